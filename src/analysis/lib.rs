@@ -1,0 +1,1 @@
+//! Pure functions of the model and a selection.

@@ -1,0 +1,1 @@
+//! An open session: takes files, answers requests, caches.

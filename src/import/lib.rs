@@ -1,0 +1,1 @@
+//! Turns files into runs: containers, detection by content, and a reader per format.

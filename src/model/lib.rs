@@ -1,0 +1,1 @@
+//! The in-memory form of a recording, and the builders that make it.

@@ -1,0 +1,1 @@
+//! The requests and replies between the page and the engine.

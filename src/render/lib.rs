@@ -1,0 +1,1 @@
+//! Viewports, layout, hit testing and drawing, against a small surface trait.

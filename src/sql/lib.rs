@@ -1,0 +1,1 @@
+//! SQLite over the model, the analyses and the users' databases.

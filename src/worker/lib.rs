@@ -1,0 +1,7 @@
+//! The WebAssembly module that runs the engine in a web worker.
+
+use wasm_bindgen::prelude::*;
+
+/// Called once by the loader, inside the worker.
+#[wasm_bindgen]
+pub fn start() {}

@@ -1,0 +1,3 @@
+//! Build, serve and benchmark tasks.
+
+fn main() {}
