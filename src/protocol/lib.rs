@@ -1,1 +1,50 @@
 //! The requests and replies between the page and the engine.
+//!
+//! Every time in this crate is *session time*: nanoseconds from the start of what is open, after each run's shift.
+//! [`session::RunInfo::shift`] turns it back into the file's own clock.
+
+pub mod area;
+pub mod call_tree;
+pub mod curve;
+pub mod format;
+pub mod ids;
+pub mod message;
+pub mod session;
+pub mod slice;
+pub mod sql;
+pub mod table;
+pub mod time;
+pub mod timeline;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub use ids::*;
+pub use message::{Failure, Progress};
+pub use time::{Buckets, Selection, TimeRange};
+
+/// A request that the engine answers. Declare one with [`call!`].
+pub trait Call: Serialize + DeserializeOwned + 'static {
+    const NAME: &'static str;
+    type Reply: Serialize + DeserializeOwned + 'static;
+}
+
+/// `call!(Request => Reply)` pairs a request type with its reply.
+#[macro_export]
+macro_rules! call {
+    ($request:ident => $reply:ty) => {
+        impl $crate::Call for $request {
+            const NAME: &'static str = stringify!($request);
+            type Reply = $reply;
+        }
+    };
+}
+
+/// The bytes that cross between page and worker, as one transferred buffer.
+pub fn encode(value: &impl Serialize) -> Vec<u8> {
+    postcard::to_stdvec(value).expect("protocol types have known lengths")
+}
+
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
+    postcard::from_bytes(bytes).map_err(|error| Failure::new(format!("A message could not be decoded: {error}")))
+}

@@ -1,0 +1,109 @@
+//! Decimal digits straight to scaled integers. An `f64` holds epoch microseconds only to 250 ns.
+
+const POWERS_OF_TEN: [u64; 9] = [1, 10, 100, 1_000, 10_000, 100_000, 1_000_000, 10_000_000, 100_000_000];
+
+/// The digits that lead the eight bytes at `at`: their value and their number.
+#[inline(always)]
+fn eight_digits(bytes: &[u8], at: usize) -> Option<(u64, usize)> {
+    const EACH: u64 = 0x0101_0101_0101_0101;
+    let digits = u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?) ^ (EACH * 0x30);
+    let others = (digits | digits.wrapping_add(EACH * 0x76)) & (EACH * 0x80);
+    let count = others.trailing_zeros() / 8;
+    let aligned = digits.checked_shl(64 - 8 * count).unwrap_or(0);
+    let pairs = (aligned.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some((fours.wrapping_mul(10_000 << 32 | 1) >> 32, count as usize))
+}
+
+/// The fast case of [`scaled`]: at `at`, up to 16 digits and up to `decimals` (at most 3) more after a point.
+/// Gives the value and where the digits end, or `None` for any other number and near the end of `bytes`.
+#[inline(always)]
+pub fn plain_scaled(bytes: &[u8], start: usize, decimals: usize) -> Option<(i64, usize)> {
+    let (mut whole, count) = eight_digits(bytes, start)?;
+    let mut at = start + count;
+    if count == 8 {
+        let (low, count) = eight_digits(bytes, at)?;
+        whole = whole * POWERS_OF_TEN[count] + low;
+        at += count;
+    }
+    let mut value = whole * POWERS_OF_TEN[decimals];
+    if decimals > 0 && *bytes.get(at)? == b'.' {
+        let (fraction, count) = eight_digits(bytes, at + 1)?;
+        value += fraction * POWERS_OF_TEN[decimals.checked_sub(count)?];
+        at += 1 + count;
+    }
+    let ends = matches!(bytes.get(at)?, b',' | b'"' | b'}' | ..=b' ');
+    if count == 0 || !ends { None } else { Some((i64::try_from(value).ok()?, at)) }
+}
+
+/// `text` × 10^`decimals`, rounded half away from zero. `None` when it is no finite number or does not fit.
+pub fn scaled(text: &[u8], decimals: u32) -> Option<i64> {
+    let (negative, text) = match text.trim_ascii() {
+        [b'-', rest @ ..] => (true, rest),
+        [b'+', rest @ ..] | rest => (false, rest),
+    };
+    let (mantissa, exponent) = match text.iter().position(|byte| byte | 0x20 == b'e') {
+        Some(e) => (&text[..e], str::from_utf8(&text[e + 1..]).ok()?.parse::<i32>().ok()?),
+        None => (text, 0),
+    };
+    let (whole, fraction) = match mantissa.iter().position(|&byte| byte == b'.') {
+        Some(point) => (&mantissa[..point], &mantissa[point + 1..]),
+        None => (mantissa, &[][..]),
+    };
+    let mut digits = whole.iter().chain(fraction);
+    if whole.len() + fraction.len() == 0 || !digits.clone().all(u8::is_ascii_digit) {
+        return None;
+    }
+    let kept = whole.len() as i64 + i64::from(exponent) + i64::from(decimals);
+    let mut value = 0i64;
+    // Twenty places past the last digit, anything but zero has overflowed.
+    for _ in 0..kept.min(mantissa.len() as i64 + 20) {
+        value = value.checked_mul(10)?.checked_add(digits.next().map_or(0, |digit| i64::from(digit - b'0')))?;
+    }
+    if kept >= 0 && digits.next().is_some_and(|&digit| digit >= b'5') {
+        value = value.checked_add(1)?;
+    }
+    Some(if negative { -value } else { value })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_spelling_is_exact() {
+        for (text, nanoseconds) in [
+            ("1781000000000709.8", Some(1_781_000_000_000_709_800)),
+            ("1.700000000000000123e15", Some(1_700_000_000_000_000_123)),
+            ("-2.5", Some(-2_500)),
+            ("0.0005", Some(1)),
+            ("0.000499", Some(0)),
+            ("5E-4", Some(1)),
+            ("5e-9", Some(0)),
+            ("0e999999999", Some(0)),
+            (" 7. ", Some(7_000)),
+            ("1e16", None),
+            ("NaN", None),
+            ("-Infinity", None),
+            ("1.2.3", None),
+            ("", None),
+        ] {
+            assert_eq!(scaled(text.as_bytes(), 3), nanoseconds, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_fast_case_is_exact_for_every_length() {
+        for whole_digits in 1..=16 {
+            for fraction in ["", ".", ".4", ".45", ".456"] {
+                let whole = &"1234567890123456"[..whole_digits];
+                let expected = format!("{whole}{:0<3}", fraction.trim_start_matches('.')).parse().unwrap();
+                let text = format!("{whole}{fraction},          ");
+                assert_eq!(plain_scaled(text.as_bytes(), 0, 3), Some((expected, whole_digits + fraction.len())));
+            }
+        }
+        for other in ["1e3", "-1", "1.2345", "12345678901234567", "9999999999999999", "x"] {
+            assert_eq!(plain_scaled(format!("{other},          ").as_bytes(), 0, 3), None, "{other}");
+        }
+    }
+}

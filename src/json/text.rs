@@ -1,0 +1,65 @@
+//! Between a JSON string's bytes and text.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+/// The text of a string's inside. Invalid UTF-8 and lone surrogates become U+FFFD, and an unknown escape keeps its
+/// backslash, as it is most likely a Windows path.
+pub fn unescape(mut raw: &[u8]) -> Cow<'_, str> {
+    if memchr::memchr(b'\\', raw).is_none() {
+        return String::from_utf8_lossy(raw);
+    }
+    let mut text = String::with_capacity(raw.len());
+    while let Some(at) = memchr::memchr(b'\\', raw) {
+        text.push_str(&String::from_utf8_lossy(&raw[..at]));
+        raw = &raw[at..];
+        let (character, length) = match raw.get(1) {
+            Some(b'n') => ('\n', 2),
+            Some(b't') => ('\t', 2),
+            Some(b'r') => ('\r', 2),
+            Some(b'b') => ('\u{8}', 2),
+            Some(b'f') => ('\u{c}', 2),
+            Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 2),
+            _ => unicode_escape(raw).unwrap_or(('\\', 1)),
+        };
+        text.push(character);
+        raw = &raw[length..];
+    }
+    text.push_str(&String::from_utf8_lossy(raw));
+    text.into()
+}
+
+fn unicode_escape(raw: &[u8]) -> Option<(char, usize)> {
+    let unit = |at: usize| {
+        let digits = raw.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        digits.iter().try_fold(0u16, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
+    };
+    let decoded = char::decode_utf16([unit(0)?].into_iter().chain(unit(6))).next()?;
+    let character = decoded.unwrap_or(char::REPLACEMENT_CHARACTER);
+    Some((character, 6 * character.len_utf16()))
+}
+
+/// Appends `text` as a JSON string.
+pub fn quote_into(json: &mut String, text: &str) {
+    json.push('"');
+    for character in text.chars() {
+        match character {
+            '"' | '\\' => json.extend(['\\', character]),
+            ..' ' => write!(json, "\\u{:04x}", u32::from(character)).expect("a String takes any text"),
+            _ => json.push(character),
+        }
+    }
+    json.push('"');
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damage_stays_readable() {
+        assert_eq!(unescape(br"C:\Users\ux\dir"), r"C:\Users\ux\dir");
+        assert_eq!(unescape(br"\ud83d\ude00 \ud83d \ude00\u0041"), "😀 \u{fffd} \u{fffd}A");
+        assert_eq!(unescape(b"a\xff\x01\nb\\"), "a\u{fffd}\u{1}\nb\\");
+    }
+}

@@ -1,0 +1,1 @@
+//! Statistics of the slices in a selected area.

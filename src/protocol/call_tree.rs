@@ -1,0 +1,1 @@
+//! Call trees and flame graphs.

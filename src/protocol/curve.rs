@@ -1,0 +1,1 @@
+//! Curves: counters, tables and slices, reduced for drawing.

@@ -1,0 +1,68 @@
+//! The envelopes that the page and the worker post to each other.
+//!
+//! A posted message is a JavaScript array: the encoded envelope, the encoded request or reply (empty when the
+//! envelope has none), and for [`ToWorker::Open`] an array of `File`s. Both `Uint8Array`s are transferred.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ToWorker {
+    /// Carries the request whose [`crate::Call::NAME`] is `name`.
+    Call { id: u32, name: String },
+    /// Carries a [`crate::session::Open`], and is answered with a [`crate::session::Opened`].
+    Open { id: u32 },
+    /// Drops the work where it next pauses; no reply follows. A cancelled `Open` leaves the session as it was.
+    Cancel { id: u32 },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum FromWorker {
+    /// The first message: the worker now listens.
+    Ready,
+    Progress {
+        id: u32,
+        progress: Progress,
+    },
+    /// Carries the reply.
+    Done {
+        id: u32,
+    },
+    Failed {
+        id: u32,
+        failure: Failure,
+    },
+    /// The worker cannot go on, and the page must start another.
+    Crashed {
+        cause: String,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    /// Such as "Reading trace.json".
+    pub activity: String,
+    /// From 0 to 1, when it is known.
+    pub fraction: Option<f32>,
+}
+
+/// Why a request has no answer, in words for the user.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    pub message: String,
+}
+
+impl Failure {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into() }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}

@@ -1,0 +1,212 @@
+//! Opening files, and the description of what is open.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{ProcessId, RunId, SourceId, ThreadId, TimeRange, TrackId, call};
+
+/// What a file does not say and the user supplies, such as a NUMA map.
+pub type Settings = BTreeMap<String, String>;
+
+/// Adds files to what is open. `paths` has one entry for each file, with `/` between folders.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Open {
+    pub paths: Vec<String>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Opened {
+    pub summary: Summary,
+    /// The sources that this call added, unreadable and skipped ones too.
+    pub added: Vec<SourceId>,
+    /// Set when none of them could be used. It names the files and the causes.
+    pub error: Option<String>,
+}
+
+/// Closes everything.
+#[derive(Serialize, Deserialize)]
+pub struct Close;
+call!(Close => Summary);
+
+/// Moves one run along the time axis.
+#[derive(Serialize, Deserialize)]
+pub struct SetShift {
+    pub run: RunId,
+    pub shift: i64,
+}
+call!(SetShift => Summary);
+
+/// Changes settings; an empty value removes its key.
+#[derive(Serialize, Deserialize)]
+pub struct ChangeSettings(pub Settings);
+call!(ChangeSettings => Summary);
+
+/// The top-level keys of a run's file that are not events, as (key, text).
+#[derive(Serialize, Deserialize)]
+pub struct GetMetadata(pub RunId);
+call!(GetMetadata => Vec<(String, String)>);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    /// Covers every event.
+    pub range: TimeRange,
+    /// Where the view opens: `range` without the stray events that precede a recording.
+    pub focus: TimeRange,
+    pub runs: Vec<RunInfo>,
+    pub sources: Vec<SourceInfo>,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunInfo {
+    pub id: RunId,
+    pub name: String,
+    pub host: Option<String>,
+    /// Session time minus the file's own time.
+    pub shift: i64,
+    /// Runs with the same number share a clock and line up. Each clock is drawn from its own first event.
+    pub clock: u32,
+    /// `None` for a run with no events, such as a plain database.
+    pub range: Option<TimeRange>,
+    pub totals: Totals,
+    /// In display order.
+    pub processes: Vec<ProcessInfo>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Totals {
+    /// Instants and unfinished slices too.
+    pub slices: u64,
+    pub counter_points: u64,
+    pub flows: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ProcessInfo {
+    /// `None` for the group of tracks that belong to the whole run.
+    pub id: Option<ProcessId>,
+    /// With the pid and any labels, ready to show.
+    pub title: String,
+    /// In display order, and never empty.
+    pub tracks: Vec<TrackInfo>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TrackInfo {
+    pub id: TrackId,
+    /// With the tid, ready to show.
+    pub title: String,
+    pub kind: TrackKind,
+    pub thread: Option<ThreadId>,
+    pub shape: TrackShape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum TrackKind {
+    /// Instants and objects of a process or of the whole run.
+    Events,
+    Counter,
+    ThreadState,
+    Thread,
+    Async,
+}
+
+impl TrackKind {
+    /// SQL's `track.kind`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Events => "events",
+            Self::Counter => "counter",
+            Self::ThreadState => "thread_state",
+            Self::Thread => "thread",
+            Self::Async => "async",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TrackShape {
+    Slices {
+        count: u32,
+        rows: u32,
+    },
+    /// `min` and `max` are 0 when every point is a gap.
+    Counter {
+        count: u32,
+        min: f64,
+        max: f64,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum SliceKind {
+    Span,
+    Instant,
+    /// It began and never ended: drawn to the end of the run, and left out of duration statistics.
+    Unfinished,
+}
+
+impl SliceKind {
+    /// SQL's `slice.kind`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Span => "span",
+            Self::Instant => "instant",
+            Self::Unfinished => "unfinished",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceInfo {
+    pub id: SourceId,
+    pub run: Option<RunId>,
+    /// The path as it was opened; a member of an archive is under the archive's path.
+    pub name: String,
+    /// `None` when it was not recognised.
+    pub format: Option<String>,
+    /// As stored, so before any decompression.
+    pub bytes: u64,
+    pub role: Role,
+    pub sql_schema: Option<String>,
+    pub problems: Vec<Problem>,
+}
+
+/// What became of a file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It supplies its run's events.
+    Events,
+    /// It supplies tables for SQL and curves.
+    Tables,
+    /// It completes another source, as a write-ahead log does its database.
+    Companion,
+    /// It holds a run that is open already, so its events are not counted again.
+    OtherEncoding,
+    /// It is no trace; with the reason.
+    Skipped(String),
+    /// It looks like a known format and could not be read; with the cause.
+    Unreadable(String),
+}
+
+impl Role {
+    /// Why the file is not used, if it is not.
+    pub fn refusal(&self) -> Option<&str> {
+        match self {
+            Self::Skipped(cause) | Self::Unreadable(cause) => Some(cause),
+            _ => None,
+        }
+    }
+}
+
+/// One kind of damage or repair in one source.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Problem {
+    pub kind: String,
+    pub count: u64,
+    /// Of the first example, in bytes of the decompressed file (of its UTF-8 form, if it is UTF-16).
+    pub first_offset: Option<u64>,
+    pub message: String,
+}

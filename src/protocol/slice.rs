@@ -1,0 +1,1 @@
+//! One slice in full.
