@@ -1,3 +1,60 @@
-//! Build, serve and benchmark tasks.
+//! Build, serve, test and benchmark tasks. `./run` installs the tools that they need and then calls these.
 
-fn main() {}
+mod check;
+mod modules;
+mod package;
+mod page;
+mod serve;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::package::Options;
+use crate::workspace::{Workspace, run};
+
+#[derive(Parser)]
+#[command(bin_name = "./run")]
+enum Task {
+    /// Write pkg/tracedrop.html, pkg/site/ and the native command
+    Build(Options),
+    /// Build the page and serve it on this machine
+    Serve {
+        #[command(flatten)]
+        options: Options,
+        /// The port to listen on [default: 8080, or any other if that is taken]
+        #[arg(long)]
+        port: Option<u16>,
+    },
+    /// Run every check and test
+    Test,
+    /// Time opening large traces, beside other viewers
+    Bench {
+        /// [FILTER] [--runs N] [--no-peers] [--megabytes N]
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
+}
+
+impl Task {
+    fn perform(self) -> Result<()> {
+        let workspace = Workspace::locate()?;
+        match self {
+            Self::Build(options) => package::everything(&workspace, options),
+            Self::Serve { options, port } => serve::site(&package::page(&workspace, options)?, port),
+            Self::Test => check::everything(&workspace),
+            Self::Bench { arguments } => {
+                package::page(&workspace, Options::default())?;
+                run(workspace.command("node bench/main.mjs").args(arguments))
+            }
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let Err(error) = Task::parse().perform() else { return ExitCode::SUCCESS };
+    eprintln!("error: {error:#}");
+    ExitCode::FAILURE
+}

@@ -1,0 +1,32 @@
+//! Every check and test, the quick ones first.
+
+use std::{env, path};
+
+use anyhow::Result;
+
+use crate::modules::SELECTION;
+use crate::package::{self, Options};
+use crate::workspace::{Workspace, files_under, run};
+
+pub fn everything(workspace: &Workspace) -> Result<()> {
+    for words in [
+        "cargo fmt --all --check",
+        "node_modules/.bin/eslint --max-warnings 0",
+        "node_modules/.bin/tsc",
+        "cargo clippy --workspace --all-targets -- --deny warnings",
+        &format!("cargo clippy {SELECTION} --all-targets -- --deny warnings"),
+    ] {
+        run(&mut workspace.command(words))?;
+    }
+
+    // Cargo runs each crate's tests in that crate's folder, where a relative path means something else.
+    let corpus = env::var_os("TRACEDROP_CORPUS").map(path::absolute).transpose()?;
+    run(workspace.command("cargo test --workspace").envs(corpus.map(|path| ("TRACEDROP_CORPUS", path))))?;
+
+    package::everything(workspace, Options::default())?;
+    let browser_tests = files_under(&workspace.root.join("tests/browser"))?
+        .into_iter()
+        .filter(|name| name.ends_with(".test.mjs"))
+        .map(|name| format!("tests/browser/{name}"));
+    run(workspace.command("node --test --test-concurrency=1 --test-reporter=spec").args(browser_tests))
+}

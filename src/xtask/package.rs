@@ -1,0 +1,94 @@
+//! Gathers the modules and www/ into the page, and writes its two forms to pkg/.
+
+use std::fs;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use flate2::Compression;
+use flate2::write::GzEncoder;
+
+use crate::modules::{self, Modules};
+use crate::page::{Asset, Form, Page};
+use crate::workspace::{Workspace, files_under, read, read_text, run, write};
+
+/// Small enough to attach to a mail or a ticket.
+const SINGLE_FILE_LIMIT: usize = 5_000_000;
+
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Options {
+    /// Build only the page, quickly and without optimisation
+    #[arg(long)]
+    pub dev: bool,
+    /// Keep function names in a release build, for profiling
+    #[arg(long)]
+    pub names: bool,
+}
+
+impl Options {
+    pub fn gzip(self, bytes: &[u8]) -> Result<Vec<u8>> {
+        let mut encoder = GzEncoder::new(Vec::new(), if self.dev { Compression::fast() } else { Compression::best() });
+        encoder.write_all(bytes)?;
+        Ok(encoder.finish()?)
+    }
+}
+
+/// Builds the page and, in a release build, the native command.
+pub fn everything(workspace: &Workspace, options: Options) -> Result<()> {
+    page(workspace, options)?;
+    if !options.dev {
+        run(&mut workspace.command("cargo build --release --package tracedrop"))?;
+    }
+    Ok(())
+}
+
+/// Builds both forms of the page, and returns the site's folder.
+pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
+    let page = gather(workspace, modules::build(workspace, options)?, options)?;
+
+    let single_file = page.html(Form::SingleFile)?;
+    write(&workspace.root.join("pkg/tracedrop.html"), &single_file)?;
+
+    let site = workspace.root.join("pkg/site");
+    if site.exists() {
+        fs::remove_dir_all(&site)?;
+    }
+    write(&site.join("index.html"), page.html(Form::Site)?)?;
+    for asset in &page.assets {
+        write(&site.join(asset.url()), &asset.gzipped)?;
+    }
+
+    eprintln!("Wrote pkg/tracedrop.html ({:.2} MB) and pkg/site/", single_file.len() as f64 / 1e6);
+    ensure!(
+        options.dev || options.names || single_file.len() < SINGLE_FILE_LIMIT,
+        "pkg/tracedrop.html must stay under {SINGLE_FILE_LIMIT} bytes"
+    );
+    Ok(site)
+}
+
+fn gather(workspace: &Workspace, Modules { ui, worker }: Modules, options: Options) -> Result<Page> {
+    let www = workspace.root.join("www");
+
+    let mut sheets = files_under(&www.join("css"))?;
+    sheets.retain(|name| name.ends_with(".css"));
+    sheets.sort_by_key(|name| name != "base.css");
+    let style = sheets.iter().map(|name| read_text(&www.join("css").join(name))).collect::<Result<Vec<_>>>()?;
+
+    let worker_script = worker.glue + &read_text(&www.join("worker.js"))?;
+    let mut assets = vec![
+        Asset { name: "ui.wasm".into(), gzipped: ui.gzipped_wasm },
+        Asset { name: "worker.wasm".into(), gzipped: worker.gzipped_wasm },
+        Asset { name: "worker.js".into(), gzipped: options.gzip(worker_script.as_bytes())? },
+    ];
+    for path in files_under(&www.join("examples"))?.iter().filter(|path| path.contains('/')) {
+        let name = format!("examples/{path}");
+        assets.push(Asset { gzipped: options.gzip(&read(&www.join(&name))?)?, name });
+    }
+
+    Ok(Page {
+        template: read_text(&workspace.root.join("index.html"))?,
+        style: style.join("\n"),
+        script: ui.glue + &read_text(&www.join("loader.js"))?,
+        assets,
+    })
+}

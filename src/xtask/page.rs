@@ -1,0 +1,96 @@
+//! Fills in index.html, under a Content-Security-Policy that allows only what was filled in.
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use sha2::{Digest, Sha256};
+
+pub struct Page {
+    pub template: String,
+    pub style: String,
+    pub script: String,
+    pub assets: Vec<Asset>,
+}
+
+/// A file that www/loader.js reads by name.
+pub struct Asset {
+    pub name: String,
+    pub gzipped: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// Assets are inside the page, which makes no request at all.
+    SingleFile,
+    /// Assets are files beside the page, fetched when needed.
+    Site,
+}
+
+impl Asset {
+    /// Named by content, so that a cache never pairs a page with another build's module.
+    /// It does not end in `.gz`, which some hosts would have the browser inflate.
+    pub fn url(&self) -> String {
+        format!("assets/{:.16x}.bin", Sha256::digest(&self.gzipped))
+    }
+
+    fn block(&self, form: Form) -> String {
+        let name = self.name.replace('&', "&amp;").replace('"', "&quot;");
+        let tag = format!(r#"<script type="application/octet-stream" data-asset="{name}""#);
+        match form {
+            Form::SingleFile => format!("{tag}>{}</script>\n", BASE64_STANDARD.encode(&self.gzipped)),
+            Form::Site => format!("{tag} data-url=\"{}\"></script>\n", self.url()),
+        }
+    }
+}
+
+impl Page {
+    pub fn html(&self, form: Form) -> Result<String> {
+        let (style, style_source) = inline("style", &self.style)?;
+        let (script, script_source) = inline("script", &self.script)?;
+        let connect_source = match form {
+            Form::SingleFile => "'none'",
+            Form::Site => "'self'",
+        };
+        let policy = format!(
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
+             script-src {script_source} 'wasm-unsafe-eval'; style-src {style_source}; worker-src blob:; \
+             img-src data: blob:; connect-src {connect_source}; base-uri 'none'; form-action 'none'\" />"
+        );
+        let assets = self.assets.iter().map(|asset| asset.block(form)).collect();
+
+        let mut html = self.template.clone();
+        for (slot, contents) in [("policy", policy), ("style", style), ("script", script), ("assets", assets)] {
+            let marker = format!("<!-- {slot} -->");
+            ensure!(html.contains(&marker), "index.html has no {marker}");
+            html = html.replacen(&marker, &contents, 1);
+        }
+        Ok(html)
+    }
+}
+
+/// An inline element, and the policy source that allows it.
+fn inline(tag: &str, text: &str) -> Result<(String, String)> {
+    // The browser hashes the text after it has normalised line ends.
+    let text = text.replace("\r\n", "\n");
+    for ending in [&format!("</{tag}"), "<!--"] {
+        ensure!(!text.to_ascii_lowercase().contains(ending), "the page's {tag} holds `{ending}`, so cannot be inlined");
+    }
+    let source = format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(&text)));
+    Ok((format!("<{tag}>{text}</{tag}>"), source))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::inline;
+
+    #[test]
+    fn line_ends_do_not_change_the_hash() {
+        // printf 'a\nb' | openssl dgst -sha256 -binary | base64
+        let expected = "'sha256-fhj3NzEbLcOy8mndeDlrA1HxT7Zu+oefdoyyMYGIPHg='";
+        assert_eq!(inline("style", "a\r\nb").unwrap(), ("<style>a\nb</style>".into(), expected.into()));
+    }
+
+    #[test]
+    fn text_that_would_end_its_element_is_refused() {
+        assert!(inline("script", "'</SCRIPT>'").is_err());
+    }
+}

@@ -1,0 +1,65 @@
+// Starts the page's module. The build puts that module's wasm-bindgen glue in front of this script.
+(() => {
+  // The smallest module with a SIMD instruction: (func (result v128) i32.const 0 i8x16.splat).
+  const SIMD_PROBE = [0, 97, 115, 109, 1, 0, 0, 0, 1, 5, 1, 96, 0, 1, 123, 3, 2, 1, 0, 10, 8, 1, 6, 0, 65, 0, 253, 15, 11];
+
+  // Each asset is gzipped, and has an inert block that holds it as base64 (single file) or gives its URL (site).
+  const blocks = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("script[data-asset]"))];
+  const assets = new Map(blocks.map((block) => [block.dataset.asset ?? "", block]));
+
+  /** @param {HTMLElement} block */
+  async function packedBytes({ dataset: { url }, textContent }) {
+    if (url) {
+      const response = await fetch(url);
+      if (!response.ok) throw new Error(`the server answered ${response.status} for ${url}`);
+      return response.blob();
+    }
+    const text = atob(textContent ?? "");
+    const bytes = new Uint8Array(text.length);
+    for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
+    return new Blob([bytes]);
+  }
+
+  /** @param {string} name */
+  async function readAsset(name) {
+    const packed = await packedBytes(/** @type {HTMLElement} */ (assets.get(name)));
+    return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+  }
+
+  /** @param {string} example */
+  async function loadExample(example) {
+    const names = [...assets.keys()].filter((name) => name.startsWith(`examples/${example}/`));
+    if (names.length === 0) throw new Error(`There is no example named ${example}.`);
+    return Promise.all(names.map(async (name) => new File([await readAsset(name)], name.slice("examples/".length))));
+  }
+
+  async function start() {
+    const [workerScript, workerModule] = await Promise.all([
+      readAsset("worker.js"),
+      readAsset("worker.wasm").then(WebAssembly.compile),
+      wasm_bindgen({ module_or_path: readAsset("ui.wasm") }),
+    ]);
+    const workerUrl = URL.createObjectURL(new Blob([workerScript], { type: "text/javascript" }));
+    const spawnWorker = () => {
+      const worker = new Worker(workerUrl);
+      worker.postMessage(workerModule);
+      return worker;
+    };
+    wasm_bindgen.start(spawnWorker, loadExample);
+  }
+
+  /** @param {string} sentence */
+  function refuse(sentence) {
+    document.body.replaceChildren(Object.assign(document.createElement("p"), { role: "alert", textContent: sentence }));
+    document.documentElement.dataset.state = "error";
+  }
+
+  if (globalThis.WebAssembly?.validate(new Uint8Array(SIMD_PROBE))) {
+    start().catch((error) => {
+      console.error(error);
+      refuse(`Tracedrop could not start: ${error?.message ?? error}`);
+    });
+  } else {
+    refuse("Tracedrop needs WebAssembly with SIMD, which this browser lacks or has turned off.");
+  }
+})();

@@ -1,0 +1,7 @@
+/** What wasm-bindgen's `no-modules` glue defines, for the page's module and for the worker's. */
+declare const wasm_bindgen: {
+  (options: { module_or_path: Promise<BufferSource> }): Promise<unknown>;
+  initSync(options: { module: WebAssembly.Module }): unknown;
+  start(): void;
+  start(spawnWorker: () => Worker, loadExample: (name: string) => Promise<File[]>): void;
+};

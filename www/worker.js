@@ -1,0 +1,14 @@
+// Starts the engine's module in the worker. The build puts that module's wasm-bindgen glue in front of this script.
+// Starting is synchronous, so that a failure is uncaught and reaches the page as the Worker's `error` event.
+self.onmessage = ({ data: module }) => {
+  self.onmessage = null;
+  wasm_bindgen.initSync({ module });
+  wasm_bindgen.start();
+};
+
+// Unlike an exception, neither of these reaches the page by itself.
+self.onmessageerror = () => reportError(new Error("The worker could not read a message from the page."));
+self.onunhandledrejection = (event) => {
+  event.preventDefault();
+  reportError(event.reason);
+};
