@@ -1,0 +1,10 @@
+import { generateWith } from "../python.mjs";
+import { perfetto } from "../viewers.mjs";
+
+/** @type {import("../types.js").Case[]} */
+export default ["calls", "gpu", "service"].map((shape) => ({
+  name: shape,
+  extension: ".json",
+  generate: (path, megabytes) => generateWith("make_trace.py", shape, megabytes, path),
+  peer: perfetto,
+}));

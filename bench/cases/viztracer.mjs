@@ -1,0 +1,12 @@
+import { generateWith } from "../python.mjs";
+import { perfetto } from "../viewers.mjs";
+
+/** @type {import("../types.js").Case[]} */
+export default [
+  {
+    name: "viztracer",
+    extension: ".json",
+    generate: (path, megabytes) => generateWith("record_viztracer.py", megabytes, path),
+    peer: perfetto,
+  },
+];

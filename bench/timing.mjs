@@ -1,0 +1,84 @@
+// One timed opening of one input in one viewer, in a browser of its own.
+import { statSync } from "node:fs";
+import { launchChromium } from "../tests/browser/chromium.mjs";
+import { watchMemory } from "./memory.mjs";
+
+/** @import { Page } from "playwright-core" */
+/** @import { Figures, Viewer } from "./types.js" */
+
+export const OPEN = "open ms";
+export const MEMORY = "added MB";
+
+/** Viewers go on working in the background after they start and after they open a file. That is not timed. */
+const SETTLE_MS = 3000;
+/** A peer gives no sign of a file that it cannot open. */
+const OPEN_LIMIT_MS = 20 * 60_000;
+
+/**
+ * @param {Viewer} viewer
+ * @param {string} input
+ * @param {Record<string, string>} queries
+ * @param {(page: Page) => Promise<Figures | undefined>} [inspect] Runs last, with the input still open.
+ * @returns {Promise<Figures>}
+ */
+export async function timeViewer(viewer, input, queries, inspect) {
+  const picker = statSync(input).isDirectory() ? viewer.folderPicker : viewer.filePicker;
+  if (!picker) throw new Error(`${viewer.name} cannot open a folder.`);
+  const host = await viewer.host();
+  const browser = await launchChromium();
+  try {
+    const page = await browser.newPage({ viewport: { width: 1600, height: 900 }, serviceWorkers: "block" });
+    await isolate(page, new URL(host.url).origin);
+    await page.goto(host.url);
+    await page.waitForSelector(viewer.idle, { state: "attached" });
+    await page.waitForTimeout(SETTLE_MS);
+
+    const addedMegabytes = await watchMemory(browser);
+    const openMs = await elapsed(async () => {
+      await page.setInputFiles(picker, input);
+      await page.waitForFunction(viewer.isOpen, undefined, { timeout: OPEN_LIMIT_MS, polling: 50 });
+    });
+    const opening = { [OPEN]: openMs, [MEMORY]: addedMegabytes() };
+    return { ...opening, ...(await timeQueries(page, viewer, queries)), ...(await inspect?.(page)) };
+  } finally {
+    await browser.close();
+    host.close?.();
+  }
+}
+
+/**
+ * Peers look for helper processes, fonts and analytics. None of those may be reached.
+ * @param {Page} page
+ * @param {string} ownOrigin
+ */
+async function isolate(page, ownOrigin) {
+  await page.route(
+    (url) => url.protocol.startsWith("http") && url.origin !== ownOrigin,
+    (route) => route.abort(),
+  );
+  await page.routeWebSocket(/.*/, (socket) => socket.close());
+}
+
+/**
+ * @param {Page} page
+ * @param {Viewer} viewer
+ * @param {Record<string, string>} queries
+ */
+async function timeQueries(page, { query }, queries) {
+  /** @type {Figures} */
+  const figures = {};
+  if (!query) return figures;
+  await page.evaluate(query, "select 1"); // Waits behind the viewer's own first queries.
+  await page.waitForTimeout(SETTLE_MS);
+  for (const [name, sql] of Object.entries(queries)) {
+    figures[`${name} ms`] = await elapsed(() => page.evaluate(query, sql));
+  }
+  return figures;
+}
+
+/** @param {() => Promise<unknown>} work */
+async function elapsed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
