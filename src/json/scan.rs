@@ -17,8 +17,8 @@ const LANES: usize = 16;
 #[inline(always)]
 fn load(bytes: &[u8], at: usize) -> Scan<u8x16> {
     match bytes.get(at..).and_then(<[u8]>::first_chunk::<LANES>) {
-        Some(block) => Ok(u8x16::new(*block)),
-        None => load_tail(bytes, at).map(u8x16::new),
+        Some(block) => Ok(u8x16::from_array(*block)),
+        None => load_tail(bytes, at).map(u8x16::from_array),
     }
 }
 

@@ -1,1 +1,36 @@
-//! The in-memory form of a recording, and the builders that make it.
+//! The in-memory form of recordings, and the builders that make it.
+//!
+//! A [`Trace`] is everything that is open: sources, and the runs made from them. A [`Run`] never changes once it is
+//! built, so a load can be dropped at any point and a long analysis can hold on to what it started with. Times in a run
+//! are integer nanoseconds on the file's own clock; [`OpenRun::shift`] leads to the session time that the page uses.
+
+mod args;
+pub mod build;
+mod bytes;
+mod column;
+mod counters;
+mod host;
+mod labels;
+mod memo;
+mod problems;
+mod run;
+mod slices;
+mod source;
+mod strings;
+mod trace;
+mod walk;
+
+pub use args::{Args, ArgsId, ArgsStore};
+pub use bytes::{Blob, BlockReader, Bytes, Stream};
+pub use column::Column;
+pub use counters::Point;
+pub use host::{Host, MemoryHost, Pace, Spill};
+pub use labels::{Label, LabelId, Labels};
+pub use memo::Memo;
+pub use problems::{ProblemKind, Problems};
+pub use run::{Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx};
+pub use slices::{Slice, SliceTrack};
+pub use source::{DatabaseFiles, Source};
+pub use strings::{StrId, Strings};
+pub use trace::{OpenRun, OpenTrack, Trace};
+pub use walk::{Ancestors, Covered};

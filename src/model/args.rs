@@ -1,0 +1,176 @@
+//! Arguments, kept as unparsed JSON in compressed blocks. Most are never looked at.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use tracedrop_json::Value;
+
+use crate::Column;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ArgsId(u32);
+
+impl ArgsId {
+    pub const NONE: Self = Self(u32::MAX);
+    /// Set on the ids of [`ArgsStore::merge`].
+    const MERGED: u32 = 1 << 31;
+}
+
+const BLOCK_BYTES: usize = 64 << 10;
+/// Enough that a scan track by track, which revisits the same blocks, mostly finds them unpacked.
+const BLOCKS_KEPT: usize = 512;
+const LENGTH_BYTES: usize = size_of::<u32>();
+
+#[derive(Clone)]
+struct Packed {
+    first: u32,
+    length: usize,
+    compressed: Box<[u8]>,
+}
+
+struct Unpacked {
+    number: usize,
+    bytes: Vec<u8>,
+    records: Vec<Range<usize>>,
+}
+
+impl Unpacked {
+    fn new(number: usize, bytes: Vec<u8>) -> Self {
+        let mut records = Vec::new();
+        let mut at = 0;
+        while let Some(length) = bytes[at..].first_chunk() {
+            let start = at + LENGTH_BYTES;
+            at = start + u32::from_le_bytes(*length) as usize;
+            records.push(start..at);
+        }
+        Self { number, bytes, records }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct ArgsStore {
+    blocks: Vec<Packed>,
+    /// The block being filled: each record is a length and a JSON value.
+    open: Vec<u8>,
+    open_first: u32,
+    count: u32,
+    merged: Column<[ArgsId; 2]>,
+    scratch: Vec<u8>,
+    unpacked: RefCell<Vec<Option<Rc<Unpacked>>>>,
+}
+
+/// One record, unpacked.
+pub struct Args(Record);
+
+enum Record {
+    InBlock(Rc<Unpacked>, usize),
+    Owned(Vec<u8>),
+}
+
+impl Args {
+    /// For a slice, an object; or null when it has no arguments.
+    pub fn value(&self) -> Value<'_> {
+        Value::new(match &self.0 {
+            Record::InBlock(block, record) => &block.bytes[block.records[*record].clone()],
+            Record::Owned(bytes) => bytes,
+        })
+    }
+}
+
+impl ArgsStore {
+    /// Keeps a JSON value; a slice's arguments are an object.
+    #[inline]
+    pub fn add(&mut self, json: &[u8]) -> ArgsId {
+        self.open.extend_from_slice(&(json.len() as u32).to_le_bytes());
+        self.open.extend_from_slice(json);
+        self.count += 1;
+        if self.open.len() >= BLOCK_BYTES {
+            self.pack();
+        }
+        ArgsId(self.count - 1)
+    }
+
+    /// The members of both objects; where both have a key, `later` wins.
+    #[inline]
+    pub(crate) fn merge(&mut self, earlier: ArgsId, later: ArgsId) -> ArgsId {
+        if earlier == ArgsId::NONE || later == ArgsId::NONE {
+            return earlier.min(later);
+        }
+        self.merged.push([earlier, later]);
+        ArgsId(ArgsId::MERGED | (self.merged.len() as u32 - 1))
+    }
+
+    /// The records that `id` was made from; [`ArgsId::NONE`] fills up.
+    pub(crate) fn parts(&self, id: ArgsId) -> [ArgsId; 2] {
+        if id == ArgsId::NONE || id.0 & ArgsId::MERGED == 0 {
+            return [id, ArgsId::NONE];
+        }
+        self.merged[(id.0 ^ ArgsId::MERGED) as usize]
+    }
+
+    fn pack(&mut self) {
+        self.scratch.resize(lz4_flex::block::get_maximum_output_size(self.open.len()), 0);
+        let length = lz4_flex::block::compress_into(&self.open, &mut self.scratch).expect("the room is the maximum");
+        let compressed = self.scratch[..length].into();
+        self.blocks.push(Packed { first: self.open_first, length: self.open.len(), compressed });
+        self.open.clear();
+        self.open_first = self.count;
+    }
+
+    /// Makes everything that was added readable.
+    pub(crate) fn seal(&mut self) {
+        if !self.open.is_empty() {
+            self.pack();
+        }
+        (self.open, self.scratch) = Default::default();
+    }
+
+    pub fn read(&self, id: ArgsId) -> Args {
+        Args(match self.parts(id) {
+            [ArgsId::NONE, _] => Record::Owned(Vec::new()),
+            [only, ArgsId::NONE] => {
+                let number = self.blocks.partition_point(|block| block.first <= only.0) - 1;
+                Record::InBlock(self.unpack(number), (only.0 - self.blocks[number].first) as usize)
+            }
+            [earlier, later] => Record::Owned(merge_objects(self.read(earlier).value(), self.read(later).value())),
+        })
+    }
+
+    fn unpack(&self, number: usize) -> Rc<Unpacked> {
+        let mut kept = self.unpacked.borrow_mut();
+        kept.resize(BLOCKS_KEPT.min(self.blocks.len()), None);
+        match &mut kept[number % BLOCKS_KEPT] {
+            Some(block) if block.number == number => block.clone(),
+            slot => {
+                let Packed { length, compressed, .. } = &self.blocks[number];
+                let bytes = lz4_flex::block::decompress(compressed, *length).expect("we compressed it");
+                slot.insert(Rc::new(Unpacked::new(number, bytes))).clone()
+            }
+        }
+    }
+}
+
+fn merge_objects(earlier: Value, later: Value) -> Vec<u8> {
+    let replaced: rustc_hash::FxHashSet<_> = later.raw_members().map(|(key, _)| key).collect();
+    let members = earlier.raw_members().filter(|(key, _)| !replaced.contains(key)).chain(later.raw_members());
+    let members: Vec<_> = members.map(|(key, value)| [b"\"", key, b"\":", value.raw()].concat()).collect();
+    [b"{", &members.join(&b',')[..], b"}"].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn records_come_back_from_any_block() {
+        let mut store = ArgsStore::default();
+        let json = |number| format!(r#"{{"n":{number},"pad":"{}"}}"#, "x".repeat(number % 300));
+        let ids: Vec<_> = (0..5000).map(|number| store.add(json(number).as_bytes())).collect();
+        store.seal();
+        assert!(store.blocks.len() > 5);
+        for number in (0..5000).rev().step_by(7) {
+            assert_eq!(store.read(ids[number]).value().text(), json(number));
+        }
+    }
+}

@@ -1,0 +1,246 @@
+//! Binds flow points to slices and joins them into arrows, once all slices are built.
+
+use rustc_hash::FxHashMap;
+
+use super::RunBuilder;
+use super::nesting::Frame;
+use super::unsorted::{Keyed, Unsorted};
+use crate::{ArgsId, Flow, LabelId, Pace, ProblemKind, Problems, Run, SliceIx, SliceTrack, StrId, ThreadIx, TrackIx};
+
+const LONE_FLOW_POINT: ProblemKind = ProblemKind {
+    name: "lone_flow_point",
+    message: "A flow point had no partner, which is normal at the edges of a recording. No arrow is drawn for it.",
+};
+const UNBOUND_FLOW_POINT: ProblemKind = ProblemKind {
+    name: "unbound_flow_point",
+    message: "A flow point had no slice on its thread to attach to. No arrow is drawn for it.",
+};
+
+/// An opaque id of a flow or an async operation. Small numbers need no interning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FlowId(u64);
+
+impl FlowId {
+    const TEXT: u64 = 1 << 63;
+
+    /// `None` for a number so large that it has to be given as text.
+    #[inline]
+    pub fn number(number: u64) -> Option<Self> {
+        (number < Self::TEXT).then_some(Self(number))
+    }
+
+    pub fn text(text: StrId) -> Self {
+        Self(Self::TEXT | text.index() as u64)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FlowPhase {
+    Start,
+    Step,
+    /// An end that binds to the slice around it.
+    EndWithin,
+    /// An end that binds to the next slice to start.
+    EndAtNext,
+}
+
+#[derive(Clone, Copy)]
+struct FlowPoint {
+    id: FlowId,
+    ts: i64,
+    label: LabelId,
+    thread: ThreadIx,
+    offset: [u8; 7],
+    phase: FlowPhase,
+}
+
+impl FlowPoint {
+    fn offset(&self) -> u64 {
+        let mut bytes = [0; 8];
+        bytes[..7].copy_from_slice(&self.offset);
+        u64::from_le_bytes(bytes)
+    }
+}
+
+impl Keyed for FlowPoint {
+    type Key = (FlowId, LabelId, i64);
+
+    #[inline]
+    fn key(&self) -> Self::Key {
+        (self.id, self.label, self.ts)
+    }
+}
+
+/// A flow point that is given on a slice itself, which is known by its arguments until it has a place.
+#[derive(Clone, Copy)]
+struct Anchor {
+    id: FlowId,
+    ts: i64,
+    offset: u64,
+    args: ArgsId,
+    enters: bool,
+    leaves: bool,
+}
+
+impl Keyed for Anchor {
+    /// At equal times what only leaves comes first, so that it can be entered from.
+    type Key = (FlowId, i64, bool);
+
+    fn key(&self) -> Self::Key {
+        (self.id, self.ts, self.enters)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Flows {
+    points: Unsorted<FlowPoint>,
+    anchors: Unsorted<Anchor>,
+    anchored: FxHashMap<ArgsId, Option<SliceIx>>,
+    chains: u32,
+}
+
+impl RunBuilder {
+    /// Points with the same label and id join in time order, and a start begins a new chain.
+    #[inline]
+    pub fn flow_point(&mut self, thread: ThreadIx, ts: i64, id: FlowId, label: LabelId, phase: FlowPhase, offset: u64) {
+        self.cover(ts);
+        let [offset @ .., _] = offset.to_le_bytes();
+        self.flows.points.push(FlowPoint { id, ts, label, thread, offset, phase });
+    }
+
+    /// Marks the slice that has `args`, which must be its own. One that is entered gets an arrow from the latest
+    /// earlier one with this id that was left.
+    pub fn flow_anchor(&mut self, args: ArgsId, ts: i64, id: FlowId, enters: bool, leaves: bool, offset: u64) {
+        self.flows.anchored.insert(args, None);
+        self.flows.anchors.push(Anchor { id, ts, offset, args, enters, leaves });
+    }
+}
+
+/// The latest slice of a chain.
+struct Tip {
+    slice: SliceIx,
+    offset: u64,
+    has_arrow: bool,
+}
+
+fn end_chain(tip: Option<Tip>, problems: &mut Problems) {
+    if let Some(tip) = tip.filter(|tip| !tip.has_arrow) {
+        problems.add(LONE_FLOW_POINT, tip.offset);
+    }
+}
+
+impl Flows {
+    pub async fn bind(
+        mut self,
+        frame: Frame,
+        thread_tracks: &[Option<TrackIx>],
+        run: &mut Run,
+        problems: &mut Problems,
+        pace: &Pace,
+    ) {
+        let mut points = std::mem::take(&mut self.points).into_sorted().peekable();
+        let mut of_key = Vec::new();
+        while let Some(first) = points.next() {
+            of_key.clear();
+            of_key.push(first);
+            of_key
+                .extend(std::iter::from_fn(|| points.next_if(|next| (next.id, next.label) == (first.id, first.label))));
+            put_starts_first(&mut of_key);
+            let mut tip: Option<Tip> = None;
+            for point in &of_key {
+                if point.phase == FlowPhase::Start {
+                    end_chain(tip.take(), problems);
+                }
+                let bound = thread_tracks[point.thread.index()].and_then(|track| {
+                    let index = bind(run.tracks[track.index()].slices()?, point.ts + frame.offset, point.phase)?;
+                    Some(SliceIx { track, index })
+                });
+                match (bound, &mut tip) {
+                    (None, _) => problems.add(UNBOUND_FLOW_POINT, point.offset()),
+                    (Some(to), Some(tip)) => {
+                        run.flows.push(Flow { from: tip.slice, to, label: point.label, chain: self.chains });
+                        (tip.slice, tip.has_arrow) = (to, true);
+                    }
+                    (Some(slice), None) if matches!(point.phase, FlowPhase::Start | FlowPhase::Step) => {
+                        self.chains += 1;
+                        tip = Some(Tip { slice, offset: point.offset(), has_arrow: false });
+                    }
+                    (Some(_), None) => problems.add(LONE_FLOW_POINT, point.offset()),
+                }
+            }
+            end_chain(tip, problems);
+            if pace.is_due(4 * of_key.len()) {
+                pace.pause().await;
+            }
+        }
+        if !self.anchored.is_empty() {
+            self.join_anchors(run, problems);
+        }
+    }
+
+    fn join_anchors(mut self, run: &mut Run, problems: &mut Problems) {
+        for (track, slices) in (0..).zip(&run.tracks).filter_map(|(ix, track)| Some((TrackIx(ix), track.slices()?))) {
+            for (index, slice) in (0..).zip(slices.slices.iter()).filter(|(_, slice)| slice.args != ArgsId::NONE) {
+                for part in run.args.parts(slice.args) {
+                    self.anchored.entry(part).and_modify(|place| *place = Some(SliceIx { track, index }));
+                }
+            }
+        }
+        let mut tip: Option<Tip> = None;
+        let mut id = None;
+        for anchor in self.anchors.into_sorted() {
+            if id.replace(anchor.id) != Some(anchor.id) || !anchor.enters {
+                end_chain(tip.take(), problems);
+                self.chains += 1;
+            }
+            let Some(slice) = self.anchored[&anchor.args] else {
+                problems.add(UNBOUND_FLOW_POINT, anchor.offset);
+                continue;
+            };
+            if let Some(tip) = &mut tip {
+                let from = run.tracks[tip.slice.track.index()].slices().and_then(|track| track.get(tip.slice.index));
+                run.flows.extend(from.map(|from| Flow {
+                    from: tip.slice,
+                    to: slice,
+                    label: from.label,
+                    chain: self.chains,
+                }));
+                tip.has_arrow = true;
+            } else if !anchor.leaves {
+                problems.add(LONE_FLOW_POINT, anchor.offset);
+            }
+            if anchor.leaves {
+                tip = Some(Tip { slice, offset: anchor.offset, has_arrow: tip.is_some() });
+            }
+        }
+        end_chain(tip, problems);
+    }
+}
+
+/// Threads flush separately, so an end may be written before a start of the same time. It belongs to that start unless
+/// an earlier chain still waits for its end.
+fn put_starts_first(points: &mut [FlowPoint]) {
+    let mut awaits_end = false;
+    for simultaneous in points.chunk_by_mut(|a, b| a.ts == b.ts) {
+        if !awaits_end && let Some(start) = simultaneous.iter().position(|point| point.phase == FlowPhase::Start) {
+            simultaneous[..=start].rotate_right(1);
+        }
+        awaits_end = simultaneous.last().is_some_and(|last| matches!(last.phase, FlowPhase::Start | FlowPhase::Step));
+    }
+}
+
+/// Both edges of a slice count as inside it: Kineto puts every point exactly on a start.
+fn bind(track: &SliceTrack, ts: i64, phase: FlowPhase) -> Option<u32> {
+    if phase == FlowPhase::EndAtNext {
+        let next = track.first_from(ts);
+        return track.get(next).map(|_| next);
+    }
+    let mut index = track.first_from(ts + 1).checked_sub(1)?;
+    loop {
+        let slice = track.get(index)?;
+        if slice.end() >= ts {
+            return Some(index);
+        }
+        index = slice.parent()?;
+    }
+}

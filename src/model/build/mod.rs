@@ -1,0 +1,210 @@
+//! Builders that interpret what importers decode: thread identity, pairing, nesting and flows are written once, here.
+//!
+//! Events may come in any order. Times must lie within [`TIME_LIMIT`] of zero, which keeps all arithmetic on them safe.
+
+mod async_slices;
+mod flows;
+mod nesting;
+mod pairing;
+mod pending;
+mod rows;
+mod unsorted;
+
+use rustc_hash::FxHashMap;
+use tracedrop_protocol::TimeRange;
+use tracedrop_protocol::session::TrackKind;
+
+use self::async_slices::AsyncSlices;
+pub use self::async_slices::{AsyncKey, AsyncPhase};
+use self::flows::Flows;
+pub use self::flows::{FlowId, FlowPhase};
+use self::nesting::{Frame, Interval};
+pub use self::pairing::Edge;
+use self::pairing::Pairing;
+use self::pending::PendingTrack;
+pub use self::unsorted::{Keyed, Unsorted};
+use crate::{
+    ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, Process, ProcessIx, Provenance, Run, StrId, Thread,
+    ThreadIx, Track, TrackData, TrackIx,
+};
+
+/// The year 2112, as nanoseconds since 1970.
+pub const TIME_LIMIT: i64 = 4_500_000_000_000_000_000;
+
+const CLOCK_OUT_OF_RANGE: ProblemKind = ProblemKind {
+    name: "clock_out_of_range",
+    message: "The file's base time would put its events beyond the year 2100, and was ignored.",
+};
+
+/// What identifies a track.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TrackKey {
+    pub kind: TrackKind,
+    pub name: Option<StrId>,
+    pub process: Option<ProcessIx>,
+    pub thread: Option<ThreadIx>,
+    pub provenance: Provenance,
+}
+
+impl TrackKey {
+    /// A recorded track of a process, or of the whole run.
+    pub fn new(kind: TrackKind, name: StrId, process: Option<ProcessIx>) -> Self {
+        Self { kind, name: Some(name), process, thread: None, provenance: Provenance::Recorded }
+    }
+}
+
+#[derive(Default)]
+pub struct RunBuilder {
+    /// Importers fill in names, strings, labels, arguments and metadata directly.
+    pub run: Run,
+    pub problems: Problems,
+    /// Added to every time when the run is finished, since a file may state it after its events.
+    pub clock_offset: i64,
+    processes: FxHashMap<OsId, ProcessIx>,
+    threads: FxHashMap<(OsId, OsId), ThreadIx>,
+    thread_tracks: Vec<Option<TrackIx>>,
+    tracks: FxHashMap<TrackKey, TrackIx>,
+    pending: Vec<PendingTrack>,
+    async_slices: AsyncSlices,
+    flows: Flows,
+}
+
+impl RunBuilder {
+    pub fn process(&mut self, pid: OsId) -> ProcessIx {
+        *self.processes.entry(pid).or_insert_with(|| {
+            self.run.processes.push(Process { pid, name: default_name(pid), labels: None, sort_index: None });
+            ProcessIx(self.run.processes.len() as u32 - 1)
+        })
+    }
+
+    #[inline]
+    pub fn thread(&mut self, pid: OsId, tid: OsId) -> ThreadIx {
+        self.find_thread(pid, tid).unwrap_or_else(|| {
+            let process = self.process(pid);
+            let thread = self.add_thread(Some(process), tid);
+            self.threads.insert((pid, tid), thread);
+            thread
+        })
+    }
+
+    /// A new thread, for importers that keep track of identity themselves because tids are reused.
+    pub fn add_thread(&mut self, process: Option<ProcessIx>, tid: OsId) -> ThreadIx {
+        self.run.threads.push(Thread { tid, process, name: default_name(tid), sort_index: None });
+        self.thread_tracks.push(None);
+        ThreadIx(self.run.threads.len() as u32 - 1)
+    }
+
+    pub fn find_process(&self, pid: OsId) -> Option<ProcessIx> {
+        self.processes.get(&pid).copied()
+    }
+
+    #[inline]
+    pub fn find_thread(&self, pid: OsId, tid: OsId) -> Option<ThreadIx> {
+        self.threads.get(&(pid, tid)).copied()
+    }
+
+    /// A track of kind `Counter` takes points, and any other takes slices.
+    pub fn track(&mut self, key: TrackKey) -> TrackIx {
+        *self.tracks.entry(key).or_insert_with(|| {
+            let TrackKey { kind, name, process, thread, provenance } = key;
+            let data = TrackData::Slices(Default::default());
+            self.run.tracks.push(Track { kind, name, process, thread, provenance, data });
+            self.pending.push(PendingTrack::default());
+            TrackIx(self.pending.len() as u32 - 1)
+        })
+    }
+
+    /// The key of a thread's own track, from which those of its other tracks can be made.
+    pub fn thread_key(&self, thread: ThreadIx) -> TrackKey {
+        let process = self.run.threads[thread.index()].process;
+        TrackKey {
+            kind: TrackKind::Thread,
+            name: None,
+            process,
+            thread: Some(thread),
+            provenance: Provenance::Recorded,
+        }
+    }
+
+    #[inline]
+    pub fn thread_track(&mut self, thread: ThreadIx) -> TrackIx {
+        self.thread_tracks[thread.index()].unwrap_or_else(|| {
+            let track = self.track(self.thread_key(thread));
+            *self.thread_tracks[thread.index()].insert(track)
+        })
+    }
+
+    /// Widens the run's range to include `ts`. The methods that add events do this themselves.
+    #[inline]
+    pub fn cover(&mut self, ts: i64) {
+        let range = self.run.range.get_or_insert(TimeRange::new(ts, ts));
+        *range = range.union(TimeRange::new(ts, ts));
+    }
+
+    /// A slice whose length is known, or with `None` one that never ended. `dur` is not negative.
+    #[inline]
+    pub fn span(&mut self, track: TrackIx, start: i64, dur: Option<i64>, label: LabelId, args: ArgsId) {
+        self.cover(start);
+        self.cover(start + dur.unwrap_or(0));
+        self.pending[track.index()].add_span(Interval { start, dur: dur.unwrap_or(Interval::UNFINISHED), label, args });
+    }
+
+    #[inline]
+    pub fn instant(&mut self, track: TrackIx, ts: i64, label: LabelId, args: ArgsId) {
+        self.cover(ts);
+        self.pending[track.index()].instants.push(Interval { start: ts, dur: Interval::INSTANT, label, args });
+    }
+
+    /// A begin or an end on the track's stack.
+    #[inline]
+    pub fn edge(&mut self, track: TrackIx, edge: Edge) {
+        self.cover(edge.ts);
+        self.pending[track.index()].edges.push(edge);
+    }
+
+    /// A value that is not finite is a gap.
+    #[inline]
+    pub fn counter(&mut self, track: TrackIx, ts: i64, value: f64) {
+        self.cover(ts);
+        self.pending[track.index()].points.push(Point { ts, value: if value.is_finite() { value } else { f64::NAN } });
+    }
+
+    /// Sorts, pairs and nests track by track, handing each track's memory on to the next.
+    pub async fn finish(mut self, pace: &Pace) -> (Run, Problems) {
+        let frame = self.settle_clock();
+        let mut pairing = Pairing::new(self.run.strings.count());
+        let pending = std::mem::take(&mut self.pending);
+        for (index, pending) in pending.into_iter().enumerate() {
+            self.run.tracks[index].data = if self.run.tracks[index].kind == TrackKind::Counter {
+                TrackData::Counter(pending.into_points(frame))
+            } else {
+                TrackData::Slices(
+                    pending.into_slices(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await,
+                )
+            };
+        }
+        self.async_slices.finish(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await;
+        self.flows.bind(frame, &self.thread_tracks, &mut self.run, &mut self.problems, pace).await;
+        self.run.args.seal();
+        (self.run, self.problems)
+    }
+
+    fn settle_clock(&mut self) -> Frame {
+        let range = self.run.range.unwrap_or_default();
+        let shifted = range.shifted(self.clock_offset);
+        if shifted.start < -TIME_LIMIT || shifted.end > TIME_LIMIT {
+            self.problems.add(CLOCK_OUT_OF_RANGE, None);
+            self.clock_offset = 0;
+        }
+        self.run.range = self.run.range.map(|range| range.shifted(self.clock_offset));
+        self.run.recording_start = self.run.recording_start.map(|ts| ts + self.clock_offset);
+        Frame { offset: self.clock_offset, last: range.end }
+    }
+}
+
+fn default_name(id: OsId) -> Option<StrId> {
+    match id {
+        OsId::Number(_) => None,
+        OsId::Text(text) => Some(text),
+    }
+}

@@ -1,0 +1,73 @@
+//! One track's events, from their arrival until the run is finished.
+
+use super::nesting::{Frame, Interval, Nesting};
+use super::pairing::{Edge, Pairing};
+use super::unsorted::{Keyed, Unsorted};
+use crate::{Column, Pace, Point, Problems, Run, SliceTrack};
+
+#[derive(Default)]
+pub struct PendingTrack {
+    spans: Unsorted<Interval>,
+    pub instants: Unsorted<Interval>,
+    pub edges: Unsorted<Edge>,
+    pub points: Unsorted<Point>,
+    latest_start: Option<i64>,
+    /// Whether a span began before the one written ahead of it, as parents do when spans are written as they end.
+    children_come_first: bool,
+}
+
+impl Keyed for Point {
+    type Key = i64;
+
+    fn key(&self) -> i64 {
+        self.ts
+    }
+}
+
+impl PendingTrack {
+    #[inline]
+    pub fn add_span(&mut self, span: Interval) {
+        self.children_come_first |= Some(span.start) < self.latest_start;
+        self.latest_start = Some(span.start);
+        self.spans.push(span);
+    }
+
+    pub fn into_points(self, frame: Frame) -> Column<Point> {
+        self.points.into_sorted().map(|point| Point { ts: point.ts + frame.offset, ..point }).collect()
+    }
+
+    pub async fn into_slices(
+        mut self,
+        frame: Frame,
+        pairing: &mut Pairing,
+        run: &mut Run,
+        problems: &mut Problems,
+        pace: &Pace,
+    ) -> SliceTrack {
+        let mut paired = Column::with_capacity(self.edges.count() / 2);
+        for edge in self.edges.into_sorted() {
+            pairing.add(edge, &mut paired, run, problems);
+            if pace.is_due(1) {
+                pace.pause().await;
+            }
+        }
+        pairing.end_stack(problems);
+
+        // Of two slices with the same start and length the earlier in this list becomes the parent.
+        let mut intervals = Unsorted::from(paired);
+        if self.children_come_first {
+            self.spans.reverse();
+        }
+        intervals.append(self.spans);
+        intervals.append(self.instants);
+
+        let mut nesting = Nesting::new(frame, intervals.count());
+        for interval in intervals.into_sorted() {
+            nesting.add(interval, 0);
+            if pace.is_due(1) {
+                pace.pause().await;
+            }
+        }
+        nesting.finish()
+    }
+}

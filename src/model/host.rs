@@ -1,0 +1,115 @@
+//! What the core needs from the program around it, and the pacing of long work.
+
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
+
+use futures_lite::future::BoxedLocal;
+use tracedrop_protocol::Progress;
+
+use crate::Bytes;
+
+pub trait Host {
+    /// Milliseconds on any steady clock.
+    fn now_ms(&self) -> f64;
+
+    /// Lets other requests, and a cancellation, arrive.
+    fn pause(&self) -> BoxedLocal<()> {
+        Box::pin(async {})
+    }
+
+    /// Room outside our own memory, for a compressed file that has to be read by seeking.
+    fn spill(&self) -> io::Result<Box<dyn Spill>>;
+}
+
+pub trait Spill: io::Write {
+    fn finish(self: Box<Self>) -> io::Result<Bytes>;
+}
+
+/// A host whose clock stands still and that spills to memory.
+pub struct MemoryHost;
+
+impl Host for MemoryHost {
+    fn now_ms(&self) -> f64 {
+        0.0
+    }
+
+    fn spill(&self) -> io::Result<Box<dyn Spill>> {
+        Ok(Box::new(Vec::new()))
+    }
+}
+
+impl Spill for Vec<u8> {
+    fn finish(self: Box<Self>) -> io::Result<Bytes> {
+        Ok(Bytes::new(*self))
+    }
+}
+
+/// Cuts one job into steps, between which progress shows and other requests are answered.
+/// A job is cancelled by dropping its future, so it needs no checks of its own.
+pub struct Pace {
+    host: Rc<dyn Host>,
+    report: Box<dyn Fn(&Progress)>,
+    progress: RefCell<Progress>,
+    step_started_ms: Cell<f64>,
+    work_since_clock: Cell<usize>,
+}
+
+impl Pace {
+    const STEP_MS: f64 = 25.0;
+    const WORK_BETWEEN_CLOCKS: usize = 1 << 14;
+
+    pub fn new(host: Rc<dyn Host>, report: impl Fn(&Progress) + 'static) -> Self {
+        Self {
+            step_started_ms: Cell::new(host.now_ms()),
+            host,
+            report: Box::new(report),
+            progress: RefCell::default(),
+            work_since_clock: Cell::new(0),
+        }
+    }
+
+    /// For work that nothing can interrupt, such as a SQL table's rows: run it with `futures_lite::future::block_on`.
+    pub fn uninterrupted() -> Self {
+        Self::new(Rc::new(MemoryHost), |_| {})
+    }
+
+    pub fn host(&self) -> &Rc<dyn Host> {
+        &self.host
+    }
+
+    pub fn set_activity(&self, activity: impl Into<String>) {
+        self.progress.borrow_mut().activity = activity.into();
+    }
+
+    pub fn set_done(&self, done: u64, total: u64) {
+        self.progress.borrow_mut().fraction = Some((done as f32 / total.max(1) as f32).min(1.0));
+    }
+
+    /// Counts `work` small items and says when to [`Self::pause`]. Cheap enough to call for each item.
+    #[inline]
+    pub fn is_due(&self, work: usize) -> bool {
+        let work = self.work_since_clock.get().saturating_add(work);
+        self.work_since_clock.set(work);
+        work >= Self::WORK_BETWEEN_CLOCKS && self.step_is_over()
+    }
+
+    #[cold]
+    fn step_is_over(&self) -> bool {
+        self.work_since_clock.set(0);
+        self.host.now_ms() - self.step_started_ms.get() >= Self::STEP_MS
+    }
+
+    pub async fn pause(&self) {
+        (self.report)(&self.progress.borrow());
+        self.host.pause().await;
+        self.step_started_ms.set(self.host.now_ms());
+    }
+
+    /// Pauses if the step is over. Call it after each large piece of work.
+    pub async fn breathe(&self) {
+        if self.step_is_over() {
+            self.pause().await;
+        }
+    }
+}

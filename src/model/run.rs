@@ -1,0 +1,186 @@
+//! One recording of one system.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use tracedrop_protocol::TimeRange;
+use tracedrop_protocol::session::{Totals, TrackKind};
+
+use crate::{ArgsId, ArgsStore, Column, LabelId, Labels, Point, SliceTrack, StrId, Strings};
+
+macro_rules! indexes {
+    ($($name:ident),*) => {$(
+        /// A place in its run's list. [`crate::OpenRun`] turns it into an id that is unique across runs.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+indexes!(ProcessIx, ThreadIx, TrackIx);
+
+/// A pid or tid as the file has it. It is a label: it may be 0, negative or a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum OsId {
+    Number(i64),
+    Text(StrId),
+}
+
+#[derive(Clone, Debug)]
+pub struct Process {
+    pub pid: OsId,
+    pub name: Option<StrId>,
+    /// What tells processes of one name apart, such as "GPU 0".
+    pub labels: Option<StrId>,
+    pub sort_index: Option<i64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Thread {
+    pub tid: OsId,
+    pub process: Option<ProcessIx>,
+    pub name: Option<StrId>,
+    pub sort_index: Option<i64>,
+}
+
+/// Where a track's contents come from, and so where they count.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Provenance {
+    Recorded,
+    /// The producer's own sums, such as clang's `Total …`: in SQL, but left out of statistics.
+    Sums,
+    /// Worked out by us to be drawn: in neither SQL's `slice` and `counter` nor statistics.
+    Derived,
+}
+
+#[derive(Clone)]
+pub struct Track {
+    pub kind: TrackKind,
+    /// A thread's own track has none.
+    pub name: Option<StrId>,
+    pub process: Option<ProcessIx>,
+    pub thread: Option<ThreadIx>,
+    pub provenance: Provenance,
+    pub data: TrackData,
+}
+
+#[derive(Clone)]
+pub enum TrackData {
+    Slices(SliceTrack),
+    /// By time.
+    Counter(Column<Point>),
+}
+
+impl Track {
+    #[inline]
+    pub fn slices(&self) -> Option<&SliceTrack> {
+        match &self.data {
+            TrackData::Slices(slices) => Some(slices),
+            _ => None,
+        }
+    }
+
+    pub fn points(&self) -> Option<&Column<Point>> {
+        match &self.data {
+            TrackData::Counter(points) => Some(points),
+            _ => None,
+        }
+    }
+
+    /// Whether SQL's `slice` and `counter` hold this track's contents.
+    pub fn is_in_tables(&self) -> bool {
+        self.provenance != Provenance::Derived
+    }
+
+    /// The number of rows that this track gives SQL's `slice`.
+    pub fn slice_rows(&self) -> usize {
+        self.slices().filter(|_| self.is_in_tables()).map_or(0, |track| track.slices.len())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SliceIx {
+    pub track: TrackIx,
+    pub index: u32,
+}
+
+/// An arrow between two slices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Flow {
+    pub from: SliceIx,
+    pub to: SliceIx,
+    pub label: LabelId,
+    /// Arrows with the same number form one chain; they are consecutive and in time order.
+    pub chain: u32,
+}
+
+#[derive(Clone, Default)]
+pub struct Run {
+    pub name: String,
+    pub host: Option<String>,
+    /// From the first event to the end of the last, both included. `None` when there are no events.
+    pub range: Option<TimeRange>,
+    /// When the recording proper began, if stray events precede it.
+    pub recording_start: Option<i64>,
+    pub strings: Strings,
+    pub labels: Labels,
+    pub args: ArgsStore,
+    pub processes: Vec<Process>,
+    pub threads: Vec<Thread>,
+    pub tracks: Vec<Track>,
+    pub flows: Column<Flow>,
+    /// What the file holds beside its events, by key.
+    pub metadata: Vec<(String, ArgsId)>,
+    /// The call stacks that slices refer to by id: each frame's name and its parent's id.
+    pub stack_frames: FxHashMap<StrId, (StrId, Option<StrId>)>,
+}
+
+impl Run {
+    pub fn totals(&self) -> Totals {
+        let in_tables = self.tracks.iter().filter(|track| track.is_in_tables());
+        Totals {
+            slices: self.tracks.iter().map(|track| track.slice_rows() as u64).sum(),
+            counter_points: in_tables.filter_map(Track::points).map(|points| points.len() as u64).sum(),
+            flows: self.flows.len() as u64,
+        }
+    }
+
+    #[inline]
+    pub fn name_of(&self, label: LabelId) -> &str {
+        &self.strings[self.labels[label].name]
+    }
+
+    pub fn text(&self, id: Option<StrId>) -> Option<&str> {
+        id.map(|id| &self.strings[id])
+    }
+
+    pub fn os_id_text(&self, id: OsId) -> Cow<'_, str> {
+        match id {
+            OsId::Number(number) => number.to_string().into(),
+            OsId::Text(text) => self.strings[text].into(),
+        }
+    }
+
+    /// SQL's `track.name`.
+    pub fn track_name(&self, track: &Track) -> Cow<'_, str> {
+        let thread = track.thread.map(|thread| &self.threads[thread.index()]);
+        match (self.text(track.name.or(thread.and_then(|thread| thread.name))), thread) {
+            (None, Some(thread)) => format!("Thread {}", self.os_id_text(thread.tid)).into(),
+            (name, _) => name.unwrap_or_default().into(),
+        }
+    }
+
+    /// The names of the call stack whose leaf is the frame `id`, leaf first. A slice's `sf` and `esf` are such ids.
+    pub fn stack_from(&self, id: &str) -> Vec<&str> {
+        let leaf = self.strings.find(id).and_then(|id| self.stack_frames.get(&id));
+        let frames = std::iter::successors(leaf, |(_, parent)| self.stack_frames.get(parent.as_ref()?));
+        // A damaged file may hold a cycle.
+        frames.take(self.stack_frames.len()).map(|&(name, _)| &self.strings[name]).collect()
+    }
+}

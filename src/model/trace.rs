@@ -1,0 +1,211 @@
+//! Everything that is open: runs on one time axis, with ids that are unique across them.
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use tracedrop_protocol::session::Settings;
+use tracedrop_protocol::{ProcessId, RunId, Selection, SliceRef, SourceId, ThreadId, TimeRange, TrackId};
+
+use crate::{Memo, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
+
+/// Cloning is cheap: a change is made on a clone, which then replaces the original.
+#[derive(Clone, Default)]
+pub struct Trace {
+    /// In the order of their ids.
+    runs: Vec<OpenRun>,
+    /// A source's id is its index.
+    pub sources: Vec<Source>,
+    pub settings: Settings,
+    /// Analyses of this trace, until it changes.
+    pub memo: Memo,
+    next: FirstIds,
+}
+
+#[derive(Clone, Copy, Default)]
+struct FirstIds {
+    run: u32,
+    process: u32,
+    thread: u32,
+    track: u32,
+    slice: u64,
+}
+
+#[derive(Clone)]
+pub struct OpenRun {
+    pub id: RunId,
+    pub run: Rc<Run>,
+    /// Runs with the same number share a clock.
+    pub clock: u32,
+    /// The time on this run's clock that is drawn at zero, unless the user moves it.
+    origin: i64,
+    moved_by: i64,
+    first: FirstIds,
+    /// SQL's id of each track's first slice.
+    first_slices: Rc<[u64]>,
+}
+
+#[derive(Clone, Copy)]
+pub struct OpenTrack<'a> {
+    pub id: TrackId,
+    pub run: &'a OpenRun,
+    pub track: &'a Track,
+    /// SQL's id of slice 0 of this track; the others follow.
+    pub first_slice_id: u64,
+}
+
+impl Deref for OpenRun {
+    type Target = Run;
+
+    fn deref(&self) -> &Run {
+        &self.run
+    }
+}
+
+impl OpenRun {
+    /// Session time minus this run's own time.
+    #[inline]
+    pub fn shift(&self) -> i64 {
+        self.moved_by - self.origin
+    }
+
+    /// A range of session time on this run's own clock; `None` is all time.
+    pub fn own_time(&self, range: Option<TimeRange>) -> TimeRange {
+        range.map_or(TimeRange::ALL, |range| range.shifted(-self.shift()))
+    }
+
+    pub fn process_id(&self, process: ProcessIx) -> ProcessId {
+        ProcessId(self.first.process + process.0)
+    }
+
+    pub fn thread_id(&self, thread: ThreadIx) -> ThreadId {
+        ThreadId(self.first.thread + thread.0)
+    }
+
+    pub fn track(&self, track: TrackIx) -> OpenTrack<'_> {
+        OpenTrack {
+            id: TrackId(self.first.track + track.0),
+            run: self,
+            track: &self.tracks[track.index()],
+            first_slice_id: self.first_slices[track.index()],
+        }
+    }
+
+    pub fn open_tracks(&self) -> impl Iterator<Item = OpenTrack<'_>> {
+        (0..self.tracks.len() as u32).map(|track| self.track(TrackIx(track)))
+    }
+
+    pub fn slice_ref(&self, slice: SliceIx) -> SliceRef {
+        SliceRef { track: self.track(slice.track).id, index: slice.index }
+    }
+
+    /// SQL's `slice.id`.
+    pub fn slice_id(&self, slice: SliceIx) -> u64 {
+        self.first_slices[slice.track.index()] + u64::from(slice.index)
+    }
+}
+
+impl OpenTrack<'_> {
+    pub fn ix(&self) -> TrackIx {
+        TrackIx(self.id.0 - self.run.first.track)
+    }
+}
+
+impl Trace {
+    pub fn runs(&self) -> &[OpenRun] {
+        &self.runs
+    }
+
+    pub fn run(&self, id: RunId) -> Option<&OpenRun> {
+        Some(&self.runs[self.runs.binary_search_by_key(&id, |run| run.id).ok()?])
+    }
+
+    pub fn tracks(&self) -> impl Iterator<Item = OpenTrack<'_>> {
+        self.runs.iter().flat_map(OpenRun::open_tracks)
+    }
+
+    pub fn track(&self, id: TrackId) -> Option<OpenTrack<'_>> {
+        let run = self.runs[..self.runs.partition_point(|run| run.first.track <= id.0)].last()?;
+        let track = TrackIx(id.0 - run.first.track);
+        (track.index() < run.tracks.len()).then(|| run.track(track))
+    }
+
+    /// The slice tracks that statistics of `selection` cover: those it names, or else all that were recorded.
+    pub fn selected_tracks(&self, selection: &Selection) -> Vec<(OpenTrack<'_>, &SliceTrack)> {
+        let tracks: Vec<_> = match &selection.tracks {
+            Some(ids) => ids.iter().filter_map(|&id| self.track(id)).collect(),
+            None => self.tracks().filter(|open| open.track.provenance == Provenance::Recorded).collect(),
+        };
+        tracks.into_iter().filter_map(|open| Some((open, open.track.slices()?))).collect()
+    }
+
+    pub fn slice(&self, slice: SliceRef) -> Option<(OpenTrack<'_>, &Slice)> {
+        let open = self.track(slice.track)?;
+        Some((open, open.track.slices()?.get(slice.index)?))
+    }
+
+    /// The slice with SQL's `slice.id`.
+    pub fn slice_by_id(&self, id: u64) -> Option<SliceRef> {
+        let run = self.runs[..self.runs.partition_point(|run| run.first.slice <= id)].last()?;
+        let open = run.track(TrackIx(run.first_slices.partition_point(|&first| first <= id).checked_sub(1)? as u32));
+        let index = id - open.first_slice_id;
+        (index < open.track.slice_rows() as u64).then_some(SliceRef { track: open.id, index: index as u32 })
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = (SourceId, &Source)> {
+        (0..).map(SourceId).zip(&self.sources)
+    }
+
+    /// In session time, covering every event.
+    pub fn range(&self) -> Option<TimeRange> {
+        self.runs.iter().filter_map(|run| Some(run.range?.shifted(run.shift()))).reduce(TimeRange::union)
+    }
+
+    /// Call [`Self::line_up`] after the last.
+    pub fn add_run(&mut self, run: Run) -> RunId {
+        let first = self.next;
+        let first_slices = run.tracks.iter().map(|track| {
+            self.next.slice += track.slice_rows() as u64;
+            self.next.slice - track.slice_rows() as u64
+        });
+        let first_slices = first_slices.collect();
+        self.next.run += 1;
+        self.next.process += run.processes.len() as u32;
+        self.next.thread += run.threads.len() as u32;
+        self.next.track += run.tracks.len() as u32;
+        let id = RunId(first.run);
+        self.runs.push(OpenRun { id, run: Rc::new(run), clock: 0, origin: 0, moved_by: 0, first, first_slices });
+        id
+    }
+
+    /// Its ids are not used again.
+    pub fn remove_run(&mut self, id: RunId) {
+        self.runs.retain(|run| run.id != id);
+    }
+
+    pub fn set_shift(&mut self, id: RunId, shift: i64) {
+        /// Keeps every shifted time within an `i64`.
+        const FURTHEST: i64 = 1 << 58;
+        if let Some(run) = self.runs.iter_mut().find(|run| run.id == id) {
+            run.moved_by = shift.saturating_add(run.origin).clamp(-FURTHEST, FURTHEST);
+        }
+    }
+
+    /// Files do not name their clocks, so runs are taken to share one when they lie near each other: within a minute, or
+    /// ten times their length. Each clock is drawn from its first event, or a run since boot and one since 1970 would be
+    /// two dots decades apart.
+    pub fn line_up(&mut self) {
+        const MINUTE: i64 = 60_000_000_000;
+        let mut timed: Vec<_> = self.runs.iter_mut().filter_map(|run| Some((run.range?, run))).collect();
+        timed.sort_by_key(|(range, _)| range.start);
+        let mut clocks: Vec<TimeRange> = Vec::new();
+        for (range, run) in timed {
+            let reach = |clock: &TimeRange| clock.duration().max(range.duration()).saturating_mul(10).max(MINUTE);
+            match clocks.last_mut() {
+                Some(clock) if range.start.saturating_sub(clock.end) <= reach(clock) => *clock = clock.union(range),
+                _ => clocks.push(range),
+            }
+            run.clock = clocks.len() as u32 - 1;
+            run.origin = clocks[run.clock as usize].start;
+        }
+    }
+}
