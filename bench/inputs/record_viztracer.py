@@ -11,7 +11,7 @@ import json
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from fractions import Fraction
 from pathlib import Path
 
@@ -40,7 +40,7 @@ def totals_of(path: Path) -> dict[str, int]:
     def tally(event: dict) -> None:
         if event.get("ph") == "X":
             totals["slices"] += 1
-            totals["slice_dur_ns"] += round(event["dur"] * 1000)
+            totals["slice_dur_ns"] += int(Decimal(event["dur"] * 1000).to_integral_value(ROUND_HALF_UP))
 
     json.loads(path.read_text(), object_hook=tally, parse_float=Decimal)
     return totals

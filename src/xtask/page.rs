@@ -57,7 +57,8 @@ impl Page {
         );
         let assets = self.assets.iter().map(|asset| asset.block(form)).collect();
 
-        let mut html = self.template.clone();
+        let mut html: String =
+            self.template.split_inclusive('\n').filter(|line| !line.contains("data-template-only")).collect();
         for (slot, contents) in [("policy", policy), ("style", style), ("script", script), ("assets", assets)] {
             let marker = format!("<!-- {slot} -->");
             ensure!(html.contains(&marker), "index.html has no {marker}");

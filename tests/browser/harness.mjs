@@ -47,7 +47,10 @@ export async function openPage(t, options = {}) {
   const app = new App(await context.newPage());
   t.after(async () => {
     await context.close();
-    assert.deepEqual(app.takeProblems(), [], "the page reported problems");
+    const problems = app.takeProblems();
+    // Printed as well, since a test that has failed already shows only its first error, often a timeout.
+    for (const problem of problems) t.diagnostic(problem);
+    assert.equal(problems.length, 0, `the page reported: ${problems[0]}`);
   });
   await app.watch(new URL(url).origin);
   if (initScript) await context.addInitScript(initScript);
