@@ -7,6 +7,7 @@ pub mod area;
 pub mod call_tree;
 pub mod curve;
 pub mod format;
+pub mod grid;
 pub mod ids;
 pub mod message;
 pub mod session;

@@ -1,14 +1,126 @@
 //! Tables with a schema. The page's grid, CSV export, SQL and the command line all read these.
 
+use std::borrow::Cow;
+use std::ops::Range;
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 
+use crate::Failure;
+
+/// A value in a table. Text may be borrowed, so that reading a large table copies nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Value {
+pub enum Cell<'a> {
     Null,
     Integer(i64),
     Real(f64),
-    Text(String),
-    Blob(Vec<u8>),
+    Text(Cow<'a, str>),
+    Blob(Cow<'a, [u8]>),
+}
+
+pub type Value = Cell<'static>;
+
+impl Cell<'_> {
+    pub fn borrowed(&self) -> Cell<'_> {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(integer) => Cell::Integer(*integer),
+            Self::Real(real) => Cell::Real(*real),
+            Self::Text(text) => Cell::Text(Cow::Borrowed(text)),
+            Self::Blob(blob) => Cell::Blob(Cow::Borrowed(blob)),
+        }
+    }
+
+    pub fn into_owned(self) -> Value {
+        match self {
+            Self::Null => Cell::Null,
+            Self::Integer(integer) => Cell::Integer(integer),
+            Self::Real(real) => Cell::Real(real),
+            Self::Text(text) => Cell::Text(text.into_owned().into()),
+            Self::Blob(blob) => Cell::Blob(blob.into_owned().into()),
+        }
+    }
+
+    /// A number, or text that spells a finite one: databases often keep numbers as text.
+    pub fn number(&self) -> Option<Value> {
+        match self {
+            Self::Integer(integer) => Some(Cell::Integer(*integer)),
+            Self::Real(real) => (!real.is_nan()).then_some(Cell::Real(*real)),
+            Self::Text(text) => {
+                let text = text.trim_ascii();
+                let real = || text.parse().ok().filter(|real: &f64| real.is_finite()).map(Cell::Real);
+                text.parse().ok().map(Cell::Integer).or_else(real)
+            }
+            Self::Null | Self::Blob(_) => None,
+        }
+    }
+
+    /// [`Self::number`], to the nearest integer.
+    pub fn integer(&self) -> Option<i64> {
+        match self.number()? {
+            Cell::Integer(integer) => Some(integer),
+            real => real.real().map(|real| real.round() as i64),
+        }
+    }
+
+    /// [`Self::number`], as a float.
+    pub fn real(&self) -> Option<f64> {
+        match self.number()? {
+            Cell::Integer(integer) => Some(integer as f64),
+            Cell::Real(real) => Some(real),
+            _ => None,
+        }
+    }
+
+    /// A key that orders [`Self::number`]s exactly, also integers beyond 2^53 among floats. It fills 80 bits.
+    pub fn number_key(&self) -> Option<u128> {
+        let (real, rest) = match self.number()? {
+            Cell::Integer(integer) => (integer as f64, i128::from(integer) - integer as f64 as i128),
+            number => (number.real()? + 0.0, 0),
+        };
+        let bits = if real < 0.0 { !real.to_bits() } else { real.to_bits() | 1 << 63 };
+        Some(u128::from(bits) << 16 | (rest + (1 << 15)) as u128)
+    }
+
+    /// The exact value with no unit: NULL is empty, and a blob is in hexadecimal.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Null => "".into(),
+            Self::Integer(integer) => integer.to_string().into(),
+            Self::Real(real) => format!("{real:?}").into(),
+            Self::Text(text) => Cow::Borrowed(text),
+            Self::Blob(blob) => blob.iter().map(|byte| format!("{byte:02x}")).collect(),
+        }
+    }
+}
+
+macro_rules! cells_from {
+    ($($source:ty: |$value:ident| $cell:expr;)*) => {$(
+        impl<'a> From<$source> for Cell<'a> {
+            #[inline]
+            fn from($value: $source) -> Self {
+                $cell
+            }
+        }
+    )*};
+}
+
+cells_from! {
+    i64: |integer| Cell::Integer(integer);
+    u32: |integer| Cell::Integer(integer.into());
+    u64: |integer| i64::try_from(integer).map_or(Cell::Real(integer as f64), Cell::Integer);
+    usize: |integer| (integer as u64).into();
+    f64: |real| if real.is_nan() { Cell::Null } else { Cell::Real(real) };
+    &'a str: |text| Cell::Text(text.into());
+    String: |text| Cell::Text(text.into());
+    Cow<'a, str>: |text| Cell::Text(text);
+}
+
+impl<'a, T: Into<Cell<'a>>> From<Option<T>> for Cell<'a> {
+    #[inline]
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Cell::Null, T::into)
+    }
 }
 
 /// What a column's numbers mean, and so how the page shows them.
@@ -27,16 +139,139 @@ pub enum Unit {
     Share,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ColumnInfo {
     pub name: String,
     /// A one-line definition, shown on hover and in the schema browser.
     pub description: String,
     pub unit: Unit,
+    /// Each cell has a bar, as long as its share of the column's largest value.
+    pub bar: bool,
+    /// The grid has a row of totals, with the sum of the rows that pass its filters.
+    pub summed: bool,
+    /// It tells the page what a row stands for, and is neither shown nor exported.
+    pub hidden: bool,
+}
+
+impl ColumnInfo {
+    pub fn new(name: impl Into<String>, unit: Unit, description: impl Into<String>) -> Self {
+        Self { name: name.into(), description: description.into(), unit, ..Self::default() }
+    }
+
+    pub fn hidden(name: impl Into<String>) -> Self {
+        Self { name: name.into(), hidden: true, ..Self::default() }
+    }
+
+    pub fn with_bar(self) -> Self {
+        Self { bar: true, ..self }
+    }
+
+    pub fn with_sum(self) -> Self {
+        Self { summed: true, ..self }
+    }
+}
+
+/// Any table that the engine can sort, filter, page and export. [`Table`] is the plain kind; a table of millions of
+/// rows works its cells out when they are asked for.
+pub trait Rows {
+    fn columns(&self) -> &[ColumnInfo];
+
+    /// In a tree, the number of top-level rows, which come first.
+    fn row_count(&self) -> usize;
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_>;
+
+    /// Makes this a tree. A row stays open from one table to the next while its `Plain` cells stay the same.
+    fn has_children(&self, _row: usize) -> bool {
+        false
+    }
+
+    /// Asked only of rows that the user opens, so a tree may add these rows to itself now.
+    fn children(&self, _row: usize) -> Range<usize> {
+        0..0
+    }
+
+    /// False while [`Self::read_more`] may add rows.
+    fn is_complete(&self) -> bool {
+        true
+    }
+
+    /// Does one short step of reading.
+    fn read_more(&self) -> Result<(), Failure> {
+        Ok(())
+    }
+}
+
+/// Lets a table be shown while a cache keeps it.
+impl<T: Rows + ?Sized> Rows for Rc<T> {
+    fn columns(&self) -> &[ColumnInfo] {
+        T::columns(self)
+    }
+
+    fn row_count(&self) -> usize {
+        T::row_count(self)
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        T::cell(self, row, column)
+    }
+
+    fn has_children(&self, row: usize) -> bool {
+        T::has_children(self, row)
+    }
+
+    fn children(&self, row: usize) -> Range<usize> {
+        T::children(self, row)
+    }
+
+    fn is_complete(&self) -> bool {
+        T::is_complete(self)
+    }
+
+    fn read_more(&self) -> Result<(), Failure> {
+        T::read_more(self)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub columns: Vec<ColumnInfo>,
     pub rows: Vec<Vec<Value>>,
+}
+
+impl Rows for Table {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        self.rows[row].get(column).map_or(Cell::Null, Cell::borrowed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn number_keys_order_integers_floats_and_numeric_text_exactly() {
+        let ascending: [Value; 9] = [
+            f64::NEG_INFINITY.into(),
+            i64::MIN.into(),
+            (-0.5).into(),
+            0_i64.into(),
+            " 9 ".into(),
+            "1e1".into(),
+            9_007_199_254_740_992.0.into(),
+            9_007_199_254_740_993_i64.into(),
+            i64::MAX.into(),
+        ];
+        assert!(ascending.iter().map(|cell| cell.number_key().unwrap()).is_sorted_by(|a, b| a < b));
+        assert_eq!(Cell::Real(-0.0).number_key(), Cell::Integer(0).number_key());
+        assert_eq!(Cell::from("inf").number_key(), None);
+    }
 }
