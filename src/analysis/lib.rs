@@ -1,1 +1,3 @@
 //! Pure functions of the model and a selection.
+
+pub mod matcher;

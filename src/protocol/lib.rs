@@ -10,6 +10,8 @@ pub mod format;
 pub mod grid;
 pub mod ids;
 pub mod message;
+pub mod paint;
+pub mod search;
 pub mod session;
 pub mod slice;
 pub mod sql;

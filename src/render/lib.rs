@@ -1,1 +1,11 @@
 //! Viewports, layout, hit testing and drawing, against a small surface trait.
+
+pub mod color;
+pub mod geometry;
+pub mod surface;
+pub mod theme;
+
+pub use color::Color;
+pub use geometry::{Point, Rect, Size};
+pub use surface::{Align, Surface, TextStyle};
+pub use theme::Theme;

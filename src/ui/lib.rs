@@ -1,9 +1,25 @@
 //! The WebAssembly module of the page.
+//!
+//! [`shell`] is the frame around the [`pages`], which are composed from [`parts`]. They share the state in
+//! [`app::App`] and reach the worker through [`engine`].
+//!
+//! Two rules of the page's policy and of Sycamore: set styles with `.prop("style", …)`, never as an attribute; and
+//! inside `signal.with(…)` touch no other signal, so keep large values in an `Rc` and clone that.
 
+pub mod app;
+pub mod dom;
+pub mod engine;
+pub mod pages;
+pub mod parts;
+pub mod shell;
+
+use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
-/// Called once by the loader. `spawn_worker()` returns a new `Worker` that is starting the engine.
+/// Called once by the loader. `spawn_worker()` returns a new `Worker` that is starting the engine, and
+/// `load_example(name)` a promise of an example's files.
 #[wasm_bindgen]
-pub fn start(spawn_worker: js_sys::Function) -> Result<(), JsValue> {
-    spawn_worker.call0(&JsValue::NULL).map(drop)
+pub fn start(spawn_worker: Function, load_example: Function) {
+    std::panic::set_hook(Box::new(|panic| web_sys::console::error_1(&panic.to_string().into())));
+    sycamore::render(|| shell::view(spawn_worker, load_example));
 }

@@ -1,0 +1,100 @@
+//! The state that every page shares.
+
+use std::rc::Rc;
+
+use sycamore::prelude::*;
+use tracedrop_protocol::search::TextSearch;
+use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::{Call, Failure, Selection, SliceRef, TimeRange};
+use tracedrop_render::Theme;
+
+use crate::engine::Client;
+use crate::pages;
+use crate::parts::notices::Notices;
+
+/// A place to show on the timeline.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reveal {
+    /// Selects the slice too.
+    Slice(SliceRef),
+    Time(i64),
+    /// Selects the range too.
+    Range(TimeRange),
+}
+
+#[derive(Clone, Copy)]
+pub struct App {
+    /// What is open. Setting it makes every query ask again.
+    pub summary: Signal<Rc<Summary>>,
+    pub selection: Signal<Selection>,
+    pub selected_slice: Signal<Option<SliceRef>>,
+    /// Follows the user from one page's search box to the next.
+    pub search: Signal<TextSearch>,
+    /// The name of the page in front.
+    pub tab: Signal<&'static str>,
+    pub theme: ReadSignal<Theme>,
+    pub notices: Notices,
+    /// Waits here until the timeline takes it.
+    pub revealing: Signal<Option<Reveal>>,
+    /// Replaced when everything is closed, which also rebuilds the pages.
+    pub client: Signal<Client>,
+}
+
+pub fn use_app() -> App {
+    use_context()
+}
+
+impl App {
+    pub fn new(client: Client, theme: ReadSignal<Theme>) -> Self {
+        Self {
+            summary: create_signal(Rc::default()),
+            selection: create_signal(Selection::default()),
+            selected_slice: create_signal(None),
+            search: create_signal(TextSearch::default()),
+            tab: create_signal(""),
+            theme,
+            notices: Notices::default(),
+            revealing: create_signal(None),
+            client: create_signal(client),
+        }
+    }
+
+    /// Asks the engine once; dropping the future cancels. A view uses [`crate::engine::create_query`] instead.
+    pub fn call<C: Call>(self, request: &C) -> impl Future<Output = Result<C::Reply, Failure>> + use<C> {
+        self.client.get_clone_untracked().call(request)
+    }
+
+    /// Sends a request that changes what is open, and shows the outcome.
+    pub async fn change(self, request: impl Call<Reply = Summary>) {
+        match self.call(&request).await {
+            Ok(summary) => self.summary.set(Rc::new(summary)),
+            Err(failure) => self.notices.error(failure.message),
+        }
+    }
+
+    /// Brings the timeline to the front, at `target`.
+    pub fn reveal(self, target: Reveal) {
+        self.tab.set(pages::TIMELINE);
+        self.revealing.set(Some(target));
+    }
+
+    /// Selects a range of time on all tracks, or nothing.
+    pub fn select_range(self, range: Option<TimeRange>) {
+        self.selection.set(Selection { range, tracks: None });
+    }
+
+    /// Turns to another worker, and forgets all that referred to the files in the last.
+    pub fn start_over(self, client: Client, summary: Summary) {
+        batch(|| {
+            // Emptying the summary first disposes the pages before they can react to the rest.
+            self.summary.set(Rc::default());
+            self.tab.set("");
+        });
+        self.client.set(client);
+        self.selection.set(Selection::default());
+        self.selected_slice.set(None);
+        self.search.set(TextSearch::default());
+        self.revealing.set(None);
+        self.summary.set(Rc::new(summary));
+    }
+}

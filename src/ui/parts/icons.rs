@@ -1,0 +1,44 @@
+//! Line icons on a 16 × 16 grid. Each is the data of one stroked path, and converts into a view.
+
+use crate::dom::prelude::*;
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Icon(&'static str);
+
+impl Icon {
+    pub const LOGO: Self = Self("M3.5 4.5h9M5.5 8h5M7.5 11.5h1");
+    pub const FILE: Self = Self("M9 1.75H4.5a1 1 0 0 0-1 1v10.5a1 1 0 0 0 1 1h7a1 1 0 0 0 1-1V5.25L9 1.75v3.5h3.5");
+    pub const FOLDER: Self =
+        Self("M1.75 4a1 1 0 0 1 1-1H6l1.5 1.75h5.75a1 1 0 0 1 1 1V12a1 1 0 0 1-1 1H2.75a1 1 0 0 1-1-1z");
+    pub const DROP: Self = Self("M8 2v8M5 7l3 3 3-3M2.5 10.5V13a1 1 0 0 0 1 1h9a1 1 0 0 0 1-1v-2.5");
+    pub const LOCK: Self = Self("M3.5 7h9v6.5h-9zM5.5 7V5a2.5 2.5 0 0 1 5 0v2");
+    pub const PLUS: Self = Self("M8 3.5v9M3.5 8h9");
+    pub const MINUS: Self = Self("M3.5 8h9");
+    pub const CLOSE: Self = Self("M4 4l8 8M12 4l-8 8");
+    pub const CHECK: Self = Self("M3.5 8.5l3 3 6-7");
+    pub const SEARCH: Self = Self("M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.3 10.3l3.4 3.4");
+    pub const THEME: Self = Self("M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2v12M8 5h5M8 8h6M8 11h5");
+    pub const HELP: Self =
+        Self("M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5zM6.2 6.3A1.8 1.8 0 1 1 8 8.2V9M8 11.3v.1");
+    pub const WARNING: Self = Self("M8 2.25l6.25 11H1.75zM8 6.5v3M8 11.4v.1");
+    pub const UP: Self = Self("M4 10l4-4 4 4");
+    pub const DOWN: Self = Self("M4 6l4 4 4-4");
+    pub const LEFT: Self = Self("M10 4L6 8l4 4");
+    pub const RIGHT: Self = Self("M6 4l4 4-4 4");
+    pub const MORE: Self = Self("M3.2 8h.6M7.7 8h.6M12.2 8h.6");
+    pub const MATCH_CASE: Self = Self("M1.5 12l3-8 3 8M2.6 9.3h3.8M14 7v5M14 9.5a2.2 2.5 0 1 0 0 .1");
+    pub const WHOLE_WORD: Self =
+        Self("M7 5.5v4M7 7.5a1.8 2 0 1 0 0 .1M9.3 3v6.5M9.3 7.5a1.8 2 0 1 1 0 .1M1.5 11v1.8h13V11");
+    pub const REGEX: Self = Self("M10.5 2.5v7M7.5 4.25l6 3.5M13.5 4.25l-6 3.5M3 11.5h1.2v1.2H3z");
+    pub const FILTER: Self = Self("M2 3h12L9.5 8.5V13l-3-1.5v-3z");
+    pub const RESET: Self = Self("M2.75 8a5.25 5.25 0 1 0 1.8-3.95L2.5 6M2.5 2.75V6h3.25");
+    pub const COPY: Self = Self("M5.5 5.5h8v8h-8zM10.5 5.5v-3h-8v8h3");
+    pub const TIMELINE: Self = Self("M2 3.5h12M2 6.5h5M9.5 6.5H14M3.5 9.5H6M9.5 9.5h3M10.5 12.5H12");
+}
+
+impl From<Icon> for View {
+    fn from(icon: Icon) -> Self {
+        let path = tags::path().attr("d", icon.0);
+        tags::svg().attr("class", "icon").attr("viewBox", "0 0 16 16").attr("aria-hidden", "true").children(path).into()
+    }
+}

@@ -1,0 +1,16 @@
+//! The parts that pages are composed from.
+
+pub mod busy;
+pub mod canvas;
+mod canvas_surface;
+pub mod controls;
+pub mod download;
+pub mod icons;
+pub mod keys;
+pub mod menu;
+pub mod notices;
+pub mod pane;
+pub mod popover;
+pub mod search_box;
+pub mod tabs;
+pub mod tooltip;

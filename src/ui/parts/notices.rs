@@ -1,0 +1,79 @@
+//! Messages that float over the page. An error stays until it is dismissed.
+
+use std::rc::Rc;
+
+use super::controls::{icon_button, text_button};
+use super::icons::Icon;
+use crate::dom::prelude::*;
+use crate::dom::{sleep, spawn};
+
+const NOTE_LIFETIME_MS: u32 = 9000;
+
+type Action = (&'static str, Rc<dyn Fn()>);
+
+#[derive(Clone)]
+struct Notice {
+    text: String,
+    action: Option<Action>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Notices {
+    error: Signal<Option<Notice>>,
+    note: Signal<Option<Notice>>,
+}
+
+impl Default for Notices {
+    fn default() -> Self {
+        Self { error: create_signal(None), note: create_signal(None) }
+    }
+}
+
+impl Notices {
+    pub fn error(self, text: impl Into<String>) {
+        self.error.set(Some(Notice { text: text.into(), action: None }));
+    }
+
+    pub fn note(self, text: impl Into<String>) {
+        self.note.set(Some(Notice { text: text.into(), action: None }));
+    }
+
+    /// A note with a button.
+    pub fn offer(self, text: impl Into<String>, button: &'static str, action: impl Fn() + 'static) {
+        self.note.set(Some(Notice { text: text.into(), action: Some((button, Rc::new(action))) }));
+    }
+
+    pub fn clear(self) {
+        self.error.set(None);
+        self.note.set(None);
+    }
+
+    pub fn view(self) -> View {
+        create_effect(move || {
+            if self.note.with(Option::is_some) {
+                spawn(async move {
+                    sleep(NOTE_LIFETIME_MS).await;
+                    self.note.set(None);
+                });
+            }
+        });
+        (slot(self.note, "status"), slot(self.error, "alert")).into()
+    }
+}
+
+fn slot(notice: Signal<Option<Notice>>, role: &'static str) -> View {
+    View::from_dynamic(move || {
+        notice.get_clone().map(|Notice { text, action }| -> View {
+            let action = action.map(|(name, action)| {
+                text_button(name, move || {
+                    action();
+                    notice.set(None);
+                })
+                .into()
+            });
+            let dismiss = icon_button(Icon::CLOSE, "Dismiss", move || notice.set(None));
+            let icon = (role == "alert").then(|| Icon::WARNING.into());
+            div().class("notice floating").role(role).children((icon, p().children(text), action, dismiss)).into()
+        })
+    })
+}

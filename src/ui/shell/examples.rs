@@ -1,0 +1,21 @@
+//! The uses that the empty page offers, each with an example.
+
+use crate::parts::icons::Icon;
+
+pub struct Example {
+    /// Under `www/examples`.
+    pub folder: &'static str,
+    pub icon: Icon,
+    pub title: &'static str,
+    pub summary: &'static str,
+    /// Records such a file.
+    pub command: &'static str,
+}
+
+pub const EXAMPLES: &[Example] = &[Example {
+    folder: "python-pipeline",
+    icon: Icon::TIMELINE,
+    title: "Application traces",
+    summary: "See what each thread did and when, in traces from PyTorch, Chrome, VizTracer, clang or Bazel.",
+    command: "viztracer app.py",
+}];

@@ -1,0 +1,155 @@
+//! The ways in which files arrive: pickers, and a drop anywhere on the page.
+
+use js_sys::{Array, Function, Promise, Reflect};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::session::Settings;
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{
+    DataTransfer, DragEvent, File, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry, HtmlInputElement,
+};
+
+use super::loader::{Loader, Mode};
+use crate::dom::prelude::*;
+use crate::dom::{element, error_message, handler_element, listen};
+use crate::parts::icons::Icon;
+
+pub struct PickedFile {
+    pub path: String,
+    pub file: File,
+}
+
+/// The files of an array or a `FileList`.
+pub fn picked_files(list: &JsValue) -> Result<Vec<PickedFile>, Failure> {
+    let not_files = || Failure::new("Expected a list of File objects.");
+    let items = if list.is_instance_of::<File>() {
+        Array::of1(list)
+    } else if list.is_object() {
+        Array::from(list)
+    } else {
+        return Err(not_files());
+    };
+    let picked = items.iter().map(|item| {
+        let file: File = item.dyn_into().map_err(|_| not_files())?;
+        let path = Reflect::get(&file, &"webkitRelativePath".into()).ok().and_then(|path| path.as_string());
+        Ok(PickedFile { path: path.filter(|path| !path.is_empty()).unwrap_or_else(|| file.name()), file })
+    });
+    picked.collect()
+}
+
+#[derive(Clone, Copy)]
+pub struct Pickers {
+    files: NodeRef,
+    folder: NodeRef,
+    /// Of the dialog that is open. Files that a script sets on an input are added, as by a drop.
+    mode: Signal<Mode>,
+}
+
+impl Pickers {
+    pub fn new(loader: Loader) -> (Self, View) {
+        let this = Self { files: create_node_ref(), folder: create_node_ref(), mode: create_signal(Mode::Add) };
+        let picker = |id, node| {
+            let on_change = move |event: web_sys::Event| {
+                let input: HtmlInputElement = handler_element(&event).unchecked_into();
+                let files = picked_files(&input.files().into());
+                // The same file can then be picked again.
+                input.set_value("");
+                drop(loader.open(async { files }, Settings::new(), this.mode.replace(Mode::Add)));
+            };
+            let picker = input().id(id).r#type("file").multiple(true).hidden(true).r#ref(node);
+            listen(&element(node), "cancel", move |_: web_sys::Event| this.mode.set(Mode::Add));
+            picker.on(events::change, on_change)
+        };
+        (
+            this,
+            (picker("open-files", this.files), picker("open-folder", this.folder).bool_attr("webkitdirectory", true))
+                .into(),
+        )
+    }
+
+    pub fn pick_files(self, mode: Mode) {
+        self.mode.set(mode);
+        element(self.files).click();
+    }
+
+    pub fn pick_folder(self, mode: Mode) {
+        self.mode.set(mode);
+        element(self.folder).click();
+    }
+}
+
+/// Takes drops on the whole window, and returns the veil that shows while files are held over it.
+pub fn drop_layer(loader: Loader) -> View {
+    // Entering a child comes before leaving its parent, so the two are counted.
+    let depth = create_signal(0);
+    let on_files = move |name, handle: fn(Loader, Signal<i32>, DataTransfer)| {
+        listen(&window(), name, move |event: DragEvent| {
+            if let Some(transfer) =
+                event.data_transfer().filter(|transfer| transfer.types().includes(&"Files".into(), 0))
+            {
+                event.prevent_default();
+                handle(loader, depth, transfer);
+            }
+        });
+    };
+    on_files("dragenter", |_, depth, _| depth.update(|depth| *depth += 1));
+    on_files("dragleave", |_, depth, _| depth.update(|depth| *depth = (*depth - 1).max(0)));
+    on_files("dragover", |_, _, transfer| transfer.set_drop_effect("copy"));
+    on_files("drop", |loader, depth, transfer| {
+        depth.set(0);
+        drop(loader.open(dropped_files(&transfer), Settings::new(), Mode::Add));
+    });
+    let text = move || {
+        if loader.app.summary.with(|summary| summary.sources.is_empty()) {
+            "Drop to open"
+        } else {
+            "Drop to add to what is open"
+        }
+    };
+    div().class("drop-veil").hidden(move || depth.get() == 0).children(div().children((Icon::DROP, text))).into()
+}
+
+/// The transfer can be read only during its event; folders are walked afterwards.
+fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Result<Vec<PickedFile>, Failure>> + use<> {
+    let (mut files, mut entries) = (Vec::new(), Vec::new());
+    let items = transfer.items();
+    for item in (0..items.length()).filter_map(|index| items.get(index)) {
+        match (item.webkit_get_as_entry(), item.get_as_file()) {
+            (Ok(Some(entry)), _) if entry.is_directory() => entries.push(entry),
+            (_, Ok(Some(file))) => files.push(PickedFile { path: file.name(), file }),
+            _ => {}
+        }
+    }
+    async move {
+        while let Some(entry) = entries.pop() {
+            let path = entry.full_path().trim_start_matches('/').to_owned();
+            let unreadable = |error| Failure::new(format!("{path} could not be read: {}", error_message(&error)));
+            if entry.is_directory() {
+                entries.extend(folder_entries(entry.unchecked_ref()).await.map_err(unreadable)?);
+            } else {
+                let entry: FileSystemFileEntry = entry.unchecked_into();
+                let file = called_back(|done, failed| entry.file_with_callback_and_callback(done, failed));
+                files.push(PickedFile { file: file.await.map_err(unreadable)?.unchecked_into(), path });
+            }
+        }
+        files.sort_by(|left, right| left.path.cmp(&right.path));
+        Ok(files)
+    }
+}
+
+async fn folder_entries(folder: &FileSystemDirectoryEntry) -> Result<Vec<FileSystemEntry>, JsValue> {
+    let (reader, mut entries) = (folder.create_reader(), Vec::new());
+    // A folder is read in batches, the last of them empty.
+    loop {
+        let batch = called_back(|done, failed| drop(reader.read_entries_with_callback_and_callback(done, failed)));
+        let batch: Array = batch.await?.unchecked_into();
+        if batch.length() == 0 {
+            return Ok(entries);
+        }
+        entries.extend(batch.iter().map(JsCast::unchecked_into));
+    }
+}
+
+fn called_back(start: impl Fn(&Function, &Function)) -> JsFuture {
+    Promise::new(&mut |done, failed| start(&done, &failed)).into()
+}

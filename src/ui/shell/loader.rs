@@ -1,0 +1,247 @@
+//! Opening and closing files, the worker's life, and `<html data-state>`.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::Poll;
+
+use futures_channel::oneshot;
+use js_sys::Function;
+use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Settings, Summary};
+use tracedrop_protocol::{Failure, Progress, format};
+use tracedrop_render::Theme;
+use wasm_bindgen::JsValue;
+
+use super::files::PickedFile;
+use crate::app::App;
+use crate::dom::prelude::*;
+use crate::dom::{root_element, spawn};
+use crate::engine::Client;
+use crate::pages;
+use crate::parts::busy;
+use crate::parts::controls::{progress_bar, text_button};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Add,
+    /// The files go to a new worker, so what is open stays if they cannot be read.
+    Replace,
+}
+
+#[derive(Clone, Copy)]
+pub struct Loader {
+    pub app: App,
+    scope: NodeHandle,
+    spawn_worker: Signal<Function>,
+    worker_changed: Signal<()>,
+    /// Those that wait their turn too.
+    loads: Signal<u32>,
+    /// Ends when the last of them does.
+    last_load: Signal<Option<oneshot::Receiver<()>>>,
+    cancel: Signal<Option<oneshot::Sender<()>>>,
+    progress: Signal<Option<Progress>>,
+    failed: Signal<bool>,
+}
+
+fn new_client(spawn_worker: &Function, changed: Signal<()>) -> Client {
+    let worker = spawn_worker.call0(&JsValue::NULL).expect("the loader has made a worker's script");
+    Client::new(worker.unchecked_into(), move || changed.set(()))
+}
+
+impl Loader {
+    pub fn start(spawn_worker: Function, theme: ReadSignal<Theme>) -> Self {
+        let worker_changed = create_signal(());
+        let this = Self {
+            app: App::new(new_client(&spawn_worker, worker_changed), theme),
+            scope: use_current_scope(),
+            spawn_worker: create_signal(spawn_worker),
+            worker_changed,
+            loads: create_signal(0),
+            last_load: create_signal(None),
+            cancel: create_signal(None),
+            progress: create_signal(None),
+            failed: create_signal(false),
+        };
+        create_effect(on(worker_changed, move || this.notice_crash()));
+        let state = create_selector(move || this.state());
+        create_effect(move || {
+            state.get().inspect(|state| root_element().set_attribute("data-state", state).unwrap_or_default());
+        });
+        this
+    }
+
+    fn state(self) -> Option<&'static str> {
+        self.worker_changed.track();
+        if self.is_loading() {
+            Some("loading")
+        } else if self.failed.get() {
+            Some("error")
+        } else if self.app.summary.with(|summary| !summary.sources.is_empty()) {
+            Some("ready")
+        } else {
+            (!self.app.client.with(Client::is_starting)).then_some("empty")
+        }
+    }
+
+    pub fn is_loading(self) -> bool {
+        self.loads.get() > 0
+    }
+
+    fn new_client(self) -> Client {
+        new_client(&self.spawn_worker.get_clone_untracked(), self.worker_changed)
+    }
+
+    /// A worker that held nothing is replaced only by the next load, so one that cannot start is not tried for ever.
+    fn notice_crash(self) {
+        let Some(failure) = self.app.client.get_clone_untracked().crash() else { return };
+        self.failed.set(true);
+        if self.app.summary.with_untracked(|summary| summary.sources.is_empty()) {
+            self.app.notices.error(failure.message);
+        } else {
+            self.app.notices.error(format!("{failure} Open the files again to go on."));
+            untrack(|| self.app.start_over(self.new_client(), Summary::default()));
+        }
+    }
+
+    pub fn close_all(self) {
+        self.cancel.set(None);
+        self.app.notices.clear();
+        self.scope.run_in(|| self.app.start_over(self.new_client(), Summary::default()));
+        self.failed.set(false);
+    }
+
+    /// Loads the files after any that are loading already. The outcome, which is also shown, comes when the first
+    /// complete frame is on screen; the load goes on if nobody waits for it.
+    pub fn open(
+        self,
+        files: impl Future<Output = Result<Vec<PickedFile>, Failure>> + 'static,
+        settings: Settings,
+        mode: Mode,
+    ) -> oneshot::Receiver<Result<(), Failure>> {
+        let (report, outcome) = oneshot::channel();
+        let (finishing, finished) = oneshot::channel();
+        let previous = self.last_load.replace(Some(finished));
+        self.loads.update(|loads| *loads += 1);
+        let load = async move {
+            if let Some(previous) = previous {
+                previous.await.unwrap_or_default();
+            }
+            self.app.notices.clear();
+            self.progress.set(Some(Progress { activity: "Opening".to_owned(), fraction: None }));
+            let result = self.unless_cancelled(self.load(files, settings, mode)).await;
+            self.progress.set(None);
+            self.failed.set(matches!(result, Some(Err(_))));
+            match &result {
+                Some(Ok(())) => busy::settled().await,
+                Some(Err(failure)) => self.report(failure),
+                None => self.catch_up().await,
+            }
+            self.loads.update(|loads| *loads -= 1);
+            drop((report.send(result.unwrap_or_else(|| Err(Failure::new("Opening was cancelled.")))), finishing));
+        };
+        self.scope.run_in(|| spawn(load));
+        outcome
+    }
+
+    fn report(self, failure: &Failure) {
+        self.app.notices.error(failure.message.clone());
+    }
+
+    async fn unless_cancelled<T>(self, work: impl Future<Output = T>) -> Option<T> {
+        let (cancel, mut cancelled) = oneshot::channel();
+        self.cancel.set(Some(cancel));
+        let mut work = pin!(work);
+        poll_fn(|context| match Pin::new(&mut cancelled).poll(context) {
+            Poll::Ready(_) => Poll::Ready(None),
+            Poll::Pending => work.as_mut().poll(context).map(Some),
+        })
+        .await
+    }
+
+    async fn load(
+        self,
+        files: impl Future<Output = Result<Vec<PickedFile>, Failure>>,
+        settings: Settings,
+        mode: Mode,
+    ) -> Result<(), Failure> {
+        let (paths, files): (Vec<_>, Vec<_>) =
+            files.await?.into_iter().map(|picked| (picked.path, picked.file)).unzip();
+        if files.is_empty() {
+            return Err(Failure::new("There are no files to open."));
+        }
+        let app = self.app;
+        let current = app.client.get_clone_untracked();
+        let was_open = app.summary.with_untracked(|summary| !summary.sources.is_empty());
+        let starts_over = current.crash().is_some() || (was_open && mode == Mode::Replace);
+        let client = if starts_over { self.new_client() } else { current };
+        let on_progress = move |progress| self.progress.set(Some(progress));
+        let opened = client.open(&Open { paths, settings }, &files, on_progress).await?;
+        if let Some(error) = opened.error {
+            if !was_open {
+                // The refused files are not to be listed beside those that are opened next.
+                app.client.set(self.new_client());
+            }
+            return Err(Failure::new(error));
+        }
+        if let Some(text) = describe_problems(&opened) {
+            app.notices.offer(text, "Details", move || app.tab.set(pages::SOURCES));
+        }
+        if starts_over {
+            app.start_over(client, Summary::default());
+        }
+        self.show(opened.summary);
+        Ok(())
+    }
+
+    fn show(self, summary: Summary) {
+        let app = self.app;
+        let stays = pages::supported(&summary).any(|page| page.name == app.tab.get_untracked());
+        let opening = pages::opening(&summary).filter(|_| !stays);
+        app.summary.set(Rc::new(summary));
+        opening.inspect(|page| app.tab.set(page.name));
+    }
+
+    /// A cancel may reach the worker after it has finished.
+    async fn catch_up(self) {
+        let shown = self.app.summary.get_clone_untracked();
+        if shown.sources.is_empty() {
+            self.app.client.set(self.new_client());
+        } else if let Ok(summary) = self.app.call(&ChangeSettings(Settings::new())).await
+            && summary != *shown
+        {
+            self.show(summary);
+        }
+    }
+
+    /// What is being read, a bar and a cancel button, while files load.
+    pub fn progress_view(self, class: &'static str) -> View {
+        let is_reading = create_selector(move || self.progress.with(Option::is_some));
+        let progress = move || self.progress.get_clone().unwrap_or_default();
+        View::from_dynamic(move || {
+            is_reading.get().then(|| -> View {
+                let content = (
+                    p().children(move || progress().activity),
+                    progress_bar(move || progress().fraction),
+                    text_button("Cancel", move || self.cancel.set(None)),
+                );
+                div().class(class).role("status").children(content).into()
+            })
+        })
+    }
+}
+
+fn describe_problems(opened: &Opened) -> Option<String> {
+    let added = || opened.summary.sources.iter().filter(|source| opened.added.contains(&source.id));
+    let refused: Vec<_> = added().filter_map(|source| Some((&source.name, source.role.refusal()?))).collect();
+    let problems: u64 = added().flat_map(|source| &source.problems).map(|problem| problem.count).sum();
+    let mut sentences = Vec::new();
+    match refused[..] {
+        [] => {}
+        [(name, cause)] => sentences.push(format!("{name} was not opened: {}.", cause.trim_end_matches('.'))),
+        _ => sentences.push(format!("{} files were not opened.", refused.len())),
+    }
+    if problems > 0 {
+        sentences.push(format!("The import met {} and loaded the rest.", format::counted(problems, "problem")));
+    }
+    (!sentences.is_empty()).then(|| sentences.join(" "))
+}

@@ -1,0 +1,50 @@
+//! The frame around the pages: opening files, the top bar, and the empty page.
+
+mod api;
+mod examples;
+mod files;
+mod loader;
+mod theme;
+mod top_bar;
+mod welcome;
+
+use js_sys::Function;
+
+use self::files::Pickers;
+use self::loader::Loader;
+use self::theme::ThemeChoice;
+use crate::dom::prelude::*;
+use crate::pages::PAGES;
+use crate::parts::keys::provide_key_map;
+use crate::parts::menu::menu_layer;
+use crate::parts::tabs::tab_panel;
+use crate::parts::tooltip::tooltip_layer;
+
+pub fn view(spawn_worker: Function, load_example: Function) -> View {
+    let theme = ThemeChoice::restore();
+    let loader = Loader::start(spawn_worker, theme.colors());
+    let app = loader.app;
+    provide_context(app);
+    provide_key_map();
+    api::install(loader);
+    let layers = (tooltip_layer(), menu_layer(), files::drop_layer(loader));
+    let (pickers, inputs) = Pickers::new(loader);
+    let load_example = create_signal(load_example);
+
+    let is_open = create_selector(move || app.summary.with(|summary| !summary.sources.is_empty()));
+    let top_bar = top_bar::view(loader, pickers, theme, is_open);
+    let content =
+        move || if is_open.get() { untrack(workspace) } else { welcome::view(loader, pickers, *load_example) };
+    let progress = move || is_open.get().then(|| loader.progress_view("notice floating"));
+    let notices = div().class("notices").children((app.notices.view(), progress));
+    (top_bar, tags::main().children(content), notices, inputs, layers).into()
+}
+
+fn workspace() -> View {
+    let tab = crate::app::use_app().tab;
+    PAGES
+        .iter()
+        .map(|page| tab_panel(page.name, tab, page.view).class("tab-panel page").into())
+        .collect::<Vec<View>>()
+        .into()
+}

@@ -1,0 +1,117 @@
+//! The bar at the top: tabs, what is open, and the commands that apply everywhere.
+
+use tracedrop_protocol::format;
+use tracedrop_protocol::session::Summary;
+use web_sys::MouseEvent;
+
+use super::files::Pickers;
+use super::loader::{Loader, Mode};
+use super::theme::ThemeChoice;
+use crate::app::App;
+use crate::dom::prelude::*;
+use crate::pages;
+use crate::parts::controls::{icon_button, text_button};
+use crate::parts::icons::Icon;
+use crate::parts::keys::{Keys, key_list};
+use crate::parts::menu::{MenuItem, open_menu};
+use crate::parts::popover::Popover;
+use crate::parts::search_box::focus_search_box;
+use crate::parts::tabs::tab_list;
+
+pub fn view(loader: Loader, pickers: Pickers, theme: ThemeChoice, is_open: ReadSignal<bool>) -> View {
+    let app = loader.app;
+    let help = Popover::default();
+    let tabs = move || pages::supported(&app.summary.get_clone()).map(|page| page.name).collect::<Vec<_>>();
+    let turn_page = move |step: isize| {
+        let tabs = tabs();
+        if let Some(at) = tabs.iter().position(|&name| name == app.tab.get()) {
+            app.tab.set(tabs[(at as isize + step).rem_euclid(tabs.len() as isize) as usize]);
+        }
+    };
+    Keys("Everywhere")
+        .bind(&["Ctrl+O"], "Open files", move || pickers.pick_files(Mode::Replace))
+        .bind(&["/", "Ctrl+F"], "Search", move || search(app))
+        .bind(&["Shift+T"], "Previous tab", move || turn_page(-1))
+        .bind(&["T"], "Next tab", move || turn_page(1))
+        .bind(&["?"], "List the keys", move || help.set_open(!help.is_open()));
+    create_effect(move || {
+        let name = title(&app.summary.get_clone());
+        document().set_title(&name.map_or("Tracedrop".to_owned(), |name| format!("{name} – Tracedrop")));
+    });
+
+    let when_open = move || {
+        is_open.get().then(|| -> View {
+            (
+                tab_list("Pages", tabs, app.tab),
+                div().class("spacer"),
+                sources_button(app),
+                file_buttons(loader, pickers),
+                div().class("divider"),
+                icon_button(Icon::SEARCH, "Search", move || search(app)),
+            )
+                .into()
+        })
+    };
+    header()
+        .class("top-bar")
+        .children((
+            div().class("brand").children((span().class("logo").children(Icon::LOGO), span().children("Tracedrop"))),
+            when_open,
+            icon_button(Icon::THEME, "Switch between light and dark", move || theme.toggle()),
+            help.view(icon_button(Icon::HELP, "Keys", || ()), "Keys", key_list),
+        ))
+        .into()
+}
+
+fn search(app: App) {
+    if !focus_search_box() && pages::supported(&app.summary.get_clone()).any(|page| page.name == pages::TIMELINE) {
+        app.tab.set(pages::TIMELINE);
+        focus_search_box();
+    }
+}
+
+fn file_buttons(loader: Loader, pickers: Pickers) -> View {
+    let menu_button = |icon: Icon, verb: &'static str, meaning: &'static str, mode| {
+        text_button((icon, verb), || ()).class("button quiet").title(meaning).attr("aria-haspopup", "menu").on(
+            events::click,
+            move |event: MouseEvent| {
+                let files = MenuItem::new(format!("{verb} files…"), move || pickers.pick_files(mode));
+                open_menu(
+                    &event,
+                    vec![files, MenuItem::new(format!("{verb} folder…"), move || pickers.pick_folder(mode))],
+                );
+            },
+        )
+    };
+    (
+        menu_button(Icon::FOLDER, "Open", "Open other files in place of these", Mode::Replace),
+        menu_button(Icon::PLUS, "Add", "Add files to what is open", Mode::Add),
+        icon_button(Icon::CLOSE, "Close all", move || loader.close_all()),
+    )
+        .into()
+}
+
+fn sources_button(app: App) -> View {
+    let badge = move || {
+        let summary = app.summary.get_clone();
+        let kinds = summary.sources.iter().map(|source| source.problems.len() as u64).sum::<u64>();
+        let meaning = format!("{} of import problem", format::counted(kinds, "kind"));
+        (kinds > 0).then(|| span().class("badge warning").title(meaning).children((Icon::WARNING, kinds)).into())
+    };
+    let name = span().class("ellipsis").children(move || title(&app.summary.get_clone()).unwrap_or_default());
+    text_button((name, badge), move || app.tab.set(pages::SOURCES))
+        .class("button quiet sources")
+        .title("Sources")
+        .into()
+}
+
+/// What is open, in a few words.
+fn title(summary: &Summary) -> Option<String> {
+    let mut used = summary.sources.iter().filter(|source| source.role.refusal().is_none());
+    let first = &used.next()?.name;
+    let name = first.rsplit('/').next().unwrap_or(first);
+    Some(match used.count() {
+        0 => name.to_owned(),
+        others => format!("{name} + {others} more"),
+    })
+}

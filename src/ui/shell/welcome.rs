@@ -1,0 +1,55 @@
+//! The page while nothing is open.
+
+use js_sys::{Function, Promise};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::session::Settings;
+use wasm_bindgen::JsValue;
+use wasm_bindgen_futures::JsFuture;
+
+use super::examples::{EXAMPLES, Example};
+use super::files::{Pickers, picked_files};
+use super::loader::{Loader, Mode};
+use crate::dom::error_message;
+use crate::dom::prelude::*;
+use crate::parts::controls::text_button;
+use crate::parts::icons::Icon;
+
+pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Function>) -> View {
+    let invitation = div().class("invitation").hidden(move || loader.is_loading()).children((
+        div().class("drop-mark").children(Icon::DROP),
+        h1().children("Drop a trace or a profile"),
+        p().children("Chrome trace JSON or SQLite, as files, a folder or an archive."),
+        div().class("row").children((
+            text_button((Icon::FILE, "Open files"), move || pickers.pick_files(Mode::Add))
+                .class("button primary large"),
+            text_button((Icon::FOLDER, "Open folder"), move || pickers.pick_folder(Mode::Add)).class("button large"),
+        )),
+    ));
+    let privacy =
+        p().class("privacy").children((Icon::LOCK, "Files are read in this tab. Nothing leaves this machine."));
+    let cards: Vec<View> = EXAMPLES.iter().map(|example| card(example, loader, load_example)).collect();
+    let drop_zone = section().class("drop-zone").children((invitation, loader.progress_view("loading"), privacy));
+    div().class("welcome").children((drop_zone, ul().class("cards").children(cards))).into()
+}
+
+fn card(example: &'static Example, loader: Loader, load_example: ReadSignal<Function>) -> View {
+    let open = move || {
+        let files = load_example.get_clone().call1(&JsValue::NULL, &example.folder.into());
+        let files = async move {
+            let failed = |error| Failure::new(format!("The example could not be loaded: {}", error_message(&error)));
+            picked_files(&JsFuture::from(Promise::from(files.map_err(failed)?)).await.map_err(failed)?)
+        };
+        drop(loader.open(files, Settings::new(), Mode::Add));
+    };
+    let open = text_button("Open example", open)
+        .attr("aria-label", format!("Open example: {}", example.title))
+        .disabled(move || loader.is_loading());
+    li().class("card")
+        .children((
+            h2().children((example.icon, example.title)),
+            p().children(example.summary),
+            code().title("Records such a file").children(example.command),
+            open,
+        ))
+        .into()
+}
