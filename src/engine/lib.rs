@@ -1,1 +1,18 @@
 //! An open session: takes files, answers requests, caches.
+//!
+//! The page's worker and the native command both drive an [`Engine`]. Each feature is a module that implements
+//! [`Answer`] for its requests and lists them in its `routes`.
+
+#[cfg(not(target_arch = "wasm32"))]
+pub mod native;
+mod router;
+mod session;
+mod summary;
+
+pub use router::{Answer, Context};
+pub use session::Engine;
+
+/// Every request that can arrive as bytes.
+fn routes(router: &mut router::Router) {
+    summary::routes(router);
+}

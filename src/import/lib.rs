@@ -1,1 +1,15 @@
-//! Turns files into runs: containers, detection by content, and a reader per format.
+//! Turns files into runs: containers are opened, each file is recognised by its content, and its format reads it.
+//!
+//! Importers only decode. What the events mean is worked out by the builders of `tracedrop_model::build`.
+
+mod chrome;
+mod container;
+mod error;
+mod input;
+mod job;
+mod loader;
+mod registry;
+mod sqlite;
+mod window;
+
+pub use loader::import;

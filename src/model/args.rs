@@ -22,7 +22,7 @@ const BLOCK_BYTES: usize = 64 << 10;
 const BLOCKS_KEPT: usize = 512;
 const LENGTH_BYTES: usize = size_of::<u32>();
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Packed {
     first: u32,
     length: usize,
@@ -58,6 +58,12 @@ pub struct ArgsStore {
     merged: Column<[ArgsId; 2]>,
     scratch: Vec<u8>,
     unpacked: RefCell<Vec<Option<Rc<Unpacked>>>>,
+}
+
+impl PartialEq for ArgsStore {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.blocks, &self.merged) == (&other.blocks, &other.merged)
+    }
 }
 
 /// One record, unpacked.

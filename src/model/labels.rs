@@ -33,7 +33,7 @@ impl LabelId {
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Labels {
     labels: Column<Label>,
     /// Most names have one label, which is then found without hashing.

@@ -32,7 +32,7 @@ pub enum OsId {
     Text(StrId),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Process {
     pub pid: OsId,
     pub name: Option<StrId>,
@@ -41,7 +41,7 @@ pub struct Process {
     pub sort_index: Option<i64>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Thread {
     pub tid: OsId,
     pub process: Option<ProcessIx>,
@@ -59,7 +59,7 @@ pub enum Provenance {
     Derived,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Track {
     pub kind: TrackKind,
     /// A thread's own track has none.
@@ -70,7 +70,7 @@ pub struct Track {
     pub data: TrackData,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub enum TrackData {
     Slices(SliceTrack),
     /// By time.
@@ -142,6 +142,30 @@ pub struct Run {
 }
 
 impl Run {
+    /// Whether both were read from the same content, whatever the files were called.
+    pub fn is_same_recording(&self, other: &Self) -> bool {
+        // Every field is named, so that a new one cannot be forgotten.
+        let Self {
+            name: _,
+            host,
+            range,
+            recording_start,
+            strings,
+            labels,
+            args,
+            processes,
+            threads,
+            tracks,
+            flows,
+            metadata,
+            stack_frames,
+        } = self;
+        (range, host, recording_start, processes, threads, metadata)
+            == (&other.range, &other.host, &other.recording_start, &other.processes, &other.threads, &other.metadata)
+            && (strings, labels, tracks, args, flows, stack_frames)
+                == (&other.strings, &other.labels, &other.tracks, &other.args, &other.flows, &other.stack_frames)
+    }
+
     pub fn totals(&self) -> Totals {
         let in_tables = self.tracks.iter().filter(|track| track.is_in_tables());
         Totals {

@@ -86,6 +86,12 @@ pub struct SliceTrack {
     pub(crate) self_durs: OnceCell<Column<i64>>,
 }
 
+impl PartialEq for SliceTrack {
+    fn eq(&self, other: &Self) -> bool {
+        self.slices == other.slices
+    }
+}
+
 impl SliceTrack {
     #[inline]
     pub fn get(&self, index: u32) -> Option<&Slice> {

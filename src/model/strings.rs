@@ -41,6 +41,12 @@ impl Default for Strings {
     }
 }
 
+impl PartialEq for Strings {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.bounds, &self.text) == (&other.bounds, &other.text)
+    }
+}
+
 #[inline]
 fn hash(bytes: &[u8]) -> u32 {
     FxBuildHasher.hash_one(bytes) as u32

@@ -1,7 +1,13 @@
 //! The WebAssembly module that runs the engine in a web worker.
 
+mod blob;
+mod host;
+mod server;
+
 use wasm_bindgen::prelude::*;
 
 /// Called once by the loader, inside the worker.
 #[wasm_bindgen]
-pub fn start() {}
+pub fn start() {
+    server::listen();
+}

@@ -29,6 +29,11 @@ impl FlowId {
         (number < Self::TEXT).then_some(Self(number))
     }
 
+    /// The `number`th of the ids that an importer makes up, which equal no id in the file.
+    pub fn made_up(number: usize) -> Self {
+        Self(Self::TEXT | Self::TEXT >> 1 | number as u64)
+    }
+
     pub fn text(text: StrId) -> Self {
         Self(Self::TEXT | text.index() as u64)
     }

@@ -19,8 +19,8 @@ pub use self::async_slices::{AsyncKey, AsyncPhase};
 use self::flows::Flows;
 pub use self::flows::{FlowId, FlowPhase};
 use self::nesting::{Frame, Interval};
-pub use self::pairing::Edge;
 use self::pairing::Pairing;
+pub use self::pairing::{Edge, UNFINISHED};
 use self::pending::PendingTrack;
 pub use self::unsorted::{Keyed, Unsorted};
 use crate::{
@@ -105,13 +105,20 @@ impl RunBuilder {
 
     /// A track of kind `Counter` takes points, and any other takes slices.
     pub fn track(&mut self, key: TrackKey) -> TrackIx {
-        *self.tracks.entry(key).or_insert_with(|| {
-            let TrackKey { kind, name, process, thread, provenance } = key;
-            let data = TrackData::Slices(Default::default());
-            self.run.tracks.push(Track { kind, name, process, thread, provenance, data });
-            self.pending.push(PendingTrack::default());
-            TrackIx(self.pending.len() as u32 - 1)
+        self.tracks.get(&key).copied().unwrap_or_else(|| {
+            let track = self.add_track(key);
+            self.tracks.insert(key, track);
+            track
         })
+    }
+
+    /// A new track, even if another has the same key.
+    pub fn add_track(&mut self, key: TrackKey) -> TrackIx {
+        let TrackKey { kind, name, process, thread, provenance } = key;
+        let data = TrackData::Slices(Default::default());
+        self.run.tracks.push(Track { kind, name, process, thread, provenance, data });
+        self.pending.push(PendingTrack::default());
+        TrackIx(self.pending.len() as u32 - 1)
     }
 
     /// The key of a thread's own track, from which those of its other tracks can be made.

@@ -10,7 +10,7 @@ pub(super) const UNMATCHED_END: ProblemKind = ProblemKind {
 };
 const MISNAMED_END: ProblemKind =
     ProblemKind { name: "misnamed_end", message: "An end named no open slice. It closed the innermost one." };
-pub(super) const UNFINISHED: ProblemKind = ProblemKind {
+pub const UNFINISHED: ProblemKind = ProblemKind {
     name: "unfinished_slice",
     message: "A slice never ended. It is drawn to the end of the trace and left out of duration statistics.",
 };

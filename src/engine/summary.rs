@@ -1,0 +1,169 @@
+//! Describes what is open, in the order and with the titles that the page shows.
+
+use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Source, Trace, TrackData};
+use tracedrop_protocol::session::{
+    ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackKind,
+    TrackShape,
+};
+use tracedrop_protocol::{Failure, SourceId, TimeRange};
+
+use crate::router::Router;
+use crate::{Answer, Context};
+
+/// VizTracer's metadata holds whole source files.
+const LONGEST_METADATA: usize = 4000;
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<Close>();
+    router.add::<SetShift>();
+    router.add::<ChangeSettings>();
+    router.add::<GetMetadata>();
+}
+
+impl Answer for Close {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        Ok(context.engine.change(async |trace| *trace = Trace::default()).await)
+    }
+}
+
+impl Answer for SetShift {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        Ok(context.engine.change(async |trace| trace.set_shift(self.run, self.shift)).await)
+    }
+}
+
+impl Answer for ChangeSettings {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        let change = async |trace: &mut Trace| {
+            trace.settings.extend(self.0);
+            trace.settings.retain(|_, value| !value.is_empty());
+        };
+        Ok(context.engine.change(change).await)
+    }
+}
+
+impl Answer for GetMetadata {
+    async fn answer(self, context: &Context) -> Result<Vec<(String, String)>, Failure> {
+        let run = context.trace.run(self.0).ok_or_else(|| Failure::new("That run is no longer open."))?;
+        let entries = run.metadata.iter().map(|(key, value)| {
+            let value = run.args.read(*value);
+            let text = value.value().text();
+            let shown = &text[..text.floor_char_boundary(LONGEST_METADATA)];
+            (key.clone(), if shown.len() < text.len() { format!("{shown}…") } else { shown.to_owned() })
+        });
+        Ok(entries.collect())
+    }
+}
+
+pub(crate) fn summarize(trace: &Trace) -> Summary {
+    let range = trace.range().unwrap_or_default();
+    let starts =
+        trace.runs().iter().filter_map(|run| Some(run.recording_start.or(Some(run.range?.start))? + run.shift()));
+    let focus_start = starts.min().filter(|&start| start < range.end).unwrap_or(range.start);
+    Summary {
+        range,
+        focus: TimeRange::new(focus_start, range.end),
+        runs: trace.runs().iter().map(describe_run).collect(),
+        sources: trace.sources().map(describe_source).collect(),
+        settings: trace.settings.clone(),
+    }
+}
+
+fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
+    SourceInfo {
+        id,
+        run: source.run,
+        name: source.name.clone(),
+        format: source.format.map(str::to_owned),
+        bytes: source.bytes,
+        role: source.role.clone(),
+        sql_schema: source.database.as_ref().map(|database| database.schema.clone()),
+        problems: source.problems.list().to_vec(),
+    }
+}
+
+fn describe_run(run: &OpenRun) -> RunInfo {
+    let is_empty = |open: &OpenTrack| open.track.slices().is_some_and(|track| track.slices.is_empty());
+    let mut tracks: Vec<_> = run.open_tracks().filter(|open| !is_empty(open)).collect();
+    tracks.sort_by_cached_key(display_order);
+    let processes = tracks.chunk_by(|a, b| a.track.process == b.track.process).map(|tracks| {
+        let process = tracks[0].track.process;
+        ProcessInfo {
+            id: process.map(|process| run.process_id(process)),
+            title: process
+                .map_or("Whole run".to_owned(), |process| process_title(run, &run.processes[process.index()])),
+            tracks: tracks.iter().map(describe_track).collect(),
+        }
+    });
+    RunInfo {
+        id: run.id,
+        name: run.name.clone(),
+        host: run.host.clone(),
+        shift: run.shift(),
+        clock: run.clock,
+        range: run.range.map(|range| range.shifted(run.shift())),
+        totals: run.totals(),
+        processes: processes.collect(),
+    }
+}
+
+/// Sort indexes come first, as the producer asked; then numbers before names, each ascending.
+fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
+    let (run, track) = (open.run, open.track);
+    let id_order = |id| match id {
+        OsId::Number(number) => Ok(number),
+        OsId::Text(text) => Err(&run.strings[text]),
+    };
+    let process = track.process.map(|process| &run.processes[process.index()]);
+    let thread = track.thread.map(|thread| &run.threads[thread.index()]);
+    // A thread's tracks stay together, above the process's async tracks and counters, of which there may be hundreds.
+    let section = match track.kind {
+        _ if thread.is_some() => 1,
+        TrackKind::Async => 2,
+        TrackKind::Counter => 3,
+        _ => 0,
+    };
+    (
+        process.map(|process| (process.sort_index.unwrap_or(0), id_order(process.pid), track.process)),
+        section,
+        thread.map(|thread| (thread.sort_index.unwrap_or(0), id_order(thread.tid), track.thread)),
+        track.kind,
+        run.text(track.name).filter(|_| section > 1),
+    )
+}
+
+/// A name with its id, unless the name holds it already.
+fn with_id(name: &str, id: &str) -> String {
+    let has_id = name == id || name.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == id);
+    if has_id { name.to_owned() } else { format!("{} {id}", name.trim_end()) }
+}
+
+fn process_title(run: &OpenRun, process: &Process) -> String {
+    let title = with_id(run.text(process.name).unwrap_or("Process"), &run.os_id_text(process.pid));
+    run.text(process.labels).map_or(title.clone(), |labels| format!("{title} · {labels}"))
+}
+
+fn describe_track(open: &OpenTrack) -> TrackInfo {
+    let (run, track) = (open.run, open.track);
+    let name = run.track_name(track);
+    let shape = match &track.data {
+        TrackData::Slices(track) => {
+            TrackShape::Slices { count: track.slices.len() as u32, rows: track.rows.len() as u32 }
+        }
+        TrackData::Counter(points) => {
+            let values = points.iter().map(|point| point.value).filter(|value| !value.is_nan());
+            let (min, max) = (values.clone().reduce(f64::min), values.reduce(f64::max));
+            TrackShape::Counter { count: points.len() as u32, min: min.unwrap_or(0.0), max: max.unwrap_or(0.0) }
+        }
+    };
+    TrackInfo {
+        id: open.id,
+        title: match track.thread {
+            Some(thread) => with_id(&name, &run.os_id_text(run.threads[thread.index()].tid)),
+            None => name.into_owned(),
+        },
+        kind: track.kind,
+        thread: track.thread.map(|thread| run.thread_id(thread)),
+        shape,
+    }
+}

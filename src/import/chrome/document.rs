@@ -1,0 +1,231 @@
+//! Finds the events in the stream: the list, the object around it, and the way back in after damage.
+//!
+//! The result must not depend on where chunks end, so each step either decides from the bytes it has or asks for more.
+
+use tracedrop_json::scan::{self, Scan, Stop};
+use tracedrop_json::{Value, unescape};
+use tracedrop_model::ProblemKind;
+use tracedrop_model::build::RunBuilder;
+
+use super::event::Event;
+use super::header::{self, KEYS_AFTER_EVENTS};
+use super::opens_document;
+use super::phases::Importer;
+use super::problems::{CUT_OFF, MALFORMED_EVENT, STRAY_TEXT};
+use crate::error::{Error, Result};
+use crate::input::{HEAD_BYTES, Input};
+use crate::job::Job;
+use crate::window::Window;
+
+/// Of an event, or of a value beside the events.
+const LONGEST_VALUE: usize = 256 << 20;
+/// An unclosed bracket is found only by reading to the limit. Each one lowers the limit, down to this, so that a file
+/// full of them is not read over and over.
+const LONGEST_EVENT_AFTER_RUNAWAYS: usize = 4 << 10;
+/// A bare list is taken for other JSON when this many objects lead it and none has a phase.
+const OBJECTS_TRIED: u64 = 100;
+
+pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
+    let window = Window::over_text(input.stream(job), job).await;
+    let mut document =
+        Document { window, importer: Importer::new(builder), longest_event: LONGEST_VALUE, is_trace: false };
+    document.read_all().await;
+    let Document { window, importer, is_trace, .. } = document;
+    let is_trace = is_trace || importer.saw_phase;
+    window.report_damage(&mut importer.builder.problems);
+    importer.finish();
+    let is_damaged = builder.problems.list().iter().any(|problem| problem.kind == CUT_OFF.name);
+    match (is_trace, is_damaged) {
+        (true, _) => Ok(()),
+        (false, true) => Err(Error::Unreadable("it is JSON that is cut off before any whole trace event".into())),
+        (false, false) => Err(Error::NoTrace("it is JSON with no trace events".into())),
+    }
+}
+
+struct Document<'a> {
+    window: Window<'a>,
+    importer: Importer<'a>,
+    longest_event: usize,
+    /// Whether a key was seen that only traces have.
+    is_trace: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Outside,
+    InObject,
+    InList,
+    End,
+}
+
+impl Document<'_> {
+    async fn read_all(&mut self) {
+        let mut place = Place::Outside;
+        let mut around_list = Place::Outside;
+        while place != Place::End {
+            place = match place {
+                Place::InList => self.read_list(around_list).await,
+                Place::InObject => self.read_member().await,
+                _ => self.read_outside().await,
+            };
+            if place != Place::InList {
+                around_list = place;
+            }
+        }
+    }
+
+    /// Runs `step` on the window, with more bytes for as long as it needs them and they stay within `limit`.
+    async fn attempt<T>(&mut self, limit: usize, step: impl Fn(&[u8]) -> Scan<T>) -> Scan<T> {
+        loop {
+            let bytes = self.window.bytes();
+            match step(&bytes[..bytes.len().min(limit)]) {
+                Err(Stop::Incomplete) if bytes.len() < limit && self.window.fill().await => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Moves to the first byte that `find` finds, and returns it.
+    async fn skip_to(&mut self, find: impl Fn(&[u8]) -> Option<usize>) -> Option<u8> {
+        loop {
+            let found = find(self.window.bytes());
+            self.window.consume(found.unwrap_or(self.window.bytes().len()));
+            if found.is_some() || !self.window.fill().await {
+                return self.window.bytes().first().copied();
+            }
+        }
+    }
+
+    async fn next_item(&mut self) -> Option<u8> {
+        self.skip_to(|bytes| scan::item(bytes, 0).ok().map(|(_, at)| at)).await
+    }
+
+    /// Before, between and after documents: files are concatenated, or hold an event a line, or a tool's chatter.
+    async fn read_outside(&mut self) -> Place {
+        let Some(first) = self.next_item().await else { return Place::End };
+        if self.attempt(LONGEST_VALUE, opens_document).await != Ok(true) {
+            self.importer.builder.problems.add(STRAY_TEXT, self.window.offset());
+            if self.importer.saw_phase {
+                return self.find_next_event().await;
+            }
+            self.skip_to(|bytes| memchr::memchr(b'\n', bytes)).await;
+            return Place::Outside;
+        }
+        if first == b'{' && self.attempt(HEAD_BYTES, has_phase).await == Ok(true) {
+            return Place::InList;
+        }
+        self.window.consume(1);
+        if first == b'{' { Place::InObject } else { Place::InList }
+    }
+
+    async fn read_member(&mut self) -> Place {
+        let Some(first) = self.next_item().await else { return Place::End };
+        if first == b'}' {
+            self.window.consume(1);
+            return Place::Outside;
+        }
+        let member = self.attempt(LONGEST_VALUE, |bytes| {
+            let (key, start) = if first == b'"' { scan::key(bytes, 0)? } else { return Err(Stop::Malformed) };
+            let opens_list = key == b"traceEvents" && bytes[start] == b'[';
+            Ok((unescape(key).into_owned(), start, if opens_list { None } else { Some(scan::value(bytes, start)?) }))
+        });
+        match member.await {
+            Ok((_, start, None)) => {
+                self.is_trace = true;
+                self.window.consume(start + 1);
+                Place::InList
+            }
+            Ok((key, start, Some(end))) => {
+                let value = Value::new(&self.window.bytes()[start..end]);
+                self.is_trace |= header::read(self.importer.builder, key, value, self.window.offset());
+                self.window.consume(end);
+                Place::InObject
+            }
+            Err(stop) => self.recover(stop, STRAY_TEXT).await,
+        }
+    }
+
+    async fn read_list(&mut self, around: Place) -> Place {
+        loop {
+            let (used, outcome) =
+                self.importer.read_events(self.window.bytes(), self.window.offset(), self.longest_event);
+            self.window.consume(used);
+            if !self.is_trace && !self.importer.saw_phase && self.importer.without_phase >= OBJECTS_TRIED {
+                return Place::End;
+            }
+            let stop = match outcome {
+                Ok(()) => return around,
+                Err(Stop::Incomplete) if self.window.bytes().len() < self.longest_event && self.window.fill().await => {
+                    continue;
+                }
+                // A list that is never closed is legal: the process was killed, or still runs.
+                Err(_) if self.window.bytes().is_empty() => return Place::End,
+                Err(stop) => stop,
+            };
+            match self.recover(stop, MALFORMED_EVENT).await {
+                Place::InList => {}
+                place => return place,
+            }
+        }
+    }
+
+    /// Counts what could not be scanned at the window's start, and moves to where reading can go on.
+    async fn recover(&mut self, stop: Stop, kind: ProblemKind) -> Place {
+        let offset = self.window.offset();
+        self.note_runaway(stop);
+        self.window.consume(1);
+        let place = self.find_next_event().await;
+        let is_cut = stop == Stop::Incomplete && place == Place::End;
+        self.importer.builder.problems.add(if is_cut { CUT_OFF } else { kind }, offset);
+        place
+    }
+
+    fn note_runaway(&mut self, stop: Stop) {
+        if stop == Stop::Incomplete {
+            self.longest_event = (self.longest_event / 2).max(LONGEST_EVENT_AFTER_RUNAWAYS);
+        }
+    }
+
+    /// Moves to the next object that has a phase, or to a key that is known to follow the events.
+    async fn find_next_event(&mut self) -> Place {
+        let mut follows_object = false;
+        while let Some(byte) = self.skip_to(|bytes| memchr::memchr3(b'{', b'}', b']', bytes)).await {
+            if byte == b'{' {
+                match self.attempt(self.longest_event, is_whole_event).await {
+                    Ok(true) => return Place::InList,
+                    Ok(false) => {}
+                    Err(stop) => {
+                        self.note_runaway(stop);
+                        if follows_object && self.attempt(LONGEST_EVENT_AFTER_RUNAWAYS, has_phase).await != Ok(false) {
+                            self.importer.builder.problems.add(MALFORMED_EVENT, self.window.offset());
+                        }
+                    }
+                }
+            }
+            self.window.consume(1);
+            let next = self.next_item().await;
+            follows_object = byte == b'}' && next == Some(b'{');
+            if byte == b']' && next == Some(b'"') {
+                let is_known =
+                    |bytes: &[u8]| Ok(KEYS_AFTER_EVENTS.map(str::as_bytes).contains(&scan::key(bytes, 0)?.0));
+                if self.attempt(LONGEST_EVENT_AFTER_RUNAWAYS, is_known).await == Ok(true) {
+                    return Place::InObject;
+                }
+            }
+        }
+        Place::End
+    }
+}
+
+fn is_whole_event(bytes: &[u8]) -> Scan<bool> {
+    let mut event = Event::default();
+    event.scan(bytes, 0, &mut Vec::new())?;
+    Ok(!event.phase.raw.is_empty())
+}
+
+/// Whether the object has a phase, even if it is damaged further on.
+fn has_phase(bytes: &[u8]) -> Scan<bool> {
+    let mut event = Event::default();
+    let outcome = event.scan(bytes, 0, &mut Vec::new());
+    if event.phase.raw.is_empty() { outcome.map(|_| false) } else { Ok(true) }
+}

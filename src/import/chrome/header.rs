@@ -1,0 +1,69 @@
+//! The keys beside `traceEvents`.
+
+use tracedrop_json::Value;
+use tracedrop_model::build::RunBuilder;
+
+use super::problems::{SAMPLES_NOT_READ, SYSTEM_TRACE_NOT_READ};
+
+/// After a damaged last event, `]` and one of these show where the list ended.
+pub const KEYS_AFTER_EVENTS: [&str; 14] = [
+    "baseTimeNanoseconds",
+    "beginningOfTime",
+    "deviceProperties",
+    "displayTimeUnit",
+    "distributedInfo",
+    "file_info",
+    "metadata",
+    "otherData",
+    "samples",
+    "schemaVersion",
+    "stackFrames",
+    "systemTraceEvents",
+    "traceName",
+    "viztracer_metadata",
+];
+
+const OVERFLOWED: tracedrop_model::ProblemKind = tracedrop_model::ProblemKind {
+    name: "buffer_overflow",
+    message: "The tracer's buffer overflowed, so the oldest events are missing. Record with more --tracer_entries.",
+};
+
+/// Returns whether the key is one that only traces have.
+pub fn read(builder: &mut RunBuilder, key: String, value: Value, offset: u64) -> bool {
+    let run = &mut builder.run;
+    match &*key {
+        "baseTimeNanoseconds" => builder.clock_offset = value.scaled(0).unwrap_or(0),
+        "beginningOfTime" => builder.clock_offset = value.scaled(3).unwrap_or(0),
+        "host_name" => run.host = Some(value.text().into_owned()),
+        "distributedInfo" => {
+            if let Some(rank) = value.get("rank") {
+                run.name = format!("Rank {} · {}", rank.text(), run.name);
+            }
+        }
+        "viztracer_metadata" if value.get("overflow").is_some_and(|flag| flag.raw() == b"true") => {
+            builder.problems.add(OVERFLOWED, offset);
+        }
+        "stackFrames" => {
+            for (id, frame) in value.members() {
+                let mut text = |key| frame.get(key).map(|value| run.strings.intern(&value.text()));
+                if let (Some(name), parent) = (text("name"), text("parent")) {
+                    run.stack_frames.insert(run.strings.intern(&id), (name, parent));
+                }
+            }
+            return true;
+        }
+        "samples" if value.items().next().is_some_and(|sample| sample.get("sf").is_some()) => {
+            builder.problems.add_many(SAMPLES_NOT_READ, value.items().count() as u64, Some(offset), String::new);
+            return true;
+        }
+        "systemTraceEvents" => {
+            if !value.bare().is_empty() {
+                builder.problems.add(SYSTEM_TRACE_NOT_READ, offset);
+            }
+            return true;
+        }
+        _ => {}
+    }
+    run.metadata.push((key, run.args.add(value.raw())));
+    false
+}

@@ -1,0 +1,25 @@
+//! What can be wrong in a Chrome trace, and what is done about it.
+
+use tracedrop_model::ProblemKind;
+
+macro_rules! problems {
+    ($($constant:ident $name:literal $message:literal;)*) => {$(
+        pub const $constant: ProblemKind = ProblemKind { name: $name, message: $message };
+    )*};
+}
+
+problems! {
+    MALFORMED_EVENT "malformed_event" "An event is not valid JSON, often for an unescaped quote. It was skipped.";
+    CUT_OFF "cut_off" "The file ends in the middle of an event or a value. Only that one was dropped.";
+    STRAY_TEXT "stray_text" "There is text outside the trace's JSON. It was skipped.";
+    MISSING_PHASE "missing_phase" "An event has no \"ph\". It was skipped.";
+    UNKNOWN_PHASE "unsupported_phase" "Events such as memory dumps, contexts and id links are not shown.";
+    SAMPLES_NOT_READ "samples_not_read" "Sampled stacks are not shown.";
+    SYSTEM_TRACE_NOT_READ "system_trace_not_read" "The embedded system trace is not shown.";
+    BAD_TIMESTAMP "bad_timestamp" "An event's \"ts\" is missing, no number, or too large to be microseconds. It was skipped.";
+    BAD_DURATION "bad_duration" "An event's \"dur\" is no finite number of microseconds. The slice is taken as unfinished.";
+    NEGATIVE_DURATION "negative_duration" "An event's \"dur\" is negative. The slice was given length 0.";
+    MISSING_ID "missing_id" "A flow or async event has no id. It was skipped.";
+    BAD_COUNTER_VALUE "bad_counter_value" "A counter's value is missing or no number. It was skipped.";
+    STRAY_FLOW_EVENT "stray_flow_event" "A request seen only once left a flow point with no phase of its own. It was skipped.";
+}

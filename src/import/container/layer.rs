@@ -1,0 +1,63 @@
+//! Compressions and text encodings.
+
+use async_compression::futures::bufread::{GzipDecoder, ZstdDecoder};
+use async_compression::zstd::DParameter;
+use encoding_rs::{Encoding, UTF_8};
+use futures_lite::AsyncReadExt;
+use futures_lite::io::{BufReader, Cursor};
+use tracedrop_model::Stream;
+
+use super::utf16::Transcoder;
+
+const BUFFER_BYTES: usize = 128 << 10;
+/// `zstd --long=30`, the most that a 32-bit decoder takes.
+const ZSTD_WINDOW_LOG: u32 = 30;
+
+#[derive(Clone, Copy)]
+pub enum Layer {
+    Gzip,
+    Zstd,
+    /// A member of a zip, with what it has to unpack to.
+    Deflate {
+        crc: u32,
+        size: u64,
+    },
+    Utf16(&'static Encoding),
+}
+
+impl Layer {
+    pub fn around(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
+            // pzstd starts with a frame that decoders skip.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ => Encoding::for_bom(head)
+                .filter(|&(encoding, _)| encoding != UTF_8)
+                .map(|(encoding, _)| Self::Utf16(encoding)),
+        }
+    }
+
+    pub fn decode(self, stream: Stream) -> Stream {
+        let buffered = |stream: Stream| BufReader::with_capacity(BUFFER_BYTES, stream);
+        match self {
+            Self::Gzip => {
+                let mut decoder = GzipDecoder::new(buffered(stream));
+                decoder.multiple_members(true);
+                Box::pin(decoder)
+            }
+            Self::Zstd => {
+                let mut decoder =
+                    ZstdDecoder::with_params(buffered(stream), &[DParameter::window_log_max(ZSTD_WINDOW_LOG)]);
+                decoder.multiple_members(true);
+                Box::pin(decoder)
+            }
+            // Framed as gzip, whose decoder then checks the sum and the size.
+            Self::Deflate { crc, size } => {
+                let header = Cursor::new([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0]);
+                let trailer = Cursor::new([crc.to_le_bytes(), (size as u32).to_le_bytes()].concat());
+                Self::Gzip.decode(Box::pin(header.chain(stream).chain(trailer)))
+            }
+            Self::Utf16(encoding) => Box::pin(Transcoder::new(buffered(stream), encoding)),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! A file to be read: where it is stored, and the layers that it is wrapped in.
+
+use std::io::Write;
+
+use futures_lite::AsyncReadExt;
+use futures_lite::io::AssertAsync;
+use tracedrop_model::{Bytes, Problems, Source, Stream};
+use tracedrop_protocol::session::Role;
+
+use crate::container::Layer;
+use crate::error::{Error, Result};
+use crate::job::Job;
+use crate::registry::Format;
+
+pub const HEAD_BYTES: usize = 64 << 10;
+pub const UTF8_MARK: &[u8] = "\u{feff}".as_bytes();
+const MOST_UNPACKED_GB: u64 = 64;
+
+#[derive(Clone)]
+pub struct Input {
+    /// With `/` between folders. A member of an archive is under the archive's path.
+    pub path: String,
+    pub format: Option<&'static Format>,
+    pub stored: Bytes,
+    /// Outermost first.
+    pub layers: Vec<Layer>,
+}
+
+impl Input {
+    pub fn new(path: String, stored: Bytes) -> Self {
+        Self { path, format: None, stored, layers: Vec::new() }
+    }
+
+    pub fn file_name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+
+    fn unwrap(&self, stored: Stream) -> Stream {
+        self.layers.iter().fold(stored, |stream, layer| layer.decode(stream))
+    }
+
+    /// The first bytes of the content. Damage further on is left for the reader to report.
+    pub async fn head(&self) -> Result<Vec<u8>> {
+        let mut head = Vec::new();
+        let content = self.unwrap(Box::pin(AssertAsync::new(self.stored.reader())));
+        match content.take(HEAD_BYTES as u64).read_to_end(&mut head).await {
+            Err(error) if head.is_empty() => Err(error.into()),
+            _ => Ok(head),
+        }
+    }
+
+    pub fn stream(&self, job: &Job) -> Stream {
+        self.unwrap(job.metered(self.stored.stream()))
+    }
+
+    /// The content for reading by seeking. A compressed file is first unpacked outside our memory; if that fails part
+    /// of the way, what came before is kept and `problems` says so.
+    pub async fn seekable(&self, job: &Job<'_>, problems: &mut Problems) -> Result<Bytes> {
+        if self.layers.is_empty() {
+            return Ok(self.stored.clone());
+        }
+        job.pace.set_activity(format!("Unpacking {}", self.file_name()));
+        let mut window = crate::window::Window::new(self.stream(job), job);
+        let mut spill = job.pace.host().spill()?;
+        while window.fill().await {
+            if window.offset() > MOST_UNPACKED_GB << 30 {
+                return Err(Error::Unreadable(format!("it unpacks to more than {MOST_UNPACKED_GB} GB")));
+            }
+            spill.write_all(window.bytes())?;
+            window.consume(window.bytes().len());
+        }
+        window.report_damage(problems);
+        Ok(spill.finish()?)
+    }
+
+    /// The entry for this file in the list of sources.
+    pub fn source(&self, role: Role) -> Source {
+        Source {
+            name: self.path.clone(),
+            format: self.format.map(|format| format.name).filter(|_| !matches!(role, Role::Skipped(_))),
+            bytes: self.stored.size(),
+            run: None,
+            role,
+            problems: Problems::default(),
+            database: None,
+        }
+    }
+}

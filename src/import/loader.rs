@@ -1,0 +1,158 @@
+//! One import from start to end: open the containers, recognise the files, read them, and list what became of each.
+
+use tracedrop_model::build::RunBuilder;
+use tracedrop_model::{Bytes, Pace, Problems, Run, Source, Trace};
+use tracedrop_protocol::RunId;
+use tracedrop_protocol::session::Role;
+
+use crate::container::{self, Archive, Layer};
+use crate::error::{Error, Result};
+use crate::input::{Input, UTF8_MARK};
+use crate::job::Job;
+use crate::registry::{FORMATS, Reader};
+
+/// An archive can hold itself.
+const DEEPEST_WRAPPING: usize = 8;
+const MOST_FILES: usize = 500_000;
+
+/// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
+pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
+    let mut loader = Loader { trace, job: Job::new(pace), waiting: Vec::new() };
+    loader.discover(files.into_iter().map(|(path, bytes)| Input::new(path, bytes)).collect()).await;
+    loader.read_all().await;
+    loader.trace.line_up();
+}
+
+pub struct Loader<'a> {
+    pub trace: &'a mut Trace,
+    pub job: Job<'a>,
+    /// The files that no reader has taken yet, in the order of their paths.
+    waiting: Vec<Input>,
+}
+
+impl Loader<'_> {
+    async fn discover(&mut self, inputs: Vec<Input>) {
+        self.job.restart(inputs.iter().map(|input| input.stored.size()).sum());
+        let mut found = inputs.len();
+        let mut unseen: Vec<_> = inputs.into_iter().rev().map(|input| (input, 0)).collect();
+        while let Some((mut input, depth)) = unseen.pop() {
+            self.job.pace.set_activity(format!("Looking at {}", input.file_name()));
+            self.job.breathe().await;
+            let mut problems = Problems::default();
+            let role = match self.recognise(&mut input, depth, &mut problems).await {
+                Ok(None) => {
+                    self.waiting.push(input);
+                    continue;
+                }
+                Ok(Some(members)) if found + members.len() > MOST_FILES => {
+                    Role::Unreadable(format!("with it there would be more than {MOST_FILES} files"))
+                }
+                Ok(Some(members)) => {
+                    found += members.len();
+                    for member in members.into_iter().rev() {
+                        match member.refusal {
+                            Some(cause) => self.trace.sources.push(member.input.source(Role::Unreadable(cause))),
+                            None => unseen.push((member.input, depth + input.layers.len() + 1)),
+                        }
+                    }
+                    // A sound archive is only a folder, and is not listed.
+                    if problems.list().is_empty() {
+                        continue;
+                    }
+                    Role::Companion
+                }
+                Err(error) => error.into(),
+            };
+            self.trace.sources.push(Source { problems, ..input.source(role) });
+        }
+        self.waiting.sort_by_cached_key(|input| natural_order(&input.path));
+    }
+
+    /// Finds `input`'s layers and format, or its members if it is an archive.
+    async fn recognise(
+        &self,
+        input: &mut Input,
+        depth: usize,
+        problems: &mut Problems,
+    ) -> Result<Option<Vec<container::Member>>> {
+        while depth + input.layers.len() <= DEEPEST_WRAPPING {
+            let head = input.head().await?;
+            if head.is_empty() {
+                return Err(Error::NoTrace("it is empty".into()));
+            } else if let Some(layer) = Layer::around(&head) {
+                input.layers.push(layer);
+            } else if let Some(archive) = Archive::starting(&head) {
+                let content = input.seekable(&self.job, problems).await?;
+                return archive.members(&input.path, content, problems).map(Some);
+            } else if let Some(advice) = container::unsupported(&head) {
+                return Err(Error::Unreadable(advice));
+            } else {
+                let head = head.strip_prefix(UTF8_MARK).unwrap_or(&head);
+                input.format = FORMATS.iter().copied().find(|format| (format.recognises)(head));
+                return Ok(None);
+            }
+        }
+        Err(Error::Unreadable(format!("it is wrapped in more than {DEEPEST_WRAPPING} archives and compressions")))
+    }
+
+    async fn read_all(&mut self) {
+        let recognised = self.waiting.iter().filter(|input| input.format.is_some());
+        self.job.restart(recognised.map(|input| input.stored.size()).sum());
+        for format in FORMATS {
+            let inputs = self.take(|input| input.format.is_some_and(|found| found.name == format.name));
+            match format.reader {
+                _ if inputs.is_empty() => {}
+                Reader::AllFiles(read) => read(inputs, self).await,
+                Reader::EachFile(read) => {
+                    for input in inputs {
+                        self.job.pace.set_activity(format!("Reading {}", input.file_name()));
+                        let mut builder = RunBuilder::default();
+                        builder.run.name = input.file_name().to_owned();
+                        let source = match read(&input, &mut builder, &self.job).await {
+                            Ok(()) => self.finish(&input, builder).await,
+                            Err(error) => input.source(error.into()),
+                        };
+                        self.trace.sources.push(source);
+                    }
+                }
+            }
+        }
+        for input in self.take(|_| true) {
+            self.trace.sources.push(input.source(Role::Skipped("it is in no format that Tracedrop reads".into())));
+        }
+    }
+
+    /// Takes files that are not read yet. The taker lists each among the sources.
+    pub fn take(&mut self, wanted: impl Fn(&Input) -> bool) -> Vec<Input> {
+        self.waiting.extract_if(.., |input| wanted(input)).collect()
+    }
+
+    /// Adds the run that was read from `input`, and returns the source to list.
+    pub async fn finish(&mut self, input: &Input, builder: RunBuilder) -> Source {
+        self.job.pace.set_activity(format!("Arranging {}", input.file_name()));
+        let (run, problems) = builder.finish(self.job.pace).await;
+        if run.range.is_none() {
+            let cause = problems
+                .list()
+                .first()
+                .map_or(String::new(), |problem| format!(". {}", problem.message.trim_end_matches('.')));
+            return Source { problems, ..input.source(Role::Unreadable(format!("it holds no usable events{cause}"))) };
+        }
+        let (run, role) = self.add_once(run);
+        Source { run: Some(run), problems, ..input.source(role) }
+    }
+
+    /// A recording that arrives twice, as in a folder with both `trace.json` and `trace.json.gz`, counts once.
+    fn add_once(&mut self, run: Run) -> (RunId, Role) {
+        match self.trace.runs().iter().find(|open| open.is_same_recording(&run)) {
+            Some(open) => (open.id, Role::OtherEncoding),
+            None => (self.trace.add_run(run), Role::Events),
+        }
+    }
+}
+
+/// A key that puts `rank2` before `rank10`.
+fn natural_order(path: &str) -> Vec<(usize, Vec<u8>)> {
+    let parts = path.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    parts.map(|part| (if part[0].is_ascii_digit() { part.len() } else { usize::MAX }, part.to_vec())).collect()
+}

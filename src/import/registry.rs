@@ -1,0 +1,35 @@
+//! The formats that can be opened. A format is one module and one entry here.
+
+use std::pin::Pin;
+
+use tracedrop_model::build::RunBuilder;
+
+use crate::error::Result;
+use crate::input::Input;
+use crate::job::Job;
+use crate::loader::Loader;
+use crate::{chrome, sqlite};
+
+/// A file goes to the first format that recognises it, and formats read in this order.
+pub const FORMATS: &[&Format] = &[
+    &sqlite::FORMAT,
+    // Last, because it has to try any JSON: `traceEvents` may come after megabytes of other data.
+    &chrome::FORMAT,
+];
+
+pub struct Format {
+    /// SQL's `source.format`.
+    pub name: &'static str,
+    /// Looks at the first [`crate::input::HEAD_BYTES`], decompressed, and as UTF-8 without a mark if they are text.
+    pub recognises: fn(&[u8]) -> bool,
+    pub reader: Reader,
+}
+
+pub type Reading<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+
+pub enum Reader {
+    /// Each file is a run.
+    EachFile(for<'a> fn(&'a Input, &'a mut RunBuilder, &'a Job) -> Reading<'a, Result<()>>),
+    /// Gets all the files of its format at once, and decides what runs they make. It may take others from the loader.
+    AllFiles(for<'a> fn(Vec<Input>, &'a mut Loader) -> Reading<'a, ()>),
+}

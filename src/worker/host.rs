@@ -1,0 +1,78 @@
+//! The engine's host in a worker.
+
+use std::io::{self, Write};
+
+use futures_lite::future::BoxedLocal;
+use js_sys::{Array, Promise, Uint8Array};
+use tracedrop_model::{Bytes, Host, Spill};
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageChannel, Performance};
+
+use crate::blob::{BrowserBlob, io_error, release};
+
+const SPILL_PIECE_BYTES: usize = 4 << 20;
+
+pub fn scope() -> DedicatedWorkerGlobalScope {
+    js_sys::global().unchecked_into()
+}
+
+pub struct BrowserHost(Performance);
+
+impl BrowserHost {
+    pub fn new() -> Self {
+        Self(scope().performance().expect_throw("workers have a clock"))
+    }
+}
+
+impl Host for BrowserHost {
+    fn now_ms(&self) -> f64 {
+        self.0.now()
+    }
+
+    /// Waits for a message to ourselves, which queues behind the page's. A timer would wait 4 ms.
+    fn pause(&self) -> BoxedLocal<()> {
+        let channel = MessageChannel::new().expect_throw("workers have channels");
+        let arrival = Promise::new(&mut |resolve, _| channel.port1().set_onmessage(Some(&resolve)));
+        channel.port2().post_message(&JsValue::NULL).expect_throw("null can be posted");
+        Box::pin(async move {
+            JsFuture::from(arrival).await.ok();
+            channel.port1().close();
+        })
+    }
+
+    fn spill(&self) -> io::Result<Box<dyn Spill>> {
+        Ok(Box::new(BlobSpill { pieces: Array::new(), pending: Vec::new() }))
+    }
+}
+
+/// The browser keeps blobs outside wasm memory, and on disk when they grow large.
+struct BlobSpill {
+    pieces: Array,
+    pending: Vec<u8>,
+}
+
+impl Write for BlobSpill {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.pending.extend_from_slice(bytes);
+        if self.pending.len() >= SPILL_PIECE_BYTES {
+            self.flush()?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let piece = Uint8Array::from(&self.pending[..]);
+        self.pieces.push(&Blob::new_with_u8_array_sequence(&Array::of1(&piece)).map_err(io_error)?.into());
+        release(&piece);
+        self.pending.clear();
+        Ok(())
+    }
+}
+
+impl Spill for BlobSpill {
+    fn finish(mut self: Box<Self>) -> io::Result<Bytes> {
+        self.flush()?;
+        Ok(Bytes::new(BrowserBlob::new(Blob::new_with_blob_sequence(&self.pieces).map_err(io_error)?)))
+    }
+}

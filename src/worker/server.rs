@@ -1,0 +1,77 @@
+//! Takes the page's messages, runs each request as a task of its own, and posts the answers.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use futures_lite::FutureExt;
+use gloo::events::EventListener;
+use js_sys::{Array, Uint8Array};
+use tracedrop_engine::Engine;
+use tracedrop_model::Bytes;
+use tracedrop_protocol::message::{FromWorker, ToWorker};
+use tracedrop_protocol::session::Open;
+use tracedrop_protocol::{Failure, Progress, decode, encode};
+use wasm_bindgen::prelude::*;
+use web_sys::MessageEvent;
+
+use crate::blob::BrowserBlob;
+use crate::host::{BrowserHost, scope};
+
+struct Server {
+    engine: Rc<Engine>,
+    /// Dropping a sender cancels its request.
+    running: RefCell<HashMap<u32, oneshot::Sender<()>>>,
+}
+
+pub fn listen() {
+    std::panic::set_hook(Box::new(|panic| post(&FromWorker::Crashed { cause: panic.to_string() }, &[])));
+    let server = Rc::new(Server { engine: Engine::new(BrowserHost::new()), running: RefCell::default() });
+    let receive =
+        move |event: &web_sys::Event| server.receive(event.unchecked_ref::<MessageEvent>().data().unchecked_into());
+    EventListener::new(&scope(), "message", receive).forget();
+    post(&FromWorker::Ready, &[]);
+}
+
+fn post(envelope: &FromWorker, body: &[u8]) {
+    let (envelope, body) = (Uint8Array::from(&encode(envelope)[..]), Uint8Array::from(body));
+    let transferred = Array::of2(&envelope.buffer(), &body.buffer());
+    scope().post_message_with_transfer(&Array::of2(&envelope, &body), &transferred).expect_throw("bytes can be posted");
+}
+
+fn reporter(id: u32) -> impl Fn(&Progress) {
+    move |progress| post(&FromWorker::Progress { id, progress: progress.clone() }, &[])
+}
+
+impl Server {
+    fn receive(self: &Rc<Self>, message: Array) {
+        let part = |index| message.get(index).dyn_into().map_or(Vec::new(), |bytes: Uint8Array| bytes.to_vec());
+        let (engine, body) = (self.engine.clone(), part(1));
+        match decode(&part(0)).expect("the page is built with this worker") {
+            ToWorker::Call { id, name } => self.run(id, async move { engine.answer(&name, body, reporter(id)).await }),
+            ToWorker::Open { id } => self.run(id, async move {
+                let Open { paths, settings } = decode(&body)?;
+                let files = message.get(2).unchecked_into::<Array>().into_iter();
+                let files =
+                    paths.into_iter().zip(files.map(|file| Bytes::new(BrowserBlob::new(file.unchecked_into()))));
+                Ok(encode(&engine.open(files.collect(), settings, reporter(id)).await))
+            }),
+            ToWorker::Cancel { id } => drop(self.running.borrow_mut().remove(&id)),
+        }
+    }
+
+    fn run(self: &Rc<Self>, id: u32, work: impl Future<Output = Result<Vec<u8>, Failure>> + 'static) {
+        let (sender, cancelled) = oneshot::channel();
+        self.running.borrow_mut().insert(id, sender);
+        let server = self.clone();
+        let answer = async move {
+            match work.await {
+                Ok(reply) => post(&FromWorker::Done { id }, &reply),
+                Err(failure) => post(&FromWorker::Failed { id, failure }, &[]),
+            }
+            server.running.borrow_mut().remove(&id);
+        };
+        wasm_bindgen_futures::spawn_local(async { cancelled.await.unwrap_or_default() }.or(answer));
+    }
+}
