@@ -1,0 +1,95 @@
+// The two built forms of the page: that each starts, keeps to its policy, and says so when it cannot start.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { openPage, root } from "./harness.mjs";
+import { hostFolder } from "./static-host.mjs";
+
+async function hostPkg(t) {
+  const host = await hostFolder(join(root, "pkg"));
+  t.after(host.close);
+  return host;
+}
+
+/** Hosting pkg/ puts the site under a sub-path. */
+const FORMS = {
+  "the single file": async () => undefined,
+  "the site": async (t) => `${(await hostPkg(t)).origin}/site/`,
+};
+
+for (const [form, address] of Object.entries(FORMS)) {
+  test(`${form} starts its worker, and reaches no other origin`, async (t) => {
+    const other = await hostPkg(t);
+    const app = await openPage(t, { url: await address(t) });
+    await app.page.context().unrouteAll(); // Only the page's policy stands in the way now.
+
+    const target = `${other.origin}/site/index.html`;
+    const tryFetch = (url) => fetch(url, { mode: "no-cors" }).then(() => "fetched", () => "refused");
+    const tryElement = ([tag, src]) =>
+      new Promise((done) => {
+        addEventListener("securitypolicyviolation", (event) => done(event.effectiveDirective), { once: true });
+        document.body.append(Object.assign(document.createElement(tag), { src }));
+      });
+    assert.equal(await app.page.evaluate(tryElement, ["img", target]), "img-src");
+    assert.equal(await app.page.evaluate(tryElement, ["script", target]), "script-src-elem");
+    assert.equal(await app.page.evaluate(tryElement, ["iframe", target]), "frame-src");
+    assert.equal(await app.page.evaluate(tryFetch, target), "refused");
+    assert.equal(await app.page.workers()[0].evaluate(tryFetch, target), "refused");
+
+    assert.deepEqual(other.requests, []);
+    await app.page.close();
+    for (const problem of app.takeProblems()) assert.match(problem, /policy/i);
+  });
+
+  test(`${form} runs no inline script or style but its own`, async (t) => {
+    const app = await openPage(t, { url: await address(t) });
+    await app.page.evaluate(() => {
+      const add = (tag, textContent) => document.head.append(Object.assign(document.createElement(tag), { textContent }));
+      add("script", "window.ran = true");
+      add("style", "html { order: 7 }");
+    });
+    assert.deepEqual(await app.page.evaluate(() => [window.ran, getComputedStyle(document.documentElement).order]), [
+      undefined,
+      "0",
+    ]);
+    await app.page.close();
+    assert.notDeepEqual(app.takeProblems(), []);
+  });
+}
+
+test("the site fetches only its modules at the start, from its own path", async (t) => {
+  const host = await hostPkg(t);
+  await openPage(t, { url: `${host.origin}/site/` });
+  assert.deepEqual(
+    host.requests.map((path) => path.replace(/\w+\.bin$/, "")),
+    ["/site/", "/site/assets/", "/site/assets/", "/site/assets/"],
+  );
+});
+
+const LACKS = {
+  WebAssembly: () => delete window.WebAssembly,
+  SIMD: () => (WebAssembly.validate = () => false),
+};
+for (const [feature, initScript] of Object.entries(LACKS)) {
+  test(`a browser without ${feature} is told so`, async (t) => {
+    const app = await openPage(t, { initScript, state: "error" });
+    assert.match(await app.page.getByRole("alert").innerText(), /needs WebAssembly with SIMD/);
+  });
+}
+
+test("a worker that cannot start raises its error event", async (t) => {
+  const app = await openPage(t, {
+    state: "error",
+    initScript: () => {
+      window.Worker = class extends Worker {
+        postMessage() {
+          this.addEventListener("error", (event) => (window.workerError = event.message));
+          super.postMessage("not a module");
+        }
+      };
+    },
+  });
+  assert.match(await app.page.evaluate(() => window.workerError), /WebAssembly/);
+  await app.page.close();
+  app.takeProblems();
+});
