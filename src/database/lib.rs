@@ -1,0 +1,86 @@
+//! Reads SQLite files in place, and never writes them. The same code serves the page and the command line.
+
+mod guard;
+mod image;
+mod schema;
+mod vfs;
+mod wal;
+
+use std::ops::Deref;
+use std::rc::Rc;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tracedrop_model::DatabaseFiles;
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::table::Cell;
+
+pub use self::guard::guard;
+use self::image::Image;
+pub use self::schema::{TableColumn, quote};
+use self::vfs::Mount;
+
+/// A private connection to one database.
+pub struct Database {
+    connection: Connection,
+    mount: Mount,
+}
+
+impl Database {
+    /// Reads the header, the write-ahead log and the schema, and no more.
+    pub fn open(files: &DatabaseFiles) -> Result<Self, Failure> {
+        let mount = Mount::new(Rc::new(Image::new(files)?));
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let mut connection = Connection::open_with_flags(mount.uri(), flags).map_err(failure)?;
+        // Our VFS has no temporary files to sort in.
+        connection.pragma_update(None, "temp_store", "memory").map_err(failure)?;
+        schema::check(&connection)?;
+        guard(&mut connection).map_err(failure)?;
+        Ok(Self { connection, mount })
+    }
+
+    /// What another connection on this thread can `ATTACH`, while this one lives.
+    pub fn uri(&self) -> String {
+        self.mount.uri()
+    }
+}
+
+impl Deref for Database {
+    type Target = Connection;
+
+    fn deref(&self) -> &Connection {
+        &self.connection
+    }
+}
+
+/// SQLite's error in words for the user.
+pub fn failure(error: rusqlite::Error) -> Failure {
+    Failure::new(match error.sqlite_error_code() {
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => format!("The database is damaged: {error}."),
+        Some(ErrorCode::SystemIoFailure) => {
+            "The database could not be read. It may have changed or been deleted since it was opened.".to_owned()
+        }
+        Some(ErrorCode::ReadOnly) => "Databases are never written.".to_owned(),
+        Some(ErrorCode::OutOfMemory) => "The query needs more memory than there is.".to_owned(),
+        Some(ErrorCode::AuthorizationForStatementDenied) => {
+            "This statement is not allowed: a query can read what is open, and nothing else.".to_owned()
+        }
+        _ => match error {
+            rusqlite::Error::SqlInputError { msg, .. } => msg,
+            error => error.to_string(),
+        },
+    })
+}
+
+pub fn cell(value: ValueRef<'_>) -> Cell<'_> {
+    match value {
+        ValueRef::Null => Cell::Null,
+        ValueRef::Integer(integer) => Cell::Integer(integer),
+        ValueRef::Real(real) => Cell::Real(real),
+        ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text)),
+        ValueRef::Blob(blob) => Cell::Blob(blob.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,132 @@
+use std::cell::Cell;
+use std::{fs, io};
+
+use tracedrop_model::{Blob, Bytes};
+
+use super::*;
+
+/// The file and the log that SQLite itself leaves while it still has the database open.
+fn written(script: &str) -> (Vec<u8>, Vec<u8>) {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Connection::open(folder.path().join("a.db")).unwrap();
+    connection.execute_batch(script).unwrap();
+    (fs::read(folder.path().join("a.db")).unwrap(), fs::read(folder.path().join("a.db-wal")).unwrap_or_default())
+}
+
+fn open(main: impl Blob + 'static, wal: &[u8]) -> Result<Database, Failure> {
+    Database::open(&DatabaseFiles { schema: "a".into(), main: Bytes::new(main), wal: Some(Bytes::new(wal.to_vec())) })
+}
+
+fn number(database: &Connection, sql: &str) -> i64 {
+    database.query_row(sql, [], |row| row.get(0)).unwrap()
+}
+
+fn insert(rows: u32) -> String {
+    format!(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {rows})
+         INSERT INTO t SELECT i, zeroblob(900) FROM n;"
+    )
+}
+
+const IN_WAL_MODE: &str = "PRAGMA journal_mode = wal; PRAGMA wal_autocheckpoint = 0; CREATE TABLE t(i, pad);";
+
+#[test]
+fn a_log_adds_its_committed_rows_only() {
+    let unfinished = format!("PRAGMA cache_size = 2; BEGIN; {}", insert(500));
+    let script = format!("{IN_WAL_MODE} {} PRAGMA wal_checkpoint(truncate); {} {unfinished}", insert(3), insert(40));
+    let (main, wal) = written(&script);
+    assert!(wal.len() > 400_000);
+    assert_eq!(number(&open(main.clone(), &[]).unwrap(), "SELECT count(*) FROM t"), 3);
+    assert_eq!(number(&open(main, &wal).unwrap(), "SELECT count(*) FROM t"), 43);
+}
+
+#[test]
+fn a_cut_damaged_or_reused_log_reads_as_it_does_in_sqlite() {
+    let commits: String = (1..12).map(insert).collect();
+    let (main, wal) = written(&format!("{IN_WAL_MODE} PRAGMA wal_checkpoint(truncate); {commits}"));
+    let mut cases = vec![written(&format!("{IN_WAL_MODE} {commits} PRAGMA wal_checkpoint(restart); {}", insert(1)))];
+    for at in (0..wal.len()).step_by(9001) {
+        let mut damaged = wal.clone();
+        damaged[at] ^= 0x40;
+        cases.extend([(main.clone(), wal[..at].to_vec()), (main.clone(), damaged)]);
+    }
+    for (main, wal) in cases {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("a.db"), &main).unwrap();
+        fs::write(folder.path().join("a.db-wal"), &wal).unwrap();
+        let expected = number(&Connection::open(folder.path().join("a.db")).unwrap(), "SELECT count(*) FROM t");
+        assert_eq!(number(&open(main, &wal).unwrap(), "SELECT count(*) FROM t"), expected);
+    }
+}
+
+#[test]
+fn a_cut_file_says_how_much_is_missing() {
+    let (main, _) = written(&format!("CREATE TABLE t(i, pad); {}", insert(50)));
+    for length in [100, 4096, main.len() - 1] {
+        let message = open(main[..length].to_vec(), &[]).err().unwrap().message;
+        assert_eq!(message, format!("The database is cut short: it has {length} bytes of {}.", main.len()));
+    }
+}
+
+#[test]
+fn a_damaged_schema_is_an_error() {
+    let (main, _) = written("CREATE TABLE t(cafe)");
+    let at = |text: &[u8]| main.windows(text.len()).position(|window| window == text).unwrap();
+    for (offset, cause) in [(at(b"cafe") + 3, "not valid UTF-8"), (at(b"TABLE"), "damaged"), (16, "page size")] {
+        let mut damaged = main.clone();
+        damaged[offset] = 0xe9;
+        let message = open(damaged, &[]).err().unwrap().message;
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_large_file_is_read_only_where_it_is_asked() {
+    struct Counting(Vec<u8>, Rc<Cell<usize>>);
+    impl Blob for Counting {
+        fn size(&self) -> u64 {
+            self.0.size()
+        }
+
+        fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+            self.1.set(self.1.get() + buffer.len());
+            self.0.read_at(offset, buffer)
+        }
+    }
+    let (main, _) = written(&format!("CREATE TABLE t(i INTEGER PRIMARY KEY, pad); {}", insert(20_000)));
+    let read = Rc::new(Cell::new(0));
+    let size = main.len();
+    let database = open(Counting(main, read.clone()), &[]).unwrap();
+    assert_eq!(number(&database, "SELECT length(pad) FROM t WHERE i = 15000"), 900);
+    assert!(read.get() < size / 10);
+}
+
+#[test]
+fn nothing_is_written_or_attached() {
+    let (main, _) = written("CREATE TABLE t(i); INSERT INTO t VALUES (1)");
+    let database = open(main, &[]).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("out.db").display().to_string();
+    for sql in [
+        "DELETE FROM t",
+        "DROP TABLE t",
+        "PRAGMA user_version = 3",
+        &format!("ATTACH '{path}' AS other"),
+        &format!("ATTACH '{path}' || '' AS other"),
+        &format!("VACUUM INTO '{path}'"),
+    ] {
+        assert!(database.execute_batch(sql).is_err(), "{sql}");
+    }
+    assert_eq!(number(&database, "SELECT count(*) FROM t"), 1);
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn tables_with_awkward_names_are_listed_and_read() {
+    let (main, _) = written(r#"CREATE TABLE "a ""b"""("x(ms)" REAL); CREATE VIEW "order" AS SELECT gone FROM nowhere"#);
+    let database = open(main, &[]).unwrap();
+    assert_eq!(database.tables().unwrap(), ["a \"b\"", "order"]);
+    let column = &database.columns("a \"b\"").unwrap()[0];
+    assert_eq!((&*column.name, &*column.kind), ("x(ms)", "REAL"));
+    assert_eq!(database.columns("order").err().unwrap().message, "no such table: main.nowhere");
+}
