@@ -3,6 +3,7 @@
 //! The page's worker and the native command both drive an [`Engine`]. Each feature is a module that implements
 //! [`Answer`] for its requests and lists them in its `routes`.
 
+mod findings;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod router;
@@ -14,5 +15,6 @@ pub use session::Engine;
 
 /// Every request that can arrive as bytes.
 fn routes(router: &mut router::Router) {
+    findings::routes(router);
     summary::routes(router);
 }

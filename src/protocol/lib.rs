@@ -6,6 +6,7 @@
 pub mod area;
 pub mod call_tree;
 pub mod curve;
+pub mod finding;
 pub mod format;
 pub mod grid;
 pub mod ids;

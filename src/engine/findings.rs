@@ -1,0 +1,19 @@
+//! The ranked findings.
+
+use tracedrop_analysis::findings::findings;
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::finding::{Finding, GetFindings};
+
+use crate::router::Router;
+use crate::{Answer, Context};
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<GetFindings>();
+}
+
+impl Answer for GetFindings {
+    async fn answer(self, context: &Context) -> Result<Vec<Finding>, Failure> {
+        context.pace.set_activity("Looking for what cost time");
+        Ok(findings(&context.trace, &context.pace).await.0.clone())
+    }
+}
