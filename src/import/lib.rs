@@ -5,8 +5,11 @@
 mod chrome;
 mod container;
 mod error;
+mod folded;
 mod input;
 mod job;
+mod lines;
+mod linked_frames;
 mod loader;
 mod registry;
 mod sqlite;

@@ -131,7 +131,7 @@ impl Loader<'_> {
     pub async fn finish(&mut self, input: &Input, builder: RunBuilder) -> Source {
         self.job.pace.set_activity(format!("Arranging {}", input.file_name()));
         let (run, problems) = builder.finish(self.job.pace).await;
-        if run.range.is_none() {
+        if run.range.is_none() && run.sampled.is_empty() {
             let cause = problems
                 .list()
                 .first()

@@ -8,11 +8,12 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
-use crate::{chrome, sqlite};
+use crate::{chrome, folded, sqlite};
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &sqlite::FORMAT,
+    &folded::FORMAT,
     // Last, because it has to try any JSON: `traceEvents` may come after megabytes of other data.
     &chrome::FORMAT,
 ];

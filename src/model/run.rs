@@ -2,15 +2,14 @@
 
 use std::borrow::Cow;
 
-use rustc_hash::FxHashMap;
 use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::session::{Totals, TrackKind};
 
-use crate::{ArgsId, ArgsStore, Column, LabelId, Labels, Point, SliceTrack, StrId, Strings};
+use crate::{ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, SliceTrack, Stacks, StrId, Strings};
 
 macro_rules! indexes {
     ($($name:ident),*) => {$(
-        /// A place in its run's list. [`crate::OpenRun`] turns it into an id that is unique across runs.
+        /// A place in its run's list, and so not unique across runs as the ids of [`crate::OpenRun`] are.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u32);
 
@@ -22,6 +21,8 @@ macro_rules! indexes {
         }
     )*};
 }
+
+pub(crate) use indexes;
 
 indexes!(ProcessIx, ThreadIx, TrackIx);
 
@@ -137,8 +138,9 @@ pub struct Run {
     pub flows: Column<Flow>,
     /// What the file holds beside its events, by key.
     pub metadata: Vec<(String, ArgsId)>,
-    /// The call stacks that slices refer to by id: each frame's name and its parent's id.
-    pub stack_frames: FxHashMap<StrId, (StrId, Option<StrId>)>,
+    pub stacks: Stacks,
+    /// Each has samples, and the first is the default.
+    pub sampled: Vec<SampledEvent>,
 }
 
 impl Run {
@@ -158,12 +160,21 @@ impl Run {
             tracks,
             flows,
             metadata,
-            stack_frames,
+            stacks,
+            sampled,
         } = self;
         (range, host, recording_start, processes, threads, metadata)
             == (&other.range, &other.host, &other.recording_start, &other.processes, &other.threads, &other.metadata)
-            && (strings, labels, tracks, args, flows, stack_frames)
-                == (&other.strings, &other.labels, &other.tracks, &other.args, &other.flows, &other.stack_frames)
+            && (strings, labels, tracks, args, flows, stacks, sampled)
+                == (
+                    &other.strings,
+                    &other.labels,
+                    &other.tracks,
+                    &other.args,
+                    &other.flows,
+                    &other.stacks,
+                    &other.sampled,
+                )
     }
 
     pub fn totals(&self) -> Totals {
@@ -172,6 +183,7 @@ impl Run {
             slices: self.tracks.iter().map(|track| track.slice_rows() as u64).sum(),
             counter_points: in_tables.filter_map(Track::points).map(|points| points.len() as u64).sum(),
             flows: self.flows.len() as u64,
+            samples: self.sampled.iter().map(|event| event.samples.len() as u64).sum(),
         }
     }
 
@@ -202,9 +214,7 @@ impl Run {
 
     /// The names of the call stack whose leaf is the frame `id`, leaf first. A slice's `sf` and `esf` are such ids.
     pub fn stack_from(&self, id: &str) -> Vec<&str> {
-        let leaf = self.strings.find(id).and_then(|id| self.stack_frames.get(&id));
-        let frames = std::iter::successors(leaf, |(_, parent)| self.stack_frames.get(parent.as_ref()?));
-        // A damaged file may hold a cycle.
-        frames.take(self.stack_frames.len()).map(|&(name, _)| &self.strings[name]).collect()
+        let stack = self.strings.find(id).and_then(|id| self.stacks.named.get(&id));
+        self.stacks.names_of(stack.copied()).collect()
     }
 }

@@ -81,6 +81,8 @@ pub struct Totals {
     pub slices: u64,
     pub counter_points: u64,
     pub flows: u64,
+    /// Of all events.
+    pub samples: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

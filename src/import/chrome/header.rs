@@ -44,12 +44,7 @@ pub fn read(builder: &mut RunBuilder, key: String, value: Value, offset: u64) ->
             builder.problems.add(OVERFLOWED, offset);
         }
         "stackFrames" => {
-            for (id, frame) in value.members() {
-                let mut text = |key| frame.get(key).map(|value| run.strings.intern(&value.text()));
-                if let (Some(name), parent) = (text("name"), text("parent")) {
-                    run.stack_frames.insert(run.strings.intern(&id), (name, parent));
-                }
-            }
+            super::stack_frames::read(builder, value);
             return true;
         }
         "samples" if value.items().next().is_some_and(|sample| sample.get("sf").is_some()) => {

@@ -10,6 +10,7 @@ mod header;
 mod names;
 mod phases;
 mod problems;
+mod stack_frames;
 
 use memchr::memmem;
 use tracedrop_json::scan;

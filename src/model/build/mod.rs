@@ -8,6 +8,8 @@ mod nesting;
 mod pairing;
 mod pending;
 mod rows;
+mod samples;
+mod stacks;
 mod unsorted;
 
 use rustc_hash::FxHashMap;
@@ -22,6 +24,9 @@ use self::nesting::{Frame, Interval};
 use self::pairing::Pairing;
 pub use self::pairing::{Edge, UNFINISHED};
 use self::pending::PendingTrack;
+pub use self::samples::EventKey;
+use self::samples::PendingEvent;
+pub use self::stacks::StacksBuilder;
 pub use self::unsorted::{Keyed, Unsorted};
 use crate::{
     ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, Process, ProcessIx, Provenance, Run, StrId, Thread,
@@ -58,6 +63,7 @@ pub struct RunBuilder {
     /// Importers fill in names, strings, labels, arguments and metadata directly.
     pub run: Run,
     pub problems: Problems,
+    pub stacks: StacksBuilder,
     /// Added to every time when the run is finished, since a file may state it after its events.
     pub clock_offset: i64,
     processes: FxHashMap<OsId, ProcessIx>,
@@ -67,6 +73,7 @@ pub struct RunBuilder {
     pending: Vec<PendingTrack>,
     async_slices: AsyncSlices,
     flows: Flows,
+    events: Vec<PendingEvent>,
 }
 
 impl RunBuilder {
@@ -179,6 +186,8 @@ impl RunBuilder {
     /// Sorts, pairs and nests track by track, handing each track's memory on to the next.
     pub async fn finish(mut self, pace: &Pace) -> (Run, Problems) {
         let frame = self.settle_clock();
+        self.run.stacks = std::mem::take(&mut self.stacks).built;
+        self.run.sampled = samples::finish(std::mem::take(&mut self.events), frame.offset, pace).await;
         let mut pairing = Pairing::new(self.run.strings.count());
         let pending = std::mem::take(&mut self.pending);
         for (index, pending) in pending.into_iter().enumerate() {

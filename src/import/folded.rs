@@ -1,0 +1,99 @@
+//! Folded stacks: a line `root;…;leaf weight` for each stack, with no times and no threads.
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::build::{RunBuilder, StacksBuilder};
+use tracedrop_model::{FrameText, Location, LocationIx, OsId, ProblemKind, Sample, SampledEvent};
+use tracedrop_protocol::table::Unit;
+
+use crate::error::Result;
+use crate::input::{HEAD_BYTES, Input};
+use crate::job::Job;
+use crate::lines::{self, Lines};
+use crate::registry::{Format, Reader};
+use crate::window::Window;
+
+pub const FORMAT: Format = Format {
+    name: "folded",
+    recognises,
+    reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
+};
+
+const MALFORMED_LINE: ProblemKind =
+    ProblemKind { name: "malformed_line", message: "A line is not a stack followed by a weight. It was skipped." };
+
+/// Any text may have a number at the end of a line, so most lines must, and the rest must look like stacks.
+fn recognises(head: &[u8]) -> bool {
+    let lines = lines::split(head, 0).filter(|line| !line.is_unterminated || head.len() < HEAD_BYTES - 3);
+    let lines: Vec<_> = lines.map(|line| line.text.trim_ascii()).filter(|line| !is_remark(line)).collect();
+    let stacks: Vec<_> = lines.iter().filter_map(|line| Some(split_weight(line)?.0)).collect();
+    let has_calls = stacks.iter().filter(|stack| stack.windows(2).any(|pair| pair[0] == b';' && pair[1] != b' '));
+    let is_flat = stacks.len() == lines.len()
+        && stacks.iter().all(|stack| !stack.contains(&b' ') && stack.iter().any(u8::is_ascii_alphabetic));
+    !stacks.is_empty()
+        && !head.contains(&0)
+        && !matches!(lines[0], [b'{', b'"' | b' ', ..] | [b'[', b'{', ..])
+        && stacks.len() * 2 >= lines.len()
+        && (is_flat || has_calls.count() * 10 >= stacks.len())
+}
+
+fn is_remark(line: &[u8]) -> bool {
+    matches!(line, [] | [b'#'] | [b'#', b' ' | b'#' | b'\t', ..] | [b'/', b'/', ..])
+}
+
+fn split_weight(line: &[u8]) -> Option<(&[u8], f64)> {
+    let space = line.iter().rposition(u8::is_ascii_whitespace)?;
+    let weight: f64 = fast_float2::parse(&line[space + 1..]).ok()?;
+    (weight.is_finite() && weight >= 0.0).then(|| (line[..space].trim_ascii_end(), weight))
+}
+
+/// `difffolded.pl` writes two weights a line, before and after. One line alone could be a name that ends in a number.
+fn is_differential(head: &[u8]) -> bool {
+    let lines = lines::split(head, 0).filter_map(|line| split_weight(line.text.trim_ascii()));
+    let (mut stacks, mut doubles) = (0, 0);
+    for (stack, _) in lines.filter(|(stack, _)| !is_remark(stack)) {
+        stacks += 1;
+        doubles += usize::from(split_weight(stack).is_some());
+    }
+    // The head may end in the middle of a line.
+    stacks > 1 && doubles + usize::from(head.len() == HEAD_BYTES) >= stacks
+}
+
+async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
+    let names: &[&str] = if is_differential(&input.head().await?) { &["after", "before"] } else { &["samples"] };
+    let event = |name: &&str| SampledEvent { name: (*name).into(), unit: Unit::Count, ..SampledEvent::default() };
+    let events: Vec<_> = names.iter().map(|name| builder.add_event(event(name))).collect();
+    let all = builder.run.strings.intern("All threads");
+    let thread = builder.add_thread(None, OsId::Text(all));
+    let mut known = FxHashMap::default();
+    let mut lines = Lines::new(Window::over_text(input.stream(job), job).await);
+    while let Some(batch) = lines.next_batch().await {
+        for line in batch.filter(|line| !is_remark(line.text.trim_ascii())) {
+            let mut weights = [0.0; 2];
+            let frames = weights[..events.len()].iter_mut().try_fold(line.text.trim_ascii(), |rest, weight| {
+                split_weight(rest).map(|(rest, found)| (*weight = found, rest).1)
+            });
+            let Some(frames) = frames else {
+                builder.problems.add(MALFORMED_LINE, line.offset);
+                continue;
+            };
+            let mut stack = None;
+            for name in frames.split(|&byte| byte == b';').filter(|name| !name.is_empty()) {
+                let location = known.get(name).copied().unwrap_or_else(|| {
+                    *known.entry(Box::<[u8]>::from(name)).or_insert(location_named(name, &mut builder.stacks))
+                });
+                stack = Some(builder.stacks.push(stack, location));
+            }
+            for (&event, weight) in events.iter().zip(weights) {
+                builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None });
+            }
+        }
+    }
+    lines.finish(&mut builder.problems);
+    Ok(())
+}
+
+/// The name stays as it is written, so that an export reads the same, but FlameGraph's `_[k]` also marks the kernel.
+fn location_named(name: &[u8], stacks: &mut StacksBuilder) -> LocationIx {
+    let module = name.ends_with(b"_[k]").then(|| stacks.module("[kernel.kallsyms]", &[]));
+    stacks.location(Location { module, ..Location::default() }, &[FrameText::named(&String::from_utf8_lossy(name))])
+}

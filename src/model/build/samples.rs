@@ -1,0 +1,82 @@
+//! Collects samples in any order.
+
+use rustc_hash::FxHashMap;
+
+use super::{Keyed, RunBuilder, Unsorted};
+use crate::{CpuTime, Pace, Sample, SampledEvent};
+
+/// An event's place among those that its builder was given.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct EventKey(usize);
+
+pub(super) struct PendingEvent {
+    event: SampledEvent,
+    samples: Unsorted<Sample>,
+    is_periodic: bool,
+}
+
+impl Keyed for Sample {
+    type Key = i64;
+
+    #[inline]
+    fn key(&self) -> i64 {
+        self.ts
+    }
+}
+
+impl RunBuilder {
+    /// The first event that gets any samples is the run's default.
+    pub fn add_event(&mut self, event: SampledEvent) -> EventKey {
+        self.events.push(PendingEvent { event, samples: Unsorted::default(), is_periodic: false });
+        EventKey(self.events.len() - 1)
+    }
+
+    /// For an event that is sampled at a steady rate of CPU time which the file does not state. The rate is then taken
+    /// from the usual gap between a thread's samples.
+    pub fn add_periodic_event(&mut self, event: SampledEvent) -> EventKey {
+        let key = self.add_event(event);
+        self.events[key.0].is_periodic = true;
+        key
+    }
+
+    #[inline]
+    pub fn sample(&mut self, event: EventKey, sample: Sample) {
+        if self.events[event.0].event.has_times {
+            self.cover(sample.ts);
+        }
+        self.events[event.0].samples.push(sample);
+    }
+}
+
+pub(super) async fn finish(pending: Vec<PendingEvent>, offset: i64, pace: &Pace) -> Vec<SampledEvent> {
+    let mut events = Vec::new();
+    for PendingEvent { mut event, samples, is_periodic } in pending {
+        let offset = if event.has_times { offset } else { 0 };
+        for sample in samples.into_sorted() {
+            event.samples.push(Sample { ts: sample.ts + offset, ..sample });
+            if pace.is_due(1) {
+                pace.pause().await;
+            }
+        }
+        event.samples.shrink_to_fit();
+        if is_periodic && let Some(gap) = usual_gap(&event) {
+            event.cpu_time = CpuTime::PerSample(gap);
+        }
+        if !event.samples.is_empty() {
+            events.push(event);
+        }
+    }
+    events
+}
+
+/// The mean of the gaps near the median: a long one is a sleep, and perf starts with a burst of short ones.
+fn usual_gap(event: &SampledEvent) -> Option<f64> {
+    const ENOUGH: usize = 100_000;
+    let mut latest = FxHashMap::default();
+    let gaps = event.samples.iter().filter_map(|sample| Some(sample.ts - latest.insert(sample.thread, sample.ts)?));
+    let mut gaps: Vec<_> = gaps.filter(|&gap| gap > 0).take(ENOUGH).collect();
+    gaps.sort_unstable();
+    let median = *gaps.get(gaps.len() / 2)?;
+    gaps.retain(|&gap| gap >= median / 2 && gap / 2 < median);
+    Some(gaps.iter().map(|&gap| gap as f64).sum::<f64>() / gaps.len() as f64)
+}

@@ -1,0 +1,67 @@
+//! Sampled stacks, by the event that triggered them.
+
+use std::ops::Range;
+
+use tracedrop_protocol::TimeRange;
+use tracedrop_protocol::table::Unit;
+
+use crate::{Column, StackId, ThreadIx};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample {
+    /// 0 where the event has no times.
+    pub ts: i64,
+    /// The period (perf), the value (folded stacks, pprof) or 1. Finite.
+    pub weight: f64,
+    /// `None` when not even the sampled address is known.
+    pub stack: Option<StackId>,
+    pub thread: ThreadIx,
+    pub cpu: Option<u16>,
+}
+
+/// How much CPU time a sample stands for.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum CpuTime {
+    /// None that is known, as for page faults, allocations and folded stacks.
+    #[default]
+    Unknown,
+    /// Its weight is nanoseconds.
+    Weight,
+    /// So many nanoseconds each.
+    PerSample(f64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SampledEvent {
+    /// SQL's `sample.event`, such as `cpu-clock:u`.
+    pub name: String,
+    /// Of the weights.
+    pub unit: Unit,
+    pub cpu_time: CpuTime,
+    /// Folded stacks and pprof say how much, but not when.
+    pub has_times: bool,
+    /// By time.
+    pub samples: Column<Sample>,
+}
+
+impl SampledEvent {
+    /// The indexes of the samples in `range`, on the run's own clock. Samples with no times are in every range.
+    pub fn indexes_in(&self, range: TimeRange) -> Range<usize> {
+        let before = |ts| self.samples.partition_point(|sample| sample.ts < ts);
+        if self.has_times { before(range.start)..before(range.end) } else { 0..self.samples.len() }
+    }
+
+    pub fn samples_in(&self, range: TimeRange) -> impl Iterator<Item = &Sample> + Clone {
+        self.samples.pieces(self.indexes_in(range)).flatten()
+    }
+
+    /// In nanoseconds.
+    #[inline]
+    pub fn cpu_time_of(&self, sample: &Sample) -> Option<f64> {
+        match self.cpu_time {
+            CpuTime::Unknown => None,
+            CpuTime::Weight => Some(sample.weight),
+            CpuTime::PerSample(interval) => Some(interval),
+        }
+    }
+}
