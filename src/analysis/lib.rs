@@ -1,4 +1,13 @@
 //! Pure functions of the model and a selection.
 
+pub mod area;
+pub mod arguments;
+pub mod call_tree;
+pub mod curve;
+pub mod distribution;
 pub mod findings;
 pub mod matcher;
+pub mod names;
+pub mod slice_detail;
+#[cfg(test)]
+mod testing;

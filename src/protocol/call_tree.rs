@@ -1,1 +1,146 @@
 //! Call trees and flame graphs.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::search::TextSearch;
+use crate::table::Unit;
+use crate::{Selection, SliceRef, call};
+
+/// What a tree is made from. Everything else here is the same for every source.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum TreeSource {
+    /// Weighted by their time within the selection.
+    Slices(Selection),
+}
+
+/// A function, or the name of slices. Equal frames merge, whichever run they come from.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Frame {
+    pub name: String,
+    /// What tells frames of one name apart: a slice's detail, a function's module, a thread's ids.
+    pub detail: Option<String>,
+}
+
+impl fmt::Display for Frame {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.name)?;
+        self.detail.iter().try_for_each(|detail| write!(formatter, " {detail}"))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TreeShape {
+    /// The roots are where the weight was spent, and their children are their callers.
+    pub inverted: bool,
+    /// Each thread is a root.
+    pub by_thread: bool,
+    /// A call to a frame that is on the stack already goes back to that frame.
+    pub fold_recursion: bool,
+    /// Makes this frame the root: of its callees, or when inverted of its callers.
+    pub focus: Option<Frame>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tree {
+    pub source: TreeSource,
+    pub shape: TreeShape,
+}
+
+/// The way from a node to one of its children.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Step {
+    Frame(Frame),
+    Thread(Frame),
+    /// All the children that weigh less than `below`, taken together.
+    Others {
+        below: f64,
+    },
+}
+
+/// What a tree's numbers mean.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Measure {
+    pub unit: Unit,
+    /// What is counted, such as "Calls".
+    pub counted: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Weights {
+    pub total: f64,
+    /// The part of `total` that no child has.
+    pub own: f64,
+    pub count: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GetFlame {
+    pub tree: Tree,
+    /// The path to the node that fills the width. Steps that lead nowhere are dropped.
+    pub zoom: Vec<Step>,
+    /// How many of the narrowest boxes fit across.
+    pub columns: u32,
+    pub search: Option<TextSearch>,
+}
+call!(GetFlame => Flame);
+
+/// The boxes that are wide enough to see.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Flame {
+    pub measure: Measure,
+    /// The first is the whole tree. Parents precede children, and each row runs from left to right.
+    pub boxes: Vec<FlameBox>,
+    pub steps: Vec<Step>,
+    /// The part of the requested zoom that exists.
+    pub zoom: Vec<Step>,
+    /// The weight of the stacks that hold a match, in the whole tree.
+    pub matched: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FlameBox {
+    /// Indexes into [`Flame::boxes`] and [`Flame::steps`]; the first box has neither.
+    pub parent: Option<u32>,
+    pub step: Option<u32>,
+    pub depth: u32,
+    /// Shares of the view's width.
+    pub left: f32,
+    pub width: f32,
+    pub weights: Weights,
+    /// How many frames it stands for: one, unless it is [`Step::Others`].
+    pub frames: u32,
+    pub is_match: bool,
+}
+
+impl Flame {
+    pub fn step(&self, index: usize) -> Option<&Step> {
+        Some(&self.steps[self.boxes.get(index)?.step? as usize])
+    }
+
+    pub fn parent(&self, index: usize) -> Option<usize> {
+        Some(self.boxes.get(index)?.parent? as usize)
+    }
+
+    /// The steps from the whole tree to box `index`.
+    pub fn path(&self, index: usize) -> Vec<Step> {
+        let boxes = std::iter::successors(Some(index), |&index| self.parent(index));
+        let mut path: Vec<_> = boxes.filter_map(|index| self.step(index).cloned()).collect();
+        path.reverse();
+        path
+    }
+}
+
+/// The longest slice behind a node.
+#[derive(Serialize, Deserialize)]
+pub struct FindInTimeline {
+    pub tree: Tree,
+    pub path: Vec<Step>,
+}
+call!(FindInTimeline => Option<SliceRef>);
+
+/// A line `root;…;leaf weight` for each stack.
+#[derive(Serialize, Deserialize)]
+pub struct GetFolded(pub Tree);
+call!(GetFolded => String);

@@ -28,7 +28,12 @@ impl TimeRange {
 
     /// The length that both ranges cover.
     pub fn overlap(self, other: Self) -> i64 {
-        Self::new(self.start.max(other.start), self.end.min(other.end)).duration().max(0)
+        self.clipped(other).duration().max(0)
+    }
+
+    /// The part that lies within `other`. It ends before it starts when there is none.
+    pub fn clipped(self, other: Self) -> Self {
+        Self::new(self.start.max(other.start), self.end.min(other.end))
     }
 
     pub fn union(self, other: Self) -> Self {

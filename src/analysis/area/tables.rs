@@ -1,0 +1,118 @@
+//! An area's groups, and the slices of one group, as tables.
+
+use std::rc::Rc;
+
+use tracedrop_model::{Pace, Trace};
+use tracedrop_protocol::SliceRef;
+use tracedrop_protocol::area::Area;
+use tracedrop_protocol::session::SliceKind;
+use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
+
+use super::AreaStatistics;
+use crate::names::full_name;
+
+pub(super) fn group_columns(area: &Area) -> Vec<ColumnInfo> {
+    let duration = |name, description| ColumnInfo::new(name, Unit::Duration, description);
+    let argument = match &area.argument {
+        Some(path) => ColumnInfo::new(path, Unit::Plain, "The value of this argument"),
+        None => ColumnInfo::hidden("argument"),
+    };
+    vec![
+        ColumnInfo::new("Name", Unit::Plain, "The slices' name"),
+        argument,
+        duration("Wall", "The sum of the durations within the range").with_bar().with_sum(),
+        duration("Self", "Wall time that no child covers").with_bar().with_sum(),
+        duration("Mean", "Wall time over the number of slices that have a duration"),
+        duration("Min", "The shortest duration within the range"),
+        duration("p50", "The median duration"),
+        duration("p99", "99% of the durations are no longer than this"),
+        duration("Max", "The longest duration within the range"),
+        ColumnInfo::new("Count", Unit::Count, "Slices, with instants and unfinished ones").with_sum(),
+    ]
+}
+
+impl Rows for AreaStatistics {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> usize {
+        self.groups.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let group = &self.groups[row];
+        let spread = || self.spread_of(row);
+        match column {
+            0 => full_name(self.names.text(group.name)).into(),
+            1 => self.keys.get_index(row).and_then(|(_, value)| value.as_deref()).into(),
+            2 => (group.spans > 0).then_some(group.wall).into(),
+            3 => (group.spans > 0).then_some(group.own).into(),
+            4 => spread().map(|spread| spread.mean).into(),
+            5 => spread().map(|spread| spread.min).into(),
+            6 => spread().map(|spread| spread.p50).into(),
+            7 => spread().map(|spread| spread.p99).into(),
+            8 => spread().map(|spread| spread.max).into(),
+            _ => group.count.into(),
+        }
+    }
+}
+
+/// The slices of a group, by start.
+pub struct OccurrenceRows {
+    trace: Rc<Trace>,
+    area: Area,
+    columns: Vec<ColumnInfo>,
+    slices: Vec<(i64, SliceRef)>,
+}
+
+impl OccurrenceRows {
+    pub async fn of(trace: Rc<Trace>, statistics: &AreaStatistics, group: Option<u32>, pace: &Pace) -> Self {
+        let area = statistics.area.clone();
+        let (mut slices, mut numbers) = (Vec::new(), statistics.group_of_slice.iter());
+        for (open, track) in trace.selected_tracks(&area.selection) {
+            for ((index, slice), &number) in track.touching(open.run.own_time(area.selection.range)).zip(&mut numbers) {
+                if group.is_none_or(|group| group == number) {
+                    slices.push((slice.start + open.run.shift(), SliceRef { track: open.id, index }));
+                }
+                if pace.is_due(1) {
+                    pace.pause().await;
+                }
+            }
+        }
+        slices.sort_by_key(|&(start, _)| start);
+        let columns = vec![
+            ColumnInfo::new("#", Unit::Count, "Its place by start"),
+            ColumnInfo::new("Start", Unit::Time, "From the start of the trace"),
+            ColumnInfo::new("Duration", Unit::Duration, "The part that lies within the range").with_bar(),
+            ColumnInfo::new("Track", Unit::Plain, "Where it ran"),
+            ColumnInfo::hidden("track_id"),
+            ColumnInfo::hidden("index"),
+        ];
+        Self { trace, area, columns, slices }
+    }
+}
+
+impl Rows for OccurrenceRows {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> usize {
+        self.slices.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let (start, place) = self.slices[row];
+        let Some((open, slice)) = self.trace.slice(place) else { return Cell::Null };
+        let range = open.run.own_time(self.area.selection.range);
+        match column {
+            0 => (row + 1).into(),
+            1 => start.into(),
+            2 => (slice.kind() == SliceKind::Span).then(|| slice.time().overlap(range)).into(),
+            3 => open.run.track_name(open.track).into(),
+            4 => place.track.0.into(),
+            _ => place.index.into(),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! Who called whom, with weights: what every source of a call tree is turned into.
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use tracedrop_model::{Column, Pace};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
+
+/// A source's frames, numbered from 0. No two have the same text.
+pub trait Frames {
+    fn count(&self) -> usize;
+
+    /// The parts of a [`Frame`]: its name and its detail.
+    fn text(&self, frame: u32) -> (&str, Option<&str>);
+}
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    pub total: f64,
+    pub own: f64,
+    pub count: u32,
+    pub frame: u32,
+    /// Whatever leads the source back to the heaviest occurrence.
+    pub origin: u32,
+    parent: u32,
+    last_child: u32,
+    previous_sibling: u32,
+}
+
+impl Call {
+    /// `None` for a thread.
+    pub fn parent(&self) -> Option<u32> {
+        (self.parent != NONE).then_some(self.parent)
+    }
+}
+
+/// A forest whose roots are threads. Parents precede children, and siblings may have the same frame.
+pub struct Calls {
+    pub measure: Measure,
+    frames: Rc<dyn Frames>,
+    /// Numbered after the source's frames.
+    thread_frames: IndexSet<Frame>,
+    pub(super) threads: Vec<u32>,
+    pub(super) calls: Column<Call>,
+}
+
+impl Calls {
+    #[inline]
+    pub(super) fn get(&self, call: u32) -> &Call {
+        &self.calls[call as usize]
+    }
+
+    pub(super) fn children(&self, call: u32) -> impl Iterator<Item = (u32, &Call)> {
+        let found = |call| (call != NONE).then(|| (call, self.get(call)));
+        std::iter::successors(found(self.get(call).last_child), move |(_, child)| found(child.previous_sibling))
+    }
+
+    /// `call`, its caller and so on, ending with its thread.
+    pub(super) fn stack(&self, call: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(call), |&call| self.get(call).parent())
+    }
+
+    pub(super) fn frame_count(&self) -> usize {
+        self.frames.count() + self.thread_frames.len()
+    }
+
+    fn thread_frame(&self, frame: u32) -> Option<&Frame> {
+        self.thread_frames.get_index((frame as usize).checked_sub(self.frames.count())?)
+    }
+
+    pub(super) fn text(&self, frame: u32) -> (&str, Option<&str>) {
+        self.thread_frame(frame)
+            .map_or_else(|| self.frames.text(frame), |thread| (&thread.name, thread.detail.as_deref()))
+    }
+
+    pub(super) fn frame(&self, frame: u32) -> Frame {
+        let (name, detail) = self.text(frame);
+        Frame { name: name.into(), detail: detail.map(Into::into) }
+    }
+
+    pub(super) fn step_to(&self, frame: u32) -> Step {
+        self.thread_frame(frame).cloned().map_or_else(|| Step::Frame(self.frame(frame)), Step::Thread)
+    }
+
+    pub(super) fn is(&self, frame: u32, wanted: &Frame) -> bool {
+        self.text(frame) == (&wanted.name, wanted.detail.as_deref())
+    }
+
+    /// For each call, whether it or one of its callers has a frame that `is_wanted`.
+    pub(super) fn within(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<bool> {
+        let mut within = Vec::with_capacity(self.calls.len());
+        for call in self.calls.iter() {
+            within.push(call.parent().is_some_and(|parent| within[parent as usize]) || is_wanted(call.frame));
+        }
+        within
+    }
+
+    /// The same calls, where one to a frame that is on its stack already goes back to that frame.
+    pub async fn without_recursion(&self, pace: &Pace) -> Result<Self, Failure> {
+        let mut folded = CallsBuilder::new(self.frames.clone(), self.measure.clone());
+        let mut moved = Vec::with_capacity(self.calls.len());
+        for call in self.calls.iter() {
+            let Some(parent) = call.parent().map(|parent| moved[parent as usize]) else {
+                moved.push(folded.thread(self.frame(call.frame), call.origin));
+                continue;
+            };
+            let weights = Weights { total: call.total, own: call.own, count: call.count.into() };
+            let mut steps = 0;
+            let on_stack =
+                folded.built.stack(parent).inspect(|_| steps += 1).find(|&up| folded.built.get(up).frame == call.frame);
+            moved.push(match on_stack {
+                Some(outer) => {
+                    let mut between = parent;
+                    while between != outer {
+                        folded.add_total(between, -call.total);
+                        between = folded.built.get(between).parent;
+                    }
+                    folded.add_weights(outer, Weights { total: 0.0, ..weights });
+                    outer
+                }
+                None => folded.call(parent, call.frame, weights, call.origin)?,
+            });
+            if pace.is_due(steps) {
+                pace.pause().await;
+            }
+        }
+        Ok(folded.finish())
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Recent {
+    parent: u32,
+    frame: u32,
+    call: u32,
+    heaviest: f32,
+}
+
+/// Merges a call with an equal one that it has seen lately. That is nearly all of them in a real program, and unlike a
+/// full hash table it stays in the processor's cache when stacks do not repeat.
+pub struct CallsBuilder {
+    built: Calls,
+    recent: Vec<Recent>,
+}
+
+impl CallsBuilder {
+    const RECENT_BITS: u32 = 14;
+    /// About a gigabyte, of the four that the page has.
+    const MOST_CALLS: usize = 25_000_000;
+
+    pub fn new(frames: Rc<dyn Frames>, measure: Measure) -> Self {
+        let built =
+            Calls { measure, frames, thread_frames: IndexSet::new(), threads: Vec::new(), calls: Column::default() };
+        let empty = Recent { parent: NONE, frame: NONE, call: NONE, heaviest: 0.0 };
+        Self { built, recent: vec![empty; 1 << Self::RECENT_BITS] }
+    }
+
+    /// Adds a root, to be the parent of a thread's outermost calls.
+    pub fn thread(&mut self, title: Frame, origin: u32) -> u32 {
+        let frame = self.built.frames.count() + self.built.thread_frames.insert_full(title).0;
+        let call = self.push(NONE, frame as u32, NONE, origin);
+        self.built.threads.push(call);
+        call
+    }
+
+    /// Adds a call, and returns the parent for its callees.
+    #[inline]
+    pub fn call(&mut self, parent: u32, frame: u32, weights: Weights, origin: u32) -> Result<u32, Failure> {
+        let hash = (parent.wrapping_mul(0x85EB_CA6B) ^ frame).wrapping_mul(0x9E37_79B1);
+        let slot = (hash >> (u32::BITS - Self::RECENT_BITS)) as usize;
+        let heaviest = weights.total as f32;
+        let recent = &mut self.recent[slot];
+        if (recent.parent, recent.frame) != (parent, frame) {
+            if self.built.calls.len() >= Self::MOST_CALLS {
+                return Err(Failure::new(
+                    "There are too many different stacks to hold at once. Select a shorter range.",
+                ));
+            }
+            *recent = Recent { parent, frame, call: self.built.calls.len() as u32, heaviest };
+            let sibling = std::mem::replace(&mut self.built.calls[parent as usize].last_child, recent.call);
+            self.push(parent, frame, sibling, origin);
+        } else if heaviest > recent.heaviest {
+            recent.heaviest = heaviest;
+            self.built.calls[recent.call as usize].origin = origin;
+        }
+        let call = self.recent[slot].call;
+        self.add_weights(call, weights);
+        Ok(call)
+    }
+
+    #[inline]
+    fn push(&mut self, parent: u32, frame: u32, previous_sibling: u32, origin: u32) -> u32 {
+        let call = Call { total: 0.0, own: 0.0, count: 0, frame, origin, parent, last_child: NONE, previous_sibling };
+        self.built.calls.push(call);
+        self.built.calls.len() as u32 - 1
+    }
+
+    #[inline]
+    pub fn add_weights(&mut self, call: u32, weights: Weights) {
+        let call = &mut self.built.calls[call as usize];
+        call.total += weights.total;
+        call.own += weights.own;
+        call.count = call.count.saturating_add(weights.count as u32);
+    }
+
+    pub fn add_total(&mut self, call: u32, total: f64) {
+        self.add_weights(call, Weights { total, ..Weights::default() });
+    }
+
+    pub fn finish(mut self) -> Calls {
+        for &thread in &self.built.threads {
+            self.built.calls[thread as usize].total = self.built.children(thread).map(|(_, child)| child.total).sum();
+        }
+        self.built
+    }
+}

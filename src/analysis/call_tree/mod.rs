@@ -1,0 +1,19 @@
+//! The one call tree.
+//!
+//! A source records who called whom as [`Calls`], in one pass and without merging equal stacks exactly. A [`View`]
+//! merges them a node at a time, and only where someone looks: a trace of two million different stacks has a few
+//! thousand boxes that can be seen, and its inverted tree would not fit in memory.
+
+mod calls;
+mod flame;
+mod folded;
+mod slices;
+#[cfg(test)]
+mod tests;
+mod view;
+
+pub use calls::{Calls, CallsBuilder, Frames};
+pub use flame::flame;
+pub use folded::folded;
+pub use slices::{calls_of_slices, longest_slice};
+pub use view::{Node, View};

@@ -1,0 +1,104 @@
+//! Slices as the source of a call tree.
+
+use std::cmp::Reverse;
+
+use tracedrop_model::{Ancestors, Covered, OpenTrack, Pace, Trace};
+use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
+use tracedrop_protocol::session::SliceKind;
+use tracedrop_protocol::table::Unit;
+use tracedrop_protocol::{Failure, Selection, SliceRef, TrackId};
+
+use super::{Calls, CallsBuilder, Frames, Node};
+use crate::names::Names;
+
+impl Frames for Names {
+    fn count(&self) -> usize {
+        self.count()
+    }
+
+    fn text(&self, frame: u32) -> (&str, Option<&str>) {
+        self.text(frame)
+    }
+}
+
+enum Caller {
+    Span(u32, Covered),
+    /// By its place in the list of unfinished slices.
+    Unfinished(usize),
+}
+
+/// Its length is unknown, so it has no time of its own and weighs what its children weigh.
+struct Unfinished {
+    call: u32,
+    parent: Option<usize>,
+    total: f64,
+}
+
+pub async fn calls_of_slices(trace: &Trace, selection: &Selection, pace: &Pace) -> Result<Calls, Failure> {
+    let names = Names::of(trace, pace).await;
+    let mut calls = CallsBuilder::new(names.clone(), Measure { unit: Unit::Duration, counted: "Calls".into() });
+    for (open, track) in trace.selected_tracks(selection) {
+        let (range, frames) = (open.run.own_time(selection.range), names.numbers(open.run.id));
+        let thread = calls.thread(thread_title(trace, open), open.id.0);
+        let mut ancestors = Ancestors::<Caller>::default();
+        let mut unfinished = Vec::<Unfinished>::new();
+        for (index, slice) in track.touching(range).filter(|(_, slice)| slice.kind() != SliceKind::Instant) {
+            let (time, is_span) = (slice.time().clipped(range), slice.kind() == SliceKind::Span);
+            let total = if is_span { time.duration() as f64 } else { 0.0 };
+            let (parent, unfinished_parent) = match ancestors.parent(slice) {
+                None => (thread, None),
+                Some(Caller::Span(parent, covered)) => {
+                    calls.add_weights(*parent, Weights { own: -covered.add(time) as f64, ..Weights::default() });
+                    (*parent, None)
+                }
+                Some(&mut Caller::Unfinished(place)) => {
+                    unfinished[place].total += total;
+                    (unfinished[place].call, Some(place))
+                }
+            };
+            let call =
+                calls.call(parent, frames[slice.label.index()], Weights { total, own: total, count: 1 }, index)?;
+            if is_span {
+                ancestors.enter(index, slice, Caller::Span(call, Covered::default()));
+            } else {
+                ancestors.enter(index, slice, Caller::Unfinished(unfinished.len()));
+                unfinished.push(Unfinished { call, parent: unfinished_parent, total: 0.0 });
+            }
+            if pace.is_due(1) {
+                pace.pause().await;
+            }
+        }
+        while let Some(Unfinished { call, parent, total }) = unfinished.pop() {
+            calls.add_total(call, total);
+            if let Some(parent) = parent {
+                unfinished[parent].total += total;
+            }
+        }
+    }
+    Ok(calls.finish())
+}
+
+fn thread_title(trace: &Trace, open: OpenTrack) -> Frame {
+    let run = open.run;
+    let ids = [
+        open.track.process.map(|process| format!("pid {}", run.os_id_text(run.processes[process.index()].pid))),
+        open.track.thread.map(|thread| format!("tid {}", run.os_id_text(run.threads[thread.index()].tid))),
+        (trace.runs().len() > 1).then(|| run.name.clone()),
+    ];
+    let ids: Vec<_> = ids.into_iter().flatten().collect();
+    Frame {
+        name: run.track_name(open.track).into(),
+        detail: (!ids.is_empty()).then(|| format!("({})", ids.join(", "))),
+    }
+}
+
+/// The longest of the slices that `node` stands for. `calls` come from [`calls_of_slices`].
+pub fn longest_slice(trace: &Trace, calls: &Calls, node: &Node) -> Option<SliceRef> {
+    let slices = node.calls().filter(|&call| calls.get(call).parent().is_some()).filter_map(|call| {
+        // Threads were added in order, each just before its calls.
+        let thread = calls.threads[calls.threads.partition_point(|&thread| thread < call) - 1];
+        let slice = SliceRef { track: TrackId(calls.get(thread).origin), index: calls.get(call).origin };
+        Some((Reverse(trace.slice(slice)?.1.dur), slice))
+    });
+    slices.min().map(|(_, slice)| slice)
+}

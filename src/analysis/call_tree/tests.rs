@@ -1,0 +1,180 @@
+use std::collections::BTreeMap;
+
+use futures_lite::future::block_on;
+use proptest::prelude::*;
+use tracedrop_model::{Pace, Trace};
+use tracedrop_protocol::Selection;
+use tracedrop_protocol::call_tree::{Flame, Frame, Step, TreeShape};
+use tracedrop_protocol::session::SliceKind;
+
+use super::*;
+use crate::testing::{Event, any_events, any_selection, measured, seeded, trace_of};
+
+fn frame(name: &str) -> Frame {
+    Frame { name: name.into(), detail: None }
+}
+
+fn calls(trace: &Trace, selection: &Selection, shape: &TreeShape) -> Calls {
+    let pace = Pace::uninterrupted();
+    let calls = block_on(calls_of_slices(trace, selection, &pace)).unwrap();
+    if shape.fold_recursion { block_on(calls.without_recursion(&pace)).unwrap() } else { calls }
+}
+
+fn lay_out(calls: &Calls, shape: &TreeShape, zoom: &[Step], columns: u32, search: &str) -> Flame {
+    let search = |name: &str| name == search;
+    block_on(flame(&mut View::new(calls, shape), zoom, columns, Some(&search), &Pace::uninterrupted()))
+}
+
+fn path_text(flame: &Flame, index: usize) -> String {
+    let texts = flame.path(index).into_iter().map(|step| match step {
+        Step::Frame(frame) | Step::Thread(frame) => frame.to_string(),
+        Step::Others { .. } => "*".into(),
+    });
+    texts.collect::<Vec<_>>().join(";")
+}
+
+fn totals(flame: &Flame) -> Vec<(String, f64)> {
+    (1..flame.boxes.len()).map(|index| (path_text(flame, index), flame.boxes[index].weights.total)).collect()
+}
+
+/// Without overlaps a slice weighs its own time plus its children, so every shape can be made from self times alone.
+fn any_nested_events() -> impl Strategy<Value = Vec<Event>> {
+    any_events().prop_map(|events| {
+        let mut kept: Vec<Event> = Vec::new();
+        let end = |event: &Event| if event.kind == SliceKind::Unfinished { i64::MAX } else { event.start + event.dur };
+        let straddles = |a: &Event, b: &Event| a.start < b.start && b.start < end(a) && end(a) < end(b);
+        for event in events {
+            let mut same_thread = kept.iter().filter(|other| (other.run, other.tid) == (event.run, event.tid));
+            if !same_thread.any(|other| straddles(other, &event) || straddles(&event, other)) {
+                kept.push(event);
+            }
+        }
+        kept
+    })
+}
+
+/// Every stack's self time, reshaped as text.
+fn plain_stacks(trace: &Trace, selection: &Selection, shape: &TreeShape) -> BTreeMap<String, i64> {
+    let mut stacks = BTreeMap::new();
+    for slice in measured(trace, selection).into_iter().filter(|slice| slice.own > 0) {
+        let mut stack = Vec::new();
+        for name in slice.stack {
+            if let Some(outer) = stack.iter().position(|other| *other == name).filter(|_| shape.fold_recursion) {
+                stack.truncate(outer);
+            }
+            stack.push(name);
+        }
+        if let Some(focus) = &shape.focus {
+            let Some(outermost) = stack.iter().position(|name| *name == focus.name) else { continue };
+            stack = if shape.inverted { stack[..=outermost].to_vec() } else { stack[outermost..].to_vec() };
+        }
+        if shape.inverted {
+            stack.reverse();
+        }
+        if shape.by_thread {
+            let open = trace.track(slice.slice.track).unwrap();
+            let tid = open.run.os_id_text(open.run.threads[open.track.thread.unwrap().index()].tid);
+            let run = if trace.runs().len() > 1 { format!(", {}", open.run.name) } else { String::new() };
+            stack.insert(0, format!("Thread {tid} (pid 1, tid {tid}{run})"));
+        }
+        *stacks.entry(stack.join(";")).or_default() += slice.own;
+    }
+    stacks
+}
+
+proptest! {
+    #![proptest_config(seeded())]
+
+    #[test]
+    fn every_shape_agrees_with_reshaped_stacks(
+        events in any_nested_events(),
+        selection in any_selection(),
+        [inverted, by_thread, fold_recursion, is_focused] in any::<[bool; 4]>(),
+    ) {
+        let shape = TreeShape { inverted, by_thread, fold_recursion, focus: is_focused.then(|| frame("b")) };
+        let trace = trace_of(&events);
+        let (calls, stacks) = (calls(&trace, &selection, &shape), plain_stacks(&trace, &selection, &shape));
+
+        let text = block_on(folded(&mut View::new(&calls, &shape), &Pace::uninterrupted())).unwrap();
+        let lines = text.lines().map(|line| line.rsplit_once(' ').unwrap());
+        let lines: BTreeMap<_, i64> = lines.map(|(stack, weight)| (stack.to_owned(), weight.parse().unwrap())).collect();
+        prop_assert_eq!(&lines, &stacks);
+
+        let mut under = BTreeMap::<String, f64>::new();
+        for (stack, &own) in &stacks {
+            for end in stack.match_indices(';').map(|(at, _)| at).chain([stack.len()]) {
+                *under.entry(stack[..end].into()).or_default() += own as f64;
+            }
+        }
+        let flame = lay_out(&calls, &shape, &[], 100_000, "c");
+        prop_assert_eq!(totals(&flame).into_iter().collect::<BTreeMap<_, _>>(), under);
+
+        let matching = stacks.iter().filter(|(stack, _)| stack.split(';').any(|name| name.starts_with('c')));
+        prop_assert!((flame.matched.unwrap() - matching.map(|(_, &own)| own as f64).sum::<f64>()).abs() < 1e-6);
+    }
+
+    #[test]
+    fn overlapping_slices_keep_their_times_and_fit_their_parents(events in any_events(), selection in any_selection()) {
+        let (trace, shape) = (trace_of(&events), TreeShape::default());
+        let flame = lay_out(&calls(&trace, &selection, &shape), &shape, &[], u32::MAX, "");
+        let slices = measured(&trace, &selection);
+        for (index, found) in flame.boxes.iter().enumerate().skip(1) {
+            let path = path_text(&flame, index);
+            let behind: Vec<_> = slices.iter().filter(|s| s.kind != SliceKind::Instant && s.stack.join(";") == path).collect();
+            prop_assert_eq!(found.weights.count, behind.len() as u64);
+            prop_assert_eq!(found.weights.own, behind.iter().map(|slice| slice.own).sum::<i64>() as f64);
+            if behind.iter().all(|slice| slice.kind == SliceKind::Span) {
+                prop_assert_eq!(found.weights.total, behind.iter().map(|slice| slice.wall).sum::<i64>() as f64);
+            }
+            let parent = flame.boxes[flame.parent(index).unwrap()];
+            prop_assert!(parent.left <= found.left && found.left + found.width <= parent.left + parent.width + 1e-5);
+        }
+    }
+}
+
+#[test]
+fn narrow_frames_share_a_box_that_shows_their_callees_and_opens_when_zoomed() {
+    let mut events = vec![Event::span("wide", 0, 900)];
+    for request in 0..10 {
+        events.push(Event::span(&format!("request {request}"), 1000 + request * 10, 10));
+        events.push(Event::span("parse", 1001 + request * 10, 8));
+    }
+    let (trace, shape) = (trace_of(&events), TreeShape::default());
+    let calls = calls(&trace, &Selection::default(), &shape);
+
+    let whole = lay_out(&calls, &shape, &[], 20, "request 3");
+    assert_eq!(totals(&whole), [("wide".into(), 900.0), ("*".into(), 100.0), ("*;parse".into(), 80.0)]);
+    assert_eq!((whole.boxes[2].frames, whole.boxes[2].is_match, whole.matched), (10, true, Some(10.0)));
+
+    let zoomed = lay_out(&calls, &shape, &whole.path(2), 20, "");
+    assert_eq!(totals(&zoomed)[3], ("request 3".into(), 10.0));
+    assert_eq!(zoomed.boxes[4].width, 0.1);
+}
+
+#[test]
+fn a_zoom_keeps_the_steps_that_exist() {
+    let trace = trace_of(&[Event::span("a", 0, 10), Event::span("b", 2, 4), Event::span("c", 20, 30)]);
+    let shape = TreeShape::default();
+    let zoom = [Step::Frame(frame("a")), Step::Frame(frame("gone"))];
+    let flame = lay_out(&calls(&trace, &Selection::default(), &shape), &shape, &zoom, 100, "");
+    assert_eq!(flame.zoom, zoom[..1]);
+    assert_eq!(flame.boxes.iter().map(|found| found.width).collect::<Vec<_>>(), [1.0, 1.0, 0.4]);
+}
+
+#[test]
+fn a_node_leads_to_its_longest_slice() {
+    let events = [("a", 0, 10), ("b", 1, 2), ("b", 4, 5), ("b", 9, 1), ("b", 20, 50)];
+    let trace = trace_of(&events.map(|(name, start, dur)| Event::span(name, start, dur)));
+    let shape = TreeShape::default();
+    let calls = calls(&trace, &Selection::default(), &shape);
+    let node = View::new(&calls, &shape).find(&["a", "b"].map(|name| Step::Frame(frame(name)))).unwrap();
+    assert_eq!(trace.slice(longest_slice(&trace, &calls, &node).unwrap()).unwrap().1.dur, 5);
+}
+
+#[test]
+fn depth_needs_no_stack() {
+    let events: Vec<_> = (0..50_000).map(|depth| Event::span("deep", depth, 100_000 - 2 * depth)).collect();
+    let shape = TreeShape::default();
+    let flame = lay_out(&calls(&trace_of(&events), &Selection::default(), &shape), &shape, &[], u32::MAX, "");
+    assert_eq!(flame.boxes.last().unwrap().depth, 50_000);
+}

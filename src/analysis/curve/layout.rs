@@ -1,0 +1,86 @@
+//! Chooses the columns of a curve from a table's first rows.
+
+use tracedrop_model::Trace;
+use tracedrop_protocol::curve::{Axis, Curve, CurveColumn, CurveInfo, Mark, XColumn};
+use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
+
+use super::x_reader::{Clock, XReader, is_missing, mostly};
+
+/// As many as there are colours. The user can choose more.
+const MOST_SERIES_AT_FIRST: usize = 8;
+
+/// What a source knows about how it is best shown.
+#[derive(Clone, Default)]
+pub struct CurveStyle {
+    pub title: String,
+    pub description: String,
+    pub mark: Option<Mark>,
+    /// A column that is a level to compare the others with.
+    pub reference: Option<usize>,
+    /// Where the last value stops holding.
+    pub end: Option<f64>,
+}
+
+#[derive(Clone)]
+pub struct CurveLayout {
+    pub info: CurveInfo,
+    pub(super) columns: Vec<ColumnInfo>,
+    pub(super) style: CurveStyle,
+    reader: XReader,
+}
+
+impl CurveLayout {
+    /// How many rows [`Self::new`] should be given.
+    pub const SAMPLE_ROWS: usize = 500;
+
+    pub fn new(trace: &Trace, curve: &Curve, style: CurveStyle, sample: Table) -> Self {
+        let Table { columns, rows } = sample;
+        let present: Vec<Vec<_>> = (0..columns.len())
+            .map(|column| rows.iter().map(|row| &row[column]).filter(|cell| !is_missing(cell)).collect())
+            .collect();
+        let is_numeric =
+            |&column: &usize| !columns[column].hidden && mostly(&present[column], |cell| cell.number().is_some());
+        let numeric: Vec<_> = (0..columns.len()).filter(is_numeric).collect();
+
+        let usual_x = if numeric == [0] || columns.is_empty() { XColumn::RowNumber } else { XColumn::Column(0) };
+        let x =
+            curve.x.filter(|x| !matches!(x, XColumn::Column(column) if *column >= columns.len())).unwrap_or(usual_x);
+        let reader = match x {
+            XColumn::RowNumber => XReader::ROW_NUMBER,
+            XColumn::Column(column) => XReader::new(trace, &columns[column], &present[column]),
+        };
+
+        let series = match &curve.series {
+            Some(chosen) => chosen.iter().copied().filter(|&column| column < columns.len()).collect(),
+            None => {
+                let others = numeric.iter().copied().filter(|&column| x != XColumn::Column(column));
+                // Beside a time since 1970 every other series would be a flat line.
+                let is_time =
+                    |&column: &usize| columns[column].unit == Unit::Plain && Clock::of(&present[column]).is_some();
+                let (times, values): (Vec<_>, Vec<_>) = others.partition(is_time);
+                if values.is_empty() { times } else { values }.into_iter().take(MOST_SERIES_AT_FIRST).collect()
+            }
+        };
+        let shown = columns.iter().enumerate().take_while(|(_, column)| !column.hidden);
+        let info = CurveInfo {
+            title: style.title.clone(),
+            description: style.description.clone(),
+            columns: shown
+                .map(|(at, column)| CurveColumn { name: column.name.clone(), is_numeric: numeric.contains(&at) })
+                .collect(),
+            x,
+            series,
+            axis: reader.axis,
+            mark: style.mark.unwrap_or(if reader.axis == Axis::Labels { Mark::Bars } else { Mark::Line }),
+        };
+        Self { info, columns, style, reader }
+    }
+
+    /// The x of row number `row`, whose cells are given by column.
+    pub fn x<'a>(&self, row: usize, cell: impl Fn(usize) -> Cell<'a>) -> Option<f64> {
+        match self.info.x {
+            XColumn::RowNumber => self.reader.read(&Cell::Null, row),
+            XColumn::Column(column) => self.reader.read(&cell(column), row),
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! One number for each name that slices have, whatever their run, category or colour.
+
+use std::borrow::Cow;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{LabelId, Pace, Run, Trace};
+use tracedrop_protocol::RunId;
+
+/// A name here includes its label's detail, since that is what tells slices of a generic name apart.
+#[derive(Default)]
+pub struct Names {
+    /// For each run, the number of each of its labels.
+    runs: Vec<(RunId, Rc<Run>, Vec<u32>)>,
+    /// For each number, the first label that has it, with its run's place in `runs`.
+    first: Vec<(u32, LabelId)>,
+}
+
+impl Names {
+    pub async fn of(trace: &Trace, pace: &Pace) -> Rc<Self> {
+        if let Some(names) = trace.memo.get() {
+            return names;
+        }
+        let mut names = Self::default();
+        let most_labels = trace.runs().iter().map(|run| run.labels.count()).max().unwrap_or(0);
+        let mut known = FxHashMap::with_capacity_and_hasher(most_labels, Default::default());
+        for (place, run) in (0..).zip(trace.runs()) {
+            let mut numbers = Vec::with_capacity(run.labels.count());
+            for (id, label) in run.labels.iter() {
+                numbers.push(*known.entry((run.name_of(id), run.text(label.detail))).or_insert_with(|| {
+                    names.first.push((place, id));
+                    names.first.len() as u32 - 1
+                }));
+                if pace.is_due(1) {
+                    pace.pause().await;
+                }
+            }
+            names.runs.push((run.id, run.run.clone(), numbers));
+        }
+        trace.memo.keep(names)
+    }
+
+    pub fn count(&self) -> usize {
+        self.first.len()
+    }
+
+    /// The number of each label of `run`, by [`LabelId::index`].
+    pub fn numbers(&self, run: RunId) -> &[u32] {
+        &self.runs[self.runs.partition_point(|&(id, ..)| id < run)].2
+    }
+
+    /// The name and the detail.
+    pub fn text(&self, number: u32) -> (&str, Option<&str>) {
+        let (place, label) = self.first[number as usize];
+        let run = &self.runs[place as usize].1;
+        (run.name_of(label), run.text(run.labels[label].detail))
+    }
+}
+
+/// A name with its detail, as it is shown.
+pub fn full_name<'a>((name, detail): (&'a str, Option<&str>)) -> Cow<'a, str> {
+    detail.map_or(name.into(), |detail| format!("{name} {detail}").into())
+}
