@@ -3,9 +3,11 @@
 //! The page's worker and the native command both drive an [`Engine`]. Each feature is a module that implements
 //! [`Answer`] for its requests and lists them in its `routes`.
 
+mod call_tree;
 mod findings;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
+mod recent;
 mod router;
 mod session;
 mod summary;
@@ -15,6 +17,7 @@ pub use session::Engine;
 
 /// Every request that can arrive as bytes.
 fn routes(router: &mut router::Router) {
+    call_tree::routes(router);
     findings::routes(router);
     summary::routes(router);
 }

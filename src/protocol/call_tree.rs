@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::search::TextSearch;
 use crate::table::Unit;
-use crate::{Selection, SliceRef, call};
+use crate::{Failure, Selection, SliceRef, call};
 
 /// What a tree is made from. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,6 +97,8 @@ pub struct Flame {
     pub zoom: Vec<Step>,
     /// The weight of the stacks that hold a match, in the whole tree.
     pub matched: Option<f64>,
+    /// Why the search was left out: a pattern is often wrong while it is being typed.
+    pub search_failure: Option<Failure>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,6 +131,14 @@ impl Flame {
         let mut path: Vec<_> = boxes.filter_map(|index| self.step(index).cloned()).collect();
         path.reverse();
         path
+    }
+
+    /// The box whose [`Self::path`] this is.
+    pub fn find(&self, path: &[Step]) -> Option<usize> {
+        path.iter().try_fold(0, |parent, step| {
+            (parent + 1..self.boxes.len())
+                .find(|&index| self.parent(index) == Some(parent) && self.step(index) == Some(step))
+        })
     }
 }
 

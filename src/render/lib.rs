@@ -1,8 +1,11 @@
 //! Viewports, layout, hit testing and drawing, against a small surface trait.
 
+pub mod chart;
 pub mod color;
+pub mod flame;
 pub mod geometry;
 pub mod surface;
+pub mod svg;
 pub mod theme;
 
 pub use color::Color;

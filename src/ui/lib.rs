@@ -9,6 +9,7 @@
 pub mod app;
 pub mod dom;
 pub mod engine;
+mod flame_page;
 pub mod pages;
 pub mod parts;
 pub mod shell;

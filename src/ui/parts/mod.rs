@@ -3,8 +3,10 @@
 pub mod busy;
 pub mod canvas;
 mod canvas_surface;
+pub mod chart;
 pub mod controls;
 pub mod download;
+pub mod flame;
 pub mod icons;
 pub mod keys;
 pub mod menu;

@@ -1,0 +1,57 @@
+//! Flame graphs and their exports.
+
+use std::rc::Rc;
+
+use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, folded, longest_slice};
+use tracedrop_analysis::matcher::Matcher;
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, GetFolded, Tree, TreeSource};
+use tracedrop_protocol::{Failure, SliceRef};
+
+use crate::router::Router;
+use crate::{Answer, Context};
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<GetFlame>();
+    router.add::<GetFolded>();
+    router.add::<FindInTimeline>();
+}
+
+async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, Failure> {
+    let Context { trace, pace, .. } = context;
+    pace.set_activity("Merging stacks");
+    let make = async {
+        let calls = match &tree.source {
+            TreeSource::Slices(selection) => calls_of_slices(trace, selection, pace).await?,
+        };
+        if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
+    };
+    context.recent(1, (tree.source.clone(), tree.shape.fold_recursion), make).await
+}
+
+impl Answer for GetFlame {
+    async fn answer(self, context: &Context) -> Result<Flame, Failure> {
+        let calls = calls(&self.tree, context).await?;
+        let matcher = self.search.as_ref().map(Matcher::new).transpose();
+        let is_match = matcher.iter().flatten().next().map(|matcher| move |text: &str| matcher.is_match(text));
+        let search = is_match.as_ref().map(|is_match| is_match as &dyn Fn(&str) -> bool);
+        let flame =
+            flame(&mut View::new(&calls, &self.tree.shape), &self.zoom, self.columns, search, &context.pace).await;
+        Ok(Flame { search_failure: matcher.err(), ..flame })
+    }
+}
+
+impl Answer for GetFolded {
+    async fn answer(self, context: &Context) -> Result<String, Failure> {
+        folded(&mut View::new(&*calls(&self.0, context).await?, &self.0.shape), &context.pace).await
+    }
+}
+
+impl Answer for FindInTimeline {
+    async fn answer(self, context: &Context) -> Result<Option<SliceRef>, Failure> {
+        let calls = calls(&self.tree, context).await?;
+        let node = View::new(&calls, &self.tree.shape).find(&self.path);
+        Ok(node.and_then(|node| match self.tree.source {
+            TreeSource::Slices(_) => longest_slice(&context.trace, &calls, &node),
+        }))
+    }
+}

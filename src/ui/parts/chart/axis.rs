@@ -1,0 +1,46 @@
+//! The state of an x axis. Charts that are given the same one zoom together and share a crosshair.
+
+use sycamore::prelude::*;
+use tracedrop_protocol::curve::Span;
+
+#[derive(Clone, Copy)]
+pub struct ChartAxis {
+    /// What shows when nothing is zoomed. Set it for charts that share the axis; otherwise each shows its own extent.
+    pub whole: Signal<Option<Span>>,
+    /// Each zoom that has not been undone; the last is in view.
+    zooms: Signal<Vec<Span>>,
+    pub(super) cursor: Signal<Option<f64>>,
+}
+
+impl Default for ChartAxis {
+    fn default() -> Self {
+        Self { whole: create_signal(None), zooms: create_signal(Vec::new()), cursor: create_signal(None) }
+    }
+}
+
+impl ChartAxis {
+    pub fn zoom(self) -> Option<Span> {
+        self.zooms.with(|zooms| zooms.last().copied())
+    }
+
+    /// The stretch to ask for and to draw.
+    pub fn span(self) -> Option<Span> {
+        self.zoom().or(self.whole.get())
+    }
+
+    pub fn zoom_to(self, span: Span) {
+        // Any closer, and neighbouring pixels would be the same number.
+        if span.length() > span.low.abs().max(span.high.abs()) * 1e-13 {
+            self.zooms.update(|zooms| zooms.push(span));
+        }
+    }
+
+    pub fn zoom_out(self) {
+        self.zooms.update(Vec::pop);
+    }
+
+    /// Forgets every zoom, and shows `span` or else everything.
+    pub fn reset(self, span: Option<Span>) {
+        self.zooms.set(span.into_iter().filter(|span| span.length() > 0.0).collect());
+    }
+}

@@ -1,0 +1,105 @@
+//! The one chart: a legend above a plot that zooms by dragging. It fills a flex column.
+
+mod axis;
+mod gestures;
+
+use std::rc::Rc;
+
+use plotters_canvas::CanvasBackend;
+use tracedrop_protocol::curve::{Mark, Plot};
+use tracedrop_render::Surface;
+use tracedrop_render::chart::{ChartLayout, series_color};
+use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
+
+pub use self::axis::ChartAxis;
+use self::gestures::Gestures;
+use super::canvas::Canvas;
+use super::controls::text_button;
+use super::tooltip::swatch;
+use crate::app::use_app;
+use crate::dom::aria;
+use crate::dom::prelude::*;
+
+/// Bucket counts are rounded up to this, so that resizing a window asks again only now and then.
+const BUCKET_STEP: f64 = 256.0;
+
+pub type FindPoint = Rc<dyn Fn(f64)>;
+
+#[derive(Clone, Copy)]
+pub struct Chart {
+    pub axis: ChartAxis,
+    /// While it is set, points offer "Find in Timeline", which calls it with their x.
+    pub find: Signal<Option<FindPoint>>,
+    canvas: Canvas,
+    /// The names of the series that the user has switched off.
+    hidden: Signal<Vec<String>>,
+}
+
+impl Chart {
+    pub fn new(axis: ChartAxis) -> Self {
+        Self { axis, find: create_signal(None), canvas: Canvas::default(), hidden: create_signal(Vec::new()) }
+    }
+
+    /// How finely a plot should be reduced for this chart; `None` until it has a size.
+    pub fn buckets(self) -> Option<u32> {
+        Some(((self.canvas.size().width / BUCKET_STEP).ceil() * BUCKET_STEP) as u32).filter(|&buckets| buckets > 0)
+    }
+
+    /// `shown` may read signals. `name` is the chart's accessible name.
+    pub fn view(self, name: &'static str, shown: impl Fn() -> Option<(Rc<Plot>, Mark)> + 'static) -> View {
+        let (theme, shown) = (use_app().theme, create_memo(shown));
+        let layout = create_memo(move || {
+            let (plot, mark) = shown.get_clone().filter(|(plot, _)| !plot.xs.is_empty())?;
+            Some(Rc::new(ChartLayout::new(plot, mark, &self.hidden.get_clone(), self.axis.span(), self.canvas.size())))
+        });
+        let picture = self.canvas.view(name, move |surface| {
+            if let Some(layout) = layout.get_clone() {
+                layout.draw_axes(surface, &theme.get());
+                self.draw_marks(&layout, surface);
+            }
+        });
+        let plot = div().class("fill").children((picture, Gestures::new(self, layout).view()));
+        div().class("chart").children((self.legend(shown), plot)).into()
+    }
+
+    fn draw_marks(self, layout: &ChartLayout, surface: &dyn Surface) {
+        let canvas: HtmlCanvasElement = self.canvas.element().unchecked_into();
+        let Ok(Some(context)) = canvas.get_context("2d") else { return };
+        // `plotters` counts in whole pixels, so it gets the device's.
+        context.unchecked_into::<CanvasRenderingContext2d>().reset_transform().unwrap_or_default();
+        let app = use_app();
+        let drawn = CanvasBackend::with_canvas_object(canvas)
+            .map(|backend| layout.draw_marks(backend, surface.pixel_ratio(), &app.theme.get()));
+        if let Some(Err(error)) = drawn {
+            app.notices.error(format!("The chart could not be drawn: {error}"));
+        }
+    }
+
+    fn legend(self, shown: ReadSignal<Option<(Rc<Plot>, Mark)>>) -> View {
+        let theme = use_app().theme;
+        let entries = create_selector(move || {
+            let Some((plot, _)) = shown.get_clone().filter(|(_, mark)| *mark != Mark::Histogram) else {
+                return Vec::new();
+            };
+            let entries = plot.series.iter().enumerate();
+            entries.map(|(index, series)| (series.name.clone(), series_color(&plot, index, &theme.get()))).collect()
+        });
+        let entry = move |(name, color): (String, _)| -> View {
+            let (content, toggled) = ((swatch(color), span().class("ellipsis").children(name.clone())), name.clone());
+            let toggle = move || {
+                self.hidden.update(|hidden| match hidden.iter().position(|other| *other == toggled) {
+                    Some(place) => drop(hidden.remove(place)),
+                    None => hidden.push(toggled.clone()),
+                });
+            };
+            let is_shown = move || aria(self.hidden.with(|hidden| !hidden.contains(&name)));
+            text_button(content, toggle)
+                .class("legend-entry")
+                .title("Hide or show this series")
+                .attr("aria-pressed", is_shown)
+                .into()
+        };
+        let entries = move || entries.get_clone().into_iter().map(entry).collect::<Vec<View>>();
+        div().class("legend").role("group").attr("aria-label", "Legend").children(entries).into()
+    }
+}

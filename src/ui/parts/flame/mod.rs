@@ -1,0 +1,101 @@
+//! The one flame graph, of any source of a call tree.
+
+mod picture;
+mod toolbar;
+
+use std::rc::Rc;
+
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Step, Tree, TreeShape, TreeSource};
+
+use super::canvas::Canvas;
+use super::controls::empty_state;
+use crate::app::{App, Reveal, use_app};
+use crate::dom::prelude::*;
+use crate::dom::spawn;
+use crate::engine::{Query, create_query};
+
+const NARROWEST_BOX: f64 = 1.5;
+/// Widths are rounded up to this, so that resizing a window asks again only now and then.
+const WIDTH_STEP: f64 = 192.0;
+
+#[derive(Clone, Copy)]
+pub struct FlameGraph {
+    pub shape: Signal<TreeShape>,
+    app: App,
+    canvas: Canvas,
+    zoom: Signal<Vec<Step>>,
+    /// By its path, which outlasts a change of the boxes.
+    selected: Signal<Option<Vec<Step>>>,
+    query: Query<GetFlame>,
+}
+
+impl FlameGraph {
+    /// `source` may read signals.
+    pub fn new(source: impl Fn() -> TreeSource + 'static) -> Self {
+        let (app, canvas) = (use_app(), Canvas::default());
+        let (shape, zoom) = (create_signal(TreeShape::default()), create_signal(Vec::new()));
+        let query = create_query(move || {
+            let width = (canvas.size().width / WIDTH_STEP).ceil() * WIDTH_STEP;
+            (width > 0.0).then(|| GetFlame {
+                tree: Tree { source: source(), shape: shape.get_clone() },
+                zoom: zoom.get_clone(),
+                columns: (width / NARROWEST_BOX) as u32,
+                search: Some(app.search.get_clone()).filter(|search| !search.text.is_empty()),
+            })
+        });
+        Self { shape, app, canvas, zoom, selected: create_signal(None), query }
+    }
+
+    /// For a flex column. `advice` says how to fill a graph that has no weight.
+    pub fn view(self, advice: &'static str) -> View {
+        let is_empty = create_selector(move || self.flame().is_some_and(|flame| flame.boxes[0].weights.total <= 0.0));
+        let nothing = move || is_empty.get().then(|| empty_state("Nothing to show here", advice).into());
+        let body = div().class("fill flame").children((picture::view(self), nothing, self.query.status()));
+        (toolbar::view(self), body, toolbar::breadcrumb(self)).into()
+    }
+
+    fn flame(self) -> Option<Rc<Flame>> {
+        self.query.reply()
+    }
+
+    /// The tree on screen, which may be behind the one asked for.
+    fn tree(self) -> Option<Tree> {
+        self.query.answer().map(|(request, _)| request.tree.clone())
+    }
+
+    fn zoom_to(self, path: Vec<Step>) {
+        batch(|| {
+            self.selected.set(Some(path.clone()).filter(|path| !path.is_empty()));
+            self.zoom.set(path);
+        });
+    }
+
+    fn zoom_out(self) {
+        if let Some((_, outer)) = self.flame().as_ref().and_then(|flame| flame.zoom.split_last()) {
+            self.zoom.set(outer.to_vec());
+        }
+    }
+
+    /// Paths mean nothing in another shape, so the zoom goes.
+    fn reshape(self, change: impl FnOnce(&mut TreeShape)) {
+        batch(|| {
+            self.shape.update(change);
+            self.zoom_to(Vec::new());
+        });
+    }
+
+    fn focus_on(self, frame: Frame) {
+        self.reshape(|shape| shape.focus = Some(frame));
+    }
+
+    fn find_in_timeline(self, path: Vec<Step>) {
+        let Some(tree) = self.tree() else { return };
+        spawn(async move {
+            match self.app.call(&FindInTimeline { tree, path }).await {
+                Ok(Some(slice)) => self.app.reveal(Reveal::Slice(slice)),
+                Ok(None) => self.app.notices.note("Nothing on the timeline belongs to this box."),
+                Err(failure) => self.app.notices.error(failure.message),
+            }
+        });
+    }
+}

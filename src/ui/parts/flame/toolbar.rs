@@ -1,0 +1,148 @@
+//! The bars above and below the flame graph.
+
+use tracedrop_protocol::call_tree::{GetFolded, Step, TreeShape};
+use tracedrop_protocol::format;
+use tracedrop_render::flame::FlameLayout;
+use web_sys::MouseEvent;
+
+use super::{FlameGraph, picture};
+use crate::dom::prelude::*;
+use crate::dom::{aria, spawn};
+use crate::parts::controls::{icon_button, text_button};
+use crate::parts::download::download;
+use crate::parts::icons::Icon;
+use crate::parts::menu::{MenuItem, open_menu};
+use crate::parts::search_box::search_box;
+
+/// Of a longer zoom, the breadcrumb has only the last steps.
+const MOST_CRUMBS: usize = 4;
+
+pub(super) fn view(graph: FlameGraph) -> View {
+    let toggle = |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
+        text_button(name, move || graph.reshape(|shape| *field(shape) ^= true))
+            .class("button quiet")
+            .title(meaning)
+            .attr("aria-pressed", move || aria(*field(&mut graph.shape.get_clone())))
+    };
+    let focus = move || {
+        graph.shape.get_clone().focus.map(|frame| -> View {
+            let clear = icon_button(Icon::CLOSE, "Clear the focus", move || graph.reshape(|shape| shape.focus = None));
+            div()
+                .class("flame-focus")
+                .children((span().class("ellipsis").children(format!("Focus: {frame}")), clear))
+                .into()
+        })
+    };
+    let export =
+        text_button(("Export", Icon::DOWN), || {}).class("button quiet").on(events::click, move |event: MouseEvent| {
+            open_menu(
+                &event,
+                vec![
+                    MenuItem::new("SVG picture", move || save_svg(graph)),
+                    MenuItem::new("Folded stacks", move || save_folded(graph)),
+                ],
+            );
+        });
+    div()
+        .class("toolbar")
+        .children((
+            toggle("Inverted", "Start from where the time is spent, and show who called it", |shape| {
+                &mut shape.inverted
+            }),
+            toggle("By thread", "Give each thread a root of its own", |shape| &mut shape.by_thread),
+            toggle("Fold recursion", "Merge a call into the same function further up its stack", |shape| {
+                &mut shape.fold_recursion
+            }),
+            focus,
+            div().class("spacer"),
+            span().class("flame-matched ellipsis").role("status").children(move || matched(graph)),
+            search_box("Search frames", graph.app.search, move |step| select_match(graph, step)),
+            export,
+        ))
+        .into()
+}
+
+fn matched(graph: FlameGraph) -> Option<View> {
+    let flame = graph.flame()?;
+    let text = match (&flame.search_failure, flame.matched) {
+        (Some(failure), _) => failure.message.clone(),
+        (_, None) => return None,
+        (_, Some(..=0.0)) => "No match".into(),
+        (_, Some(weight)) => {
+            let share = format::share(weight / flame.boxes[0].weights.total);
+            format!("{share} matched ({})", format::quantity(weight, flame.measure.unit))
+        }
+    };
+    Some(text.into())
+}
+
+fn select_match(graph: FlameGraph, step: i32) {
+    let Some(flame) = graph.flame() else { return };
+    let count = flame.boxes.len();
+    let current = graph.selected.get_clone().and_then(|path| flame.find(&path)).unwrap_or(0);
+    let mut onward = (1..=count).map(|ahead| if step > 0 { current + ahead } else { current + count - ahead } % count);
+    if let Some(index) = onward.find(|&index| flame.boxes[index].is_match) {
+        graph.selected.set(Some(flame.path(index)));
+    }
+}
+
+fn save_svg(graph: FlameGraph) {
+    if let Some(flame) = graph.flame() {
+        let svg = FlameLayout { flame: &flame, width: graph.canvas.size().width }.to_svg(&graph.app.theme.get());
+        download("flame-graph.svg", "image/svg+xml", svg.as_bytes());
+    }
+}
+
+fn save_folded(graph: FlameGraph) {
+    let Some(tree) = graph.tree() else { return };
+    spawn(async move {
+        match graph.app.call(&GetFolded(tree)).await {
+            Ok(text) => download("stacks.folded", "text/plain", text.as_bytes()),
+            Err(failure) => graph.app.notices.error(failure.message),
+        }
+    });
+}
+
+/// The zoom as a path to click, and the figures of the selected box.
+pub(super) fn breadcrumb(graph: FlameGraph) -> View {
+    let zoom = create_selector(move || graph.flame().map(|flame| flame.zoom.clone()).unwrap_or_default());
+    let crumbs = move || {
+        let zoom = zoom.get_clone();
+        let crumb = |text: String, length: usize| -> View {
+            let path = zoom[..length].to_vec();
+            let content = span().class("ellipsis").children(text.clone());
+            text_button(content, move || graph.zoom_to(path.clone())).class("button quiet").title(text).into()
+        };
+        let skipped = zoom.len().saturating_sub(MOST_CRUMBS);
+        let steps = zoom.iter().enumerate().skip(skipped.saturating_sub(1)).map(|(place, step)| match step {
+            _ if place < skipped => crumb("…".into(), place + 1),
+            Step::Frame(frame) | Step::Thread(frame) => crumb(frame.to_string(), place + 1),
+            Step::Others { .. } => crumb("others".into(), place + 1),
+        });
+        [crumb("All".into(), 0)]
+            .into_iter()
+            .chain(steps.map(|crumb| (Icon::RIGHT, crumb).into()))
+            .collect::<Vec<View>>()
+    };
+    let selected = move || {
+        let ((request, flame), path) = graph.query.answer().zip(graph.selected.get_clone())?;
+        let tip = picture::tip(&flame, flame.find(&path)?, request.tree.shape.inverted, &graph.app.theme.get());
+        let figures = tip.rows.into_iter().map(|(name, value)| (dt().children(name), dd().children(value)).into());
+        let name = (path != flame.zoom).then(|| strong().class("ellipsis").children(tip.title).into());
+        Some(View::from((name, dl().children(figures.collect::<Vec<View>>()))))
+    };
+    let find = text_button((Icon::TIMELINE, "Find in Timeline"), move || {
+        graph.find_in_timeline(graph.selected.get_clone().unwrap_or_default())
+    });
+    div()
+        .class("toolbar flame-footer")
+        .children((
+            nav().class("breadcrumb").attr("aria-label", "Zoom").children(crumbs),
+            div().class("spacer"),
+            div().class("flame-selected").attr("aria-live", "polite").children(selected),
+            find.class("button quiet")
+                .title("Show the longest slice of the selected box")
+                .hidden(move || graph.selected.with(Option::is_none)),
+        ))
+        .into()
+}
