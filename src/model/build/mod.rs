@@ -38,7 +38,7 @@ pub const TIME_LIMIT: i64 = 4_500_000_000_000_000_000;
 
 const CLOCK_OUT_OF_RANGE: ProblemKind = ProblemKind {
     name: "clock_out_of_range",
-    message: "The file's base time would put its events beyond the year 2100, and was ignored.",
+    message: "The file's base time would put its events beyond the year 2112, and was ignored.",
 };
 
 /// What identifies a track.
