@@ -12,22 +12,10 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, FileReaderSync, ReadableStreamDefaultReader, ReadableStreamReadResult};
 
+use crate::memory::release;
+
 /// Below this, starting a stream costs more than it saves.
 const SHORTEST_STREAM: u64 = 1 << 20;
-
-#[wasm_bindgen]
-extern "C" {
-    type Buffer;
-
-    #[wasm_bindgen(method, catch)]
-    fn transfer(this: &Buffer, length: u32) -> Result<JsValue, JsValue>;
-}
-
-/// Frees an array's memory now. The collector would let a hundred megabytes of read chunks pile up.
-pub fn release(array: &Uint8Array) {
-    // An older browser lacks the method, and leaves it to the collector.
-    array.buffer().unchecked_into::<Buffer>().transfer(0).ok();
-}
 
 pub fn io_error(error: JsValue) -> io::Error {
     let error: js_sys::Error = error.unchecked_into();

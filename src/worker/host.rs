@@ -9,7 +9,8 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageChannel, Performance};
 
-use crate::blob::{BrowserBlob, io_error, release};
+use crate::blob::{BrowserBlob, io_error};
+use crate::memory::release;
 
 const SPILL_PIECE_BYTES: usize = 4 << 20;
 

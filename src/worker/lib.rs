@@ -2,6 +2,7 @@
 
 mod blob;
 mod host;
+mod memory;
 mod server;
 
 use wasm_bindgen::prelude::*;

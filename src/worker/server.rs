@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use futures_channel::oneshot;
 use futures_lite::FutureExt;
-use gloo::events::EventListener;
+use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Uint8Array};
 use tracedrop_engine::Engine;
 use tracedrop_model::Bytes;
@@ -25,7 +25,31 @@ struct Server {
     running: RefCell<HashMap<u32, oneshot::Sender<()>>>,
 }
 
+thread_local! {
+    /// Encoded in advance, as there will be no memory to do it with.
+    static OUT_OF_MEMORY: Vec<u8> = encode(&FromWorker::Crashed {
+        cause: "out of memory. A page can use 4 GB; open fewer files at once, or use the tracedrop command".into(),
+    });
+}
+
+/// Running out of memory or stack is a trap, which skips the panic hook and leaves nothing in a state to go on.
+fn report_trap(event: &web_sys::Event) {
+    event.prevent_default();
+    if crate::memory::has_run_out() {
+        OUT_OF_MEMORY.with(|envelope| post_encoded(envelope, &[]));
+    } else {
+        let detail = |key: &str| js_sys::Reflect::get(event, &key.into()).ok().filter(JsValue::is_object);
+        let error = detail("error").or_else(|| detail("reason")).unwrap_or_else(|| event.into());
+        post(&FromWorker::Crashed { cause: error.unchecked_into::<js_sys::Object>().to_string().into() }, &[]);
+    }
+}
+
 pub fn listen() {
+    OUT_OF_MEMORY.with(|_| {});
+    for name in ["error", "unhandledrejection"] {
+        let options = EventListenerOptions::enable_prevent_default();
+        EventListener::new_with_options(&scope(), name, options, report_trap).forget();
+    }
     std::panic::set_hook(Box::new(|panic| post(&FromWorker::Crashed { cause: panic.to_string() }, &[])));
     let server = Rc::new(Server { engine: Engine::new(BrowserHost::new()), running: RefCell::default() });
     let receive =
@@ -35,7 +59,11 @@ pub fn listen() {
 }
 
 fn post(envelope: &FromWorker, body: &[u8]) {
-    let (envelope, body) = (Uint8Array::from(&encode(envelope)[..]), Uint8Array::from(body));
+    post_encoded(&encode(envelope), body);
+}
+
+fn post_encoded(envelope: &[u8], body: &[u8]) {
+    let (envelope, body) = (Uint8Array::from(envelope), Uint8Array::from(body));
     let transferred = Array::of2(&envelope.buffer(), &body.buffer());
     scope().post_message_with_transfer(&Array::of2(&envelope, &body), &transferred).expect_throw("bytes can be posted");
 }

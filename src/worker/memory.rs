@@ -1,0 +1,65 @@
+//! The worker's memory: noticing when it runs out, and the freeing of what the browser hands us.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use js_sys::{Array, Uint8Array};
+use wasm_bindgen::prelude::*;
+use web_sys::{MessageChannel, MessagePort};
+
+static HAS_RUN_OUT: AtomicBool = AtomicBool::new(false);
+
+/// Whether an allocation has failed. SQLite survives that and fails its query; Rust does not.
+pub fn has_run_out() -> bool {
+    HAS_RUN_OUT.load(Relaxed)
+}
+
+#[global_allocator]
+static ALLOCATOR: Watched = Watched;
+
+struct Watched;
+
+#[inline]
+fn watched(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        HAS_RUN_OUT.store(true, Relaxed);
+    }
+    block
+}
+
+// SAFETY: every call goes to `System` unchanged.
+unsafe impl GlobalAlloc for Watched {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        watched(unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        watched(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: the caller keeps the same contract.
+        watched(unsafe { System.realloc(block, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller keeps the same contract.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+thread_local! {
+    static TO_NOWHERE: MessagePort = {
+        let channel = MessageChannel::new().expect_throw("workers have channels");
+        channel.port2().close();
+        channel.port1()
+    };
+}
+
+/// Frees an array now, by sending it to a closed port. Left to the collector, a hundred megabytes of read chunks pile
+/// up; after `ArrayBuffer.transfer`, Chromium keeps them all.
+pub fn release(array: &Uint8Array) {
+    TO_NOWHERE.with(|port| port.post_message_with_transferable(&JsValue::NULL, &Array::of1(&array.buffer())).ok());
+}
