@@ -18,9 +18,9 @@ pub struct Image {
 
 impl Image {
     pub fn new(files: &DatabaseFiles) -> Result<Self, Failure> {
-        let unreadable = |error| Failure::new(format!("The database could not be read: {error}."));
+        let unreadable = |error| Failure::new(format!("the database could not be read: {error}"));
         let cut_short =
-            |whole| Failure::new(format!("The database is cut short: it has {} bytes of {whole}.", files.main.size()));
+            |whole| Failure::new(format!("the database is cut short: it has {} bytes of {whole}", files.main.size()));
         let mut header = [0; HEADER];
         if files.main.read_at(0, &mut header).map_err(unreadable)? < HEADER {
             return Err(cut_short("at least 512".to_owned()));
@@ -30,13 +30,13 @@ impl Image {
             size => u32::from(size),
         };
         if !is_page_size(page_size) {
-            return Err(Failure::new("The database is damaged: its header has no valid page size."));
+            return Err(Failure::new("the database is damaged: its header has no valid page size"));
         }
         let page_size = u64::from(page_size);
 
         let wal = files.wal.as_ref().map(Wal::read).transpose().map_err(unreadable)?.flatten();
         if wal.as_ref().is_some_and(|wal| wal.page_size != page_size) {
-            return Err(Failure::new("The -wal file belongs to another database: their page sizes differ."));
+            return Err(Failure::new("the -wal file belongs to another database: their page sizes differ"));
         }
         let stored_pages = files.main.size() / page_size;
         let page_count = match &wal {

@@ -56,14 +56,14 @@ impl Deref for Database {
 /// SQLite's error in words for the user.
 pub fn failure(error: rusqlite::Error) -> Failure {
     Failure::new(match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => format!("The database is damaged: {error}."),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => format!("the database is damaged: {error}"),
         Some(ErrorCode::SystemIoFailure) => {
-            "The database could not be read. It may have changed or been deleted since it was opened.".to_owned()
+            "the database could not be read; it may have changed or been deleted since it was opened".to_owned()
         }
-        Some(ErrorCode::ReadOnly) => "Databases are never written.".to_owned(),
-        Some(ErrorCode::OutOfMemory) => "The query needs more memory than there is.".to_owned(),
+        Some(ErrorCode::ReadOnly) => "databases are never written".to_owned(),
+        Some(ErrorCode::OutOfMemory) => "the query needs more memory than there is".to_owned(),
         Some(ErrorCode::AuthorizationForStatementDenied) => {
-            "This statement is not allowed: a query can read what is open, and nothing else.".to_owned()
+            "this statement is not allowed: a query can read what is open, and nothing else".to_owned()
         }
         _ => match error {
             rusqlite::Error::SqlInputError { msg, .. } => msg,

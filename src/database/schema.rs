@@ -51,7 +51,7 @@ pub(crate) fn check(connection: &Connection) -> Result<(), Failure> {
             if let Ok(ValueRef::Text(text) | ValueRef::Blob(text)) = value
                 && str::from_utf8(text).is_err()
             {
-                return Err(Failure::new("The database's schema holds text that is not valid UTF-8."));
+                return Err(Failure::new("the database's schema holds text that is not valid UTF-8"));
             }
         }
     }

@@ -64,7 +64,7 @@ fn a_cut_file_says_how_much_is_missing() {
     let (main, _) = written(&format!("CREATE TABLE t(i, pad); {}", insert(50)));
     for length in [100, 4096, main.len() - 1] {
         let message = open(main[..length].to_vec(), &[]).err().unwrap().message;
-        assert_eq!(message, format!("The database is cut short: it has {length} bytes of {}.", main.len()));
+        assert_eq!(message, format!("the database is cut short: it has {length} bytes of {}", main.len()));
     }
 }
 

@@ -5,11 +5,13 @@
 
 mod call_tree;
 mod findings;
+pub mod grid;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod recent;
 mod router;
 mod session;
+mod sql;
 mod summary;
 
 pub use router::{Answer, Context};
@@ -19,5 +21,7 @@ pub use session::Engine;
 fn routes(router: &mut router::Router) {
     call_tree::routes(router);
     findings::routes(router);
+    grid::routes(router);
+    sql::routes(router);
     summary::routes(router);
 }

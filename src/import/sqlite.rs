@@ -1,5 +1,6 @@
 //! SQLite databases, each with its write-ahead log if that came too. They are read in place, when SQL asks.
 
+use tracedrop_database::Database;
 use tracedrop_model::{Bytes, DatabaseFiles, Problems, Run, Source, Trace};
 use tracedrop_protocol::session::Role;
 
@@ -18,6 +19,7 @@ fn is_log(head: &[u8]) -> bool {
 }
 
 async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+    let first = loader.trace.sources.len();
     let mut logs = Vec::new();
     for input in inputs {
         let mut problems = Problems::default();
@@ -37,6 +39,19 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
     }
     for (log, content) in logs {
         add_log(log, content, loader.trace);
+    }
+    refuse_damaged(loader.trace, first);
+}
+
+/// A database can be judged only with its log, which may hold pages that the file lacks.
+fn refuse_damaged(trace: &mut Trace, first: usize) {
+    for number in first..trace.sources.len() {
+        let Source { run: Some(run), database: Some(files), .. } = &trace.sources[number] else { continue };
+        let (run, Err(failure)) = (*run, Database::open(files)) else { continue };
+        trace.remove_run(run);
+        for source in trace.sources[first..].iter_mut().filter(|source| source.run == Some(run)) {
+            (source.run, source.database, source.role) = (None, None, Role::Unreadable(failure.message.clone()));
+        }
     }
 }
 

@@ -125,6 +125,8 @@ pub struct Flow {
 pub struct Run {
     pub name: String,
     pub host: Option<String>,
+    /// It was made from a query's result, to be drawn, and is no recording.
+    pub is_from_query: bool,
     /// From the first event to the end of the last, both included. `None` when there are no events.
     pub range: Option<TimeRange>,
     /// When the recording proper began, if stray events precede it.
@@ -149,6 +151,7 @@ impl Run {
         // Every field is named, so that a new one cannot be forgotten.
         let Self {
             name: _,
+            is_from_query: _,
             host,
             range,
             recording_start,

@@ -77,14 +77,14 @@ pub struct Arrangement {
     pub open: BTreeSet<u64>,
 }
 
-/// The rows at `places`, counted from the top of the arranged table.
+/// The rows at `places`, counted from the top of the arranged table; `None` if the slot has been filled again.
 #[derive(Serialize, Deserialize)]
 pub struct GetRows {
     pub table: TableId,
     pub arrangement: Arrangement,
     pub places: Range<u32>,
 }
-call!(GetRows => RowsPage);
+call!(GetRows => Option<RowsPage>);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowsPage {
@@ -92,7 +92,8 @@ pub struct RowsPage {
     pub rows: Vec<Row>,
     /// The number of places in the arranged table.
     pub count: u32,
-    /// The number of top-level rows before filtering.
+    /// The numbers of top-level rows after and before filtering.
+    pub passing: u32,
     pub unfiltered: u32,
     /// False when more rows follow `count`; asking for them reads on.
     pub complete: bool,

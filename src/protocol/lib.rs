@@ -16,6 +16,7 @@ pub mod search;
 pub mod session;
 pub mod slice;
 pub mod sql;
+pub mod sql_text;
 pub mod table;
 pub mod time;
 pub mod timeline;

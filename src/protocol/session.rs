@@ -194,6 +194,18 @@ pub enum Role {
 }
 
 impl Role {
+    /// SQL's `source.role`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Events => "events",
+            Self::Tables => "tables",
+            Self::Companion => "companion",
+            Self::OtherEncoding => "other_encoding",
+            Self::Skipped(_) => "skipped",
+            Self::Unreadable(_) => "unreadable",
+        }
+    }
+
     /// Why the file is not used, if it is not.
     pub fn refusal(&self) -> Option<&str> {
         match self {

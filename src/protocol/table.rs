@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Failure;
+use crate::{Failure, format};
 
 /// A value in a table. Text may be borrowed, so that reading a large table copies nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,6 +90,23 @@ impl Cell<'_> {
             Self::Real(real) => format!("{real:?}").into(),
             Self::Text(text) => Cow::Borrowed(text),
             Self::Blob(blob) => blob.iter().map(|byte| format!("{byte:02x}")).collect(),
+        }
+    }
+
+    /// As a grid shows it.
+    pub fn shown(&self, unit: Unit) -> Cow<'_, str> {
+        match (self, unit) {
+            (Self::Null, _) => "–".into(),
+            (Self::Blob(blob), _) => format!("blob of {}", format::bytes(blob.len() as u64)).into(),
+            (Self::Text(_), _) | (Self::Integer(_), Unit::Plain) => self.text(),
+            // It may be a time since 1970, so it keeps its decimals, and it is not grouped, like the ids beside it.
+            (Self::Real(real), Unit::Plain) if (1e3..1e15).contains(&real.abs()) => {
+                format!("{real:.3}").trim_end_matches('0').trim_end_matches('.').to_owned().into()
+            }
+            (Self::Integer(integer), Unit::Count) => format::count(*integer).into(),
+            (Self::Integer(integer), Unit::Time) => format::time(*integer).into(),
+            (Self::Integer(integer), _) => format::quantity(*integer as f64, unit).into(),
+            (Self::Real(real), _) => format::quantity(*real, unit).into(),
         }
     }
 }

@@ -1,0 +1,119 @@
+//! `tracedrop report`
+
+use std::io::{self, IsTerminal, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use serde_json::{Value, json};
+use tracedrop_protocol::format;
+use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
+
+use crate::open::{Inputs, describe_problem, warn_of_problems};
+use crate::terminal::Aligned::{self, Left, Right};
+use crate::terminal::{Layout, printable_json};
+
+#[derive(Args)]
+pub struct Report {
+    #[command(flatten)]
+    inputs: Inputs,
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Report {
+    pub fn run(self, output: &mut impl Write) -> Result<ExitCode> {
+        let (_, summary) = self.inputs.open()?;
+        // The report lists them too, and on one screen once is enough.
+        if self.format == Format::Json || !io::stdout().is_terminal() {
+            warn_of_problems(&summary);
+        }
+        match self.format {
+            Format::Text => write_text(output, &summary)?,
+            Format::Json => writeln!(output, "{}", printable_json(&format!("{:#}", as_json(&summary))))?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+/// What a run holds, by the names of the JSON report.
+fn totals(run: &RunInfo) -> Vec<(String, u64)> {
+    let Value::Object(totals) = json!(run.totals) else { unreachable!("a struct is an object") };
+    totals.into_iter().map(|(name, count)| (name, count.as_u64().unwrap_or(0))).collect()
+}
+
+fn write_text(output: &mut impl Write, summary: &Summary) -> io::Result<()> {
+    let sources = summary.sources.iter().map(|source| {
+        let format = source.format.clone().unwrap_or_default();
+        vec![Left(source.name.clone()), Left(format), Right(format::bytes(source.bytes)), Left(describe_role(source))]
+    });
+    write_section(output, "Sources", sources.collect())?;
+
+    let problems = summary.sources.iter().flat_map(|source| {
+        source.problems.iter().map(|problem| vec![Left(source.name.clone()), Left(describe_problem(problem))])
+    });
+    write_section(output, "Import problems", problems.collect())?;
+
+    let runs = summary.runs.iter().filter_map(|run| {
+        let held = totals(run).into_iter().filter(|&(_, count)| count > 0);
+        let held = held.map(|(name, count)| format::counted(count, name.replace('_', " ").trim_end_matches('s')));
+        let held = held.collect::<Vec<_>>().join(", ");
+        let length = run.range.map(|range| format::duration(range.duration()));
+        (!held.is_empty()).then(|| vec![Left(run.name.clone()), Right(length.unwrap_or_default()), Left(held)])
+    });
+    write_section(output, "Totals", runs.collect())
+}
+
+fn describe_role(source: &SourceInfo) -> String {
+    let role = source.role.name().replace('_', " ");
+    match (source.role.refusal(), &source.sql_schema) {
+        (Some(reason), _) => format!("{role}: {reason}"),
+        (_, Some(schema)) => format!("{role}; in SQL as {schema}"),
+        _ => role,
+    }
+}
+
+fn write_section(output: &mut impl Write, title: &str, rows: Vec<Vec<Aligned>>) -> io::Result<()> {
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(output, "{title}")?;
+    let layout = Layout::fitting(&rows);
+    rows.iter().try_for_each(|row| layout.write(output, "  ", row))?;
+    writeln!(output)
+}
+
+fn as_json(summary: &Summary) -> Value {
+    let sources = summary.sources.iter().map(|source| {
+        json!({
+            "id": source.id, "run_id": source.run, "name": source.name, "format": source.format, "bytes": source.bytes,
+            "sql_schema": source.sql_schema, "role": source.role.name(), "reason": source.role.refusal(),
+        })
+    });
+    let problems = summary.sources.iter().flat_map(|source| {
+        source.problems.iter().map(|problem| {
+            json!({
+                "source_id": source.id, "kind": problem.kind, "count": problem.count,
+                "first_offset": problem.first_offset, "message": problem.message,
+            })
+        })
+    });
+    let runs = summary.runs.iter().map(|run| {
+        let (ts, dur) = run.range.map(|range| (range.start - run.shift, range.duration())).unzip();
+        json!({ "id": run.id, "name": run.name, "host": run.host, "ts": ts, "dur": dur, "totals": run.totals })
+    });
+    let mut all = json!({});
+    for (name, count) in summary.runs.iter().flat_map(totals) {
+        all[&name] = (all[&name].as_u64().unwrap_or(0) + count).into();
+    }
+    json!({
+        "sources": Value::from_iter(sources), "import_problems": Value::from_iter(problems),
+        "runs": Value::from_iter(runs), "totals": all,
+    })
+}

@@ -1,0 +1,146 @@
+use futures_lite::future::block_on;
+use tracedrop_model::MemoryHost;
+use tracedrop_protocol::grid::{Separator, Sort};
+use tracedrop_protocol::table::{Cell, ColumnInfo, Unit, Value};
+
+use super::*;
+use crate::Engine;
+
+struct Grid {
+    engine: Rc<Engine>,
+    table: TableId,
+    arrangement: Arrangement,
+}
+
+impl Grid {
+    fn new(rows: impl Rows + 'static) -> Self {
+        let engine = Engine::new(MemoryHost);
+        let context = Context { engine: engine.clone(), trace: engine.trace(), pace: Pace::uninterrupted() };
+        Self { table: hold(&context, Slot(0), rows).id, engine, arrangement: Arrangement::default() }
+    }
+
+    fn page(&self) -> RowsPage {
+        let request = GetRows { table: self.table, arrangement: self.arrangement.clone(), places: 0..u32::MAX };
+        block_on(self.engine.ask(request)).unwrap().unwrap()
+    }
+
+    fn numbers(&self) -> Vec<u32> {
+        self.page().rows.iter().map(|row| row.number).collect()
+    }
+
+    fn sorted(&mut self, column: usize, descending: bool) -> Vec<u32> {
+        self.arrangement.sort = Some(Sort { column, descending });
+        self.numbers()
+    }
+
+    fn filtered(&mut self, column: usize, text: &str) -> Vec<u32> {
+        self.arrangement.filters = [(column, text.to_owned())].into();
+        self.numbers()
+    }
+
+    fn csv(&self) -> String {
+        let (table, arrangement) = (self.table, self.arrangement.clone());
+        let request = ExportRows { table, arrangement, places: 0..99, separator: Separator::Comma, with_header: true };
+        block_on(self.engine.ask(request)).unwrap()
+    }
+}
+
+fn sample() -> Table {
+    let columns = vec![
+        ColumnInfo::new("Name", Unit::Plain, ""),
+        ColumnInfo::new("Wall", Unit::Duration, "").with_sum().with_bar(),
+        ColumnInfo::hidden("id"),
+    ];
+    let rows: [(Value, Value); 6] = [
+        ("beta".into(), 2_000_000_i64.into()),
+        (Cell::Null, 1500.5.into()),
+        ("<Alpha>".into(), Cell::Null),
+        ("10".into(), 2_000_000_i64.into()),
+        ("-9".into(), (-3_i64).into()),
+        ("=Gamma,\"1\"".into(), 7_i64.into()),
+    ];
+    Table { columns, rows: rows.into_iter().map(|(name, wall)| vec![name, wall, 1_i64.into()]).collect() }
+}
+
+#[test]
+fn sorts_numbers_before_text_and_keeps_null_last_and_ties_in_order() {
+    let mut grid = Grid::new(sample());
+    assert_eq!(grid.sorted(0, false), [4, 3, 2, 5, 0, 1]);
+    assert_eq!(grid.sorted(0, true), [0, 5, 2, 3, 4, 1]);
+    assert_eq!(grid.sorted(1, true), [0, 3, 1, 5, 4, 2]);
+}
+
+#[test]
+fn a_table_that_is_sorted_in_pieces_comes_out_whole() {
+    let value = |row: u32| i64::from(row.wrapping_mul(2654435761) % 1000);
+    let rows = (0..300_000).map(|row| vec![value(row).into()]).collect();
+    let mut expected: Vec<u32> = (0..300_000).collect();
+    expected.sort_by_key(|&row| -value(row));
+    assert!(Grid::new(Table { columns: vec![ColumnInfo::default()], rows }).sorted(0, true) == expected);
+}
+
+#[test]
+fn filters_take_text_comparisons_and_units() {
+    let mut grid = Grid::new(sample());
+    let cases: [(usize, &str, &[u32]); 9] = [
+        (0, "A", &[0, 2, 5]),
+        (0, "<alpha", &[2]),
+        (0, "!a", &[1, 3, 4]),
+        (0, "=BETA", &[0]),
+        (0, "> 9.5", &[3]),
+        (1, "=null", &[2]),
+        (1, ">=1.5us", &[0, 1, 3]),
+        (1, "<", &[0, 1, 2, 3, 4, 5]),
+        (1, "2 ms", &[0, 3]),
+    ];
+    for (column, text, expected) in cases {
+        assert_eq!(grid.filtered(column, text), expected, "{text}");
+    }
+    let page = grid.page();
+    assert_eq!((page.sums[1].clone(), page.bar_scales[1], page.unfiltered), (4_000_000_i64.into(), 2e6, 6));
+}
+
+#[test]
+fn export_keeps_text_as_text_and_numbers_as_numbers() {
+    let expected = "Name,Wall (ns)\nbeta,2000000\n,1500.5\n<Alpha>,\n10,2000000\n-9,-3\n\"'=Gamma,\"\"1\"\"\",7\n";
+    assert_eq!(Grid::new(sample()).csv(), expected);
+}
+
+/// Row `n` has the children `2n + 2` and `2n + 3`, without end.
+struct Endless(Vec<ColumnInfo>, i64);
+
+impl Rows for Endless {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.0
+    }
+
+    fn row_count(&self) -> usize {
+        2
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        if column == 0 { ["left", "right"][row % 2].into() } else { (row as i64 * self.1).into() }
+    }
+
+    fn has_children(&self, _: usize) -> bool {
+        true
+    }
+
+    fn children(&self, row: usize) -> Range<usize> {
+        2 * row + 2..2 * row + 4
+    }
+}
+
+#[test]
+fn a_tree_opens_row_by_row_and_stays_open_when_its_figures_change() {
+    let columns = vec![ColumnInfo::new("Side", Unit::Plain, ""), ColumnInfo::new("n", Unit::Count, "")];
+    let mut grid = Grid::new(Endless(columns.clone(), 1));
+    for place in [0, 2] {
+        let key = grid.page().rows[place].branch.unwrap().key;
+        grid.arrangement.open.insert(key);
+    }
+    assert_eq!(grid.numbers(), [0, 2, 3, 8, 9, 1]);
+    assert_eq!(grid.sorted(1, true), [1, 0, 3, 9, 8, 2]);
+    let later = Grid { arrangement: grid.arrangement, ..Grid::new(Endless(columns, 10)) };
+    assert_eq!(later.csv(), "Side,n\nright,10\nleft,0\n  right,30\n    right,90\n    left,80\n  left,20\n");
+}

@@ -1,0 +1,81 @@
+//! Where a row of a query's result is on the timeline.
+
+use tracedrop_model::{OpenRun, Trace};
+use tracedrop_protocol::sql::{LocateRow, Place};
+use tracedrop_protocol::table::Rows;
+use tracedrop_protocol::{Failure, RunId, SliceRef, TimeRange, TrackId};
+use tracedrop_sql::QueryResult;
+
+use crate::grid::held;
+use crate::{Answer, Context};
+
+/// The columns of a result that tell where its rows are.
+pub struct Locator {
+    slice: Option<usize>,
+    pub ts: Option<usize>,
+    pub dur: Option<usize>,
+    track: Option<usize>,
+    run: Option<usize>,
+}
+
+impl Locator {
+    pub fn new(result: &QueryResult) -> Self {
+        let slice_ids = [("slice", "id"), ("flow", "slice_in"), ("flow", "slice_out")];
+        Self {
+            slice: slice_ids.into_iter().find_map(|(table, column)| result.column_from(table, column)),
+            ts: result.column_named("ts").or(result.column_from("slice", "ts")),
+            dur: result.column_named("dur").or(result.column_from("slice", "dur")),
+            track: result.column_from("slice", "track_id").or(result.column_from("counter", "track_id")),
+            run: result.column_named("run_id"),
+        }
+    }
+
+    pub fn can_locate(&self) -> bool {
+        self.slice.is_some() || self.ts.is_some()
+    }
+
+    pub fn has_spans(&self) -> bool {
+        self.ts.is_some() && self.dur.is_some()
+    }
+
+    fn slice(&self, trace: &Trace, result: &QueryResult, row: usize) -> Option<SliceRef> {
+        trace.slice_by_id(integer(result, row, self.slice)?.try_into().ok()?)
+    }
+
+    /// A row's `ts` and `dur`, on the clock of its file.
+    pub fn time(&self, result: &QueryResult, row: usize) -> Option<TimeRange> {
+        let start = integer(result, row, self.ts)?;
+        Some(TimeRange::new(start, start.saturating_add(integer(result, row, self.dur).unwrap_or(0).max(0))))
+    }
+
+    /// The run that a row names, or else the first, if it was recording at `time`.
+    pub fn run<'a>(&self, trace: &'a Trace, result: &QueryResult, row: usize, time: TimeRange) -> Option<&'a OpenRun> {
+        let id = |column| u32::try_from(integer(result, row, column)?).ok();
+        let track = self.slice(trace, result, row).map(|slice| slice.track).or_else(|| id(self.track).map(TrackId));
+        let named = track.and_then(|track| Some(trace.track(track)?.run)).or_else(|| trace.run(RunId(id(self.run)?)));
+        let was_recording =
+            |run: &&OpenRun| run.range.is_some_and(|all| time.start <= all.end && all.start <= time.end);
+        named.into_iter().chain(trace.runs().iter().filter(|run| !run.is_from_query)).find(was_recording)
+    }
+}
+
+fn integer(result: &QueryResult, row: usize, column: Option<usize>) -> Option<i64> {
+    result.cell(row, column?).integer()
+}
+
+impl Answer for LocateRow {
+    async fn answer(self, context: &Context) -> Result<Place, Failure> {
+        let (result, row) = (held::<QueryResult>(context, self.table)?, self.row as usize);
+        let locator = Locator::new(&result);
+        if let Some(slice) = locator.slice(&context.trace, &result, row) {
+            return Ok(Place::Slice(slice));
+        }
+        let time = locator.time(&result, row).ok_or_else(|| Failure::new("This row has no time."))?;
+        let run = locator.run(&context.trace, &result, row, time).ok_or_else(|| outside(time))?;
+        Ok(Place::Time(time.shifted(run.shift())))
+    }
+}
+
+pub fn outside(time: TimeRange) -> Failure {
+    Failure::new(format!("A ts of {} is outside the trace. It has to be in ns on the file's own clock.", time.start))
+}

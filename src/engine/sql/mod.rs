@@ -1,0 +1,95 @@
+//! Answers SQL queries, and leads from their results to the timeline.
+
+mod locate;
+mod track;
+
+use tracedrop_model::DatabaseFiles;
+use tracedrop_protocol::grid::Fill;
+use tracedrop_protocol::sql::{
+    AddTrack, DatabaseTable, GetSchema, LocateRow, Query, RemoveTrack, RunSql, SqlError, SqlResult, TableSchema,
+};
+use tracedrop_protocol::table::{Cell, Rows, Table};
+use tracedrop_protocol::{Failure, SourceId, format};
+use tracedrop_sql::QueryResult;
+
+use self::locate::Locator;
+use crate::grid::{MakeTable, hold};
+use crate::router::Router;
+use crate::{Answer, Context};
+
+/// For queries that come with no limit of their own. The page cannot interrupt a statement.
+const TIME_LIMIT_S: u32 = 60;
+/// For a reply that holds every row.
+const MOST_CELLS: usize = 30_000_000;
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<Query>();
+    router.add::<RunSql>();
+    router.add::<Fill<DatabaseTable>>();
+    router.add::<GetSchema>();
+    router.add::<LocateRow>();
+    router.add::<AddTrack>();
+    router.add::<RemoveTrack>();
+}
+
+fn start(context: &Context, sql: &str, time_limit_s: u32) -> Result<tracedrop_sql::Query, SqlError> {
+    tracedrop_sql::Query::start(&context.trace, sql, context.pace.host(), f64::from(time_limit_s) * 1e3)
+}
+
+fn database(context: &Context, id: SourceId) -> Result<&DatabaseFiles, Failure> {
+    let source = context.trace.sources.get(id.0 as usize);
+    source.and_then(|source| source.database.as_ref()).ok_or_else(|| Failure::new("That database is no longer open."))
+}
+
+impl Answer for Query {
+    async fn answer(self, context: &Context) -> Result<Table, Failure> {
+        let describe = |error: SqlError| error.describe(&self.0);
+        let mut query = start(context, &self.0, TIME_LIMIT_S).map_err(describe)?;
+        let mut table = Table { columns: query.columns().to_vec(), rows: Vec::new() };
+        let most_rows = MOST_CELLS / (table.columns.len() + 2);
+        while table.rows.len() <= most_rows {
+            let has_more = query.read(|row| {
+                table.rows.push(row.map(Cell::into_owned).collect());
+                table.rows.len() <= most_rows && !context.pace.is_due(16)
+            });
+            if !has_more.map_err(describe)? {
+                return Ok(table);
+            }
+            context.pace.pause().await;
+        }
+        let most = format::count(most_rows as u64);
+        Err(Failure::new(format!("The result has more than {most} rows. Read it in parts, with LIMIT.")))
+    }
+}
+
+impl Answer for RunSql {
+    async fn answer(self, context: &Context) -> Result<Result<SqlResult, SqlError>, Failure> {
+        let host = context.pace.host();
+        let started = host.now_ms();
+        let run = async {
+            let result = QueryResult::new(start(context, &self.sql, self.time_limit_s)?, &context.pace).await?;
+            let locator = Locator::new(&result);
+            Ok(SqlResult {
+                table: hold(context, self.slot, result),
+                elapsed_ms: host.now_ms() - started,
+                locatable: locator.can_locate() && context.trace.range().is_some(),
+                has_spans: locator.has_spans(),
+            })
+        };
+        Ok(run.await)
+    }
+}
+
+impl MakeTable for DatabaseTable {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        let sql = tracedrop_sql::select_all(database(context, self.source)?, &self.table);
+        let run = async { QueryResult::new(start(context, &sql, TIME_LIMIT_S)?, &context.pace).await };
+        run.await.map_err(|error| Failure::new(format!("{} cannot be read: {}", self.table, error.message)))
+    }
+}
+
+impl Answer for GetSchema {
+    async fn answer(self, context: &Context) -> Result<Vec<TableSchema>, Failure> {
+        self.0.map_or(Ok(tracedrop_sql::own_schema()), |id| tracedrop_sql::database_schema(database(context, id)?))
+    }
+}

@@ -1,0 +1,98 @@
+//! Makes a timeline track of a query's result. It is a run of its own, which SQL and statistics leave out.
+
+use tracedrop_json::quote_into;
+use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
+use tracedrop_model::{Label, Provenance, Trace};
+use tracedrop_protocol::session::{Summary, TrackKind};
+use tracedrop_protocol::sql::{AddTrack, RemoveTrack};
+use tracedrop_protocol::table::{Cell, Rows};
+use tracedrop_protocol::{Failure, RunId, TimeRange};
+use tracedrop_sql::QueryResult;
+
+use super::locate::{Locator, outside};
+use crate::grid::{held, read_until};
+use crate::{Answer, Context};
+
+impl Answer for AddTrack {
+    async fn answer(self, context: &Context) -> Result<(Summary, RunId), Failure> {
+        let Context { trace, pace, .. } = context;
+        let result = held::<QueryResult>(context, self.table)?;
+        read_until(&*result, usize::MAX, pace).await?;
+        let (locator, names) = (Locator::new(&result), result.column_named("name"));
+
+        let mut builder = RunBuilder::default();
+        (builder.run.name, builder.run.is_from_query) = ("Query".to_owned(), true);
+        let track_name = builder.run.strings.intern(&self.name);
+        let key = TrackKey { provenance: Provenance::Derived, ..TrackKey::new(TrackKind::Events, track_name, None) };
+        let track = builder.track(key);
+        // Rows may come from runs on several clocks. The track is kept on that of its first row.
+        let mut own_shift = None;
+        let has_clock = trace.runs().iter().any(|run| run.range.is_some() && !run.is_from_query);
+        for row in 0..result.row_count() {
+            let Some(mut time) = locator.time(&result, row) else { continue };
+            let (range, shift) = match locator.run(trace, &result, row, time) {
+                Some(run) => (run.range.unwrap_or_default(), run.shift()),
+                None if !has_clock => (TimeRange::ALL, 0),
+                None => return Err(outside(time)),
+            };
+            // Reaching beyond its run would move the start of the time axis.
+            time = TimeRange::new(time.start.max(range.start), time.end.min(range.end));
+            time = time.shifted(shift.saturating_sub(*own_shift.get_or_insert(shift)));
+            if time.start < -TIME_LIMIT || time.end > TIME_LIMIT {
+                return Err(outside(time));
+            }
+
+            let name = names.map_or(track_name, |column| builder.run.strings.intern(&result.cell(row, column).text()));
+            let label = builder.run.labels.intern(Label::named(name));
+            let args = builder.run.args.add(row_as_json(&result, row).as_bytes());
+            if time.duration() == 0 {
+                builder.instant(track, time.start, label, args);
+            } else {
+                builder.span(track, time.start, Some(time.duration()), label, args);
+            }
+            if pace.is_due(16) {
+                pace.set_done(row as u64, result.row_count() as u64);
+                pace.pause().await;
+            }
+        }
+        let shift = own_shift.ok_or_else(|| Failure::new("No row of the result has a ts."))?;
+        let (run, _) = builder.finish(pace).await;
+
+        let mut id = RunId(0);
+        let add = async |trace: &mut Trace| {
+            id = trace.add_run(run);
+            trace.line_up();
+            if has_clock {
+                trace.set_shift(id, shift);
+            }
+        };
+        let summary = context.engine.change(add).await;
+        Ok((summary, id))
+    }
+}
+
+fn row_as_json(result: &QueryResult, row: usize) -> String {
+    let mut json = String::new();
+    for (column, info) in result.columns().iter().enumerate() {
+        json.push(if column == 0 { '{' } else { ',' });
+        quote_into(&mut json, &info.name);
+        json.push(':');
+        match result.cell(row, column) {
+            Cell::Null => json += "null",
+            number @ (Cell::Integer(_) | Cell::Real(_)) => json += &number.text(),
+            other => quote_into(&mut json, &other.text()),
+        }
+    }
+    json + "}"
+}
+
+impl Answer for RemoveTrack {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        let remove = async |trace: &mut Trace| {
+            if trace.run(self.0).is_some_and(|run| run.is_from_query) {
+                trace.remove_run(self.0);
+            }
+        };
+        Ok(context.engine.change(remove).await)
+    }
+}

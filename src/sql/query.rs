@@ -1,0 +1,167 @@
+//! A running query.
+
+use std::mem::ManuallyDrop;
+use std::ops::Range;
+use std::rc::Rc;
+
+use rusqlite::{ErrorCode, Statement};
+use rustc_hash::FxHashSet;
+use self_cell::self_cell;
+use tracedrop_database::{cell, failure};
+use tracedrop_model::{Host, Trace};
+use tracedrop_protocol::format;
+use tracedrop_protocol::sql::SqlError;
+use tracedrop_protocol::sql_text::{statements, tokens};
+use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
+
+use crate::connection::Session;
+use crate::definition::Kind;
+use crate::schema::qualified_names;
+use crate::vtab::origin;
+
+self_cell!(
+    struct Prepared {
+        owner: Session,
+        #[covariant]
+        dependent: Statement,
+    }
+);
+
+pub struct Query {
+    prepared: Prepared,
+    columns: Vec<ColumnInfo>,
+    origins: Vec<Option<(&'static str, &'static str)>>,
+    host: Rc<dyn Host>,
+    time_limit_ms: f64,
+    /// Set by the last row or by an error. A statement that is stepped after that starts again.
+    ending: Option<Result<(), SqlError>>,
+}
+
+impl Query {
+    /// Runs all of the statements in `sql` but the last, whose rows can then be read. The time limit may be infinite.
+    pub fn start(trace: &Rc<Trace>, sql: &str, host: &Rc<dyn Host>, time_limit_ms: f64) -> Result<Self, SqlError> {
+        let mut statements = statements(sql);
+        let last = statements.pop().ok_or_else(|| SqlError::new("The query is empty."))?;
+        let session = Session::new(trace, sql, host).map_err(|failure| SqlError::new(failure.message))?;
+        session.deadline_ms.set(host.now_ms() + time_limit_ms);
+        let explain = |error, place: &Range<usize>| explain_in(error, time_limit_ms, sql, place.clone(), trace);
+        for place in statements {
+            session.connection.execute_batch(&sql[place.clone()]).map_err(|error| explain(error, &place))?;
+        }
+        let prepared = Prepared::try_new(session, |session| session.connection.prepare(&sql[last.clone()]));
+        let prepared = prepared.map_err(|error| explain(error, &last))?;
+
+        let statement = prepared.borrow_dependent();
+        if statement.column_count() == 0 {
+            let message = "A query has to end in a statement that returns rows, such as SELECT. Databases are never \
+                           written, and what a query creates lasts only until its end.";
+            return Err(SqlError { place: Some(last), ..SqlError::new(message) });
+        }
+        let is_all_ours = !sql_reads_a_database(&prepared.borrow_owner().connection);
+        let (mut columns, origins): (Vec<_>, _) =
+            statement.columns().map(|column| describe(&column, is_all_ours)).unzip();
+        make_names_unique(&mut columns);
+        Ok(Self { prepared, columns, origins, host: host.clone(), time_limit_ms, ending: None })
+    }
+
+    pub fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    /// For each column, the (table, column) of ours that it passes on unchanged.
+    pub fn origins(&self) -> &[Option<(&'static str, &'static str)>] {
+        &self.origins
+    }
+
+    /// Allows the whole time limit again, from now.
+    pub fn renew_deadline(&self) {
+        self.prepared.borrow_owner().deadline_ms.set(self.host.now_ms() + self.time_limit_ms);
+    }
+
+    /// Passes rows to `each` while it returns true. Returns whether there may be more to read.
+    pub fn read(&mut self, mut each: impl FnMut(&mut dyn Iterator<Item = Cell<'_>>) -> bool) -> Result<bool, SqlError> {
+        if self.ending.is_none() {
+            let width = self.columns.len();
+            let outcome = self.prepared.with_dependent_mut(|_, statement| {
+                // Dropping the rows would reset the statement, and the next read goes on from here.
+                let mut rows = ManuallyDrop::new(statement.raw_query());
+                while let Some(row) = rows.next()? {
+                    if !each(&mut (0..width).map(|column| row.get_ref(column).map_or(Cell::Null, cell))) {
+                        return Ok(None);
+                    }
+                }
+                Ok(Some(()))
+            });
+            self.ending = outcome.map_err(|error| explain(error, self.time_limit_ms)).transpose();
+        }
+        self.ending.clone().transpose().map(|ended| ended.is_none())
+    }
+}
+
+fn sql_reads_a_database(connection: &rusqlite::Connection) -> bool {
+    // The first two are `main` and `temp`.
+    connection.db_name(2).is_ok()
+}
+
+fn describe(column: &rusqlite::Column, is_all_ours: bool) -> (ColumnInfo, Option<(&'static str, &'static str)>) {
+    let name = column.name();
+    let Some((table, ours)) = column.decl_type().and_then(origin) else {
+        // Only a name that leaves no doubt gives a unit: `dur / 1e6 AS dur` must not read as nanoseconds.
+        let lower = name.to_ascii_lowercase();
+        let is_total = lower.strip_suffix(')').and_then(|call| call.split_once('(')).is_some_and(|(function, of)| {
+            let of = of.split_once('.').filter(|(table, _)| is_word(table)).map_or(of, |(_, column)| column);
+            ["sum", "total", "avg", "min", "max"].contains(&function) && ["dur", "self_dur"].contains(&of)
+        });
+        let is_duration = is_all_ours && (is_total || is_word(name) && lower.ends_with("_ns"));
+        return (ColumnInfo::new(name, if is_duration { Unit::Duration } else { Unit::Plain }, ""), None);
+    };
+    let unit = if ours.kind == Kind::Duration { Unit::Duration } else { Unit::Plain };
+    (ColumnInfo::new(name, unit, &ours.description), Some((table.name, &ours.name)))
+}
+
+/// A row becomes an object in JSON and JavaScript, where a repeated name would lose a column.
+fn make_names_unique(columns: &mut [ColumnInfo]) {
+    let mut taken = FxHashSet::default();
+    for column in columns {
+        let numbered = (1..).map(|number| format!("{}:{number}", column.name));
+        let unique = std::iter::once(column.name.clone()).chain(numbered).find(|name| taken.insert(name.clone()));
+        column.name = unique.unwrap_or_default();
+    }
+}
+
+fn is_word(text: &str) -> bool {
+    text.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
+}
+
+fn explain(error: rusqlite::Error, time_limit_ms: f64) -> SqlError {
+    if error.sqlite_error_code() != Some(ErrorCode::OperationInterrupted) {
+        return SqlError::new(failure(error).message);
+    }
+    let limit = format::fractional_duration(time_limit_ms * 1e6);
+    SqlError { timed_out: true, ..SqlError::new(format!("The query was stopped at its time limit of {limit}.")) }
+}
+
+/// Explains an error of the statement at `place` in `sql`, and finds the words that it is about.
+fn explain_in(error: rusqlite::Error, time_limit_ms: f64, sql: &str, place: Range<usize>, trace: &Trace) -> SqlError {
+    let offset = match &error {
+        rusqlite::Error::SqlInputError { offset, .. } => usize::try_from(*offset).ok(),
+        _ => None,
+    };
+    let mut error = explain(error, time_limit_ms);
+    let code: Vec<_> = tokens(&sql[place.clone()]).filter(|token| token.is_code()).collect();
+    let missing_table = error.message.strip_prefix("no such table: ").map(str::to_owned);
+    // SQLite gives no offset for a missing table or for a statement that stops early.
+    let first = match (offset, &missing_table) {
+        (Some(offset), _) => code.iter().position(|token| token.range().contains(&offset)),
+        (_, Some(table)) => code.iter().position(|token| table.rsplit('.').next() == Some(&token.unquoted())),
+        _ => code.len().checked_sub(1).filter(|_| error.message == "incomplete input"),
+    };
+    error.place = first.map(|first| {
+        let qualifiers = code[first + 1..].chunks_exact(2).take_while(|pair| pair[0].text == ".").count();
+        place.start + code[first].start..place.start + code[first + 2 * qualifiers].range().end
+    });
+    if let Some(table) = missing_table.and_then(|table| qualified_names(trace, &table).next()) {
+        error.message += &format!(". Did you mean {table}?");
+    }
+    error
+}

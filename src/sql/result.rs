@@ -1,0 +1,144 @@
+//! A query's rows as a table for the grid. They are read only as far as someone looks, so the first rows of a huge
+//! table come at once.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use tracedrop_model::{Column, Host, Pace, StrId, Strings};
+use tracedrop_protocol::sql::SqlError;
+use tracedrop_protocol::table::{Cell, ColumnInfo, Rows};
+use tracedrop_protocol::{Failure, format};
+
+use crate::Query;
+
+const STEP_MS: f64 = 20.0;
+/// Most results are whole by then, and so come with their number of rows.
+const FIRST_READING_MS: f64 = 250.0;
+const FIRST_ROWS: usize = 200;
+const MOST_BYTES: usize = 1_000_000_000;
+
+enum Stored {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(StrId),
+    Blob(u32),
+}
+
+#[derive(Default)]
+struct Store {
+    /// Row by row.
+    cells: Column<Stored>,
+    strings: Strings,
+    blobs: Vec<Vec<u8>>,
+    bytes: usize,
+}
+
+impl Store {
+    fn push(&mut self, cell: Cell) {
+        let stored = match cell {
+            Cell::Null => Stored::Null,
+            Cell::Integer(integer) => Stored::Integer(integer),
+            Cell::Real(real) => Stored::Real(real),
+            Cell::Text(text) => Stored::Text(self.strings.find(&text).unwrap_or_else(|| {
+                // Their buffer doubles as it grows.
+                self.bytes = self.bytes.saturating_add(2 * text.len() + 16);
+                self.strings.intern(&text)
+            })),
+            Cell::Blob(blob) => {
+                self.bytes = self.bytes.saturating_add(blob.len() + 32);
+                self.blobs.push(blob.into_owned());
+                Stored::Blob(self.blobs.len() as u32 - 1)
+            }
+        };
+        self.bytes = self.bytes.saturating_add(size_of::<Stored>());
+        self.cells.push(stored);
+    }
+}
+
+pub struct QueryResult {
+    columns: Vec<ColumnInfo>,
+    origins: Vec<Option<(&'static str, &'static str)>>,
+    host: Rc<dyn Host>,
+    /// `None` after the last row.
+    query: RefCell<Option<Query>>,
+    store: RefCell<Store>,
+}
+
+impl QueryResult {
+    /// Reads the first rows.
+    pub async fn new(query: Query, pace: &Pace) -> Result<Self, SqlError> {
+        let host = pace.host();
+        let result = Self {
+            columns: query.columns().to_vec(),
+            origins: query.origins().to_vec(),
+            host: host.clone(),
+            query: RefCell::new(Some(query)),
+            store: RefCell::default(),
+        };
+        let until = host.now_ms() + FIRST_READING_MS;
+        while !result.is_complete() && (result.row_count() < FIRST_ROWS || host.now_ms() < until) {
+            result.step()?;
+            pace.breathe().await;
+        }
+        Ok(result)
+    }
+
+    /// The first column that passes on `column` of our `table`.
+    pub fn column_from(&self, table: &str, column: &str) -> Option<usize> {
+        self.origins.iter().position(|&origin| origin == Some((table, column)))
+    }
+
+    pub fn column_named(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
+    }
+
+    fn step(&self) -> Result<(), SqlError> {
+        let mut running = self.query.borrow_mut();
+        let Some(query) = running.as_mut() else { return Ok(()) };
+        if self.store.borrow().bytes > MOST_BYTES {
+            let rows = format::count(self.row_count() as u64);
+            let advice = "Filter, sort or sum it in the query, or use the command line.";
+            return Err(SqlError::new(format!("There is no room for more than {rows} rows of this result. {advice}")));
+        }
+        let (mut store, until) = (self.store.borrow_mut(), self.host.now_ms() + STEP_MS);
+        let has_more = query.read(|row| {
+            row.for_each(|cell| store.push(cell));
+            store.bytes <= MOST_BYTES && self.host.now_ms() < until
+        })?;
+        if !has_more {
+            *running = None;
+        }
+        Ok(())
+    }
+}
+
+impl Rows for QueryResult {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> usize {
+        self.store.borrow().cells.len() / self.columns.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let store = self.store.borrow();
+        match store.cells[row * self.columns.len() + column] {
+            Stored::Null => Cell::Null,
+            Stored::Integer(integer) => Cell::Integer(integer),
+            Stored::Real(real) => Cell::Real(real),
+            Stored::Text(text) => store.strings[text].to_owned().into(),
+            Stored::Blob(blob) => Cell::Blob(store.blobs[blob as usize].clone().into()),
+        }
+    }
+
+    fn is_complete(&self) -> bool {
+        self.query.borrow().is_none()
+    }
+
+    fn read_more(&self) -> Result<(), Failure> {
+        self.query.borrow().iter().for_each(Query::renew_deadline);
+        self.step().map_err(|error| Failure::new(error.message))
+    }
+}

@@ -1,0 +1,127 @@
+//! Slices, counters and flows, read in place.
+
+use std::rc::Rc;
+
+use tracedrop_model::{Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
+use tracedrop_protocol::TrackId;
+use tracedrop_protocol::session::SliceKind;
+use tracedrop_protocol::table::{Cell, Value};
+
+use crate::arg::{json_value, slice_args};
+use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
+use crate::definition::Order::{Ascending, AscendingInPart, Id};
+use crate::definition::{Definition, Part, define, each_run};
+
+pub fn tables() -> Vec<Definition> {
+    vec![slice(), arguments(), counter(), flow()]
+}
+
+struct TrackRows {
+    run: Rc<tracedrop_model::Run>,
+    ix: TrackIx,
+    id: TrackId,
+    first_slice_id: u64,
+}
+
+impl TrackRows {
+    fn of(trace: &Trace, rows: fn(&Track) -> usize) -> Vec<Part<Self>> {
+        let tracks = trace.tracks().filter(|open| open.track.is_in_tables() && rows(open.track) > 0);
+        let parts = tracks.map(|open| {
+            let data =
+                Self { run: open.run.run.clone(), ix: open.ix(), id: open.id, first_slice_id: open.first_slice_id };
+            Part { run: Some(open.run.id), rows: rows(open.track), data }
+        });
+        parts.collect()
+    }
+
+    #[inline]
+    fn slices(&self) -> &SliceTrack {
+        self.run.tracks[self.ix.index()].slices().expect("the part has slices")
+    }
+
+    #[inline]
+    fn slice(&self, row: usize) -> &Slice {
+        &self.slices().slices[row]
+    }
+
+    #[inline]
+    fn label(&self, row: usize) -> &Label {
+        &self.run.labels[self.slice(row).label]
+    }
+
+    #[inline]
+    fn if_finished(&self, row: usize, dur: i64) -> Value {
+        (self.slice(row).kind() != SliceKind::Unfinished).then_some(dur).into()
+    }
+
+    fn point(&self, row: usize) -> Point {
+        self.run.tracks[self.ix.index()].points().expect("the part has points")[row]
+    }
+}
+
+fn slice() -> Definition {
+    define("slice", "Spans of time and instants", |trace, _| Ok(TrackRows::of(trace, Track::slice_rows)))
+        .ordered("id", Id, "The slice's id, for arg(id, 'a.b')", |track, row| {
+            (track.first_slice_id + row as u64).into()
+        })
+        .ordered("ts", AscendingInPart, "Its start, in ns on the file's clock", |track, row| {
+            track.slice(row).start.into()
+        })
+        .column("dur", Duration, "Its length in ns: 0 for an instant, NULL if it never ended", |track, row| {
+            track.if_finished(row, track.slice(row).dur)
+        })
+        .column("self_dur", Duration, "The ns of it that no child covers", |track, row| {
+            track.if_finished(row, track.slices().self_durs()[row])
+        })
+        .column("name", Text, "Its name", |track, row| track.run.strings[track.label(row).name].into())
+        .column("category", Text, "Its category", |track, row| track.run.text(track.label(row).category).into())
+        .ordered("track_id", Ascending, "Its track: track.id", |track, _| track.id.0.into())
+        .column("depth", Integer, "The number of its ancestors", |track, row| track.slice(row).depth().into())
+        .column("parent_id", Integer, "The innermost slice that contains it: slice.id", |track, row| {
+            track.slice(row).parent().map(|parent| track.first_slice_id + u64::from(parent)).into()
+        })
+        .column("kind", Text, "span, instant or unfinished", |track, row| track.slice(row).kind().name().into())
+        .finish()
+}
+
+fn arguments() -> Definition {
+    let parts = |trace: &Trace, arguments: &[Value]| {
+        let part = slice_args(trace, &arguments[0]).map(|(run, args)| {
+            let members = args.value().members().map(|(key, value)| (key.into_owned(), json_value(value)));
+            let data: Vec<_> = members.collect();
+            Part { run: Some(run.id), rows: data.len(), data }
+        });
+        Ok(Vec::from_iter(part))
+    };
+    define("slice_args", "The top-level arguments of one slice", parts)
+        .column("key", Text, "The argument's name", |members, row| members[row].0.as_str().into())
+        .column("value", Any, "Its value, as arg() gives it", |members, row| members[row].1.borrowed())
+        .finish()
+        .taking(&["id"])
+}
+
+fn counter() -> Definition {
+    let parts =
+        |trace: &Trace, _: &[Value]| Ok(TrackRows::of(trace, |track| track.points().map_or(0, |all| all.len())));
+    define("counter", "The values of counters; each holds until the next on its track", parts)
+        .ordered("ts", AscendingInPart, "When it was taken, in ns on the file's clock", |track, row| {
+            track.point(row).ts.into()
+        })
+        .ordered("track_id", Ascending, "Its track, which has the counter's name: track.id", |track, _| {
+            track.id.0.into()
+        })
+        .column("value", Real, "The value, or NULL for a gap", |track, row| track.point(row).value.into())
+        .finish()
+}
+
+fn flow() -> Definition {
+    fn category(run: &OpenRun, row: usize) -> Cell<'_> {
+        run.text(run.labels[run.flows[row].label].category).into()
+    }
+    define("flow", "Arrows between slices", |trace, _| Ok(each_run(trace, |run| run.flows.len())))
+        .column("slice_out", Integer, "Where it starts: slice.id", |run, row| run.slice_id(run.flows[row].from).into())
+        .column("slice_in", Integer, "Where it ends: slice.id", |run, row| run.slice_id(run.flows[row].to).into())
+        .column("name", Text, "Its name", |run, row| run.name_of(run.flows[row].label).into())
+        .column("category", Text, "Its category", category)
+        .finish()
+}

@@ -1,0 +1,13 @@
+//! Our tables. An analysis declares its own in a file here, adds them to the list, and describes them in docs/sql.md.
+
+mod events;
+mod sources;
+mod tracks;
+
+use std::sync::LazyLock;
+
+use crate::definition::Definition;
+
+/// In the order of the schema browser.
+pub static TABLES: LazyLock<Vec<Definition>> =
+    LazyLock::new(|| [events::tables(), tracks::tables(), sources::tables()].into_iter().flatten().collect());

@@ -1,0 +1,217 @@
+//! Our planner and indexes against SQLite's own, on ordinary copies of the same tables.
+
+use std::cell::Cell as Shared;
+use std::io;
+use std::rc::Rc;
+
+use futures_lite::future::block_on;
+use tracedrop_model::build::{RunBuilder, TrackKey};
+use tracedrop_model::{ArgsId, Host, Label, MemoryHost, OsId, Pace, Spill, Trace};
+use tracedrop_protocol::session::TrackKind;
+use tracedrop_protocol::sql::SqlError;
+use tracedrop_protocol::table::{Cell, Unit, Value};
+
+use crate::Query;
+
+/// Its clock advances by one each time that it is read, so a time limit counts SQLite's steps.
+#[derive(Default)]
+struct CountingHost(Shared<f64>);
+
+impl Host for CountingHost {
+    fn now_ms(&self) -> f64 {
+        self.0.replace(self.0.get() + 1.0)
+    }
+
+    fn spill(&self) -> io::Result<Box<dyn Spill>> {
+        MemoryHost.spill()
+    }
+}
+
+fn trace(families: i64) -> Rc<Trace> {
+    let mut trace = Trace::default();
+    for seed in [1_u64, 2] {
+        let mut state = seed;
+        let mut below = |limit: i64| {
+            state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
+            (state >> 33) as i64 % limit
+        };
+        let mut builder = RunBuilder::default();
+        let labels = ["work", "Work", "wait_12", "7", "07", "", "é"]
+            .map(|name| builder.run.labels.intern(Label::named(builder.run.strings.intern(name))));
+        let (named, load) = (builder.run.strings.intern("gpu"), builder.run.strings.intern("load"));
+        let counter = builder.track(TrackKey::new(TrackKind::Counter, load, None));
+        for family in 0..families {
+            let thread =
+                builder.thread([OsId::Number(7), OsId::Text(named)][below(2) as usize], OsId::Number(below(3)));
+            let (track, ts) = (builder.thread_track(thread), family * 100);
+            let args = builder.run.args.add(format!(r#"{{"n":{family},"a":{{"b":[1.5,true,"7"]}}}}"#).as_bytes());
+            builder.span(track, ts, Some(50 + below(40)), labels[below(7) as usize], args);
+            builder.span(track, ts + below(10), Some(below(30)), labels[below(7) as usize], ArgsId::NONE);
+            builder.instant(track, ts + 45, labels[below(7) as usize], ArgsId::NONE);
+            builder.counter(counter, ts, if family % 9 == 0 { f64::NAN } else { below(20) as f64 / 4.0 });
+            if family == families - 1 {
+                builder.span(track, ts + 95, None, labels[0], ArgsId::NONE);
+            }
+        }
+        trace.add_run(block_on(builder.finish(&Pace::uninterrupted())).0);
+    }
+    Rc::new(trace)
+}
+
+fn start(trace: &Rc<Trace>, sql: &str, time_limit: f64) -> Result<Query, SqlError> {
+    Query::start(trace, sql, &(Rc::new(CountingHost::default()) as _), time_limit)
+}
+
+fn run(trace: &Rc<Trace>, sql: &str, time_limit: f64) -> Result<Vec<Vec<Value>>, SqlError> {
+    let mut query = start(trace, sql, time_limit)?;
+    let mut rows = Vec::new();
+    // One row at a time, which shows that reading goes on where it stopped.
+    while query.read(|row| {
+        rows.push(row.map(Cell::into_owned).collect());
+        false
+    })? {}
+    Ok(rows)
+}
+
+fn rows(trace: &Rc<Trace>, sql: &str) -> Vec<Vec<Value>> {
+    run(trace, sql, f64::INFINITY).unwrap_or_else(|error| panic!("{sql}: {error:?}"))
+}
+
+fn assert_agrees(trace: &Rc<Trace>, sql: &str) {
+    let copies = ["slice", "counter", "track", "thread", "process"]
+        .map(|table| format!("CREATE TEMP TABLE {table} AS SELECT * FROM main.{table};"));
+    let [mut ours, mut plain] = [sql.to_owned(), copies.concat() + sql].map(|sql| rows(trace, &sql));
+    if !sql.contains("ORDER BY") {
+        [&mut ours, &mut plain].into_iter().for_each(|rows| rows.sort_by_cached_key(|row| format!("{row:?}")));
+    }
+    assert_eq!(ours, plain, "{sql}");
+}
+
+#[test]
+fn every_constraint_finds_what_a_plain_table_does() {
+    let trace = trace(20);
+    let values =
+        ["7", "'7'", "7.0", "2.5", "1045", "-1", "NULL", "'work'", "'gpu'", "x'37'", "1e300", "9223372036854775807"];
+    let columns = [
+        ("slice", &["id", "ts", "dur", "name", "track_id", "parent_id", "run_id"][..]),
+        ("counter", &["ts", "value"]),
+        ("process", &["pid"]),
+    ];
+    let list = values.map(|value| format!("({value})")).join(",");
+    for (table, column) in columns.into_iter().flat_map(|(table, all)| all.iter().map(move |column| (table, column))) {
+        for operator in ["=", "<", "<=", ">", ">="] {
+            // The loop asks often enough for an index to be made, so scans with and without one are both compared.
+            let looped =
+                format!("SELECT column1, t.* FROM (VALUES {list}) CROSS JOIN {table} t ON {column} {operator} column1");
+            assert_agrees(&trace, &looped);
+        }
+    }
+}
+
+#[test]
+fn orders_groups_patterns_and_joins_agree_with_plain_tables() {
+    let trace = trace(60);
+    for sql in [
+        "SELECT name, count(*), sum(dur) FROM slice GROUP BY name ORDER BY name",
+        "SELECT name, count(*) FROM slice GROUP BY name ORDER BY name DESC",
+        "SELECT lower(name), count(*) FROM slice GROUP BY name COLLATE NOCASE",
+        "SELECT name, count(*) FROM slice WHERE run_id = 1 AND name LIKE 'w%' GROUP BY name",
+        "SELECT name, count(*) FROM slice WHERE track_id IN (1, 3, 9) AND dur > 20 GROUP BY name",
+        "SELECT parent_id, count(*) FROM slice GROUP BY parent_id",
+        "SELECT dur, count(*) FROM slice WHERE dur < 20.5 GROUP BY dur",
+        "SELECT track_id, max(name) FROM slice WHERE name GLOB '*[o7]*' GROUP BY track_id ORDER BY track_id",
+        "SELECT DISTINCT category FROM slice",
+        "SELECT id FROM slice WHERE name LIKE '%R%' ORDER BY id",
+        "SELECT id FROM slice WHERE name IN ('7', 'work') ORDER BY id",
+        "SELECT id FROM slice WHERE name = 'work' COLLATE NOCASE OR id = 5 OR ts BETWEEN 300 AND 345",
+        "SELECT id FROM slice WHERE name GLOB 'w*' AND track_id = 2 AND ts > 1000 AND id < 300",
+        "SELECT id FROM slice WHERE name = 7",
+        "SELECT s.id FROM process p JOIN slice s ON s.name = p.pid",
+        "SELECT p.id, c.id FROM slice p LEFT JOIN slice c ON c.parent_id = p.id AND c.kind = 'span'",
+        "SELECT s.id, sum(value) FROM slice s JOIN counter c ON c.ts BETWEEN s.ts AND s.ts + 250 GROUP BY s.id",
+        "SELECT s.id, tid, pid FROM slice s JOIN track ON track.id = track_id JOIN thread USING (utid)
+         JOIN process ON process.upid = thread.upid WHERE pid = 'gpu'",
+    ] {
+        assert_agrees(&trace, sql);
+    }
+}
+
+#[test]
+fn joins_take_steps_in_proportion_to_their_rows() {
+    let trace = trace(2000);
+    // 12,000 rows: a quadratic join takes over 100,000 of these ticks.
+    for sql in [
+        "SELECT count(*) FROM slice c JOIN slice p ON p.id = c.parent_id WHERE p.name = 'work' AND c.name = '7'",
+        "SELECT sum((SELECT count(*) FROM slice c WHERE c.parent_id = p.id AND c.depth = 1)) FROM slice p",
+        "SELECT count(*) FROM slice s JOIN track t ON t.id = s.track_id JOIN thread USING (utid)",
+        "SELECT count(*) FROM slice a JOIN slice b ON b.track_id = a.track_id AND b.ts BETWEEN a.ts AND a.ts + 200",
+        "SELECT count(*) FROM slice JOIN counter USING (ts)",
+    ] {
+        assert_eq!(run(&trace, sql, 600.0).err(), None, "{sql}");
+    }
+    assert!(run(&trace, "SELECT count(*) FROM slice a, slice b WHERE a.ts + b.ts = 1", 600.0).unwrap_err().timed_out);
+}
+
+#[test]
+fn grouping_by_name_or_track_needs_no_sort() {
+    for column in ["name", "track_id"] {
+        let plan = rows(&trace(60), &format!("EXPLAIN QUERY PLAN SELECT sum(dur) FROM slice GROUP BY {column}"));
+        assert!(!format!("{plan:?}").contains("B-TREE"), "{plan:?}");
+    }
+}
+
+#[test]
+fn arguments_keep_their_types() {
+    let trace = trace(1);
+    let sql = "SELECT arg(id, 'n'), arg(id, 'a.b[0]'), arg(id, 'a.b[1]'), arg(id, 'a.b[2]'), arg(id, 'a.b'),
+               arg(id, 'no'), arg(-1, 'n') FROM slice WHERE id = 0";
+    let list = r#"[1.5,true,"7"]"#;
+    let expected: [Value; 7] =
+        [0_i64.into(), 1.5.into(), 1_i64.into(), "7".into(), list.into(), Cell::Null, Cell::Null];
+    assert_eq!(rows(&trace, sql), [expected]);
+    let keys = rows(&trace, "SELECT key, count(*) FROM slice, slice_args(id) GROUP BY key");
+    assert_eq!(keys, [["a".into(), 2_i64.into()], ["n".into(), 2_i64.into()]]);
+}
+
+#[test]
+fn errors_point_at_their_words() {
+    let trace = trace(1);
+    for (sql, words) in [
+        ("SELECT 'é;'; SELECT s.nmae FROM slice s", "s.nmae"),
+        ("SELECT * FROM slices", "slices"),
+        ("SELECT * FORM slice", "FORM"),
+        ("SELECT * FROM slice WHERE -- nothing", "WHERE"),
+        ("SELECT 1; CREATE TABLE t(a);", "CREATE TABLE t(a)"),
+    ] {
+        let error = run(&trace, sql, f64::INFINITY).unwrap_err();
+        assert_eq!(error.place.map(|place| &sql[place]), Some(words), "{}", error.message);
+    }
+    let error = run(&trace, "SELECT * FROM slice_args", f64::INFINITY).unwrap_err();
+    assert_eq!(error.message, "slice_args needs its arguments: slice_args(id)");
+}
+
+#[test]
+fn only_sure_durations_get_a_unit() {
+    let sql = "SELECT dur AS d, sum(s.dur), dur * 2 AS wait_ns, dur / 1e6 AS dur, sum(dur) / 1e6, ts FROM slice s";
+    let units: Vec<_> = start(&trace(1), sql, 1e9).unwrap().columns().iter().map(|column| column.unit).collect();
+    assert_eq!(units, [[Unit::Duration; 3], [Unit::Plain; 3]].concat());
+}
+
+#[test]
+fn the_manual_has_every_table_and_column() {
+    let manual = include_str!("../../docs/sql.md");
+    let described = crate::own_schema().into_iter().map(|table| {
+        let columns = table.columns.iter().filter(|column| column.name != "run_id");
+        let rows: String = columns
+            .map(|column| format!("| `{}` | {} | {} |\n", column.name, column.kind, column.description))
+            .collect();
+        format!(
+            "### `{}`\n\n{}.\n\n| Column | Type | Meaning |\n|---|---|---|\n{rows}\n",
+            table.name, table.description
+        )
+    });
+    let described: Vec<_> = described.collect();
+    let missing: String = described.iter().filter(|table| !manual.contains(table.trim_end())).cloned().collect();
+    assert!(missing.is_empty(), "docs/sql.md should have:\n\n{missing}");
+    assert_eq!(manual.matches("\n### `").count(), described.len());
+}
