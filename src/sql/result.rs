@@ -56,24 +56,34 @@ impl Store {
     }
 }
 
+/// Is asked about each row in turn.
+type RowFilter = Box<dyn FnMut(&[Cell]) -> bool>;
+
 pub struct QueryResult {
     columns: Vec<ColumnInfo>,
     origins: Vec<Option<(&'static str, &'static str)>>,
     host: Rc<dyn Host>,
     /// `None` after the last row.
     query: RefCell<Option<Query>>,
+    keep: RefCell<Option<RowFilter>>,
     store: RefCell<Store>,
 }
 
 impl QueryResult {
     /// Reads the first rows.
     pub async fn new(query: Query, pace: &Pace) -> Result<Self, SqlError> {
+        Self::filtered(query, None, pace).await
+    }
+
+    /// As [`Self::new`], with only the rows that `keep` accepts.
+    pub async fn filtered(query: Query, keep: Option<RowFilter>, pace: &Pace) -> Result<Self, SqlError> {
         let host = pace.host();
         let result = Self {
             columns: query.columns().to_vec(),
             origins: query.origins().to_vec(),
             host: host.clone(),
             query: RefCell::new(Some(query)),
+            keep: RefCell::new(keep),
             store: RefCell::default(),
         };
         let until = host.now_ms() + FIRST_READING_MS;
@@ -103,7 +113,15 @@ impl QueryResult {
         }
         let (mut store, until) = (self.store.borrow_mut(), self.host.now_ms() + STEP_MS);
         let has_more = query.read(|row| {
-            row.for_each(|cell| store.push(cell));
+            match &mut *self.keep.borrow_mut() {
+                Some(keep) => {
+                    let cells: Vec<_> = row.collect();
+                    if keep(&cells) {
+                        cells.into_iter().for_each(|cell| store.push(cell));
+                    }
+                }
+                None => row.for_each(|cell| store.push(cell)),
+            }
             store.bytes <= MOST_BYTES && self.host.now_ms() < until
         })?;
         if !has_more {

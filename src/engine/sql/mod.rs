@@ -80,11 +80,19 @@ impl Answer for RunSql {
     }
 }
 
+/// Starts to read every row of a user's table.
+pub(crate) fn start_table(context: &Context, table: &DatabaseTable) -> Result<tracedrop_sql::Query, Failure> {
+    let sql = tracedrop_sql::select_all(database(context, table.source)?, &table.table);
+    start(context, &sql, TIME_LIMIT_S).map_err(|error| unreadable(table, &error))
+}
+
+pub(crate) fn unreadable(table: &DatabaseTable, error: &SqlError) -> Failure {
+    Failure::new(format!("{} cannot be read: {}", table.table, error.message))
+}
+
 impl MakeTable for DatabaseTable {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        let sql = tracedrop_sql::select_all(database(context, self.source)?, &self.table);
-        let run = async { QueryResult::new(start(context, &sql, TIME_LIMIT_S)?, &context.pace).await };
-        run.await.map_err(|error| Failure::new(format!("{} cannot be read: {}", self.table, error.message)))
+        QueryResult::new(start_table(context, &self)?, &context.pace).await.map_err(|error| unreadable(&self, &error))
     }
 }
 
