@@ -13,9 +13,14 @@ use crate::app::use_app;
 const URL_LIFETIME_MS: u32 = 60_000;
 
 pub fn download(file_name: &str, media_type: &str, bytes: &[u8]) {
+    download_parts(file_name, media_type, &Array::of1(&Uint8Array::from(bytes)));
+}
+
+/// A file made of strings or byte arrays, which may add up to more than this module's memory.
+pub fn download_parts(file_name: &str, media_type: &str, parts: &Array) {
     let options = BlobPropertyBag::new();
     options.set_type(media_type);
-    let blob = Blob::new_with_u8_array_sequence_and_options(&Array::of1(&Uint8Array::from(bytes)), &options);
+    let blob = Blob::new_with_u8_array_sequence_and_options(parts, &options);
     let Ok(url) = blob.and_then(|blob| Url::create_object_url_with_blob(&blob)) else {
         return use_app().notices.error(format!("The browser had no room for {file_name}."));
     };

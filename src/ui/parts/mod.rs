@@ -7,6 +7,7 @@ pub mod chart;
 pub mod controls;
 pub mod download;
 pub mod flame;
+pub mod grid;
 pub mod icons;
 pub mod keys;
 pub mod menu;

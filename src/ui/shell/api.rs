@@ -1,9 +1,11 @@
 //! `window.tracedrop`, the interface for scripts.
 
-use js_sys::{Array, Error, Object, Promise, Reflect};
+use js_sys::{Array, BigInt, Error, Number, Object, Promise, Reflect, Uint8Array};
 use sycamore::prelude::*;
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::session::Settings;
+use tracedrop_protocol::sql::Query;
+use tracedrop_protocol::table::Value;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 
@@ -17,7 +19,29 @@ pub fn install(loader: Loader) {
         let outcome = loader.open(async { files }, read_settings(&settings), Mode::Add).await;
         outcome.expect("a load always reports").map(|()| JsValue::UNDEFINED)
     });
+    add_method(&api, "query", move |sql, _| async move {
+        let table = loader.app.call(&Query(to_text(&sql))).await?;
+        let names: Vec<JsValue> = table.columns.iter().map(|column| column.name.as_str().into()).collect();
+        Ok(table.rows.iter().map(|row| row_object(&names, row)).collect::<Array>().into())
+    });
     Reflect::set(&window(), &"tracedrop".into(), &api).expect("the window takes properties");
+}
+
+fn row_object(names: &[JsValue], row: &[Value]) -> Object {
+    const SAFE: u64 = Number::MAX_SAFE_INTEGER as u64;
+    let entries = names.iter().zip(row).map(|(name, cell)| {
+        let value = match cell {
+            Value::Null => JsValue::NULL,
+            Value::Integer(integer) if integer.unsigned_abs() > SAFE => BigInt::from(*integer).into(),
+            Value::Integer(integer) => (*integer as f64).into(),
+            Value::Real(real) => (*real).into(),
+            Value::Text(text) => (&**text).into(),
+            Value::Blob(blob) => Uint8Array::from(&**blob).into(),
+        };
+        Array::of2(name, &value)
+    });
+    // Unlike assignment, this also keeps a column that is named `__proto__`.
+    Object::from_entries(&entries.collect::<Array>()).expect("the entries are pairs")
 }
 
 /// Adds a method of up to two arguments, which returns a promise. A failure rejects it with an `Error`.

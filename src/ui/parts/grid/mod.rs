@@ -1,0 +1,163 @@
+//! The one table component. The table stays in the engine, and only the rows in view reach the page.
+//!
+//! ```ignore
+//! Grid::new("Slices").sorted_by("Wall").on_activate(|row| …).view(move || Some(ListSlices { … }))
+//! ```
+
+mod body;
+mod export;
+mod head;
+mod input;
+mod state;
+mod viewport;
+mod widths;
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use tracedrop_protocol::format;
+use tracedrop_protocol::grid::{Fill, HeldTable, Release, Row, Slot, TableRequest};
+
+use self::state::State;
+use crate::app::use_app;
+use crate::dom::aria;
+use crate::dom::prelude::*;
+use crate::engine::create_query;
+use crate::parts::controls::text_button;
+use crate::parts::icons::Icon;
+use crate::parts::menu::MenuItem;
+
+type RowCallback<T> = Option<Box<dyn Fn(&Row) -> T>>;
+
+#[derive(Default)]
+pub struct Grid {
+    name: &'static str,
+    sorted_by: Option<String>,
+    shows_filters: bool,
+    when_empty: Option<&'static str>,
+    on_select: RowCallback<()>,
+    on_activate: RowCallback<()>,
+    menu: RowCallback<Vec<MenuItem>>,
+}
+
+impl Grid {
+    /// `name` is its accessible name, and that of its CSV file.
+    pub fn new(name: &'static str) -> Self {
+        Self { name, ..Self::default() }
+    }
+
+    /// Starts with the largest of this column on top.
+    pub fn sorted_by(self, column: impl Into<String>) -> Self {
+        Self { sorted_by: Some(column.into()), ..self }
+    }
+
+    /// Starts with the row of filters open.
+    pub fn with_filters(self) -> Self {
+        Self { shows_filters: true, ..self }
+    }
+
+    /// What to say in place of "No rows".
+    pub fn when_empty(self, text: &'static str) -> Self {
+        Self { when_empty: Some(text), ..self }
+    }
+
+    /// On a click, and when the keys move to a row.
+    pub fn on_select(self, callback: impl Fn(&Row) + 'static) -> Self {
+        Self { on_select: Some(Box::new(callback)), ..self }
+    }
+
+    /// On a double click or Enter.
+    pub fn on_activate(self, callback: impl Fn(&Row) + 'static) -> Self {
+        Self { on_activate: Some(Box::new(callback)), ..self }
+    }
+
+    /// The items that go above the grid's own in a row's context menu.
+    pub fn menu(self, items: impl Fn(&Row) -> Vec<MenuItem> + 'static) -> Self {
+        Self { menu: Some(Box::new(items)), ..self }
+    }
+
+    /// Shows the table that the reactive `request` asks for. It fills its parent.
+    pub fn view<R: TableRequest>(self, mut request: impl FnMut() -> Option<R> + 'static) -> View {
+        let slot = use_slot();
+        let fill = create_query(move || request().map(|request| Fill { slot, request }));
+        self.build(Box::new(move || fill.reply()), fill.status())
+    }
+
+    /// Shows a table that some other request has put in a slot from [`use_slot`].
+    pub fn view_held(self, table: HeldTable) -> View {
+        let table = Rc::new(table);
+        self.build(Box::new(move || Some(table.clone())), View::new())
+    }
+
+    fn build(self, table: Box<dyn Fn() -> Option<Rc<HeldTable>>>, status: View) -> View {
+        let (name, when_empty) = (self.name, self.when_empty.unwrap_or("No rows"));
+        let state = State::new(self, table);
+        let is_tree = move || state.page.with(|page| page.rows.iter().any(|row| row.branch.is_some() || row.depth > 0));
+        let empty = move || {
+            let page = state.page.get_clone();
+            let text = if page.unfiltered > 0 { "No row passes the filters" } else { when_empty };
+            (page.complete && page.count == 0).then(|| div().class("grid-empty").children(text).into())
+        };
+        let scroller = div()
+            .class("grid-scroller")
+            .r#ref(state.scroller)
+            .attr("role", move || if is_tree() { "treegrid" } else { "grid" })
+            .tabindex("0")
+            .attr("aria-label", name)
+            .attr("aria-multiselectable", "true")
+            .attr("aria-rowcount", move || {
+                state.page.with(|page| if page.complete { i64::from(page.count) + 1 } else { -1 }).to_string()
+            })
+            .attr("aria-activedescendant", move || state.cursor_row().map(|(place, _)| state.row_id(place)))
+            .prop("style", move || state.widths.with(|widths| widths.style()))
+            .children((head::view(state), body::view(state, create_selector(is_tree))));
+        let parts = (input::attach(scroller, state), empty, foot(state), status, state.rows.status());
+        div().class("grid").children(parts).into()
+    }
+}
+
+/// A place in the engine for one table at a time, which is freed with the current scope.
+pub fn use_slot() -> Slot {
+    thread_local!(static LAST: Cell<u32> = const { Cell::new(0) });
+    let slot = Slot(LAST.replace(LAST.get() + 1));
+    let client = use_app().client;
+    on_cleanup(move || {
+        let release = client.get_clone_untracked().call(&Release(slot));
+        wasm_bindgen_futures::spawn_local(async { release.await.unwrap_or_default() });
+    });
+    slot
+}
+
+fn foot(state: State) -> View {
+    let count = move || {
+        let page = state.page.get_clone();
+        let all = format::counted(page.unfiltered, "row");
+        match (page.complete, page.passing < page.unfiltered) {
+            (false, _) if page.unfiltered == 0 => String::new(),
+            (false, _) => format!("First {all}; scroll for more"),
+            (_, true) => format!("{} of {all}", format::count(page.passing)),
+            _ => all,
+        }
+    };
+    let selected = move || {
+        let count = state.selection.get().map_or(0, |selection| selection.places().len());
+        if count > 1 { format!("{} selected", format::count(count as u64)) } else { String::new() }
+    };
+    let action = |icon: Icon, text, meaning, action: fn(State)| {
+        text_button((icon, text), move || action(state))
+            .class("button quiet")
+            .title(meaning)
+            .disabled(move || state.table.with(Option::is_none))
+    };
+    div()
+        .class("grid-foot")
+        .children((
+            span().class("grid-count ellipsis").children(count),
+            span().class("ellipsis spacer").children(selected),
+            action(Icon::FILTER, "Filter", "Filter by column", State::toggle_filters)
+                .attr("aria-pressed", move || aria(state.shows_filters.get())),
+            action(Icon::COPY, "Copy", "Copy the selected rows, or all", export::copy),
+            action(Icon::DROP, "CSV", "Save these rows as CSV", export::save),
+        ))
+        .into()
+}
