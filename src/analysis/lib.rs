@@ -11,3 +11,4 @@ pub mod names;
 pub mod slice_detail;
 #[cfg(test)]
 mod testing;
+pub mod timeline;

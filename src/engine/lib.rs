@@ -13,6 +13,7 @@ mod router;
 mod session;
 mod sql;
 mod summary;
+mod timeline;
 
 pub use router::{Answer, Context};
 pub use session::Engine;
@@ -24,4 +25,5 @@ fn routes(router: &mut router::Router) {
     grid::routes(router);
     sql::routes(router);
     summary::routes(router);
+    timeline::routes(router);
 }

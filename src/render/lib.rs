@@ -7,6 +7,7 @@ pub mod geometry;
 pub mod surface;
 pub mod svg;
 pub mod theme;
+pub mod timeline;
 
 pub use color::Color;
 pub use geometry::{Point, Rect, Size};

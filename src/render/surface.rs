@@ -69,6 +69,17 @@ pub trait Surface {
         }
     }
 
+    /// Fills each column, one unit wide and counted from the left edge, from its top to its bottom.
+    fn fill_columns(&mut self, columns: &[Option<(f64, f64)>], color: Color) {
+        let mut x = 0.0;
+        for run in columns.chunk_by(|left, right| left == right) {
+            if let Some((top, bottom)) = run[0].filter(|(top, bottom)| top < bottom) {
+                self.fill_rect(Rect::new(x, top, run.len() as f64, bottom - top), color);
+            }
+            x += run.len() as f64;
+        }
+    }
+
     /// Just inside the edges of `rect`.
     fn outline(&mut self, rect: Rect, color: Color, width: f64) {
         self.fill_rect(Rect { height: width, ..rect }, color);

@@ -1,6 +1,6 @@
 //! The colours of what is drawn.
 
-use tracedrop_protocol::paint::name_hash;
+use tracedrop_protocol::paint::Paint;
 
 use crate::Color;
 
@@ -53,7 +53,16 @@ pub struct Theme {
 impl Theme {
     /// The fill of a slice or frame, the same for a name in every view and session.
     pub fn name_color(&self, name: &str) -> Color {
-        self.fill(name_hash(name).into())
+        self.paint(Paint::of_text(name))
+    }
+
+    pub fn paint(&self, paint: Paint) -> Color {
+        match paint.rgb() {
+            // Toned down to sit among the other fills, and so that white and black show in both themes.
+            Some(rgb) => Color::hex(rgb).mix(self.border, 0.3),
+            None if paint == Paint::NEUTRAL => self.muted.mix(self.background, 0.62),
+            None => self.fill(paint.0.into()),
+        }
     }
 
     /// One of the fills that carry a label; the index wraps.

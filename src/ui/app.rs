@@ -17,6 +17,7 @@ use crate::parts::notices::Notices;
 pub enum Reveal {
     /// Selects the slice too.
     Slice(SliceRef),
+    /// Selects that nanosecond too, which draws a line there.
     Time(i64),
     /// Selects the range too.
     Range(TimeRange),
@@ -74,8 +75,8 @@ impl App {
 
     /// Brings the timeline to the front, at `target`.
     pub fn reveal(self, target: Reveal) {
-        self.tab.set(pages::TIMELINE);
         self.revealing.set(Some(target));
+        self.tab.set(pages::TIMELINE);
     }
 
     /// Selects a range of time on all tracks, or nothing.

@@ -51,12 +51,45 @@ pub fn listen<E: JsCast + 'static>(target: &EventTarget, name: &'static str, han
     keep(EventListener::new_with_options(target, name, options, move |event| handler(event.clone().unchecked_into())));
 }
 
-/// Resolves once the browser has drawn its next frame.
-pub async fn frame_painted() {
+/// Runs tasks one after another, in the scope that made it.
+#[derive(Clone, Copy)]
+pub struct Queue {
+    scope: NodeHandle,
+    /// Ends when the last task does.
+    last: Signal<Option<oneshot::Receiver<()>>>,
+}
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self { scope: use_current_scope(), last: create_signal(None) }
+    }
+}
+
+impl Queue {
+    pub fn push(self, task: impl Future<Output = ()> + 'static) {
+        let (running, finished) = oneshot::channel();
+        let previous = self.last.replace(Some(finished));
+        self.scope.run_in(|| {
+            spawn(async move {
+                if let Some(previous) = previous {
+                    previous.await.unwrap_or_default();
+                }
+                task.await;
+                drop(running);
+            });
+        });
+    }
+}
+
+pub fn now_ms() -> f64 {
+    window().performance().map_or(0.0, |performance| performance.now())
+}
+
+/// Resolves just before the browser draws its next frame.
+pub async fn next_frame() {
     let (sender, receiver) = oneshot::channel();
     let _frame = gloo::render::request_animation_frame(move |_| sender.send(()).unwrap_or_default());
     receiver.await.unwrap_or_default();
-    sleep(0).await;
 }
 
 pub async fn sleep(milliseconds: u32) {

@@ -13,6 +13,7 @@ mod flame_page;
 pub mod pages;
 pub mod parts;
 pub mod shell;
+pub mod timeline;
 
 use js_sys::Function;
 use wasm_bindgen::prelude::*;

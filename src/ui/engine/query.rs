@@ -70,7 +70,12 @@ impl<C: Call> Query<C> {
 
     /// Progress with a cancel button when slow, or the failure. It floats at the top of the nearest positioned parent.
     pub fn status(self) -> View {
-        self.0.status()
+        (self.0.progress_view(), self.0.failure_view()).into()
+    }
+
+    /// As [`Self::status`], for a view that shows the failure itself.
+    pub fn progress(self) -> View {
+        self.0.progress_view()
     }
 }
 
@@ -176,24 +181,28 @@ impl Exchange {
         }
     }
 
-    fn status(self) -> View {
+    fn progress_view(self) -> View {
         let slow = create_selector(move || self.slow.get());
-        let failure = create_selector(move || self.failure.get_clone().filter(|_| !self.pending.get()));
-        View::from_dynamic(move || -> View {
-            if slow.get() {
+        View::from_dynamic(move || {
+            slow.get().then(|| -> View {
                 let progress = move || self.progress.get_clone().unwrap_or_default();
                 let activity =
                     move || Some(progress().activity).filter(|text| !text.is_empty()).unwrap_or("Working…".into());
                 let cancel = text_button("Cancel", move || self.cancel());
                 let content = (span().children(activity), progress_bar(move || progress().fraction), cancel);
                 div().class("query-status").role("status").children(content).into()
-            } else if let Some(failure) = failure.get_clone() {
+            })
+        })
+    }
+
+    fn failure_view(self) -> View {
+        let failure = create_selector(move || self.failure.get_clone().filter(|_| !self.pending.get()));
+        View::from_dynamic(move || {
+            failure.get_clone().map(|failure| -> View {
                 let content =
                     (span().children(failure.message), text_button("Try again", move || self.settled.set(None)));
                 div().class("query-status failed").role("alert").children(content).into()
-            } else {
-                View::new()
-            }
+            })
         })
     }
 }

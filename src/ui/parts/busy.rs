@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use crate::dom::{frame_painted, root_element};
+use crate::dom::{next_frame, root_element, sleep};
 
 thread_local! {
     static OUTSTANDING: Cell<u32> = const { Cell::new(0) };
@@ -35,7 +35,8 @@ fn count(change: i32) {
 /// Resolves when a frame has been painted with nothing outstanding.
 pub async fn settled() {
     loop {
-        frame_painted().await;
+        next_frame().await;
+        sleep(0).await;
         if OUTSTANDING.get() == 0 {
             return;
         }

@@ -33,6 +33,21 @@ impl Icon {
     pub const FILTER: Self = Self("M2 3h12L9.5 8.5V13l-3-1.5v-3z");
     pub const RESET: Self = Self("M2.75 8a5.25 5.25 0 1 0 1.8-3.95L2.5 6M2.5 2.75V6h3.25");
     pub const COPY: Self = Self("M5.5 5.5h8v8h-8zM10.5 5.5v-3h-8v8h3");
+    pub const UNDO: Self = Self("M5.5 3L2.5 6l3 3M2.5 6h7a3.75 3.75 0 0 1 0 7.5H6");
+    pub const FIT: Self = Self("M2 3.5v9M14 3.5v9M4.5 8h7M6.3 6l-2 2 2 2M9.7 6l2 2-2 2");
+    pub const TARGET: Self =
+        Self("M8 3.75a4.25 4.25 0 1 0 0 8.5 4.25 4.25 0 0 0 0-8.5zM8 1.5V6M8 10v4.5M1.5 8H6M10 8h4.5");
+    pub const FLAG: Self = Self("M3.5 14V2.5h9l-2 3 2 3h-9");
+    pub const FLOW: Self = Self("M2 4h2c4 0 2 7.5 6 7.5h3.5M11.5 9l2.5 2.5-2.5 2.5");
+    pub const CLOCK: Self = Self("M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.75V8l2.25 1.5");
+    pub const SLIDERS: Self = Self("M2.5 5h4M9.5 5h4M9.5 3v4M2.5 11h3M8.5 11h5M5.5 9v4");
+    pub const BRACES: Self = Self(
+        "M6 3H5.5Q4.5 3 4.5 4.5V6.5L3 8l1.5 1.5v2Q4.5 13 5.5 13H6M10 3h.5q1 0 1 1.5v2L13 8l-1.5 1.5v2q0 1.5-1 1.5H10",
+    );
+    pub const LIST: Self = Self("M6 4h7.5M6 8h7.5M6 12h7.5M2.5 4H3M2.5 8H3M2.5 12H3");
+    pub const PIN: Self = Self("M5.5 2.5h5M6.25 2.5v4L4 9.5h8L9.75 6.5v-4M8 9.5V14");
+    pub const FOLD: Self = Self("M5 3l3 3 3-3M5 13l3-3 3 3");
+    pub const UNFOLD: Self = Self("M5 6l3-3 3 3M5 10l3 3 3-3");
     pub const TIMELINE: Self = Self("M2 3.5h12M2 6.5h5M9.5 6.5H14M3.5 9.5H6M9.5 9.5h3M10.5 12.5H12");
 }
 

@@ -18,7 +18,7 @@ pub fn tab_list(
             .class("tab")
             .role("tab")
             .attr("aria-selected", move || aria(current.get() == name))
-            .tabindex(move || if current.get() == name { "0" } else { "-1" })
+            .tabindex(move || if current.get() == name || current.get().is_empty() { "0" } else { "-1" })
             .children(name)
             .on(events::click, move |_| current.set(name))
             .into()

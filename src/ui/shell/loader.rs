@@ -15,7 +15,7 @@ use wasm_bindgen::JsValue;
 use super::files::PickedFile;
 use crate::app::App;
 use crate::dom::prelude::*;
-use crate::dom::{root_element, spawn};
+use crate::dom::{Queue, root_element};
 use crate::engine::Client;
 use crate::pages;
 use crate::parts::busy;
@@ -31,13 +31,11 @@ pub enum Mode {
 #[derive(Clone, Copy)]
 pub struct Loader {
     pub app: App,
-    scope: NodeHandle,
     spawn_worker: Signal<Function>,
     worker_changed: Signal<()>,
     /// Those that wait their turn too.
     loads: Signal<u32>,
-    /// Ends when the last of them does.
-    last_load: Signal<Option<oneshot::Receiver<()>>>,
+    queue: Queue,
     cancel: Signal<Option<oneshot::Sender<()>>>,
     progress: Signal<Option<Progress>>,
     failed: Signal<bool>,
@@ -53,11 +51,10 @@ impl Loader {
         let worker_changed = create_signal(());
         let this = Self {
             app: App::new(new_client(&spawn_worker, worker_changed), theme),
-            scope: use_current_scope(),
             spawn_worker: create_signal(spawn_worker),
             worker_changed,
             loads: create_signal(0),
-            last_load: create_signal(None),
+            queue: Queue::default(),
             cancel: create_signal(None),
             progress: create_signal(None),
             failed: create_signal(false),
@@ -106,7 +103,7 @@ impl Loader {
     pub fn close_all(self) {
         self.cancel.set(None);
         self.app.notices.clear();
-        self.scope.run_in(|| self.app.start_over(self.new_client(), Summary::default()));
+        self.app.start_over(self.new_client(), Summary::default());
         self.failed.set(false);
     }
 
@@ -119,13 +116,8 @@ impl Loader {
         mode: Mode,
     ) -> oneshot::Receiver<Result<(), Failure>> {
         let (report, outcome) = oneshot::channel();
-        let (finishing, finished) = oneshot::channel();
-        let previous = self.last_load.replace(Some(finished));
         self.loads.update(|loads| *loads += 1);
-        let load = async move {
-            if let Some(previous) = previous {
-                previous.await.unwrap_or_default();
-            }
+        self.queue.push(async move {
             self.app.notices.clear();
             self.progress.set(Some(Progress { activity: "Opening".to_owned(), fraction: None }));
             let result = self.unless_cancelled(self.load(files, settings, mode)).await;
@@ -137,9 +129,8 @@ impl Loader {
                 None => self.catch_up().await,
             }
             self.loads.update(|loads| *loads -= 1);
-            drop((report.send(result.unwrap_or_else(|| Err(Failure::new("Opening was cancelled.")))), finishing));
-        };
-        self.scope.run_in(|| spawn(load));
+            drop(report.send(result.unwrap_or_else(|| Err(Failure::new("Opening was cancelled.")))));
+        });
         outcome
     }
 

@@ -13,12 +13,14 @@ use js_sys::Function;
 use self::files::Pickers;
 use self::loader::Loader;
 use self::theme::ThemeChoice;
+use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::pages::PAGES;
 use crate::parts::keys::provide_key_map;
 use crate::parts::menu::menu_layer;
 use crate::parts::tabs::tab_panel;
 use crate::parts::tooltip::tooltip_layer;
+use crate::timeline::{Timeline, activity_strip};
 
 pub fn view(spawn_worker: Function, load_example: Function) -> View {
     let theme = ThemeChoice::restore();
@@ -41,10 +43,9 @@ pub fn view(spawn_worker: Function, load_example: Function) -> View {
 }
 
 fn workspace() -> View {
-    let tab = crate::app::use_app().tab;
-    PAGES
-        .iter()
-        .map(|page| tab_panel(page.name, tab, page.view).class("tab-panel page").into())
-        .collect::<Vec<View>>()
-        .into()
+    let app = use_app();
+    let timeline = Timeline::new(app);
+    provide_context(timeline);
+    let pages = PAGES.iter().map(|page| tab_panel(page.name, app.tab, page.view).class("tab-panel page").into());
+    (activity_strip(timeline), pages.collect::<Vec<View>>()).into()
 }

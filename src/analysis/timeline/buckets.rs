@@ -1,0 +1,59 @@
+//! Divides what is sorted by time among buckets, with one search for each bucket that is not empty.
+
+use std::ops::Range;
+
+use tracedrop_model::SliceTrack;
+use tracedrop_protocol::Buckets;
+
+/// The first place in `places` that is not `is_before`. It costs the logarithm of the distance to that place.
+#[inline]
+pub(super) fn gallop(places: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
+    let (mut low, mut step) = (places.start, 1);
+    while low + step <= places.end && is_before(low + step - 1) {
+        low += step;
+        step *= 2;
+    }
+    let mut high = (low + step - 1).min(places.end);
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if is_before(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}
+
+/// The bucket that holds `ts`, which is not before the first.
+#[inline]
+pub(super) fn bucket_of(buckets: Buckets, ts: i64) -> u32 {
+    (ts.abs_diff(buckets.start) / buckets.width.unsigned_abs()).min(buckets.count.into()) as u32
+}
+
+/// The places of the items that start in each bucket, given the time of each of `count` places. The last item before
+/// the buckets comes first and alone, since it may last into them.
+pub(super) fn by_bucket(
+    count: usize,
+    buckets: Buckets,
+    time: impl Fn(usize) -> i64,
+) -> impl Iterator<Item = Range<usize>> {
+    let mut at = gallop(0..count, |place| time(place) < buckets.start);
+    let before = at.checked_sub(1).map(|place| place..at);
+    before.into_iter().chain(std::iter::from_fn(move || {
+        let bucket = (at < count).then(|| bucket_of(buckets, time(at))).filter(|&bucket| bucket < buckets.count)?;
+        let (first, edge) = (at, buckets.edge(bucket + 1));
+        at = gallop(first + 1..count, |place| time(place) < edge);
+        Some(first..at)
+    }))
+}
+
+/// [`by_bucket`] for slices of one row, as their indexes. One that ends before the buckets is left out.
+pub(super) fn row_by_bucket<'a>(
+    track: &'a SliceTrack,
+    row: &'a [u32],
+    buckets: Buckets,
+) -> impl Iterator<Item = &'a [u32]> {
+    let slice = |place: usize| &track.slices[row[place] as usize];
+    by_bucket(row.len(), buckets, move |place| slice(place).start)
+        .skip_while(move |places| {
+            slice(places.start).start < buckets.start && slice(places.start).end() <= buckets.start
+        })
+        .map(|places| &row[places])
+}

@@ -1,0 +1,49 @@
+//! A counter's extremes in each bucket, so that a spike among millions of points survives.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{Column, OpenTrack, Point, Trace};
+use tracedrop_protocol::timeline::Step;
+use tracedrop_protocol::{Buckets, TrackId};
+
+use super::buckets::by_bucket;
+
+const BLOCK: usize = 64;
+
+/// The least and the greatest value. `f64::min` and `max` pass over gaps.
+type Extremes = (f64, f64);
+
+/// The extremes of each whole block of the counters that have been drawn.
+#[derive(Default)]
+struct Blocks(RefCell<FxHashMap<TrackId, Rc<[Extremes]>>>);
+
+fn widest(extremes: impl Iterator<Item = Extremes>) -> Extremes {
+    extremes.fold((f64::NAN, f64::NAN), |(low, high), other| (low.min(other.0), high.max(other.1)))
+}
+
+fn scan(points: &Column<Point>, places: Range<usize>) -> Extremes {
+    widest(points.pieces(places).flatten().map(|point| (point.value, point.value)))
+}
+
+fn extremes(points: &Column<Point>, blocks: &[Extremes], places: Range<usize>) -> Extremes {
+    let whole = places.start.div_ceil(BLOCK)..places.end / BLOCK;
+    if whole.is_empty() {
+        return scan(points, places);
+    }
+    let ends = [scan(points, places.start..whole.start * BLOCK), scan(points, whole.end * BLOCK..places.end)];
+    widest(blocks[whole].iter().copied().chain(ends))
+}
+
+pub(super) fn steps(trace: &Trace, open: OpenTrack, points: &Column<Point>, buckets: Buckets) -> Vec<Step> {
+    let make = || (0..points.len() / BLOCK).map(|block| scan(points, block * BLOCK..(block + 1) * BLOCK)).collect();
+    let blocks = trace.memo.get_or_make(Blocks::default).0.borrow_mut().entry(open.id).or_insert_with(make).clone();
+    let shift = open.run.shift();
+    let steps = by_bucket(points.len(), buckets.shifted(-shift), |place| points[place].ts).map(|places| {
+        let (low, high) = extremes(points, &blocks, places.clone());
+        Step { ts: points[places.start].ts + shift, low, high, last: points[places.end - 1].value }
+    });
+    steps.collect()
+}

@@ -1,0 +1,16 @@
+//! What the timeline shows, in work that follows pixels and not events.
+
+mod activity;
+mod buckets;
+mod counters;
+pub mod flows;
+mod hit_table;
+mod lanes;
+pub mod neighbours;
+pub mod search;
+mod styles;
+#[cfg(test)]
+mod tests;
+
+pub use hit_table::HitTable;
+pub use lanes::lanes;

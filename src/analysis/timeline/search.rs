@@ -1,0 +1,189 @@
+//! The slices that a search finds. They stay by track; their order in time is worked out for one hit at a time.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_json::{Kind, Value};
+use tracedrop_model::{ArgsId, OpenRun, Pace, Slice, Trace};
+use tracedrop_protocol::search::{SliceSearch, WhichHit};
+use tracedrop_protocol::{Failure, SliceRef, TrackId};
+
+use super::buckets::gallop;
+use super::styles::display_name;
+use crate::matcher::Matcher;
+
+/// Arguments that nest deeper are searched as they are written, since each level reads its contents again.
+const DEEPEST_WALK: u32 = 32;
+
+pub struct Hits {
+    search: SliceSearch,
+    /// By track, and only tracks that have any.
+    tracks: Vec<TrackHits>,
+    rows: RefCell<FxHashMap<(TrackId, u32), Rc<[u32]>>>,
+}
+
+struct TrackHits {
+    id: TrackId,
+    /// How many the tracks before it have.
+    earlier: usize,
+    indexes: Vec<u32>,
+}
+
+/// The timeline goes on drawing one search while the next is made, so two are kept.
+#[derive(Default)]
+struct Recent(RefCell<[Option<Rc<Hits>>; 2]>);
+
+impl Hits {
+    pub async fn of(trace: &Trace, search: &SliceSearch, pace: &Pace) -> Result<Rc<Self>, Failure> {
+        let recent = trace.memo.get_or_make(Recent::default);
+        if let Some(hits) = recent.0.borrow().iter().flatten().find(|hits| hits.search == *search) {
+            return Ok(hits.clone());
+        }
+        let hits = Rc::new(Self::find(trace, search, pace).await?);
+        recent.0.replace_with(|[latest, _]| [Some(hits.clone()), latest.take()]);
+        Ok(hits)
+    }
+
+    async fn find(trace: &Trace, search: &SliceSearch, pace: &Pace) -> Result<Self, Failure> {
+        let matcher = Matcher::new(&search.text)?;
+        let mut hits = Self { search: search.clone(), tracks: Vec::new(), rows: RefCell::default() };
+        let (mut done, total) = (0, trace.runs().iter().map(|run| run.totals().slices).sum());
+        pace.set_activity("Searching");
+        for run in trace.runs() {
+            let by_label = matching_labels(run, &matcher, pace).await;
+            if !search.in_arguments && !by_label.contains(&true) {
+                continue;
+            }
+            let in_arguments = |slice: &Slice| {
+                search.in_arguments
+                    && slice.args != ArgsId::NONE
+                    && holds(run.args.read(slice.args).value(), &matcher, 0)
+            };
+            for (id, track) in run.open_tracks().filter_map(|open| Some((open.id, open.track.slices()?))) {
+                let (mut indexes, mut first) = (Vec::new(), 0);
+                for slices in track.slices.pieces(0..track.slices.len()) {
+                    let found =
+                        (first..).zip(slices).filter(|(_, slice)| by_label[slice.label.index()] || in_arguments(slice));
+                    indexes.extend(found.map(|(index, _)| index));
+                    first += slices.len() as u32;
+                    done += slices.len() as u64;
+                    if pace.is_due(slices.len()) {
+                        pace.set_done(done, total);
+                        pace.pause().await;
+                    }
+                }
+                if !indexes.is_empty() {
+                    indexes.shrink_to_fit();
+                    hits.tracks.push(TrackHits { id, earlier: hits.count(), indexes });
+                }
+            }
+        }
+        Ok(hits)
+    }
+
+    pub fn count(&self) -> usize {
+        self.tracks.last().map_or(0, |track| track.earlier + track.indexes.len())
+    }
+
+    /// Counting track by track, which is cheap, and not by time.
+    pub(super) fn at_place(&self, place: usize) -> Option<SliceRef> {
+        let hits = self.tracks[..self.tracks.partition_point(|hits| hits.earlier <= place)].last()?;
+        Some(SliceRef { track: hits.id, index: *hits.indexes.get(place - hits.earlier)? })
+    }
+
+    fn on_track(&self, id: TrackId) -> &[u32] {
+        self.tracks.binary_search_by_key(&id, |track| track.id).map_or(&[], |place| &self.tracks[place].indexes)
+    }
+
+    /// Those of a row's slices that are hits.
+    pub(super) fn in_row(&self, track: TrackId, number: u32, row: &[u32]) -> Rc<[u32]> {
+        let (hits, mut at) = (self.on_track(track), 0);
+        let is_hit = move |&index: &u32| {
+            at = gallop(at..hits.len(), |place| hits[place] < index);
+            hits.get(at) == Some(&index)
+        };
+        self.rows
+            .borrow_mut()
+            .entry((track, number))
+            .or_insert_with(|| row.iter().copied().filter(is_hit).collect())
+            .clone()
+    }
+
+    /// The number of `slice` among the hits, if it is one.
+    pub fn number_of(&self, trace: &Trace, slice: SliceRef) -> Option<usize> {
+        self.on_track(slice.track).binary_search(&slice.index).ok().map(|_| self.count_before_slice(trace, slice))
+    }
+
+    pub fn pick(&self, trace: &Trace, which: WhichHit) -> Option<SliceRef> {
+        let before_time = |ts| self.count_before(trace, |start, _| start < ts);
+        let number = match which {
+            WhichHit::Numbered(number) => return self.numbered(trace, number.try_into().ok()?),
+            WhichHit::After(slice) => {
+                self.number_of(trace, slice).map_or_else(|| self.count_before_slice(trace, slice), |number| number + 1)
+            }
+            WhichHit::Before(slice) => self.count_before_slice(trace, slice) + self.count().checked_sub(1)?,
+            WhichHit::FirstFrom(ts) => before_time(ts),
+            WhichHit::LastBefore(ts) => before_time(ts) + self.count().checked_sub(1)?,
+        };
+        self.numbered(trace, number.checked_rem(self.count())?)
+    }
+
+    fn count_before_slice(&self, trace: &Trace, slice: SliceRef) -> usize {
+        let key = trace.slice(slice).map(|(open, found)| (found.start + open.run.shift(), slice));
+        self.count_before(trace, |start, other| Some((start, other)) < key)
+    }
+
+    /// `is_before` gets a hit and its start.
+    fn count_before(&self, trace: &Trace, is_before: impl Fn(i64, SliceRef) -> bool) -> usize {
+        self.tracks.iter().map(|hits| hits.count_before(trace, &is_before)).sum()
+    }
+
+    /// Bisects time for the hit's start, and then counts through the hits that start just then.
+    fn numbered(&self, trace: &Trace, number: usize) -> Option<SliceRef> {
+        let range = trace.range()?;
+        let (mut low, mut high) = (range.start, range.end);
+        while low < high {
+            let middle = low.saturating_add_unsigned(high.abs_diff(low) / 2);
+            if self.count_before(trace, |start, _| start <= middle) > number { high = middle } else { low = middle + 1 }
+        }
+        let mut simultaneous = self.tracks.iter().flat_map(|hits| {
+            let places =
+                hits.count_before(trace, |start, _| start < low)..hits.count_before(trace, |start, _| start <= low);
+            hits.indexes[places].iter().map(|&index| SliceRef { track: hits.id, index })
+        });
+        simultaneous.nth(number - self.count_before(trace, |start, _| start < low))
+    }
+}
+
+impl TrackHits {
+    fn count_before(&self, trace: &Trace, is_before: impl Fn(i64, SliceRef) -> bool) -> usize {
+        let Some((open, track)) = trace.track(self.id).and_then(|open| Some((open, open.track.slices()?))) else {
+            return 0;
+        };
+        let start = |index: u32| track.slices[index as usize].start + open.run.shift();
+        self.indexes.partition_point(|&index| is_before(start(index), SliceRef { track: self.id, index }))
+    }
+}
+
+async fn matching_labels(run: &OpenRun, matcher: &Matcher, pace: &Pace) -> Vec<bool> {
+    let mut matches = Vec::with_capacity(run.labels.count());
+    for (id, label) in run.labels.iter() {
+        let with_detail = |detail| matcher.is_match(detail) || matcher.is_match(&display_name(run, id));
+        matches.push(matcher.is_match(run.name_of(id)) || run.text(label.detail).is_some_and(with_detail));
+        if pace.is_due(8) {
+            pace.pause().await;
+        }
+    }
+    matches
+}
+
+fn holds(value: Value, matcher: &Matcher, depth: u32) -> bool {
+    match value.kind() {
+        Kind::Object if depth < DEEPEST_WALK => {
+            value.members().any(|(key, member)| matcher.is_match(&key) || holds(member, matcher, depth + 1))
+        }
+        Kind::Array if depth < DEEPEST_WALK => value.items().any(|item| holds(item, matcher, depth + 1)),
+        _ => matcher.is_match(&value.text()),
+    }
+}

@@ -1,0 +1,56 @@
+//! The paint and the label of a drawn slice.
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{LabelId, OpenRun, Run, Slice};
+use tracedrop_protocol::RunId;
+use tracedrop_protocol::paint::{Coloring, Paint};
+
+/// More than a screen can show.
+const LONGEST_LABEL: usize = 400;
+
+/// The name with its detail, cut to a length that is cheap to send.
+pub(super) fn display_name(run: &Run, label: LabelId) -> String {
+    let parts = [Some(run.name_of(label)), run.text(run.labels[label].detail)];
+    let parts: Vec<_> =
+        parts.into_iter().flatten().map(|part| &part[..part.floor_char_boundary(LONGEST_LABEL)]).collect();
+    parts.join(" ")
+}
+
+pub(super) struct Styles<'a> {
+    coloring: &'a Coloring,
+    paints: FxHashMap<(RunId, LabelId), Paint>,
+    numbers: FxHashMap<(RunId, LabelId), u32>,
+    pub labels: Vec<String>,
+}
+
+impl<'a> Styles<'a> {
+    pub fn new(coloring: &'a Coloring) -> Self {
+        Self { coloring, paints: FxHashMap::default(), numbers: FxHashMap::default(), labels: Vec::new() }
+    }
+
+    #[inline]
+    pub fn paint(&mut self, run: &OpenRun, slice: &Slice) -> Paint {
+        if let Coloring::Argument(path) = self.coloring {
+            let args = run.args.read(slice.args);
+            return args.value().at(path).map_or(Paint::NEUTRAL, |value| Paint::of_text(&value.text()));
+        }
+        *self.paints.entry((run.id, slice.label)).or_insert_with(|| {
+            let label = &run.labels[slice.label];
+            match self.coloring {
+                Coloring::Category => run.text(label.category).map_or(Paint::NEUTRAL, Paint::of_text),
+                _ => run
+                    .text(label.color)
+                    .and_then(Paint::reserved)
+                    .unwrap_or_else(|| Paint::of_text(&run.strings[label.name])),
+            }
+        })
+    }
+
+    /// The place of the slice's label in [`Self::labels`].
+    pub fn label(&mut self, run: &OpenRun, slice: &Slice) -> u32 {
+        *self.numbers.entry((run.id, slice.label)).or_insert_with(|| {
+            self.labels.push(display_name(run, slice.label));
+            self.labels.len() as u32 - 1
+        })
+    }
+}

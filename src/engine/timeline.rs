@@ -1,0 +1,67 @@
+//! The requests of the timeline and its search.
+
+use tracedrop_analysis::timeline::search::Hits;
+use tracedrop_analysis::timeline::{flows, lanes, neighbours};
+use tracedrop_protocol::search::{CountHits, GetHit, HitCount};
+use tracedrop_protocol::timeline::{
+    Arrows, FlowCategories, GetArrows, GetFlowCategories, GetLanes, GetNeighbour, Lanes, LocateSlice, LocatedSlice,
+    Neighbour,
+};
+use tracedrop_protocol::{Failure, SliceRef};
+
+use crate::router::Router;
+use crate::{Answer, Context};
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<GetLanes>();
+    router.add::<LocateSlice>();
+    router.add::<GetNeighbour>();
+    router.add::<GetArrows>();
+    router.add::<GetFlowCategories>();
+    router.add::<CountHits>();
+    router.add::<GetHit>();
+}
+
+impl Answer for GetLanes {
+    async fn answer(self, context: &Context) -> Result<Lanes, Failure> {
+        lanes(&context.trace, &self, &context.pace).await
+    }
+}
+
+impl Answer for LocateSlice {
+    async fn answer(self, context: &Context) -> Result<LocatedSlice, Failure> {
+        neighbours::locate(&context.trace, self.0).ok_or_else(|| Failure::new("That slice is no longer open."))
+    }
+}
+
+impl Answer for GetNeighbour {
+    async fn answer(self, context: &Context) -> Result<Option<Neighbour>, Failure> {
+        Ok(neighbours::neighbour(&context.trace, &self))
+    }
+}
+
+impl Answer for GetArrows {
+    async fn answer(self, context: &Context) -> Result<Arrows, Failure> {
+        Ok(flows::arrows(&context.trace, &self, &context.pace).await)
+    }
+}
+
+impl Answer for GetFlowCategories {
+    async fn answer(self, context: &Context) -> Result<FlowCategories, Failure> {
+        Ok(flows::categories(&context.trace, &self.0, &context.pace).await)
+    }
+}
+
+impl Answer for CountHits {
+    async fn answer(self, context: &Context) -> Result<HitCount, Failure> {
+        let hits = Hits::of(&context.trace, &self.search, &context.pace).await?;
+        let selected = self.selected.and_then(|slice| hits.number_of(&context.trace, slice));
+        Ok(HitCount { total: hits.count() as u64, selected: selected.map(|number| number as u64) })
+    }
+}
+
+impl Answer for GetHit {
+    async fn answer(self, context: &Context) -> Result<Option<SliceRef>, Failure> {
+        Ok(Hits::of(&context.trace, &self.search, &context.pace).await?.pick(&context.trace, self.which))
+    }
+}

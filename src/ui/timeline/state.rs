@@ -1,0 +1,215 @@
+//! The timeline's state. It outlives the page's view, as other pages reveal places on it and the strip shows it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+use sycamore::prelude::*;
+use tracedrop_protocol::paint::Coloring;
+use tracedrop_protocol::session::{SetShift, Summary};
+use tracedrop_protocol::timeline::{FlowChoice, LocateSlice, Misses};
+use tracedrop_protocol::{Failure, RunId, SliceRef, TimeRange, TrackId};
+use tracedrop_render::timeline::{Arrangement, Layout, Marker, Scroll, Viewport, ZoomHistory};
+
+use super::details::{Details, SLICE_DETAIL};
+use crate::app::{App, Reveal};
+use crate::dom::{Queue, now_ms};
+use crate::pages::TIMELINE;
+use crate::parts::busy::Busy;
+use crate::parts::popover::Popover;
+
+/// The room on each side of what a zoom fits, as a share of its length.
+const FIT_MARGIN: f64 = 0.05;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Options {
+    pub coloring: Coloring,
+    pub misses: Misses,
+    pub searches_arguments: bool,
+    /// Whether a selection's edges stay where they are dragged, and do not snap.
+    pub drags_freely: bool,
+    pub flows: FlowChoice,
+}
+
+#[derive(Clone, Copy)]
+pub struct Timeline {
+    pub(super) app: App,
+    pub viewport: Signal<Viewport>,
+    pub arrangement: Signal<Arrangement>,
+    pub scroll: Signal<Scroll>,
+    pub markers: Signal<Vec<Marker>>,
+    pub options: Signal<Options>,
+    /// How far the user has moved each run from where it lined up.
+    pub shifts: Signal<BTreeMap<RunId, i64>>,
+    pub(super) marker_list: Popover,
+    pub(super) header_width: Signal<f64>,
+    pub(super) details: Details,
+    pub(super) history: Signal<ZoomHistory>,
+    pub(super) layout: ReadSignal<Rc<Layout>>,
+    /// A track's row that stays on screen while panes open, until the user scrolls.
+    pub(super) kept_in_view: Signal<Option<(TrackId, u32)>>,
+    tasks: Queue,
+}
+
+impl Timeline {
+    pub fn new(app: App) -> Self {
+        let arrangement = create_signal(Arrangement::default());
+        let this = Self {
+            app,
+            viewport: create_signal(Viewport::whole(app.summary.get_clone_untracked().focus)),
+            arrangement,
+            scroll: create_signal(Scroll::default()),
+            markers: create_signal(Vec::new()),
+            options: create_signal(Options::default()),
+            shifts: create_signal(BTreeMap::new()),
+            marker_list: Popover::default(),
+            header_width: create_signal(230.0),
+            details: Details::default(),
+            history: create_signal(ZoomHistory::default()),
+            layout: create_memo(move || Rc::new(Layout::new(&app.summary.get_clone(), &arrangement.get_clone()))),
+            kept_in_view: create_signal(None),
+            tasks: Queue::default(),
+        };
+        let mut before = app.summary.get_clone_untracked();
+        create_effect(on(app.summary, move || {
+            let now = app.summary.get_clone();
+            this.follow(&before, &now);
+            before = now;
+        }));
+        create_effect(on(app.revealing, move || {
+            app.revealing.take_silent().inspect(|&target| this.reveal(target));
+        }));
+        this
+    }
+
+    /// A file that starts earlier moves zero, and what the user has placed moves with the events.
+    fn follow(self, before: &Summary, now: &Summary) {
+        let mut kept = now
+            .runs
+            .iter()
+            .filter_map(|run| Some((before.runs.iter().find(|old| old.id == run.id && old.range.is_some())?, run)));
+        let moved = kept
+            .next()
+            .filter(|_| now.sources.len() != before.sources.len())
+            .map_or(0, |(old, new)| new.shift - old.shift);
+        if moved != 0 {
+            self.markers
+                .update(|markers| markers.iter_mut().for_each(|marker| marker.time = marker.time.shifted(moved)));
+            self.app.selection.update(|selection| selection.range = selection.range.map(|range| range.shifted(moved)));
+            self.history.set(ZoomHistory::default());
+        }
+        let viewport = self.viewport.get();
+        let starts_afresh = viewport == Viewport::whole(before.focus) || now.runs.len() != before.runs.len();
+        self.show(if starts_afresh { Viewport::whole(now.focus) } else { viewport.shifted(moved) });
+    }
+
+    /// Runs commands that ask the engine one after another, so that quick key presses each start where the last ended.
+    pub(super) fn in_turn(self, command: impl Future<Output = Result<(), Failure>> + 'static) {
+        let busy = Busy::begin();
+        self.tasks.push(async move {
+            command.await.unwrap_or_else(|failure| self.app.notices.error(failure.message));
+            drop(busy);
+        });
+    }
+
+    pub(super) async fn shift_run(self, run: RunId, by: i64) -> Result<(), Failure> {
+        let shift_in = |summary: &Summary| summary.runs.iter().find(|each| each.id == run).map_or(0, |run| run.shift);
+        let before = shift_in(&self.app.summary.get_clone());
+        let summary = self.app.call(&SetShift { run, shift: before.saturating_add(by) }).await?;
+        self.shifts.update(|shifts| *shifts.entry(run).or_default() += shift_in(&summary) - before);
+        self.app.summary.set(Rc::new(summary));
+        Ok(())
+    }
+
+    fn bounded(self, viewport: Viewport) -> Viewport {
+        viewport.within(self.app.summary.with_untracked(|summary| summary.range))
+    }
+
+    /// Moves the view without a step to undo.
+    pub(super) fn show(self, viewport: Viewport) {
+        self.viewport.set(self.bounded(viewport));
+    }
+
+    pub(super) fn jump(self, viewport: Viewport) {
+        let from = self.viewport.get_untracked();
+        if self.bounded(viewport) != from {
+            self.history.update(|history| history.jump(from));
+            self.show(viewport);
+        }
+    }
+
+    /// One step of a continuous zoom about the share `anchor` of the width.
+    pub(super) fn glide(self, factor: f64, anchor: f64) {
+        let from = self.viewport.get_untracked();
+        if self.bounded(from.zoomed(factor, anchor)) != from {
+            self.history.update(|history| history.glide(from, now_ms()));
+            self.show(from.zoomed(factor, anchor));
+        }
+    }
+
+    pub(super) fn pan(self, share: f64) {
+        self.show(self.viewport.get_untracked().panned(share));
+    }
+
+    pub(super) fn zoom_to(self, time: TimeRange) {
+        let viewport = self.viewport.get_untracked();
+        self.jump(if time.duration() > 0 { Viewport::around(time, FIT_MARGIN) } else { viewport.showing(time) });
+    }
+
+    pub(super) fn reset_zoom(self) {
+        self.jump(Viewport::whole(self.app.summary.with_untracked(|summary| summary.range)));
+    }
+
+    pub(super) fn undo_zoom(self) {
+        self.history.update(ZoomHistory::undo).inspect(|&earlier| self.show(earlier));
+    }
+
+    pub(super) fn scroll_to(self, scroll: Scroll) {
+        self.kept_in_view.set_silent(None);
+        self.scroll.set(scroll);
+    }
+
+    pub(super) fn arrange(self, change: impl FnOnce(&mut Arrangement, &Summary)) {
+        let summary = self.app.summary.get_clone_untracked();
+        self.kept_in_view.set_silent(None);
+        self.arrangement.update(|arrangement| change(arrangement, &summary));
+    }
+
+    fn reveal(self, target: Reveal) {
+        match target {
+            Reveal::Slice(slice) => {
+                // A list in the pane stays in front while the user goes through it.
+                if self.app.tab.get_untracked() != TIMELINE || !self.details.is_open() {
+                    self.details.show(SLICE_DETAIL);
+                }
+                self.in_turn(self.go_to(slice));
+            }
+            Reveal::Time(ts) => {
+                let all = self.app.summary.with(|summary| summary.range.duration()) as f64;
+                let span = self.viewport.get().span().min(all / 20.0);
+                self.jump(Viewport::around(TimeRange::new(ts, ts + span as i64), 0.0).panned(-0.5));
+                self.app.select_range(Some(TimeRange::new(ts, ts + 1)));
+            }
+            Reveal::Range(range) => {
+                self.jump(Viewport::around(range, 0.25));
+                self.app.select_range(Some(range));
+            }
+        }
+    }
+
+    /// Selects a slice, and scrolls, zooms and uncovers as far as it takes to see it.
+    pub(super) async fn go_to(self, slice: SliceRef) -> Result<(), Failure> {
+        let located = self.app.call(&LocateSlice(slice)).await?;
+        let item = || self.layout.get_clone().item_of(slice.track).cloned();
+        if item().is_none_or(|item| item.collapsed == Some(true)) {
+            self.arrange(|arrangement, summary| arrangement.uncover(summary, slice.track));
+        }
+        if item().is_none() {
+            self.arrange(|arrangement, _| arrangement.filter.clear());
+        }
+        self.app.selected_slice.set(Some(slice));
+        self.jump(self.viewport.get().showing(located.time));
+        self.kept_in_view.set(Some((slice.track, located.row)));
+        Ok(())
+    }
+}
