@@ -83,6 +83,7 @@ impl Input {
             role,
             problems: Problems::default(),
             database: None,
+            attachment: None,
         }
     }
 }

@@ -53,8 +53,8 @@ pub struct Binding {
     pub symbols: Option<SourceId>,
     /// The ELF file that gave its lines.
     pub lines: Option<SourceId>,
-    /// Why a file that seems meant for it is not used.
-    pub refusal: Option<String>,
+    /// A file that seems meant for it, and why it is not used.
+    pub refusal: Option<(SourceId, String)>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -106,6 +106,11 @@ impl Frames {
 
     pub fn file(&self, frame: Frame) -> Option<&str> {
         frame.file.map(|file| &self.strings[file])
+    }
+
+    /// With repeats.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.frames.iter().filter_map(|&frame| self.file(frame))
     }
 
     pub fn text(&self, frame: Frame) -> FrameText<'_> {

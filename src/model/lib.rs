@@ -35,7 +35,7 @@ pub use problems::{ProblemKind, Problems};
 pub use run::{Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx};
 pub use samples::{CpuTime, Sample, SampledEvent};
 pub use slices::{Slice, SliceTrack};
-pub use source::{DatabaseFiles, Source};
+pub use source::{Attachment, DatabaseFiles, Source, TextFile};
 pub use stacks::{Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
 pub use strings::{StrId, Strings};
 pub use trace::{OpenRun, OpenTrack, Trace};

@@ -1,9 +1,11 @@
 //! One file, and what became of it.
 
+use std::rc::Rc;
+
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::session::Role;
 
-use crate::{Bytes, Problems};
+use crate::{Bytes, Problems, Stream};
 
 #[derive(Clone)]
 pub struct Source {
@@ -14,6 +16,7 @@ pub struct Source {
     pub role: Role,
     pub problems: Problems,
     pub database: Option<DatabaseFiles>,
+    pub attachment: Option<Attachment>,
 }
 
 impl Source {
@@ -30,4 +33,23 @@ pub struct DatabaseFiles {
     pub schema: String,
     pub main: Bytes,
     pub wal: Option<Bytes>,
+}
+
+/// Opens a text file from its start.
+pub type TextFile = Rc<dyn Fn() -> Stream>;
+
+/// A file that stays at hand, since what it is good for depends on files that may come later.
+#[derive(Clone)]
+pub enum Attachment {
+    /// An ELF binary or debug file. `build_id` is empty when it has none.
+    Binary {
+        content: Bytes,
+        build_id: Vec<u8>,
+    },
+    KernelSymbols(TextFile),
+    JitSymbols(TextFile),
+    /// It may be source code.
+    Text(TextFile),
+    /// A recording that holds copies of stacks, to be unwound again when their binaries arrive.
+    StackCopies(Bytes),
 }

@@ -66,6 +66,8 @@ pub struct Module {
     pub build_id: Vec<u8>,
     /// Where the kernel's code lay, which changes with each boot.
     pub loaded_at: Option<Range<u64>>,
+    /// The offset in its file of the first page of code that was mapped.
+    pub code_offset: Option<u64>,
 }
 
 impl Module {

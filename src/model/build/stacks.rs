@@ -24,7 +24,13 @@ impl StacksBuilder {
         let mut builds = self.modules.get(path).into_iter().flatten().copied();
         builds.find(|module| modules[module.index()].build_id == build_id).unwrap_or_else(|| {
             let module = ModuleIx(modules.len() as u32);
-            modules.push(Module { path: path.into(), kind: kind_of(path), build_id: build_id.into(), loaded_at: None });
+            modules.push(Module {
+                path: path.into(),
+                kind: kind_of(path),
+                build_id: build_id.into(),
+                loaded_at: None,
+                code_offset: None,
+            });
             self.modules.entry(path.into()).or_default().push(module);
             module
         })
