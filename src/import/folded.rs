@@ -84,7 +84,7 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
                 stack = Some(builder.stacks.push(stack, location));
             }
             for (&event, weight) in events.iter().zip(weights) {
-                builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None });
+                builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None, is_idle: false });
             }
         }
     }

@@ -17,6 +17,8 @@ pub struct Sample {
     pub stack: Option<StackId>,
     pub thread: ThreadIx,
     pub cpu: Option<u16>,
+    /// It caught the kernel's idle task, or a runtime with nothing to do, and so stands for no CPU time.
+    pub is_idle: bool,
 }
 
 /// How much CPU time a sample stands for.
@@ -60,6 +62,7 @@ impl SampledEvent {
     pub fn cpu_time_of(&self, sample: &Sample) -> Option<f64> {
         match self.cpu_time {
             CpuTime::Unknown => None,
+            _ if sample.is_idle => Some(0.0),
             CpuTime::Weight => Some(sample.weight),
             CpuTime::PerSample(interval) => Some(interval),
         }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::session::Role;
 
-use crate::{Bytes, Problems, Stream};
+use crate::{Bytes, Problems, Stacks, Stream};
 
 #[derive(Clone)]
 pub struct Source {
@@ -52,4 +52,6 @@ pub enum Attachment {
     Text(TextFile),
     /// A recording that holds copies of stacks, to be unwound again when their binaries arrive.
     StackCopies(Bytes),
+    /// The stacks of another encoding of its run. `perf script` has the names that were known on the recorded machine.
+    Names(Rc<Stacks>),
 }

@@ -177,6 +177,13 @@ impl Trace {
         id
     }
 
+    /// `change` must leave the run's processes, threads, tracks and slices where they are, since ids count them.
+    pub fn change_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
+        if let Some(open) = self.runs.iter_mut().find(|open| open.id == id) {
+            change(Rc::make_mut(&mut open.run));
+        }
+    }
+
     /// Its ids are not used again.
     pub fn remove_run(&mut self, id: RunId) {
         self.runs.retain(|run| run.id != id);

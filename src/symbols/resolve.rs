@@ -1,9 +1,10 @@
 //! Gives a run's locations the names, lines and inlined frames that the dropped files have for them.
 
 use object::Object;
+use rustc_hash::FxHashMap;
 use tracedrop_model::{
-    Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, Pace, Source,
-    Stacks, UNKNOWN_FUNCTION,
+    Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, OpenRun, Pace,
+    Source, Stacks, UNKNOWN_FUNCTION,
 };
 use tracedrop_protocol::SourceId;
 
@@ -17,8 +18,9 @@ use crate::{perf_map, placing, read_text};
 /// Functions inlined into one another, as JVM agents name them in a perf map.
 const INLINED_INTO: &str = "->";
 
-/// The frames for [`Stacks::resolved`], or `None` when no file has anything to do with `stacks`.
-pub async fn resolve(stacks: &Stacks, sources: &[Source], pace: &Pace) -> Option<Frames> {
+/// The frames for [`Stacks::resolved`], or `None` when no file has anything to do with `run`.
+pub async fn resolve(run: &OpenRun, sources: &[Source], pace: &Pace) -> Option<Frames> {
+    let stacks = &run.stacks;
     let mut by_module = vec![Vec::new(); stacks.modules.len()];
     for (index, location) in (0..).zip(&stacks.locations) {
         if let (Some(module), Some(_)) = (location.module, location.address) {
@@ -36,6 +38,11 @@ pub async fn resolve(stacks: &Stacks, sources: &[Source], pace: &Pace) -> Option
         }
     }
     resolver.use_kallsyms(&by_module).await;
+    for source in sources.iter().filter(|source| source.run == Some(run.id)) {
+        if let Some(Attachment::Names(named)) = &source.attachment {
+            resolver.use_names(named);
+        }
+    }
     resolver.finish()
 }
 
@@ -220,9 +227,29 @@ impl<'a> Resolver<'a> {
             })
     }
 
+    /// Names whatever is still unknown as another encoding of the run does.
+    fn use_names(&mut self, named: &Stacks) {
+        fn place(stacks: &Stacks, location: LocationIx) -> Option<(&str, u64)> {
+            let Location { module, address, .. } = stacks.locations[location.index()];
+            Some((stacks.module(module)?.name(), address?))
+        }
+        let all = |stacks: &Stacks| (0..stacks.locations.len() as u32).map(LocationIx);
+        let known = all(named).filter(|&at| named.recorded.name(named.recorded.physical(at)) != UNKNOWN_FUNCTION);
+        let known: FxHashMap<_, _> = known.filter_map(|at| Some((place(named, at)?, at))).collect();
+        for location in all(self.stacks) {
+            let Some(place) = place(self.stacks, location) else { continue };
+            let found = self.found[location.index()].as_ref();
+            let is_unknown = found.is_none_or(|(_, frames)| self.frames.name(frames[0].function) == UNKNOWN_FUNCTION);
+            if let Some(&same) = known.get(&place).filter(|_| is_unknown) {
+                let frames: Vec<_> = named.recorded.at(same).iter().map(|&frame| named.recorded.text(frame)).collect();
+                self.set(location, found.map_or(place.1, |(address, _)| *address), &frames);
+            }
+        }
+    }
+
     fn finish(self) -> Option<Frames> {
         let Self { stacks, mut frames, found, .. } = self;
-        if frames.bindings.iter().all(|binding| *binding == Binding::default()) {
+        if frames.bindings.iter().all(|binding| *binding == Binding::default()) && found.iter().all(Option::is_none) {
             return None;
         }
         for ((index, location), found) in (0..).map(LocationIx).zip(&stacks.locations).zip(found) {

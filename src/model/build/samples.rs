@@ -13,6 +13,7 @@ pub(super) struct PendingEvent {
     event: SampledEvent,
     samples: Unsorted<Sample>,
     is_periodic: bool,
+    is_secondary: bool,
 }
 
 impl Keyed for Sample {
@@ -27,7 +28,7 @@ impl Keyed for Sample {
 impl RunBuilder {
     /// The first event that gets any samples is the run's default.
     pub fn add_event(&mut self, event: SampledEvent) -> EventKey {
-        self.events.push(PendingEvent { event, samples: Unsorted::default(), is_periodic: false });
+        self.events.push(PendingEvent { event, samples: Unsorted::default(), is_periodic: false, is_secondary: false });
         EventKey(self.events.len() - 1)
     }
 
@@ -36,6 +37,13 @@ impl RunBuilder {
     pub fn add_periodic_event(&mut self, event: SampledEvent) -> EventKey {
         let key = self.add_event(event);
         self.events[key.0].is_periodic = true;
+        key
+    }
+
+    /// For an event that is the default only if no other has samples, such as a tracepoint.
+    pub fn add_secondary_event(&mut self, event: SampledEvent) -> EventKey {
+        let key = self.add_event(event);
+        self.events[key.0].is_secondary = true;
         key
     }
 
@@ -48,9 +56,10 @@ impl RunBuilder {
     }
 }
 
-pub(super) async fn finish(pending: Vec<PendingEvent>, offset: i64, pace: &Pace) -> Vec<SampledEvent> {
+pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &Pace) -> Vec<SampledEvent> {
+    pending.sort_by_key(|pending| pending.is_secondary);
     let mut events = Vec::new();
-    for PendingEvent { mut event, samples, is_periodic } in pending {
+    for PendingEvent { mut event, samples, is_periodic, .. } in pending {
         let offset = if event.has_times { offset } else { 0 };
         for sample in samples.into_sorted() {
             event.samples.push(Sample { ts: sample.ts + offset, ..sample });
