@@ -25,7 +25,7 @@ async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, Failure> {
         };
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
     };
-    context.recent(1, (tree.source.clone(), tree.shape.fold_recursion), make).await
+    context.recent((tree.source.clone(), tree.shape.fold_recursion), |_| 1.0, make).await
 }
 
 impl Answer for GetFlame {

@@ -3,7 +3,9 @@
 //! The page's worker and the native command both drive an [`Engine`]. Each feature is a module that implements
 //! [`Answer`] for its requests and lists them in its `routes`.
 
+mod area;
 mod call_tree;
+mod curve;
 mod findings;
 pub mod grid;
 #[cfg(not(target_arch = "wasm32"))]
@@ -11,6 +13,7 @@ pub mod native;
 mod recent;
 mod router;
 mod session;
+mod slice;
 mod sql;
 mod summary;
 mod timeline;
@@ -20,9 +23,12 @@ pub use session::Engine;
 
 /// Every request that can arrive as bytes.
 fn routes(router: &mut router::Router) {
+    area::routes(router);
     call_tree::routes(router);
+    curve::routes(router);
     findings::routes(router);
     grid::routes(router);
+    slice::routes(router);
     sql::routes(router);
     summary::routes(router);
     timeline::routes(router);

@@ -11,12 +11,12 @@ use crate::Context;
 struct Recent<Key, Value>(Mutex<Vec<(Key, Rc<Value>)>>);
 
 impl Context {
-    /// The value for `key`, made unless it is among the last `kept` of its type. Requests that arrive together make it
-    /// once, and the oldest value is freed before the new one takes memory.
+    /// The value for `key`, made unless it is kept. Requests that arrive together make it once. Before it takes memory,
+    /// the oldest values of its type are freed until the `share`s of the rest add up to less than 1.
     pub(crate) async fn recent<Key: PartialEq + 'static, Value: 'static>(
         &self,
-        kept: usize,
         key: Key,
+        share: fn(&Value) -> f64,
         make: impl Future<Output = Result<Value, Failure>>,
     ) -> Result<Rc<Value>, Failure> {
         let recent = self.trace.memo.get_or_make(|| Recent::<Key, Value>(Mutex::new(Vec::new())));
@@ -24,7 +24,7 @@ impl Context {
         let value = if let Some(place) = entries.iter().position(|(other, _)| *other == key) {
             entries.remove(place).1
         } else {
-            if entries.len() >= kept {
+            while entries.iter().map(|(_, value)| share(value)).sum::<f64>() >= 1.0 {
                 entries.remove(0);
             }
             Rc::new(make.await?)

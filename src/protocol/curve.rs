@@ -17,8 +17,8 @@ pub enum CurveSource {
     Durations(SliceRef),
     /// The gaps between those slices.
     Bubbles(SliceRef),
-    /// What a grid holds, such as a query's result.
-    Held(TableId),
+    /// The result of a [`crate::sql::RunSql`].
+    Query(TableId),
 }
 
 /// A source, with the columns that the user chose in place of the usual ones.

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use sycamore::prelude::*;
+use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::sql::Place;
 use tracedrop_protocol::{Call, Failure, Selection, SliceRef, TimeRange};
 use tracedrop_render::Theme;
 
@@ -23,6 +25,16 @@ pub enum Reveal {
     Range(TimeRange),
 }
 
+impl From<Place> for Reveal {
+    fn from(place: Place) -> Self {
+        match place {
+            Place::Slice(slice) => Self::Slice(slice),
+            Place::Time(time) if time.duration() == 0 => Self::Time(time.start),
+            Place::Time(time) => Self::Range(time),
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct App {
     /// What is open. Setting it makes every query ask again.
@@ -31,6 +43,8 @@ pub struct App {
     pub selected_slice: Signal<Option<SliceRef>>,
     /// Follows the user from one page's search box to the next.
     pub search: Signal<TextSearch>,
+    /// What the Curves page shows.
+    pub curve: Signal<Option<CurveSource>>,
     /// The name of the page in front.
     pub tab: Signal<&'static str>,
     pub theme: ReadSignal<Theme>,
@@ -52,6 +66,7 @@ impl App {
             selection: create_signal(Selection::default()),
             selected_slice: create_signal(None),
             search: create_signal(TextSearch::default()),
+            curve: create_signal(None),
             tab: create_signal(""),
             theme,
             notices: Notices::default(),
@@ -94,6 +109,7 @@ impl App {
         self.client.set(client);
         self.selection.set(Selection::default());
         self.selected_slice.set(None);
+        self.curve.set(None);
         self.search.set(TextSearch::default());
         self.revealing.set(None);
         self.summary.set(Rc::new(summary));

@@ -7,6 +7,8 @@
 //! inside `signal.with(…)` touch no other signal, so keep large values in an `Rc` and clone that.
 
 pub mod app;
+pub mod curves;
+pub mod details;
 pub mod dom;
 pub mod engine;
 mod flame_page;

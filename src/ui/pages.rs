@@ -7,7 +7,7 @@ pub const TIMELINE: &str = "Timeline";
 pub const SOURCES: &str = "Sources";
 
 /// In the order of the tabs.
-pub const PAGES: &[Page] = &[crate::timeline::PAGE, crate::flame_page::PAGE];
+pub const PAGES: &[Page] = &[crate::timeline::PAGE, crate::flame_page::PAGE, crate::curves::PAGE];
 
 pub struct Page {
     pub name: &'static str,

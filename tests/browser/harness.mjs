@@ -136,6 +136,26 @@ class App {
     assert.fail([`the page is ${state}, not ${expected}. It shows:`, text, ...this.#problems].join("\n"));
   }
 
+  /** Waits until every request is answered and drawn. */
+  async settled() {
+    await this.page.waitForFunction(() => !document.documentElement.hasAttribute("data-busy"));
+  }
+
+  /** The tooltip's rows by name, and its `title`. */
+  async tooltip() {
+    await this.settled();
+    const tooltip = this.page.getByRole("tooltip");
+    const [title, ...texts] = await tooltip.locator(".tooltip-title, dt, dd").allTextContents();
+    return { title, ...Object.fromEntries(texts.flatMap((text, at) => (at % 2 ? [] : [[text, texts[at + 1]]]))) };
+  }
+
+  /** The rows in view of the grid with this name, as the texts of their cells. */
+  async gridRows(name) {
+    await this.settled();
+    const rows = this.page.getByRole("grid", { name }).locator(".grid-rows > *");
+    return rows.evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent)));
+  }
+
   /** The rows of a query, as objects. */
   query(sql) {
     return this.page.evaluate((sql) => window.tracedrop.query(sql), sql);

@@ -32,7 +32,7 @@ impl Points {
     pub fn push<'a>(&mut self, cell: impl Fn(usize) -> Cell<'a>) -> Result<(), Failure> {
         self.rows += 1;
         let Some(x) = self.layout.x(self.rows - 1, &cell) else { return Ok(()) };
-        if self.xs.len() * (self.ys.len() + 1) >= MOST_VALUES {
+        if self.value_count() >= MOST_VALUES {
             return Err(Failure::new(
                 "This is too many values to draw. Choose fewer series, or chart a query's result.",
             ));
@@ -46,6 +46,10 @@ impl Points {
             labels.push(strings.intern(&cell(column).text().chars().take(200).collect::<String>()));
         }
         Ok(())
+    }
+
+    pub fn value_count(&self) -> usize {
+        self.xs.len() * (self.ys.len() + 1)
     }
 
     pub fn sort(&mut self) {

@@ -1,5 +1,6 @@
 //! The pane under the tracks. It is only its tabs until something is selected.
 
+use crate::details::{slice_detail, slice_list};
 use crate::dom::aria;
 use crate::dom::prelude::*;
 use crate::parts::controls::icon_button;
@@ -15,7 +16,7 @@ const CLOSED: &str = "";
 type Tab = (&'static str, fn() -> View);
 
 /// In the order of the tabs.
-const DETAILS: &[Tab] = &[];
+const DETAILS: &[Tab] = &[(SLICE_DETAIL, || slice_detail(None)), (SLICE_LIST, slice_list)];
 
 #[derive(Clone, Copy)]
 pub struct Details {

@@ -1,5 +1,6 @@
 //! The context menus of the canvas and of the track headers.
 
+use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::session::TrackShape;
 use tracedrop_protocol::timeline::{LocateSlice, Node};
 use tracedrop_protocol::{Selection, SliceRef, TimeRange, TrackId};
@@ -9,6 +10,7 @@ use tracedrop_render::timeline::{Content, CounterMode, Hit, Item};
 use super::board::Board;
 use super::details::SLICE_LIST;
 use super::{Timeline, markers};
+use crate::curves::show_curve;
 use crate::parts::menu::MenuItem;
 
 pub fn for_canvas(board: Board, at: Point) -> Vec<MenuItem> {
@@ -66,6 +68,10 @@ fn for_slice(board: Board, slice: SliceRef) -> Vec<MenuItem> {
         let start = selected.time.start;
         items.push(MenuItem::new("Align with the selected slice", move || align(timeline, slice, start)));
     }
+    items.extend([
+        MenuItem::new("Duration chart by block", move || show_curve(app, CurveSource::Durations(slice))).starts_group(),
+        MenuItem::new("Bubble chart by block", move || show_curve(app, CurveSource::Bubbles(slice))),
+    ]);
     items
 }
 

@@ -1,0 +1,52 @@
+//! Statistics of a selected area.
+
+use std::rc::Rc;
+
+use tracedrop_analysis::area::{AreaStatistics, OccurrenceRows};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::area::{Area, AreaSummary, GetAreaSummary, GetHistogram, Histogram, Occurrences};
+use tracedrop_protocol::grid::Fill;
+use tracedrop_protocol::table::Rows;
+
+use crate::grid::MakeTable;
+use crate::router::Router;
+use crate::{Answer, Context};
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<Fill<Area>>();
+    router.add::<Fill<Occurrences>>();
+    router.add::<GetAreaSummary>();
+    router.add::<GetHistogram>();
+}
+
+async fn statistics(area: &Area, context: &Context) -> Result<Rc<AreaStatistics>, Failure> {
+    context.pace.set_activity("Adding up slices");
+    let make = async { Ok(AreaStatistics::of(&context.trace, area, &context.pace).await) };
+    // While an area is dragged, the requests of its parts arrive for two areas in turn.
+    context.recent(area.clone(), |_| 0.5, make).await
+}
+
+impl MakeTable for Area {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        statistics(&self, context).await
+    }
+}
+
+impl MakeTable for Occurrences {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        let statistics = statistics(&self.area, context).await?;
+        Ok(OccurrenceRows::of(context.trace.clone(), &statistics, self.group, &context.pace).await)
+    }
+}
+
+impl Answer for GetAreaSummary {
+    async fn answer(self, context: &Context) -> Result<AreaSummary, Failure> {
+        Ok(statistics(&self.0, context).await?.summary(&context.trace))
+    }
+}
+
+impl Answer for GetHistogram {
+    async fn answer(self, context: &Context) -> Result<Histogram, Failure> {
+        Ok(statistics(&self.0.area, context).await?.histogram(self.0.group))
+    }
+}

@@ -1,0 +1,125 @@
+//! Curves, their tables, and the way from them to the timeline.
+
+mod source;
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use tracedrop_analysis::curve::{BlockRows, Points};
+use tracedrop_protocol::curve::{
+    Axis, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot,
+};
+use tracedrop_protocol::grid::Fill;
+use tracedrop_protocol::sql::Place;
+use tracedrop_protocol::table::{Cell, ColumnInfo, Rows};
+use tracedrop_protocol::{Failure, TimeRange};
+use tracedrop_sql::QueryResult;
+
+use self::source::{Data, OpenCurve, gone};
+use crate::grid::MakeTable;
+use crate::router::Router;
+use crate::sql::{start_table, unreadable};
+use crate::{Answer, Context};
+
+/// How many values of earlier curves are kept, for charts that show together and for going back.
+const VALUES_KEPT: f64 = 10e6;
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<DescribeCurve>();
+    router.add::<GetPlot>();
+    router.add::<Fill<CurveRows>>();
+    router.add::<LocateOnCurve>();
+}
+
+impl Answer for DescribeCurve {
+    async fn answer(self, context: &Context) -> Result<CurveInfo, Failure> {
+        Ok(OpenCurve::of(&self.0, context).await?.layout.info.clone())
+    }
+}
+
+impl Answer for GetPlot {
+    async fn answer(self, context: &Context) -> Result<Plot, Failure> {
+        let make = async {
+            let open = OpenCurve::of(&self.curve, context).await?;
+            let (mut points, mut outcome) = (Points::new(open.layout.clone()), Ok(()));
+            let scan = open.data.scan(context, |_, cells| {
+                outcome = points.push(cells);
+                if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            scan.await?;
+            outcome?;
+            points.sort();
+            Ok(points)
+        };
+        let share = |points: &Points| (points.value_count() as f64 / VALUES_KEPT).max(0.02);
+        Ok(context.recent(self.curve.clone(), share, make).await?.plot(self.span, self.buckets, &context.pace).await)
+    }
+}
+
+impl MakeTable for CurveRows {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        let open = OpenCurve::of(&self.curve, context).await?;
+        let (layout, span) = (open.layout.clone(), self.span);
+        let mut row = 0;
+        let mut is_next_kept = move |cells: source::Cells| {
+            row += 1;
+            span.is_none_or(|span| layout.x(row - 1, cells).is_some_and(|x| span.contains(x)))
+        };
+        Ok::<Rc<dyn Rows>, _>(match &open.data {
+            Data::Rows(rows) if span.is_none() => rows.clone(),
+            Data::Rows(rows) => {
+                let (mut kept, mut numbers) = (Vec::new(), 0..u32::MAX);
+                let scan = open.data.scan(context, |_, cells| {
+                    kept.extend(numbers.next().filter(|_| is_next_kept(cells)));
+                    ControlFlow::Continue(())
+                });
+                scan.await?;
+                Rc::new(SomeRows { all: rows.clone(), kept })
+            }
+            Data::Database(table) => {
+                let keep = Box::new(move |cells: &[Cell]| is_next_kept(&|column| cells[column].borrowed()));
+                let result = QueryResult::filtered(start_table(context, table)?, Some(keep), &context.pace).await;
+                Rc::new(result.map_err(|error| unreadable(table, &error))?)
+            }
+        })
+    }
+}
+
+struct SomeRows {
+    all: Rc<dyn Rows>,
+    kept: Vec<u32>,
+}
+
+impl Rows for SomeRows {
+    fn columns(&self) -> &[ColumnInfo] {
+        self.all.columns()
+    }
+
+    fn row_count(&self) -> usize {
+        self.kept.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        self.all.cell(self.kept[row] as usize, column)
+    }
+}
+
+impl Answer for LocateOnCurve {
+    async fn answer(self, context: &Context) -> Result<Place, Failure> {
+        let layout = &OpenCurve::of(&self.curve, context).await?.layout;
+        let x = match &self.at {
+            OnCurve::X(x) => Some(*x),
+            OnCurve::Row(cells) => layout.x(0, |column| cells.get(column).map_or(Cell::Null, Cell::borrowed)),
+        };
+        let x = x.filter(|_| layout.info.axis == Axis::TIME).ok_or_else(|| Failure::new("This row has no time."))?;
+        let (like, gaps) = match self.curve.source {
+            CurveSource::Durations(like) => (like, false),
+            CurveSource::Bubbles(like) => (like, true),
+            _ => return Ok(Place::Time(TimeRange::new(x as i64, x as i64))),
+        };
+        BlockRows::new(&context.trace, like, gaps)
+            .and_then(|(rows, _)| rows.slice_at(x))
+            .map(Place::Slice)
+            .ok_or_else(gone)
+    }
+}

@@ -1,0 +1,109 @@
+//! Turns each source of a curve into a table that can be read from the top.
+
+use std::ops::ControlFlow;
+use std::rc::Rc;
+
+use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle};
+use tracedrop_protocol::curve::{Curve, CurveSource};
+use tracedrop_protocol::sql::DatabaseTable;
+use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Table};
+use tracedrop_protocol::{Failure, format};
+use tracedrop_sql::QueryResult;
+
+use crate::Context;
+use crate::grid::{held, read_until};
+use crate::sql::{start_table, unreadable};
+
+pub(super) enum Data {
+    Rows(Rc<dyn Rows>),
+    /// Read afresh each time, since it may be larger than memory.
+    Database(DatabaseTable),
+}
+
+pub(super) struct OpenCurve {
+    pub data: Data,
+    pub layout: CurveLayout,
+}
+
+/// Gives a row's cells by column.
+pub(super) type Cells<'a> = &'a dyn Fn(usize) -> Cell<'a>;
+
+pub(super) fn gone() -> Failure {
+    Failure::new("What this curve was made from is no longer open.")
+}
+
+fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, CurveStyle), Failure> {
+    fn in_memory(made: Option<(impl Rows + 'static, CurveStyle)>) -> Result<(Data, CurveStyle), Failure> {
+        made.map(|(rows, style)| (Data::Rows(Rc::new(rows)), style)).ok_or_else(gone)
+    }
+    let titled = |title: &str| CurveStyle { title: title.into(), ..CurveStyle::default() };
+    match source {
+        CurveSource::Counter(track) => in_memory(CounterRows::new(&context.trace, *track)),
+        CurveSource::Durations(slice) => in_memory(BlockRows::new(&context.trace, *slice, false)),
+        CurveSource::Bubbles(slice) => in_memory(BlockRows::new(&context.trace, *slice, true)),
+        CurveSource::Query(result) => Ok((Data::Rows(held::<QueryResult>(context, *result)?), titled(""))),
+        CurveSource::Database(table) => Ok((Data::Database(table.clone()), titled(&table.table))),
+    }
+}
+
+impl OpenCurve {
+    pub async fn of(curve: &Curve, context: &Context) -> Result<Rc<Self>, Failure> {
+        let make = async {
+            let (data, style) = data_of(&curve.source, context)?;
+            let mut rows = Vec::new();
+            let columns = data.scan(context, |width, cells| {
+                rows.push((0..width).map(|column| cells(column).into_owned()).collect());
+                if rows.len() < CurveLayout::SAMPLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            });
+            let sample = Table { columns: columns.await?, rows };
+            Ok(Self { layout: CurveLayout::new(&context.trace, curve, style, sample), data })
+        };
+        context.recent(curve.clone(), |_| 0.125, make).await
+    }
+}
+
+impl Data {
+    /// Passes `each` the number of columns and the cells of one row after another, and returns the columns.
+    pub async fn scan(
+        &self,
+        context: &Context,
+        mut each: impl FnMut(usize, Cells) -> ControlFlow<()>,
+    ) -> Result<Vec<ColumnInfo>, Failure> {
+        let pace = &context.pace;
+        match self {
+            Self::Rows(rows) => {
+                let width = rows.columns().len();
+                for row in 0.. {
+                    if row >= rows.row_count() {
+                        read_until(&**rows, row + 1, pace).await?;
+                    }
+                    if row >= rows.row_count() || each(width, &|column| rows.cell(row, column)).is_break() {
+                        break;
+                    }
+                    if pace.is_due(width) {
+                        pace.pause().await;
+                    }
+                }
+                Ok(rows.columns().to_vec())
+            }
+            Self::Database(table) => {
+                let (mut query, mut count, mut flow) = (start_table(context, table)?, 0u64, ControlFlow::Continue(()));
+                loop {
+                    let has_more = query.read(|row| {
+                        let cells: Vec<_> = row.collect();
+                        count += 1;
+                        flow = each(cells.len(), &|column| cells[column].borrowed());
+                        // A row of a view may take any time, so the clock is read often.
+                        flow.is_continue() && !pace.is_due(256)
+                    });
+                    if !has_more.map_err(|error| unreadable(table, &error))? || flow.is_break() {
+                        return Ok(query.columns().to_vec());
+                    }
+                    pace.set_activity(format!("Read {} rows", format::count(count)));
+                    pace.pause().await;
+                    query.renew_deadline();
+                }
+            }
+        }
+    }
+}

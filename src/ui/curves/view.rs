@@ -1,0 +1,220 @@
+//! One curve: its title and controls, its chart, and its table.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::curve::{
+    Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, Mark, OnCurve, Plot, Span,
+    XColumn,
+};
+use tracedrop_protocol::format;
+use tracedrop_protocol::grid::Row;
+
+use crate::app::{App, use_app};
+use crate::dom::prelude::*;
+use crate::dom::spawn;
+use crate::engine::{Query, create_query};
+use crate::parts::chart::{Chart, ChartAxis, FindPoint};
+use crate::parts::controls::{checkbox, empty_state, icon_button, picker, text_button, toggle_button};
+use crate::parts::grid::Grid;
+use crate::parts::icons::Icon;
+use crate::parts::menu::MenuItem;
+use crate::parts::popover::Popover;
+
+const MARKS: [(Mark, &str); 6] = [
+    (Mark::Line, "Line"),
+    (Mark::Step, "Steps"),
+    (Mark::Area, "Area"),
+    (Mark::Stacked, "Stacked"),
+    (Mark::Scatter, "Points"),
+    (Mark::Bars, "Bars"),
+];
+
+/// A zoom that can outlast the curve it was made on.
+#[derive(Clone, Copy)]
+pub struct CurveZoom {
+    axis: ChartAxis,
+    is_locked: Signal<bool>,
+    made_on: Signal<Option<Axis>>,
+}
+
+impl Default for CurveZoom {
+    fn default() -> Self {
+        Self { axis: ChartAxis::default(), is_locked: create_signal(false), made_on: create_signal(None) }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct CurveView {
+    app: App,
+    curve: Signal<Curve>,
+    mark: Signal<Option<Mark>>,
+    zoom: CurveZoom,
+    chart: Chart,
+    info: Query<DescribeCurve>,
+    plot: Query<GetPlot>,
+}
+
+impl CurveView {
+    pub fn new(source: CurveSource, zoom: CurveZoom) -> Self {
+        let (app, chart, curve) = (use_app(), Chart::new(zoom.axis), create_signal(Curve::from(source)));
+        let info = create_query(move || Some(DescribeCurve(curve.get_clone())));
+        let plot = create_query(move || {
+            let (request, _) = info.answer().filter(|(_, info)| !info.series.is_empty())?;
+            Some(GetPlot { curve: request.0.clone(), span: zoom.axis.span(), buckets: chart.buckets()? })
+        });
+        let this = Self { app, curve, mark: create_signal(None), zoom, chart, info, plot };
+        this.follow_axis();
+        this
+    }
+
+    pub fn info(self) -> Option<Rc<CurveInfo>> {
+        self.info.reply()
+    }
+
+    /// A curve over time opens at the selected range, follows it, and leads to the timeline.
+    fn follow_axis(self) {
+        let axis = create_selector(move || self.info().map(|info| (info.axis, info.x)));
+        // Finding a point in the timeline selects its nanosecond, which is no range to look at.
+        let selected = create_selector(move || {
+            self.app.selection.with(|selection| selection.range.filter(|range| range.duration() > 1))
+        });
+        let scope = use_current_scope();
+        create_effect(on((axis, selected), move || {
+            let Some((axis, _)) = axis.get() else { return };
+            let is_same_kind = self.zoom.made_on.replace(Some(axis)) == Some(axis);
+            if !(is_same_kind && self.zoom.is_locked.get()) {
+                let range = selected.get().filter(|_| axis == Axis::TIME);
+                self.zoom.axis.reset(range.map(|range| Span::new(range.start as f64, range.end as f64)));
+            }
+            let find: FindPoint = Rc::new(move |x| scope.run_in(|| self.find_in_timeline(OnCurve::X(x))));
+            self.chart.find.set((axis == Axis::TIME).then_some(find));
+        }));
+    }
+
+    fn find_in_timeline(self, at: OnCurve) {
+        let request = LocateOnCurve { curve: self.curve.get_clone(), at };
+        spawn(async move {
+            match self.app.call(&request).await {
+                Ok(place) => self.app.reveal(place.into()),
+                Err(failure) => self.app.notices.error(failure.message),
+            }
+        });
+    }
+
+    /// The toolbar and the chart, for a flex column.
+    pub fn chart(self) -> View {
+        let shown = move || self.plot.reply().zip(self.mark());
+        let obstacle = create_selector(move || self.obstacle());
+        let obstacle = move || obstacle.get_clone().map(|(title, advice)| empty_state(title, advice).into());
+        let body = (self.chart.view("Curve", shown), obstacle, self.plot.status());
+        (self.toolbar(), div().class("fill curve-body").children(body)).into()
+    }
+
+    fn mark(self) -> Option<Mark> {
+        self.mark.get().or(self.info().map(|info| info.mark))
+    }
+
+    /// Why there is no chart.
+    fn obstacle(self) -> Option<(&'static str, String)> {
+        if let Some(failure) = self.info.failure() {
+            Some(("This cannot be read", failure.message))
+        } else if self.info()?.series.is_empty() {
+            Some(("Nothing to draw", "A curve needs a column of numbers. Choose one under Columns.".into()))
+        } else {
+            self.plot.reply()?.xs.is_empty().then(|| ("No points", "No row has a value for the x axis.".into()))
+        }
+    }
+
+    fn toolbar(self) -> View {
+        let CurveZoom { axis, is_locked, .. } = self.zoom;
+        let text = move |field: fn(&CurveInfo) -> &String| {
+            move || self.info().map(|info| field(&info).clone()).unwrap_or_default()
+        };
+        let marks = MARKS.into_iter().map(|(mark, name)| (Some(mark), name.into())).collect();
+        let columns = text_button(("Columns", Icon::DOWN), || {}).class("button quiet");
+        let is_whole = move || axis.zoom().is_none();
+        div()
+            .class("toolbar curve-toolbar")
+            .children((
+                h2().class("ellipsis").children(text(|info| &info.title)),
+                span()
+                    .class("muted ellipsis curve-description")
+                    .title(text(|info| &info.description))
+                    .children(text(|info| &info.description)),
+                span()
+                    .class("muted curve-count")
+                    .role("status")
+                    .children(move || self.plot.reply().map(|plot| count_text(&plot)).unwrap_or_default()),
+                div().class("divider"),
+                Popover::default().view(columns, "Columns", move || self.column_choices()),
+                picker("Kind of chart", marks, move || self.mark(), move |mark| self.mark.set(mark)),
+                div().class("divider"),
+                toggle_button(
+                    Icon::LOCK,
+                    "Keep the zoom for the next curve",
+                    move || is_locked.get(),
+                    move || is_locked.set(!is_locked.get()),
+                ),
+                icon_button(Icon::MINUS, "Undo the last zoom", move || axis.zoom_out()).disabled(is_whole),
+                icon_button(Icon::RESET, "Show the whole curve", move || axis.reset(None)).disabled(is_whole),
+            ))
+            .into()
+    }
+
+    fn column_choices(self) -> View {
+        let Some(info) = self.info() else { return span().class("muted").children("No columns").into() };
+        let columns = || info.columns.iter().enumerate();
+        let xs = columns().map(|(at, column)| (Some(XColumn::Column(at)), column.name.clone()));
+        let xs = xs.chain([(Some(XColumn::RowNumber), "Row number".into())]).collect();
+        let x = picker(
+            "X axis",
+            xs,
+            move || self.info().map(|info| info.x),
+            move |x| self.curve.update(|curve| curve.x = x),
+        );
+        let chosen =
+            move || self.curve.get_clone().series.or(self.info().map(|info| info.series.clone())).unwrap_or_default();
+        let series = columns().filter(|(_, column)| column.is_numeric).map(|(at, column)| {
+            let set = move |is_on: bool| {
+                let series = chosen().into_iter().filter(|&other| other != at).chain(is_on.then_some(at)).collect();
+                self.curve.update(|curve| curve.series = Some(series));
+            };
+            checkbox(column.name.clone(), move || chosen().contains(&at), set).into()
+        });
+        div()
+            .class("curve-columns")
+            .children((h3().children("X axis"), x, h3().children("Series"), series.collect::<Vec<View>>()))
+            .into()
+    }
+
+    /// The source's rows within the zoom.
+    pub fn table(self) -> View {
+        let scope = use_current_scope();
+        let has_time = move || self.chart.find.with(Option::is_some);
+        let find = move |cells| scope.run_in(|| self.find_in_timeline(OnCurve::Row(cells)));
+        Grid::new("Curve data")
+            .on_activate(move |row: &Row| {
+                if has_time() {
+                    find(row.cells.clone());
+                }
+            })
+            .menu(move |row: &Row| {
+                let cells = row.cells.clone();
+                vec![MenuItem::new("Find in Timeline", move || find(cells.clone())).enabled(has_time())]
+            })
+            .view(move || {
+                // Only the x column decides which rows show, and only during a zoom.
+                let ((request, info), span) = (self.info.answer()?, self.zoom.axis.zoom());
+                Some(CurveRows { curve: Curve { x: span.map(|_| info.x), ..request.0.source.clone().into() }, span })
+            })
+    }
+}
+
+fn count_text(plot: &Plot) -> String {
+    let notes = [
+        Some(format::counted(plot.count, "point")),
+        plot.is_reduced.then(|| "extremes shown".into()),
+        (plot.unplaced > 0).then(|| format!("{} without x", format::counted(plot.unplaced, "row"))),
+    ];
+    notes.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
