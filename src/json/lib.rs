@@ -11,4 +11,4 @@ mod value;
 
 pub use decimal::{plain_scaled, scaled};
 pub use text::{quote_into, unescape};
-pub use value::{Kind, Value};
+pub use value::{Kind, Object, Value};

@@ -19,6 +19,8 @@ pub enum Kind {
 pub struct Value<'a>(&'a [u8]);
 
 impl<'a> Value<'a> {
+    pub const NULL: Self = Self(b"null");
+
     /// `raw` is one whole value. Where it is damaged, its members and items end early.
     #[inline]
     pub fn new(raw: &'a [u8]) -> Self {
@@ -42,6 +44,10 @@ impl<'a> Value<'a> {
         }
     }
 
+    pub fn is_present(self) -> bool {
+        self.kind() != Kind::Null
+    }
+
     /// The bytes without a string's quotes, still escaped.
     #[inline]
     pub fn bare(self) -> &'a [u8] {
@@ -60,6 +66,21 @@ impl<'a> Value<'a> {
     pub fn integer(self) -> Option<i64> {
         let whole = scaled(self.bare(), 0)?;
         (self.real()? == whole as f64).then_some(whole)
+    }
+
+    /// A place in a list: plain digits.
+    #[inline]
+    pub fn index(self) -> Option<usize> {
+        let append =
+            |index: usize, digit: &u8| index.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)? as usize);
+        self.0.iter().try_fold(0, append).filter(|_| !self.0.is_empty())
+    }
+
+    /// An array's items as [`Self::index`] reads them, faster than through [`Self::items`].
+    #[inline]
+    pub fn indexes(self) -> impl Iterator<Item = Option<usize>> {
+        let inside = if let [b'[', inside @ .., b']'] = self.0 { inside.trim_ascii() } else { &[] };
+        inside.split(|&byte| byte == b',').filter(|item| !item.is_empty()).map(|item| Value::new(item).index())
     }
 
     /// A number or a numeric string; `NaN` and infinities too.
@@ -87,6 +108,11 @@ impl<'a> Value<'a> {
             at = scan::value(raw, start).ok()?;
             Some((key, Value(&raw[start..at])))
         })
+    }
+
+    /// For looking up several keys with one pass over the text.
+    pub fn object(self) -> Object<'a> {
+        Object(self.raw_members().collect())
     }
 
     /// An array's items; nothing for any other value.
@@ -127,6 +153,29 @@ impl<'a> Value<'a> {
             }
             (value, path) = (child, rest.strip_prefix('.').unwrap_or(rest));
         }
+    }
+}
+
+/// An object's members, found once.
+pub struct Object<'a>(Vec<(&'a [u8], Value<'a>)>);
+
+impl<'a> Object<'a> {
+    /// If `text` is cut off, it has the members before the cut.
+    pub fn parse(text: &'a [u8]) -> Self {
+        Value::new(text).object()
+    }
+
+    /// Null is the same as missing.
+    pub fn get(&self, key: &str) -> Option<Value<'a>> {
+        self.0
+            .iter()
+            .rfind(|(known, _)| *known == key.as_bytes())
+            .map(|&(_, value)| value)
+            .filter(|value| value.is_present())
+    }
+
+    pub fn value(&self, key: &str) -> Value<'a> {
+        self.get(key).unwrap_or(Value::NULL)
     }
 }
 

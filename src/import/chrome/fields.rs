@@ -93,10 +93,11 @@ impl Importer<'_> {
             decimal => digits(decimal, 10),
         };
         let number = number.or_else(|| id.integer().filter(|_| id.kind() == Kind::Number)?.try_into().ok());
-        number.and_then(FlowId::number).unwrap_or_else(|| {
-            let text = number.map_or_else(|| id.text(), |number| number.to_string().into());
-            FlowId::text(self.builder.run.strings.intern(&text))
-        })
+        let strings = &mut self.builder.run.strings;
+        match number {
+            Some(number) => FlowId::wide(number, strings),
+            None => FlowId::text(strings.intern(&id.text())),
+        }
     }
 
     /// The event's `id` or `id2`, within its `scope`, and within its process if it is local.

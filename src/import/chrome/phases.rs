@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tracedrop_json::scan::{self, Scan, Stop};
 use tracedrop_model::build::{
-    AsyncKey, AsyncPhase, Edge, FlowId, FlowPhase, RunBuilder, TIME_LIMIT, TrackKey, UNFINISHED,
+    AsyncKey, AsyncPhase, Edge, FlowId, FlowLink, FlowPhase, RunBuilder, TIME_LIMIT, TrackKey, UNFINISHED,
 };
 use tracedrop_model::{ArgsId, Label, OsId, ProblemKind, ProcessIx, Provenance, StrId, ThreadIx, TrackIx};
 use tracedrop_protocol::session::TrackKind;
@@ -128,7 +128,12 @@ impl<'a> Importer<'a> {
         let args = self.args(event);
         if let Some(id) = event.bind_id.filter(|_| event.flow_in || event.flow_out) {
             let id = self.opaque_id(id);
-            self.builder.flow_anchor(args, ts, id, event.flow_in, event.flow_out, self.offset);
+            let link = match (event.flow_in, event.flow_out) {
+                (true, true) => FlowLink::Passes,
+                (true, false) => FlowLink::Enters,
+                _ => FlowLink::Leaves,
+            };
+            self.builder.flow_anchor(args, ts, id, link, self.offset);
         }
         args
     }

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_protocol::session::TrackKind;
 
 use super::nesting::{Frame, Interval, Nesting};
-use super::pairing::{Edge, Pairing, UNMATCHED_END};
+use super::pairing::{Edge, Pairing};
 use super::rows::RowEnds;
 use super::unsorted::{Keyed, Unsorted};
 use super::{FlowId, RunBuilder};
@@ -180,17 +180,12 @@ fn pair(
     let mut open_stage = None;
     let mut previous_ts = None;
     for &Event { edge, process, phase, .. } in &*events {
-        let name = run.labels[edge.label].name;
-        if edge.is_end() && name != StrId::EMPTY && !pairing.has_open(name) {
-            problems.add(UNMATCHED_END, edge.offset());
-            continue;
-        }
         if let Some(stage) = open_stage.take_if(|_| phase != AsyncPhase::Instant) {
             let stage: &mut Interval = &mut intervals[stage];
             stage.dur = edge.ts - stage.start;
         }
         match phase {
-            AsyncPhase::Edge => pairing.add(edge, &mut intervals, run, problems),
+            AsyncPhase::Edge => pairing.add(edge.only_of_its_name(), &mut intervals, run, problems),
             AsyncPhase::Instant => intervals.push(Interval { dur: Interval::INSTANT, ..edge.open_interval() }),
             AsyncPhase::StepInto => {
                 open_stage = Some(intervals.len());

@@ -5,7 +5,9 @@ use rustc_hash::FxHashMap;
 use super::RunBuilder;
 use super::nesting::Frame;
 use super::unsorted::{Keyed, Unsorted};
-use crate::{ArgsId, Flow, LabelId, Pace, ProblemKind, Problems, Run, SliceIx, SliceTrack, StrId, ThreadIx, TrackIx};
+use crate::{
+    ArgsId, Flow, LabelId, Pace, ProblemKind, Problems, Run, SliceIx, SliceTrack, StrId, Strings, ThreadIx, TrackIx,
+};
 
 const LONE_FLOW_POINT: ProblemKind = ProblemKind {
     name: "lone_flow_point",
@@ -27,6 +29,12 @@ impl FlowId {
     #[inline]
     pub fn number(number: u64) -> Option<Self> {
         (number < Self::TEXT).then_some(Self(number))
+    }
+
+    /// Any number; a large one is kept as its digits.
+    #[inline]
+    pub fn wide(number: u64, strings: &mut Strings) -> Self {
+        Self::number(number).unwrap_or_else(|| Self::text(strings.intern(&number.to_string())))
     }
 
     /// The `number`th of the ids that an importer makes up, which equal no id in the file.
@@ -76,6 +84,18 @@ impl Keyed for FlowPoint {
     }
 }
 
+/// What a flow does at a slice that names it. A slice that is entered gets an arrow from the latest one that was left.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FlowLink {
+    Leaves,
+    /// It enters and leaves again.
+    Passes,
+    /// Others may be entered from the same slice.
+    Enters,
+    /// It enters, and its id is then free for another flow.
+    Ends,
+}
+
 /// A flow point that is given on a slice itself, which is known by its arguments until it has a place.
 #[derive(Clone, Copy)]
 struct Anchor {
@@ -83,16 +103,15 @@ struct Anchor {
     ts: i64,
     offset: u64,
     args: ArgsId,
-    enters: bool,
-    leaves: bool,
+    link: FlowLink,
 }
 
 impl Keyed for Anchor {
-    /// At equal times what only leaves comes first, so that it can be entered from.
-    type Key = (FlowId, i64, bool);
+    /// At equal times what leaves comes first, so that it can be entered from.
+    type Key = (FlowId, i64, FlowLink);
 
     fn key(&self) -> Self::Key {
-        (self.id, self.ts, self.enters)
+        (self.id, self.ts, self.link)
     }
 }
 
@@ -113,11 +132,10 @@ impl RunBuilder {
         self.flows.points.push(FlowPoint { id, ts, label, thread, offset, phase });
     }
 
-    /// Marks the slice that has `args`, which must be its own. One that is entered gets an arrow from the latest
-    /// earlier one with this id that was left.
-    pub fn flow_anchor(&mut self, args: ArgsId, ts: i64, id: FlowId, enters: bool, leaves: bool, offset: u64) {
+    /// Marks the slice that has `args`, which must be its own.
+    pub fn flow_anchor(&mut self, args: ArgsId, ts: i64, id: FlowId, link: FlowLink, offset: u64) {
         self.flows.anchored.insert(args, None);
-        self.flows.anchors.push(Anchor { id, ts, offset, args, enters, leaves });
+        self.flows.anchors.push(Anchor { id, ts, offset, args, link });
     }
 }
 
@@ -194,7 +212,7 @@ impl Flows {
         let mut tip: Option<Tip> = None;
         let mut id = None;
         for anchor in self.anchors.into_sorted() {
-            if id.replace(anchor.id) != Some(anchor.id) || !anchor.enters {
+            if id.replace(anchor.id) != Some(anchor.id) || anchor.link == FlowLink::Leaves {
                 end_chain(tip.take(), problems);
                 self.chains += 1;
             }
@@ -211,11 +229,13 @@ impl Flows {
                     chain: self.chains,
                 }));
                 tip.has_arrow = true;
-            } else if !anchor.leaves {
+            } else if anchor.link >= FlowLink::Enters {
                 problems.add(LONE_FLOW_POINT, anchor.offset);
             }
-            if anchor.leaves {
-                tip = Some(Tip { slice, offset: anchor.offset, has_arrow: tip.is_some() });
+            match anchor.link {
+                FlowLink::Enters => {}
+                FlowLink::Ends => id = None,
+                _ => tip = Some(Tip { slice, offset: anchor.offset, has_arrow: tip.is_some() }),
             }
         }
         end_chain(tip, problems);

@@ -19,7 +19,7 @@ use tracedrop_protocol::session::TrackKind;
 use self::async_slices::AsyncSlices;
 pub use self::async_slices::{AsyncKey, AsyncPhase};
 use self::flows::Flows;
-pub use self::flows::{FlowId, FlowPhase};
+pub use self::flows::{FlowId, FlowLink, FlowPhase};
 use self::nesting::{Frame, Interval};
 use self::pairing::Pairing;
 pub use self::pairing::{Edge, UNFINISHED};

@@ -4,7 +4,7 @@ use super::nesting::Interval;
 use super::unsorted::Keyed;
 use crate::{ArgsId, Column, LabelId, ProblemKind, Problems, Run, StrId};
 
-pub(super) const UNMATCHED_END: ProblemKind = ProblemKind {
+const UNMATCHED_END: ProblemKind = ProblemKind {
     name: "unmatched_end",
     message: "An end had no open begin, as when a ring buffer wraps. It made no slice.",
 };
@@ -21,28 +21,36 @@ pub struct Edge {
     pub ts: i64,
     pub label: LabelId,
     pub args: ArgsId,
-    /// The byte offset, doubled, plus one for an end.
+    /// The byte offset, above two flags.
     origin: u64,
 }
 
 impl Edge {
+    const END: u64 = 1;
+    const ONLY_OF_ITS_NAME: u64 = 2;
+
     #[inline]
     pub fn begin(ts: i64, label: LabelId, args: ArgsId, offset: u64) -> Self {
-        Self { ts, label, args, origin: offset << 1 }
+        Self { ts, label, args, origin: offset << 2 }
     }
 
     #[inline]
     pub fn end(ts: i64, label: LabelId, args: ArgsId, offset: u64) -> Self {
-        Self { ts, label, args, origin: offset << 1 | 1 }
+        Self { ts, label, args, origin: offset << 2 | Self::END }
+    }
+
+    /// An end that closes nothing, and not the innermost slice, when no slice of its name is open.
+    pub fn only_of_its_name(self) -> Self {
+        Self { origin: self.origin | Self::ONLY_OF_ITS_NAME, ..self }
     }
 
     #[inline]
     pub(super) fn is_end(&self) -> bool {
-        self.origin & 1 == 1
+        self.origin & Self::END != 0
     }
 
-    pub(super) fn offset(&self) -> u64 {
-        self.origin >> 1
+    fn offset(&self) -> u64 {
+        self.origin >> 2
     }
 
     #[inline]
@@ -88,10 +96,6 @@ impl Pairing {
         Self { stack: Vec::new(), innermost_by_name: Vec::new(), string_count }
     }
 
-    pub fn has_open(&self, name: StrId) -> bool {
-        self.innermost_by_name.get(name.index()).is_some_and(Option::is_some)
-    }
-
     /// Takes one stack's edges in time order. A begin appends to `intervals`, and its end completes that entry.
     #[inline]
     pub fn add(&mut self, edge: Edge, intervals: &mut Column<Interval>, run: &mut Run, problems: &mut Problems) {
@@ -108,6 +112,7 @@ impl Pairing {
         let place = match self.innermost_by_name[name.index()] {
             _ if name == StrId::EMPTY => top,
             Some(place) => place as usize,
+            None if edge.origin & Edge::ONLY_OF_ITS_NAME != 0 => return problems.add(UNMATCHED_END, edge.offset()),
             None => {
                 problems.add(MISNAMED_END, edge.offset());
                 top
