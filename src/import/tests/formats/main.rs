@@ -1,0 +1,5 @@
+//! Each format and the containers around it: a few events in, a short text out.
+
+mod chrome;
+mod containers;
+mod support;
