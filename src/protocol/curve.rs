@@ -93,6 +93,18 @@ pub enum Mark {
     Bars,
     /// Each x starts a bin that the next ends.
     Histogram,
+    /// Bins, with the series on top of each other.
+    Columns,
+}
+
+impl Mark {
+    pub fn has_bins(self) -> bool {
+        matches!(self, Self::Histogram | Self::Columns)
+    }
+
+    pub fn is_stacked(self) -> bool {
+        matches!(self, Self::Stacked | Self::Columns)
+    }
 }
 
 /// A stretch of an axis, with both ends.

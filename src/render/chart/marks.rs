@@ -30,7 +30,7 @@ impl ChartLayout {
         let (references, mut layers): (Vec<_>, Vec<_>) =
             self.layers.iter().partition(|layer| self.plot.series[layer.series].is_reference);
         let count = layers.len();
-        if self.mark == Mark::Stacked {
+        if self.mark.is_stacked() {
             layers.reverse();
         }
         for (place, &layer) in layers.iter().enumerate() {
@@ -40,7 +40,7 @@ impl ChartLayout {
                 Mark::Scatter => painter
                     .dots(self.outlines(&layer.ys).into_iter().flatten(), painter.color(layer).with_alpha(0.7))?,
                 Mark::Bars => painter.bars(layer, place, count)?,
-                Mark::Histogram => painter.bins(layer)?,
+                Mark::Histogram | Mark::Columns => painter.bins(layer)?,
             }
         }
         references.into_iter().try_for_each(|layer| painter.dashes(layer))?;
@@ -155,9 +155,12 @@ impl<Backend: DrawingBackend> Painter<'_, Backend> {
 
     fn bins(&self, layer: &Layer) -> Drawn<Backend> {
         let chart = self.chart;
+        // Opaque, since the columns of a stack are drawn over each other.
+        let color = self.color(layer).mix(self.theme.background, 0.15);
         let bins = chart.plot.xs.windows(2).zip(&layer.ys).filter(|(_, y)| **y > 0.0);
         bins.filter(|(edges, _)| edges[1] > chart.span.low && edges[0] < chart.span.high).try_for_each(|(edges, &y)| {
-            self.bar(chart.pixel_of(edges[0]), chart.pixel_of(edges[1]) - 1.0, y, self.color(layer).with_alpha(0.85))
+            let (left, right) = (chart.pixel_of(edges[0]), chart.pixel_of(edges[1]));
+            self.bar(left, if right - left >= 6.0 { right - 1.0 } else { right }, y, color)
         })
     }
 

@@ -52,7 +52,7 @@ impl ChartLayout {
         let mut stack = vec![f64::NAN; plot.xs.len()];
         let shown = plot.series.iter().enumerate().filter(|(_, series)| !hidden.contains(&series.name));
         let layers = shown.map(|(index, series)| {
-            if mark != Mark::Stacked || series.is_reference {
+            if !mark.is_stacked() || series.is_reference {
                 return Layer { series: index, ys: series.ys.clone() };
             }
             for (top, &y) in stack.iter_mut().zip(&series.ys).filter(|(_, y)| !y.is_nan()) {
@@ -125,7 +125,7 @@ impl ChartLayout {
     }
 
     fn holds_values(&self) -> bool {
-        matches!(self.mark, Mark::Step | Mark::Histogram)
+        self.mark == Mark::Step || self.mark.has_bins()
     }
 
     /// The point that the chart shows at `x`.
@@ -133,9 +133,7 @@ impl ChartLayout {
         let xs = &self.plot.xs;
         let after = xs.partition_point(|&other| other <= x);
         if self.holds_values() {
-            return Some(
-                after.checked_sub(1)?.min(xs.len().checked_sub(1 + usize::from(self.mark == Mark::Histogram))?),
-            );
+            return Some(after.checked_sub(1)?.min(xs.len().checked_sub(1 + usize::from(self.mark.has_bins()))?));
         }
         let near = (after.saturating_sub(1)..xs.len().min(after + 1)).filter(|&point| self.span.contains(xs[point]));
         near.min_by(|&a, &b| (xs[a] - x).abs().total_cmp(&(xs[b] - x).abs()))
@@ -197,7 +195,7 @@ impl ChartLayout {
     /// A line at `x`, and a ring around each of `point`'s marks.
     pub fn draw_crosshair(&self, surface: &mut dyn Surface, theme: &Theme, x: f64, point: Option<usize>) {
         let area = self.area;
-        if let (Mark::Histogram, Some(bin)) = (self.mark, point) {
+        if let Some(bin) = point.filter(|_| self.mark.has_bins()) {
             let [left, right] =
                 [bin, bin + 1].map(|edge| self.pixel_of(self.plot.xs[edge]).clamp(area.x, area.right()));
             return surface.fill_rect(Rect::new(left, area.y, right - left, area.height), theme.text.with_alpha(0.08));

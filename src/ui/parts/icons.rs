@@ -48,6 +48,9 @@ impl Icon {
     pub const PIN: Self = Self("M5.5 2.5h5M6.25 2.5v4L4 9.5h8L9.75 6.5v-4M8 9.5V14");
     pub const FOLD: Self = Self("M5 3l3 3 3-3M5 13l3-3 3 3");
     pub const UNFOLD: Self = Self("M5 6l3-3 3 3M5 10l3 3 3-3");
+    pub const PLAY: Self = Self("M5 3.25v9.5L12.5 8z");
+    pub const PAUSE: Self = Self("M5.5 3.5v9M10.5 3.5v9");
+    pub const MESH: Self = Self("M2 2h4v4H2zM10 2h4v4h-4zM2 10h4v4H2zM10 10h4v4h-4zM6 4h4M6 12h4M4 6v4M12 6v4");
     pub const TIMELINE: Self = Self("M2 3.5h12M2 6.5h5M9.5 6.5H14M3.5 9.5H6M9.5 9.5h3M10.5 12.5H12");
 }
 

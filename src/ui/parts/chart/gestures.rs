@@ -5,10 +5,10 @@ use std::rc::Rc;
 use tracedrop_protocol::curve::{Axis, Mark, Span};
 use tracedrop_protocol::format;
 use tracedrop_render::chart::{ChartLayout, value_text, x_text};
-use tracedrop_render::{Point, Rect, Surface};
+use tracedrop_render::{Point, Rect, Surface, Theme};
 use web_sys::{KeyboardEvent, MouseEvent, PointerEvent};
 
-use super::Chart;
+use super::{Brush, Chart};
 use crate::app::use_app;
 use crate::dom::handler_element;
 use crate::dom::prelude::*;
@@ -28,6 +28,8 @@ pub(super) struct Gestures {
     canvas: Canvas,
     /// From and to, in pixels.
     drag: Signal<Option<(f64, f64)>>,
+    /// Whether the drag selects.
+    is_brushing: Signal<bool>,
     /// Under this chart's own pointer. Other charts on the axis go by the cursor's x.
     point: Signal<Option<usize>>,
 }
@@ -36,12 +38,23 @@ impl Gestures {
     pub fn new(chart: Chart, layout: ReadSignal<Option<Rc<ChartLayout>>>) -> Self {
         let point = create_signal(None);
         create_effect(on(layout, move || point.set(None)));
-        Self { chart, layout, canvas: Canvas::default(), drag: create_signal(None), point }
+        Self {
+            chart,
+            layout,
+            canvas: Canvas::default(),
+            drag: create_signal(None),
+            is_brushing: create_signal(false),
+            point,
+        }
     }
 
     pub fn view(self) -> View {
+        let has_brush = self.chart.brush.with_untracked(Option::is_some);
+        if has_brush {
+            Keys("Chart").describe(&["Drag"], "Select");
+        }
         Keys("Chart")
-            .describe(&["Drag", "+"], "Zoom in")
+            .describe(if has_brush { &["Shift+Drag", "+"] } else { &["Drag", "+"] }, "Zoom in")
             .describe(&["Right-click", "-"], "Zoom out")
             .describe(&["ArrowLeft", "ArrowRight"], "Read the previous or next point")
             .describe(&["Enter"], "Find that point in the timeline");
@@ -55,7 +68,8 @@ impl Gestures {
                 if event.button() == 0 {
                     handler_element(&event).set_pointer_capture(event.pointer_id()).unwrap_or_default();
                     let x = self.canvas.position(&event).x;
-                    self.drag.set(Some((x, x)));
+                    self.is_brushing.set(has_brush && !event.shift_key());
+                    self.drag_to(x, x);
                 }
             })
             .on(events::pointermove, move |event: PointerEvent| self.on_move(&event))
@@ -70,7 +84,9 @@ impl Gestures {
 
     fn draw(self, surface: &mut dyn Surface) {
         let (Some(layout), theme) = (self.layout.get_clone(), use_app().theme.get()) else { return };
-        if let Some((from, to)) = self.dragged() {
+        let selected = self.chart.brush.get_clone().and_then(|brush| brush.selected.get());
+        selected.inspect(|&span| draw_selection(surface, &layout, span, &theme));
+        if let Some((from, to)) = self.dragged().filter(|_| !self.is_brushing.get()) {
             let [from, to] = [from, to].map(|x| x.clamp(layout.area.x, layout.area.right()));
             let band = Rect::between(Point::new(from, layout.area.y), Point::new(to, layout.area.bottom()));
             surface.fill_rect(band, theme.accent.with_alpha(0.14));
@@ -84,13 +100,21 @@ impl Gestures {
         self.drag.get().filter(|(from, to)| (from - to).abs() >= SHORTEST_DRAG)
     }
 
+    fn drag_to(self, from: f64, to: f64) {
+        self.drag.set(Some((from, to)));
+        let brush = self.chart.brush.get_clone().filter(|_| self.is_brushing.get());
+        if let Some((Brush { select, .. }, layout)) = brush.zip(self.layout.get_clone()) {
+            select(Span::new(layout.x_at(from.min(to)), layout.x_at(from.max(to))));
+        }
+    }
+
     fn on_move(self, event: &PointerEvent) {
         let (Some(layout), at) = (self.layout.get_clone(), self.canvas.position(event)) else { return };
         if let Some((from, _)) = self.drag.get() {
-            self.drag.set(Some((from, at.x)));
+            self.drag_to(from, at.x);
         }
         let x = layout.x_at(at.x);
-        let near = layout.point_near(at, REACH).filter(|_| layout.mark() != Mark::Histogram);
+        let near = layout.point_near(at, REACH).filter(|_| !layout.mark().has_bins());
         match near.or_else(|| layout.point_at(x)).filter(|_| self.dragged().is_none()) {
             Some(point) => {
                 self.read(&layout, near.map_or(x, |near| layout.plot().xs[near]), point, pointer_position(event))
@@ -102,7 +126,7 @@ impl Gestures {
     fn read(self, layout: &ChartLayout, x: f64, point: usize, in_window: Point) {
         let plot = layout.plot();
         let title = match (layout.mark(), plot.axis) {
-            (Mark::Histogram, Axis::Linear(unit) | Axis::Logarithmic(unit)) => plot.xs[point..]
+            (Mark::Histogram | Mark::Columns, Axis::Linear(unit) | Axis::Logarithmic(unit)) => plot.xs[point..]
                 .iter()
                 .take(2)
                 .map(|&edge| format::quantity(edge, unit))
@@ -127,7 +151,9 @@ impl Gestures {
     }
 
     fn end_drag(self) {
-        if let Some((layout, (from, to))) = self.layout.get_clone().zip(self.dragged()) {
+        if let Some((layout, (from, to))) =
+            self.layout.get_clone().zip(self.dragged()).filter(|_| !self.is_brushing.get())
+        {
             self.chart.axis.zoom_to(Span::new(layout.x_at(from.min(to)), layout.x_at(from.max(to))));
         }
         self.drag.set(None);
@@ -183,4 +209,15 @@ impl Gestures {
         }
         event.prevent_default();
     }
+}
+
+/// Fades what is not selected.
+fn draw_selection(surface: &mut dyn Surface, layout: &ChartLayout, span: Span, theme: &Theme) {
+    let area = layout.area;
+    let [from, to] = [span.low, span.high].map(|x| layout.pixel_of(x).clamp(area.x, area.right()));
+    let band = |from: f64, to: f64| Rect { x: from, width: to - from, ..area };
+    surface.fill_rect(band(area.x, from), theme.background.with_alpha(0.62));
+    surface.fill_rect(band(to, area.right()), theme.background.with_alpha(0.62));
+    surface.fill_rect(band(from, to), theme.accent.with_alpha(0.08));
+    surface.outline(band(from, to), theme.accent, 1.0);
 }

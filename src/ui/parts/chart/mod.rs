@@ -6,7 +6,7 @@ mod gestures;
 use std::rc::Rc;
 
 use plotters_canvas::CanvasBackend;
-use tracedrop_protocol::curve::{Mark, Plot};
+use tracedrop_protocol::curve::{Mark, Plot, Span};
 use tracedrop_render::Surface;
 use tracedrop_render::chart::{ChartLayout, series_color};
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
@@ -24,25 +24,50 @@ use crate::dom::prelude::*;
 const BUCKET_STEP: f64 = 256.0;
 
 pub type FindPoint = Rc<dyn Fn(f64)>;
+pub type ShowSeries = Rc<dyn Fn(&str, bool)>;
+
+/// Makes a drag or a click select, as it goes. A drag with Shift still zooms.
+#[derive(Clone)]
+pub struct Brush {
+    pub selected: ReadSignal<Option<Span>>,
+    pub select: Rc<dyn Fn(Span)>,
+}
 
 #[derive(Clone, Copy)]
 pub struct Chart {
     pub axis: ChartAxis,
     /// While it is set, points offer "Find in Timeline", which calls it with their x.
     pub find: Signal<Option<FindPoint>>,
+    pub brush: Signal<Option<Brush>>,
     canvas: Canvas,
+    layout: Signal<Option<Rc<ChartLayout>>>,
     /// The names of the series that the user has switched off.
-    hidden: Signal<Vec<String>>,
+    pub hidden: Signal<Vec<String>>,
+    /// While it is set, the legend tells it which series to show or hide, and leaves `hidden` alone.
+    pub on_legend: Signal<Option<ShowSeries>>,
 }
 
 impl Chart {
     pub fn new(axis: ChartAxis) -> Self {
-        Self { axis, find: create_signal(None), canvas: Canvas::default(), hidden: create_signal(Vec::new()) }
+        Self {
+            axis,
+            find: create_signal(None),
+            brush: create_signal(None),
+            layout: create_signal(None),
+            on_legend: create_signal(None),
+            canvas: Canvas::default(),
+            hidden: create_signal(Vec::new()),
+        }
     }
 
     /// How finely a plot should be reduced for this chart; `None` until it has a size.
     pub fn buckets(self) -> Option<u32> {
         Some(((self.canvas.size().width / BUCKET_STEP).ceil() * BUCKET_STEP) as u32).filter(|&buckets| buckets > 0)
+    }
+
+    /// For what is drawn in line with the chart.
+    pub fn layout(self) -> Option<Rc<ChartLayout>> {
+        self.layout.get_clone()
     }
 
     /// `shown` may read signals. `name` is the chart's accessible name.
@@ -52,6 +77,7 @@ impl Chart {
             let (plot, mark) = shown.get_clone().filter(|(plot, _)| !plot.xs.is_empty())?;
             Some(Rc::new(ChartLayout::new(plot, mark, &self.hidden.get_clone(), self.axis.span(), self.canvas.size())))
         });
+        create_effect(move || self.layout.set(layout.get_clone()));
         let picture = self.canvas.view(name, move |surface| {
             if let Some(layout) = layout.get_clone() {
                 layout.draw_axes(surface, &theme.get());
@@ -87,6 +113,9 @@ impl Chart {
         let entry = move |(name, color): (String, _)| -> View {
             let (content, toggled) = ((swatch(color), span().class("ellipsis").children(name.clone())), name.clone());
             let toggle = move || {
+                if let Some(show) = self.on_legend.get_clone() {
+                    return show(&toggled, self.hidden.with(|hidden| hidden.contains(&toggled)));
+                }
                 self.hidden.update(|hidden| match hidden.iter().position(|other| *other == toggled) {
                     Some(place) => drop(hidden.remove(place)),
                     None => hidden.push(toggled.clone()),
