@@ -1,4 +1,5 @@
 import { generateWith } from "../python.mjs";
+import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
 
 /** @type {import("../types.js").Case[]} */
@@ -7,4 +8,5 @@ export default ["calls", "gpu", "service"].map((shape) => ({
   extension: ".json",
   generate: (path, megabytes) => generateWith("make_trace.py", shape, megabytes, path),
   peer: perfetto,
+  measure: measureTimeline,
 }));

@@ -1,4 +1,5 @@
 import { generateWith } from "../python.mjs";
+import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
 
 /** @type {import("../types.js").Case[]} */
@@ -8,5 +9,6 @@ export default [
     extension: ".json",
     generate: (path, megabytes) => generateWith("record_viztracer.py", megabytes, path),
     peer: perfetto,
+    measure: measureTimeline,
   },
 ];

@@ -1,14 +1,17 @@
 //! The requests of the timeline and its search.
 
 use tracedrop_analysis::timeline::search::Hits;
-use tracedrop_analysis::timeline::{flows, lanes, neighbours};
-use tracedrop_protocol::search::{CountHits, GetHit, HitCount};
+use tracedrop_analysis::timeline::{HitTable, flows, lanes, neighbours};
+use tracedrop_protocol::grid::Fill;
+use tracedrop_protocol::search::{CountHits, GetHit, HitCount, ListHits};
+use tracedrop_protocol::table::Rows;
 use tracedrop_protocol::timeline::{
     Arrows, FlowCategories, GetArrows, GetFlowCategories, GetLanes, GetNeighbour, Lanes, LocateSlice, LocatedSlice,
     Neighbour,
 };
 use tracedrop_protocol::{Failure, SliceRef};
 
+use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context};
 
@@ -20,6 +23,7 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetFlowCategories>();
     router.add::<CountHits>();
     router.add::<GetHit>();
+    router.add::<Fill<ListHits>>();
 }
 
 impl Answer for GetLanes {
@@ -63,5 +67,11 @@ impl Answer for CountHits {
 impl Answer for GetHit {
     async fn answer(self, context: &Context) -> Result<Option<SliceRef>, Failure> {
         Ok(Hits::of(&context.trace, &self.search, &context.pace).await?.pick(&context.trace, self.which))
+    }
+}
+
+impl MakeTable for ListHits {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        Ok(HitTable::new(context.trace.clone(), Hits::of(&context.trace, &self.0, &context.pace).await?))
     }
 }

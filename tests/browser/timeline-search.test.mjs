@@ -63,3 +63,15 @@ test("what a search misses is dimmed or hidden", async (t) => {
   await misses.selectOption("Keep");
   assert.deepEqual(await colors(), [parse, render]);
 });
+
+test("the list of hits is in order of time, and a row leads to its slice", async (t) => {
+  const { timeline } = await search(t, "re");
+  await timeline.button("List the hits").click();
+  const grid = timeline.page.getByRole("grid", { name: "Hits" });
+  const names = () => grid.locator("[role=gridcell]:first-child").allInnerTexts();
+  await eventually(names, ["request", "read", "render", "Read ahead", "thread"]);
+  await grid.getByText("Read ahead").click();
+  await eventually(() => timeline.selected(), "Read ahead at 600 µs");
+  await timeline.press("ArrowUp");
+  await eventually(() => timeline.selected(), "render at 500 µs");
+});

@@ -16,7 +16,7 @@ const SNAP_REACH: f64 = 6.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Hit {
-    /// `count` slices share its pixel.
+    /// `count` slices share the pixel.
     Slice {
         slice: SliceRef,
         paint: Paint,
@@ -48,7 +48,7 @@ impl Scene<'_> {
             return Some(Hit::Slice {
                 slice: SliceRef { track, index: piece.index },
                 paint: piece.paint,
-                count: piece.count,
+                count: if at.x - self.scale.x(piece.start) <= SLICE_REACH { piece.count } else { 1 },
             });
         }
         let Content::Counters(series, _) = &self.stage.item_at(at.y)?.content else { return None };

@@ -35,6 +35,7 @@ fn fit(summary: &Summary) -> Fit {
 
 fn view() -> View {
     let board = Board::new(use_context());
+    provide_context(board);
     keys::bind(board);
     hover::show_tips(board);
     let tracks = div().class("timeline-tracks").children((headers::view(board), board.view()));

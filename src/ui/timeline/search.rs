@@ -1,13 +1,15 @@
 //! Searching slices: the box in the toolbar, and going from hit to hit.
 
-use tracedrop_protocol::format;
-use tracedrop_protocol::search::{GetHit, WhichHit};
+use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::search::{GetHit, ListHits, WhichHit};
+use tracedrop_protocol::{SliceRef, TrackId, format};
 
 use super::board::Board;
 use super::details::FIND;
 use crate::dom::input_value;
 use crate::dom::prelude::*;
-use crate::parts::controls::{icon_button, toggle_button};
+use crate::parts::controls::{empty_state, icon_button, toggle_button};
+use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::search_box::search_box;
 
@@ -83,4 +85,25 @@ fn go_to_hit(board: Board, which: impl FnOnce() -> WhichHit + 'static) {
         board.timeline.details.open();
         board.timeline.go_to(slice).await
     });
+}
+
+/// The Find tab of the details pane.
+pub fn hit_list() -> View {
+    let board: Board = use_context();
+    let go = move |row: &Row| {
+        if let [Some(track), Some(index)] = [0, 1].map(|column| row.cells[column].integer()) {
+            board
+                .timeline
+                .in_turn(board.timeline.go_to(SliceRef { track: TrackId(track as u32), index: index as u32 }));
+        }
+    };
+    let searched = create_selector(move || board.hits.answer().map(|(counted, _)| counted.search.clone()));
+    let has_search = create_selector(move || searched.with(Option::is_some));
+    View::from_dynamic(move || {
+        if !has_search.get() {
+            return empty_state("No search", "Press / and type to list the slices of a name.").into();
+        }
+        let grid = Grid::new("Hits").ascending_by("Start").when_empty("No hits").on_select(go);
+        untrack(|| grid.view(move || searched.get_clone().map(ListHits)))
+    })
 }

@@ -32,7 +32,8 @@ type RowCallback<T> = Option<Box<dyn Fn(&Row) -> T>>;
 #[derive(Default)]
 pub struct Grid {
     name: &'static str,
-    sorted_by: Option<String>,
+    /// The column, and whether it descends.
+    sorted_by: Option<(String, bool)>,
     shows_filters: bool,
     when_empty: Option<&'static str>,
     on_select: RowCallback<()>,
@@ -48,7 +49,12 @@ impl Grid {
 
     /// Starts with the largest of this column on top.
     pub fn sorted_by(self, column: impl Into<String>) -> Self {
-        Self { sorted_by: Some(column.into()), ..self }
+        Self { sorted_by: Some((column.into(), true)), ..self }
+    }
+
+    /// Starts with the least of this column on top.
+    pub fn ascending_by(self, column: impl Into<String>) -> Self {
+        Self { sorted_by: Some((column.into(), false)), ..self }
     }
 
     /// Starts with the row of filters open.

@@ -105,9 +105,9 @@ impl State {
         let Some(table) = table else { return self.page.set(Rc::default()) };
         // A table that is made again, as when the time selection moves, keeps its order and filters.
         if *self.columns.get_clone() != *table.columns {
-            let sorted_by = self.options().sorted_by.clone();
-            let column = table.columns.iter().position(|column| Some(&column.name) == sorted_by.as_ref());
-            let sort = column.map(|column| Sort { column, descending: true });
+            let sort = self.options().sorted_by.clone().and_then(|(name, descending)| {
+                Some(Sort { column: table.columns.iter().position(|column| column.name == name)?, descending })
+            });
             self.arrangement.set(Arrangement { sort, ..Arrangement::default() });
             self.columns.set(table.columns.clone().into());
             self.widths.set(Widths::new(&table.columns));

@@ -1,0 +1,62 @@
+// Times the timeline as a user drives it: searching, and holding the keys that zoom and pan.
+
+/** @import { Page } from "playwright-core" */
+
+/**
+ * @param {Page} page
+ * @returns {Promise<import("./types.js").Figures>}
+ */
+export async function measureTimeline(page) {
+  await page.getByRole("tab", { name: "Timeline" }).click();
+  // Nearly every name holds a letter, so this finds the most that a search can.
+  await page.getByRole("button", { name: "Regular expression" }).first().click();
+  const find = await page.getByRole("searchbox", { name: "Search slices" }).evaluate(timeSearch, "[a-z]");
+  await page.getByRole("searchbox", { name: "Search slices" }).evaluate(timeSearch, "");
+  await page.locator("#timeline-canvas").hover();
+  const zoom = [];
+  for (const key of "wsws") zoom.push(...(await framesWhileHeld(page, key, 800)));
+  await framesWhileHeld(page, "w", 500);
+  const pan = [];
+  for (const key of "dada") pan.push(...(await framesWhileHeld(page, key, 800)));
+  await page.keyboard.press("0");
+  return { "find ms": find, ...frameFigures("zoom", zoom), ...frameFigures("pan", pan) };
+}
+
+/**
+ * Runs in the page. From typing until the count and the dimmed slices are on screen.
+ * @param {HTMLElement | SVGElement} box
+ * @param {string} text
+ */
+async function timeSearch(box, text) {
+  const start = performance.now();
+  Object.assign(box, { value: text }).dispatchEvent(new Event("input"));
+  do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  while (document.documentElement.hasAttribute("data-busy"));
+  return performance.now() - start;
+}
+
+/**
+ * The length of each frame, in milliseconds.
+ * @param {Page} page
+ * @param {string} key
+ * @param {number} milliseconds
+ */
+async function framesWhileHeld(page, key, milliseconds) {
+  await page.keyboard.down(key);
+  const frames = await page.evaluate(async (milliseconds) => {
+    const times = [await new Promise(requestAnimationFrame)];
+    while (times[times.length - 1] - times[0] < milliseconds) times.push(await new Promise(requestAnimationFrame));
+    return times.slice(1).map((time, index) => time - times[index]);
+  }, milliseconds);
+  await page.keyboard.up(key);
+  return frames;
+}
+
+/**
+ * @param {string} name
+ * @param {number[]} frames
+ */
+function frameFigures(name, frames) {
+  const total = frames.reduce((sum, frame) => sum + frame);
+  return { [`${name} fps`]: (1000 * frames.length) / total, [`${name} worst frame ms`]: Math.max(...frames) };
+}
