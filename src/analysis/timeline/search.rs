@@ -16,11 +16,14 @@ use crate::matcher::Matcher;
 /// Arguments that nest deeper are searched as they are written, since each level reads its contents again.
 const DEEPEST_WALK: u32 = 32;
 
+type Indexes = Rc<[u32]>;
+
 pub struct Hits {
     search: SliceSearch,
     /// By track, and only tracks that have any.
     tracks: Vec<TrackHits>,
-    rows: RefCell<FxHashMap<(TrackId, u32), Rc<[u32]>>>,
+    /// By track and row, for the rows that have been drawn.
+    rows: RefCell<FxHashMap<(TrackId, u32), Indexes>>,
 }
 
 struct TrackHits {
@@ -97,7 +100,7 @@ impl Hits {
     }
 
     /// Those of a row's slices that are hits.
-    pub(super) fn in_row(&self, track: TrackId, number: u32, row: &[u32]) -> Rc<[u32]> {
+    pub(super) fn in_row(&self, track: TrackId, number: u32, row: &[u32]) -> Indexes {
         let (hits, mut at) = (self.on_track(track), 0);
         let is_hit = move |&index: &u32| {
             at = gallop(at..hits.len(), |place| hits[place] < index);

@@ -1,5 +1,6 @@
 //! The pane under the tracks. It is only its tabs until something is selected.
 
+use super::search::hit_list;
 use crate::details::{slice_detail, slice_list};
 use crate::dom::aria;
 use crate::dom::prelude::*;
@@ -16,7 +17,7 @@ const CLOSED: &str = "";
 type Tab = (&'static str, fn() -> View);
 
 /// In the order of the tabs.
-const DETAILS: &[Tab] = &[(SLICE_DETAIL, || slice_detail(None)), (SLICE_LIST, slice_list)];
+const DETAILS: &[Tab] = &[(SLICE_DETAIL, || slice_detail(None)), (SLICE_LIST, slice_list), (FIND, hit_list)];
 
 #[derive(Clone, Copy)]
 pub struct Details {
