@@ -15,6 +15,8 @@ mod flame_page;
 pub mod pages;
 pub mod parts;
 pub mod shell;
+mod sources_page;
+mod sql;
 pub mod timeline;
 
 use js_sys::Function;

@@ -1,0 +1,170 @@
+//! The Sources page: what became of each file, what was wrong with it, and what its run says of itself.
+
+use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::session::{GetMetadata, Role, RunInfo, SourceInfo, Summary};
+use tracedrop_protocol::table::{ColumnInfo, Table, Unit};
+use tracedrop_protocol::{RunId, format};
+
+use crate::app::use_app;
+use crate::dom::prelude::*;
+use crate::engine::create_query;
+use crate::pages::{Fit, Page, SOURCES};
+use crate::parts::controls::{empty_state, picker, text_button};
+use crate::parts::grid::Grid;
+use crate::parts::pane::{Side, pane};
+
+pub const PAGE: Page = Page { name: SOURCES, fit: |_| Fit::Available, follows_selection: false, view };
+
+/// Choosing a file shows its own.
+const MOST_PROBLEMS_LISTED: usize = 200;
+
+fn view() -> View {
+    let summary = use_app().summary;
+    let (file, run) = (create_signal(None::<usize>), create_signal(None::<RunId>));
+    let choose = move |row: &Row| {
+        file.set(Some(row.number as usize));
+        if let Some(its_run) = summary.with(|summary| summary.sources.get(row.number as usize)?.run) {
+            run.set(Some(its_run));
+        }
+    };
+    let files = Grid::new("Files").on_select(choose).view(move || Some(file_table(&summary.get_clone())));
+    let problems = move || problems(&summary.get_clone(), file);
+    let problems = pane(Side::Bottom, "the problems", create_signal(250.0), View::from_dynamic(problems));
+    let runs = pane(Side::Right, "the run", create_signal(340.0), run_panel(run));
+    let main = div().class("fill sources-main").children((
+        div().class("toolbar").children(h2().children("Files")),
+        div().class("fill").children(files),
+        problems,
+    ));
+    div().class("fill sources-page").children((main, runs)).into()
+}
+
+fn describe_role(role: &Role) -> String {
+    match role {
+        Role::Events => "Supplies its run's events".to_owned(),
+        Role::Tables => "Supplies tables".to_owned(),
+        Role::Companion => "Completes another file".to_owned(),
+        Role::OtherEncoding => "Another encoding of its run; counted once".to_owned(),
+        Role::Skipped(reason) => format!("Skipped: {reason}"),
+        Role::Unreadable(cause) => format!("Unreadable: {cause}"),
+    }
+}
+
+fn file_table(summary: &Summary) -> Table {
+    let columns = vec![
+        ColumnInfo::new("File", Unit::Plain, "Its path as it was opened"),
+        ColumnInfo::new("Format", Unit::Plain, "What its content was recognised as"),
+        ColumnInfo::new("Size", Unit::Bytes, "As stored, before any decompression"),
+        ColumnInfo::new("Problems", Unit::Count, "Damaged or repaired items"),
+        ColumnInfo::new("Role", Unit::Plain, "What became of it, and why"),
+        ColumnInfo::new("Run", Unit::Plain, "The recording that it belongs to"),
+        ColumnInfo::new("In SQL", Unit::Plain, "The name under which a query reads its tables"),
+    ];
+    let rows = summary.sources.iter().map(|source| {
+        let run = summary.runs.iter().find(|run| Some(run.id) == source.run);
+        let problems = source.problems.iter().map(|problem| problem.count).reduce(u64::saturating_add);
+        vec![
+            source.name.clone().into(),
+            source.format.clone().into(),
+            source.bytes.into(),
+            problems.into(),
+            describe_role(&source.role).into(),
+            run.map(|run| run.name.clone()).into(),
+            source.sql_schema.clone().into(),
+        ]
+    });
+    Table { columns, rows: rows.collect() }
+}
+
+fn problem_entries(source: &SourceInfo, is_chosen: bool) -> impl Iterator<Item = View> {
+    let entry = |kind: &str, figures: String, message: &str| -> View {
+        let heading = div().class("row").children((
+            span().class("badge warning").children(kind.to_owned()),
+            span().children(figures),
+            span().class("muted ellipsis").children(source.name.clone()),
+        ));
+        li().children((heading, p().children(message.to_owned()))).into()
+    };
+    // A file that is no trace is no problem, but the user may ask why it was skipped.
+    let refusal = source.role.refusal().filter(|_| is_chosen || matches!(source.role, Role::Unreadable(_)));
+    let problems = source.problems.iter().map(move |problem| {
+        let place = problem.first_offset.map(|offset| format!(", first at byte {}", format::count(offset)));
+        entry(&problem.kind, format::counted(problem.count, "time") + &place.unwrap_or_default(), &problem.message)
+    });
+    refusal.map(|cause| entry(source.role.name(), String::new(), cause)).into_iter().chain(problems)
+}
+
+fn problems(summary: &Summary, file: Signal<Option<usize>>) -> View {
+    let chosen = file.get().and_then(|file| summary.sources.get(file));
+    let sources = chosen.map_or(&summary.sources[..], std::slice::from_ref);
+    let entries = sources.iter().flat_map(|source| problem_entries(source, chosen.is_some()));
+    let mut entries: Vec<_> = entries.take(MOST_PROBLEMS_LISTED).collect();
+    if entries.len() == MOST_PROBLEMS_LISTED {
+        entries.push(li().class("muted").children("There may be more. Choose a file to see its own.").into());
+    }
+    let scope = chosen.map(|source| -> View {
+        let name = span().class("muted ellipsis spacer").children(format!("of {}", source.name));
+        (name, text_button("Show all", move || file.set(None)).class("button quiet")).into()
+    });
+    let list: View = match entries.is_empty() {
+        true => empty_state("No problems", "Nothing was damaged, and nothing had to be repaired.").into(),
+        false => {
+            ul().class("problem-list").attr("aria-label", "Import problems").tabindex("0").children(entries).into()
+        }
+    };
+    (div().class("toolbar").children((h2().children("Import problems"), scope)), list).into()
+}
+
+fn run_panel(chosen: Signal<Option<RunId>>) -> View {
+    let summary = use_app().summary;
+    // A query's track is a run too, but no file's.
+    let runs = create_selector(move || {
+        let summary = summary.get_clone();
+        let of_files: std::collections::BTreeSet<_> = summary.sources.iter().filter_map(|source| source.run).collect();
+        summary
+            .runs
+            .iter()
+            .filter(|run| of_files.contains(&run.id))
+            .map(|run| (Some(run.id), run.name.clone()))
+            .collect::<Vec<_>>()
+    });
+    let current = create_selector(move || {
+        let chosen = chosen.get();
+        runs.with(|runs| runs.iter().find(|(id, _)| *id == chosen).or(runs.first())?.0)
+    });
+    let metadata = create_query(move || current.get().map(GetMetadata));
+    let picker = move || View::from(picker("Run", runs.get_clone(), move || current.get(), move |run| chosen.set(run)));
+    let facts = move || {
+        let summary = summary.get_clone();
+        summary.runs.iter().find(|run| Some(run.id) == current.get()).map(|run| pairs("run-facts", facts(run)))
+    };
+    let metadata = move || {
+        let entries = metadata.reply().filter(|entries| !entries.is_empty())?;
+        Some(View::from((h3().children("Metadata"), pairs("run-metadata", entries.to_vec()))))
+    };
+    let details =
+        section().class("run-details").attr("aria-label", "Run details").tabindex("0").children((facts, metadata));
+    (div().class("toolbar").children((h2().children("Run"), picker)), details).into()
+}
+
+fn facts(run: &RunInfo) -> Vec<(String, String)> {
+    let counted = |count: u64| (count > 0).then(|| format::count(count));
+    let facts = [
+        ("Host", run.host.clone()),
+        ("Length", run.range.map(|range| format::time(range.duration()))),
+        ("First event", run.range.map(|range| format!("{} ns", range.start - run.shift))),
+        ("Processes", counted(run.processes.iter().filter(|process| process.id.is_some()).count() as u64)),
+        ("Tracks", counted(run.processes.iter().map(|process| process.tracks.len() as u64).sum())),
+        ("Slices", counted(run.totals.slices)),
+        ("Counter points", counted(run.totals.counter_points)),
+        ("Flows", counted(run.totals.flows)),
+        ("Samples", counted(run.totals.samples)),
+        ("Events", run.range.is_none().then(|| "None with a time".to_owned())),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}
+
+fn pairs(class: &'static str, pairs: Vec<(String, String)>) -> View {
+    let pairs = pairs.into_iter().map(|(name, value)| (dt().children(name), dd().children(value)).into());
+    dl().class(class).children(pairs.collect::<Vec<View>>()).into()
+}

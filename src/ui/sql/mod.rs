@@ -1,0 +1,135 @@
+//! The SQL page: an editor above its result, beside the schema, examples and history.
+
+mod editor;
+mod library;
+mod result;
+mod schema;
+
+use std::rc::Rc;
+
+use tracedrop_protocol::grid::Slot;
+use tracedrop_protocol::sql::{RunSql, SqlError, SqlResult};
+use tracedrop_protocol::{RunId, format};
+
+use self::editor::Editor;
+use self::library::History;
+use crate::app::{App, use_app};
+use crate::dom::prelude::*;
+use crate::dom::spawn;
+use crate::pages::{Fit, Page};
+use crate::parts::busy::Busy;
+use crate::parts::controls::{picker, text_button};
+use crate::parts::grid::use_slot;
+use crate::parts::icons::Icon;
+use crate::parts::keys::{Keys, key_cap};
+use crate::parts::pane::{Side, pane};
+use crate::parts::tabs::{tab_list, tab_panel};
+
+pub const PAGE: Page = Page { name: "SQL", fit: |_| Fit::Available, follows_selection: false, view };
+
+/// In seconds. A statement cannot be interrupted, and nothing else is answered while it runs.
+const TIME_LIMITS: [u32; 4] = [1, 10, 60, 600];
+const USUAL_TIME_LIMIT: u32 = 10;
+
+type Outcome = Result<SqlResult, SqlError>;
+
+#[derive(Clone, PartialEq)]
+struct Attempt {
+    sql: String,
+    time_limit_s: u32,
+}
+
+#[derive(Clone, Copy)]
+struct SqlPage {
+    app: App,
+    editor: Editor,
+    history: History,
+    time_limit_s: Signal<u32>,
+    running: Signal<Option<Attempt>>,
+    outcome: Signal<Option<Rc<(Attempt, Outcome)>>>,
+    /// The tracks that were made from results, with their names.
+    tracks: Signal<Vec<(RunId, String)>>,
+}
+
+impl SqlPage {
+    fn new() -> Self {
+        let app = use_app();
+        let this = Self {
+            app,
+            editor: Editor::new(library::first_query(&app.summary.get_clone())),
+            history: History::restore(),
+            time_limit_s: create_signal(USUAL_TIME_LIMIT),
+            running: create_signal(None),
+            outcome: create_signal(None),
+            tracks: create_signal(Vec::new()),
+        };
+        let slot = use_slot();
+        create_effect(move || this.running.get_clone().into_iter().for_each(|attempt| spawn(this.ask(slot, attempt))));
+        this
+    }
+
+    async fn ask(self, slot: Slot, attempt: Attempt) {
+        let _busy = Busy::begin();
+        let request = RunSql { slot, sql: attempt.sql.clone(), time_limit_s: attempt.time_limit_s };
+        let outcome = self.app.call(&request).await.unwrap_or_else(|failure| Err(SqlError::new(failure.message)));
+        batch(|| {
+            let place = outcome.as_ref().err().and_then(|error| error.place.clone());
+            self.editor.mark(&attempt.sql, place);
+            if !outcome.as_ref().is_err_and(|error| !error.timed_out) {
+                self.history.add(&attempt.sql);
+            }
+            self.outcome.set(Some(Rc::new((attempt, outcome))));
+            self.running.set(None);
+        });
+    }
+
+    fn run(self) {
+        self.running.set(Some(Attempt { sql: self.editor.text.get_clone(), time_limit_s: self.time_limit_s.get() }));
+    }
+
+    fn run_text(self, sql: &str) {
+        self.editor.replace(sql);
+        self.run();
+    }
+
+    fn stop(self) {
+        // The engine may have finished meanwhile, and put its result in place of the one on show.
+        batch(|| {
+            self.running.set(None);
+            self.outcome.set(None);
+        });
+    }
+
+    fn toolbar(self) -> View {
+        let limits = TIME_LIMITS.map(|seconds| (seconds, describe_limit(seconds))).to_vec();
+        let limit = picker("Time limit", limits, move || self.time_limit_s.get(), move |to| self.time_limit_s.set(to));
+        div()
+            .class("toolbar")
+            .children((
+                text_button((Icon::RIGHT, "Run"), move || self.run()).class("button primary"),
+                span().class("sql-run-key").children(key_cap("Ctrl+Enter")),
+                result::track_list(self),
+                label().class("row muted").children(("Time limit", limit)),
+            ))
+            .into()
+    }
+}
+
+fn describe_limit(seconds: u32) -> String {
+    if seconds < 60 { format!("{seconds} s") } else { format!("{} min", format::count(seconds / 60)) }
+}
+
+fn view() -> View {
+    let page = SqlPage::new();
+    Keys("SQL").bind(&["Ctrl+Enter"], "Run the query", move || page.run());
+    let tab = create_signal("Tables");
+    let side = (
+        div().class("toolbar").children(tab_list("Help with queries", || vec!["Tables", "Examples", "History"], tab)),
+        tab_panel("Tables", tab, move || schema::view(page)),
+        tab_panel("Examples", tab, move || library::examples(page)),
+        tab_panel("History", tab, move || library::history(page)),
+    );
+    let editor = pane(Side::Top, "the editor", create_signal(150.0), page.editor.view(move || page.run()));
+    let main = div().class("fill sql-main").children((page.toolbar(), editor, result::view(page)));
+    div().class("fill sql-page").children((pane(Side::Left, "the tables", create_signal(290.0), side), main)).into()
+}

@@ -1,0 +1,148 @@
+//! What a query gave: its rows or its error, and the ways from there to a chart and the timeline.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::curve::CurveSource;
+use tracedrop_protocol::grid::{Row, TableId};
+use tracedrop_protocol::sql::{AddTrack, LocateRow, RemoveTrack, SqlError, SqlResult};
+use tracedrop_protocol::{RunId, SliceRef, format};
+
+use super::{Attempt, SqlPage, TIME_LIMITS, describe_limit};
+use crate::app::Reveal;
+use crate::curves::{CurveView, CurveZoom};
+use crate::dom::prelude::*;
+use crate::dom::spawn;
+use crate::parts::busy::Busy;
+use crate::parts::controls::{empty_state, icon_button, progress_bar, text_button};
+use crate::parts::grid::Grid;
+use crate::parts::icons::Icon;
+use crate::parts::menu::MenuItem;
+use crate::parts::tabs::{tab_list, tab_panel};
+
+const TABLE: &str = "Table";
+const CHART: &str = "Chart";
+
+pub fn view(page: SqlPage) -> View {
+    let tab = create_signal(TABLE);
+    let outcome = move || {
+        let outcome = page.outcome.get_clone();
+        untrack(|| match outcome.as_deref() {
+            None => empty_state("Run a query to see its rows", "Start from a table or an example on the left.").into(),
+            Some((_, Ok(result))) => rows(page, result.clone(), tab),
+            Some((attempt, Err(error))) => failure(page, attempt.clone(), error),
+        })
+    };
+    let running = move || {
+        page.running.with(Option::is_some).then(|| {
+            let content =
+                (span().children("Running…"), progress_bar(|| None), text_button("Stop", move || page.stop()));
+            div().class("query-status sql-running").role("status").children(content).into()
+        })
+    };
+    section().class("fill sql-result").attr("aria-label", "Result").children((outcome, running)).into()
+}
+
+fn failure(page: SqlPage, attempt: Attempt, error: &SqlError) -> View {
+    let place = error.line_and_column(&attempt.sql).map(|(line, column)| {
+        text_button(format!("Line {line}, column {column}"), move || page.editor.select_marked()).into()
+    });
+    let longer = error.timed_out.then(|| {
+        let next = TIME_LIMITS.into_iter().find(|&limit| limit > attempt.time_limit_s);
+        let time_limit_s = next.unwrap_or(attempt.time_limit_s.saturating_mul(6));
+        let again = move || page.running.set(Some(Attempt { time_limit_s, ..attempt.clone() }));
+        text_button(format!("Run for up to {}", describe_limit(time_limit_s)), again).into()
+    });
+    div()
+        .class("sql-error")
+        .role("alert")
+        .children((Icon::WARNING, p().children(error.message.clone()), place, longer))
+        .into()
+}
+
+fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
+    let (scope, id, locatable) = (use_current_scope(), result.table.id, result.locatable);
+    let locate = move |row: u32| scope.run_in(|| spawn(find_in_timeline(page, id, row)));
+    let table = move || {
+        let grid = Grid::new("Query result").with_filters().when_empty("The query gave no rows");
+        let find = move |&Row { number, .. }: &Row| {
+            vec![MenuItem::new("Find in Timeline", move || locate(number)).key("Enter")]
+        };
+        let grid = if locatable { grid.on_activate(move |row| locate(row.number)).menu(find) } else { grid };
+        grid.view_held(result.table.clone())
+    };
+    let chart = move || CurveView::new(CurveSource::Query(id), CurveZoom::default()).chart();
+    let is_adding = create_signal(false);
+    let add = move || {
+        is_adding.set(true);
+        spawn(async move {
+            add_track(page, id).await;
+            is_adding.set(false);
+        });
+    };
+    let add = text_button((Icon::TIMELINE, "Add as a track"), add)
+        .class("button quiet")
+        .disabled(move || !result.has_spans || is_adding.get())
+        .title("Draws each row on the timeline. The result needs ts and dur, and may have name.");
+    let hint = if locatable { " · Double-click a row to find it in the timeline" } else { "" };
+    let note = format!("Ran in {}{hint}", format::duration((result.elapsed_ms.max(1.0).round() * 1e6) as i64));
+    let tabs = tab_list("Result", || vec![TABLE, CHART], tab);
+    let toolbar =
+        div().class("toolbar").children((tabs, span().class("muted ellipsis spacer sql-note").children(note), add));
+    (toolbar, tab_panel(TABLE, tab, table), tab_panel(CHART, tab, chart)).into()
+}
+
+async fn find_in_timeline(page: SqlPage, table: TableId, row: u32) {
+    let _busy = Busy::begin();
+    match page.app.call(&LocateRow { table, row }).await {
+        Ok(place) => page.app.reveal(place.into()),
+        Err(failure) => page.app.notices.error(failure.message),
+    }
+}
+
+async fn add_track(page: SqlPage, table: TableId) {
+    let _busy = Busy::begin();
+    let tracks = page.tracks.get_clone();
+    let mut names = (1..).map(|number| format!("Query {number}"));
+    let name = names.find(|name| tracks.iter().all(|(_, taken)| taken != name)).unwrap_or_default();
+    match page.app.call(&AddTrack { table, name: name.clone() }).await {
+        Ok((summary, run)) => {
+            page.app.summary.set(Rc::new(summary));
+            page.tracks.update(|tracks| tracks.push((run, name)));
+            show_track(page, run);
+        }
+        Err(failure) => page.app.notices.error(failure.message),
+    }
+}
+
+fn show_track(page: SqlPage, run: RunId) {
+    let summary = page.app.summary.get_clone();
+    let process = summary.runs.iter().find(|info| info.id == run).and_then(|info| info.processes.first());
+    if let Some(process) = process {
+        page.app.reveal(Reveal::Slice(SliceRef { track: process.tracks[0].id, index: 0 }));
+    }
+}
+
+/// The tracks that were added, each with the button that removes it.
+pub fn track_list(page: SqlPage) -> View {
+    let scope = use_current_scope();
+    let chip = move |(run, name): (RunId, String)| {
+        let remove = move || {
+            scope.run_in(|| {
+                spawn(async move {
+                    page.app.selected_slice.set(None);
+                    page.app.change(RemoveTrack(run)).await;
+                    page.tracks.update(|tracks| tracks.retain(|(other, _)| *other != run));
+                });
+            });
+        };
+        let show = text_button((Icon::TIMELINE, name.clone()), move || show_track(page, run)).class("button quiet");
+        span()
+            .class("sql-track")
+            .children((show, icon_button(Icon::CLOSE, format!("Remove the track {name}"), remove)))
+            .into()
+    };
+    div()
+        .class("spacer sql-tracks")
+        .children(move || page.tracks.get_clone().into_iter().map(chip).collect::<Vec<View>>())
+        .into()
+}

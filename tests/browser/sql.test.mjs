@@ -1,0 +1,134 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { idle, openSql, rowsOf } from "./grids.mjs";
+import { file, fixture, openPage, trace } from "./harness.mjs";
+
+const span = (name, ts, dur, more) => ({ ph: "X", name, pid: 1, tid: 1, ts, dur, ...more });
+const events = [
+  span("frame", 1000, 5000, { args: { size: { x: 3 } } }),
+  span("paint", 2000, 1500),
+  span("frame", 8000, 2000),
+  { ph: "C", name: "load", pid: 1, ts: 1000, args: { value: 2 } },
+  { ph: "s", name: "hop", cat: "f", id: 1, pid: 1, tid: 1, ts: 2500 },
+  { ph: "f", name: "hop", cat: "f", id: 1, pid: 1, tid: 1, ts: 8500, bp: "e" },
+];
+
+test("tracedrop.query gives objects, with BigInt beyond 2^53", async (t) => {
+  const app = await openPage(t);
+  await app.open(trace(events));
+  const sql = `select sum(dur) as total, 9007199254740991 as safe, -9007199254740993 as big, 0.5 as real, null as none,
+    arg(0, 'size.x') as x from slice`;
+  const row = { total: 8_500_000, safe: 9007199254740991, big: -9007199254740993n, real: 0.5, none: null, x: 3 };
+  assert.deepEqual(await app.query(sql), [row]);
+  await assert.rejects(app.query("select nmae from slice"), /no such column: nmae \(line 1, column 8\)/);
+});
+
+test("a query runs from the editor, and comes back from the history after a reload", async (t) => {
+  const { app, page, grid, editor, run } = await openSql(t, trace(events));
+  await run("select name, sum(dur) as total_ns from slice group by name");
+  assert.deepEqual(await rowsOf(grid), [["frame", "7 ms"], ["paint", "1.5 ms"]]);
+
+  await page.reload();
+  await page.waitForSelector("html[data-state=empty]");
+  await app.open(trace([span("other", 0, 4)]));
+  await page.getByRole("tab", { name: "SQL" }).click();
+  await page.getByRole("tab", { name: "History" }).click();
+  await editor.fill("-- a draft");
+  await page.getByRole("button", { name: /total_ns/ }).click();
+  assert.deepEqual(await rowsOf(grid), [["other", "4 µs"]]);
+  await editor.press("Control+z");
+  assert.equal(await editor.inputValue(), "-- a draft");
+});
+
+test("every example gives rows", async (t) => {
+  const many = Array.from({ length: 40 }, (_, index) => span("paint", 20_000 + index * 10, 1));
+  const { page, grid } = await openSql(t, trace([...events, ...many]));
+  await page.getByRole("tab", { name: "Examples" }).click();
+  const examples = await page.getByRole("tabpanel", { name: "Examples" }).getByRole("button").all();
+  assert.ok(examples.length >= 10);
+  for (const example of examples) {
+    await example.click();
+    assert.notDeepEqual(await rowsOf(grid), [], await example.innerText());
+  }
+});
+
+test("an error points at its place, and a long query stops and may run longer", async (t) => {
+  const { page, grid, editor, run } = await openSql(t, trace(events));
+  await run("select '😀',\n  s.nmae from slice s");
+  assert.match(await page.getByRole("alert").innerText(), /no such column: s.nmae/i);
+  await page.getByRole("button", { name: "Line 2, column 3" }).click();
+  assert.equal(await editor.evaluate((area) => area.value.slice(area.selectionStart, area.selectionEnd)), "s.nmae");
+
+  await page.getByLabel("Time limit").selectOption({ label: "1 s" });
+  await run("with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n");
+  assert.match(await page.getByRole("alert").innerText(), /time limit of 1 s/);
+  await page.getByRole("button", { name: "Run for up to 10 s" }).click();
+  await page.getByText("time limit of 10 s").waitFor();
+  await run("select count(*) from slice");
+  assert.deepEqual(await rowsOf(grid), [["3"]]);
+});
+
+test("the schema browser describes our tables and reads a user's", async (t) => {
+  const { page, grid, editor } = await openSql(t, fixture("sqlite/shop.db"), fixture("sqlite/shop.db-wal"));
+  await page.getByRole("button", { name: "Show shop.\"order\"" }).click();
+  assert.deepEqual(await rowsOf(grid), [["1", "2.5"], ["2", "4"], ["3", "–"]]);
+  await page.getByRole("button", { name: /^broken It cannot be read: no such table/ }).waitFor();
+
+  await editor.fill("");
+  await page.getByLabel("Find a table or column").fill("self_d");
+  await page.getByRole("button", { name: /self_dur integer The ns of it that no child covers/ }).click();
+  await page.getByLabel("Find a table or column").fill("price");
+  await page.getByRole("button", { name: "price(eur) real" }).click();
+  assert.equal(await editor.inputValue(), 'self_dur"price(eur)"');
+});
+
+test("a row leads to its slice, and a result becomes a chart", async (t) => {
+  const { page, grid, run } = await openSql(t, trace(events));
+  await run("select name, id as which from slice order by dur");
+  await grid.getByRole("gridcell", { name: "paint" }).dblclick();
+  await page.getByRole("tab", { name: "Timeline", selected: true }).waitFor();
+  await idle(page);
+  assert.match(await page.getByRole("tabpanel", { name: "Slice Detail" }).innerText(), /paint[^]*1\.5 ms/);
+
+  await page.getByRole("tab", { name: "SQL" }).click();
+  await run("select ts, dur from slice");
+  await page.getByRole("tab", { name: "Chart" }).click();
+  await page.getByRole("region", { name: "Result" }).getByText("3 points").waitFor();
+});
+
+test("a result becomes a track that stays out of the tables, and can be removed", async (t) => {
+  const { app, page, run } = await openSql(t, trace(events));
+  const counts = () => app.query("select (select count(*) from slice) s, (select count(*) from track) t, count(*) r from run");
+  const before = await counts();
+  await run("select ts + dur as ts, 250000 as dur, 'after ' || name as name from slice where name = 'paint'");
+  await page.getByRole("button", { name: "Add as a track" }).click();
+  await page.getByRole("tab", { name: "Timeline", selected: true }).waitFor();
+  await idle(page);
+  const detail = await page.getByRole("tabpanel", { name: "Slice Detail" }).innerText();
+  for (const text of ["after paint", "2.5 ms", "250 µs"]) assert.ok(detail.includes(text), detail);
+  assert.deepEqual(await counts(), before);
+
+  await page.getByRole("tab", { name: "SQL" }).click();
+  await page.getByRole("button", { name: "Remove the track Query 1" }).click();
+  await page.getByRole("button", { name: "Query 1", exact: true }).waitFor({ state: "detached" });
+  await run("select 5 as ts, 1 as dur");
+  await page.getByRole("button", { name: "Add as a track" }).click();
+  await page.getByText("A ts of 5 is outside the trace").waitFor();
+});
+
+test("Sources tells what became of each file", async (t) => {
+  const text = JSON.stringify({ traceEvents: [span("a", 0, 5), { ph: "X", name: "timeless", pid: 1, tid: 1 }], gpu: "<b>G9</b>" });
+  const cut = file("cut.db", "SQLite format 3\0 and no more");
+  const { page } = await openSql(t, file("good.json", text), file("notes.txt", "Remember the milk."), cut);
+  await page.getByRole("tab", { name: "Sources" }).click();
+  const rows = Object.fromEntries((await rowsOf(page.getByRole("grid", { name: "Files" }))).map((row) => [row[0], row]));
+  assert.deepEqual(rows["good.json"].slice(2, 5), [`${text.length} B`, "1", "Supplies its run's events"]);
+  assert.match(rows["notes.txt"][4], /^Skipped: /);
+  assert.match(rows["cut.db"][4], /^Unreadable: the database is cut short/);
+
+  const problems = page.getByRole("list", { name: "Import problems" }).getByRole("listitem");
+  assert.equal(await problems.count(), 2);
+  await page.getByRole("gridcell", { name: "good.json" }).first().click();
+  assert.match(await problems.innerText(), new RegExp(`1 time, first at byte ${text.indexOf('{"ph":"X","name":"timeless"')}\\b`));
+  assert.match(await page.getByRole("region", { name: "Run details" }).innerText(), /Slices\s+1\b[^]*gpu\s+<b>G9<\/b>/);
+});
