@@ -4,7 +4,7 @@ use tracedrop_model::Trace;
 use tracedrop_protocol::curve::{Axis, Curve, CurveColumn, CurveInfo, Mark, XColumn};
 use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
 
-use super::x_reader::{Clock, XReader, is_missing, mostly};
+use super::x_reader::{XReader, holds_times, is_missing, mostly};
 
 /// As many as there are colours. The user can choose more.
 const MOST_SERIES_AT_FIRST: usize = 8;
@@ -55,8 +55,7 @@ impl CurveLayout {
             None => {
                 let others = numeric.iter().copied().filter(|&column| x != XColumn::Column(column));
                 // Beside a time since 1970 every other series would be a flat line.
-                let is_time =
-                    |&column: &usize| columns[column].unit == Unit::Plain && Clock::of(&present[column]).is_some();
+                let is_time = |&column: &usize| holds_times(&columns[column], &present[column]);
                 let (times, values): (Vec<_>, Vec<_>) = others.partition(is_time);
                 if values.is_empty() { times } else { values }.into_iter().take(MOST_SERIES_AT_FIRST).collect()
             }

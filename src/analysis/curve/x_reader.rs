@@ -29,9 +29,16 @@ pub(super) fn mostly(cells: &[&Cell], test: impl Fn(&Cell) -> bool) -> bool {
     cells.iter().filter(|cell| test(cell)).count() * 10 >= cells.len() * 9
 }
 
+/// Whether a column that is not the x holds times since 1970. A few gigabytes look like seconds, so those go by name.
+pub(super) fn holds_times(column: &ColumnInfo, present: &[&Cell]) -> bool {
+    let is_named_so = || ["time", "date"].iter().any(|word| column.name.to_ascii_lowercase().contains(word));
+    column.unit == Unit::Plain
+        && Clock::of(present).is_some_and(|clock| clock != Clock::Number(SECOND) || is_named_so())
+}
+
 /// How a column writes the time.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Clock {
+enum Clock {
     /// In units of this many nanoseconds.
     Number(i64),
     Text,
@@ -39,7 +46,7 @@ pub(super) enum Clock {
 
 impl Clock {
     /// `present` are a column's first values, without the missing ones.
-    pub fn of(present: &[&Cell]) -> Option<Self> {
+    fn of(present: &[&Cell]) -> Option<Self> {
         let is_epoch = |unit: i64| {
             let seconds = |cell: &Cell| cell.real().map(|number| number * unit as f64 / SECOND as f64);
             mostly(present, |cell| seconds(cell).is_some_and(|seconds| EPOCH_SECONDS.contains(&seconds)))
@@ -181,6 +188,15 @@ mod tests {
         assert_eq!(read(&trace, &["2026-06-09 18:13:22".into()]), (Axis::TIME, vec![Some(2e9)]));
         assert_eq!(read(&trace, &[1_781_000_003_000_i64.into()]), (Axis::TIME, vec![Some(3e9)]));
         assert!(matches!(read(&trace, &["2026-06-10 18:13:22".into()]).0, Axis::Calendar { .. }));
+    }
+
+    #[test]
+    fn gigabytes_are_no_times() {
+        let holds = |name, value: i64| holds_times(&ColumnInfo::new(name, Unit::Plain, ""), &[&value.into()]);
+        assert_eq!(
+            [holds("rss", 2_000_000_000), holds("end_time", 2_000_000_000), holds("end", START)],
+            [false, true, true]
+        );
     }
 
     #[test]

@@ -66,9 +66,12 @@ pub(super) fn x_ticks(plot: &Plot, span: Span, width: f64) -> Vec<Tick> {
             let is_whole = plot.xs.iter().all(|x| x.fract() == 0.0);
             number_ticks(round_step(shortest).max(if is_whole { 1.0 } else { 0.0 }), span, unit)
         }
+        Axis::Logarithmic(unit) if span.high < 10.0 * span.low => number_ticks(round_step(shortest), span, unit),
         Axis::Logarithmic(unit) => {
-            let powers = (0..19).map(|power| 10f64.powi(power)).filter(|&at| span.contains(at));
-            powers.map(|at| Tick { at, text: format::quantity(at, unit) }).collect()
+            let decades = (span.high / span.low.max(1.0)).log10();
+            let digits: &[f64] = if width / decades > 2.0 * X_SPACING { &[1.0, 2.0, 5.0] } else { &[1.0] };
+            let round = (0..19).flat_map(|power| digits.iter().map(move |digit| digit * 10f64.powi(power)));
+            round.filter(|&at| span.contains(at)).map(|at| Tick { at, text: format::quantity(at, unit) }).collect()
         }
         Axis::Calendar { origin } => calendar_ticks(origin, shortest, span),
         Axis::Labels => {

@@ -10,6 +10,7 @@ use self::list::Entry;
 pub use self::view::{CurveView, CurveZoom};
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
+use crate::dom::root_element;
 use crate::pages::{Fit, Page};
 use crate::parts::controls::empty_state;
 use crate::parts::pane::{Side, pane};
@@ -30,7 +31,8 @@ pub fn show_curve(app: App, source: CurveSource) {
 }
 
 fn view() -> View {
-    let (app, zoom, table_height) = (use_app(), CurveZoom::default(), create_signal(220.0));
+    let (app, zoom) = (use_app(), CurveZoom::default());
+    let table_height = create_signal((f64::from(root_element().client_height()) * 0.3).round());
     let chosen = create_selector(move || app.curve.get_clone());
     let from_slices = create_signal(Vec::<Entry>::new());
     let curve = move |source: CurveSource| -> View {
@@ -52,6 +54,6 @@ fn view() -> View {
             empty_state("No curve is chosen", advice).into()
         }
     };
-    let list = pane(Side::Left, "the list of curves", create_signal(248.0), list::view(*from_slices));
+    let list = pane(Side::Left, "the list of curves", create_signal(230.0), list::view(*from_slices));
     div().class("fill curves").children((list, div().class("fill curve").children(content))).into()
 }

@@ -8,8 +8,8 @@ use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::{Selection, format};
 
 use crate::app::{Reveal, use_app};
-use crate::dom::input_value;
 use crate::dom::prelude::*;
+use crate::dom::{input_value, root_element};
 use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::controls::{empty_state, icon_button};
@@ -34,7 +34,8 @@ struct Chosen {
 pub fn slice_list() -> View {
     let selection = use_app().selection;
     let has_area = create_selector(move || selection.with(|selection| *selection != Selection::default()));
-    let (argument, side_tab, side_width) = (create_signal(None), create_signal(HISTOGRAM), create_signal(400.0));
+    let (argument, side_tab) = (create_signal(None), create_signal(HISTOGRAM));
+    let side_width = create_signal((f64::from(root_element().client_width()) * 0.32).round());
     View::from_dynamic(move || match has_area.get() {
         true => untrack(|| statistics(argument, side_tab, side_width)),
         false => empty_state("No area is selected", "Drag over the tracks to see statistics of their slices.").into(),

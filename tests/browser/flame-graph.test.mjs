@@ -1,0 +1,127 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { openPage, trace } from "./harness.mjs";
+
+const span = (name, ts, dur, tid = 1) => ({ ph: "X", pid: 1, tid, name, ts, dur });
+
+// On thread 1, main (100 µs) holds parse (30, with read 10) and run (50, with run 20, with read 5). Thread 2 is a
+// second main (20).
+const EVENTS = [
+  span("main", 0, 100),
+  span("parse", 5, 30),
+  span("read", 10, 10),
+  span("run", 40, 50),
+  span("run", 45, 20),
+  span("read", 50, 5),
+  span("main", 0, 20, 2),
+];
+
+async function openFlameGraph(t, events = EVENTS) {
+  const app = await openPage(t);
+  const { page } = app;
+  await app.open(trace(events));
+  await page.getByRole("tab", { name: "Flame graph" }).click();
+  const canvas = page.getByRole("img", { name: "Flame graph" });
+  /** The place that is `share` of the way across, in row `row`. */
+  const at = async (share, row) => {
+    await app.settled();
+    return { position: { x: 8 + share * ((await canvas.boundingBox()).width - 16), y: 17 + row * 19 } };
+  };
+  const read = async (share, row) => {
+    await canvas.hover(await at(share, row));
+    return app.tooltip();
+  };
+  const save = async (name) => {
+    await app.settled();
+    await page.getByRole("button", { name: "Export" }).click();
+    const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("menuitem", { name }).click()]);
+    return readFileSync(await download.path(), "utf8");
+  };
+  const crumbs = async () => {
+    await app.settled();
+    return page.getByRole("navigation", { name: "Zoom" }).getByRole("button").allInnerTexts();
+  };
+  return { app, page, canvas, at, read, save, crumbs };
+}
+
+test("a box shows its figures, zooms on a click, and the breadcrumb leads back", async (t) => {
+  const { page, canvas, at, read, crumbs } = await openFlameGraph(t);
+  const figures = { Total: "20 µs", Self: "15 µs", Calls: "1", "Of parent": "40.0%", "Of all": "16.7%" };
+  assert.deepEqual(await read(0.1, 3), { title: "run", ...figures });
+  assert.equal((await read(0.9, 1)).Calls, "2");
+
+  await canvas.click(await at(0.5, 2));
+  assert.deepEqual(await crumbs(), ["All", "main", "parse"]);
+  assert.equal((await read(0.3, 3)).Total, "10 µs");
+  await page.getByRole("button", { name: "All", exact: true }).click();
+  assert.deepEqual(await crumbs(), ["All"]);
+});
+
+test("search gives the matched share, with case and regular expressions", async (t) => {
+  const { app, page } = await openFlameGraph(t);
+  const matched = async (text) => {
+    await page.getByLabel("Search frames").fill(text);
+    await app.settled();
+    return page.locator(".flame-matched").innerText();
+  };
+  assert.equal(await matched("RUN"), "41.7% matched (50 µs)");
+  await page.getByRole("button", { name: "Match case" }).click();
+  assert.equal(await matched("RUN"), "No match");
+  await page.getByRole("button", { name: "Regular expression" }).click();
+  assert.equal(await matched("^r"), "50.0% matched (60 µs)");
+  assert.match(await matched("(r"), /unclosed group/);
+});
+
+test("each shape exports its stacks", async (t) => {
+  const { page, canvas, at, save } = await openFlameGraph(t);
+  const stacks = async () => (await save("Folded stacks")).trim().split("\n").sort();
+  const toggle = (name) => page.getByRole("button", { name }).click();
+  await toggle("Fold recursion");
+  const folded = ["main 40000", "main;parse 20000", "main;parse;read 10000", "main;run 45000", "main;run;read 5000"];
+  assert.deepEqual(await stacks(), folded);
+
+  await canvas.click({ ...(await at(0.02, 3)), button: "right" });
+  await page.getByRole("menuitem", { name: "Focus on this function" }).click();
+  await toggle("Inverted");
+  assert.deepEqual(await stacks(), ["read;parse;main 10000", "read;run;main 5000"]);
+
+  await toggle("Clear the focus");
+  await toggle("By thread");
+  assert.ok((await stacks()).includes("Thread 2 (pid 1, tid 2);main 20000"));
+});
+
+test("the picture exports as SVG in which names stay text", async (t) => {
+  const name = '</text><script>"&';
+  const { page, save } = await openFlameGraph(t, [span(name, 0, 10)]);
+  const texts = await page.evaluate(
+    (svg) => [...new DOMParser().parseFromString(svg, "image/svg+xml").querySelectorAll("text")].map((text) => text.textContent),
+    await save("SVG picture"),
+  );
+  assert.deepEqual(texts, ["All", "10 µs", name, "10 µs"]);
+});
+
+test("keys move, zoom and lead to the slice on the timeline", async (t) => {
+  const { app, page, crumbs } = await openFlameGraph(t);
+  await app.settled();
+  await page.locator(":focus").blur();
+  for (const key of ["ArrowDown", "ArrowDown", "ArrowRight", "Enter"]) await page.keyboard.press(key);
+  assert.deepEqual(await crumbs(), ["All", "main", "parse"]);
+  await page.keyboard.press("Backspace");
+  assert.deepEqual(await crumbs(), ["All", "main"]);
+  await page.keyboard.press("ArrowDown");
+  await page.keyboard.press("t");
+  await page.getByRole("heading", { name: "read" }).waitFor();
+  assert.match(await page.locator(".slice-facts").innerText(), /Start\s+10 µs/);
+});
+
+test("a stack that is thousands deep scrolls to its end", async (t) => {
+  const depth = 5000;
+  const events = Array.from({ length: depth }, (_, level) => span(`f${level}`, level, 100_000 - 2 * level));
+  const { app, page, canvas } = await openFlameGraph(t, events);
+  await app.settled();
+  await page.locator(".flame-scroller").evaluate((scroller) => scroller.scrollTo(0, scroller.scrollHeight));
+  const { x, y, height } = await canvas.boundingBox();
+  await page.mouse.move(x + 100, y + height - 17);
+  await page.getByRole("tooltip").getByText(`f${depth - 1}`).waitFor();
+});
