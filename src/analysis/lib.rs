@@ -5,6 +5,7 @@ pub mod arguments;
 pub mod call_tree;
 pub mod curve;
 pub mod distribution;
+pub mod explanations;
 pub mod findings;
 pub mod matcher;
 pub mod names;

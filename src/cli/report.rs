@@ -5,7 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Args, ValueEnum};
+use futures_lite::future::block_on;
 use serde_json::{Value, json};
+use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::format;
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
 
@@ -29,14 +31,15 @@ enum Format {
 
 impl Report {
     pub fn run(self, output: &mut impl Write) -> Result<ExitCode> {
-        let (_, summary) = self.inputs.open()?;
+        let (engine, summary) = self.inputs.open()?;
+        let findings = block_on(engine.ask(GetFindings))?;
         // The report lists them too, and on one screen once is enough.
         if self.format == Format::Json || !io::stdout().is_terminal() {
             warn_of_problems(&summary);
         }
         match self.format {
-            Format::Text => write_text(output, &summary)?,
-            Format::Json => writeln!(output, "{}", printable_json(&format!("{:#}", as_json(&summary))))?,
+            Format::Text => write_text(output, &summary, &findings)?,
+            Format::Json => writeln!(output, "{}", printable_json(&format!("{:#}", as_json(&summary, &findings))))?,
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -48,7 +51,7 @@ fn totals(run: &RunInfo) -> Vec<(String, u64)> {
     totals.into_iter().map(|(name, count)| (name, count.as_u64().unwrap_or(0))).collect()
 }
 
-fn write_text(output: &mut impl Write, summary: &Summary) -> io::Result<()> {
+fn write_text(output: &mut impl Write, summary: &Summary, findings: &[Finding]) -> io::Result<()> {
     let sources = summary.sources.iter().map(|source| {
         let format = source.format.clone().unwrap_or_default();
         vec![Left(source.name.clone()), Left(format), Right(format::bytes(source.bytes)), Left(describe_role(source))]
@@ -67,7 +70,22 @@ fn write_text(output: &mut impl Write, summary: &Summary) -> io::Result<()> {
         let length = run.range.map(|range| format::duration(range.duration()));
         (!held.is_empty()).then(|| vec![Left(run.name.clone()), Right(length.unwrap_or_default()), Left(held)])
     });
-    write_section(output, "Totals", runs.collect())
+    write_section(output, "Totals", runs.collect())?;
+
+    let findings = findings.iter().flat_map(|finding| {
+        let run = run_of(summary, finding).filter(|_| summary.runs.len() > 1).map(|run| format!(", in {}", run.name));
+        let time = finding.time.map(|time| format!(", at {}", format::time(time.start)));
+        let title = format!("{}{}{}", finding.title, time.unwrap_or_default(), run.unwrap_or_default());
+        [
+            vec![Right(format::duration(finding.impact_ns)), Left(finding.kind.clone()), Left(title)],
+            vec![Right(String::new()), Left(String::new()), Left(finding.detail.clone())],
+        ]
+    });
+    write_section(output, "Findings", findings.collect())
+}
+
+fn run_of<'a>(summary: &'a Summary, finding: &Finding) -> Option<&'a RunInfo> {
+    summary.runs.iter().find(|run| run.id == finding.run)
 }
 
 fn describe_role(source: &SourceInfo) -> String {
@@ -89,7 +107,7 @@ fn write_section(output: &mut impl Write, title: &str, rows: Vec<Vec<Aligned>>) 
     writeln!(output)
 }
 
-fn as_json(summary: &Summary) -> Value {
+fn as_json(summary: &Summary, findings: &[Finding]) -> Value {
     let sources = summary.sources.iter().map(|source| {
         json!({
             "id": source.id, "run_id": source.run, "name": source.name, "format": source.format, "bytes": source.bytes,
@@ -108,12 +126,20 @@ fn as_json(summary: &Summary) -> Value {
         let (ts, dur) = run.range.map(|range| (range.start - run.shift, range.duration())).unzip();
         json!({ "id": run.id, "name": run.name, "host": run.host, "ts": ts, "dur": dur, "totals": run.totals })
     });
+    let findings = findings.iter().map(|finding| {
+        let time = finding.time.zip(run_of(summary, finding));
+        let (ts, dur) = time.map(|(time, run)| (time.start - run.shift, time.duration())).unzip();
+        json!({
+            "run_id": finding.run, "kind": finding.kind, "impact_ns": finding.impact_ns, "title": finding.title,
+            "detail": finding.detail, "ts": ts, "dur": dur, "upid": finding.process, "utid": finding.thread,
+        })
+    });
     let mut all = json!({});
     for (name, count) in summary.runs.iter().flat_map(totals) {
         all[&name] = (all[&name].as_u64().unwrap_or(0) + count).into();
     }
     json!({
         "sources": Value::from_iter(sources), "import_problems": Value::from_iter(problems),
-        "runs": Value::from_iter(runs), "totals": all,
+        "runs": Value::from_iter(runs), "totals": all, "findings": Value::from_iter(findings),
     })
 }

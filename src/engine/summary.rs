@@ -1,6 +1,7 @@
 //! Describes what is open, in the order and with the titles that the page shows.
 
-use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Source, Trace, TrackData};
+use tracedrop_analysis::explanations::explain_track;
+use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, TrackData, serving};
 use tracedrop_protocol::session::{
     ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackKind,
     TrackShape,
@@ -84,7 +85,8 @@ fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
 
 fn describe_run(run: &OpenRun) -> RunInfo {
     let is_empty = |open: &OpenTrack| open.track.slices().is_some_and(|track| track.slices.is_empty());
-    let mut tracks: Vec<_> = run.open_tracks().filter(|open| !is_empty(open)).collect();
+    let mut tracks: Vec<_> =
+        run.open_tracks().filter(|open| !is_empty(open) && open.track.provenance != Provenance::Superseded).collect();
     tracks.sort_by_cached_key(display_order);
     let processes = tracks.chunk_by(|a, b| a.track.process == b.track.process).map(|tracks| {
         let process = tracks[0].track.process;
@@ -103,6 +105,7 @@ fn describe_run(run: &OpenRun) -> RunInfo {
         clock: run.clock,
         range: run.range.map(|range| range.shifted(run.shift())),
         totals: run.totals(),
+        is_serving: serving::is_capture(run),
         processes: processes.collect(),
     }
 }
@@ -146,6 +149,7 @@ fn process_title(run: &OpenRun, process: &Process) -> String {
 fn describe_track(open: &OpenTrack) -> TrackInfo {
     let (run, track) = (open.run, open.track);
     let name = run.track_name(track);
+    let explanation = explain_track(run, track).map(str::to_owned);
     let shape = match &track.data {
         TrackData::Slices(track) => {
             TrackShape::Slices { count: track.slices.len() as u32, rows: track.rows.len() as u32 }
@@ -162,6 +166,7 @@ fn describe_track(open: &OpenTrack) -> TrackInfo {
             Some(thread) => with_id(&name, &run.os_id_text(run.threads[thread.index()].tid)),
             None => name.into_owned(),
         },
+        explanation,
         kind: track.kind,
         thread: track.thread.map(|thread| run.thread_id(thread)),
         shape,

@@ -2,6 +2,7 @@
 //!
 //! Importers only decode. What the events mean is worked out by the builders of `tracedrop_model::build`.
 
+mod ascend;
 mod chrome;
 mod container;
 mod error;
@@ -12,6 +13,7 @@ mod lines;
 mod linked_frames;
 mod loader;
 mod registry;
+mod serving;
 mod sqlite;
 mod window;
 

@@ -1,7 +1,8 @@
 //! One import from start to end: open the containers, recognise the files, read them, and list what became of each.
 
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Bytes, Pace, Problems, Run, Source, Trace};
+use tracedrop_model::serving::is_capture;
+use tracedrop_model::{Bytes, OpenRun, Pace, Problems, Run, Source, Trace};
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::session::Role;
 
@@ -10,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
 use crate::registry::{FORMATS, Reader};
+use crate::{ascend, serving, sqlite};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
@@ -20,6 +22,7 @@ pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace)
     let mut loader = Loader { trace, job: Job::new(pace), waiting: Vec::new() };
     loader.discover(files.into_iter().map(|(path, bytes)| Input::new(path, bytes)).collect()).await;
     loader.read_all().await;
+    sqlite::place_tables(loader.trace);
     loader.trace.line_up();
 }
 
@@ -138,13 +141,20 @@ impl Loader<'_> {
                 .map_or(String::new(), |problem| format!(". {}", problem.message.trim_end_matches('.')));
             return Source { problems, ..input.source(Role::Unreadable(format!("it holds no usable events{cause}"))) };
         }
-        let (run, role) = self.add_once(run);
+        let (run, role) = self.add_once(run, &input.path).await;
         Source { run: Some(run), problems, ..input.source(role) }
     }
 
     /// A recording that arrives twice, as in a folder with both `trace.json` and `trace.json.gz`, counts once.
-    fn add_once(&mut self, run: Run) -> (RunId, Role) {
-        match self.trace.runs().iter().find(|open| open.is_same_recording(&run)) {
+    pub async fn add_once(&mut self, mut run: Run, path: &str) -> (RunId, Role) {
+        if is_capture(&run) {
+            return serving::add_parsed(self.trace, run, path, self.job.pace).await;
+        }
+        if let Some(rank) = ascend::rank_folder(path) {
+            run.name = rank.to_owned();
+        }
+        let holds = |open: &&OpenRun| open.is_same_recording(&run) || serving::holds_system_trace(open, &run);
+        match self.trace.runs().iter().find(holds) {
             Some(open) => (open.id, Role::OtherEncoding),
             None => (self.trace.add_run(run), Role::Events),
         }

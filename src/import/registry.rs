@@ -8,14 +8,16 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
-use crate::{chrome, folded, sqlite};
+use crate::{chrome, folded, serving, sqlite};
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &sqlite::FORMAT,
     &folded::FORMAT,
-    // Last, because it has to try any JSON: `traceEvents` may come after megabytes of other data.
+    // After all other JSON, because it has to try any: `traceEvents` may come after megabytes of other data.
     &chrome::FORMAT,
+    // After the files of the captures that they belong to.
+    &serving::exports::CSV,
 ];
 
 pub struct Format {

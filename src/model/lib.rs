@@ -4,6 +4,7 @@
 //! built, so a load can be dropped at any point and a long analysis can hold on to what it started with. Times in a run
 //! are integer nanoseconds on the file's own clock; [`OpenRun::shift`] leads to the session time that the page uses.
 
+mod absorb;
 mod args;
 pub mod build;
 mod bytes;
@@ -16,6 +17,7 @@ mod memo;
 mod problems;
 mod run;
 mod samples;
+pub mod serving;
 mod slices;
 mod source;
 mod stacks;

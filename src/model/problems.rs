@@ -31,6 +31,10 @@ impl Problems {
         }
     }
 
+    pub fn append(&mut self, later: Self) {
+        self.0.extend(later.0);
+    }
+
     pub fn list(&self) -> &[Problem] {
         &self.0
     }

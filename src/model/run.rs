@@ -58,6 +58,8 @@ pub enum Provenance {
     Sums,
     /// Worked out by us to be drawn: in neither SQL's `slice` and `counter` nor statistics.
     Derived,
+    /// The producer's values, which are wrong: in SQL, while a derived track is drawn in its place.
+    Superseded,
 }
 
 #[derive(Clone, PartialEq)]

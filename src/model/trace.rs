@@ -21,13 +21,38 @@ pub struct Trace {
     next: FirstIds,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 struct FirstIds {
     run: u32,
     process: u32,
     thread: u32,
     track: u32,
     slice: u64,
+}
+
+impl FirstIds {
+    /// For a run that starts with these ids: that of each track's first slice, and those that follow its own.
+    fn after(self, run: &Run) -> (Rc<[u64]>, Self) {
+        let mut slice = self.slice;
+        let first_slices = run.tracks.iter().map(|track| {
+            slice += track.slice_rows() as u64;
+            slice - track.slice_rows() as u64
+        });
+        let first_slices = first_slices.collect();
+        let process = self.process + run.processes.len() as u32;
+        let (thread, track) = (self.thread + run.threads.len() as u32, self.track + run.tracks.len() as u32);
+        (first_slices, Self { run: self.run + 1, process, thread, track, slice })
+    }
+
+    fn max(self, other: Self) -> Self {
+        Self {
+            run: self.run.max(other.run),
+            process: self.process.max(other.process),
+            thread: self.thread.max(other.thread),
+            track: self.track.max(other.track),
+            slice: self.slice.max(other.slice),
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -163,15 +188,8 @@ impl Trace {
     /// Call [`Self::line_up`] after the last.
     pub fn add_run(&mut self, run: Run) -> RunId {
         let first = self.next;
-        let first_slices = run.tracks.iter().map(|track| {
-            self.next.slice += track.slice_rows() as u64;
-            self.next.slice - track.slice_rows() as u64
-        });
-        let first_slices = first_slices.collect();
-        self.next.run += 1;
-        self.next.process += run.processes.len() as u32;
-        self.next.thread += run.threads.len() as u32;
-        self.next.track += run.tracks.len() as u32;
+        let first_slices;
+        (first_slices, self.next) = first.after(&run);
         let id = RunId(first.run);
         self.runs.push(OpenRun { id, run: Rc::new(run), clock: 0, origin: 0, moved_by: 0, first, first_slices });
         id
@@ -182,6 +200,31 @@ impl Trace {
         if let Some(open) = self.runs.iter_mut().find(|open| open.id == id) {
             change(Rc::make_mut(&mut open.run));
         }
+    }
+
+    /// Leaves ids unused after the latest run, so that it can grow when more of its files are added.
+    pub fn leave_room(&mut self) {
+        self.next.process += 1 << 10;
+        self.next.thread += 1 << 14;
+        self.next.track += 1 << 14;
+        self.next.slice += 1 << 28;
+    }
+
+    /// Replaces a run by one that only appends to it. It keeps its ids if the new ones fit before the next run's, and
+    /// otherwise becomes a new run, to which its sources move.
+    pub fn grow_run(&mut self, id: RunId, run: Run) -> RunId {
+        let Ok(index) = self.runs.binary_search_by_key(&id, |open| open.id) else { return self.add_run(run) };
+        let (first, limit) = (self.runs[index].first, self.runs.get(index + 1).map(|next| next.first));
+        let (first_slices, end) = first.after(&run);
+        if limit.is_some_and(|limit| end.max(limit) != limit) {
+            self.remove_run(id);
+            let moved = self.add_run(run);
+            self.sources.iter_mut().filter(|source| source.run == Some(id)).for_each(|source| source.run = Some(moved));
+            return moved;
+        }
+        self.next = self.next.max(end);
+        (self.runs[index].run, self.runs[index].first_slices) = (Rc::new(run), first_slices);
+        id
     }
 
     /// Its ids are not used again.

@@ -71,6 +71,8 @@ pub struct RunInfo {
     /// `None` for a run with no events, such as a plain database.
     pub range: Option<TimeRange>,
     pub totals: Totals,
+    /// Whether it is a capture of an LLM server.
+    pub is_serving: bool,
     /// In display order.
     pub processes: Vec<ProcessInfo>,
 }
@@ -100,6 +102,8 @@ pub struct TrackInfo {
     pub id: TrackId,
     /// With the tid, ready to show.
     pub title: String,
+    /// What a track of a known producer shows.
+    pub explanation: Option<String>,
     pub kind: TrackKind,
     pub thread: Option<ThreadId>,
     pub shape: TrackShape,

@@ -18,6 +18,7 @@ fn summary(rows: u32) -> Summary {
     let track = |id, title: &str, shape| TrackInfo {
         id: TrackId(id),
         title: title.into(),
+        explanation: None,
         kind: TrackKind::Thread,
         thread: None,
         shape,
@@ -41,6 +42,7 @@ fn summary(rows: u32) -> Summary {
         clock: 0,
         range: None,
         totals: Default::default(),
+        is_serving: false,
         processes,
     };
     Summary { runs: vec![run], ..Summary::default() }

@@ -1,6 +1,7 @@
 //! Our tables. An analysis declares its own in a file here, adds them to the list, and describes them in docs/sql.md.
 
 mod events;
+mod findings;
 mod sources;
 mod tracks;
 
@@ -9,5 +10,13 @@ use std::sync::LazyLock;
 use crate::definition::Definition;
 
 /// In the order of the schema browser.
-pub static TABLES: LazyLock<Vec<Definition>> =
-    LazyLock::new(|| [events::tables(), tracks::tables(), sources::tables()].into_iter().flatten().collect());
+pub static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {
+    let tables = [
+        events::tables(),
+        tracks::tables(),
+        // The analyses.
+        vec![findings::table()],
+        sources::tables(),
+    ];
+    tables.into_iter().flatten().collect()
+});

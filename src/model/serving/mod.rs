@@ -1,0 +1,124 @@
+//! The vocabulary of msServiceProfiler's captures of LLM servers, in all their generations.
+
+mod ids;
+
+pub use self::ids::{LINK, RequestIds, members};
+use crate::{OsId, Provenance, Run, Slice, SliceIx, Track, TrackIx};
+
+/// The key in [`Run::metadata`] of the size of the KV cache.
+pub const KV_BLOCKS: &str = "KV-cache blocks";
+
+/// What a slice means for the requests that it names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Arrival,
+    /// Tokenising, which may state the prompt's length.
+    Encode,
+    Enqueue,
+    Dequeue,
+    /// The scheduler forms a batch.
+    Schedule,
+    /// The scheduler has a batch run.
+    Execute,
+    /// One worker's pass through the model.
+    Forward,
+    /// The front end has a token of each request.
+    Token,
+    /// A request leaves the running state because its step is over.
+    StepOver,
+    /// A change of state whose name does not say which.
+    StateChange,
+    /// The last token is out.
+    DecodeEnd,
+    Response,
+}
+
+impl Event {
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "httpReq" => Self::Arrival,
+            "encode" | "tokenize" | "recvReq" | "processReq" => Self::Encode,
+            "Enqueue" | "ReqEnQueue" => Self::Enqueue,
+            "Dequeue" | "ReqDeQueue" => Self::Dequeue,
+            "BatchSchedule" | "batchFrameworkProcessing" => Self::Schedule,
+            "modelExec" | "Execute" => Self::Execute,
+            "forward" => Self::Forward,
+            "detokenize" | "decode" | "sendResponse" => Self::Token,
+            "PENDING" | "END" => Self::StepOver,
+            "ReqState" => Self::StateChange,
+            "DecodeEnd" => Self::DecodeEnd,
+            "httpRes" => Self::Response,
+            _ => return None,
+        })
+    }
+}
+
+/// The part of a track's name before the thread's id: `Execute` of `Execute(41500)`.
+pub fn domain(track_name: &str) -> &str {
+    track_name.split('(').next().unwrap_or_default()
+}
+
+/// No file says that it is a capture, so this goes by its tracks, which have names for ids, and its events.
+pub fn is_capture(run: &Run) -> bool {
+    let is_known = |domain| {
+        matches!(domain, "Request" | "http" | "Engine" | "Schedule" | "ModelExecute")
+            || matches!(Event::named(domain), Some(Event::Arrival | Event::Schedule | Event::Execute))
+    };
+    let names = ["httpReq", "batchFrameworkProcessing", "BatchSchedule", "modelExec", "forward"];
+    names.iter().any(|name| run.strings.find(name).is_some())
+        && run.threads.iter().any(|thread| matches!(thread.tid, OsId::Text(tid) if is_known(domain(&run.strings[tid]))))
+}
+
+/// Whether a track counts the KV cache's free blocks, and is to be believed.
+pub fn is_kv_counter(run: &Run, track: &Track) -> bool {
+    let name = run.text(track.name).unwrap_or_default();
+    track.points().is_some()
+        && track.provenance != Provenance::Superseded
+        && ["KVCache", "Schedule.KVCache", "deviceKvCache"].iter().any(|start| name.starts_with(start))
+}
+
+/// The server's `wanted` slices by start, which is also about the order that their arguments are stored in. Embedded
+/// system traces, whose threads have numbers, are left out.
+pub fn slices_by_time(run: &Run, wanted: impl Fn(&Slice) -> bool) -> Vec<(SliceIx, Slice)> {
+    let is_named = |track: &Track| track.thread.is_some_and(|ix| matches!(run.threads[ix.index()].tid, OsId::Text(_)));
+    let mut found = Vec::new();
+    for (track, data) in (0..).map(TrackIx).zip(&run.tracks).filter(|(_, track)| is_named(track)) {
+        let slices = (0..).zip(data.slices().into_iter().flat_map(|track| track.slices.iter()));
+        found
+            .extend(slices.filter(|(_, slice)| wanted(slice)).map(|(index, slice)| (SliceIx { track, index }, *slice)));
+    }
+    found.sort_by_key(|(_, slice)| slice.start);
+    found
+}
+
+/// A moment as the producer's tables have it: an epoch time in any unit, or `2026-06-09 18:13:20:000709` at UTC+8.
+pub fn table_time(text: &str) -> Option<i64> {
+    const YEARS_2001_TO_2096: std::ops::Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
+    const HOURS_EAST: i64 = 8;
+    let scaled = |decimals| tracedrop_json::scaled(text.as_bytes(), decimals);
+    if let Some(ts) = [0, 3, 6].into_iter().filter_map(scaled).find(|ts| YEARS_2001_TO_2096.contains(ts)) {
+        return Some(ts);
+    }
+    let field = |at: usize, length: usize| text.get(at..at + length)?.parse::<u32>().ok().map(i64::from);
+    let (year, month, day) = (field(0, 4)?, field(5, 2)?, field(8, 2)?);
+    // Years start in March here, so that the leap day is the last.
+    let (year, month) = if month <= 2 { (year - 1, month + 9) } else { (year, month - 3) };
+    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 719_469;
+    let seconds = ((days * 24 + field(11, 2)? - HOURS_EAST) * 60 + field(14, 2)?) * 60 + field(17, 2)?;
+    let ts = (seconds * 1_000_000 + field(20, 6).unwrap_or(0)).checked_mul(1000)?;
+    YEARS_2001_TO_2096.contains(&ts).then_some(ts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn table_times_in_every_spelling() {
+        let spellings =
+            ["2026-06-09 18:13:20:000709", "1781000000000.709", "1781000000000709.0", "1781000000000709000"];
+        assert_eq!(spellings.map(table_time), [Some(1_781_000_000_000_709_000); 4]);
+        assert_eq!(table_time("2025-01-09 15:48:03"), Some(1_736_408_883_000_000_000));
+        assert_eq!(["None", "355.0", "", "9999-99-99 99:99:99"].map(table_time), [None; 4]);
+    }
+}
