@@ -1,3 +1,4 @@
+import { measureAggregates } from "../aggregates.mjs";
 import { generateWith } from "../python.mjs";
 import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
@@ -8,5 +9,5 @@ export default ["calls", "gpu", "service"].map((shape) => ({
   extension: ".json",
   generate: (path, megabytes) => generateWith("make_trace.py", shape, megabytes, path),
   peer: perfetto,
-  measure: measureTimeline,
+  measure: async (page) => ({ ...(await measureTimeline(page)), ...(await measureAggregates(page)) }),
 }));

@@ -1,3 +1,4 @@
+import { measureAggregates } from "../aggregates.mjs";
 import { generateWith } from "../python.mjs";
 import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
@@ -9,6 +10,6 @@ export default [
     extension: ".json",
     generate: (path, megabytes) => generateWith("record_viztracer.py", megabytes, path),
     peer: perfetto,
-    measure: measureTimeline,
+    measure: async (page) => ({ ...(await measureTimeline(page)), ...(await measureAggregates(page)) }),
   },
 ];

@@ -49,8 +49,16 @@ pub fn histogram(durations: &[i64]) -> Histogram {
         [min].into_iter().chain((1..BINS).map(edge).filter(|&edge| edge < end)).chain([end]).collect();
     edges.dedup();
     let mut counts = vec![0; edges.len() - 1];
+    // A float's top bits cut each doubling into sixteen, so a table of them nearly always has the bin without a search.
+    let coarse = |dur: i64| (((dur - min) as f32).to_bits() >> 19) as usize;
+    let lowest_bin = |key| edges.partition_point(|&edge| coarse(edge) < key).saturating_sub(1);
+    let lowest_bins: Vec<_> = (0..=coarse(max)).map(lowest_bin).collect();
     for &dur in durations {
-        counts[edges.partition_point(|&edge| edge <= dur) - 1] += 1;
+        let mut bin = lowest_bins[coarse(dur)];
+        while edges[bin + 1] <= dur {
+            bin += 1;
+        }
+        counts[bin] += 1;
     }
     Histogram { edges, counts, is_logarithmic }
 }

@@ -22,12 +22,21 @@ impl Names {
             return names;
         }
         let mut names = Self::default();
-        let most_labels = trace.runs().iter().map(|run| run.labels.count()).max().unwrap_or(0);
-        let mut known = FxHashMap::with_capacity_and_hasher(most_labels, Default::default());
+        // Hashing is most of the cost, and the run with the most strings has numbered its names already.
+        let largest = trace.runs().iter().max_by_key(|run| run.strings.count());
+        let mut by_string = vec![None; largest.map_or(0, |run| run.strings.count())];
+        let mut by_text = FxHashMap::default();
         for (place, run) in (0..).zip(trace.runs()) {
             let mut numbers = Vec::with_capacity(run.labels.count());
             for (id, label) in run.labels.iter() {
-                numbers.push(*known.entry((run.name_of(id), run.text(label.detail))).or_insert_with(|| {
+                let string = largest.filter(|_| label.detail.is_none()).and_then(|largest| {
+                    if largest.id == run.id { Some(label.name) } else { largest.strings.find(run.name_of(id)) }
+                });
+                let number = match string {
+                    Some(string) => &mut by_string[string.index()],
+                    None => by_text.entry((run.name_of(id), run.text(label.detail))).or_default(),
+                };
+                numbers.push(*number.get_or_insert_with(|| {
                     names.first.push((place, id));
                     names.first.len() as u32 - 1
                 }));

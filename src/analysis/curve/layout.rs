@@ -2,7 +2,7 @@
 
 use tracedrop_model::Trace;
 use tracedrop_protocol::curve::{Axis, Curve, CurveColumn, CurveInfo, Mark, XColumn};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
+use tracedrop_protocol::table::{Cell, ColumnInfo, Table};
 
 use super::x_reader::{XReader, holds_times, is_missing, mostly};
 

@@ -1,0 +1,38 @@
+// Times what adds up every slice of a trace: the flame graph and the statistics of an area.
+
+/** @import { Page } from "playwright-core" */
+
+/**
+ * @param {Page} page
+ * @returns {Promise<import("./types.js").Figures>}
+ */
+export async function measureAggregates(page) {
+  /** @param {"tab" | "button"} role @param {string} name */
+  const timed = (role, name) => page.getByRole(role, { name }).evaluate(timeClick);
+  const flame = { "flame ms": await timed("tab", "Flame graph"), "inverted ms": await timed("button", "Inverted") };
+
+  // The Timeline page is behind, so the area is added up only when its tab is chosen.
+  await timed("tab", "Curves");
+  const strip = await page.locator("#activity-strip").boundingBox();
+  if (!strip) throw new Error("The activity strip is not on screen.");
+  await page.mouse.move(strip.x + 1, strip.y + strip.height / 2);
+  await page.mouse.down();
+  await page.mouse.move(strip.x + strip.width - 1, strip.y + strip.height / 2, { steps: 2 });
+  await page.mouse.up();
+  await timed("tab", "Timeline");
+  const area = await timed("tab", "Slice List");
+  await page.getByRole("grid", { name: "Slices by name" }).getByRole("gridcell").first().waitFor();
+  return { ...flame, "area ms": area };
+}
+
+/**
+ * Runs in the page. From a click until all that follows from it is on screen.
+ * @param {HTMLElement | SVGElement} control
+ */
+async function timeClick(control) {
+  const start = performance.now();
+  control.dispatchEvent(new MouseEvent("click", { bubbles: true }));
+  do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  while (document.documentElement.hasAttribute("data-busy"));
+  return performance.now() - start;
+}
