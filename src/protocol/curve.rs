@@ -137,6 +137,11 @@ pub struct GetPlot {
 }
 call!(GetPlot => Plot);
 
+/// Of as many of the first rows as can be read in a moment, to show while the rest are read.
+#[derive(Serialize, Deserialize)]
+pub struct PreviewPlot(pub GetPlot);
+call!(PreviewPlot => Plot);
+
 /// What a chart draws. Every series has a value for each x, and NaN is a gap.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plot {

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, Points};
 use tracedrop_protocol::curve::{
-    Axis, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot,
+    Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, PreviewPlot,
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::Place;
@@ -23,10 +23,12 @@ use crate::{Answer, Context};
 
 /// How many values of earlier curves are kept, for charts that show together and for going back.
 const VALUES_KEPT: f64 = 10e6;
+const PREVIEW_MS: f64 = 400.0;
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<DescribeCurve>();
     router.add::<GetPlot>();
+    router.add::<PreviewPlot>();
     router.add::<Fill<CurveRows>>();
     router.add::<LocateOnCurve>();
 }
@@ -37,22 +39,33 @@ impl Answer for DescribeCurve {
     }
 }
 
+/// The points of the rows that are read while `may_go_on`.
+async fn read_points(curve: &Curve, context: &Context, may_go_on: impl Fn() -> bool) -> Result<Points, Failure> {
+    let open = OpenCurve::of(curve, context).await?;
+    let (mut points, mut outcome) = (Points::new(open.layout.clone()), Ok(()));
+    let scan = open.data.scan(context, |_, cells| {
+        outcome = points.push(cells);
+        if outcome.is_ok() && may_go_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
+    scan.await?;
+    outcome?;
+    points.sort();
+    Ok(points)
+}
+
 impl Answer for GetPlot {
     async fn answer(self, context: &Context) -> Result<Plot, Failure> {
-        let make = async {
-            let open = OpenCurve::of(&self.curve, context).await?;
-            let (mut points, mut outcome) = (Points::new(open.layout.clone()), Ok(()));
-            let scan = open.data.scan(context, |_, cells| {
-                outcome = points.push(cells);
-                if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-            });
-            scan.await?;
-            outcome?;
-            points.sort();
-            Ok(points)
-        };
         let share = |points: &Points| (points.value_count() as f64 / VALUES_KEPT).max(0.02);
-        Ok(context.recent(self.curve.clone(), share, make).await?.plot(self.span, self.buckets, &context.pace).await)
+        let points = context.recent(self.curve.clone(), share, read_points(&self.curve, context, || true)).await?;
+        Ok(points.plot(self.span, self.buckets, &context.pace).await)
+    }
+}
+
+impl Answer for PreviewPlot {
+    async fn answer(self, context: &Context) -> Result<Plot, Failure> {
+        let (GetPlot { curve, span, buckets }, host) = (self.0, context.pace.host());
+        let until = host.now_ms() + PREVIEW_MS;
+        Ok(read_points(&curve, context, || host.now_ms() < until).await?.plot(span, buckets, &context.pace).await)
     }
 }
 

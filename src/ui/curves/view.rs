@@ -3,15 +3,15 @@
 use std::rc::Rc;
 
 use tracedrop_protocol::curve::{
-    Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, Mark, OnCurve, Plot, Span,
-    XColumn,
+    Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, Mark, OnCurve, Plot,
+    PreviewPlot, Span, XColumn,
 };
 use tracedrop_protocol::format;
 use tracedrop_protocol::grid::Row;
 
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
-use crate::dom::spawn;
+use crate::dom::{sleep, spawn};
 use crate::engine::{Query, create_query};
 use crate::parts::chart::{Chart, ChartAxis, FindPoint};
 use crate::parts::controls::{checkbox, empty_state, icon_button, picker, text_button, toggle_button};
@@ -19,6 +19,9 @@ use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::menu::MenuItem;
 use crate::parts::popover::Popover;
+
+/// A curve that is not whole by then shows its first rows meanwhile.
+const PREVIEW_AFTER_MS: u32 = 600;
 
 const MARKS: [(Mark, &str); 6] = [
     (Mark::Line, "Line"),
@@ -52,17 +55,25 @@ pub struct CurveView {
     chart: Chart,
     info: Query<DescribeCurve>,
     plot: Query<GetPlot>,
+    preview: Query<PreviewPlot>,
 }
 
 impl CurveView {
     pub fn new(source: CurveSource, zoom: CurveZoom) -> Self {
         let (app, chart, curve) = (use_app(), Chart::new(zoom.axis), create_signal(Curve::from(source)));
         let info = create_query(move || Some(DescribeCurve(curve.get_clone())));
-        let plot = create_query(move || {
+        let request = move || {
             let (request, _) = info.answer().filter(|(_, info)| !info.series.is_empty())?;
             Some(GetPlot { curve: request.0.clone(), span: zoom.axis.span(), buckets: chart.buckets()? })
+        };
+        let (plot, is_late) = (create_query(request), create_signal(false));
+        spawn(async move {
+            sleep(PREVIEW_AFTER_MS).await;
+            is_late.set(true);
         });
-        let this = Self { app, curve, mark: create_signal(None), zoom, chart, info, plot };
+        let preview =
+            create_query(move || request().filter(|_| is_late.get() && plot.reply().is_none()).map(PreviewPlot));
+        let this = Self { app, curve, mark: create_signal(None), zoom, chart, info, plot, preview };
         this.follow_axis();
         this
     }
@@ -103,7 +114,7 @@ impl CurveView {
 
     /// The toolbar and the chart, for a flex column.
     pub fn chart(self) -> View {
-        let shown = move || self.plot.reply().zip(self.mark());
+        let shown = move || self.plot.reply().or(self.preview.reply()).zip(self.mark());
         let obstacle = create_selector(move || self.obstacle());
         let obstacle = move || obstacle.get_clone().map(|(title, advice)| empty_state(title, advice).into());
         let body = (self.chart.view("Curve", shown), obstacle, self.plot.status());
@@ -125,6 +136,11 @@ impl CurveView {
         }
     }
 
+    fn count_text(self) -> String {
+        let of_preview = || self.preview.reply().map(|plot| format!("First {}", count_text(&plot)));
+        self.plot.reply().map(|plot| count_text(&plot)).or_else(of_preview).unwrap_or_default()
+    }
+
     fn toolbar(self) -> View {
         let CurveZoom { axis, is_locked, .. } = self.zoom;
         let text = move |field: fn(&CurveInfo) -> &String| {
@@ -141,10 +157,7 @@ impl CurveView {
                     .class("muted ellipsis curve-description")
                     .title(text(|info| &info.description))
                     .children(text(|info| &info.description)),
-                span()
-                    .class("muted curve-count")
-                    .role("status")
-                    .children(move || self.plot.reply().map(|plot| count_text(&plot)).unwrap_or_default()),
+                span().class("muted curve-count").role("status").children(move || self.count_text()),
                 div().class("divider"),
                 Popover::default().view(columns, "Columns", move || self.column_choices()),
                 picker("Kind of chart", marks, move || self.mark(), move |mark| self.mark.set(mark)),
