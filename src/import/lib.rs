@@ -5,16 +5,24 @@
 mod ascend;
 mod chrome;
 mod container;
+mod csv_table;
 mod error;
+mod firefox;
 mod folded;
 mod input;
 mod job;
 mod lines;
 mod linked_frames;
 mod loader;
+mod perfetto;
+mod pprof;
+mod protobuf;
 mod registry;
 mod serving;
+mod speedscope;
 mod sqlite;
+mod stack_paths;
+mod whole;
 mod window;
 
 pub use loader::import;

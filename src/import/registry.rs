@@ -8,16 +8,20 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
-use crate::{chrome, folded, serving, sqlite};
+use crate::{chrome, csv_table, firefox, folded, perfetto, pprof, speedscope, sqlite};
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &sqlite::FORMAT,
+    &pprof::FORMAT,
+    &perfetto::FORMAT,
+    &speedscope::FORMAT,
+    &firefox::FORMAT,
     &folded::FORMAT,
     // After all other JSON, because it has to try any: `traceEvents` may come after megabytes of other data.
     &chrome::FORMAT,
-    // After the files of the captures that they belong to.
-    &serving::exports::CSV,
+    // Last, after the serving captures that some tables belong to.
+    &csv_table::FORMAT,
 ];
 
 pub struct Format {

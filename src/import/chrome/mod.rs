@@ -15,6 +15,8 @@ mod stack_frames;
 use memchr::memmem;
 use tracedrop_json::scan;
 
+pub use self::event::{Event, Id, Text, Time};
+pub use self::phases::Importer;
 use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {

@@ -74,6 +74,12 @@ impl<'a> Importer<'a> {
         }
     }
 
+    /// For an event that was not scanned from JSON.
+    pub fn import_at(&mut self, event: &Event, offset: u64) {
+        self.offset = offset;
+        self.import(event);
+    }
+
     pub(super) fn problem(&mut self, kind: ProblemKind) {
         self.builder.problems.add(kind, self.offset);
     }

@@ -3,23 +3,13 @@
 use tracedrop_model::serving::{is_capture, table_time};
 use tracedrop_model::{Source, Trace};
 use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::Role;
 
-use crate::input::Input;
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
 use crate::sqlite::tables::Tables;
-
-pub const CSV: Format = Format {
-    name: "serving-csv",
-    recognises,
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
-};
 
 /// Some tables round their times down to the second.
 const SLACK_NS: i64 = 1_000_000_000;
 
-fn recognises(head: &[u8]) -> bool {
+fn is_serving_csv(head: &[u8]) -> bool {
     const OWN_COLUMNS: [&[u8]; 7] = [
         b"http_rid",
         b"res_list",
@@ -30,22 +20,13 @@ fn recognises(head: &[u8]) -> bool {
         b"block_tables",
     ];
     let header = head.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
-    !header.starts_with(b"{") && header.split(|&byte| byte == b',').any(|column| OWN_COLUMNS.contains(&column))
+    header.split(|byte| b",;".contains(byte)).any(|column| OWN_COLUMNS.contains(&column))
 }
 
-async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
-    for input in inputs {
-        let head = input.head().await.unwrap_or_default();
-        let time = String::from_utf8_lossy(&head).split([',', '\n', '\r']).find_map(table_time);
-        let source = match capture_of(loader.trace, &input.path, time) {
-            Some(run) => Source { run: Some(run), ..input.source(Role::OtherEncoding) },
-            None => input.source(Role::Skipped(
-                "it is a table of a serving capture that is not open; open its chrome_tracing.json or profiler.db"
-                    .into(),
-            )),
-        };
-        loader.trace.sources.push(source);
-    }
+/// The open capture that a CSV file is a table of.
+pub fn capture_of_csv(trace: &Trace, path: &str, head: &[u8]) -> Option<RunId> {
+    let time = || String::from_utf8_lossy(head).split([',', ';', '\n', '\r']).find_map(table_time);
+    is_serving_csv(head).then(|| capture_of(trace, path, time()))?
 }
 
 /// A moment in a `profiler.db`'s tables, if it is one.

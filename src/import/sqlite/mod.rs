@@ -134,7 +134,7 @@ fn uncompressed_name(name: &str) -> &str {
 }
 
 /// The file's name up to its first dot, made a legal, unreserved and unique identifier.
-fn schema_name(file_name: &str, trace: &Trace) -> String {
+pub fn schema_name(file_name: &str, trace: &Trace) -> String {
     let stem = file_name.split('.').next().unwrap_or_default();
     let mut name: String = stem.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '_' }).collect();
     if name.chars().next().is_none_or(|first| first.is_ascii_digit()) {

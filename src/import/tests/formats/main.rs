@@ -2,4 +2,8 @@
 
 mod chrome;
 mod containers;
+mod csv;
+mod firefox;
+mod pprof;
+mod speedscope;
 mod support;

@@ -102,3 +102,44 @@ pub fn problems(trace: &Trace) -> Vec<String> {
 }
 
 pub const NONE: [&str; 0] = [];
+
+/// Each sample of the default event, as `root;leaf weight`, with its time in microseconds if it has one.
+pub fn samples(trace: &Trace) -> Vec<String> {
+    let run = &trace.runs()[0];
+    let event = &run.sampled[0];
+    let line = |sample: &tracedrop_model::Sample| {
+        let mut names: Vec<_> = run.stacks.names_of(sample.stack).collect();
+        names.reverse();
+        let time = if event.has_times { format!(" at {}", sample.ts as f64 / 1000.0) } else { String::new() };
+        format!("{} {}{time}", names.join(";"), sample.weight)
+    };
+    event.samples.iter().map(line).collect()
+}
+
+/// A file of the corpus, when there is one.
+pub fn corpus_file(path: &str) -> Option<Vec<u8>> {
+    Some(std::fs::read(std::path::Path::new(&std::env::var_os("TRACEDROP_CORPUS")?).join(path)).unwrap())
+}
+
+/// Writes protobuf fields; a message is their concatenation.
+pub mod proto {
+    pub fn varint(value: u64) -> Vec<u8> {
+        if value < 0x80 { vec![value as u8] } else { [vec![value as u8 | 0x80], varint(value >> 7)].concat() }
+    }
+
+    pub fn number(field: u64, value: u64) -> Vec<u8> {
+        [varint(field << 3), varint(value)].concat()
+    }
+
+    pub fn text(field: u64, value: impl AsRef<[u8]>) -> Vec<u8> {
+        [&varint(field << 3 | 2), &varint(value.as_ref().len() as u64), value.as_ref()].concat()
+    }
+
+    pub fn nested(field: u64, fields: &[Vec<u8>]) -> Vec<u8> {
+        text(field, fields.concat())
+    }
+
+    pub fn packed(field: u64, values: &[u64]) -> Vec<u8> {
+        text(field, values.iter().flat_map(|&value| varint(value)).collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,127 @@
+//! A CSV file, as a database with one table, so that SQL, the grid and the curves treat it like any other.
+
+mod dialect;
+mod numbers;
+
+use std::io::Write;
+
+use rusqlite::{Connection, MAIN_DB, params_from_iter};
+use rustc_hash::FxHashSet;
+use tracedrop_database::quote;
+use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Run, Source};
+use tracedrop_protocol::session::Role;
+
+use self::dialect::Dialect;
+use self::numbers::{ColumnType, Evidence};
+use crate::error::{Error, Result};
+use crate::input::{HEAD_BYTES, Input};
+use crate::job::Job;
+use crate::loader::Loader;
+use crate::registry::{Format, Reader};
+use crate::serving::exports::capture_of_csv;
+
+pub const FORMAT: Format = Format {
+    name: "csv",
+    recognises: |head| Dialect::of(head).is_some(),
+    reader: Reader::AllFiles(|inputs, loader| Box::pin(read_all(inputs, loader))),
+};
+
+const RAGGED_ROW: ProblemKind = ProblemKind {
+    name: "ragged_row",
+    message: "A row has fewer or more cells than the header. Missing ones are NULL, and extra ones have columns of their own.",
+};
+const AMBIGUOUS_NUMBERS: ProblemKind = ProblemKind {
+    name: "ambiguous_numbers",
+    message: "In a column of values such as 1,234 the mark may be decimal or group thousands, so it is kept as text. Save the numbers without grouping.",
+};
+
+async fn read_all(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+    for input in inputs {
+        let mut source = read(&input, loader).await;
+        if source.database.is_some() {
+            let capture = capture_of_csv(loader.trace, &input.path, &input.head().await.unwrap_or_default());
+            let own = || loader.trace.add_run(Run { name: input.file_name().to_owned(), ..Run::default() });
+            source.run = Some(capture.unwrap_or_else(own));
+        }
+        loader.trace.sources.push(source);
+    }
+}
+
+async fn read(input: &Input, loader: &Loader<'_>) -> Source {
+    loader.job.pace.set_activity(format!("Reading {}", input.file_name()));
+    let schema = crate::sqlite::schema_name(input.file_name(), loader.trace);
+    let mut problems = Problems::default();
+    match convert(input, &loader.job, &mut problems).await {
+        Ok(main) => {
+            Source { database: Some(DatabaseFiles { schema, main, wal: None }), problems, ..input.source(Role::Tables) }
+        }
+        Err(error) => input.source(error.into()),
+    }
+}
+
+async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Result<Bytes> {
+    let text = input.whole(job, problems).await?;
+    let dialect =
+        Dialect::of(&text[..text.len().min(HEAD_BYTES)]).ok_or_else(|| Error::NoTrace("it is no table".into()))?;
+    let header = dialect.header(&text);
+    let mut evidence = vec![Evidence::default(); header.len()];
+    let mut rows = dialect.rows(&text);
+    while let Some((offset, row)) = rows.next_row() {
+        if row.len() != header.len() {
+            problems.add(RAGGED_ROW, offset);
+            evidence.resize(evidence.len().max(row.len()).min(dialect::MOST_COLUMNS), Evidence::default());
+        }
+        evidence.iter_mut().zip(row).for_each(|(evidence, cell)| evidence.add(cell));
+        if job.pace.is_due(row.len()) {
+            job.pace.pause().await;
+        }
+    }
+    let types = numbers::column_types(&evidence, dialect.delimiter);
+    let names = column_names(&header, types.len());
+    for (name, _) in names.iter().zip(&types).filter(|(_, kind)| **kind == ColumnType::Ambiguous) {
+        problems.add_many(AMBIGUOUS_NUMBERS, 1, None, || format!("The first is {name:?}."));
+    }
+
+    let unreadable = |error: rusqlite::Error| Error::Unreadable(tracedrop_database::failure(error).message);
+    let stem = input
+        .file_name()
+        .split('.')
+        .next()
+        .filter(|stem| !stem.is_empty() && !stem.to_lowercase().starts_with("sqlite_"));
+    let table = quote(stem.unwrap_or("data"));
+    let columns: Vec<_> =
+        names.iter().zip(&types).map(|(name, kind)| format!("{} {}", quote(name), kind.sql())).collect();
+    let mut connection = Connection::open_in_memory().map_err(unreadable)?;
+    let create = format!("pragma journal_mode = off; begin; create table {table} ({})", columns.join(", "));
+    connection.execute_batch(&create).map_err(unreadable)?;
+    let mut insert = connection
+        .prepare(&format!("insert into {table} values ({})", vec!["?"; types.len()].join(",")))
+        .map_err(unreadable)?;
+    let mut rows = dialect.rows(&text);
+    while let Some((_, row)) = rows.next_row() {
+        let values = types.iter().enumerate().map(|(column, kind)| kind.value(row.get(column).unwrap_or_default()));
+        insert.execute(params_from_iter(values)).map_err(unreadable)?;
+        if job.pace.is_due(4 * row.len()) {
+            job.pace.pause().await;
+        }
+    }
+    drop((insert, text));
+    connection.execute_batch("commit").map_err(unreadable)?;
+    let mut spill = job.pace.host().spill()?;
+    for piece in connection.serialize(MAIN_DB).map_err(unreadable)?.chunks(1 << 20) {
+        spill.write_all(piece)?;
+    }
+    Ok(spill.finish()?)
+}
+
+/// The header's names, made non-empty and unique as SQL compares them.
+fn column_names(header: &[String], count: usize) -> Vec<String> {
+    let mut taken = FxHashSet::default();
+    let names = (0..count).map(|column| {
+        let name =
+            header.get(column).filter(|name| !name.is_empty()).cloned().unwrap_or(format!("column_{}", column + 1));
+        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
+        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
+    });
+    names.collect()
+}

@@ -1,0 +1,114 @@
+//! Whether a column holds numbers, and whether its points or its commas are decimal.
+
+use rusqlite::types::Value;
+
+/// How programs write a missing value in a column of numbers.
+fn is_missing(cell: &[u8]) -> bool {
+    ["", "nan", "n/a", "na", "<na>", "null", "none", "-"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+}
+
+/// Reads `cell` with `decimal` as its decimal mark. The other mark, or a space, may group thousands.
+fn parse(cell: &[u8], decimal: u8) -> Option<Value> {
+    let text = str::from_utf8(cell).ok()?;
+    let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
+    let (whole, rest) = unsigned.split_at(unsigned.find([char::from(decimal), 'e', 'E']).unwrap_or(unsigned.len()));
+    let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+    // A leading zero marks a code, which stays text.
+    if whole.len() > 1 && whole.starts_with('0') {
+        return None;
+    } else if is_digits(whole) && rest.is_empty() {
+        return text.parse().ok().map(Value::Integer);
+    } else if is_digits(whole) && decimal == b'.' {
+        return fast_float2::parse(text).ok().map(Value::Real);
+    }
+    let marks = [if decimal == b'.' { ',' } else { '.' }, ' ', '\u{a0}', '\u{202f}'];
+    let mut groups = whole.split(marks);
+    let is_grouped =
+        groups.next().is_some_and(|first| (1..=3).contains(&first.len())) && groups.all(|group| group.len() == 3);
+    let plain =
+        format!("{}{}{}", &text[..text.len() - unsigned.len()], whole.replace(marks, ""), rest.replacen(',', ".", 1));
+    let is_plain = is_digits(&whole.replace(marks, "")) && (is_digits(whole) || is_grouped);
+    if is_plain && !plain.contains(',') { parse(plain.as_bytes(), b'.') } else { None }
+}
+
+pub fn is_number(cell: &[u8]) -> bool {
+    parse(cell.trim_ascii(), b'.').or_else(|| parse(cell.trim_ascii(), b',')).is_some()
+}
+
+/// What a column's cells rule out.
+#[derive(Clone, Copy, Default)]
+pub struct Evidence {
+    not_with_point: bool,
+    not_with_comma: bool,
+    has_point: bool,
+    has_comma: bool,
+    has_real: bool,
+    has_value: bool,
+}
+
+impl Evidence {
+    pub fn add(&mut self, cell: &[u8]) {
+        let cell = cell.trim_ascii();
+        if self.not_with_point && self.not_with_comma || is_missing(cell) {
+            return;
+        }
+        let (has_point, has_comma) = (cell.contains(&b'.'), cell.contains(&b','));
+        let with_point = parse(cell, b'.');
+        self.not_with_point |= with_point.is_none();
+        self.not_with_comma = self.not_with_comma
+            || if has_point || has_comma { parse(cell, b',').is_none() } else { with_point.is_none() };
+        self.has_real |= matches!(with_point, Some(Value::Real(_))) && !has_point;
+        self.has_point |= has_point;
+        self.has_comma |= has_comma;
+        self.has_value = true;
+    }
+
+    /// The decimal mark, if the cells prove it.
+    fn decimal(&self) -> Option<u8> {
+        (self.not_with_point != self.not_with_comma).then_some(if self.not_with_point { b',' } else { b'.' })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ColumnType {
+    Number { decimal: u8, is_real: bool },
+    Text,
+    Ambiguous,
+}
+
+/// A column such as `1.234` follows the other columns. Failing that, its point is decimal, unless the file has the
+/// semicolons of a locale where it may not be.
+pub fn column_types(columns: &[Evidence], delimiter: u8) -> Vec<ColumnType> {
+    let mut proved = columns.iter().filter_map(Evidence::decimal);
+    let of_file = proved.next().filter(|&first| proved.all(|other| other == first));
+    let types = columns.iter().map(|column| {
+        let assumed = (!column.has_comma && (!column.has_point || delimiter != b';')).then_some(b'.');
+        match column.decimal().or(of_file).or(assumed) {
+            _ if !column.has_value || column.not_with_point && column.not_with_comma => ColumnType::Text,
+            None => ColumnType::Ambiguous,
+            Some(decimal) => {
+                let has_decimals = if decimal == b'.' { column.has_point } else { column.has_comma };
+                ColumnType::Number { decimal, is_real: column.has_real || has_decimals }
+            }
+        }
+    });
+    types.collect()
+}
+
+impl ColumnType {
+    pub fn sql(self) -> &'static str {
+        match self {
+            Self::Number { is_real: true, .. } => "real",
+            Self::Number { .. } => "integer",
+            _ => "text",
+        }
+    }
+
+    pub fn value(self, cell: &[u8]) -> Value {
+        match self {
+            Self::Number { decimal, .. } => parse(cell.trim_ascii(), decimal).unwrap_or(Value::Null),
+            _ if cell.is_empty() => Value::Null,
+            _ => Value::Text(String::from_utf8_lossy(cell).into_owned()),
+        }
+    }
+}

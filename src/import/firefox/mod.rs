@@ -1,0 +1,204 @@
+//! Firefox Profiler's processed profiles, which samply writes too, and Gecko's raw ones.
+//!
+//! Both hold, for each thread, tables of samples, stacks, frames and markers. Times are milliseconds from `startTime`.
+
+mod frames;
+mod markers;
+mod table;
+
+use memchr::memmem;
+use tracedrop_json::{Object, Value};
+use tracedrop_model::build::{EventKey, RunBuilder, TIME_LIMIT, TrackKey};
+use tracedrop_model::{CpuTime, OsId, ProblemKind, ProcessIx, Sample, SampledEvent, StackId, ThreadIx};
+use tracedrop_protocol::session::TrackKind;
+use tracedrop_protocol::table::Unit;
+
+use self::table::Table;
+use crate::error::{Error, Result};
+use crate::input::Input;
+use crate::job::Job;
+use crate::registry::{Format, Reader};
+
+pub const FORMAT: Format = Format {
+    name: "firefox",
+    recognises,
+    reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
+};
+
+const MILLISECOND_DECIMALS: u32 = 6;
+
+const BAD_ROW: ProblemKind = ProblemKind {
+    name: "bad_row",
+    message: "A sample, marker or counter value has no usable time or value. It was skipped.",
+};
+
+fn recognises(head: &[u8]) -> bool {
+    let has = |text: &str| memmem::find(head, text.as_bytes()).is_some();
+    let own_keys =
+        ["\"preprocessedProfileVersion\"", "\"stackTable\"", "\"frameTable\"", "\"breakpadId\"", "\"stackwalk\""];
+    head.trim_ascii_start().starts_with(b"{") && !has("\"traceEvents\"") && own_keys.into_iter().any(has)
+}
+
+/// Half the limit, so that a subprocess's start can be added.
+fn time(value: Value) -> Option<i64> {
+    value.scaled(MILLISECOND_DECIMALS).filter(|ts| (-TIME_LIMIT / 2..=TIME_LIMIT / 2).contains(ts))
+}
+
+/// A table's `time` column, which newer versions give as `timeDeltas`.
+fn times(table: &Table) -> Vec<Option<i64>> {
+    let mut sum = 0i64;
+    let summed = table.column("timeDeltas").map(|delta| {
+        sum = (sum + time(delta)?).clamp(-TIME_LIMIT / 2, TIME_LIMIT / 2);
+        Some(sum)
+    });
+    table.column("time").map(time).chain(summed).collect()
+}
+
+async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
+    let text = input.whole(job, &mut builder.problems).await?;
+    let profile = Object::parse(&text);
+    let (Some(meta), Some(_)) = (profile.get("meta"), profile.get("threads")) else {
+        return Err(Error::Unreadable("it is a Firefox profile that lacks its threads, or is cut off".into()));
+    };
+    builder.clock_offset = time(meta.object().value("startTime")).unwrap_or(0);
+    builder.run.metadata.push(("meta".into(), builder.run.args.add(meta.raw())));
+    let mut importer = Importer { builder, job, events: Vec::new(), delay: 0, interval: 0.0 };
+    // In a raw profile each subprocess is a profile of its own. Deeper ones do not occur.
+    let subprocesses: Vec<_> = profile.value("processes").items().map(Value::object).collect();
+    for (number, process) in (1..).zip([&profile].into_iter().chain(&subprocesses)) {
+        importer.read_process(process, number).await?;
+    }
+    Ok(())
+}
+
+struct Importer<'a> {
+    builder: &'a mut RunBuilder,
+    job: &'a Job<'a>,
+    /// By `weightType`.
+    events: Vec<(String, EventKey)>,
+    /// How much later than the profile the current process's clock starts.
+    delay: i64,
+    interval: f64,
+}
+
+/// What a thread's tables refer to. Newer versions keep it under the profile's `shared`, older ones in each thread.
+struct Context<'a> {
+    strings: Vec<Value<'a>>,
+    libs: Vec<Object<'a>>,
+    categories: Vec<Value<'a>>,
+}
+
+impl<'a> Context<'a> {
+    fn text(&self, index: Value) -> std::borrow::Cow<'a, str> {
+        index.index().and_then(|index| self.strings.get(index)).map_or("".into(), |text| text.text())
+    }
+}
+
+impl Importer<'_> {
+    async fn read_process(&mut self, profile: &Object<'_>, number: i64) -> Result<()> {
+        let (meta, shared) = (profile.value("meta").object(), profile.value("shared").object());
+        let start = time(meta.value("startTime")).unwrap_or(self.builder.clock_offset);
+        self.delay = (start - self.builder.clock_offset).clamp(-TIME_LIMIT / 2, TIME_LIMIT / 2);
+        self.interval = time(meta.value("interval")).unwrap_or(0) as f64;
+        let mut context = Context {
+            strings: shared.value("stringArray").items().collect(),
+            libs: profile.value("libs").items().map(Value::object).collect(),
+            categories: meta.value("categories").items().map(|category| category.object().value("name")).collect(),
+        };
+        let shared_stacks = shared
+            .get("stackTable")
+            .map(|_| frames::stacks(&shared, &context, &mut self.builder.stacks))
+            .transpose()?;
+        let mut first_process = None;
+        for thread in profile.value("threads").items().map(Value::object) {
+            if let Some(strings) = thread.get("stringArray").or(thread.get("stringTable")) {
+                context.strings = strings.items().collect();
+            }
+            if let Some(libs) = thread.get("libs") {
+                context.libs = libs.items().map(Value::object).collect();
+            }
+            let (process, own) = self.add_thread(&thread, number);
+            first_process.get_or_insert(process);
+            let stacks = match &shared_stacks {
+                Some(stacks) => stacks,
+                None => &frames::stacks(&thread, &context, &mut self.builder.stacks)?,
+            };
+            self.read_samples(&Table::new(thread.value("samples")), stacks, own).await;
+            self.read_markers(&Table::new(thread.value("markers")), &context, own).await;
+        }
+        for counter in profile.value("counters").items().map(Value::object) {
+            let process = self.os_id(counter.value("pid")).map(|pid| self.builder.process(pid)).or(first_process);
+            self.read_counter(&counter, process);
+        }
+        Ok(())
+    }
+
+    fn os_id(&mut self, id: Value) -> Option<OsId> {
+        let text = || id.is_present().then(|| OsId::Text(self.builder.run.strings.intern(&id.text())));
+        id.integer().map(OsId::Number).or_else(text)
+    }
+
+    fn add_thread(&mut self, thread: &Object, process_number: i64) -> (ProcessIx, ThreadIx) {
+        let pid = self.os_id(thread.value("pid")).unwrap_or(OsId::Number(process_number));
+        let tid = self.os_id(thread.value("tid")).unwrap_or(OsId::Number(self.builder.run.threads.len() as i64 + 1));
+        let process = self.builder.process(pid);
+        let own = self.builder.add_thread(Some(process), tid);
+        let run = &mut self.builder.run;
+        let mut text = |key| thread.get(key).map(|text| run.strings.intern(&text.text()));
+        run.threads[own.index()].name = text("name");
+        let name = &mut run.processes[process.index()].name;
+        *name = text("processName").or(*name);
+        (process, own)
+    }
+
+    async fn read_samples(&mut self, samples: &Table<'_>, stacks: &[Option<StackId>], thread: ThreadIx) {
+        let name = samples.get("weightType").map_or("samples".into(), Value::text);
+        let (unit, cpu_time, scale) = match &*name {
+            "tracing-ms" => (Unit::Duration, CpuTime::Unknown, 1e6),
+            "bytes" => (Unit::Bytes, CpuTime::Unknown, 1.0),
+            _ if self.interval > 0.0 => (Unit::Count, CpuTime::PerSample(self.interval), 1.0),
+            _ => (Unit::Count, CpuTime::Unknown, 1.0),
+        };
+        let event =
+            self.events.iter().find(|(known, _)| *known == name).map(|&(_, event)| event).unwrap_or_else(|| {
+                let event =
+                    SampledEvent { name: name.to_string(), unit, cpu_time, has_times: true, ..SampledEvent::default() };
+                let event = self.builder.add_event(event);
+                self.events.push((name.into_owned(), event));
+                event
+            });
+        let mut weights = samples.column("weight");
+        for (ts, stack) in times(samples).into_iter().zip(samples.column("stack")) {
+            let weight = weights.next().and_then(Value::real).unwrap_or(1.0) * scale;
+            let stack = stack.index().and_then(|stack| *stacks.get(stack)?);
+            match ts.filter(|_| weight.is_finite()) {
+                Some(ts) => self
+                    .builder
+                    .sample(event, Sample { ts: ts + self.delay, weight, stack, thread, cpu: None, is_idle: false }),
+                None => self.builder.problems.add(BAD_ROW, None),
+            }
+            if self.job.pace.is_due(1) {
+                self.job.pace.pause().await;
+            }
+        }
+    }
+
+    /// Each `count` is a change. Memory is drawn as their running total, as Firefox Profiler draws it.
+    fn read_counter(&mut self, counter: &Object, process: Option<ProcessIx>) {
+        let groups = counter.get("sampleGroups").or(counter.get("sample_groups"));
+        let group = groups.map(|groups| groups.items().next().unwrap_or(groups).object());
+        let samples = Table::new(group.as_ref().unwrap_or(counter).value("samples"));
+        let is_total = counter.value("category").bare() == b"Memory";
+        let name = self.builder.run.strings.intern(&counter.value("name").text());
+        let track = self.builder.add_track(TrackKey::new(TrackKind::Counter, name, process));
+        let mut value = 0.0;
+        for (ts, count) in times(&samples).into_iter().zip(samples.column("count")) {
+            let Some((ts, count)) = ts.zip(count.real()) else {
+                self.builder.problems.add(BAD_ROW, None);
+                continue;
+            };
+            value = if is_total { value + count } else { count };
+            self.builder.counter(track, ts + self.delay, value);
+        }
+    }
+}

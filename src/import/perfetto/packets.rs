@@ -1,0 +1,112 @@
+//! Splits the stream into packets, those inside compressed packets too.
+
+use async_compression::futures::bufread::{ZlibDecoder, ZstdDecoder};
+use futures_lite::AsyncReadExt;
+use tracedrop_model::{ProblemKind, Problems, Stream};
+
+use crate::job::Job;
+use crate::protobuf::{Fields, Wire};
+use crate::window::Window;
+
+/// The fields of `TracePacket` that hold its data.
+pub mod field {
+    pub const PROCESS_TREE: u32 = 2;
+    pub const CLOCK_SNAPSHOT: u32 = 6;
+    pub const SYS_STATS: u32 = 7;
+    pub const PROCESS_STATS: u32 = 9;
+    pub const TRACK_EVENT: u32 = 11;
+    pub const PROCESS_DESCRIPTOR: u32 = 43;
+    pub const THREAD_DESCRIPTOR: u32 = 44;
+    pub const SYSTEM_INFO: u32 = 45;
+    pub const DEFLATED_PACKETS: u32 = 50;
+    pub const TRACK_DESCRIPTOR: u32 = 60;
+    pub const ZSTD_PACKETS: u32 = 133;
+    /// The tracer's own configuration, statistics and markers, which say nothing about the system.
+    pub const HOUSEKEEPING: [u32; 11] = [33, 34, 35, 36, 51, 69, 72, 82, 89, 90, 124];
+}
+
+const LONGEST_PACKET: usize = 256 << 20;
+
+const DAMAGED: ProblemKind = ProblemKind {
+    name: "cut_off",
+    message: "The list of packets is damaged or cut off. The packets before that are loaded.",
+};
+
+#[derive(Default)]
+pub struct Packet<'a> {
+    pub timestamp: Option<u64>,
+    pub clock: Option<u64>,
+    pub sequence: u64,
+    pub interned: Option<Wire<'a>>,
+    pub defaults: Option<Wire<'a>>,
+    pub follows_loss: bool,
+    flags: u64,
+    /// With its field number.
+    pub data: Option<(u32, Wire<'a>)>,
+}
+
+impl<'a> Packet<'a> {
+    #[inline]
+    fn new(packet: Wire<'a>) -> Self {
+        let mut read = Self::default();
+        for (number, value) in packet.fields() {
+            match (number, value) {
+                (8, _) => read.timestamp = Some(value.unsigned()),
+                (58, _) => read.clock = Some(value.unsigned()),
+                (10, _) => read.sequence = value.unsigned(),
+                (12, _) => read.interned = Some(value),
+                (59, _) => read.defaults = Some(value),
+                (42, _) => read.follows_loss = value.unsigned() != 0,
+                (13, _) => read.flags |= value.unsigned(),
+                (41, _) => read.flags |= u64::from(value.unsigned() != 0),
+                (_, Wire::Bytes(_)) => read.data = Some((number, value)),
+                _ => {}
+            }
+        }
+        read
+    }
+
+    pub fn clears_state(&self) -> bool {
+        self.flags & 1 != 0
+    }
+
+    pub fn needs_state(&self) -> bool {
+        self.flags & 2 != 0
+    }
+}
+
+/// Calls `visit` with each packet and its offset.
+pub async fn for_each(stream: Stream, job: &Job<'_>, problems: &mut Problems, mut visit: impl FnMut(Packet, u64)) {
+    let mut window = Window::new(stream, job);
+    let mut unpacked = Vec::new();
+    while window.bytes().len() < LONGEST_PACKET && matches!(window.bytes(), [] | [b'\n', ..]) && window.fill().await {
+        let mut packets = Fields::new(window.bytes());
+        let mut used = 0;
+        while let Some((1, packet)) = packets.next() {
+            let (packet, offset) = (Packet::new(packet), window.offset() + used as u64);
+            used = window.bytes().len() - packets.rest().len();
+            let Some((kind @ (field::DEFLATED_PACKETS | field::ZSTD_PACKETS), Wire::Bytes(packed))) = packet.data
+            else {
+                visit(packet, offset);
+                continue;
+            };
+            unpacked.clear();
+            let limit = LONGEST_PACKET as u64;
+            let outcome = match kind {
+                field::DEFLATED_PACKETS => ZlibDecoder::new(packed).take(limit).read_to_end(&mut unpacked).await,
+                _ => ZstdDecoder::new(packed).take(limit).read_to_end(&mut unpacked).await,
+            };
+            let mut inner = Fields::new(&unpacked);
+            inner.by_ref().for_each(|(_, packet)| visit(Packet::new(packet), offset));
+            if outcome.is_err() || !inner.rest().is_empty() {
+                problems.add(DAMAGED, offset);
+            }
+            job.breathe().await;
+        }
+        window.consume(used);
+    }
+    if !window.bytes().is_empty() {
+        problems.add(DAMAGED, window.offset());
+    }
+    window.report_damage(problems);
+}

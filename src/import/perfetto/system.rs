@@ -1,0 +1,139 @@
+//! Memory and CPU figures that were polled from /proc, as counters.
+
+use tracedrop_json::quote_into;
+use tracedrop_model::OsId;
+use tracedrop_model::build::TrackKey;
+use tracedrop_protocol::session::TrackKind;
+
+use super::Importer;
+use super::packets::field;
+use crate::protobuf::{Wire, or_default};
+
+const KILOBYTE: f64 = 1024.0;
+
+/// By `MeminfoCounters`, from 1.
+const MEMINFO: [&str; 38] = [
+    "MemTotal",
+    "MemFree",
+    "MemAvailable",
+    "Buffers",
+    "Cached",
+    "SwapCached",
+    "Active",
+    "Inactive",
+    "Active(anon)",
+    "Inactive(anon)",
+    "Active(file)",
+    "Inactive(file)",
+    "Unevictable",
+    "Mlocked",
+    "SwapTotal",
+    "SwapFree",
+    "Dirty",
+    "Writeback",
+    "AnonPages",
+    "Mapped",
+    "Shmem",
+    "Slab",
+    "SReclaimable",
+    "SUnreclaim",
+    "KernelStack",
+    "PageTables",
+    "CommitLimit",
+    "Committed_AS",
+    "VmallocTotal",
+    "VmallocUsed",
+    "VmallocChunk",
+    "CmaTotal",
+    "CmaFree",
+    "Gpu",
+    "Zram",
+    "Misc",
+    "ION_heap",
+    "ION_heap_pool",
+];
+/// By the field number of `SysStats.CpuTimes`, from 2.
+const CPU_TIMES: [&str; 8] = ["user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal"];
+
+const UNREAD_STATISTIC: tracedrop_model::ProblemKind = tracedrop_model::ProblemKind {
+    name: "unsupported_statistic",
+    message: "Polled figures other than memory, CPU times, frequencies, forks and interrupt totals are not shown.",
+};
+
+/// The name and the scale of a field of `ProcessStats.Process`.
+fn process_figure(number: u32) -> Option<(&'static str, f64)> {
+    let name = match number {
+        2 => "mem.virt",
+        3 => "mem.rss",
+        4 => "mem.rss.anon",
+        5 => "mem.rss.file",
+        6 => "mem.rss.shmem",
+        7 => "mem.swap",
+        8 => "mem.locked",
+        9 => "mem.rss.watermark",
+        13 => "chrome.private_footprint",
+        14 => "chrome.peak_resident_set",
+        10 => return Some(("oom_score_adj", 1.0)),
+        _ => return None,
+    };
+    Some((name, KILOBYTE))
+}
+
+impl Importer<'_> {
+    pub(super) fn count(&mut self, name: &str, pid: Option<i64>, ts: i64, value: f64) {
+        let builder = &mut *self.events.builder;
+        let (name, process) = (builder.run.strings.intern(name), pid.map(|pid| builder.process(OsId::Number(pid))));
+        let track = builder.track(TrackKey::new(TrackKind::Counter, name, process));
+        builder.counter(track, ts, value);
+    }
+
+    pub(super) fn read_statistics(&mut self, kind: u32, statistics: Wire, ts: i64) {
+        let mut frequencies = 0..;
+        for (number, entry) in statistics.fields() {
+            let [_, key, value] = entry.by_number().map(|value| or_default(value).signed());
+            match (kind, number) {
+                (field::PROCESS_STATS, 1) => {
+                    for (number, value) in entry.fields() {
+                        if let Some((name, scale)) = process_figure(number) {
+                            self.count(name, Some(key), ts, value.signed() as f64 * scale);
+                        }
+                    }
+                }
+                (field::PROCESS_STATS, _) | (_, 9) => {}
+                (_, 1) if (1..=MEMINFO.len() as i64).contains(&key) => {
+                    self.count(MEMINFO[key as usize - 1], None, ts, value as f64 * KILOBYTE)
+                }
+                (_, 3) => {
+                    for (name, value) in CPU_TIMES
+                        .iter()
+                        .zip(&entry.by_number::<10>()[2..])
+                        .filter_map(|(name, value)| Some((name, (*value)?)))
+                    {
+                        self.count(&format!("CPU {key} {name} time (ns)"), None, ts, value.unsigned() as f64);
+                    }
+                }
+                (_, 4) => self.count("Forks", None, ts, entry.unsigned() as f64),
+                (_, 5) => self.count("Interrupts", None, ts, entry.unsigned() as f64),
+                (_, 7) => self.count("Soft interrupts", None, ts, entry.unsigned() as f64),
+                (_, 11) => {
+                    for (kilohertz, cpu) in entry.varints().zip(&mut frequencies) {
+                        self.count(&format!("CPU {cpu} polled frequency (kHz)"), None, ts, kilohertz as f64);
+                    }
+                }
+                _ => self.problem(UNREAD_STATISTIC),
+            }
+        }
+    }
+
+    pub(super) fn read_system_info(&mut self, info: Wire) {
+        let [_, names, build] = info.by_number();
+        let [_, system, _, release, machine] = or_default(names).by_number();
+        let run = &mut self.events.builder.run;
+        for (key, value) in [("OS", system), ("Kernel", release), ("Architecture", machine), ("Android build", build)] {
+            let Some(value) = value else { continue };
+            let mut json = String::new();
+            quote_into(&mut json, &value.text());
+            run.metadata.push((key.into(), run.args.add(json.as_bytes())));
+        }
+    }
+}

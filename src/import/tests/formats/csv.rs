@@ -1,0 +1,57 @@
+use tracedrop_database::Database;
+use tracedrop_protocol::session::Role;
+
+use crate::support::*;
+
+/// The header, then each row as SQL literals.
+fn table(text: &str) -> Vec<String> {
+    let trace = open(text);
+    let database =
+        Database::open(trace.sources[0].database.as_ref().unwrap_or_else(|| panic!("no table in {text:?}"))).unwrap();
+    let statement = database.prepare("select * from file").unwrap();
+    let names: Vec<_> = statement.column_names().collect();
+    let literals: Vec<_> = names.iter().map(|name| format!("quote(\"{name}\")")).collect();
+    let mut rows = database.prepare(&format!("select {} from file", literals.join(" || ' ' || "))).unwrap();
+    let rows = rows.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap);
+    [names.join(" ")].into_iter().chain(rows).collect()
+}
+
+#[test]
+fn a_table_is_the_same_however_it_was_saved() {
+    for text in [
+        "name,ms,n\na,1.5,1200\nb,NaN,-2\n",
+        "\u{feff}name;ms;n\r\na;1,5;1.200\r\n;;\r\nb;;-2",
+        "Report of Monday,,\n\n\"name\",\"ms\",\"n\"\n\"a\",\"1.50\",\"1,200\"\nb,N/A,-2\n",
+        "# made by a tool\nname\tms\tn\na\t 1.5 \t1200\nb\t\t-2\n",
+    ] {
+        assert_eq!(table(text), ["name ms n", "'a' 1.5 1200", "'b' NULL -2"], "{text}");
+    }
+}
+
+#[test]
+fn codes_and_huge_numbers_stay_text_and_names_become_unique() {
+    assert_eq!(
+        table("id,ID,,n\n007,18446744073709551615,=1+1,9007199254740993\n8,1,x,2\n"),
+        ["id ID_2 column_3 n", "'007' '18446744073709551615' '=1+1' 9007199254740993", "'8' '1' 'x' 2"]
+    );
+    assert_eq!(table("1,2.5\n3,4\n"), ["column_1 column_2", "1 2.5", "3 4.0"]);
+}
+
+#[test]
+fn ambiguous_numbers_are_not_guessed() {
+    let text = "n;size\n1;1,234\n2;5,678\n";
+    assert_eq!(table(text), ["n size", "1 '1,234'", "2 '5,678'"]);
+    assert_eq!(problems(&open(text)), ["1 ambiguous_numbers"]);
+}
+
+#[test]
+fn a_ragged_row_loses_no_cell() {
+    let text = format!("a,b\n{}3,4,5\n6\n", "1,2\n".repeat(10));
+    assert_eq!(table(&text)[11..], ["3 4 5", "6 NULL NULL"]);
+    assert_eq!(problems(&open(text)), ["2 ragged_row"]);
+}
+
+#[test]
+fn prose_is_no_table() {
+    assert!(matches!(open("First, we record.\nThen, we look.\nLast, we fix.\n").sources[0].role, Role::Skipped(_)));
+}
