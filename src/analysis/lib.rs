@@ -9,6 +9,7 @@ pub mod explanations;
 pub mod findings;
 pub mod matcher;
 pub mod names;
+pub mod profile;
 pub mod slice_detail;
 #[cfg(test)]
 mod testing;

@@ -4,11 +4,13 @@ use std::rc::Rc;
 
 use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, folded, longest_slice};
 use tracedrop_analysis::matcher::Matcher;
+use tracedrop_analysis::profile::{calls_of_samples, sample_time};
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, GetFolded, Tree, TreeSource};
-use tracedrop_protocol::{Failure, SliceRef};
+use tracedrop_protocol::sql::Place;
+use tracedrop_protocol::{Failure, TimeRange};
 
 use crate::router::Router;
-use crate::{Answer, Context};
+use crate::{Answer, Context, profile};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetFlame>();
@@ -16,12 +18,16 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<FindInTimeline>();
 }
 
-async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, Failure> {
+pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, Failure> {
     let Context { trace, pace, .. } = context;
     pace.set_activity("Merging stacks");
     let make = async {
         let calls = match &tree.source {
             TreeSource::Slices(selection) => calls_of_slices(trace, selection, pace).await?,
+            TreeSource::Samples(samples) => {
+                let tally = profile::tally(samples, context).await?;
+                calls_of_samples(&tally, profile::frames(&tally.run, context).await?, pace).await?
+            }
         };
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
     };
@@ -47,11 +53,13 @@ impl Answer for GetFolded {
 }
 
 impl Answer for FindInTimeline {
-    async fn answer(self, context: &Context) -> Result<Option<SliceRef>, Failure> {
+    async fn answer(self, context: &Context) -> Result<Option<Place>, Failure> {
         let calls = calls(&self.tree, context).await?;
         let node = View::new(&calls, &self.tree.shape).find(&self.path);
-        Ok(node.and_then(|node| match self.tree.source {
-            TreeSource::Slices(_) => longest_slice(&context.trace, &calls, &node),
+        Ok(node.and_then(|node| match &self.tree.source {
+            TreeSource::Slices(_) => longest_slice(&context.trace, &calls, &node).map(Place::Slice),
+            TreeSource::Samples(samples) => sample_time(&context.trace, samples.profile, &calls, &node)
+                .map(|ts| Place::Time(TimeRange::new(ts, ts))),
         }))
     }
 }

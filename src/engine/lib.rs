@@ -8,8 +8,10 @@ mod call_tree;
 mod curve;
 mod findings;
 pub mod grid;
+mod hotspots;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
+mod profile;
 mod recent;
 mod router;
 mod session;
@@ -30,6 +32,8 @@ fn routes(router: &mut router::Router) {
     grid::routes(router);
     slice::routes(router);
     sql::routes(router);
+    hotspots::routes(router);
+    profile::routes(router);
     summary::routes(router);
     timeline::routes(router);
 }

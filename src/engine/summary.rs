@@ -170,5 +170,6 @@ fn describe_track(open: &OpenTrack) -> TrackInfo {
         kind: track.kind,
         thread: track.thread.map(|thread| run.thread_id(thread)),
         shape,
+        is_in_statistics: track.provenance == Provenance::Recorded && track.slices().is_some(),
     }
 }

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::session::{Totals, TrackKind};
 
-use crate::{ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, SliceTrack, Stacks, StrId, Strings};
+use crate::{
+    ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, SliceTrack, StackTracks, Stacks, StrId, Strings,
+};
 
 macro_rules! indexes {
     ($($name:ident),*) => {$(
@@ -145,6 +147,7 @@ pub struct Run {
     pub stacks: Stacks,
     /// Each has samples, and the first is the default.
     pub sampled: Vec<SampledEvent>,
+    pub stack_tracks: StackTracks,
 }
 
 impl Run {
@@ -167,19 +170,14 @@ impl Run {
             metadata,
             stacks,
             sampled,
+            stack_tracks: _,
         } = self;
+        // Its tracks and their texts change when its stacks are drawn.
+        let is_bare_profile = !sampled.is_empty() && self.totals().slices + other.totals().slices == 0;
         (range, host, recording_start, processes, threads, metadata)
             == (&other.range, &other.host, &other.recording_start, &other.processes, &other.threads, &other.metadata)
-            && (strings, labels, tracks, args, flows, stacks, sampled)
-                == (
-                    &other.strings,
-                    &other.labels,
-                    &other.tracks,
-                    &other.args,
-                    &other.flows,
-                    &other.stacks,
-                    &other.sampled,
-                )
+            && (args, flows, stacks, sampled) == (&other.args, &other.flows, &other.stacks, &other.sampled)
+            && (is_bare_profile || (strings, labels, tracks) == (&other.strings, &other.labels, &other.tracks))
     }
 
     pub fn totals(&self) -> Totals {

@@ -232,6 +232,13 @@ impl Trace {
         self.runs.retain(|run| run.id != id);
     }
 
+    /// As [`Self::change_run`], for a change that was made on a copy.
+    pub fn replace_run(&mut self, id: RunId, run: Run) {
+        if let Some(open) = self.runs.iter_mut().find(|open| open.id == id) {
+            open.run = Rc::new(run);
+        }
+    }
+
     pub fn set_shift(&mut self, id: RunId, shift: i64) {
         /// Keeps every shifted time within an `i64`.
         const FURTHEST: i64 = 1 << 58;

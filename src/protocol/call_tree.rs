@@ -4,15 +4,18 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::profile::Samples;
 use crate::search::TextSearch;
+use crate::sql::Place;
 use crate::table::Unit;
-use crate::{Failure, Selection, SliceRef, call};
+use crate::{Failure, Selection, call};
 
 /// What a tree is made from. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TreeSource {
     /// Weighted by their time within the selection.
     Slices(Selection),
+    Samples(Samples),
 }
 
 /// A function, or the name of slices. Equal frames merge, whichever run they come from.
@@ -142,13 +145,13 @@ impl Flame {
     }
 }
 
-/// The longest slice behind a node.
+/// The longest slice behind a node, or the time of one of its samples.
 #[derive(Serialize, Deserialize)]
 pub struct FindInTimeline {
     pub tree: Tree,
     pub path: Vec<Step>,
 }
-call!(FindInTimeline => Option<SliceRef>);
+call!(FindInTimeline => Option<Place>);
 
 /// A line `root;…;leaf weight` for each stack.
 #[derive(Serialize, Deserialize)]

@@ -107,6 +107,8 @@ pub struct TrackInfo {
     pub kind: TrackKind,
     pub thread: Option<ThreadId>,
     pub shape: TrackShape,
+    /// It has recorded slices, which count when no tracks are selected.
+    pub is_in_statistics: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

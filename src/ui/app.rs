@@ -13,6 +13,7 @@ use tracedrop_render::Theme;
 use crate::engine::Client;
 use crate::pages;
 use crate::parts::notices::Notices;
+use crate::parts::profile_bar::ProfileChoice;
 
 /// A place to show on the timeline.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +46,8 @@ pub struct App {
     pub search: Signal<TextSearch>,
     /// What the Curves page shows.
     pub curve: Signal<Option<CurveSource>>,
+    /// What the Flame graph and Hotspots pages show.
+    pub profile: Signal<ProfileChoice>,
     /// The name of the page in front.
     pub tab: Signal<&'static str>,
     pub theme: ReadSignal<Theme>,
@@ -67,6 +70,7 @@ impl App {
             selected_slice: create_signal(None),
             search: create_signal(TextSearch::default()),
             curve: create_signal(None),
+            profile: create_signal(ProfileChoice::default()),
             tab: create_signal(""),
             theme,
             notices: Notices::default(),
@@ -111,6 +115,7 @@ impl App {
         self.selected_slice.set(None);
         self.curve.set(None);
         self.search.set(TextSearch::default());
+        self.profile.set(ProfileChoice::default());
         self.revealing.set(None);
         self.summary.set(Rc::new(summary));
     }

@@ -1,22 +1,20 @@
-//! The Flame graph page: the slices of the selection as a call tree.
+//! The Flame graph page: the slices or samples of the selection as a call tree.
 
-use sycamore::prelude::View;
-use tracedrop_protocol::call_tree::TreeSource;
-
-use crate::app::use_app;
+use crate::dom::prelude::*;
 use crate::pages::{Fit, Page};
 use crate::parts::flame::FlameGraph;
+use crate::parts::profile_bar::ProfileBar;
 
 pub const PAGE: Page = Page {
     name: "Flame graph",
-    fit: |summary| Fit::Available.when(summary.runs.iter().any(|run| run.totals.slices > 0)),
+    fit: |summary| if summary.is_bare_profile() { Fit::Best } else { Fit::Available.when(summary.has_slices()) },
     follows_selection: true,
     view,
 };
 
 fn view() -> View {
-    let selection = use_app().selection;
-    FlameGraph::new(move || TreeSource::Slices(selection.get_clone())).view(
-        "No slice with a duration lies in the selection. Select another range, or clear it to see the whole trace.",
-    )
+    let bar = ProfileBar::new(false);
+    let graph = FlameGraph::new(move || bar.source())
+        .view("No sample, and no slice with a duration, passes the selection and the filters. Widen or clear them.");
+    (div().class("toolbar profile-toolbar").children(bar.view()), graph).into()
 }

@@ -3,9 +3,14 @@
 use std::rc::Rc;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashMap;
 use tracedrop_model::{Column, Pace};
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
+use tracedrop_protocol::profile::Weighting;
+use tracedrop_protocol::table::ColumnInfo;
+
+use crate::profile::Costs;
 
 /// A source's frames, numbered from 0. No two have the same text.
 pub trait Frames {
@@ -13,6 +18,26 @@ pub trait Frames {
 
     /// The parts of a [`Frame`]: its name and its detail.
     fn text(&self, frame: u32) -> (&str, Option<&str>);
+
+    fn place(&self, _frame: u32) -> Place<'_> {
+        Place::default()
+    }
+}
+
+/// Where a frame's code is, as far as that is known.
+#[derive(Clone, Copy, Default)]
+pub struct Place<'a> {
+    pub module: Option<&'a str>,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+}
+
+/// Self weights in every way that the samples can be weighed. The tree's own weights are those of `interest`.
+pub struct Breakdown {
+    pub columns: Vec<(Weighting, ColumnInfo)>,
+    pub interest: Weighting,
+    /// By call.
+    pub own: FxHashMap<u32, Costs>,
 }
 
 const NONE: u32 = u32::MAX;
@@ -40,7 +65,10 @@ impl Call {
 /// A forest whose roots are threads. Parents precede children, and siblings may have the same frame.
 pub struct Calls {
     pub measure: Measure,
-    frames: Rc<dyn Frames>,
+    pub breakdown: Option<Breakdown>,
+    /// A call's count then includes those of its callees, as its total does.
+    pub(super) is_of_stacks: bool,
+    pub(super) frames: Rc<dyn Frames>,
     /// Numbered after the source's frames.
     thread_frames: IndexSet<Frame>,
     pub(super) threads: Vec<u32>,
@@ -56,6 +84,13 @@ impl Calls {
     pub(super) fn children(&self, call: u32) -> impl Iterator<Item = (u32, &Call)> {
         let found = |call| (call != NONE).then(|| (call, self.get(call)));
         std::iter::successors(found(self.get(call).last_child), move |(_, child)| found(child.previous_sibling))
+    }
+
+    /// What is counted for the self weight of `call`.
+    #[inline]
+    pub(super) fn own_count(&self, call: u32) -> u32 {
+        let below = if self.is_of_stacks { self.children(call).map(|(_, child)| child.count).sum() } else { 0 };
+        self.get(call).count.saturating_sub(below)
     }
 
     /// `call`, its caller and so on, ending with its thread.
@@ -76,9 +111,17 @@ impl Calls {
             .map_or_else(|| self.frames.text(frame), |thread| (&thread.name, thread.detail.as_deref()))
     }
 
-    pub(super) fn frame(&self, frame: u32) -> Frame {
+    pub(crate) fn frame(&self, frame: u32) -> Frame {
         let (name, detail) = self.text(frame);
         Frame { name: name.into(), detail: detail.map(Into::into) }
+    }
+
+    pub(super) fn is_thread(&self, frame: u32) -> bool {
+        self.thread_frame(frame).is_some()
+    }
+
+    pub(crate) fn place(&self, frame: u32) -> Place<'_> {
+        if self.is_thread(frame) { Place::default() } else { self.frames.place(frame) }
     }
 
     pub(super) fn step_to(&self, frame: u32) -> Step {
@@ -101,13 +144,14 @@ impl Calls {
     /// The same calls, where one to a frame that is on its stack already goes back to that frame.
     pub async fn without_recursion(&self, pace: &Pace) -> Result<Self, Failure> {
         let mut folded = CallsBuilder::new(self.frames.clone(), self.measure.clone());
+        folded.built.is_of_stacks = self.is_of_stacks;
         let mut moved = Vec::with_capacity(self.calls.len());
-        for call in self.calls.iter() {
+        for (id, call) in (0..).zip(self.calls.iter()) {
             let Some(parent) = call.parent().map(|parent| moved[parent as usize]) else {
                 moved.push(folded.thread(self.frame(call.frame), call.origin));
                 continue;
             };
-            let weights = Weights { total: call.total, own: call.own, count: call.count.into() };
+            let weights = Weights { total: call.total, own: call.own, count: self.own_count(id).into() };
             let mut steps = 0;
             let on_stack =
                 folded.built.stack(parent).inspect(|_| steps += 1).find(|&up| folded.built.get(up).frame == call.frame);
@@ -152,10 +196,17 @@ impl CallsBuilder {
     const MOST_CALLS: usize = 25_000_000;
 
     pub fn new(frames: Rc<dyn Frames>, measure: Measure) -> Self {
-        let built =
-            Calls { measure, frames, thread_frames: IndexSet::new(), threads: Vec::new(), calls: Column::default() };
+        let (thread_frames, threads, calls) = Default::default();
+        let built = Calls { measure, breakdown: None, is_of_stacks: false, frames, thread_frames, threads, calls };
         let empty = Recent { parent: NONE, frame: NONE, call: NONE, heaviest: 0.0 };
         Self { built, recent: vec![empty; 1 << Self::RECENT_BITS] }
+    }
+
+    /// For calls that are given only their self weights and counts; the totals follow from those.
+    pub(super) fn of_stacks(frames: Rc<dyn Frames>, measure: Measure) -> Self {
+        let mut builder = Self::new(frames, measure);
+        builder.built.is_of_stacks = true;
+        builder
     }
 
     /// Adds a root, to be the parent of a thread's outermost calls.
@@ -211,6 +262,16 @@ impl CallsBuilder {
     }
 
     pub fn finish(mut self) -> Calls {
+        if self.built.is_of_stacks {
+            for id in (0..self.built.calls.len() as u32).rev() {
+                let (mut total, mut count) = (self.built.get(id).own, self.built.get(id).count);
+                for (_, child) in self.built.children(id) {
+                    (total, count) = (total + child.total, count.saturating_add(child.count));
+                }
+                let call = &mut self.built.calls[id as usize];
+                (call.total, call.count) = (total, count);
+            }
+        }
         for &thread in &self.built.threads {
             self.built.calls[thread as usize].total = self.built.children(thread).map(|(_, child)| child.total).sum();
         }

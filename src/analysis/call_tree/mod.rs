@@ -5,15 +5,24 @@
 //! thousand boxes that can be seen, and its inverted tree would not fit in memory.
 
 mod calls;
+mod columns;
 mod flame;
 mod folded;
+mod functions;
+mod ranked_stacks;
 mod slices;
+mod stacks;
+mod table;
 #[cfg(test)]
 mod tests;
 mod view;
 
-pub use calls::{Calls, CallsBuilder, Frames};
+pub use calls::{Breakdown, Calls, CallsBuilder, Frames, Place};
 pub use flame::flame;
 pub use folded::folded;
+pub use functions::FunctionWeights;
+pub use ranked_stacks::RankedStacks;
 pub use slices::{calls_of_slices, longest_slice};
+pub use stacks::{SampleFrames, StackCalls};
+pub use table::CallTable;
 pub use view::{Node, View};

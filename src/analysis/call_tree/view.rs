@@ -1,5 +1,7 @@
 //! A call tree in one shape, merged a node at a time.
 
+use std::ops::Range;
+
 use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
 
 use super::Calls;
@@ -9,6 +11,8 @@ use super::calls::Call;
 #[derive(Clone, Copy)]
 struct Member {
     call: u32,
+    /// The call whose weight it carries.
+    first: u32,
     frame: u32,
     count: u32,
     total: f64,
@@ -16,7 +20,13 @@ struct Member {
 
 impl Member {
     fn whole(id: u32, call: &Call) -> Self {
-        Self { call: id, frame: call.frame, count: call.count, total: call.total }
+        Self { call: id, first: id, frame: call.frame, count: call.count, total: call.total }
+    }
+
+    /// `None` for a call that no stack ends in.
+    fn own(calls: &Calls, id: u32, call: &Call) -> Option<Self> {
+        let count = calls.own_count(id);
+        (count > 0 || call.own != 0.0).then(|| Self { total: call.own, count, ..Self::whole(id, call) })
     }
 }
 
@@ -46,6 +56,23 @@ impl Node {
 
     pub(super) fn calls(&self) -> impl ExactSizeIterator<Item = u32> {
         self.members.iter().map(|member| member.call)
+    }
+
+    /// In an inverted tree, the function `frame` as far as its calls lie in `ranges`.
+    pub(super) fn of_self_weight(calls: &Calls, frame: u32, ranges: &[Range<u32>]) -> Self {
+        let all = ranges.iter().cloned().flatten().map(|id| (id, calls.get(id)));
+        let members = all.filter(|(_, call)| call.frame == frame).filter_map(|(id, call)| Member::own(calls, id, call));
+        Self { members: members.collect(), ..Self::new(Some(frame), Level::Calls) }
+    }
+
+    /// The calls whose weights it carries.
+    pub(super) fn weighed_calls(&self) -> impl Iterator<Item = u32> {
+        self.members.iter().map(|member| member.first)
+    }
+
+    /// What leads the source back to the heaviest of the calls.
+    pub fn origin(&self, calls: &Calls) -> Option<u32> {
+        Some(calls.get(self.members.iter().max_by(|a, b| a.total.total_cmp(&b.total))?.first).origin)
     }
 
     pub(super) fn member_frames(&self) -> impl Iterator<Item = u32> {
@@ -91,7 +118,7 @@ impl<'a> View<'a> {
         } else if self.shape.inverted {
             let mut members = Vec::with_capacity(calls.calls.len());
             let inside_threads = all.filter(|(_, call)| call.parent().is_some());
-            members.extend(inside_threads.map(|(id, call)| Member { total: call.own, ..Member::whole(id, call) }));
+            members.extend(inside_threads.filter_map(|(id, call)| Member::own(calls, id, call)));
             members
         } else {
             let outermost = calls.threads.iter().flat_map(|&thread| calls.children(thread));
@@ -100,6 +127,19 @@ impl<'a> View<'a> {
         root.weights.total = root.members.iter().map(|member| member.total).sum();
         root.weights.count = root.members.iter().map(|member| u64::from(member.count)).sum();
         root
+    }
+
+    pub(super) fn has_children(&self, node: &Node) -> bool {
+        let goes_on = |call| match self.shape.inverted {
+            true => self.calls.stack(call).nth(2).is_some(),
+            false => self.calls.children(call).next().is_some(),
+        };
+        node.level != Level::Calls || node.calls().any(goes_on)
+    }
+
+    /// In a tree that is not inverted, the part of `node` that no child has.
+    pub(super) fn own_weight(&self, node: &Node) -> f64 {
+        node.calls().filter(|_| node.level == Level::Calls).fold(0.0, |sum, call| sum + self.calls.get(call).own)
     }
 
     /// Takes the members out of `node`, and returns those of its children.

@@ -201,6 +201,7 @@ impl RunBuilder {
         }
         self.async_slices.finish(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await;
         self.flows.bind(frame, &self.thread_tracks, &mut self.run, &mut self.problems, pace).await;
+        self.run.add_sample_tracks(pace).await;
         self.run.args.seal();
         (self.run, self.problems)
     }

@@ -16,6 +16,7 @@ const CLIENT: Node = Node::Process(RunId(0), Some(ProcessId(1)));
 
 fn summary(rows: u32) -> Summary {
     let track = |id, title: &str, shape| TrackInfo {
+        is_in_statistics: true,
         id: TrackId(id),
         title: title.into(),
         explanation: None,

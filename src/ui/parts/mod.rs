@@ -14,6 +14,7 @@ pub mod menu;
 pub mod notices;
 pub mod pane;
 pub mod popover;
+pub mod profile_bar;
 pub mod search_box;
 pub mod tabs;
 pub mod tooltip;

@@ -19,18 +19,22 @@ mod strip;
 mod toolbar;
 
 use tracedrop_protocol::format;
+use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::session::Summary;
 
 use self::board::Board;
 pub use self::state::Timeline;
 pub use self::strip::activity_strip;
+use crate::app::use_app;
 use crate::dom::prelude::*;
+use crate::engine::create_query;
 use crate::pages::{Fit, Page, TIMELINE};
 
 pub const PAGE: Page = Page { name: TIMELINE, fit, follows_selection: true, view };
 
 fn fit(summary: &Summary) -> Fit {
-    Fit::Best.when(summary.runs.iter().any(|run| !run.processes.is_empty()))
+    let fit = if summary.is_bare_profile() { Fit::Available } else { Fit::Best };
+    fit.when(summary.runs.iter().any(|run| !run.processes.is_empty()))
 }
 
 fn view() -> View {
@@ -38,8 +42,20 @@ fn view() -> View {
     provide_context(board);
     keys::bind(board);
     hover::show_tips(board);
-    let tracks = div().class("timeline-tracks").children((headers::view(board), board.view()));
+    let tracks = div().class("timeline-tracks").children((headers::view(board), board.view(), draw_samples()));
     (toolbar::view(board), tracks, details::view(board.timeline.details), announcement(board)).into()
+}
+
+/// The tracks of sampled stacks are filled only once the timeline is looked at.
+fn draw_samples() -> View {
+    let app = use_app();
+    let query = create_query(move || app.summary.get_clone().first_profile().map(|_| DrawSamples));
+    create_effect(move || {
+        if let Some(Some(summary)) = query.reply().as_deref() {
+            app.summary.set(summary.clone().into());
+        }
+    });
+    query.status()
 }
 
 /// Tells a screen reader what the canvas only outlines.

@@ -9,7 +9,7 @@ use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Step
 
 use super::canvas::Canvas;
 use super::controls::empty_state;
-use crate::app::{App, Reveal, use_app};
+use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::engine::{Query, create_query};
@@ -92,7 +92,7 @@ impl FlameGraph {
         let Some(tree) = self.tree() else { return };
         spawn(async move {
             match self.app.call(&FindInTimeline { tree, path }).await {
-                Ok(Some(slice)) => self.app.reveal(Reveal::Slice(slice)),
+                Ok(Some(place)) => self.app.reveal(place.into()),
                 Ok(None) => self.app.notices.note("Nothing on the timeline belongs to this box."),
                 Err(failure) => self.app.notices.error(failure.message),
             }

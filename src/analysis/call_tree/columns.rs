@@ -1,0 +1,98 @@
+//! The columns of the tables that are made of a call tree.
+
+use tracedrop_protocol::call_tree::TreeShape;
+use tracedrop_protocol::hotspots::Grouping;
+use tracedrop_protocol::profile::Weighting;
+use tracedrop_protocol::table::{ColumnInfo, Unit};
+
+use super::{Calls, Place};
+
+#[derive(Clone, Copy)]
+pub(super) enum Field {
+    Title,
+    Own,
+    OwnShare,
+    Total,
+    TotalShare,
+    Count,
+    /// The self weight, in one way of weighing samples.
+    Cost(Weighting),
+    Module,
+    File,
+    Subject,
+}
+
+type Column = (Field, ColumnInfo);
+
+pub(super) fn bottom_up(calls: &Calls, grouping: Grouping) -> Vec<Column> {
+    let name = match grouping {
+        Grouping::Function => "Function / Call stack",
+        Grouping::Thread => "Thread / Function / Call stack",
+        Grouping::Module => "Module / Function / Call stack",
+        Grouping::File => "Source file / Function / Call stack",
+    };
+    let mut columns = vec![title(name, "Under a function are its callers, each with the part that it caused")];
+    columns.push(share(Field::OwnShare, "Share", "Its self weight in the column of interest, as a share of the whole"));
+    match &calls.breakdown {
+        Some(breakdown) => columns.extend(breakdown.columns.iter().map(|(weighting, info)| {
+            let description = format!("{}, in the function itself", info.description);
+            (Field::Cost(*weighting), ColumnInfo { bar: weighting.is_band(), description, ..info.clone() }.with_sum())
+        })),
+        None => columns.extend([own(calls), count(calls)].map(|(field, info)| (field, info.with_sum()))),
+    }
+    columns.push(total(calls));
+    columns.extend(places(calls));
+    columns
+}
+
+pub(super) fn functions(calls: &Calls) -> Vec<Column> {
+    vec![title("Function", "Select one to see its callers and callees"), total_share(), total(calls), own(calls)]
+}
+
+pub(super) fn tree(calls: &Calls, shape: &TreeShape) -> Vec<Column> {
+    match (shape.focus.is_some(), shape.inverted) {
+        (true, true) => vec![title("Callers", "Each with the part that it caused"), total_share(), total(calls)],
+        (true, false) => vec![title("Callees", "What the function calls"), total_share(), total(calls), own(calls)],
+        _ => {
+            let title = title("Function stack", "Under a function are those that it calls");
+            let own_share =
+                (Field::OwnShare, ColumnInfo::new("Self share", Unit::Share, "Self, as a share of the whole"));
+            let figures = [title, total_share(), total(calls), own_share, own(calls), count(calls)];
+            figures.into_iter().chain(places(calls)).collect()
+        }
+    }
+}
+
+fn title(name: &str, meaning: &str) -> Column {
+    (Field::Title, ColumnInfo::new(name, Unit::Plain, meaning))
+}
+
+fn share(field: Field, name: &str, meaning: &str) -> Column {
+    (field, ColumnInfo::new(name, Unit::Share, meaning).with_bar())
+}
+
+fn total_share() -> Column {
+    share(Field::TotalShare, "Total share", "Total, as a share of the whole")
+}
+
+fn own(calls: &Calls) -> Column {
+    (Field::Own, ColumnInfo::new("Self", calls.measure.unit, "In the function itself"))
+}
+
+fn total(calls: &Calls) -> Column {
+    let meaning = "In the function and all that it calls; recursion counts once";
+    (Field::Total, ColumnInfo::new("Total", calls.measure.unit, meaning))
+}
+
+fn count(calls: &Calls) -> Column {
+    (Field::Count, ColumnInfo::new(&calls.measure.counted, Unit::Count, "How many make up the row"))
+}
+
+/// Those that any function has.
+fn places(calls: &Calls) -> impl Iterator<Item = Column> {
+    let any = |has: fn(Place) -> bool| (0..calls.frames.count() as u32).any(|frame| has(calls.place(frame)));
+    let module = (Field::Module, ColumnInfo::new("Module", Unit::Plain, "The binary or script that holds it"));
+    let file = (Field::File, ColumnInfo::new("Source file", Unit::Plain, "The file that defines it"));
+    let module = any(|place| place.module.is_some()).then_some(module);
+    module.into_iter().chain(any(|place| place.file.is_some()).then_some(file))
+}

@@ -1,0 +1,81 @@
+//! The weights of each function, wherever it was called from.
+
+use std::ops::Range;
+
+use tracedrop_protocol::call_tree::Frame;
+
+use super::Calls;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct FunctionWeights {
+    pub own: f64,
+    /// A recursive function counts once.
+    pub total: f64,
+    /// The samples in the function itself and those with it on the stack; of slices, both are the calls.
+    pub own_count: u64,
+    pub total_count: u64,
+    /// Whether any of its self weight has a caller.
+    pub(super) has_callers: bool,
+}
+
+impl Calls {
+    /// The weight of the whole tree.
+    pub fn total(&self) -> f64 {
+        self.threads.iter().map(|&thread| self.get(thread).total).sum()
+    }
+
+    /// The functions that occur, the heaviest by self weight first.
+    pub fn functions(&self) -> Vec<(Frame, FunctionWeights)> {
+        self.ranked(&self.all()).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect()
+    }
+
+    /// The threads that have any calls.
+    pub fn busy_threads(&self) -> usize {
+        self.thread_ranges().filter(|calls| calls.len() > 1).count()
+    }
+
+    pub(crate) fn all(&self) -> [Range<u32>; 1] {
+        [Range { start: 0, end: self.calls.len() as u32 }]
+    }
+
+    /// Each thread's root, followed by its calls.
+    pub(super) fn thread_ranges(&self) -> impl Iterator<Item = Range<u32>> {
+        let ends = self.threads.iter().skip(1).copied().chain([self.calls.len() as u32]);
+        self.threads.iter().zip(ends).map(|(&start, end)| start..end)
+    }
+
+    /// As [`Self::functions`], by frame number and for the threads in `ranges`.
+    pub(crate) fn ranked(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
+        let mut sums = vec![FunctionWeights::default(); self.frame_count()];
+        let mut depths = vec![0u32; self.frame_count()];
+        let threads = self.threads.iter().filter(|thread| ranges.iter().any(|range| range.contains(thread)));
+        let mut path = Vec::new();
+        for &thread in threads {
+            path.push((self.get(thread).frame, self.children(thread)));
+            depths[self.get(thread).frame as usize] += 1;
+            while let Some((caller, callees)) = path.last_mut() {
+                let Some((id, call)) = callees.next() else {
+                    depths[*caller as usize] -= 1;
+                    path.pop();
+                    continue;
+                };
+                let (sum, depth) = (&mut sums[call.frame as usize], &mut depths[call.frame as usize]);
+                sum.own += call.own;
+                let own_count = self.own_count(id);
+                sum.own_count += u64::from(own_count);
+                sum.has_callers |= own_count > 0 && call.parent() != Some(thread);
+                if *depth == 0 {
+                    sum.total += call.total;
+                }
+                if *depth == 0 || !self.is_of_stacks {
+                    sum.total_count += u64::from(call.count);
+                }
+                *depth += 1;
+                path.push((call.frame, self.children(id)));
+            }
+        }
+        let mut ranked: Vec<_> = (0..).zip(sums).filter(|(_, sum)| sum.total_count > 0 || sum.total > 0.0).collect();
+        ranked.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
+        ranked
+    }
+}

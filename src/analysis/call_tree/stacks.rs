@@ -1,0 +1,174 @@
+//! Recorded stacks as the source of a call tree.
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use tracedrop_model::{FunctionIx, LocationIx, Run, StackId, UNKNOWN_FUNCTION};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
+use tracedrop_protocol::hotspots::file_name;
+
+use super::{Calls, CallsBuilder, Frames, Place};
+
+const NO_STACK: &str = "[no stack]";
+
+/// A run's functions as frames. Those of one name are told apart by module, and in scripts by where they start.
+pub struct SampleFrames {
+    run: Rc<Run>,
+    /// By [`FunctionIx`]. Two builds of one library share their numbers.
+    numbers: Vec<u32>,
+    named: Vec<Named>,
+    /// When there are any, these are the frames: one for each line of each function.
+    lines: IndexSet<tracedrop_model::Frame, FxBuildHasher>,
+}
+
+struct Named {
+    /// One that has a file, if any has.
+    frame: tracedrop_model::Frame,
+    detail: Option<String>,
+}
+
+impl SampleFrames {
+    pub fn new(run: &Rc<Run>) -> Self {
+        let frames = run.stacks.frames();
+        let mut this = Self { run: run.clone(), numbers: Vec::new(), named: Vec::new(), lines: IndexSet::default() };
+        let (mut known, mut namesakes) = (FxHashMap::default(), vec![0u32; frames.strings.count()]);
+        for (index, function) in (0..).map(FunctionIx).zip(&frames.functions) {
+            let module = run.stacks.module(function.module).map(|module| module.name());
+            this.numbers.push(*known.entry((function.name, module, function.first_line)).or_insert_with(|| {
+                namesakes[function.name.index()] += 1;
+                let frame = tracedrop_model::Frame { function: index, file: None, line: None };
+                this.named.push(Named { frame, detail: None });
+                this.named.len() as u32 - 1
+            }));
+        }
+        for frame in all_frames(run) {
+            let named = &mut this.named[this.numbers[frame.function.index()] as usize];
+            named.frame.file = named.frame.file.or(frame.file);
+        }
+        for named in &mut this.named {
+            let function = frames.function(named.frame.function);
+            if namesakes[function.name.index()] > 1 || &frames.strings[function.name] == UNKNOWN_FUNCTION {
+                let module = run.stacks.module(function.module).map(|module| module.name());
+                let place = module.or(frames.file(named.frame).map(file_name));
+                named.detail = match function.first_line {
+                    Some(line) => Some(format!("({}:{line})", place.unwrap_or_default())),
+                    None => module.map(|module| format!("({module})")),
+                };
+            }
+        }
+        this
+    }
+
+    /// Keeps the lines of a function apart. Such frames share their texts, so they are not for a [`super::View`].
+    pub fn by_line(self) -> Self {
+        Self { lines: all_frames(&self.run).collect(), ..self }
+    }
+
+    #[inline]
+    pub fn number(&self, function: FunctionIx) -> u32 {
+        self.numbers[function.index()]
+    }
+
+    /// `None` for the frame of the samples that have no stack.
+    pub fn function(&self, number: u32) -> Option<FunctionIx> {
+        Some(self.named.get(number as usize)?.frame.function)
+    }
+
+    pub fn find(&self, wanted: &Frame) -> Option<u32> {
+        (0..self.count() as u32).find(|&frame| self.text(frame) == (&wanted.name, wanted.detail.as_deref()))
+    }
+
+    #[inline]
+    fn number_of_frame(&self, frame: tracedrop_model::Frame) -> u32 {
+        self.lines.get_index_of(&frame).map_or_else(|| self.number(frame.function), |index| index as u32)
+    }
+
+    fn frame(&self, number: u32) -> Option<tracedrop_model::Frame> {
+        match self.lines.is_empty() {
+            true => self.named.get(number as usize).map(|named| named.frame),
+            false => self.lines.get_index(number as usize).copied(),
+        }
+    }
+}
+
+fn all_frames(run: &Run) -> impl Iterator<Item = tracedrop_model::Frame> {
+    (0..run.stacks.locations.len() as u32).flat_map(|location| run.stacks.frames().at(LocationIx(location))).copied()
+}
+
+impl Frames for SampleFrames {
+    fn count(&self) -> usize {
+        1 + if self.lines.is_empty() { self.named.len() } else { self.lines.len() }
+    }
+
+    fn text(&self, frame: u32) -> (&str, Option<&str>) {
+        self.frame(frame).map_or((NO_STACK, None), |frame| {
+            let detail = self.named[self.number(frame.function) as usize].detail.as_deref();
+            (self.run.stacks.frames().name(frame.function), detail)
+        })
+    }
+
+    fn place(&self, frame: u32) -> Place<'_> {
+        let (stacks, frames) = (&self.run.stacks, self.run.stacks.frames());
+        self.frame(frame).map_or_else(Place::default, |frame| {
+            let function = frames.function(frame.function);
+            Place {
+                module: stacks.module(function.module).map(|module| module.name()),
+                file: frames.file(frame),
+                line: frame.line.or(function.first_line).map(Into::into),
+            }
+        })
+    }
+}
+
+/// Makes [`Calls`] of weighted stacks, a thread at a time.
+pub struct StackCalls {
+    builder: CallsBuilder,
+    frames: Rc<SampleFrames>,
+    splits_inlined: bool,
+    thread: u32,
+    /// For each stack, its latest call. One that precedes `thread` belongs to an earlier thread.
+    placed: Vec<u32>,
+    unplaced: Vec<StackId>,
+}
+
+impl StackCalls {
+    pub fn new(frames: Rc<SampleFrames>, measure: Measure, splits_inlined: bool) -> Self {
+        let (builder, placed) = (CallsBuilder::of_stacks(frames.clone(), measure), vec![0; frames.run.stacks.count()]);
+        Self { builder, frames, splits_inlined, thread: 0, placed, unplaced: Vec::new() }
+    }
+
+    /// The stacks that follow are this thread's.
+    pub fn thread(&mut self, title: Frame) {
+        self.thread = self.builder.thread(title, 0);
+    }
+
+    /// Returns the call of the stack's leaf.
+    pub fn add(&mut self, stack: Option<StackId>, own: f64, count: u64, origin: u32) -> Result<u32, Failure> {
+        let (stacks, mut call) = (&self.frames.run.stacks, self.thread);
+        for stack in std::iter::successors(stack, |&stack| stacks.get(stack).parent) {
+            if self.placed[stack.index()] > self.thread {
+                call = self.placed[stack.index()];
+                break;
+            }
+            self.unplaced.push(stack);
+        }
+        while let Some(stack) = self.unplaced.pop() {
+            let frames = stacks.frames().at(stacks.get(stack).location);
+            for &frame in if self.splits_inlined { frames } else { &frames[..1] } {
+                call = self.builder.call(call, self.frames.number_of_frame(frame), Weights::default(), origin)?;
+            }
+            self.placed[stack.index()] = call;
+        }
+        if stack.is_none() {
+            call = self.builder.call(call, self.frames.count() as u32 - 1, Weights::default(), origin)?;
+        }
+        self.builder.add_weights(call, Weights { total: own, own, count });
+        Ok(call)
+    }
+
+    pub fn finish(self) -> Calls {
+        self.builder.finish()
+    }
+}

@@ -1,0 +1,103 @@
+//! How many CPUs were busy at each moment.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{OpenRun, Pace, Trace};
+use tracedrop_protocol::{ProcessId, RunId, TimeRange};
+
+pub struct Busy {
+    /// On the run's own clock. Each number holds until the next step, and the last until `window` ends.
+    steps: Vec<(i64, u32)>,
+    pub window: TimeRange,
+    pub peak: u32,
+    /// From switch records, and not estimated from samples.
+    pub is_measured: bool,
+    /// Of the machine, if the recording says.
+    cpus: Option<u32>,
+}
+
+type Whose = (RunId, Option<ProcessId>);
+
+#[derive(Default)]
+struct Known(RefCell<FxHashMap<Whose, Rc<Busy>>>);
+
+impl Busy {
+    /// Counts the threads of `process`, or all.
+    pub async fn of(trace: &Trace, run: &OpenRun, process: Option<ProcessId>, pace: &Pace) -> Rc<Self> {
+        let known = trace.memo.get_or_make(Known::default);
+        if let Some(busy) = known.0.borrow().get(&(run.id, process)) {
+            return busy.clone();
+        }
+        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        let add = |thread: tracedrop_model::ThreadIx, time: TimeRange| {
+            if process.is_none() || process == run.threads[thread.index()].process.map(|ix| run.process_id(ix)) {
+                starts.push(time.start);
+                ends.push(time.end);
+            }
+        };
+        let is_measured = run.each_stint(add, pace).await;
+        starts.sort_unstable();
+        ends.sort_unstable();
+        let (window, cpus) = (run.range.unwrap_or_default(), cpu_count(run));
+        // Estimated stints of threads that take turns on one CPU overlap.
+        let steps = steps(window.start, &starts, &ends, cpus.filter(|_| !is_measured).unwrap_or(u32::MAX));
+        let peak = steps.iter().map(|&(_, busy)| busy).max().unwrap_or(0);
+        let busy = Rc::new(Self { steps, window, peak, is_measured, cpus });
+        known.0.borrow_mut().insert((run.id, process), busy.clone());
+        busy
+    }
+
+    /// The number of busy CPUs that is ideal, unless the user has `chosen` one.
+    pub fn target(&self, chosen: Option<u32>) -> u32 {
+        chosen.or(self.cpus).unwrap_or(self.peak).max(1)
+    }
+
+    /// The stretches within `range`, with their numbers of busy CPUs.
+    pub fn within(&self, range: TimeRange) -> impl Iterator<Item = (TimeRange, u32)> {
+        let steps = &self.steps[self.steps.partition_point(|&(ts, _)| ts <= range.start).saturating_sub(1)..];
+        let ends = steps.iter().skip(1).map(|&(ts, _)| ts).chain([self.window.end]);
+        let stretches = steps.iter().zip(ends).take_while(move |&(&(start, _), _)| start < range.end);
+        let clipped = stretches.map(move |(&(start, busy), end)| (TimeRange::new(start, end).clipped(range), busy));
+        clipped.filter(|(time, _)| time.duration() > 0)
+    }
+
+    /// The time within `range`, by the number of busy CPUs.
+    pub fn histogram(&self, range: TimeRange) -> Vec<i64> {
+        let mut times = vec![0; self.peak as usize + 1];
+        self.within(range).for_each(|(time, busy)| times[busy as usize] += time.duration());
+        times
+    }
+
+    /// Gives the number at times that do not descend.
+    pub(super) fn cursor(&self) -> impl FnMut(i64) -> u32 {
+        let mut at = 0;
+        move |ts| {
+            while self.steps.get(at + 1).is_some_and(|&(next, _)| next <= ts) {
+                at += 1;
+            }
+            self.steps[at].1
+        }
+    }
+}
+
+/// Never empty. `starts` and `ends` ascend.
+fn steps(first: i64, starts: &[i64], ends: &[i64], most: u32) -> Vec<(i64, u32)> {
+    let (mut steps, mut started, mut ended) = (vec![(first, 0)], 0, 0);
+    while let Some(&end) = ends.get(ended) {
+        let ts = starts.get(started).map_or(end, |&start| start.min(end));
+        started += starts[started..].iter().take_while(|&&start| start == ts).count();
+        ended += ends[ended..].iter().take_while(|&&end| end == ts).count();
+        let busy = (started.saturating_sub(ended) as u32).min(most);
+        if steps.last().is_some_and(|&(_, before)| before != busy) {
+            steps.push((ts, busy));
+        }
+    }
+    steps
+}
+
+fn cpu_count(run: &OpenRun) -> Option<u32> {
+    let (_, value) = run.metadata.iter().find(|(key, _)| key.starts_with("nrcpus"))?;
+    run.args.read(*value).value().text().trim().parse().ok().filter(|&count| count > 0)
+}

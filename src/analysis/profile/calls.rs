@@ -1,0 +1,46 @@
+//! Samples as the source of a call tree.
+
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{OpenRun, Pace, ThreadIx, Trace};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::call_tree::{Frame, Measure};
+use tracedrop_protocol::profile::{ProfileId, Weighting};
+
+use super::tally::find;
+use super::{Costs, Tally};
+use crate::call_tree::{Breakdown, Calls, Node, SampleFrames, StackCalls};
+
+/// `frames` are those of the tally's run.
+pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pace) -> Result<Calls, Failure> {
+    let counted = if tally.event().has_times { "Samples" } else { "Records" };
+    let measure = Measure { unit: tally.column().unit, counted: counted.into() };
+    let mut calls = StackCalls::new(frames, measure, tally.request.options.splits_inlined);
+    let mut own = FxHashMap::<_, Costs>::default();
+    for entries in tally.entries.chunk_by(|a, b| a.thread == b.thread) {
+        calls.thread(thread_title(&tally.run, entries[0].thread));
+        for entry in entries {
+            let (weight, count) = (entry.costs[tally.weighting], entry.costs[Weighting::Samples] as u64);
+            *own.entry(calls.add(entry.stack, weight, count, entry.first_sample)?).or_default() += entry.costs;
+            if pace.is_due(8) {
+                pace.pause().await;
+            }
+        }
+    }
+    let mut calls = calls.finish();
+    calls.breakdown = Some(Breakdown { columns: tally.columns.clone(), interest: tally.weighting, own });
+    Ok(calls)
+}
+
+pub(super) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {
+    let thread = &run.threads[thread.index()];
+    let (name, tid) = (run.text(thread.name).unwrap_or("Thread"), run.os_id_text(thread.tid));
+    Frame { name: name.into(), detail: (name != tid).then(|| format!("(tid {tid})")) }
+}
+
+/// In session time, an early sample of the heaviest stack behind `node`. `calls` come from [`calls_of_samples`].
+pub fn sample_time(trace: &Trace, profile: ProfileId, calls: &Calls, node: &Node) -> Option<i64> {
+    let (run, event) = find(trace, profile).ok().filter(|(_, event)| event.has_times)?;
+    Some(event.samples.get(node.origin(calls)? as usize)?.ts + run.shift())
+}

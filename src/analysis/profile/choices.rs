@@ -1,0 +1,60 @@
+//! What a profile can be filtered and weighed by.
+
+use std::cmp::Reverse;
+use std::hash::Hash;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{LocationIx, Trace};
+use tracedrop_protocol::format;
+use tracedrop_protocol::profile::{ProfileChoices, ProfileId};
+
+use super::Tally;
+use super::calls::thread_title;
+use super::tally::{is_system, weightings};
+
+/// More would make a drop-down list slow, and these are the heaviest.
+const MOST_CHOICES: usize = 2000;
+
+/// `all` has every sample of the profile in question.
+pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
+    let mut choices = ProfileChoices::default();
+    let runs: Vec<_> = trace.runs().iter().filter(|run| !run.sampled.is_empty()).collect();
+    for run in &runs {
+        choices.profiles.extend((0..).zip(&run.sampled).map(|(event, sampled)| {
+            let title = if runs.len() > 1 { format!("{} · {}", run.name, sampled.name) } else { sampled.name.clone() };
+            (ProfileId { run: run.id, event }, title)
+        }));
+    }
+    let Some(tally) = all else { return choices };
+    let (run, stacks) = (&tally.run, &tally.run.stacks);
+    let share = |weight: f64| format::share(weight / tally.costs[tally.weighting].max(f64::MIN_POSITIVE));
+    let entries = tally.entries.iter().map(|entry| (entry.thread, entry.costs[tally.weighting]));
+
+    let processes = entries.clone().filter_map(|(thread, weight)| Some((run.threads[thread.index()].process?, weight)));
+    choices.processes.extend(heaviest(processes).map(|(index, weight)| {
+        let process = &run.processes[index.index()];
+        let (name, pid) = (run.text(process.name).unwrap_or("Process"), run.os_id_text(process.pid));
+        (run.process_id(index), format!("{name} (pid {pid}) · {}", share(weight)))
+    }));
+    choices.threads.extend(heaviest(entries).map(|(index, weight)| {
+        let process = run.threads[index.index()].process.map(|process| run.process_id(process));
+        (run.thread_id(index), process, format!("{} · {}", thread_title(run, index), share(weight)))
+    }));
+    let modules = tally.by_location().into_iter().filter_map(|(location, costs)| {
+        Some((stacks.module(stacks.locations[location.index()].module)?.name(), costs[tally.weighting]))
+    });
+    choices.modules.extend(heaviest(modules).map(|(name, _)| name.to_owned()));
+    choices.weightings = weightings(tally.event());
+    choices.has_system_code = stacks.modules.iter().any(is_system);
+    choices.has_inlined_code =
+        (0..stacks.locations.len() as u32).any(|at| stacks.frames().at(LocationIx(at)).len() > 1);
+    choices
+}
+
+fn heaviest<Key: Copy + Hash + Ord>(weights: impl Iterator<Item = (Key, f64)>) -> impl Iterator<Item = (Key, f64)> {
+    let mut sums = FxHashMap::<_, f64>::default();
+    weights.for_each(|(key, weight)| *sums.entry(key).or_default() += weight);
+    let mut sums: Vec<_> = sums.into_iter().collect();
+    sums.sort_unstable_by_key(|&(key, weight)| (Reverse(weight.max(0.0).to_bits()), key));
+    sums.into_iter().take(MOST_CHOICES)
+}

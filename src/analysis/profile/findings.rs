@@ -1,0 +1,151 @@
+//! The findings `hotspot` and `serial_phase`.
+
+use std::rc::Rc;
+
+use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION};
+use tracedrop_protocol::finding::Finding;
+use tracedrop_protocol::format::{duration, fractional_duration, share};
+use tracedrop_protocol::hotspots::{PAGE, file_name};
+use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
+use tracedrop_protocol::{Failure, TimeRange};
+
+use super::{Busy, Tally, calls_of_samples, function_heat};
+use crate::call_tree::{Frames, SampleFrames};
+
+/// Of the CPU time.
+const HOT_FROM: f64 = 0.1;
+const MOST_HOTSPOTS: usize = 3;
+/// Of the elapsed time.
+const SERIAL_FROM: f64 = 0.2;
+const PARALLEL_FROM: f64 = 0.02;
+/// A burst of parallel work that is shorter than this share of the elapsed time does not end a serial phase.
+const BLIP: f64 = 0.005;
+
+struct Finder<'a> {
+    trace: &'a Trace,
+    run: &'a OpenRun,
+    pace: &'a Pace,
+    samples: Samples,
+    frames: Rc<SampleFrames>,
+}
+
+pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
+    let Some(event) = run.sampled.iter().position(|event| event.cpu_time != CpuTime::Unknown) else {
+        return Vec::new();
+    };
+    let mut samples = Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
+    samples.options.weighting = Some(Weighting::CpuTime);
+    let finder = Finder { trace, run, pace, samples, frames: Rc::new(SampleFrames::new(&run.run)) };
+    // A tree that is too large to hold has its own message on the page.
+    let mut found = finder.hotspots().await.unwrap_or_default();
+    found.extend(finder.serial_phases().await.unwrap_or_default());
+    found
+}
+
+impl Finder<'_> {
+    /// The samples in `range`, and their functions with self weights, the heaviest first.
+    async fn ranked(&self, range: Option<TimeRange>) -> Result<(Tally, Vec<(u32, f64)>), Failure> {
+        let mut samples = self.samples.clone();
+        samples.selection.range = range;
+        let tally = Tally::new(self.trace, &samples, self.pace).await?;
+        let calls = calls_of_samples(&tally, self.frames.clone(), self.pace).await?;
+        let ranked = calls.ranked(&calls.all()).into_iter().map(|(frame, weights)| (frame, weights.own));
+        Ok((tally, ranked.filter(|&(_, own)| own > 0.0).collect()))
+    }
+
+    fn name(&self, frame: u32) -> String {
+        match (self.frames.text(frame).0, self.frames.place(frame).module) {
+            (UNKNOWN_FUNCTION, Some(module)) => format!("Code with no symbols in {module}"),
+            (name, _) => name.into(),
+        }
+    }
+
+    async fn hotspots(&self) -> Result<Vec<Finding>, Failure> {
+        let (tally, ranked) = self.ranked(None).await?;
+        let whole = tally.costs[Weighting::CpuTime];
+        let hot = ranked.into_iter().take(MOST_HOTSPOTS).filter(|&(_, own)| own >= whole * HOT_FROM);
+        let finding = |(frame, own): (u32, f64)| {
+            let title = format!("{} takes {} of the CPU time", self.name(frame), share(own / whole));
+            let heat = function_heat(&tally, &self.frames, frame);
+            let hottest = heat.lines.iter().filter(|(_, it)| it.own > 0.0).max_by(|a, b| a.1.own.total_cmp(&b.1.own));
+            let advice = match heat.file.as_deref().zip(hottest) {
+                Some((file, (line, it))) => {
+                    format!("{} of that is at {}:{line}.", share(it.own / own), file_name(file))
+                }
+                None if self.frames.text(frame).0 == UNKNOWN_FUNCTION => {
+                    "Drop its binary to name the functions.".into()
+                }
+                None => "Its callers are in the Bottom-up view.".into(),
+            };
+            let detail = format!(
+                "{} of {} is spent in its own code. {advice}",
+                fractional_duration(own),
+                fractional_duration(whole)
+            );
+            Finding::new(self.run.id, "hotspot", PAGE, own as i64, title, detail)
+        };
+        Ok(hot.map(finding).collect())
+    }
+
+    async fn serial_phases(&self) -> Result<Vec<Finding>, Failure> {
+        let busy = Busy::of(self.trace, self.run, None, self.pace).await;
+        let elapsed = busy.window.duration() as f64;
+        // The most CPUs that the program has shown it can keep busy.
+        let mut at_least = 0;
+        let reached = busy.histogram(TimeRange::ALL).into_iter().rposition(|time| {
+            at_least += time;
+            at_least as f64 >= elapsed * PARALLEL_FROM
+        });
+        let Some(reached) = reached.filter(|&reached| reached > 1) else { return Ok(Vec::new()) };
+        let mut found = Vec::new();
+        for (time, serial) in phases(&busy).into_iter().filter(|&(_, serial)| serial as f64 >= elapsed * SERIAL_FROM) {
+            let time = time.shifted(self.run.shift());
+            let (tally, ranked) = self.ranked(Some(time)).await?;
+            let Some(&(frame, own)) = ranked.first() else { continue };
+            let (name, saved) = (self.name(frame), serial - serial / reached as i64);
+            let title = format!("One thread runs alone for {}, in {name}", duration(serial));
+            let detail = format!(
+                "That is {} of the elapsed time, and {name} takes {} of it. Elsewhere {reached} CPUs are busy; as many here \
+                 would save {}.",
+                share(serial as f64 / elapsed),
+                share(own / tally.costs[Weighting::CpuTime]),
+                duration(saved),
+            );
+            let threads = tally.entries.chunk_by(|a, b| a.thread == b.thread).map(|entries| {
+                (entries.iter().map(|entry| entry.costs[Weighting::CpuTime]).sum::<f64>(), entries[0].thread)
+            });
+            let thread = threads.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, thread)| thread);
+            found.push(Finding {
+                time: Some(time),
+                thread: thread.map(|thread| self.run.thread_id(thread)),
+                process: thread
+                    .and_then(|thread| self.run.threads[thread.index()].process)
+                    .map(|it| self.run.process_id(it)),
+                ..Finding::new(self.run.id, "serial_phase", PAGE, saved, title, detail)
+            });
+        }
+        Ok(found)
+    }
+}
+
+/// The stretches with hardly ever more than one busy CPU, each with the time in which one was.
+fn phases(busy: &Busy) -> Vec<(TimeRange, i64)> {
+    let blip = (busy.window.duration() as f64 * BLIP) as i64;
+    let (mut phases, mut parallel) = (Vec::<(TimeRange, i64)>::new(), 0);
+    for (time, count) in busy.within(TimeRange::ALL) {
+        match (count, phases.last_mut()) {
+            (0, _) => {}
+            (1, Some((phase, serial))) if parallel <= blip => {
+                (phase.end, *serial) = (time.end, *serial + time.duration());
+                // Serial time makes up for a tenth as much of parallel time.
+                parallel = (parallel - time.duration() / 10).max(0);
+            }
+            (1, _) => {
+                phases.push((time, time.duration()));
+                parallel = 0;
+            }
+            _ => parallel += time.duration(),
+        }
+    }
+    phases
+}

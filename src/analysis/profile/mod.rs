@@ -1,0 +1,18 @@
+//! Analyses of sampled stacks. All start from a [`Tally`], so that the page and SQL cannot disagree.
+
+mod busy;
+mod calls;
+mod choices;
+mod findings;
+mod heat;
+pub mod stats;
+mod summary;
+mod tally;
+
+pub use busy::Busy;
+pub use calls::{calls_of_samples, sample_time};
+pub use choices::choices;
+pub use findings::findings;
+pub use heat::{FunctionHeat, function_heat};
+pub use summary::{is_part_of_usage, summary_of_samples, summary_of_slices, unnamed_modules};
+pub use tally::{Costs, Tally};

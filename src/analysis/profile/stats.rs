@@ -1,0 +1,82 @@
+//! The weights of a run's functions, lines and instructions, as `perf report` and `perf annotate` count them.
+
+use std::hash::Hash;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{LocationIx, OpenRun, Pace, Trace};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::profile::{Samples, Weighting};
+
+use super::{Tally, calls_of_samples};
+use crate::call_tree::{Frames, FunctionWeights, SampleFrames};
+
+pub struct FunctionStats {
+    pub name: String,
+    pub module: Option<String>,
+    pub weights: FunctionWeights,
+}
+
+/// Of the physical function, and the line of the innermost one that is inlined there.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Line {
+    pub function: String,
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Instruction {
+    pub function: String,
+    pub module: Option<String>,
+    pub address: u64,
+}
+
+async fn tally(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Option<Tally>, Failure> {
+    let mut samples = Samples::of_run(run.id);
+    samples.options.weighting = Some(Weighting::Recorded);
+    if run.sampled.is_empty() { Ok(None) } else { Tally::new(trace, &samples, pace).await.map(Some) }
+}
+
+/// For the default event and by the recorded weights, the heaviest first.
+pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Vec<FunctionStats>, Failure> {
+    let Some(tally) = tally(trace, run, pace).await? else { return Ok(Vec::new()) };
+    let frames = Rc::new(SampleFrames::new(&run.run));
+    let calls = calls_of_samples(&tally, frames.clone(), pace).await?;
+    let stats = calls.ranked(&calls.all()).into_iter().map(|(frame, weights)| FunctionStats {
+        name: frames.text(frame).0.into(),
+        module: frames.place(frame).module.map(Into::into),
+        weights,
+    });
+    Ok(stats.collect())
+}
+
+/// With their self samples, the most first.
+pub async fn line_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Vec<(Line, u64)>, Failure> {
+    let frames = run.stacks.frames();
+    let line = |at| {
+        let (function, frame) = (frames.name(frames.physical(at)).into(), frames.innermost(at));
+        Some(Line { function, file: frames.file(frame)?.into(), line: frame.line?.get() })
+    };
+    Ok(self_samples(tally(trace, run, pace).await?, line))
+}
+
+/// With their self samples, the most first.
+pub async fn instruction_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Vec<(Instruction, u64)>, Failure> {
+    let (stacks, frames) = (&run.stacks, run.stacks.frames());
+    let instruction = |at: LocationIx| {
+        let module = stacks.module(stacks.locations[at.index()].module).map(|module| module.name().into());
+        Some(Instruction { function: frames.name(frames.physical(at)).into(), module, address: frames.address(at)? })
+    };
+    Ok(self_samples(tally(trace, run, pace).await?, instruction))
+}
+
+fn self_samples<Key: Hash + Ord>(tally: Option<Tally>, key_of: impl Fn(LocationIx) -> Option<Key>) -> Vec<(Key, u64)> {
+    let mut sums = FxHashMap::<_, u64>::default();
+    for (location, costs) in tally.iter().flat_map(Tally::by_location) {
+        key_of(location).into_iter().for_each(|key| *sums.entry(key).or_default() += costs[Weighting::Samples] as u64);
+    }
+    let mut sums: Vec<_> = sums.into_iter().collect();
+    sums.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    sums
+}

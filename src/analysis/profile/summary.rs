@@ -1,0 +1,82 @@
+//! The figures of the Summary view.
+
+use tracedrop_model::{ModuleIx, Pace, Trace, UNKNOWN_FUNCTION};
+use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
+use tracedrop_protocol::profile::{Samples, Weighting};
+use tracedrop_protocol::{Selection, TimeRange};
+
+use super::{Busy, Tally};
+use crate::call_tree::{Calls, Frames, SampleFrames};
+
+const TOP: usize = 8;
+
+/// What any call tree has.
+fn top_hotspots(calls: &Calls) -> Hotspots {
+    let mut ranked = calls.ranked(&calls.all());
+    ranked.retain(|(_, weights)| weights.own > 0.0);
+    let others = ranked.split_off(TOP.min(ranked.len()));
+    let top = ranked.into_iter().map(|(frame, weights)| Hotspot {
+        function: calls.frame(frame),
+        module: calls.place(frame).module.map(Into::into),
+        own: weights.own,
+    });
+    Hotspots {
+        unit: calls.measure.unit,
+        weight: calls.total(),
+        threads: calls.busy_threads() as u32,
+        top: top.collect(),
+        others: (others.iter().map(|(_, weights)| weights.own).sum(), others.len() as u32),
+        ..Hotspots::default()
+    }
+}
+
+pub fn summary_of_slices(trace: &Trace, selection: &Selection, calls: &Calls) -> Hotspots {
+    let elapsed = trace.range().map(|whole| whole.overlap(selection.range.unwrap_or(TimeRange::ALL)));
+    Hotspots { weight_name: "Self time".into(), elapsed, ..top_hotspots(calls) }
+}
+
+/// Whether the CPU usage of these samples is only their share of the whole, which takes a tally with bands.
+pub fn is_part_of_usage(request: &Samples) -> bool {
+    request.options.thread.is_some() || request.options.module.is_some() || request.selection.tracks.is_some()
+}
+
+pub async fn summary_of_samples(trace: &Trace, tally: &Tally, calls: &Calls, pace: &Pace) -> Hotspots {
+    let (run, request) = (&tally.run, &tally.request);
+    let range = run.own_time(request.selection.range);
+    let has_cpu_time = tally.columns.iter().any(|(column, _)| *column == Weighting::CpuTime);
+    let mut usage = None;
+    if has_cpu_time && tally.event().has_times {
+        let (busy, is_share) = (Busy::of(trace, run, request.options.process, pace).await, is_part_of_usage(request));
+        let histogram = match is_share {
+            true => tally.elapsed_by_busy.clone(),
+            false => busy.histogram(range).into_iter().map(|time| time as f64).collect(),
+        };
+        let target = busy.target(request.options.target);
+        usage = Some(CpuUsage { histogram, target, is_measured: busy.is_measured, is_share });
+    }
+    Hotspots {
+        weight_name: tally.column().name.clone(),
+        elapsed: run.range.filter(|_| tally.event().has_times).map(|whole| whole.overlap(range)),
+        cpu_time: has_cpu_time.then(|| tally.costs[Weighting::CpuTime]),
+        samples: tally.event().has_times.then(|| tally.costs[Weighting::Samples] as u64),
+        usage,
+        ..top_hotspots(calls)
+    }
+}
+
+/// The modules with code that has no name, and those whose binary was refused, with the weight of that code.
+pub fn unnamed_modules(tally: &Tally, frames: &SampleFrames, calls: &Calls) -> Vec<(ModuleIx, Heat)> {
+    let known = tally.run.stacks.frames();
+    let unnamed = calls.ranked(&calls.all()).into_iter().filter(|&(frame, _)| frames.text(frame).0 == UNKNOWN_FUNCTION);
+    let mut modules: Vec<_> = unnamed
+        .filter_map(|(frame, weights)| {
+            Some((known.function(frames.function(frame)?).module?, Heat { own: weights.own, total: weights.total }))
+        })
+        .collect();
+    for (module, binding) in (0..).map(ModuleIx).zip(&known.bindings) {
+        if binding.refusal.is_some() && modules.iter().all(|(listed, _)| *listed != module) {
+            modules.push((module, Heat::default()));
+        }
+    }
+    modules
+}

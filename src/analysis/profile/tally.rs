@@ -1,0 +1,223 @@
+//! The chosen samples, summed by thread and stack in one pass.
+
+use std::ops::{AddAssign, Index};
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{
+    CpuTime, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx, Trace,
+};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
+use tracedrop_protocol::table::{ColumnInfo, Unit};
+
+use super::Busy;
+
+/// Some samples, in every [`Weighting`].
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Costs([f64; Weighting::COUNT]);
+
+impl Index<Weighting> for Costs {
+    type Output = f64;
+
+    #[inline]
+    fn index(&self, weighting: Weighting) -> &f64 {
+        &self.0[weighting as usize]
+    }
+}
+
+impl AddAssign for Costs {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.0.iter_mut().zip(other.0).for_each(|(sum, cost)| *sum += cost);
+    }
+}
+
+pub(super) struct Entry {
+    pub thread: ThreadIx,
+    /// The stack that the samples are charged to.
+    pub stack: Option<StackId>,
+    pub first_sample: u32,
+    pub costs: Costs,
+}
+
+pub struct Tally {
+    pub run: OpenRun,
+    pub request: Samples,
+    /// Those that were summed, in the order of a table's columns.
+    pub columns: Vec<(Weighting, ColumnInfo)>,
+    /// The column of interest.
+    pub weighting: Weighting,
+    pub costs: Costs,
+    /// By thread.
+    pub(super) entries: Vec<Entry>,
+    /// These samples' share of the elapsed time, by the number of busy CPUs. Empty unless bands were asked for.
+    pub(super) elapsed_by_busy: Vec<f64>,
+}
+
+pub(super) fn find(trace: &Trace, profile: ProfileId) -> Result<(&OpenRun, &SampledEvent), Failure> {
+    let found = trace.run(profile.run).and_then(|run| Some((run, run.sampled.get(profile.event as usize)?)));
+    found.ok_or_else(|| Failure::new("That profile is no longer open."))
+}
+
+impl Tally {
+    pub async fn new(trace: &Trace, request: &Samples, pace: &Pace) -> Result<Self, Failure> {
+        const UNSEEN: u32 = u32::MAX;
+        let ((run, event), options) = (find(trace, request.profile)?, &request.options);
+        let mut columns = weightings(event);
+        let is_offered = |asked| columns.iter().any(|&(offered, _)| offered == asked);
+        let weighting = options.weighting.filter(|&asked| asked == Weighting::Recorded || is_offered(asked));
+        let weighting = weighting.unwrap_or(columns[0].0);
+        if !is_offered(weighting) {
+            columns.insert(0, recorded(event));
+        }
+        columns.retain(|(column, _)| !column.is_band() || options.splits_bands || weighting.is_band());
+        let busy = match columns.iter().any(|(column, _)| column.is_band()) {
+            true => Some(Busy::of(trace, run, options.process, pace).await),
+            false => None,
+        };
+        let target = busy.as_ref().map_or(0, |busy| busy.target(options.target));
+        let mut busy_at = busy.as_deref().map(Busy::cursor);
+        let mut elapsed_by_busy = vec![0.0; busy.as_ref().map_or(0, |busy| busy.peak.max(1) as usize + 1)];
+
+        let is_chosen = chosen_threads(trace, run, request);
+        let (mut entries, mut places) = (Vec::<Entry>::new(), FxHashMap::default());
+        // Most stacks belong to one thread, whose entry is then found without hashing.
+        let mut latest = vec![UNSEEN; run.stacks.count() + 1];
+        let charged = options.charges_callers.then(|| user_stacks(&run.stacks));
+        let in_module = options.module.as_ref().map(|name| locations_in(&run.stacks, name));
+        let indexes = event.indexes_in(run.own_time(request.selection.range));
+        let mut next = indexes.start as u32;
+        for piece in event.samples.pieces(indexes) {
+            for (index, sample) in (next..).zip(piece).filter(|(_, sample)| is_chosen[sample.thread.index()]) {
+                let (thread, mut stack) = (sample.thread, sample.stack);
+                if let (Some(charged), Some(own)) = (&charged, stack) {
+                    stack = charged[own.index()].or(stack);
+                }
+                if let Some(in_module) = &in_module
+                    && !stack.is_some_and(|stack| in_module[run.stacks.get(stack).location.index()])
+                {
+                    continue;
+                }
+                let latest = &mut latest[stack.map_or(0, |stack| stack.index() + 1)];
+                if entries.get(*latest as usize).is_none_or(|entry| entry.thread != thread) {
+                    *latest = *places.entry((thread, stack)).or_insert_with(|| {
+                        entries.push(Entry { thread, stack, first_sample: index, costs: Costs::default() });
+                        entries.len() as u32 - 1
+                    });
+                }
+                let (costs, time) = (&mut entries[*latest as usize].costs.0, event.cpu_time_of(sample).unwrap_or(0.0));
+                costs[Weighting::Recorded as usize] += sample.weight;
+                costs[Weighting::CpuTime as usize] += time;
+                costs[Weighting::Samples as usize] += 1.0;
+                if let Some(busy_at) = &mut busy_at {
+                    let busy = busy_at(sample.ts).max(1);
+                    costs[weighting_of(Band::of(busy, target)) as usize] += time;
+                    elapsed_by_busy[busy as usize] += time / f64::from(busy);
+                }
+            }
+            next += piece.len() as u32;
+            if pace.is_due(piece.len()) {
+                pace.pause().await;
+            }
+        }
+        entries.sort_unstable_by_key(|entry| (entry.thread, entry.stack));
+        let mut costs = Costs::default();
+        entries.iter().for_each(|entry| costs += entry.costs);
+        Ok(Self { run: run.clone(), request: request.clone(), columns, weighting, costs, entries, elapsed_by_busy })
+    }
+
+    pub fn event(&self) -> &SampledEvent {
+        &self.run.sampled[self.request.profile.event as usize]
+    }
+
+    /// The column of interest.
+    pub fn column(&self) -> &ColumnInfo {
+        &self.columns.iter().find(|(column, _)| *column == self.weighting).expect("it was chosen from these").1
+    }
+
+    /// The costs of the locations that samples are charged to.
+    pub(super) fn by_location(&self) -> FxHashMap<LocationIx, Costs> {
+        let mut sums = FxHashMap::<_, Costs>::default();
+        for (stack, costs) in self.entries.iter().filter_map(|entry| Some((entry.stack?, entry.costs))) {
+            *sums.entry(self.run.stacks.get(stack).location).or_default() += costs;
+        }
+        sums
+    }
+}
+
+fn weighting_of(band: Band) -> Weighting {
+    match band {
+        Band::Idle | Band::Poor => Weighting::Poor,
+        Band::Ok => Weighting::Ok,
+        Band::Ideal => Weighting::Ideal,
+    }
+}
+
+fn recorded(event: &SampledEvent) -> (Weighting, ColumnInfo) {
+    (Weighting::Recorded, ColumnInfo::new(&event.name, event.unit, "The sum of the recorded periods or values"))
+}
+
+/// The ways in which an event's samples can be weighed, the usual one first.
+pub(super) fn weightings(event: &SampledEvent) -> Vec<(Weighting, ColumnInfo)> {
+    let only_counts = event.has_times && event.samples.iter().all(|sample| sample.weight == 1.0);
+    let mut columns = Vec::from_iter((event.cpu_time != CpuTime::Weight && !only_counts).then(|| recorded(event)));
+    let mut add = |weighting, name: &str, unit, meaning: &str| {
+        columns.push((weighting, ColumnInfo::new(name, unit, meaning)));
+    };
+    if event.cpu_time != CpuTime::Unknown {
+        add(Weighting::CpuTime, "CPU time", Unit::Duration, "The time on a CPU that the samples stand for");
+        for band in Band::ALL.into_iter().filter(|&band| band != Band::Idle && event.has_times) {
+            add(weighting_of(band), band.name(), Unit::Duration, &format!("CPU time while {}", band.meaning()));
+        }
+    }
+    if event.has_times {
+        add(Weighting::Samples, "Samples", Unit::Count, "The number of samples");
+    }
+    columns
+}
+
+/// By [`ThreadIx`]. A selected track that has no thread stands for its whole process or run.
+pub(super) fn chosen_threads(trace: &Trace, run: &OpenRun, request: &Samples) -> Vec<bool> {
+    let mut chosen = vec![request.selection.tracks.is_none(); run.threads.len()];
+    let tracks = request.selection.tracks.iter().flatten().filter_map(|&track| trace.track(track));
+    let tracks: Vec<_> = tracks.filter(|open| open.run.id == run.id).map(|open| open.track).collect();
+    tracks.iter().filter_map(|track| track.thread).for_each(|thread| chosen[thread.index()] = true);
+    let wholes: Vec<_> = tracks.iter().filter(|track| track.thread.is_none()).map(|track| track.process).collect();
+    let names_threads = wholes.len() < tracks.len();
+    for ((index, thread), chosen) in (0..).map(ThreadIx).zip(&run.threads).zip(&mut chosen) {
+        *chosen |= !names_threads && (wholes.contains(&None) || wholes.contains(&thread.process));
+        *chosen &= request.options.thread.is_none_or(|id| id == run.thread_id(index))
+            && request.options.process.is_none_or(|id| Some(id) == thread.process.map(|ix| run.process_id(ix)));
+    }
+    chosen
+}
+
+fn locations_in(stacks: &Stacks, name: &str) -> Vec<bool> {
+    let is_named = |module| stacks.module(module).is_some_and(|module| module.name() == name);
+    stacks.locations.iter().map(|location| is_named(location.module)).collect()
+}
+
+pub(super) fn is_system(module: &Module) -> bool {
+    const PLACES: [&str; 9] =
+        ["/usr/lib/", "/usr/lib64/", "/usr/lib32/", "/lib/", "/lib64/", "/system/", "/apex/", "[vdso", "[vsyscall"];
+    const LIBRARIES: [&str; 9] =
+        ["libc", "libm", "libpthread", "libdl", "librt", "libstdc++", "libc++", "libgcc_s", "ld"];
+    let is_runtime = |name: &str| name.split(['.', '-']).next().is_some_and(|stem| LIBRARIES.contains(&stem));
+    // Programs are installed under /usr/lib too.
+    let is_library = module.path.starts_with('[') || module.name().contains(".so");
+    module.is_kernel()
+        || module.kind == ModuleKind::User
+            && is_library
+            && (is_runtime(module.name()) || PLACES.iter().any(|place| module.path.starts_with(place)))
+}
+
+/// For each stack, the longest part of it that ends in the user's own code.
+fn user_stacks(stacks: &Stacks) -> Vec<Option<StackId>> {
+    let system: Vec<_> = stacks.modules.iter().map(is_system).collect();
+    let mut charged = Vec::with_capacity(stacks.count());
+    for (id, stack) in stacks.iter() {
+        let is_system = stacks.locations[stack.location.index()].module.is_some_and(|module| system[module.index()]);
+        charged.push(if is_system { stack.parent.and_then(|parent| charged[parent.index()]) } else { Some(id) });
+    }
+    charged
+}

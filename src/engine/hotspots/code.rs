@@ -1,0 +1,111 @@
+//! Joins a function's weights with its source text and its instructions.
+
+use std::collections::BTreeMap;
+
+use tracedrop_analysis::call_tree::{Calls, Frames};
+use tracedrop_analysis::profile::{FunctionHeat, function_heat};
+use tracedrop_model::{Run, Trace};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::call_tree::{Frame, TreeSource};
+use tracedrop_protocol::hotspots::{Code, GetCode, Heat, Instruction, SourceCode, SourceLine, file_name};
+use tracedrop_protocol::profile::Samples;
+use tracedrop_symbols::{Listing, disassemble, place_of_slice, source_text};
+
+use super::reference::reference;
+use crate::{Answer, Context, profile};
+
+/// Minified scripts have lines of megabytes.
+const LONGEST_LINE: usize = 1000;
+
+impl Answer for GetCode {
+    async fn answer(self, context: &Context) -> Result<Code, Failure> {
+        match &self.source {
+            TreeSource::Samples(samples) => code_of_samples(samples, &self.function, context).await,
+            source => Ok(code_of_slices(&*super::calls(source, context).await?, &self.function, &context.trace).await),
+        }
+    }
+}
+
+async fn code_of_samples(samples: &Samples, function: &Frame, context: &Context) -> Result<Code, Failure> {
+    let (trace, tally) = (&context.trace, profile::tally(samples, context).await?);
+    let (run, frames) = (&tally.run, profile::frames(&tally.run, context).await?);
+    let found = frames.find(function).and_then(|number| Some((number, frames.function(number)?)));
+    let (number, index) = found.ok_or_else(|| Failure::new(format!("This profile has no function {function}.")))?;
+    let (heat, place) = (function_heat(&tally, &frames, number), frames.place(number));
+    let path = heat.file.as_deref().or(place.file);
+    let listing = disassemble(&run.stacks, index, &trace.sources);
+    let source = match (path, place.module) {
+        (Some(path), _) => {
+            // Some formats know only where a function starts.
+            let first_line = place.line.filter(|_| heat.lines.is_empty()).map(|line| (line, heat.whole));
+            Ok(source_code(trace, run, path, heat.lines.clone().into_iter().chain(first_line).collect()).await)
+        }
+        (None, Some(module)) if !heat.addresses.is_empty() => Err(format!(
+            "Its lines are not known. Drop a build of {module} with debug information (-g), or its debug file."
+        )),
+        _ => Err("This profile does not say where the function's source is.".into()),
+    };
+    let assembly = listing.map(|listing| instructions(listing, &heat, path));
+    Ok(Code { unit: tally.column().unit, module: place.module.map(Into::into), heat: heat.whole, source, assembly })
+}
+
+/// A slice has no lines, so each function of the file has its weight on its first.
+async fn code_of_slices(calls: &Calls, function: &Frame, trace: &Trace) -> Code {
+    let functions = calls.functions().into_iter();
+    let functions: Vec<_> = functions.map(|(frame, it)| (frame, Heat { own: it.own, total: it.total })).collect();
+    let heat = functions.iter().find(|(frame, _)| frame == function).map(|(_, heat)| *heat).unwrap_or_default();
+    let mut source = Err("This trace holds no source for these slices. VizTracer's traces do.".into());
+    if let Some((run, (path, line))) =
+        trace.runs().iter().find_map(|run| Some((run, place_of_slice(run, &function.name)?)))
+    {
+        // VizTracer's names end in `(path:line)`.
+        let line_of = |name: &str| {
+            let (before, line) = name.strip_suffix(')')?.rsplit_once(':')?;
+            before.strip_suffix(&path)?.ends_with('(').then_some(line.parse().ok()?)
+        };
+        let mut lines = BTreeMap::<_, Heat>::new();
+        for (frame, heat) in &functions {
+            let line = if frame == function { Some(line) } else { line_of(&frame.name) };
+            line.into_iter().for_each(|line| *lines.entry(line).or_default() += *heat);
+        }
+        source = Ok(SourceCode { start: Some(line), ..source_code(trace, run, &path, lines).await });
+    }
+    let assembly = Err("Slices have no instructions.".into());
+    Code { unit: calls.measure.unit, module: None, heat, source, assembly }
+}
+
+async fn source_code(trace: &Trace, run: &Run, path: &str, mut heats: BTreeMap<u32, Heat>) -> SourceCode {
+    let text = source_text(trace, run, path).await;
+    let line = |(number, text): (u32, &str)| {
+        let text = text[..text.floor_char_boundary(LONGEST_LINE)].into();
+        SourceLine { number, text, heat: heats.remove(&number).unwrap_or_default() }
+    };
+    let mut lines: Vec<_> = (1..).zip(text.iter().flat_map(|text| text.lines())).map(line).collect();
+    let remark = match &text {
+        None => Some(format!("Drop {}, or a folder that holds it, to see the text.", file_name(path))),
+        Some(_) if heats.is_empty() => None,
+        Some(_) => Some("This file is shorter than the one that was built, so its lines may not match.".into()),
+    };
+    lines.extend(heats.into_iter().map(|(number, heat)| SourceLine { number, text: String::new(), heat }));
+    SourceCode { path: path.into(), has_text: text.is_some(), remark, start: None, lines }
+}
+
+fn instructions(listing: Listing, heat: &FunctionHeat, path: Option<&str>) -> Vec<Instruction> {
+    let weighed = listing.instructions.into_iter().map(|it| {
+        let mut sum = Heat::default();
+        heat.addresses
+            .range(it.address..it.address.saturating_add(it.length.into()))
+            .for_each(|(_, part)| sum += *part);
+        Instruction {
+            address: it.address,
+            reference: reference(listing.architecture, &it.mnemonic),
+            text: it.text,
+            target: it.target,
+            target_name: it.target_name,
+            block: it.block,
+            lines: it.lines.iter().filter(|(file, _)| Some(&**file) == path).map(|&(_, line)| line).collect(),
+            heat: sum,
+        }
+    });
+    weighed.collect()
+}

@@ -1,0 +1,53 @@
+//! The samples that a request names, and what the page needs to choose them.
+
+use std::rc::Rc;
+
+use tracedrop_analysis::call_tree::SampleFrames;
+use tracedrop_analysis::profile::{Tally, choices};
+use tracedrop_model::{OpenRun, Trace};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, ProfileChoices, Samples};
+use tracedrop_protocol::session::Summary;
+
+use crate::router::Router;
+use crate::{Answer, Context};
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<GetProfileChoices>();
+    router.add::<DrawSamples>();
+}
+
+pub(crate) async fn tally(samples: &Samples, context: &Context) -> Result<Rc<Tally>, Failure> {
+    context.recent(samples.clone(), |_| 0.5, Tally::new(&context.trace, samples, &context.pace)).await
+}
+
+pub(crate) async fn frames(run: &OpenRun, context: &Context) -> Result<Rc<SampleFrames>, Failure> {
+    context.recent(run.id, |_| 0.5, async { Ok(SampleFrames::new(&run.run)) }).await
+}
+
+impl Answer for GetProfileChoices {
+    async fn answer(self, context: &Context) -> Result<ProfileChoices, Failure> {
+        let all = match self.0 {
+            Some(profile) => Some(tally(&Samples { profile, ..Samples::of_run(profile.run) }, context).await?),
+            None => None,
+        };
+        Ok(choices(&context.trace, all.as_deref()))
+    }
+}
+
+impl Answer for DrawSamples {
+    async fn answer(self, context: &Context) -> Result<Option<Summary>, Failure> {
+        if !context.trace.runs().iter().any(|run| run.has_stacks_to_draw()) {
+            return Ok(None);
+        }
+        context.pace.set_activity("Drawing the sampled stacks");
+        let draw = async |trace: &mut Trace| {
+            for open in trace.runs().to_vec().into_iter().filter(|run| run.has_stacks_to_draw()) {
+                let mut drawn = Rc::unwrap_or_clone(open.run);
+                drawn.draw_stacks(&context.pace).await;
+                trace.replace_run(open.id, drawn);
+            }
+        };
+        Ok(Some(context.engine.change(draw).await))
+    }
+}

@@ -1,0 +1,65 @@
+//! When threads were on a CPU, from the best that a run has.
+
+use tracedrop_protocol::TimeRange;
+
+use crate::{CpuTime, Pace, Run, Sample, SampledEvent, ThreadIx};
+
+/// A timer is not exact, so a sample that comes this many intervals after the last still follows on from it.
+const SLACK: f64 = 1.3;
+
+/// The time that the samples of one thread stand for: each lasts until the next, or for one interval.
+#[derive(Clone, Copy)]
+pub(crate) struct Streak {
+    pub time: TimeRange,
+    reach: i64,
+}
+
+impl Streak {
+    #[inline]
+    pub fn new(ts: i64, interval: f64) -> Self {
+        let after = |length: f64| ts.saturating_add(length as i64);
+        Self { time: TimeRange::new(ts, after(interval)), reach: after(interval * SLACK) }
+    }
+
+    /// Lengthens it by the thread's next sample, unless there is a gap before that.
+    #[inline]
+    pub fn join(&mut self, next: Self) -> bool {
+        let follows = next.time.start <= self.reach;
+        if follows {
+            *self = Self { time: TimeRange::new(self.time.start, next.time.end), reach: next.reach };
+        }
+        follows
+    }
+}
+
+impl Run {
+    /// The first event whose samples say when the CPUs were busy.
+    pub fn cpu_event(&self) -> Option<&SampledEvent> {
+        self.sampled.iter().find(|event| event.has_times && event.cpu_time != CpuTime::Unknown)
+    }
+
+    /// Visits the stretches that threads spent on a CPU, each thread's in order. Returns whether they were measured,
+    /// and not estimated from samples.
+    pub async fn each_stint(&self, mut visit: impl FnMut(ThreadIx, TimeRange), pace: &Pace) -> bool {
+        let Some((event, range)) = self.cpu_event().zip(self.range) else { return false };
+        let mut streaks: Vec<Option<Streak>> = vec![None; self.threads.len()];
+        for piece in event.samples.pieces(0..usize::MAX) {
+            for sample @ Sample { ts, thread, .. } in piece.iter().filter(|sample| !sample.is_idle) {
+                let next = Streak::new(*ts, event.cpu_time_of(sample).unwrap_or(0.0).max(0.0));
+                let streak = &mut streaks[thread.index()];
+                if !streak.as_mut().is_some_and(|streak| streak.join(next))
+                    && let Some(ended) = streak.replace(next)
+                {
+                    visit(*thread, ended.time);
+                }
+            }
+            if pace.is_due(piece.len()) {
+                pace.pause().await;
+            }
+        }
+        for (thread, streak) in (0..).map(ThreadIx).zip(streaks) {
+            streak.inspect(|streak| visit(thread, streak.time.clipped(range)));
+        }
+        false
+    }
+}

@@ -1,0 +1,140 @@
+//! Which samples a view is made of, and how they are weighed.
+
+use serde::{Deserialize, Serialize};
+
+use crate::session::Summary;
+use crate::table::ColumnInfo;
+use crate::{ProcessId, RunId, Selection, ThreadId, call};
+
+/// The samples of one event of one run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProfileId {
+    pub run: RunId,
+    /// 0 is the run's default event.
+    pub event: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Samples {
+    pub profile: ProfileId,
+    /// Its tracks stand for their threads.
+    pub selection: Selection,
+    pub options: SampleOptions,
+}
+
+impl Samples {
+    /// Every sample of the run's default event, as `perf report` counts them.
+    pub fn of_run(run: RunId) -> Self {
+        Self { profile: ProfileId { run, event: 0 }, selection: Selection::default(), options: Default::default() }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SampleOptions {
+    pub process: Option<ProcessId>,
+    pub thread: Option<ThreadId>,
+    /// The name of the module that a sample is charged to.
+    pub module: Option<String>,
+    /// The column of interest; `None` is the event's usual one.
+    pub weighting: Option<Weighting>,
+    /// Samples in system libraries and the kernel count for the user function that called them.
+    pub charges_callers: bool,
+    pub splits_inlined: bool,
+    /// CPU time is also told apart by [`Band`], which costs a look at every thread.
+    pub splits_bands: bool,
+    /// The number of busy CPUs that is ideal; `None` is all that the machine has.
+    pub target: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Weighting {
+    /// The period or value that each sample was recorded with.
+    Recorded,
+    CpuTime,
+    /// CPU time in one [`Band`]. A sampled thread is busy, so there is none in the idle band.
+    Poor,
+    Ok,
+    Ideal,
+    Samples,
+}
+
+impl Weighting {
+    pub const COUNT: usize = Self::Samples as usize + 1;
+
+    pub fn is_band(self) -> bool {
+        matches!(self, Self::Poor | Self::Ok | Self::Ideal)
+    }
+}
+
+/// How well the CPUs were used at some moment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Band {
+    Idle,
+    Poor,
+    Ok,
+    Ideal,
+}
+
+impl Band {
+    pub const ALL: [Self; 4] = [Self::Idle, Self::Poor, Self::Ok, Self::Ideal];
+
+    pub fn of(busy: u32, target: u32) -> Self {
+        match (u64::from(busy) * 100, u64::from(target)) {
+            (0, _) => Self::Idle,
+            (percent, target) if percent <= 50 * target => Self::Poor,
+            (percent, target) if percent <= 85 * target => Self::Ok,
+            _ => Self::Ideal,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["Idle", "Poor", "OK", "Ideal"][self as usize]
+    }
+
+    pub fn meaning(self) -> &'static str {
+        [
+            "no CPU was busy",
+            "at most half of the target CPUs were busy",
+            "over half and up to 85% of the target CPUs were busy",
+            "over 85% of the target CPUs were busy",
+        ][self as usize]
+    }
+}
+
+/// What the controls above a profile offer.
+#[derive(Serialize, Deserialize)]
+pub struct GetProfileChoices(pub Option<ProfileId>);
+call!(GetProfileChoices => ProfileChoices);
+
+/// Each list but the first is about the profile that was asked for, and has its heaviest entries first.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ProfileChoices {
+    pub profiles: Vec<(ProfileId, String)>,
+    pub processes: Vec<(ProcessId, String)>,
+    pub threads: Vec<(ThreadId, Option<ProcessId>, String)>,
+    pub modules: Vec<String>,
+    /// The usual one first.
+    pub weightings: Vec<(Weighting, ColumnInfo)>,
+    pub has_system_code: bool,
+    pub has_inlined_code: bool,
+}
+
+/// Fills the timeline's tracks of sampled stacks, which opening leaves empty. `None` when they are up to date.
+#[derive(Serialize, Deserialize)]
+pub struct DrawSamples;
+call!(DrawSamples => Option<Summary>);
+
+impl Summary {
+    pub fn has_slices(&self) -> bool {
+        self.runs.iter().any(|run| run.totals.slices > 0)
+    }
+
+    /// The default event of the first run that has samples.
+    pub fn first_profile(&self) -> Option<ProfileId> {
+        self.runs.iter().find(|run| run.totals.samples > 0).map(|run| ProfileId { run: run.id, event: 0 })
+    }
+
+    pub fn is_bare_profile(&self) -> bool {
+        self.first_profile().is_some() && !self.has_slices()
+    }
+}

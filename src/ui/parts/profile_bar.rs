@@ -1,0 +1,203 @@
+//! The controls that choose what a call tree is made of. The Flame graph and Hotspots pages share their state.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::call_tree::TreeSource;
+use tracedrop_protocol::profile::{GetProfileChoices, ProfileChoices, ProfileId, SampleOptions, Samples};
+use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::{ProcessId, Selection, ThreadId};
+
+use super::controls::{picker, text_button};
+use crate::app::{App, use_app};
+use crate::dom::aria;
+use crate::dom::prelude::*;
+use crate::engine::create_query;
+
+const MOST_THREADS: usize = 2000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Material {
+    Slices,
+    Samples(ProfileId),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ProfileChoice {
+    /// Until the user picks, each page has its own preference.
+    pub material: Option<Material>,
+    /// Slices follow only its process and thread.
+    pub options: SampleOptions,
+}
+
+#[derive(Clone, Copy)]
+pub struct ProfileBar {
+    app: App,
+    material: ReadSignal<Material>,
+    choices: ReadSignal<Rc<ProfileChoices>>,
+}
+
+impl ProfileBar {
+    pub fn new(prefers_samples: bool) -> Self {
+        let app = use_app();
+        let material = create_selector(move || {
+            let summary = app.summary.get_clone();
+            let is_open = |material: &Material| match material {
+                Material::Slices => summary.has_slices(),
+                Material::Samples(profile) => summary.runs.iter().any(|run| run.id == profile.run),
+            };
+            let usual = summary.first_profile().filter(|_| prefers_samples || !summary.has_slices());
+            let chosen = app.profile.with(|choice| choice.material).filter(is_open);
+            chosen.unwrap_or(usual.map_or(Material::Slices, Material::Samples))
+        });
+        let query = create_query(move || {
+            app.summary.get_clone().first_profile()?;
+            Some(GetProfileChoices(if let Material::Samples(profile) = material.get() { Some(profile) } else { None }))
+        });
+        let choices = create_selector(move || {
+            let sampled = query.reply().unwrap_or_default();
+            match material.get() {
+                Material::Samples(_) => sampled,
+                Material::Slices => Rc::new(slice_choices(&app.summary.get_clone(), sampled.profiles.clone())),
+            }
+        });
+        Self { app, material, choices }
+    }
+
+    pub fn has_samples(self) -> bool {
+        self.material.get() != Material::Slices
+    }
+
+    pub fn choices(self) -> Rc<ProfileChoices> {
+        self.choices.get_clone()
+    }
+
+    pub fn options(self) -> SampleOptions {
+        self.app.profile.get_clone().options
+    }
+
+    pub fn change(self, change: impl FnOnce(&mut SampleOptions)) {
+        self.app.profile.update(|choice| change(&mut choice.options));
+    }
+
+    pub fn source(self) -> TreeSource {
+        let (selection, options) = (self.app.selection.get_clone(), self.options());
+        match self.material.get() {
+            Material::Samples(profile) => TreeSource::Samples(Samples { profile, selection, options }),
+            Material::Slices => TreeSource::Slices(narrowed(selection, &self.app.summary.get_clone(), &options)),
+        }
+    }
+
+    /// The controls, for a toolbar. Those with nothing to choose from are left out.
+    pub fn view(self) -> View {
+        let process = create_selector(move || self.options().process);
+        let controls = move || -> View {
+            let (choices, process) = (self.choices(), process.get());
+            let threads = choices.threads.iter().filter(|(_, of, _)| process.is_none() || *of == process);
+            let threads = threads.map(|(thread, _, title)| (*thread, title.clone())).collect();
+            let modules = choices.modules.iter().map(|name| (name.clone(), name.clone())).collect();
+            let toggle = move |name, meaning, field: fn(&mut SampleOptions) -> &mut bool| -> View {
+                text_button(name, move || self.change(|options| *field(options) ^= true))
+                    .class("button quiet")
+                    .title(meaning)
+                    .attr("aria-pressed", move || aria(*field(&mut self.options())))
+                    .into()
+            };
+            let charge = "Charge the time in system libraries and the kernel to the user function that called them";
+            let inline = "Show inlined functions apart from the function that holds their code";
+            (
+                self.material_picker(&choices),
+                self.filter("Process", "All processes", choices.processes.clone(), |options| {
+                    options.thread = None;
+                    &mut options.process
+                }),
+                self.filter("Thread", "All threads", threads, |options| &mut options.thread),
+                self.filter("Module", "All modules", modules, |options| &mut options.module),
+                self.weighting_picker(&choices),
+                choices.has_system_code.then(|| toggle("User code", charge, |options| &mut options.charges_callers)),
+                choices.has_inlined_code.then(|| toggle("Inlined", inline, |options| &mut options.splits_inlined)),
+            )
+                .into()
+        };
+        div().class("profile-bar").role("group").attr("aria-label", "Profile").children(controls).into()
+    }
+
+    fn material_picker(self, choices: &ProfileChoices) -> Option<View> {
+        let slices = self.app.summary.get_clone().has_slices().then(|| (Material::Slices, "Slices".to_owned()));
+        let profiles = choices.profiles.iter().map(|(profile, title)| (Material::Samples(*profile), title.clone()));
+        let all: Vec<_> = slices.into_iter().chain(profiles).collect();
+        let run_of = |material| if let Material::Samples(profile) = material { Some(profile.run) } else { None };
+        let choose = move |material| {
+            let is_same_run = run_of(material) == run_of(self.material.get());
+            let options = if is_same_run { self.options() } else { SampleOptions::default() };
+            let options = SampleOptions { weighting: None, ..options };
+            self.app.profile.set(ProfileChoice { material: Some(material), options });
+        };
+        (all.len() > 1).then(|| picker("Event", all, move || self.material.get(), choose).title("Event").into())
+    }
+
+    fn filter<T: Clone + PartialEq + 'static>(
+        self,
+        name: &'static str,
+        everything: &str,
+        choices: Vec<(T, String)>,
+        field: fn(&mut SampleOptions) -> &mut Option<T>,
+    ) -> Option<View> {
+        let chosen = move || field(&mut self.options()).take();
+        (choices.len() > 1 || untrack(chosen).is_some()).then(|| {
+            let choices = choices.into_iter().map(|(value, title)| (Some(value), title));
+            let choose = move |value| {
+                // A filter means nothing in the other page's material.
+                let mut choice = ProfileChoice { material: Some(self.material.get()), options: self.options() };
+                *field(&mut choice.options) = value;
+                self.app.profile.set(choice);
+            };
+            picker(name, [(None, everything.to_owned())].into_iter().chain(choices).collect(), chosen, choose)
+                .bool_attr("data-filtering", move || chosen().is_some())
+                .into()
+        })
+    }
+
+    fn weighting_picker(self, choices: &ProfileChoices) -> Option<View> {
+        let titles = choices.weightings.iter().enumerate().map(|(place, (weighting, column))| {
+            let title = if weighting.is_band() { format!("CPU time: {}", column.name) } else { column.name.clone() };
+            (Some(*weighting).filter(|_| place > 0), title)
+        });
+        let choose = move |weighting| self.change(|options| options.weighting = weighting);
+        (choices.weightings.len() > 1).then(|| {
+            picker("Column of interest", titles.collect(), move || self.options().weighting, choose)
+                .title("The column of interest: it drives order, shares, widths and hot spots")
+                .into()
+        })
+    }
+}
+
+fn slice_tracks(
+    summary: &Summary,
+) -> impl Iterator<Item = (Option<ProcessId>, &tracedrop_protocol::session::TrackInfo)> {
+    let processes = summary.runs.iter().filter(|run| run.totals.slices > 0).flat_map(|run| &run.processes);
+    let tracks = processes.flat_map(|process| process.tracks.iter().map(|track| (process.id, track)));
+    tracks.filter(|(_, track)| track.is_in_statistics)
+}
+
+fn slice_choices(summary: &Summary, profiles: Vec<(ProfileId, String)>) -> ProfileChoices {
+    let runs = summary.runs.iter().filter(|run| run.totals.slices > 0);
+    let processes = runs.flat_map(|run| &run.processes).filter_map(|info| Some((info.id?, info.title.clone())));
+    let threads =
+        slice_tracks(summary).filter_map(|(process, track)| Some((track.thread?, process, track.title.clone())));
+    let mut threads: Vec<(ThreadId, _, _)> = threads.take(MOST_THREADS).collect();
+    threads.dedup_by_key(|(thread, ..)| *thread);
+    ProfileChoices { profiles, processes: processes.take(MOST_THREADS).collect(), threads, ..ProfileChoices::default() }
+}
+
+/// The selection without the tracks of other processes and threads.
+fn narrowed(selection: Selection, summary: &Summary, options: &SampleOptions) -> Selection {
+    if options.process.is_none() && options.thread.is_none() {
+        return selection;
+    }
+    let tracks = slice_tracks(summary).filter(|(process, track)| {
+        (options.process.is_none() || options.process == *process)
+            && (options.thread.is_none() || options.thread == track.thread)
+            && selection.tracks.as_ref().is_none_or(|selected| selected.contains(&track.id))
+    });
+    Selection { tracks: Some(tracks.map(|(_, track)| track.id).collect()), ..selection }
+}
