@@ -12,6 +12,7 @@ pub mod details;
 pub mod dom;
 pub mod engine;
 mod flame_page;
+mod hotspots;
 pub mod pages;
 pub mod parts;
 pub mod shell;

@@ -7,8 +7,14 @@ pub const TIMELINE: &str = "Timeline";
 pub const SOURCES: &str = "Sources";
 
 /// In the order of the tabs.
-pub const PAGES: &[Page] =
-    &[crate::timeline::PAGE, crate::flame_page::PAGE, crate::curves::PAGE, crate::sql::PAGE, crate::sources_page::PAGE];
+pub const PAGES: &[Page] = &[
+    crate::timeline::PAGE,
+    crate::flame_page::PAGE,
+    crate::curves::PAGE,
+    crate::hotspots::PAGE,
+    crate::sql::PAGE,
+    crate::sources_page::PAGE,
+];
 
 pub struct Page {
     pub name: &'static str,
