@@ -15,10 +15,12 @@ mod frames;
 mod host;
 mod labels;
 mod memo;
+mod numa;
 mod problems;
 mod run;
 mod sample_tracks;
 mod samples;
+mod schedule;
 pub mod serving;
 mod slices;
 mod source;
@@ -35,10 +37,14 @@ pub use frames::{Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOW
 pub use host::{Host, MemoryHost, Pace, Spill};
 pub use labels::{Label, LabelId, Labels};
 pub use memo::Memo;
+pub use numa::NumaMap;
 pub use problems::{ProblemKind, Problems};
 pub use run::{Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx};
 pub use sample_tracks::StackTracks;
 pub use samples::{CpuTime, Sample, SampledEvent};
+pub use schedule::{
+    CpuSchedule, Losses, Occupant, RunningTotal, Schedule, State, Stint, Switch, ThreadSchedule, Wait, Waker,
+};
 pub use slices::{Slice, SliceTrack};
 pub use source::{Attachment, DatabaseFiles, Source, TextFile};
 pub use stacks::{Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};

@@ -6,7 +6,8 @@ use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::session::{Totals, TrackKind};
 
 use crate::{
-    ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, SliceTrack, StackTracks, Stacks, StrId, Strings,
+    ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, Schedule, SliceTrack, StackTracks, Stacks, StrId,
+    Strings,
 };
 
 macro_rules! indexes {
@@ -147,6 +148,8 @@ pub struct Run {
     pub stacks: Stacks,
     /// Each has samples, and the first is the default.
     pub sampled: Vec<SampledEvent>,
+    /// If switches were recorded.
+    pub schedule: Option<Schedule>,
     pub stack_tracks: StackTracks,
 }
 
@@ -170,14 +173,21 @@ impl Run {
             metadata,
             stacks,
             sampled,
+            schedule,
             stack_tracks: _,
         } = self;
         // Its tracks and their texts change when its stacks are drawn.
         let is_bare_profile = !sampled.is_empty() && self.totals().slices + other.totals().slices == 0;
         (range, host, recording_start, processes, threads, metadata)
             == (&other.range, &other.host, &other.recording_start, &other.processes, &other.threads, &other.metadata)
+            && schedule == &other.schedule
             && (args, flows, stacks, sampled) == (&other.args, &other.flows, &other.stacks, &other.sampled)
             && (is_bare_profile || (strings, labels, tracks) == (&other.strings, &other.labels, &other.tracks))
+    }
+
+    /// The number of rows that this run gives SQL's `flow`. The arrows between derived tracks come after those.
+    pub fn flow_rows(&self) -> usize {
+        self.flows.partition_point(|flow| self.tracks[flow.from.track.index()].is_in_tables())
     }
 
     pub fn totals(&self) -> Totals {
@@ -185,7 +195,7 @@ impl Run {
         Totals {
             slices: self.tracks.iter().map(|track| track.slice_rows() as u64).sum(),
             counter_points: in_tables.filter_map(Track::points).map(|points| points.len() as u64).sum(),
-            flows: self.flows.len() as u64,
+            flows: self.flow_rows() as u64,
             samples: self.sampled.iter().map(|event| event.samples.len() as u64).sum(),
         }
     }

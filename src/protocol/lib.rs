@@ -14,6 +14,7 @@ pub mod ids;
 pub mod message;
 pub mod paint;
 pub mod profile;
+pub mod sched;
 pub mod search;
 pub mod session;
 pub mod slice;

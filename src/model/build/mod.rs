@@ -4,6 +4,7 @@
 
 mod async_slices;
 mod flows;
+pub mod kernel;
 mod nesting;
 mod pairing;
 mod pending;
@@ -20,6 +21,7 @@ use self::async_slices::AsyncSlices;
 pub use self::async_slices::{AsyncKey, AsyncPhase};
 use self::flows::Flows;
 pub use self::flows::{FlowId, FlowLink, FlowPhase};
+use self::kernel::KernelEvents;
 use self::nesting::{Frame, Interval};
 use self::pairing::Pairing;
 pub use self::pairing::{Edge, UNFINISHED};
@@ -64,6 +66,7 @@ pub struct RunBuilder {
     pub run: Run,
     pub problems: Problems,
     pub stacks: StacksBuilder,
+    pub kernel: KernelEvents,
     /// Added to every time when the run is finished, since a file may state it after its events.
     pub clock_offset: i64,
     processes: FxHashMap<OsId, ProcessIx>,
@@ -185,7 +188,9 @@ impl RunBuilder {
 
     /// Sorts, pairs and nests track by track, handing each track's memory on to the next.
     pub async fn finish(mut self, pace: &Pace) -> (Run, Problems) {
+        self.cover_kernel_events();
         let frame = self.settle_clock();
+        let run_queues = self.replay_kernel_events(frame, pace).await;
         self.run.stacks = std::mem::take(&mut self.stacks).built;
         self.run.sampled = samples::finish(std::mem::take(&mut self.events), frame.offset, pace).await;
         let mut pairing = Pairing::new(self.run.strings.count());
@@ -202,6 +207,7 @@ impl RunBuilder {
         self.async_slices.finish(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await;
         self.flows.bind(frame, &self.thread_tracks, &mut self.run, &mut self.problems, pace).await;
         self.run.add_sample_tracks(pace).await;
+        kernel::tracks::draw(&mut self.run, run_queues, pace).await;
         self.run.args.seal();
         (self.run, self.problems)
     }

@@ -118,7 +118,7 @@ fn flow() -> Definition {
     fn category(run: &OpenRun, row: usize) -> Cell<'_> {
         run.text(run.labels[run.flows[row].label].category).into()
     }
-    define("flow", "Arrows between slices", |trace, _| Ok(each_run(trace, |run| run.flows.len())))
+    define("flow", "Arrows between slices", |trace, _| Ok(each_run(trace, |run| run.flow_rows())))
         .column("slice_out", Integer, "Where it starts: slice.id", |run, row| run.slice_id(run.flows[row].from).into())
         .column("slice_in", Integer, "Where it ends: slice.id", |run, row| run.slice_id(run.flows[row].to).into())
         .column("name", Text, "Its name", |run, row| run.name_of(run.flows[row].label).into())
