@@ -71,6 +71,17 @@ pub enum Grouping {
     File,
 }
 
+impl Grouping {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Function => "Function / Call stack",
+            Self::Thread => "Thread / Function / Call stack",
+            Self::Module => "Module / Function / Call stack",
+            Self::File => "Source file / Function / Call stack",
+        }
+    }
+}
+
 /// Self weights by group, then by function, then by caller.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct BottomUp(pub TreeSource, pub Grouping);
@@ -85,6 +96,11 @@ table_request!(Functions);
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TreeRows(pub Tree);
 table_request!(TreeRows);
+
+impl TreeRows {
+    /// The column with a row's total, as a share of the whole.
+    pub const SHARE: usize = 1;
+}
 
 /// What a row of those three tables stands for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -25,13 +25,8 @@ pub(super) enum Field {
 type Column = (Field, ColumnInfo);
 
 pub(super) fn bottom_up(calls: &Calls, grouping: Grouping) -> Vec<Column> {
-    let name = match grouping {
-        Grouping::Function => "Function / Call stack",
-        Grouping::Thread => "Thread / Function / Call stack",
-        Grouping::Module => "Module / Function / Call stack",
-        Grouping::File => "Source file / Function / Call stack",
-    };
-    let mut columns = vec![title(name, "Under a function are its callers, each with the part that it caused")];
+    let mut columns =
+        vec![title(grouping.title(), "Under a function are its callers, each with the part that it caused")];
     columns.push(share(Field::OwnShare, "Share", "Its self weight in the column of interest, as a share of the whole"));
     match &calls.breakdown {
         Some(breakdown) => columns.extend(breakdown.columns.iter().map(|(weighting, info)| {

@@ -81,7 +81,8 @@ pub(super) fn x_ticks(plot: &Plot, span: Span, width: f64) -> Vec<Tick> {
                 Some((end, _)) => format!("{}…", &label[..end]),
                 None => label.into(),
             };
-            labels.step_by(every).map(|(&at, label)| Tick { at, text: short(label) }).collect()
+            // A bin starts half a step before its number.
+            labels.step_by(every).map(|(&at, label)| Tick { at: at.ceil(), text: short(label) }).collect()
         }
     }
 }

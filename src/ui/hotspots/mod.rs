@@ -1,6 +1,99 @@
-//! The Hotspots page.
+//! The Hotspots page: from the functions that take the time to their lines and instructions.
 
+mod code;
+mod editor;
+mod listing;
+mod stack_pane;
+mod summary;
+mod tables;
+mod usage;
+
+use tracedrop_protocol::call_tree::Frame;
+use tracedrop_protocol::hotspots::{self, GetHotspots};
+
+use crate::dom::prelude::*;
+use crate::engine::{Query, create_query};
 use crate::pages::{Fit, Page};
+use crate::parts::profile_bar::ProfileBar;
+use crate::parts::tabs::{tab_list, tab_panel};
 
-pub const PAGE: Page =
-    Page { name: "Hotspots", fit: |_| Fit::Unsupported, follows_selection: true, view: sycamore::prelude::View::new };
+pub const PAGE: Page = Page {
+    name: hotspots::PAGE,
+    fit: |summary| Fit::Available.when(summary.has_slices() || summary.first_profile().is_some()),
+    follows_selection: true,
+    view,
+};
+
+const SUMMARY: &str = "Summary";
+const BOTTOM_UP: &str = "Bottom-up";
+const TOP_DOWN: &str = "Top-down";
+const CALLERS: &str = "Callers and callees";
+const SOURCE: &str = "Source";
+const NOTHING_CHOSEN: &str = "Nothing passes the time selection and the filters";
+
+/// What the page's views share.
+#[derive(Clone, Copy)]
+struct Hotspots {
+    bar: ProfileBar,
+    tab: Signal<&'static str>,
+    chosen: Signal<Option<Frame>>,
+    /// Where in the function's code the user is; `None` is its hottest place.
+    spot: Signal<Option<code::Spot>>,
+    summary: Query<GetHotspots>,
+}
+
+impl Hotspots {
+    /// The function that was chosen last, or else the hottest.
+    fn function(self) -> Option<Frame> {
+        self.chosen.get_clone().or_else(|| Some(self.summary.reply()?.top.first()?.function.clone()))
+    }
+
+    fn choose(self, function: Frame) {
+        if self.chosen.with(|chosen| chosen.as_ref() != Some(&function)) {
+            batch(|| {
+                self.chosen.set(Some(function));
+                self.spot.set(None);
+            });
+        }
+    }
+
+    fn show_callers(self, function: Frame) {
+        batch(|| {
+            self.choose(function);
+            self.tab.set(CALLERS);
+        });
+    }
+
+    fn show_code(self, function: Frame, line: Option<u32>) {
+        batch(|| {
+            self.choose(function);
+            self.spot.set(line.map(code::Spot::Line));
+            self.tab.set(SOURCE);
+        });
+    }
+}
+
+fn view() -> View {
+    let (bar, tab, chosen) = (ProfileBar::new(true), create_signal(SUMMARY), create_signal(None));
+    let summary = create_query(move || {
+        let needs_hottest = [CALLERS, SOURCE].contains(&tab.get()) && chosen.with(Option::is_none);
+        (tab.get() == SUMMARY || needs_hottest).then(|| GetHotspots(bar.source()))
+    });
+    let page = Hotspots { bar, tab, chosen, spot: create_signal(None), summary };
+    create_effect(on(bar.material(), move || chosen.set(None)));
+    let tabs = tab_list("Hotspot views", || vec![SUMMARY, BOTTOM_UP, TOP_DOWN, CALLERS, SOURCE], tab);
+    (
+        div().class("toolbar hotspot-tabs").children((tabs, div().class("spacer"), bar.view())),
+        tab_panel(SUMMARY, tab, move || summary::view(page)),
+        tab_panel(BOTTOM_UP, tab, move || tables::bottom_up(page)),
+        tab_panel(TOP_DOWN, tab, move || tables::top_down(page)),
+        tab_panel(CALLERS, tab, move || tables::callers_and_callees(page)),
+        tab_panel(SOURCE, tab, move || code::view(page)),
+    )
+        .into()
+}
+
+/// The inline style that gives an element a bar, as the grid's cells have.
+fn bar_style(part: f64, whole: f64) -> String {
+    format!("--bar:{:.4}", if whole > 0.0 { (part / whole).clamp(0.0, 1.0) } else { 0.0 })
+}

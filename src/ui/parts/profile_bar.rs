@@ -4,12 +4,11 @@ use std::rc::Rc;
 
 use tracedrop_protocol::call_tree::TreeSource;
 use tracedrop_protocol::profile::{GetProfileChoices, ProfileChoices, ProfileId, SampleOptions, Samples};
-use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::session::{Summary, TrackInfo};
 use tracedrop_protocol::{ProcessId, Selection, ThreadId};
 
-use super::controls::{picker, text_button};
+use super::controls::{picker, text_toggle};
 use crate::app::{App, use_app};
-use crate::dom::aria;
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 
@@ -63,6 +62,10 @@ impl ProfileBar {
         Self { app, material, choices }
     }
 
+    pub fn material(self) -> ReadSignal<Material> {
+        self.material
+    }
+
     pub fn has_samples(self) -> bool {
         self.material.get() != Material::Slices
     }
@@ -96,11 +99,8 @@ impl ProfileBar {
             let threads = threads.map(|(thread, _, title)| (*thread, title.clone())).collect();
             let modules = choices.modules.iter().map(|name| (name.clone(), name.clone())).collect();
             let toggle = move |name, meaning, field: fn(&mut SampleOptions) -> &mut bool| -> View {
-                text_button(name, move || self.change(|options| *field(options) ^= true))
-                    .class("button quiet")
-                    .title(meaning)
-                    .attr("aria-pressed", move || aria(*field(&mut self.options())))
-                    .into()
+                let is_on = move || *field(&mut self.options());
+                text_toggle(name, meaning, is_on, move || self.change(|options| *field(options) ^= true)).into()
             };
             let charge = "Charge the time in system libraries and the kernel to the user function that called them";
             let inline = "Show inlined functions apart from the function that holds their code";
@@ -171,9 +171,7 @@ impl ProfileBar {
     }
 }
 
-fn slice_tracks(
-    summary: &Summary,
-) -> impl Iterator<Item = (Option<ProcessId>, &tracedrop_protocol::session::TrackInfo)> {
+fn slice_tracks(summary: &Summary) -> impl Iterator<Item = (Option<ProcessId>, &TrackInfo)> {
     let processes = summary.runs.iter().filter(|run| run.totals.slices > 0).flat_map(|run| &run.processes);
     let tracks = processes.flat_map(|process| process.tracks.iter().map(|track| (process.id, track)));
     tracks.filter(|(_, track)| track.is_in_statistics)

@@ -7,8 +7,8 @@ use web_sys::MouseEvent;
 
 use super::{FlameGraph, picture};
 use crate::dom::prelude::*;
-use crate::dom::{aria, spawn};
-use crate::parts::controls::{icon_button, text_button};
+use crate::dom::spawn;
+use crate::parts::controls::{icon_button, text_button, text_toggle};
 use crate::parts::download::download;
 use crate::parts::icons::Icon;
 use crate::parts::menu::{MenuItem, open_menu};
@@ -19,10 +19,8 @@ const MOST_CRUMBS: usize = 4;
 
 pub(super) fn view(graph: FlameGraph) -> View {
     let toggle = |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
-        text_button(name, move || graph.reshape(|shape| *field(shape) ^= true))
-            .class("button quiet")
-            .title(meaning)
-            .attr("aria-pressed", move || aria(*field(&mut graph.shape.get_clone())))
+        let is_on = move || *field(&mut graph.shape.get_clone());
+        text_toggle(name, meaning, is_on, move || graph.reshape(|shape| *field(shape) ^= true))
     };
     let focus = move || {
         graph.shape.get_clone().focus.map(|frame| -> View {

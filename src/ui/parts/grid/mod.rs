@@ -36,6 +36,7 @@ pub struct Grid {
     sorted_by: Option<(String, bool)>,
     shows_filters: bool,
     when_empty: Option<&'static str>,
+    opening: RowCallback<bool>,
     on_select: RowCallback<()>,
     on_activate: RowCallback<()>,
     menu: RowCallback<Vec<MenuItem>>,
@@ -65,6 +66,11 @@ impl Grid {
     /// What to say in place of "No rows".
     pub fn when_empty(self, text: &'static str) -> Self {
         Self { when_empty: Some(text), ..self }
+    }
+
+    /// Opens the rows of a tree that pass `test`, each when it first comes into view.
+    pub fn opening(self, test: impl Fn(&Row) -> bool + 'static) -> Self {
+        Self { opening: Some(Box::new(test)), ..self }
     }
 
     /// On a click, and when the keys move to a row.

@@ -1,5 +1,6 @@
 //! What a grid shows, and what the user has done to it.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -41,6 +42,8 @@ pub struct State {
     pub selection: Signal<Option<Selection>>,
     /// The keys may move to a row that has not come yet, and `on_select` waits for it.
     unannounced: Signal<bool>,
+    /// The rows that opened by themselves, and so stay as the user leaves them.
+    opened_once: Signal<BTreeSet<u64>>,
     pub viewport: Signal<Viewport>,
     pub scroller: NodeRef,
     number: u32,
@@ -68,6 +71,7 @@ impl State {
             page: create_signal(Rc::default()),
             widths: create_signal(Widths::default()),
             selection: create_signal(None),
+            opened_once: create_signal(BTreeSet::new()),
             unannounced: create_signal(false),
             viewport,
             scroller: create_node_ref(),
@@ -109,6 +113,7 @@ impl State {
                 Some(Sort { column: table.columns.iter().position(|column| column.name == name)?, descending })
             });
             self.arrangement.set(Arrangement { sort, ..Arrangement::default() });
+            self.opened_once.set(BTreeSet::new());
             self.columns.set(table.columns.clone().into());
             self.widths.set(Widths::new(&table.columns));
             self.page.set(Rc::default());
@@ -124,6 +129,17 @@ impl State {
         if self.table.get().is_some() {
             self.widths.update(|widths| widths.fit(&columns, page, request.places.start == 0));
             self.page.set(Rc::new(page.clone()));
+            self.open_by_itself(page);
+        }
+    }
+
+    fn open_by_itself(self, page: &RowsPage) {
+        let options = self.options();
+        let wanted = page.rows.iter().filter(|row| options.opening.as_ref().is_some_and(|test| test(row)));
+        for key in wanted.filter_map(|row| Some(row.branch?.key)) {
+            if self.opened_once.update(|opened| opened.insert(key)) {
+                self.arrangement.update(|arrangement| arrangement.open.insert(key));
+            }
         }
     }
 

@@ -1,0 +1,62 @@
+//! Steps through the stacks behind a row of the bottom-up table.
+
+use tracedrop_protocol::call_tree::TreeSource;
+use tracedrop_protocol::format;
+use tracedrop_protocol::hotspots::{GetStack, StackFrame, Subject, file_name};
+
+use super::{Hotspots, bar_style};
+use crate::dom::prelude::*;
+use crate::engine::create_query;
+use crate::parts::controls::{icon_button, text_button};
+use crate::parts::icons::Icon;
+use crate::parts::keys::Keys;
+
+pub(super) fn view(page: Hotspots, source: impl Fn() -> TreeSource + 'static, subject: ReadSignal<Subject>) -> View {
+    let rank = create_signal(0);
+    create_effect(on(subject, move || rank.set(0)));
+    let query =
+        create_query(move || Some(GetStack { source: source(), subject: subject.get_clone(), rank: rank.get() }));
+    let stack = create_selector(move || query.reply().as_deref().cloned().flatten());
+    let neighbour = move |by: i32| {
+        stack.with(|stack| stack.as_ref().and_then(|it| it.rank.checked_add_signed(by).filter(|&to| to < it.stacks)))
+    };
+    let step = move |by| move || neighbour(by).into_iter().for_each(|to| rank.set(to));
+    Keys("Call stack").bind(&["["], "Show the previous stack", step(-1)).bind(&["]"], "Show the next stack", step(1));
+    let stepper = |icon, name, by| icon_button(icon, name, step(by)).disabled(move || neighbour(by).is_none());
+    let position = move || {
+        let stack = stack.get_clone();
+        stack.map(|it| format!("{} of {}", format::count(it.rank + 1), format::count(it.stacks))).unwrap_or_default()
+    };
+    let toolbar = div().class("toolbar").children((
+        h2().children("Call stack"),
+        div().class("spacer"),
+        stepper(Icon::LEFT, "Previous stack", -1),
+        span().class("muted").role("status").children(position),
+        stepper(Icon::RIGHT, "Next stack", 1),
+    ));
+    let content = move || {
+        let stack = stack.get_clone()?;
+        let whose = if subject.with(|subject| *subject == Subject::default()) { "all" } else { "the row" };
+        let (share, weight) =
+            (format::share(stack.weight / stack.row_weight), format::quantity(stack.weight, stack.unit));
+        let share = p()
+            .class("stack-share")
+            .prop("style", bar_style(stack.weight, stack.row_weight))
+            .children((strong().children(share), format!(" of {whose} ({weight})")));
+        let frames: Vec<_> = stack.frames.into_iter().map(|frame| frame_row(page, frame)).collect();
+        Some(View::from((share, tags::ol().class("stack-frames").attr("aria-label", "Call stack").children(frames))))
+    };
+    (toolbar, content, query.status()).into()
+}
+
+fn frame_row(page: Hotspots, StackFrame { function, module, file, line }: StackFrame) -> View {
+    let muted = |text: String| View::from(span().class("muted").children(text));
+    let place = |file: &str| format!(" - {file}{}", line.map(|line| format!(":{line}")).unwrap_or_default());
+    // The detail of a function that has a module only repeats that.
+    let name = if module.is_some() { function.name.clone() } else { function.to_string() };
+    let module = module.map(|module| module + "!");
+    let full =
+        format!("{}{name}{}", module.as_deref().unwrap_or_default(), file.as_deref().map(place).unwrap_or_default());
+    let text = (module.map(muted), name, file.map(|file| muted(place(file_name(&file)))));
+    li().children(text_button(text, move || page.show_code(function.clone(), line)).class("").title(full)).into()
+}

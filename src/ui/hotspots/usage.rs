@@ -1,0 +1,57 @@
+//! The CPU usage histogram, and its target.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::curve::{Axis, Mark, Plot, Series};
+use tracedrop_protocol::format;
+use tracedrop_protocol::hotspots::CpuUsage;
+use tracedrop_protocol::profile::Band;
+use tracedrop_protocol::table::Unit;
+
+use super::Hotspots;
+use super::summary::card;
+use crate::dom::input_value;
+use crate::dom::prelude::*;
+use crate::parts::chart::{Chart, ChartAxis};
+
+const MOST_CPUS: u32 = 4096;
+
+pub(super) fn view(page: Hotspots, usage: ReadSignal<Option<CpuUsage>>) -> View {
+    let usage = move || usage.get_clone().unwrap_or_default();
+    let target = input()
+        .r#type("number")
+        .attr("min", "1")
+        .attr("max", MOST_CPUS.to_string())
+        .prop("value", move || usage().target.to_string())
+        .on(events::change, move |event: web_sys::Event| {
+            let target = input_value(&event).parse().ok().map(|target: u32| target.clamp(1, MOST_CPUS));
+            page.bar.change(|options| options.target = target);
+        });
+    let target = label()
+        .class("row muted")
+        .title("The number of busy CPUs that is ideal. Empty it for all of the machine's.")
+        .children(("Target CPUs", target));
+    let chart = Chart::new(ChartAxis::default())
+        .view("Elapsed time by the number of busy CPUs", move || Some((Rc::new(plot(&usage())), Mark::Columns)));
+    let caption = move || {
+        let usage = usage();
+        let what = if usage.is_share { "The chosen samples' share of the elapsed time" } else { "Elapsed time" };
+        let how = if usage.is_measured { "from context switches" } else { "estimated from samples" };
+        format!("{what} by the number of busy CPUs, {how}.")
+    };
+    card("CPU usage", target, (chart, p().class("muted").children(caption))).class("hotspot-card usage").into()
+}
+
+fn plot(usage: &CpuUsage) -> Plot {
+    let bins = (usage.histogram.len() as u32).max(usage.target.min(MOST_CPUS) + 1);
+    let whole = usage.histogram.iter().sum::<f64>().max(1.0);
+    let series = Band::ALL.map(|band| {
+        let time = |busy: u32| usage.histogram.get(busy as usize).filter(|_| Band::of(busy, usage.target) == band);
+        let share = format::share((0..bins).filter_map(time).fold(0.0, |sum, time| sum + time) / whole);
+        let ys = (0..=bins).map(|busy| time(busy).copied().unwrap_or(f64::NAN)).collect();
+        Series { name: format!("{} {share}", band.name()), unit: Unit::Duration, is_reference: false, ys }
+    });
+    let edges = (0..=bins).map(|busy| f64::from(busy) - 0.5).collect();
+    let labels = (0..bins).map(|busy| format::counted(busy, "CPU")).collect();
+    Plot { labels, ..Plot::new(Axis::Labels, "Busy CPUs", edges, series.into()) }
+}
