@@ -49,6 +49,11 @@ impl Input {
         }
     }
 
+    /// For reading after the import is over.
+    pub fn unmetered_stream(&self) -> Stream {
+        self.unwrap(self.stored.stream())
+    }
+
     pub fn stream(&self, job: &Job) -> Stream {
         self.unwrap(job.metered(self.stored.stream()))
     }

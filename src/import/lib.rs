@@ -3,9 +3,11 @@
 //! Importers only decode. What the events mean is worked out by the builders of `tracedrop_model::build`.
 
 mod ascend;
+mod attachments;
 mod chrome;
 mod container;
 mod csv_table;
+mod encodings;
 mod error;
 mod firefox;
 mod folded;
@@ -14,6 +16,7 @@ mod job;
 mod lines;
 mod linked_frames;
 mod loader;
+mod perf;
 mod perfetto;
 mod pprof;
 mod protobuf;
@@ -22,6 +25,7 @@ mod serving;
 mod speedscope;
 mod sqlite;
 mod stack_paths;
+mod v8;
 mod whole;
 mod window;
 

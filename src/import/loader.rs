@@ -12,6 +12,7 @@ use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
 use crate::registry::{FORMATS, Reader};
 use crate::{ascend, serving, sqlite};
+use crate::{attachments, encodings};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
@@ -19,9 +20,11 @@ const MOST_FILES: usize = 500_000;
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
 pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
+    let first_new = trace.sources.len();
     let mut loader = Loader { trace, job: Job::new(pace), waiting: Vec::new() };
     loader.discover(files.into_iter().map(|(path, bytes)| Input::new(path, bytes)).collect()).await;
     loader.read_all().await;
+    attachments::apply(&mut loader, first_new).await;
     sqlite::place_tables(loader.trace);
     loader.trace.line_up();
 }
@@ -121,7 +124,7 @@ impl Loader<'_> {
             }
         }
         for input in self.take(|_| true) {
-            self.trace.sources.push(input.source(Role::Skipped("it is in no format that Tracedrop reads".into())));
+            self.trace.sources.push(attachments::unrecognised(&input));
         }
     }
 
@@ -140,6 +143,10 @@ impl Loader<'_> {
                 .first()
                 .map_or(String::new(), |problem| format!(". {}", problem.message.trim_end_matches('.')));
             return Source { problems, ..input.source(Role::Unreadable(format!("it holds no usable events{cause}"))) };
+        }
+        if let Some(encoding) = run.encoding {
+            let (run, role, attachment) = encodings::add(self.trace, run, encoding);
+            return Source { run: Some(run), problems, attachment, ..input.source(role) };
         }
         let (run, role) = self.add_once(run, &input.path).await;
         Source { run: Some(run), problems, ..input.source(role) }

@@ -8,15 +8,22 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
-use crate::{chrome, csv_table, firefox, folded, perfetto, pprof, speedscope, sqlite};
+use crate::{attachments, chrome, csv_table, firefox, folded, perf, perfetto, pprof, speedscope, sqlite};
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &sqlite::FORMAT,
+    // Before the recordings whose stacks are unwound with them.
+    &attachments::ELF,
+    &attachments::KALLSYMS,
+    &attachments::PERF_MAP,
+    &perf::data::FORMAT,
     &pprof::FORMAT,
     &perfetto::FORMAT,
     &speedscope::FORMAT,
     &firefox::FORMAT,
+    &perf::script::FORMAT,
+    &chrome::CPU_PROFILE,
     &folded::FORMAT,
     // After all other JSON, because it has to try any: `traceEvents` may come after megabytes of other data.
     &chrome::FORMAT,

@@ -39,7 +39,9 @@ pub use labels::{Label, LabelId, Labels};
 pub use memo::Memo;
 pub use numa::NumaMap;
 pub use problems::{ProblemKind, Problems};
-pub use run::{Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx};
+pub use run::{
+    Encoding, Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx,
+};
 pub use sample_tracks::StackTracks;
 pub use samples::{CpuTime, Sample, SampledEvent};
 pub use schedule::{

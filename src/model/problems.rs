@@ -35,6 +35,10 @@ impl Problems {
         self.0.extend(later.0);
     }
 
+    pub fn remove(&mut self, kind: ProblemKind) {
+        self.0.retain(|problem| problem.kind != kind.name);
+    }
+
     pub fn list(&self) -> &[Problem] {
         &self.0
     }

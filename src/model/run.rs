@@ -126,10 +126,20 @@ pub struct Flow {
     pub chain: u32,
 }
 
+/// Tells that two files of different formats hold one recording.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding {
+    /// A hash of what all its encodings have.
+    pub fingerprint: u64,
+    /// The encoding with the highest supplies the events.
+    pub richness: u32,
+}
+
 #[derive(Clone, Default)]
 pub struct Run {
     pub name: String,
     pub host: Option<String>,
+    pub encoding: Option<Encoding>,
     /// It was made from a query's result, to be drawn, and is no recording.
     pub is_from_query: bool,
     /// From the first event to the end of the last, both included. `None` when there are no events.
@@ -159,6 +169,7 @@ impl Run {
         // Every field is named, so that a new one cannot be forgotten.
         let Self {
             name: _,
+            encoding: _,
             is_from_query: _,
             host,
             range,

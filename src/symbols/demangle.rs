@@ -22,7 +22,9 @@ fn rust(mangled: &str) -> Option<String> {
 fn cpp(mangled: &str) -> Option<String> {
     // A compiler's clones, such as `.cold` and `.isra.0`, are the same function to its author.
     let symbol = Symbol::new(mangled.split('.').next()?).ok()?;
-    symbol.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()
+    let plain = symbol.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()?;
+    // An empty parameter pack leaves its comma behind.
+    Some(plain.replace(", >", ">"))
 }
 
 #[cfg(test)]

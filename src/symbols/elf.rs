@@ -33,6 +33,26 @@ pub struct Elf<'a> {
     has_code: bool,
 }
 
+/// A binary that BOLT has optimised has several pieces of code, each at its own distance from its place in the file.
+#[derive(Default)]
+pub struct Layout(Vec<Segment>);
+
+impl Layout {
+    /// The address that symbols use for the code at `offset` in the file.
+    #[inline]
+    pub fn address(&self, offset: u64) -> Option<u64> {
+        self.0.iter().find_map(|segment| {
+            let address = segment.addresses.start.checked_add(offset.checked_sub(segment.offset)?)?;
+            segment.addresses.contains(&address).then_some(address)
+        })
+    }
+
+    pub fn lowest_address(&self) -> u64 {
+        self.0.iter().map(|segment| segment.addresses.start).min().unwrap_or(0)
+    }
+}
+
+#[derive(Clone)]
 struct Segment {
     addresses: Range<u64>,
     offset: u64,
@@ -109,17 +129,16 @@ impl<'a> Elf<'a> {
         self.segments.iter().any(|segment| segment.addresses.contains(&address))
     }
 
-    /// What to add to an offset in the binary's file to get the address that its symbols use, for each piece of code.
-    /// A debug file has lost the offsets, so it needs `code_offset`: where the recording saw the code's first page.
-    pub fn offset_biases(&self, code_offset: Option<u64>) -> impl Iterator<Item = (u64, &Range<u64>)> {
-        self.segments.iter().map(move |Segment { addresses, offset }| {
-            let bias = match code_offset {
-                _ if self.has_code => addresses.start.wrapping_sub(*offset),
-                Some(code_offset) => (addresses.start / PAGE * PAGE).wrapping_sub(code_offset),
-                None => self.lowest_address,
-            };
-            (bias, addresses)
-        })
+    /// Where the code lies in the binary's file. A debug file has lost that, so it needs `code_offset`: where the
+    /// recording saw the code's first page.
+    pub fn layout(&self, code_offset: Option<u64>) -> Layout {
+        let mut segments = self.segments.clone();
+        if !self.has_code {
+            let first_page = segments.first().map_or(0, |first| first.addresses.start / PAGE * PAGE);
+            let bias = code_offset.map_or(self.lowest_address, |offset| first_page.wrapping_sub(offset));
+            segments.iter_mut().for_each(|segment| segment.offset = segment.addresses.start.wrapping_sub(bias));
+        }
+        Layout(segments)
     }
 
     pub fn code(&self, addresses: &Range<u64>) -> Option<&'a [u8]> {

@@ -11,6 +11,15 @@ use crate::symbol_table::{Symbol, SymbolTable};
 
 const PAGE: u64 = 4096;
 
+/// What a recorded address is.
+#[derive(Clone, Copy, PartialEq)]
+enum Reading {
+    /// In the binary's file.
+    Offset,
+    /// In memory; adding this gives the binary's own.
+    Moved(u64),
+}
+
 /// `places` has each location with the name recorded for it, if any. The error is why the binary cannot be the one.
 pub fn place(
     module: &Module,
@@ -18,46 +27,54 @@ pub fn place(
     table: &SymbolTable,
     places: &[(Location, Option<&str>)],
 ) -> Result<Vec<Option<u64>>, String> {
-    let mut biases: Vec<u64> = match (module.kind, &module.loaded_at) {
+    let layout = elf.layout(module.code_offset);
+    let first_guess = match (module.kind, &module.loaded_at) {
         (ModuleKind::Kernel, Some(at)) => {
-            let slides = table.kernel_starts.iter().map(|start| start.wrapping_sub(at.start));
-            slides.filter(|slide| slide % PAGE == 0).take(1).collect()
+            let mut slides = table.kernel_starts.iter().map(|start| start.wrapping_sub(at.start));
+            slides.find(|slide| slide % PAGE == 0).map(Reading::Moved)
         }
-        (ModuleKind::Kernel, None) => Vec::new(),
-        _ => elf.offset_biases(module.code_offset).map(|(bias, _)| bias).collect(),
+        (ModuleKind::Kernel, None) => None,
+        _ => Some(Reading::Offset),
     };
-    biases.push(0);
+    let mut readings: Vec<_> = first_guess.into_iter().chain([Reading::Moved(0)]).collect();
+    let read = |reading, address: u64| match reading {
+        Reading::Offset => layout.address(address),
+        Reading::Moved(bias) => Some(address.wrapping_add(bias)).filter(|&address| elf.is_code(address)),
+    };
     let mut placed = vec![None; places.len()];
     let mut by_function = FxHashMap::default();
     for (placed, (location, name)) in placed.iter_mut().zip(places) {
         let (Some(address), Some(name)) = (location.address, name) else { continue };
         let start = location.symbol_offset.map(|offset| address.wrapping_sub(offset.into()));
-        let bias = *by_function.entry(start.unwrap_or(address)).or_insert_with(|| {
-            let fits = |bias: u64| match start {
-                Some(start) => {
-                    table.at(start.wrapping_add(bias)).is_some_and(|at| at.addresses.start == start.wrapping_add(bias))
-                }
-                None => table.at(address.wrapping_add(bias)).is_some_and(|symbol| resembles(symbol, name)),
+        let reading = *by_function.entry(start.unwrap_or(address)).or_insert_with(|| {
+            let fits = |&reading: &Reading| {
+                let own = read(reading, start.unwrap_or(address));
+                own.and_then(|own| table.at(own)).is_some_and(|symbol| match start {
+                    Some(_) => Some(symbol.addresses.start) == own,
+                    None => resembles(symbol, name),
+                })
             };
-            let bias = biases.iter().copied().find(|&bias| fits(bias)).or_else(|| load_bias(table, start?, name))?;
+            let reading =
+                readings.iter().copied().find(fits).or_else(|| load_bias(table, start?, name).map(Reading::Moved))?;
             // What held for a named function is the best guess for the rest.
-            biases.retain(|&known| known != bias);
-            biases.insert(0, bias);
-            Some(bias)
+            readings.retain(|&known| known != reading);
+            readings.insert(0, reading);
+            Some(reading)
         });
-        *placed = bias.map(|bias| address.wrapping_add(bias));
+        *placed = reading.and_then(|reading| read(reading, address));
     }
-    let misplaced = by_function.values().filter(|bias| bias.is_none()).count();
+    let misplaced = by_function.values().filter(|reading| reading.is_none()).count();
     // A stripped binary lacks most names, and that says nothing about its build.
     let can_tell = module.build_id.is_empty() && elf.has_section(".symtab");
     if can_tell && misplaced * 4 > by_function.len() {
         let total = by_function.len();
         return Err(format!("it is another build: {misplaced} of the {total} recorded functions lie elsewhere in it"));
     }
+    // Only perf.data has mappings, and its addresses need no guessing.
+    let guesses = if module.code_offset.is_some() { 1 } else { readings.len() };
     for (placed, (location, name)) in placed.iter_mut().zip(places) {
         if let Some(address) = location.address.filter(|_| name.is_none() || !can_tell) {
-            let mut guesses = biases.iter().map(|&bias| address.wrapping_add(bias));
-            *placed = placed.or_else(|| guesses.find(|&address| elf.is_code(address)));
+            *placed = placed.or_else(|| readings.iter().take(guesses).find_map(|&reading| read(reading, address)));
         }
     }
     let sampled =

@@ -55,10 +55,6 @@ impl SourceFiles {
     pub fn get(&self, path: &str) -> Option<SourceId> {
         self.0.get(path).copied()
     }
-
-    pub fn iter(&self) -> impl Iterator<Item = (&str, SourceId)> {
-        self.0.iter().map(|(path, &id)| (path.as_str(), id))
-    }
 }
 
 fn score(path: &str, source: &Source) -> Option<usize> {

@@ -9,7 +9,7 @@ use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
 use tracedrop_model::{Module, ModuleIx, Source};
 
 use crate::binaries_for;
-use crate::elf::Architecture;
+use crate::elf::{Architecture, Layout};
 use crate::resolve::ModuleFiles;
 
 const MODULE_ROOM: u64 = 1 << 32;
@@ -34,7 +34,8 @@ enum Machine {
 pub struct Unwinder {
     machine: Machine,
     sources: Vec<Source>,
-    is_loaded: Vec<bool>,
+    /// By module, once it has been met.
+    layouts: Vec<Option<Layout>>,
 }
 
 impl Unwinder {
@@ -44,7 +45,7 @@ impl Unwinder {
             Architecture::X86_64 => Machine::X86_64(UnwinderX86_64::new(), CacheX86_64::new()),
             Architecture::AArch64 => Machine::AArch64(UnwinderAarch64::new(), CacheAarch64::new()),
         };
-        Self { machine, sources: sources.to_vec(), is_loaded: Vec::new() }
+        Self { machine, sources: sources.to_vec(), layouts: Vec::new() }
     }
 
     /// Appends the sampled address and then the return addresses. `stack` starts at the stack pointer. `locate` gives
@@ -68,8 +69,7 @@ impl Unwinder {
         let mut place = locate(pc);
         for depth in 0..DEEPEST_STACK {
             let Some((module, offset)) = place else { return };
-            self.load(module, &modules[module.index()]);
-            let moved = base_of(module) + offset % MODULE_ROOM;
+            let moved = self.moved(module, &modules[module.index()], offset);
             let as_return = FrameAddress::from_return_address(moved).filter(|_| depth > 0);
             let frame = as_return.unwrap_or(FrameAddress::from_instruction_pointer(moved));
             let caller = match &mut self.machine {
@@ -82,25 +82,23 @@ impl Unwinder {
         }
     }
 
+    /// The made-up address of the code at `offset` in the module's file.
     #[inline]
-    fn load(&mut self, index: ModuleIx, module: &Module) {
-        if self.is_loaded.len() <= index.index() {
-            self.is_loaded.resize(index.index() + 1, false);
+    fn moved(&mut self, index: ModuleIx, module: &Module, offset: u64) -> u64 {
+        if self.layouts.len() <= index.index() {
+            self.layouts.resize_with(index.index() + 1, || None);
         }
-        if !std::mem::replace(&mut self.is_loaded[index.index()], true)
-            && let Some(tables) = self.tables(module)
-        {
-            let base = base_of(index);
-            let module = framehop::Module::new(module.name().into(), base..base + MODULE_ROOM, base, tables);
-            match &mut self.machine {
-                Machine::X86_64(unwinder, _) => unwinder.add_module(module),
-                Machine::AArch64(unwinder, _) => unwinder.add_module(module),
-            }
-        }
+        let layout = match self.layouts[index.index()].take() {
+            Some(layout) => layout,
+            None => self.load(index, module).unwrap_or_default(),
+        };
+        let within = layout.address(offset).map(|address| address - layout.lowest_address());
+        self.layouts[index.index()] = Some(layout);
+        base_of(index) + within.unwrap_or(u64::MAX).min(MODULE_ROOM - 1)
     }
 
     #[cold]
-    fn tables(&self, module: &Module) -> Option<ExplicitModuleSectionInfo<Vec<u8>>> {
+    fn load(&mut self, index: ModuleIx, module: &Module) -> Option<Layout> {
         let files = ModuleFiles::open(&binaries_for(module, &self.sources), &self.sources);
         let files = files.parse();
         let (_, first) = files.first()?;
@@ -108,8 +106,9 @@ impl Unwinder {
         let (eh_frame, debug_frame) = (section(".eh_frame"), section(".debug_frame"));
         // framehop uses one of them. Built with no unwinding tables, a program still has those of its start-up code.
         let eh_frame = eh_frame.filter(|table| debug_frame.as_ref().is_none_or(|other| table.len() >= other.len()));
-        Some(ExplicitModuleSectionInfo {
-            base_svma: first.offset_biases(module.code_offset).next()?.0,
+        let layout = first.layout(module.code_offset);
+        let tables = ExplicitModuleSectionInfo {
+            base_svma: layout.lowest_address(),
             text_svma: first.section_addresses(".text"),
             got_svma: first.section_addresses(".got"),
             eh_frame_svma: first.section_addresses(".eh_frame"),
@@ -118,7 +117,14 @@ impl Unwinder {
             eh_frame_hdr: section(".eh_frame_hdr").map(Into::into),
             debug_frame: debug_frame.map(Into::into),
             ..ExplicitModuleSectionInfo::default()
-        })
+        };
+        let base = base_of(index);
+        let module = framehop::Module::new(module.name().into(), base..base + MODULE_ROOM, base, tables);
+        match &mut self.machine {
+            Machine::X86_64(unwinder, _) => unwinder.add_module(module),
+            Machine::AArch64(unwinder, _) => unwinder.add_module(module),
+        }
+        Some(layout)
     }
 }
 

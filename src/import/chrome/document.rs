@@ -15,6 +15,7 @@ use super::problems::{CUT_OFF, MALFORMED_EVENT, STRAY_TEXT};
 use crate::error::{Error, Result};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
+use crate::v8::Profile;
 use crate::window::Window;
 
 /// Of an event, or of a value beside the events.
@@ -27,8 +28,14 @@ const OBJECTS_TRIED: u64 = 100;
 
 pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let window = Window::over_text(input.stream(job), job).await;
-    let mut document =
-        Document { window, importer: Importer::new(builder), longest_event: LONGEST_VALUE, is_trace: false };
+    let is_profile = input.format.is_some_and(|format| format.name == super::CPU_PROFILE.name);
+    let mut document = Document {
+        window,
+        importer: Importer::new(builder),
+        longest_event: LONGEST_VALUE,
+        is_trace: is_profile,
+        is_profile,
+    };
     document.read_all().await;
     let Document { window, importer, is_trace, .. } = document;
     let is_trace = is_trace || importer.saw_phase;
@@ -48,6 +55,7 @@ struct Document<'a> {
     longest_event: usize,
     /// Whether a key was seen that only traces have.
     is_trace: bool,
+    is_profile: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -124,12 +132,18 @@ impl Document<'_> {
             self.window.consume(1);
             return Place::Outside;
         }
+        let is_profile = self.is_profile;
         let member = self.attempt(LONGEST_VALUE, |bytes| {
             let (key, start) = if first == b'"' { scan::key(bytes, 0)? } else { return Err(Stop::Malformed) };
-            let opens_list = key == b"traceEvents" && bytes[start] == b'[';
+            let is_long = matches!(key, b"traceEvents" | b"samples") || is_profile && Profile::has_list(key);
+            let opens_list = is_long && bytes[start] == b'[';
             Ok((unescape(key).into_owned(), start, if opens_list { None } else { Some(scan::value(bytes, start)?) }))
         });
         match member.await {
+            Ok((key, start, None)) if key != "traceEvents" => {
+                self.window.consume(start + 1);
+                self.read_samples(key.as_bytes()).await
+            }
             Ok((_, start, None)) => {
                 self.is_trace = true;
                 self.window.consume(start + 1);
@@ -137,11 +151,50 @@ impl Document<'_> {
             }
             Ok((key, start, Some(end))) => {
                 let value = Value::new(&self.window.bytes()[start..end]);
-                self.is_trace |= header::read(self.importer.builder, key, value, self.window.offset());
+                if is_profile {
+                    self.importer.samples.whole.add_member(key.as_bytes(), value, &mut self.importer.builder.stacks);
+                } else {
+                    self.is_trace |= header::read(self.importer.builder, key, value, self.window.offset());
+                }
                 self.window.consume(end);
                 Place::InObject
             }
             Err(stop) => self.recover(stop, STRAY_TEXT).await,
+        }
+    }
+
+    /// The items of `samples`, or of another list of a profile, one at a time.
+    async fn read_samples(&mut self, key: &[u8]) -> Place {
+        loop {
+            let (bytes, mut used) = (self.window.bytes(), 0);
+            let outcome = loop {
+                let item = scan::item(bytes, used).and_then(|(first, start)| match first {
+                    b']' => Ok(Err(start + 1)),
+                    _ => Ok(Ok(start..scan::value(bytes, start)?)),
+                });
+                let item = match item {
+                    Ok(Ok(item)) => item,
+                    Ok(Err(end)) => break Ok(end),
+                    Err(stop) => break Err(stop),
+                };
+                (self.importer.offset, used) = (self.window.offset() + item.start as u64, item.end);
+                if self.is_profile {
+                    self.importer.samples.whole.add_item(
+                        key,
+                        Value::new(&bytes[item]),
+                        &mut self.importer.builder.stacks,
+                    );
+                } else {
+                    self.is_trace |= self.importer.listed_sample(Value::new(&bytes[item]));
+                }
+            };
+            self.window.consume(outcome.unwrap_or(used));
+            match outcome {
+                Ok(_) => return Place::InObject,
+                Err(Stop::Incomplete) if self.window.bytes().len() < self.longest_event && self.window.fill().await => {
+                }
+                Err(stop) => return self.recover(stop, MALFORMED_EVENT).await,
+            }
         }
     }
 

@@ -3,7 +3,7 @@
 use tracedrop_json::Value;
 use tracedrop_model::build::RunBuilder;
 
-use super::problems::{SAMPLES_NOT_READ, SYSTEM_TRACE_NOT_READ};
+use super::problems::SYSTEM_TRACE_NOT_READ;
 
 /// After a damaged last event, `]` and one of these show where the list ended.
 pub const KEYS_AFTER_EVENTS: [&str; 14] = [
@@ -45,10 +45,6 @@ pub fn read(builder: &mut RunBuilder, key: String, value: Value, offset: u64) ->
         }
         "stackFrames" => {
             super::stack_frames::read(builder, value);
-            return true;
-        }
-        "samples" if value.items().next().is_some_and(|sample| sample.get("sf").is_some()) => {
-            builder.problems.add_many(SAMPLES_NOT_READ, value.items().count() as u64, Some(offset), String::new);
             return true;
         }
         "systemTraceEvents" => {

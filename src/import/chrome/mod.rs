@@ -10,6 +10,7 @@ mod header;
 mod names;
 mod phases;
 mod problems;
+mod samples;
 mod stack_frames;
 
 use memchr::memmem;
@@ -24,6 +25,16 @@ pub const FORMAT: Format = Format {
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(document::read(input, builder, job))),
 };
+
+/// It is read as a document with no events.
+pub const CPU_PROFILE: Format = Format { name: "cpuprofile", recognises: is_cpu_profile, ..FORMAT };
+
+fn is_cpu_profile(head: &[u8]) -> bool {
+    let has = |key: &str| memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
+    head.trim_ascii_start().starts_with(b"{")
+        && (has("functionName") && (has("nodes") || has("head")) || has("timeDeltas"))
+        && !(has("ph") || has("traceEvents"))
+}
 
 /// How many lines of a tool's chatter may come before the JSON.
 const MOST_LINES_ABOVE: usize = 50;

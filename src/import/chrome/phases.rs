@@ -12,6 +12,7 @@ use super::counters::Series;
 use super::event::{Event, Text, Time};
 use super::names::Names;
 use super::problems::*;
+use super::samples::Samples;
 
 /// A `dur` of -1 µs means that the slice never ended.
 const NEVER_ENDED: i64 = -1000;
@@ -29,6 +30,7 @@ pub struct Importer<'a> {
     pub(super) scoped_ids: FxHashMap<(FlowId, StrId, Option<ProcessIx>), FlowId>,
     pub(super) series: Series,
     pub(super) names: Names,
+    pub(super) samples: Samples,
 }
 
 impl<'a> Importer<'a> {
@@ -45,10 +47,12 @@ impl<'a> Importer<'a> {
             scoped_ids: FxHashMap::default(),
             series: Series::default(),
             names: Names::default(),
+            samples: Samples::default(),
         }
     }
 
     pub fn finish(self) {
+        self.samples.finish(self.builder);
         self.names.apply(self.builder);
     }
 
@@ -108,13 +112,14 @@ impl<'a> Importer<'a> {
     #[inline(never)]
     fn other_phase(&mut self, event: &Event, ts: i64, phase: u8) {
         match phase {
+            b'i' | b'I' if event.name.raw == b"CpuProfile" => self.profile_event(event, ts),
             b'i' | b'I' | b'R' | b'c' => self.instant(event, ts),
             b'C' => self.counter(event, ts),
             b's' | b't' | b'f' => self.flow(event, ts, phase),
             b'T' if event.id.or(event.id2).is_none() && event.dur != Time::Missing => self.thread_state(event, ts),
             b'b' | b'e' | b'n' | b'S' | b'T' | b'p' | b'F' => self.async_event(event, ts, phase),
             b'N' | b'O' | b'D' => self.object(event, ts, phase),
-            b'P' => self.problem(SAMPLES_NOT_READ),
+            b'P' => self.profile_event(event, ts),
             _ => {
                 let example = || format!("The first has the phase {:?}.", String::from_utf8_lossy(event.phase.raw));
                 self.builder.problems.add_many(UNKNOWN_PHASE, 1, Some(self.offset), example);

@@ -1,0 +1,153 @@
+//! `perf.data`, as a file or as it was written to a pipe.
+//!
+//! A file has a header, its events' attributes, the records, and then feature sections. Those are read first, since they
+//! name the events and hold the build ids. A pipe has only records.
+
+mod attribute;
+mod callchain;
+mod features;
+mod fields;
+mod memory;
+mod order;
+mod records;
+mod stream;
+
+use tracedrop_model::build::RunBuilder;
+use tracedrop_model::{Attachment, Bytes, Source};
+
+use self::attribute::Attribute;
+use self::fields::{Fields, Words};
+use self::records::{MALFORMED_RECORD, Records};
+use self::stream::{CUT_OFF, Stream};
+use super::recording::Recording;
+use crate::error::{Error, Result};
+use crate::input::Input;
+use crate::job::Job;
+use crate::loader::Loader;
+use crate::registry::{Format, Reader};
+use crate::window::Window;
+
+pub const FORMAT: Format = Format {
+    name: "perf-data",
+    recognises: |head| head.starts_with(MAGIC) || head.starts_with(b"2ELIFREP"),
+    reader: Reader::AllFiles(|inputs, loader| Box::pin(read_all(inputs, loader))),
+};
+
+const MAGIC: &[u8] = b"PERFILE2";
+const PIPE_HEADER_BYTES: u64 = 16;
+const FILE_HEADER_BYTES: u64 = 104;
+const LARGEST_SECTION: u64 = 64 << 20;
+const MOST_EVENTS: usize = 1 << 16;
+/// Above any text's.
+const RICHNESS: u32 = 100;
+
+async fn read_all(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+    for input in inputs {
+        loader.job.pace.set_activity(format!("Reading {}", input.file_name()));
+        let mut builder = RunBuilder::default();
+        builder.run.name = input.file_name().to_owned();
+        let outcome = match input.seekable(&loader.job, &mut builder.problems).await {
+            Ok(content) => read(&content, &mut builder, &loader.trace.sources, &loader.job).await,
+            Err(error) => Err(error),
+        };
+        let source = match outcome {
+            Ok(copies) => {
+                let source = loader.finish(&input, builder).await;
+                Source { attachment: source.attachment.or(copies), ..source }
+            }
+            Err(error) => input.source(error.into()),
+        };
+        loader.trace.sources.push(source);
+    }
+}
+
+/// Unwinds with the binaries among `sources`. Returns what must be kept to do that again with more.
+pub async fn read(
+    content: &Bytes,
+    builder: &mut RunBuilder,
+    sources: &[Source],
+    job: &Job<'_>,
+) -> Result<Option<Attachment>> {
+    let header = section(content, 0, FILE_HEADER_BYTES)?;
+    if !header.starts_with(MAGIC) {
+        return Err(Error::Unreadable(
+            "it was recorded on a big-endian machine. Open the output of perf script instead".into(),
+        ));
+    }
+    let header = Words(header.as_chunks().0);
+    let mut records = Records::new(Recording::new(builder), sources);
+    let (start, length) = if header.get(1) == Some(PIPE_HEADER_BYTES) {
+        (PIPE_HEADER_BYTES, u64::MAX)
+    } else {
+        read_header(header, content, &mut records)?
+    };
+    let window = Window::new(job.metered(content.slice(start, length).stream()), job);
+    Stream::new(&mut records, start).read(window, job).await;
+    let copies_stacks = records.events.iter().any(|event| event.attribute.copies_stacks());
+    records.recording.finish(RICHNESS);
+    Ok(copies_stacks.then(|| Attachment::StackCopies(content.clone())))
+}
+
+/// As much of it as the file has.
+fn section(content: &Bytes, offset: u64, length: u64) -> Result<Vec<u8>> {
+    let part = content.slice(offset, length.min(LARGEST_SECTION));
+    let mut bytes = vec![0; part.size() as usize];
+    part.read_at(0, &mut bytes)?;
+    Ok(bytes)
+}
+
+/// Returns where the records start, and their length.
+fn read_header(header: Words, content: &Bytes, records: &mut Records) -> Result<(u64, u64)> {
+    let damaged = || Error::Unreadable("its header is damaged or cut off".into());
+    let [_, _, entry_bytes, events_at, events_bytes, start, length, _, _, flags, ..] =
+        header.iter().collect::<Vec<_>>()[..]
+    else {
+        return Err(damaged());
+    };
+    if flags >> features::DIR_FORMAT & 1 == 1 {
+        return Err(Error::Unreadable(
+            "it was recorded with --threads, into several files. Open the output of perf script instead".into(),
+        ));
+    }
+    let entries = section(content, events_at, events_bytes)?;
+    let entry_bytes = usize::try_from(entry_bytes).ok().filter(|&bytes| bytes >= 16).ok_or_else(damaged)?;
+    let mut room_for_ids = LARGEST_SECTION;
+    for entry in entries.chunks_exact(entry_bytes).take(MOST_EVENTS) {
+        let (attribute, _) = Attribute::parse(entry).ok_or_else(damaged)?;
+        let mut place = Fields(&entry[entry_bytes - 16..]);
+        let (offset, length) = place.u64().zip(place.u64()).ok_or_else(damaged)?;
+        room_for_ids = room_for_ids.checked_sub(length).ok_or_else(damaged)?;
+        records.add_event(attribute, Words(section(content, offset, length)?.as_chunks().0).iter());
+    }
+    if records.events.is_empty() {
+        return Err(damaged());
+    }
+    // perf fills in the length when it ends, so one that was killed leaves 0.
+    let end = start.checked_add(length).filter(|&end| length > 0 && end <= content.size());
+    let is_whole = match end {
+        Some(end) => read_features(flags, &section(content, end, 64 * 16)?, content, records)?,
+        None => false,
+    };
+    if !is_whole {
+        records.recording.builder.problems.add(CUT_OFF, content.size());
+    }
+    Ok((start, if end.is_some() { length } else { u64::MAX }))
+}
+
+/// `table` has the place of each feature in `flags`. Returns whether the file holds them all.
+fn read_features(flags: u64, table: &[u8], content: &Bytes, records: &mut Records) -> Result<bool> {
+    let mut table = Fields(table);
+    for feature in (0..64).filter(|feature| flags >> feature & 1 == 1) {
+        let place = table.u64().zip(table.u64());
+        let Some((offset, length)) = place.filter(|&(offset, length)| offset.saturating_add(length) <= content.size())
+        else {
+            return Ok(false);
+        };
+        if features::is_wanted(feature)
+            && features::read(feature, &section(content, offset, length)?, records).is_none()
+        {
+            records.recording.builder.problems.add(MALFORMED_RECORD, offset);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,170 @@
+//! The lines of a call chain, leaf first: `ADDRESS SYMBOL[+0xOFFSET] (MODULE)`, each perhaps followed by `FILE:LINE`.
+//!
+//! A recording repeats few lines many times, so a line is looked up whole and parsed only when it is new.
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::build::StacksBuilder;
+use tracedrop_model::{FrameText, Location, LocationIx, ModuleKind, StackId, StrId, Strings, UNKNOWN_FUNCTION};
+use tracedrop_symbols::{demangle, jit_frames};
+
+const INLINED: &str = "(inlined)";
+
+#[derive(Debug, PartialEq)]
+pub struct FrameLine<'a> {
+    address: u64,
+    name: &'a str,
+    offset: Option<u32>,
+    pub module: Option<&'a str>,
+    is_inlined: bool,
+}
+
+impl<'a> FrameLine<'a> {
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let line = line.trim();
+        let (address, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
+        let address = u64::from_str_radix(address, 16).ok()?;
+        let is_inlined = rest.ends_with(INLINED);
+        let (symbol, module) = split_module(rest.trim_end_matches(INLINED).trim_end());
+        let (name, offset) = split_offset(symbol.trim());
+        let module = module.map(|module| split_offset(module).0);
+        Some(Self { address, name, offset: offset.and_then(|offset| offset.try_into().ok()), module, is_inlined })
+    }
+}
+
+/// Both a symbol and a path may hold parentheses, as in `f(int) (/tmp/app (deleted))`.
+fn split_module(text: &str) -> (&str, Option<&str>) {
+    let Some(inside) = text.strip_suffix(')') else { return (text, None) };
+    let mut depth = 0;
+    let open = inside.bytes().rposition(|byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        depth < 0
+    });
+    match open.filter(|&open| open == 0 || inside[..open].ends_with(' ')) {
+        Some(open) => (&inside[..open], Some(inside[open + 1..].trim_end_matches(" (deleted)"))),
+        None => (text, None),
+    }
+}
+
+fn split_offset(text: &str) -> (&str, Option<u64>) {
+    let split =
+        text.rsplit_once("+0x").and_then(|(name, offset)| Some((name, Some(u64::from_str_radix(offset, 16).ok()?))));
+    split.unwrap_or((text, None))
+}
+
+/// perf prints `:0`, `??:0` or `module[address]` when it knows no line.
+fn source_line(line: &str) -> Option<(&str, u32)> {
+    let place = line.trim().trim_end_matches(INLINED).split(" (discriminator").next()?;
+    let (file, number) = place.trim_end().rsplit_once(':')?;
+    Some((file, number.parse().ok().filter(|&number| number > 0)?))
+}
+
+#[derive(Clone, Copy)]
+struct Known {
+    /// `None` for a source line.
+    address: Option<u64>,
+    is_inlined: bool,
+    /// The location that this line makes by itself, where it was sampled and as a return address.
+    alone: [Option<LocationIx>; 2],
+}
+
+#[derive(Default)]
+pub struct Chains {
+    lines: Strings,
+    /// By line.
+    known: Vec<Option<Known>>,
+    /// The locations that take several lines, likewise.
+    groups: FxHashMap<Box<[StrId]>, [Option<LocationIx>; 2]>,
+    current: Vec<StrId>,
+    locations: Vec<LocationIx>,
+    pub has_modules: bool,
+    pub has_lines: bool,
+}
+
+impl Chains {
+    /// Adds a line to the current chain, or returns false if it is no part of one.
+    #[inline]
+    pub fn push(&mut self, line: &[u8]) -> bool {
+        let id = self.lines.intern_bytes(line);
+        if id.index() >= self.known.len() {
+            self.learn(id);
+        }
+        let fits = self.known[id.index()].is_some_and(|known| known.address.is_some() || !self.current.is_empty());
+        if fits {
+            self.current.push(id);
+        }
+        fits
+    }
+
+    #[inline(never)]
+    fn learn(&mut self, id: StrId) {
+        let line = &self.lines[id];
+        let frame = FrameLine::parse(line);
+        self.has_modules |= frame.as_ref().is_some_and(|frame| frame.module.is_some());
+        let is_source = frame.is_none() && line.starts_with("  ");
+        self.has_lines |= is_source;
+        let known = Known {
+            address: frame.map(|frame| frame.address),
+            is_inlined: line.trim_end().ends_with(INLINED),
+            alone: [None; 2],
+        };
+        self.known.resize(id.index(), None);
+        self.known.push((known.address.is_some() || is_source).then_some(known));
+    }
+
+    /// Ends the current chain.
+    pub fn take(&mut self, stacks: &mut StacksBuilder) -> Option<StackId> {
+        self.locations.clear();
+        let mut rest = &self.current[..];
+        let mut callee_in_kernel = None;
+        while let Some(Some(Known { address, mut is_inlined, .. })) = rest.first().map(|id| self.known[id.index()]) {
+            // One address has a line for each function inlined at it, and then one for the physical function.
+            let mut length = 1;
+            while let Some(Some(next)) = rest.get(length).map(|id| self.known[id.index()])
+                && (next.address.is_none() || is_inlined && next.address == address)
+            {
+                is_inlined = next.is_inlined || is_inlined && next.address.is_none();
+                length += 1;
+            }
+            let group;
+            (group, rest) = rest.split_at(length);
+            // Where the kernel was entered, the address is that of the interrupted instruction itself.
+            let is_in_kernel = address.is_some_and(|address| address >> 63 == 1);
+            let is_return = callee_in_kernel.replace(is_in_kernel).is_some_and(|callee| is_in_kernel || !callee);
+            let slots = match (group, &mut self.known[group[0].index()]) {
+                ([_], Some(known)) => &mut known.alone,
+                _ => match self.groups.get_mut(group) {
+                    Some(slots) => slots,
+                    None => self.groups.entry(group.into()).or_default(),
+                },
+            };
+            let slot = &mut slots[usize::from(is_return)];
+            self.locations.push(*slot.get_or_insert_with(|| location(group, &self.lines, is_return, stacks)));
+        }
+        self.current.clear();
+        stacks.stack(self.locations.iter().rev().copied())
+    }
+}
+
+/// `group` starts with a frame's line.
+#[inline(never)]
+fn location(group: &[StrId], lines: &Strings, is_return: bool, stacks: &mut StacksBuilder) -> LocationIx {
+    let texts = group.iter().map(|&id| &lines[id]);
+    let parsed: Vec<_> = texts.clone().rev().filter_map(FrameLine::parse).collect();
+    let physical = &parsed[0];
+    let module = physical.module.filter(|&path| !path.is_empty() && path != UNKNOWN_FUNCTION);
+    let module = module.map(|path| stacks.module(path, &[]));
+    let names: Vec<_> = parsed.iter().map(|frame| demangle(frame.name)).collect();
+    let mut frames: Vec<_> = match stacks.built.module(module) {
+        Some(module) if module.kind == ModuleKind::Jit => jit_frames(&names[0]),
+        _ => names.iter().map(|name| FrameText::named(name)).collect(),
+    };
+    // perf prints the address's own line after each of its frames, so it says nothing of the calls between them.
+    let place = texts.filter(|text| FrameLine::parse(text).is_none()).find_map(source_line);
+    if let (Some(innermost), Some(place)) = (frames.last_mut(), place) {
+        (innermost.file, innermost.line) = place;
+    }
+    stacks.location(
+        Location { module, address: Some(physical.address), symbol_offset: physical.offset, is_return },
+        &frames,
+    )
+}

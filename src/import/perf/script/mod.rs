@@ -1,0 +1,244 @@
+//! The text of `perf script`: for each sample a header line, and then its call chain if it has one.
+
+mod chain;
+mod header;
+
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+use tracedrop_model::build::{EventKey, RunBuilder};
+use tracedrop_model::{ProblemKind, State};
+
+use self::chain::{Chains, FrameLine};
+use self::header::{Header, first_word, id, number};
+use super::recording::{Context, EventFacts, Recording};
+use crate::error::Result;
+use crate::input::Input;
+use crate::job::Job;
+use crate::lines::{self, Line, Lines};
+use crate::registry::{Format, Reader};
+use crate::window::Window;
+
+pub const FORMAT: Format = Format {
+    name: "perf-script",
+    recognises,
+    reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
+};
+
+const MALFORMED_LINE: ProblemKind =
+    ProblemKind { name: "malformed_line", message: "A line is neither a sample nor a frame. It was skipped." };
+const CUT_OFF: ProblemKind =
+    ProblemKind { name: "cut_off", message: "The file ends in the middle of a line. Only that line was dropped." };
+
+/// perf's warnings come first when both of its outputs go to one file.
+const MOST_LINES_ABOVE: usize = 30;
+/// More are not from perf, which reads them from a small list.
+const MOST_EVENTS: usize = 4096;
+
+fn recognises(head: &[u8]) -> bool {
+    let lines = lines::split(head, 0).map(|line| line.text).filter(|line| !line.starts_with(b"#"));
+    let lines: Vec<_> = lines.skip_while(|line| line.trim_ascii().is_empty()).take(MOST_LINES_ABOVE).collect();
+    let frame = |text: &[u8]| FrameLine::parse(&String::from_utf8_lossy(text)).map(|frame| frame.module.is_some());
+    let starts_sample = |(index, line): (usize, &&[u8])| {
+        let next = lines.get(index + 1).filter(|next| next.first().is_some_and(u8::is_ascii_whitespace));
+        let has_chain = next.is_some_and(|next| frame(next).is_some_and(|has_module| has_module || next[0] == b'\t'));
+        // ftrace's lines differ in having `NAME-TID`.
+        let timed =
+            Header::with_time(line).filter(|header| header.at.tid != -1 || header.name.starts_with(b":") || has_chain);
+        match timed.or_else(|| Header::without_time(line)) {
+            Some(header) if header.at.ts.is_some() => {
+                has_chain
+                    || !header.event.is_empty()
+                    || header.payload.starts_with(b"PERF_RECORD_")
+                    || frame(header.payload) == Some(true)
+            }
+            Some(header) => has_chain || !header.event.is_empty() && frame(header.payload) == Some(true),
+            None => false,
+        }
+    };
+    let has_header = head.starts_with(b"# ========") && memmem::find(head, b"# captured on").is_some();
+    let is_json = lines.first().is_some_and(|line| matches!(line.trim_ascii(), [b'{', ..] | [b'['] | [b'[', b'{', ..]));
+    has_header && lines.is_empty() || !is_json && lines.iter().enumerate().any(starts_sample)
+}
+
+async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
+    let mut script = Script {
+        recording: Recording::new(builder),
+        chains: Chains::default(),
+        events: FxHashMap::default(),
+        frequencies: FxHashMap::default(),
+        open: None,
+        has_nanoseconds: false,
+        has_pids: false,
+    };
+    let mut lines = Lines::new(Window::over_text(input.stream(job), job).await);
+    while let Some(batch) = lines.next_batch().await {
+        batch.for_each(|line| script.line(line));
+    }
+    script.end_sample();
+    let merits = [script.has_nanoseconds, script.has_pids, script.chains.has_lines];
+    script.recording.finish(merits.into_iter().map(u32::from).sum());
+    lines.finish(&mut builder.problems);
+    Ok(())
+}
+
+struct OpenSample {
+    event: EventKey,
+    at: Context,
+    period: Option<u64>,
+    /// Its header ends with the sampled address, which a chain would repeat.
+    has_own_frame: bool,
+}
+
+struct Script<'a> {
+    recording: Recording<'a>,
+    chains: Chains,
+    events: FxHashMap<Box<[u8]>, EventKey>,
+    frequencies: FxHashMap<String, u64>,
+    /// The sample whose chain is being read.
+    open: Option<OpenSample>,
+    has_nanoseconds: bool,
+    has_pids: bool,
+}
+
+impl Script<'_> {
+    #[inline]
+    fn line(&mut self, line: Line) {
+        let is_frame = line.text.starts_with(b"\t") && !line.is_unterminated && self.open.is_some();
+        if !(is_frame && self.chains.push(line.text)) {
+            self.other_line(line);
+        }
+    }
+
+    #[inline(never)]
+    fn other_line(&mut self, line: Line) {
+        let text = line.text;
+        if text.trim_ascii().is_empty() {
+            return self.end_sample();
+        }
+        let is_indented = text[0].is_ascii_whitespace();
+        let may_be_frame = is_indented && self.open.as_ref().is_some_and(|open| !open.has_own_frame);
+        let header = Header::with_time(text);
+        if header.is_none() && text[0] == b'#' {
+            return self.comment(&String::from_utf8_lossy(&text[1..]));
+        }
+        let header = header.or_else(|| {
+            Header::without_time(text).filter(|header| !(may_be_frame || is_indented && header.event.is_empty()))
+        });
+        let lacks_module = self.chains.has_modules && !text.trim_ascii_end().ends_with(b")");
+        let is_cut = match &header {
+            Some(header) => lacks_module && !header.is_tracepoint() && !header.payload.starts_with(b"PERF_RECORD_"),
+            None => lacks_module && (text[0] != b' ' || !self.chains.has_lines),
+        };
+        match header {
+            _ if line.is_unterminated && is_cut => self.problem(CUT_OFF, line),
+            Some(header) => self.header(&header, line),
+            None if is_indented && self.open.is_some() && self.chains.push(text) => {}
+            None => self.problem(MALFORMED_LINE, line),
+        }
+    }
+
+    fn problem(&mut self, kind: ProblemKind, line: Line) {
+        self.recording.builder.problems.add(kind, line.offset);
+    }
+
+    fn comment(&mut self, comment: &str) {
+        let Some((key, value)) = comment.split_once(": ").map(|(key, value)| (key.trim(), value.trim())) else {
+            return;
+        };
+        if key == "event" {
+            let field = |key| value.split_once(key).and_then(|(_, rest)| rest.split(", ").next());
+            let frequency =
+                field("sample_freq } = ").filter(|_| value.contains(" freq = 1")).and_then(|rate| rate.parse().ok());
+            self.frequencies.extend(field("name = ").map(str::to_owned).zip(frequency));
+        }
+        const FACTS: [&str; 10] = [
+            "captured on",
+            "hostname",
+            "os release",
+            "perf version",
+            "arch",
+            "nrcpus online",
+            "cpudesc",
+            "cpuid",
+            "total memory",
+            "cmdline",
+        ];
+        if FACTS.contains(&key) || key.ends_with(" cpu list") {
+            self.recording.fact(key, value);
+        }
+    }
+
+    fn header(&mut self, header: &Header, line: Line) {
+        self.end_sample();
+        let &Header { name, at, period, payload, .. } = header;
+        if let Some(record) = payload.strip_prefix(b"PERF_RECORD_").filter(|_| header.event.is_empty()) {
+            return self.record(header, record, line.offset);
+        }
+        let Some(event) = self.event(header) else { return self.problem(MALFORMED_LINE, line) };
+        self.recording.threads.rename(at.pid, at.tid, name, self.recording.builder);
+        self.recording.notice(at);
+        self.has_nanoseconds |= header.has_nanoseconds;
+        self.has_pids |= at.pid > 0;
+        let has_own_frame = !payload.is_empty() && !header.is_tracepoint() && self.chains.push(payload);
+        self.open = Some(OpenSample { event, at, period, has_own_frame });
+    }
+
+    fn event(&mut self, header: &Header) -> Option<EventKey> {
+        self.events.get(header.event).copied().or_else(|| {
+            let name = String::from_utf8_lossy(header.event);
+            let facts = EventFacts {
+                name: if name.is_empty() { "samples" } else { &name },
+                is_tracepoint: header.is_tracepoint(),
+                has_times: header.at.ts.is_some(),
+                has_periods: header.period.is_some(),
+                frequency: self.frequencies.get(&*name).copied(),
+            };
+            let event = (self.events.len() < MOST_EVENTS).then(|| self.recording.add_event(facts))?;
+            self.events.insert(header.event.into(), event);
+            Some(event)
+        })
+    }
+
+    fn end_sample(&mut self) {
+        if let Some(OpenSample { event, at, period, .. }) = self.open.take() {
+            let stack = self.chains.take(&mut self.recording.builder.stacks);
+            self.recording.sample(event, at, period, stack);
+        }
+    }
+
+    /// What `--show-switch-events`, `--show-task-events` and `--show-lost-events` add.
+    fn record(&mut self, header: &Header, record: &[u8], offset: u64) {
+        let (recording, at) = (&mut self.recording, header.at);
+        // As in `FORK(145:147):(145:145)`: a pid and a tid, then the parent's.
+        let ids = || record.split(|byte| b"():".contains(byte)).filter_map(id).collect::<Vec<_>>();
+        let (kind, rest) = first_word(record);
+        let (second, rest_after_second) = first_word(rest);
+        match kind {
+            b"SWITCH" | b"SWITCH_CPU_WIDE" => {
+                recording.threads.rename(at.pid, at.tid, header.name, recording.builder);
+                let state =
+                    if first_word(rest_after_second).0 == b"preempt" { State::Preempted } else { State::Sleeping };
+                recording.switch(at, (second == b"OUT").then_some(state));
+            }
+            b"COMM" | b"COMM:" => {
+                let is_exec = second == b"exec:";
+                let named = (if is_exec { rest_after_second } else { rest }).trim_ascii();
+                let Some(colon) = memchr::memrchr(b':', named) else { return };
+                if let [Some(pid), Some(tid)] =
+                    named[colon + 1..].split(|&byte| byte == b'/').map(id).collect::<Vec<_>>()[..]
+                {
+                    recording.threads.rename(pid, tid, &named[..colon], recording.builder);
+                    if is_exec {
+                        recording.exec(Context { pid, tid, ..at });
+                    }
+                }
+            }
+            b"LOST" => recording.lost(at, number(rest_after_second.trim_ascii()).unwrap_or(0), offset),
+            _ => match (kind.first_chunk(), &ids()[..]) {
+                (Some(b"FORK"), &[pid, tid, _, parent]) => recording.threads.fork(pid, tid, parent),
+                (Some(b"EXIT"), &[pid, tid, ..]) => recording.exit(Context { pid, tid, ..at }),
+                _ => {}
+            },
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! V8's CPU profiles: a tree of nodes, the node of each sample, and the time from each sample to the next.
+//!
+//! A `.cpuprofile` holds one, and a Chrome trace any number, in chunks.
+
+use rustc_hash::FxHashMap;
+use tracedrop_json::Value;
+use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT};
+use tracedrop_model::{Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent, ThreadIx};
+use tracedrop_protocol::table::Unit;
+
+use crate::linked_frames;
+
+const MICROSECOND_DECIMALS: u32 = 3;
+const SECOND_DECIMALS: u32 = 9;
+
+pub const UNKNOWN_FRAME: ProblemKind = ProblemKind {
+    name: "unknown_frame",
+    message: "A sample refers to a frame that the file does not define. It is kept, with no stack.",
+};
+const MISSING_TIMES: ProblemKind = ProblemKind {
+    name: "missing_sample_times",
+    message: "Samples have no usable time. They are placed with the sample before them.",
+};
+
+struct Node {
+    id: i64,
+    location: Option<LocationIx>,
+    is_idle: bool,
+    hits: i64,
+}
+
+#[derive(Default)]
+pub struct Profile {
+    nodes: Vec<Node>,
+    parents: FxHashMap<i64, i64>,
+    samples: Column<i64>,
+    deltas: Column<i64>,
+    /// The oldest form has these in place of deltas, and has its start and end in seconds.
+    timestamps: Column<i64>,
+    is_oldest_form: bool,
+    /// Read as microseconds and as seconds.
+    start: [Option<i64>; 2],
+    end: [Option<i64>; 2],
+}
+
+/// All the profiles of one run are one event.
+pub fn add_event(builder: &mut RunBuilder, has_times: bool) -> EventKey {
+    builder.add_periodic_event(SampledEvent {
+        name: "samples".into(),
+        unit: Unit::Count,
+        has_times,
+        ..SampledEvent::default()
+    })
+}
+
+impl Profile {
+    pub fn has_list(key: &[u8]) -> bool {
+        matches!(key, b"nodes" | b"samples" | b"timeDeltas" | b"timestamps")
+    }
+
+    /// Takes a whole profile, a chunk, or the `data` around either.
+    pub fn add_members(&mut self, object: Value, stacks: &mut StacksBuilder) {
+        let inner = object.get("cpuProfile").into_iter().flat_map(Value::raw_members);
+        for (key, value) in object.raw_members().chain(inner) {
+            self.add_member(key, value, stacks);
+        }
+    }
+
+    pub fn add_member(&mut self, key: &[u8], value: Value, stacks: &mut StacksBuilder) {
+        let time = || [MICROSECOND_DECIMALS, SECOND_DECIMALS].map(|decimals| value.scaled(decimals));
+        match key {
+            b"startTime" => self.start = time(),
+            b"endTime" => self.end = time(),
+            b"head" => {
+                self.is_oldest_form = true;
+                self.add_node(value, stacks);
+            }
+            _ if Self::has_list(key) => value.items().for_each(|item| self.add_item(key, item, stacks)),
+            _ => {}
+        }
+    }
+
+    #[inline]
+    pub fn add_item(&mut self, list: &[u8], item: Value, stacks: &mut StacksBuilder) {
+        match list {
+            b"samples" => self.samples.push(item.scaled(0).unwrap_or(i64::MIN)),
+            b"timeDeltas" => self.deltas.push(item.scaled(MICROSECOND_DECIMALS).unwrap_or(0)),
+            b"timestamps" => self.timestamps.extend(item.scaled(MICROSECOND_DECIMALS)),
+            _ => self.add_node(item, stacks),
+        }
+    }
+
+    /// Children are ids, or in the oldest form whole nodes.
+    fn add_node(&mut self, node: Value, stacks: &mut StacksBuilder) {
+        let mut waiting = vec![(node, None)];
+        while let Some((node, mut parent)) = waiting.pop() {
+            let (mut id, mut hits, mut frame, mut children) = (None, None, node, None);
+            for (key, value) in node.raw_members() {
+                match key {
+                    b"id" => id = value.integer(),
+                    b"parent" => parent = value.integer(),
+                    b"hitCount" => hits = value.integer(),
+                    b"callFrame" => frame = value,
+                    b"children" => children = Some(value),
+                    _ => {}
+                }
+            }
+            let id = id.unwrap_or(-1 - self.nodes.len() as i64);
+            self.parents.extend(parent.map(|parent| (id, parent)));
+            for child in children.into_iter().flat_map(Value::items) {
+                match child.integer() {
+                    Some(child) => drop(self.parents.insert(child, id)),
+                    None => waiting.push((child, Some(id))),
+                }
+            }
+            let (mut name, mut url, mut line) = (Default::default(), Default::default(), None);
+            for (key, value) in frame.raw_members() {
+                match key {
+                    b"functionName" => name = value.text(),
+                    b"url" => url = value.text(),
+                    b"lineNumber" => line = value.integer(),
+                    _ => {}
+                }
+            }
+            let location = (name != "(root)").then(|| location(&name, &url, line, stacks));
+            self.nodes.push(Node { id, location, is_idle: name == "(idle)", hits: hits.unwrap_or(0) });
+        }
+    }
+
+    pub fn has_nodes(&self) -> bool {
+        !self.nodes.is_empty()
+    }
+
+    /// Without samples, a profile still says how often each node was hit.
+    pub fn has_times(&self) -> bool {
+        !self.samples.is_empty()
+    }
+
+    /// `start` is used if the profile states none.
+    pub fn finish(self, event: EventKey, thread: ThreadIx, start: i64, builder: &mut RunBuilder) {
+        let links: Vec<_> =
+            self.nodes.iter().map(|node| (node.id, self.parents.get(&node.id).copied(), node.location)).collect();
+        let stacks = linked_frames::stacks_of(&links, &mut builder.stacks);
+        let sample = |node: &Node| Sample {
+            ts: 0,
+            weight: 1.0,
+            stack: stacks[&node.id],
+            thread,
+            cpu: None,
+            is_idle: node.is_idle,
+        };
+        if !self.has_times() {
+            let hit = self.nodes.iter().filter(|node| node.hits > 0);
+            return hit.for_each(|node| builder.sample(event, Sample { weight: node.hits as f64, ..sample(node) }));
+        }
+        let by_id: FxHashMap<_, _> = self.nodes.iter().map(|node| (node.id, sample(node))).collect();
+        let mut ts = self.start[usize::from(self.is_oldest_form)].unwrap_or(start).clamp(-TIME_LIMIT, TIME_LIMIT);
+        let length = self.end[usize::from(self.is_oldest_form)].map(|end| end.saturating_sub(ts).max(0));
+        let even_step = length.filter(|_| self.deltas.is_empty()).map(|length| length / self.samples.len() as i64);
+        // Some writers put the start before the samples' own timestamps.
+        let extra = self.timestamps.len().saturating_sub(self.samples.len()).min(1);
+        for (index, id) in self.samples.iter().enumerate() {
+            let summed = || ts.checked_add(self.deltas.get(index).copied().or(even_step)?);
+            match self
+                .timestamps
+                .get(index + extra)
+                .copied()
+                .or_else(summed)
+                .filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts))
+            {
+                Some(next) => ts = next,
+                None => builder.problems.add(MISSING_TIMES, None),
+            }
+            let found = by_id.get(id).copied().unwrap_or_else(|| {
+                builder.problems.add(UNKNOWN_FRAME, None);
+                Sample { ts, weight: 1.0, stack: None, thread, cpu: None, is_idle: false }
+            });
+            builder.sample(event, Sample { ts, ..found });
+        }
+    }
+}
+
+/// V8 counts lines from 0, and gives the one on which the function starts.
+fn location(name: &str, url: &str, line: Option<i64>, stacks: &mut StacksBuilder) -> LocationIx {
+    let line = line.and_then(|line| u32::try_from(line.checked_add(1)?).ok()).unwrap_or(0);
+    let name = if name.is_empty() { "(anonymous)" } else { name };
+    let file = url.strip_prefix("file://").unwrap_or(url);
+    let module = (!file.is_empty()).then(|| stacks.module(file, &[]));
+    stacks.location(Location { module, ..Location::default() }, &[FrameText { name, file, line, first_line: line }])
+}
