@@ -41,6 +41,15 @@ impl Run {
     /// Visits the stretches that threads spent on a CPU, each thread's in order. Returns whether they were measured,
     /// and not estimated from samples.
     pub async fn each_stint(&self, mut visit: impl FnMut(ThreadIx, TimeRange), pace: &Pace) -> bool {
+        if let Some(schedule) = &self.schedule {
+            for thread in &schedule.threads {
+                thread.stints.iter().for_each(|stint| visit(thread.thread, stint.time));
+                if pace.is_due(thread.stints.len()) {
+                    pace.pause().await;
+                }
+            }
+            return true;
+        }
         let Some((event, range)) = self.cpu_event().zip(self.range) else { return false };
         let mut streaks: Vec<Option<Streak>> = vec![None; self.threads.len()];
         for piece in event.samples.pieces(0..usize::MAX) {
