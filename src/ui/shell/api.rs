@@ -20,6 +20,8 @@ pub fn install(loader: Loader) {
         outcome.expect("a load always reports").map(|()| JsValue::UNDEFINED)
     });
     add_method(&api, "query", move |sql, _| async move {
+        // An answer from half of the files would be wrong.
+        loader.idle().await;
         let table = loader.app.call(&Query(to_text(&sql))).await?;
         let names: Vec<JsValue> = table.columns.iter().map(|column| column.name.as_str().into()).collect();
         Ok(table.rows.iter().map(|row| row_object(&names, row)).collect::<Array>().into())

@@ -1,18 +1,19 @@
 //! Opening and closing files, the worker's life, and `<html data-state>`.
 
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::future::pending;
 use std::rc::Rc;
-use std::task::Poll;
 
 use futures_channel::oneshot;
+use futures_lite::FutureExt;
 use js_sys::Function;
 use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Settings, Summary};
 use tracedrop_protocol::{Failure, Progress, format};
 use tracedrop_render::Theme;
 use wasm_bindgen::JsValue;
+use web_sys::File;
 
 use super::files::PickedFile;
+use super::preview::open_beginning;
 use crate::app::App;
 use crate::dom::prelude::*;
 use crate::dom::{Queue, root_element};
@@ -38,6 +39,8 @@ pub struct Loader {
     queue: Queue,
     cancel: Signal<Option<oneshot::Sender<()>>>,
     progress: Signal<Option<Progress>>,
+    /// Whether what is shown is only the beginning of the files that are loading.
+    is_preview: Signal<bool>,
     failed: Signal<bool>,
 }
 
@@ -57,6 +60,7 @@ impl Loader {
             queue: Queue::default(),
             cancel: create_signal(None),
             progress: create_signal(None),
+            is_preview: create_signal(false),
             failed: create_signal(false),
         };
         create_effect(on(worker_changed, move || this.notice_crash()));
@@ -122,6 +126,9 @@ impl Loader {
             self.progress.set(Some(Progress { activity: "Opening".to_owned(), fraction: None }));
             let result = self.unless_cancelled(self.load(files, settings, mode)).await;
             self.progress.set(None);
+            if self.is_preview.replace(false) {
+                self.app.start_over(self.new_client(), Summary::default());
+            }
             self.failed.set(matches!(result, Some(Err(_))));
             match &result {
                 Some(Ok(())) => busy::settled().await,
@@ -134,19 +141,21 @@ impl Loader {
         outcome
     }
 
+    /// Ends when the loads that have been asked for so far have.
+    pub async fn idle(self) {
+        let (report, ended) = oneshot::channel();
+        self.queue.push(async { report.send(()).unwrap_or_default() });
+        ended.await.unwrap_or_default();
+    }
+
     fn report(self, failure: &Failure) {
         self.app.notices.error(failure.message.clone());
     }
 
     async fn unless_cancelled<T>(self, work: impl Future<Output = T>) -> Option<T> {
-        let (cancel, mut cancelled) = oneshot::channel();
+        let (cancel, cancelled) = oneshot::channel();
         self.cancel.set(Some(cancel));
-        let mut work = pin!(work);
-        poll_fn(|context| match Pin::new(&mut cancelled).poll(context) {
-            Poll::Ready(_) => Poll::Ready(None),
-            Poll::Pending => work.as_mut().poll(context).map(Some),
-        })
-        .await
+        async { cancelled.await.ok().and(None) }.or(async { Some(work.await) }).await
     }
 
     async fn load(
@@ -166,7 +175,14 @@ impl Loader {
         let starts_over = current.crash().is_some() || (was_open && mode == Mode::Replace);
         let client = if starts_over { self.new_client() } else { current };
         let on_progress = move |progress| self.progress.set(Some(progress));
-        let opened = client.open(&Open { paths, settings }, &files, on_progress).await?;
+        let request = Open { paths, settings };
+        let preview = async {
+            if !was_open {
+                self.show_preview(&request, &files).await;
+            }
+            pending().await
+        };
+        let opened = client.open(&request, &files, on_progress).or(preview).await?;
         if let Some(error) = opened.error {
             if !was_open {
                 // The refused files are not to be listed beside those that are opened next.
@@ -177,11 +193,20 @@ impl Loader {
         if let Some(text) = describe_problems(&opened) {
             app.notices.offer(text, "Details", move || app.tab.set(pages::SOURCES));
         }
-        if starts_over {
+        if self.is_preview.replace(false) || starts_over {
             app.start_over(client, Summary::default());
         }
         self.show(opened.summary);
         Ok(())
+    }
+
+    async fn show_preview(self, request: &Open, files: &[File]) {
+        let fraction_read = || self.progress.with_untracked(|progress| progress.as_ref()?.fraction);
+        if let Some((client, summary)) = open_beginning(request, files, fraction_read, || self.new_client()).await {
+            self.is_preview.set(true);
+            self.app.start_over(client, Summary::default());
+            self.show(summary);
+        }
     }
 
     fn show(self, summary: Summary) {
@@ -211,7 +236,10 @@ impl Loader {
         View::from_dynamic(move || {
             is_reading.get().then(|| -> View {
                 let content = (
-                    p().children(move || progress().activity),
+                    p().children(move || {
+                        let aside = if self.is_preview.get() { ". Only its beginning is shown so far." } else { "" };
+                        progress().activity + aside
+                    }),
                     progress_bar(move || progress().fraction),
                     text_button("Cancel", move || self.cancel.set(None)),
                 );

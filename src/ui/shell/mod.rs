@@ -4,6 +4,7 @@ mod api;
 mod examples;
 mod files;
 mod loader;
+mod preview;
 mod theme;
 mod top_bar;
 mod welcome;

@@ -49,11 +49,16 @@ fn an_incremental_clock_reaches_the_traces_clock_through_another() {
 
 #[test]
 fn counters_scale_and_add_up_and_flows_end() {
-    let counter = packet(&[nested(60, &[number(1, 20), number(5, THREAD), text(2, "bytes"), nested(8, &[number(4, 10), number(5, 1)])])]);
+    let counter = packet(&[nested(
+        60,
+        &[number(1, 20), number(5, THREAD), text(2, "bytes"), nested(8, &[number(4, 10), number(5, 1)])],
+    )]);
     let count = |ts, value| event(ts, &[number(9, 4), number(11, 20), number(30, value)]);
     let mark = |ts, name, field| event(ts, &[number(9, 3), text(23, name), number(field, 9)]);
-    let marks = [mark(1000, "a", 36), mark(2000, "b", 36), mark(3000, "c", 42), mark(4000, "d", 36), mark(5000, "e", 42)];
-    let trace = open([thread_descriptor(), counter, start(&[]), count(1000, 2), count(2000, 3), marks.concat()].concat());
+    let marks =
+        [mark(1000, "a", 36), mark(2000, "b", 36), mark(3000, "c", 42), mark(4000, "d", 36), mark(5000, "e", 42)];
+    let trace =
+        open([thread_descriptor(), counter, start(&[]), count(1000, 2), count(2000, 3), marks.concat()].concat());
     assert_eq!(outline(&trace)[..3], ["main / bytes:", "1 = 20", "2 = 50"]);
     assert_eq!(arrows(&trace), ["a > b", "b > c", "d > e"]);
 }
@@ -76,7 +81,16 @@ fn compressed_packets_open_and_others_are_counted() {
 
 #[test]
 fn events_after_a_loss_wait_for_fresh_state_and_a_cut_keeps_what_came_before() {
-    let whole = [thread_descriptor(), start(&[]), packet(&[number(42, 1)]), work(1000, 2000), start(&[]), work(3000, 4000), work(5000, 6000)].concat();
+    let whole = [
+        thread_descriptor(),
+        start(&[]),
+        packet(&[number(42, 1)]),
+        work(1000, 2000),
+        start(&[]),
+        work(3000, 4000),
+        work(5000, 6000),
+    ]
+    .concat();
     let trace = open_in_chunks(&whole[..whole.len() - 1], &[3]);
     assert_eq!(outline(&trace), ["main:", "work 3..4", "work 5.."]);
     assert_eq!(problems(&trace), ["1 cut_off", "1 unfinished_slice", "2 lost_packets"]);
@@ -85,7 +99,9 @@ fn events_after_a_loss_wait_for_fresh_state_and_a_cut_keeps_what_came_before() {
 /// The figures are those of Perfetto v52, which leaves out 24 object snapshots and 18 counter events with a JSON phase.
 #[test]
 fn the_public_traces_have_perfettos_counts() {
-    for (name, slices, points) in [("chrome.pftrace", 147_906 + 24, 284_767 + 18), ("android-memory.pftrace", 0, 98_109)] {
+    for (name, slices, points) in
+        [("chrome.pftrace", 147_906 + 24, 284_767 + 18), ("android-memory.pftrace", 0, 98_109)]
+    {
         let Some(content) = corpus_file(&format!("public/other-profiles/{name}")) else { return };
         let totals = open(content).runs()[0].totals();
         assert_eq!((totals.slices, totals.counter_points), (slices, points), "{name}");
