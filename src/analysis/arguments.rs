@@ -9,6 +9,8 @@ use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
 
 const MOST_CHARACTERS: usize = 1000;
 const MOST_COLUMNS: usize = 64;
+/// The serving profiler's list of requests: one id, an array of ids, or an array of objects.
+const REQUEST_LIST: &str = "res_list";
 
 fn children(value: Value<'_>) -> impl Iterator<Item = (Option<Cow<'_, str>>, Value<'_>)> {
     value.members().map(|(key, child)| (Some(key), child)).chain(value.items().map(|item| (None, item)))
@@ -22,9 +24,9 @@ pub fn descendant<'a>(value: Value<'a>, path: &[u32]) -> Option<Value<'a>> {
 pub fn page(value: Value, first: u32) -> Vec<Argument> {
     let shown = children(value).enumerate().skip(first as usize).take(GetArguments::PAGE);
     let argument = |(place, (key, child)): (usize, (Option<Cow<str>>, Value))| Argument {
+        kind: if key.as_deref() == Some(REQUEST_LIST) { request_list_kind(child) } else { kind(child) },
         key: key.map_or_else(|| place.to_string(), |key| shortened(&key)),
         text: shortened(&child.text()),
-        kind: kind(child),
     };
     shown.map(argument).collect()
 }
@@ -45,8 +47,24 @@ fn kind(value: Value) -> ArgumentKind {
     }
 }
 
-/// An array of objects. Keys beyond the columns that fit are gathered in a last column.
+/// A table in each of its shapes, so that any request can be picked.
+fn request_list_kind(value: Value) -> ArgumentKind {
+    match kind(value) {
+        ArgumentKind::Text => ArgumentKind::Table(1),
+        ArgumentKind::Tree(count) if value.kind() == Kind::Array => ArgumentKind::Table(count),
+        kind => kind,
+    }
+}
+
+/// An array of objects, or a list of requests' ids. Keys beyond the columns that fit are gathered in a last column.
 pub fn table(array: Value) -> Table {
+    if array.items().all(|item| item.kind() != Kind::Object) {
+        let ids = array.items().chain(Some(array).filter(|single| single.kind() != Kind::Array));
+        return Table {
+            columns: vec![ColumnInfo::new("rid", Unit::Plain, "")],
+            rows: ids.map(|id| vec![cell(id)]).collect(),
+        };
+    }
     let (mut keys, mut rows) = (IndexSet::new(), Vec::new());
     for item in array.items() {
         let (mut row, mut more) = (Vec::new(), Vec::new());

@@ -11,7 +11,10 @@ use tracedrop_protocol::finding::Finding;
 type Finder = for<'a> fn(&'a Trace, &'a OpenRun, &'a Pace) -> Pin<Box<dyn Future<Output = Vec<Finding>> + 'a>>;
 
 /// An entry for each analysis.
-const FINDERS: &[Finder] = &[|trace, run, pace| Box::pin(crate::profile::findings(trace, run, pace))];
+const FINDERS: &[Finder] = &[
+    |trace, run, pace| Box::pin(crate::profile::findings(trace, run, pace)),
+    |trace, run, pace| Box::pin(crate::serving::findings(trace, run, pace)),
+];
 
 /// Every run's findings, the costliest first.
 pub struct Findings(pub Vec<Finding>);

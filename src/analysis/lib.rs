@@ -10,6 +10,7 @@ pub mod findings;
 pub mod matcher;
 pub mod names;
 pub mod profile;
+pub mod serving;
 pub mod slice_detail;
 #[cfg(test)]
 mod testing;

@@ -14,6 +14,7 @@ pub mod native;
 mod profile;
 mod recent;
 mod router;
+mod serving;
 mod session;
 mod slice;
 mod sql;
@@ -30,6 +31,7 @@ fn routes(router: &mut router::Router) {
     curve::routes(router);
     findings::routes(router);
     grid::routes(router);
+    serving::routes(router);
     slice::routes(router);
     sql::routes(router);
     hotspots::routes(router);

@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::area::Histogram;
 use crate::grid::TableId;
+use crate::serving::ServingCurve;
 use crate::sql::{DatabaseTable, Place};
 use crate::table::{Unit, Value};
-use crate::{SliceRef, TrackId, call, table_request};
+use crate::{RunId, SliceRef, TrackId, call, table_request};
 
 /// A table to draw. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +20,7 @@ pub enum CurveSource {
     Bubbles(SliceRef),
     /// The result of a [`crate::sql::RunSql`].
     Query(TableId),
+    Serving(RunId, ServingCurve),
 }
 
 /// A source, with the columns that the user chose in place of the usual ones.

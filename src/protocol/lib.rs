@@ -16,6 +16,7 @@ pub mod paint;
 pub mod profile;
 pub mod sched;
 pub mod search;
+pub mod serving;
 pub mod session;
 pub mod slice;
 pub mod sql;

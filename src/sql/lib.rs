@@ -9,6 +9,7 @@ mod connection;
 mod definition;
 mod index;
 mod plan;
+mod profiler_db;
 mod query;
 mod relation;
 mod result;
@@ -17,6 +18,7 @@ mod schema;
 mod tables;
 mod vtab;
 
+pub use profiler_db::ProfilerDb;
 pub use query::Query;
 pub use result::QueryResult;
 pub use schema::{database_schema, own_schema, select_all};

@@ -34,7 +34,7 @@ fn describe(table: &Definition) -> TableSchema {
     }
 }
 
-fn qualified(files: &DatabaseFiles, table: &str) -> String {
+pub(crate) fn qualified(files: &DatabaseFiles, table: &str) -> String {
     format!("{}.{}", quote(&files.schema), quote(table))
 }
 

@@ -15,6 +15,8 @@ pub struct CurveStyle {
     pub title: String,
     pub description: String,
     pub mark: Option<Mark>,
+    /// The columns to draw, where not every numeric one is worth it.
+    pub series: Option<Vec<usize>>,
     /// A column that is a level to compare the others with.
     pub reference: Option<usize>,
     /// Where the last value stops holding.
@@ -50,7 +52,7 @@ impl CurveLayout {
             XColumn::Column(column) => XReader::new(trace, &columns[column], &present[column]),
         };
 
-        let series = match &curve.series {
+        let series = match curve.series.as_ref().or(style.series.as_ref()) {
             Some(chosen) => chosen.iter().copied().filter(|&column| column < columns.len()).collect(),
             None => {
                 let others = numeric.iter().copied().filter(|&column| x != XColumn::Column(column));

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle};
-use tracedrop_protocol::curve::{Curve, CurveSource};
+use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Table};
 use tracedrop_protocol::{Failure, format};
@@ -12,7 +12,8 @@ use tracedrop_sql::QueryResult;
 
 use crate::Context;
 use crate::grid::{held, read_until};
-use crate::sql::{start_table, unreadable};
+use crate::serving::analysed;
+use crate::sql::{profiler_db, start_table, unreadable};
 
 pub(super) enum Data {
     Rows(Rc<dyn Rows>),
@@ -32,7 +33,7 @@ pub(super) fn gone() -> Failure {
     Failure::new("What this curve was made from is no longer open.")
 }
 
-fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, CurveStyle), Failure> {
+async fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, CurveStyle), Failure> {
     fn in_memory(made: Option<(impl Rows + 'static, CurveStyle)>) -> Result<(Data, CurveStyle), Failure> {
         made.map(|(rows, style)| (Data::Rows(Rc::new(rows)), style)).ok_or_else(gone)
     }
@@ -42,14 +43,25 @@ fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, CurveStyle)
         CurveSource::Durations(slice) => in_memory(BlockRows::new(&context.trace, *slice, false)),
         CurveSource::Bubbles(slice) => in_memory(BlockRows::new(&context.trace, *slice, true)),
         CurveSource::Query(result) => Ok((Data::Rows(held::<QueryResult>(context, *result)?), titled(""))),
-        CurveSource::Database(table) => Ok((Data::Database(table.clone()), titled(&table.table))),
+        CurveSource::Database(table) => {
+            let mut style = titled(&table.table);
+            if let Some(database) = profiler_db(context, table) {
+                style.description = database.describe(&table.table);
+                style.mark = database.correction(&table.table).filter(|view| view.is_stepped).map(|_| Mark::Step);
+            }
+            Ok((Data::Database(table.clone()), style))
+        }
+        CurveSource::Serving(run, curve) => {
+            let (serving, run) = analysed(context, *run).await?;
+            in_memory(Some(serving.curve(run, *curve)))
+        }
     }
 }
 
 impl OpenCurve {
     pub async fn of(curve: &Curve, context: &Context) -> Result<Rc<Self>, Failure> {
         let make = async {
-            let (data, style) = data_of(&curve.source, context)?;
+            let (data, style) = data_of(&curve.source, context).await?;
             let mut rows = Vec::new();
             let columns = data.scan(context, |width, cells| {
                 rows.push((0..width).map(|column| cells(column).into_owned()).collect());

@@ -80,9 +80,16 @@ impl Answer for RunSql {
     }
 }
 
-/// Starts to read every row of a user's table.
+pub(crate) fn profiler_db<'a>(context: &'a Context, table: &DatabaseTable) -> Option<tracedrop_sql::ProfilerDb<'a>> {
+    tracedrop_sql::ProfilerDb::open(context.trace.sources.get(table.source.0 as usize)?)
+}
+
+/// Starts to read every row of a user's table, put right if it is a view that its producer is known to get wrong.
 pub(crate) fn start_table(context: &Context, table: &DatabaseTable) -> Result<tracedrop_sql::Query, Failure> {
-    let sql = tracedrop_sql::select_all(database(context, table.source)?, &table.table);
+    let sql = match profiler_db(context, table).and_then(|database| database.correction(&table.table)) {
+        Some(correction) => correction.sql,
+        None => tracedrop_sql::select_all(database(context, table.source)?, &table.table),
+    };
     start(context, &sql, TIME_LIMIT_S).map_err(|error| unreadable(table, &error))
 }
 

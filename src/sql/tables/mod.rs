@@ -2,6 +2,7 @@
 
 mod events;
 mod findings;
+mod serving;
 mod sources;
 mod tracks;
 
@@ -16,6 +17,7 @@ pub static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         tracks::tables(),
         // The analyses.
         vec![findings::table()],
+        serving::tables(),
         sources::tables(),
     ];
     tables.into_iter().flatten().collect()

@@ -1,0 +1,78 @@
+//! Periods in which a scheduler left requests in its queue, and whether a full KV cache or a burst was why.
+
+use tracedrop_protocol::TimeRange;
+
+use super::{Scheduler, Serving, Step};
+
+/// Schedulers keep blocks back for running requests to grow, so admission stops well before the last block is gone.
+const KV_TIGHT: f64 = 0.75;
+/// From here on the cache is the limit even if the batch is as large as it ever gets.
+const KV_FULL: f64 = 0.95;
+/// The cache is blamed for a backlog when it explains this share of the waiting.
+const KV_SHARE: f64 = 0.25;
+/// A backlog shorter than this many steps is the normal wait for the next batch.
+const FEWEST_STEPS: usize = 5;
+/// Arrivals are a burst when they exceed the mean by this many deviations of random arrivals.
+const BURST_DEVIATIONS: f64 = 6.0;
+
+pub enum Cause {
+    KvCache { fullest: f64 },
+    Burst { arrivals: usize, within: i64 },
+}
+
+pub struct Backlog {
+    pub cause: Cause,
+    pub time: TimeRange,
+    pub longest_queue: u32,
+    /// The summed waiting that the cause explains.
+    pub delay: i64,
+}
+
+pub fn mark(scheduler: &Scheduler, steps: &mut [Step]) {
+    let batch_limit = scheduler.own(steps).map(|step| step.load.admitted).max().unwrap_or(0);
+    for &step in &scheduler.steps {
+        let step = &mut steps[step as usize];
+        let limit = if step.load.admitted < batch_limit { KV_TIGHT } else { KV_FULL };
+        step.lacks_blocks = step.load.passed_over > 0 && step.load.kv_used.is_some_and(|used| used >= limit);
+    }
+}
+
+/// The waiting during a step, less what a slow worker answers for.
+fn waiting(step: &Step) -> i64 {
+    (step.time().duration() - step.slowed_by).saturating_mul(step.load.passed_over.into())
+}
+
+pub fn backlogs(serving: &Serving, scheduler: &Scheduler) -> Vec<Backlog> {
+    let steps: Vec<_> = scheduler.own(&serving.steps).collect();
+    let periods = steps.split(|step| step.load.passed_over == 0).filter(|period| period.len() >= FEWEST_STEPS);
+    let backlog = |period: &[&Step]| {
+        let sum = |steps: &[&Step]| steps.iter().map(|step| waiting(step)).fold(0, i64::saturating_add);
+        let longest_queue = period.iter().map(|step| step.load.passed_over).max()?;
+        let short_of_blocks: Vec<_> = period.iter().copied().filter(|step| step.lacks_blocks).collect();
+        let (all, for_blocks) = (sum(period), sum(&short_of_blocks));
+        let time = period[0].time().union(period[period.len() - 1].time());
+        if short_of_blocks.len() >= FEWEST_STEPS && for_blocks as f64 >= all as f64 * KV_SHARE {
+            let fullest = short_of_blocks.iter().filter_map(|step| step.load.kv_used).fold(0.0, f64::max);
+            return Some(Backlog { cause: Cause::KvCache { fullest }, time, longest_queue, delay: for_blocks });
+        }
+        let (start, arrivals, within) =
+            burst(serving, TimeRange::new(time.start - 4 * scheduler.usual_step, time.end), scheduler.usual_step)?;
+        let since = &period[period.partition_point(|step| step.time().end < start)..];
+        let time = TimeRange::new(start, time.end);
+        Some(Backlog { cause: Cause::Burst { arrivals, within }, time, longest_queue, delay: sum(since) })
+    };
+    periods.filter_map(backlog).collect()
+}
+
+/// The densest arrivals in `range`, if they are too dense to be chance: their start, number and length.
+fn burst(serving: &Serving, range: TimeRange, step: i64) -> Option<(i64, usize, i64)> {
+    let all = &serving.requests;
+    let window = step.saturating_mul(FEWEST_STEPS as i64);
+    let mean = all.len() as f64 * window as f64 / (all.last()?.start - all.first()?.start).max(1) as f64;
+    let before = |ts: i64| all.partition_point(|request| request.start < ts);
+    let windows = (before(range.start)..before(range.end))
+        .map(|first| &all[first..before(all[first].start.saturating_add(window.max(1)))]);
+    let densest = windows.max_by_key(|requests| requests.len())?;
+    let is_burst = densest.len() as f64 > mean + BURST_DEVIATIONS * (mean.sqrt() + 1.0);
+    is_burst.then(|| (densest[0].start, densest.len(), densest[densest.len() - 1].start - densest[0].start))
+}

@@ -1,0 +1,149 @@
+//! Requests and steps as tables, for SQL and for the page.
+
+use std::rc::Rc;
+
+use tracedrop_model::OpenRun;
+use tracedrop_protocol::serving::{Latency, Phase};
+use tracedrop_protocol::table::Unit::{self, Count, Duration, Plain, Share, Time};
+use tracedrop_protocol::table::{Cell, ColumnInfo, Rows};
+
+use super::request::Request;
+use super::{Serving, Step};
+
+/// A column's name in SQL and on the page, its unit, its definition and its cells.
+type Column<Row> = (&'static str, &'static str, Unit, &'static str, for<'a> fn(&Context<'a>, &Row) -> Cell<'a>);
+
+struct Context<'a> {
+    serving: &'a Serving,
+    run: &'a OpenRun,
+}
+
+macro_rules! latency {
+    ($name:literal, $title:literal, $latency:ident, $definition:expr) => {
+        ($name, $title, Duration, $definition, |_, request| request.latency(Latency::$latency).into())
+    };
+}
+
+macro_rules! phase {
+    ($name:literal, $phase:ident) => {
+        ($name, Phase::$phase.name(), Duration, Phase::$phase.definition(), |_, request| {
+            request.phases()[Phase::$phase as usize].into()
+        })
+    };
+}
+
+const REQUEST: &[Column<Request>] = &[
+    ("rid", "Request", Plain, "The request's id", |context, request| context.serving.id_of(request).into()),
+    ("ts", "Arrival", Time, "When it arrived; unknown if that was before the capture", |context, request| {
+        request.arrival.map(|ts| ts + context.run.shift()).into()
+    }),
+    latency!("ttft_ns", "TTFT", FirstToken, Latency::FirstToken.definition()),
+    latency!("tpot_ns", "TPOT", PerToken, Latency::PerToken.definition()),
+    latency!("e2e_ns", "End to end", EndToEnd, Latency::EndToEnd.definition()),
+    ("queue_ns", "Queue", Duration, "From entering the scheduler's queue to being admitted", |_, request| {
+        request.queue_wait().into()
+    }),
+    ("prompt_tokens", "Prompt", Count, "Tokens in the prompt", |_, request| request.prompt_tokens.into()),
+    ("reply_tokens", "Reply", Count, "Tokens in the reply", |_, request| request.reply_tokens.into()),
+    latency!("max_itl_ns", "Longest gap", InterToken, "The longest wait from one token to the next"),
+    ("before_enqueue_ns", Phase::BeforeEnqueue.name(), Duration, Phase::BeforeEnqueue.definition(), |_, request| {
+        request.arrival.and(request.enqueued).map(|_| request.phases()[Phase::BeforeEnqueue as usize]).into()
+    }),
+    phase!("prefill_ns", Prefill),
+    phase!("decode_ns", Decode),
+    phase!("stalled_ns", Stalled),
+];
+
+const STEP: &[Column<Step>] = &[
+    ("ts", "", Time, "When its scheduling began", |context, step| (step.scheduling.start + context.run.shift()).into()),
+    ("dur", "", Duration, "From then to the end of its run", |_, step| step.time().duration().into()),
+    ("batch_size", "", Count, "Requests in the batch", |_, step| step.size.into()),
+    ("prefills", "", Count, "Those of them that were prefilled", |_, step| step.prefills.into()),
+    ("tokens", "", Count, "Tokens that it processed", |_, step| step.tokens.into()),
+    ("queued", "", Count, "Requests that it left in the queue", |_, step| step.load.passed_over.into()),
+    ("kv_used", "", Share, "The share of the KV cache in use, from 0 to 1", |_, step| step.load.kv_used.into()),
+    ("slice_id", "", Count, "The slice that formed it: slice.id", |context, step| {
+        context.run.slice_id(step.slice).into()
+    }),
+];
+
+fn sql_columns<Row>(columns: &[Column<Row>]) -> Vec<ColumnInfo> {
+    columns.iter().map(|&(name, _, unit, definition, _)| ColumnInfo::new(name, unit, definition)).collect()
+}
+
+pub struct RequestRows {
+    serving: Rc<Serving>,
+    run: OpenRun,
+    numbers: Vec<u32>,
+    columns: Vec<ColumnInfo>,
+}
+
+impl RequestRows {
+    pub fn sql_columns() -> Vec<ColumnInfo> {
+        sql_columns(REQUEST)
+    }
+
+    pub fn all(serving: Rc<Serving>, run: &OpenRun) -> Self {
+        Self {
+            numbers: (0..serving.requests.len() as u32).collect(),
+            serving,
+            run: run.clone(),
+            columns: Self::sql_columns(),
+        }
+    }
+
+    /// With titles for people, and each request's number in a hidden last column.
+    pub fn listed(serving: Rc<Serving>, run: &OpenRun, numbers: Vec<u32>) -> Self {
+        let columns = REQUEST.iter().map(|&(_, title, unit, definition, _)| ColumnInfo {
+            bar: unit == Duration,
+            ..ColumnInfo::new(title, unit, definition)
+        });
+        let columns = columns.chain([ColumnInfo::hidden("number")]).collect();
+        Self { numbers, serving, run: run.clone(), columns }
+    }
+}
+
+impl Rows for RequestRows {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> usize {
+        self.numbers.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        let (number, context) = (self.numbers[row], Context { serving: &self.serving, run: &self.run });
+        REQUEST.get(column).map_or(number.into(), |(.., cell)| cell(&context, &self.serving.requests[number as usize]))
+    }
+}
+
+pub struct StepRows {
+    serving: Rc<Serving>,
+    run: OpenRun,
+    columns: Vec<ColumnInfo>,
+}
+
+impl StepRows {
+    pub fn sql_columns() -> Vec<ColumnInfo> {
+        sql_columns(STEP)
+    }
+
+    pub fn all(serving: Rc<Serving>, run: &OpenRun) -> Self {
+        Self { serving, run: run.clone(), columns: Self::sql_columns() }
+    }
+}
+
+impl Rows for StepRows {
+    fn columns(&self) -> &[ColumnInfo] {
+        &self.columns
+    }
+
+    fn row_count(&self) -> usize {
+        self.serving.steps.len()
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        (STEP[column].4)(&Context { serving: &self.serving, run: &self.run }, &self.serving.steps[row])
+    }
+}
