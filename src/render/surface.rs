@@ -71,13 +71,7 @@ pub trait Surface {
 
     /// Fills each column, one unit wide and counted from the left edge, from its top to its bottom.
     fn fill_columns(&mut self, columns: &[Option<(f64, f64)>], color: Color) {
-        let mut x = 0.0;
-        for run in columns.chunk_by(|left, right| left == right) {
-            if let Some((top, bottom)) = run[0].filter(|(top, bottom)| top < bottom) {
-                self.fill_rect(Rect::new(x, top, run.len() as f64, bottom - top), color);
-            }
-            x += run.len() as f64;
-        }
+        column_rects(columns).for_each(|rect| self.fill_rect(rect, color));
     }
 
     /// Just inside the edges of `rect`.
@@ -118,6 +112,18 @@ pub trait Surface {
         };
         self.text(&shown, Point::new(x, within.center().y), style);
     }
+}
+
+/// The columns of [`Surface::fill_columns`], with equal neighbours merged.
+pub fn column_rects(columns: &[Option<(f64, f64)>]) -> impl Iterator<Item = Rect> {
+    let mut right = 0.0;
+    columns.chunk_by(|one, next| one == next).filter_map(move |run| {
+        let width = run.len() as f64;
+        right += width;
+        run[0]
+            .filter(|(top, bottom)| top < bottom)
+            .map(|(top, bottom)| Rect::new(right - width, top, width, bottom - top))
+    })
 }
 
 /// A surface for tests, which keeps what is drawn. Every character is half a font size wide.

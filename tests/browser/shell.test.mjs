@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
 import { file, openPage, trace } from "./harness.mjs";
 import { span, thread } from "./timeline.mjs";
 
 const named = (name) => trace([thread(1, name), span("work", 1, 0, 10)], `${name}.json`);
-const threads = (page) => page.locator(".track-header:not(.group) .track-label").allInnerTexts();
+const threads = (page) => page.locator(".track-header:not(.group) .track-label").allTextContents();
 
 test("the example opens in one click, and closing returns to the empty page", async (t) => {
   const app = await openPage(t);
@@ -43,6 +46,25 @@ test("a drop adds, Open replaces, and a file that cannot be read changes nothing
   assert.deepEqual(await threads(page), ["alpha 1", "beta 1"]);
   assert.equal(await replaceWith(named("gamma")), "ready");
   assert.deepEqual(await threads(page), ["gamma 1"]);
+});
+
+test("a dropped folder is read to its last file, and what is no trace is skipped", async (t) => {
+  const folder = mkdtempSync(join(tmpdir(), "tracedrop-"));
+  t.after(() => rmSync(folder, { recursive: true }));
+  mkdirSync(join(folder, "deep/er"), { recursive: true });
+  writeFileSync(join(folder, "deep/er/alpha.json"), named("alpha").buffer);
+  // A browser lists a folder a hundred entries at a time.
+  for (let number = 0; number < 120; number++) writeFileSync(join(folder, `note-${number}.txt`), "Not a trace.");
+  const app = await openPage(t);
+  const browser = await app.page.context().newCDPSession(app.page);
+  const data = { items: [], files: [folder], dragOperationsMask: 1 };
+  const drag = (type) => browser.send("Input.dispatchDragEvent", { type, x: 600, y: 300, data });
+  await drag("dragEnter");
+  await drag("dragOver");
+  await app.page.getByText("Drop to open").waitFor();
+  assert.equal(await app.load(() => drag("drop")), "ready");
+  assert.deepEqual(await threads(app.page), ["alpha 1"]);
+  assert.match(await app.page.locator(".notice").innerText(), /^120 files were not opened/);
 });
 
 test("tracedrop.open resolves at ready, and rejects with the message", async (t) => {

@@ -127,3 +127,14 @@ test("a marker stays on its events when an earlier file is added", async (t) => 
   assert.equal(await timeline.selected(), "parse at 400 µs");
   assert.equal(await (await timeline.panel("Markers")).getByTitle("Start").innerText(), "400 µs");
 });
+
+test("one spike among 50,000 noisy points reaches the top of its track", async (t) => {
+  const value = (index) => (index === 30_000 ? 1000 : (index * 7919) % (200 + ((index >> 6) % 9) * 30));
+  const point = (_, index) => ({ ph: "C", name: "load", pid: 1, ts: index / 50, args: { value: value(index) } });
+  const timeline = await openTimeline(t, Array.from({ length: 50_001 }, point));
+  const isDrawn = async (time, below) => Math.min(...(await timeline.color(time, "load", 0, below))) < 200;
+  const near = [];
+  for (const time of [599, 600, 601]) near.push(await isDrawn(time, -3));
+  assert.ok(near.includes(true));
+  assert.deepEqual([await isDrawn(590, -3), await isDrawn(590, 26)], [false, true]);
+});

@@ -77,7 +77,7 @@ class Timeline {
   }
 
   titles() {
-    return this.page.locator(".track-label span:not(.context, .swatch)").allInnerTexts();
+    return this.page.locator(".track-label .name").allTextContents();
   }
 
   visibleSpan() {

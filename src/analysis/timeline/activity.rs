@@ -1,8 +1,8 @@
 //! How much goes on in each bucket of time, over many tracks.
 
 use tracedrop_model::{OpenTrack, Pace, Provenance, Trace, TrackData};
-use tracedrop_protocol::Buckets;
 use tracedrop_protocol::timeline::Node;
+use tracedrop_protocol::{Buckets, TimeRange};
 
 use super::buckets::{bucket_of, by_bucket, row_by_bucket};
 
@@ -18,47 +18,57 @@ fn tracks_under(trace: &Trace, node: Option<Node>) -> Vec<OpenTrack<'_>> {
     }
 }
 
+/// Reading slices in order is about this many times faster than a search of a row's bucket.
+const SCAN_ADVANTAGE: usize = 16;
+
 /// For each bucket, the slices that start in it or last into it, and its counter points.
 pub(super) async fn activity(trace: &Trace, node: Option<Node>, buckets: Buckets, pace: &Pace) -> Vec<u32> {
-    let mut starting = vec![0u32; buckets.count as usize];
-    // The change, at each bucket, in the number of slices that last into it from an earlier one.
-    let mut lasting = vec![0i32; buckets.count as usize + 2];
+    // From each bucket to the next, the change in the count.
+    let mut changes = vec![0i32; buckets.count as usize + 2];
     for open in tracks_under(trace, node) {
-        let buckets = buckets.shifted(-open.run.shift());
-        let mut work = 1;
-        // Returns the first bucket after the one in which the items start.
-        let mut add = |start: i64, count: usize| {
-            work += 4;
-            (start >= buckets.start).then(|| bucket_of(buckets, start) as usize).map_or(0, |bucket| {
-                starting[bucket] += count as u32;
-                bucket + 1
-            })
-        };
-        match &open.track.data {
-            TrackData::Slices(track) => {
-                for indexes in track.rows.iter().flat_map(|row| row_by_bucket(track, row, buckets)) {
-                    let last = &track.slices[indexes[indexes.len() - 1] as usize];
-                    let next = add(last.start, indexes.len());
-                    if last.end() > buckets.edge(next as u32) {
-                        lasting[next] += 1;
-                        lasting[bucket_of(buckets, last.end() - 1) as usize + 1] -= 1;
-                    }
-                }
-            }
-            TrackData::Counter(points) => {
-                for places in by_bucket(points.len(), buckets, |place| points[place].ts) {
-                    add(points[places.start].ts, places.len());
-                }
-            }
-        }
-        if pace.is_due(work) {
+        if pace.is_due(add_track(&mut changes, open, buckets.shifted(-open.run.shift()))) {
             pace.pause().await;
         }
     }
-    let mut open = 0;
-    for (count, change) in starting.iter_mut().zip(lasting) {
-        open += change;
-        *count += open as u32;
+    let counts = changes[..buckets.count as usize].iter().scan(0i32, |count, &change| {
+        *count = count.wrapping_add(change);
+        Some(*count as u32)
+    });
+    counts.collect()
+}
+
+/// Returns the work done. It is a function of its own because WebAssembly is optimised only between calls.
+#[inline(never)]
+fn add_track(changes: &mut [i32], open: OpenTrack, buckets: Buckets) -> usize {
+    let mut work = 1;
+    // Adds `count` items that start in one bucket, of which the last has this `time`.
+    let mut add = |time: TimeRange, count: usize| {
+        let first = bucket_of(buckets, time.start.max(buckets.start)) as usize;
+        let last = bucket_of(buckets, (time.end - 1).max(time.start).max(buckets.start)) as usize;
+        changes[first] += count as i32;
+        changes[first + 1] -= count as i32 - 1;
+        changes[last + 1] -= 1;
+        work += 1;
+    };
+    match &open.track.data {
+        TrackData::Slices(track)
+            if track.slices.len() / SCAN_ADVANTAGE / track.rows.len().max(1) < buckets.count as usize =>
+        {
+            track.touching(buckets.range()).for_each(|(_, slice)| add(slice.time(), 1));
+        }
+        TrackData::Slices(track) => {
+            for indexes in track.rows.iter().flat_map(|row| row_by_bucket(track, row, buckets)) {
+                add(track.slices[indexes[indexes.len() - 1] as usize].time(), indexes.len());
+            }
+        }
+        TrackData::Counter(points) => {
+            let groups = by_bucket(points.len(), buckets, |place| points[place].ts);
+            for (ts, count) in
+                groups.map(|places| (points[places.start].ts, places.len())).filter(|&(ts, _)| ts >= buckets.start)
+            {
+                add(TimeRange::new(ts, ts), count);
+            }
+        }
     }
-    starting
+    work
 }

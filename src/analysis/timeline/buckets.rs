@@ -24,7 +24,9 @@ pub(super) fn gallop(places: Range<usize>, is_before: impl Fn(usize) -> bool) ->
 /// The bucket that holds `ts`, which is not before the first.
 #[inline]
 pub(super) fn bucket_of(buckets: Buckets, ts: i64) -> u32 {
-    (ts.abs_diff(buckets.start) / buckets.width.unsigned_abs()).min(buckets.count.into()) as u32
+    let (offset, width) = (ts.abs_diff(buckets.start), buckets.width.unsigned_abs());
+    let bucket = if width.is_power_of_two() { offset >> width.trailing_zeros() } else { offset / width };
+    bucket.min(buckets.count.into()) as u32
 }
 
 /// The places of the items that start in each bucket, given the time of each of `count` places. The last item before

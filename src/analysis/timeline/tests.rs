@@ -14,7 +14,7 @@ use tracedrop_protocol::{Buckets, SliceRef, TimeRange, TrackId};
 
 use super::search::Hits;
 use super::{flows, lanes};
-use crate::testing::{any_events, seeded, trace_of};
+use crate::testing::{Event, any_events, seeded, trace_of};
 
 fn any_buckets(reach: i64) -> impl Strategy<Value = Buckets> {
     (-20..reach, 1..reach / 4, 1..40u32).prop_map(|(start, width, count)| Buckets { start, width, count })
@@ -83,7 +83,9 @@ proptest! {
     }
 
     #[test]
-    fn activity_counts_the_slices_in_each_bucket(events in any_events(), buckets in any_buckets(120)) {
+    fn activity_counts_the_slices_in_each_bucket(mut events in any_events(), crowd in 0..3000i64, buckets in any_buckets(120)) {
+        // A track that is crowded enough is searched, where the others are scanned.
+        events.extend((0..crowd).map(|number| Event { tid: 9, ..Event::span("a", number / 30, i64::from(number % 330 == 329) * 3) }));
         let trace = trace_of(&events);
         let slices = all_slices(&trace);
         let expected = (0..buckets.count).map(|number| {

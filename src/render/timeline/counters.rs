@@ -38,7 +38,8 @@ impl Scene<'_> {
             }
         };
         for (&Step { ts, low, high, last }, end) in steps.iter().zip(ends) {
-            widen(column(ts), column(ts), low, high);
+            // A bucket is up to two columns wide.
+            widen(column(ts), (column(ts) + 1.0).min(column(end)), low, high);
             widen(column(ts), column(end), last, last);
         }
         spans
@@ -73,7 +74,7 @@ impl Scene<'_> {
             if series.len() == 1 || mode == CounterMode::Stacked {
                 surface.fill_columns(&areas, color.mix(theme.background, if series.len() == 1 { 0.8 } else { 0.6 }));
             }
-            surface.fill_columns(&lines, color.mix(theme.background, 0.15));
+            surface.fill_columns(&lines, color.mix(theme.background, 0.25));
         }
         let style = TextStyle { size: 10.0, ..TextStyle::label(theme.muted) };
         let text = if low < 0.0 {

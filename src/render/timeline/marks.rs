@@ -9,7 +9,7 @@ use tracedrop_protocol::{Selection, TimeRange, TrackId, format};
 use super::ruler::LABEL_HEIGHT;
 use super::slices::{SLICE_HEIGHT, arrowhead};
 use super::{Content, RULER_HEIGHT, Scene, Section};
-use crate::{Align, Color, Point, Rect, Surface, TextStyle, Theme};
+use crate::{Align, Color, Rect, Surface, TextStyle, Theme};
 
 const FLAG_HEIGHT: f64 = 15.0;
 const WIDEST_FLAG: f64 = 180.0;
@@ -37,6 +37,8 @@ pub struct Marks<'a> {
     pub selection: Option<&'a Selection>,
     pub selected: Option<&'a LocatedSlice>,
     pub hovered: Option<&'a LocatedSlice>,
+    /// A moment that another page has pointed to.
+    pub moment: Option<i64>,
     pub markers: &'a [Marker],
     pub arrows: Option<&'a Arrows>,
 }
@@ -76,6 +78,9 @@ impl Scene<'_> {
         }
         for marker in marks.markers {
             self.draw_edges(surface, marker.time, section.top, section.height, theme.series(marker.color));
+        }
+        if let Some(ts) = marks.moment {
+            self.draw_edges(surface, TimeRange::new(ts, ts), section.top, section.height, theme.accent);
         }
         for (slice, color, width) in
             [(marks.hovered, theme.text.with_alpha(0.55), 1.0), (marks.selected, theme.text, 2.0)]
@@ -127,28 +132,26 @@ impl Scene<'_> {
             }
         }
         if let Some(range) = marks.selection.and_then(|selection| selection.range) {
-            self.draw_length(surface, theme, range);
+            self.draw_tag(surface, theme, range, &format::duration(range.duration()));
+        }
+        if let Some(ts) = marks.moment {
+            self.draw_tag(surface, theme, TimeRange::new(ts, ts), &format::time(ts));
         }
     }
 
-    /// A bar over the ruler's labels that tells the length of the selection.
-    fn draw_length(&self, surface: &mut dyn Surface, theme: &Theme, range: TimeRange) {
+    /// A bar over the ruler's labels with `text` in its middle.
+    fn draw_tag(&self, surface: &mut dyn Surface, theme: &Theme, range: TimeRange, text: &str) {
         let (left, right) = self.scale.extent(range);
         if right < 0.0 || left > self.scale.width {
             return;
         }
-        let text = format::duration(range.duration());
-        let width = surface.text_width(&text, 11.0) + 12.0;
+        let width = surface.text_width(text, 11.0) + 12.0;
         let middle = (left.max(0.0) + right.min(self.scale.width)) / 2.0;
         let tag =
             Rect::new((middle - width / 2.0).min(self.scale.width - width).max(0.0), 1.0, width, LABEL_HEIGHT - 2.0);
         surface.fill_rect(Rect { x: left, width: right - left, ..tag }, theme.accent.mix(theme.background, 0.82));
         self.draw_edges(surface, range, tag.y, RULER_HEIGHT - tag.y, theme.accent);
         surface.fill_rect(tag, theme.accent);
-        surface.text(
-            &text,
-            Point::new(tag.center().x, tag.center().y),
-            TextStyle::label(theme.accent.ink()).aligned(Align::Center),
-        );
+        surface.text(text, tag.center(), TextStyle::label(theme.accent.ink()).aligned(Align::Center));
     }
 }

@@ -17,6 +17,7 @@ pub(super) const ARROWHEAD_REACH: f64 = 5.0;
 const LABELLED_FROM: f64 = 22.0;
 /// A slice this wide gives up its last pixel, to part it from the next.
 const PARTED_FROM: f64 = 4.0;
+const THIN_UNDER: f64 = 3.0;
 const FADE_WIDTH: f64 = 48.0;
 
 /// Those of `pieces` that may show between two x.
@@ -34,6 +35,8 @@ pub(super) fn arrowhead(x: f64, top: f64) -> [Point; 4] {
 /// The colour of each paint.
 struct Palette {
     fills: [Color; 256],
+    /// Toward one grey, so that a hairline stands out and a crowd of them is calm.
+    thin_fills: [Color; 256],
     is_dimmed: bool,
 }
 
@@ -41,7 +44,9 @@ impl Palette {
     fn new(theme: &Theme, is_dimmed: bool) -> Self {
         let fill = |paint| theme.paint(Paint(paint as u8));
         let dimmed = theme.muted.mix(theme.background, 0.84);
-        Self { fills: std::array::from_fn(|paint| if is_dimmed { dimmed } else { fill(paint) }), is_dimmed }
+        let fills = std::array::from_fn(|paint| if is_dimmed { dimmed } else { fill(paint) });
+        let thin_fills = if is_dimmed { fills } else { fills.map(|fill| fill.mix(theme.muted, 0.24)) };
+        Self { fills, thin_fills, is_dimmed }
     }
 
     fn fill(&self, piece: &Piece) -> Color {
@@ -110,7 +115,8 @@ impl Scene<'_> {
             let first = (left + 0.5) as usize;
             let end = ((right + 0.5 - parting) as usize).max(first.saturating_add(1)).min(cells.len());
             let Some(cells) = cells.get_mut(first..end) else { break };
-            let fill = palette.fill(piece);
+            let is_thin = right - left < THIN_UNDER * ratio;
+            let fill = if is_thin { palette.thin_fills[usize::from(piece.paint.0)] } else { palette.fill(piece) };
             cells.fill(fill);
             if piece.kind == SliceKind::Unfinished {
                 let fade = (FADE_WIDTH * ratio).min((right - left) / 2.0).max(1.0);

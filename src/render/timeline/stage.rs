@@ -91,12 +91,15 @@ impl Stage {
         let section = self.section_of(item);
         let top = item.top + ROW_HEIGHT * f64::from(row);
         let bottom = top + ROW_HEIGHT + 2.0 * TRACK_PADDING;
-        let is_far =
-            bottom < section.scroll - 2.0 * ROW_HEIGHT || top > section.scroll + section.height + 2.0 * ROW_HEIGHT;
-        self.scrolled(
-            section,
-            if is_far { top - section.height / 2.0 } else { section.scroll.max(bottom - section.height).min(top) },
-        )
+        // A row that has to be brought in comes with some of its surroundings.
+        let margin = (3.0 * ROW_HEIGHT).min(section.height / 4.0);
+        let offset = match (section.scroll - top, bottom - section.scroll - section.height) {
+            (above, below) if above.max(below) > margin => top - section.height / 2.0,
+            (above, _) if above > 0.0 => top - margin,
+            (_, below) if below > 0.0 => section.scroll + below + margin,
+            _ => section.scroll,
+        };
+        self.scrolled(section, offset)
     }
 
     pub fn top_of(&self, item: &Item) -> f64 {

@@ -5,12 +5,15 @@ use std::collections::HashMap;
 
 use js_sys::JsString;
 use sycamore::prelude::{document, window};
+use tracedrop_render::surface::column_rects;
 use tracedrop_render::{Align, Color, Point, Rect, Size, Surface, TextStyle};
 use wasm_bindgen::Clamped;
 use wasm_bindgen::prelude::*;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 const MOST_CACHED_STRINGS: usize = 8192;
+/// More are quicker to paint as pixels.
+const MOST_COLUMN_RECTS: usize = 300;
 
 #[wasm_bindgen]
 extern "C" {
@@ -33,8 +36,8 @@ extern "C" {
 pub struct CanvasSurface {
     canvas: HtmlCanvasElement,
     context: Context,
-    /// Holds the cells of [`Surface::fill_strips`], a row of pixels for each strip.
-    strips: (HtmlCanvasElement, Context),
+    /// Holds pixels that were painted here, on their way to the canvas.
+    image: (HtmlCanvasElement, Context),
     size: Size,
     ratio: f64,
     family: String,
@@ -55,11 +58,11 @@ impl CanvasSurface {
     pub fn new(canvas: HtmlCanvasElement) -> Self {
         let style = window().get_computed_style(&canvas).ok().flatten();
         let family = style.and_then(|style| style.get_property_value("font-family").ok());
-        let strips: HtmlCanvasElement = document().create_element("canvas").expect("a legal name").unchecked_into();
+        let image: HtmlCanvasElement = document().create_element("canvas").expect("a legal name").unchecked_into();
         Self {
             context: context_of(&canvas),
             canvas,
-            strips: (strips.clone(), context_of(&strips)),
+            image: (image.clone(), context_of(&image)),
             size: Size::default(),
             ratio: 1.0,
             family: family.filter(|family| !family.is_empty()).unwrap_or_else(|| "system-ui".to_owned()),
@@ -120,6 +123,33 @@ impl CanvasSurface {
     fn trace(&self, points: &[Point]) {
         self.context.begin_path();
         points.iter().for_each(|point| self.context.line_to(point.x, point.y));
+    }
+
+    fn load_image(&self, width: usize, pixels: &[[u8; 4]]) {
+        let ((image, context), width, height) = (&self.image, width as u32, (pixels.len() / width) as u32);
+        if image.width() < width || image.height() < height {
+            image.set_width(image.width().max(width));
+            image.set_height(image.height().max(height));
+        }
+        context.put_pixels(&Pixels::new(Clamped(pixels.as_flattened()), width), 0, 0);
+    }
+
+    /// Stretches a `part` of the loaded image over `area`.
+    fn draw_image(&self, part: Rect, area: Rect) {
+        let Rect { x, y, width, height } = self.snapped(area);
+        self.context
+            .draw_image_with_html_canvas_element_and_sw_and_sh_and_dx_and_dy_and_dw_and_dh(
+                &self.image.0,
+                part.x,
+                part.y,
+                part.width,
+                part.height,
+                x,
+                y,
+                width,
+                height,
+            )
+            .unwrap_or_default();
     }
 
     fn measure(&mut self, character: char) -> f64 {
@@ -195,31 +225,30 @@ impl Surface for CanvasSurface {
     }
 
     fn fill_strips(&mut self, strips: &[Rect], columns: usize, cells: &[Color]) {
-        if cells.is_empty() {
-            return;
+        if !cells.is_empty() {
+            self.load_image(columns, &cells.iter().map(|color| color.0).collect::<Vec<_>>());
         }
-        let (image, image_context) = &self.strips;
-        if image.width() != columns as u32 || image.height() < strips.len() as u32 {
-            image.set_width(columns as u32);
-            image.set_height(strips.len() as u32);
-        }
-        let bytes: Vec<[u8; 4]> = cells.iter().map(|color| color.0).collect();
-        image_context.put_pixels(&Pixels::new(Clamped(bytes.as_flattened()), columns as u32), 0, 0);
         for (row, &strip) in strips.iter().enumerate() {
-            let Rect { x, y, width, height } = self.snapped(strip);
-            self.context
-                .draw_image_with_html_canvas_element_and_sw_and_sh_and_dx_and_dy_and_dw_and_dh(
-                    image,
-                    0.0,
-                    row as f64,
-                    columns as f64,
-                    1.0,
-                    x,
-                    y,
-                    width,
-                    height,
-                )
-                .unwrap_or_default();
+            self.draw_image(Rect::new(0.0, row as f64, columns as f64, 1.0), strip);
         }
+    }
+
+    fn fill_columns(&mut self, columns: &[Option<(f64, f64)>], color: Color) {
+        if column_rects(columns).nth(MOST_COLUMN_RECTS).is_none() {
+            return column_rects(columns).for_each(|rect| self.fill_rect(rect, color));
+        }
+        let (top, bottom) =
+            columns.iter().flatten().fold((self.size.height, 0.0f64), |all, one| (all.0.min(one.0), all.1.max(one.1)));
+        let top = top.max(0.0).floor();
+        let (width, height) = (columns.len(), (bottom.min(self.size.height) - top).ceil().max(1.0) as usize);
+        let mut pixels = vec![Color::CLEAR.0; width * height];
+        for (x, &(from, to)) in columns.iter().enumerate().filter_map(|(x, column)| Some((x, column.as_ref()?))) {
+            for y in (from - top) as usize..((to - top) as usize).min(height) {
+                pixels[y * width + x] = color.0;
+            }
+        }
+        self.load_image(width, &pixels);
+        let area = Rect::new(0.0, 0.0, width as f64, height as f64);
+        self.draw_image(area, Rect { y: top, ..area });
     }
 }

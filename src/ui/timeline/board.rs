@@ -162,6 +162,7 @@ impl Board {
             selection: Some(&selection),
             selected: selected.as_deref(),
             hovered: hovered.as_deref(),
+            moment: self.timeline.moment.get(),
             markers: &self.timeline.markers.get_clone(),
             arrows: arrows.as_deref(),
         };

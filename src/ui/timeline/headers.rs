@@ -18,6 +18,7 @@ use crate::parts::pane::{Side, pane};
 use crate::parts::tooltip::swatch;
 
 const TITLE_HEIGHT: f64 = 24.0;
+const KEPT_TAIL: usize = 8;
 
 #[derive(Clone, Copy)]
 struct Headers {
@@ -222,7 +223,7 @@ fn label(board: Board, item: &Item) -> View {
         let in_full = if item.context.is_empty() { title.to_owned() } else { format!("{title}\n{}", item.context) };
         let context =
             item.is_pinned.then(|| span().class("ellipsis muted context").children(item.context.to_string()).into());
-        div().title(in_full).children((mark, span().class("ellipsis").children(title.to_owned()), context)).into()
+        div().title(in_full).children((mark, shortened_in_the_middle(title), context)).into()
     };
     match &item.content {
         Content::Counters(series, _) if series.len() > 1 => {
@@ -233,4 +234,11 @@ fn label(board: Board, item: &Item) -> View {
         }
         _ => line(None, &item.title),
     }
+}
+
+/// Long titles, such as those of a thread pool, often differ only in their ends.
+fn shortened_in_the_middle(title: &str) -> View {
+    let (head, tail) =
+        title.split_at(title.floor_char_boundary(title.len().saturating_sub(KEPT_TAIL).max(2 * KEPT_TAIL)));
+    span().class("name").children((span().children(head.to_owned()), tail.to_owned())).into()
 }

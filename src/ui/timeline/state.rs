@@ -48,6 +48,8 @@ pub struct Timeline {
     pub(super) layout: ReadSignal<Rc<Layout>>,
     /// A track's row that stays on screen while panes open, until the user scrolls.
     pub(super) kept_in_view: Signal<Option<(TrackId, u32)>>,
+    /// The last time that was revealed, until something else is selected.
+    pub(super) moment: Signal<Option<i64>>,
     tasks: Queue,
 }
 
@@ -68,6 +70,7 @@ impl Timeline {
             history: create_signal(ZoomHistory::default()),
             layout: create_memo(move || Rc::new(Layout::new(&app.summary.get_clone(), &arrangement.get_clone()))),
             kept_in_view: create_signal(None),
+            moment: create_signal(None),
             tasks: Queue::default(),
         };
         let mut before = app.summary.get_clone_untracked();
@@ -76,6 +79,7 @@ impl Timeline {
             this.follow(&before, &now);
             before = now;
         }));
+        create_effect(on((app.selection, app.selected_slice, app.summary), move || this.moment.set(None)));
         create_effect(on(app.revealing, move || {
             app.revealing.take_silent().inspect(|&target| this.reveal(target));
         }));
@@ -188,7 +192,7 @@ impl Timeline {
                 let all = self.app.summary.with(|summary| summary.range.duration()) as f64;
                 let span = self.viewport.get().span().min(all / 20.0);
                 self.jump(Viewport::around(TimeRange::new(ts, ts + span as i64), 0.0).panned(-0.5));
-                self.app.select_range(Some(TimeRange::new(ts, ts + 1)));
+                self.moment.set(Some(ts));
             }
             Reveal::Range(range) => {
                 self.jump(Viewport::around(range, 0.25));
