@@ -137,7 +137,8 @@ fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
 
 /// A name with its id, unless the name holds it already.
 fn with_id(name: &str, id: &str) -> String {
-    let has_id = name == id || name.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == id);
+    let has_id = name == id
+        || name.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == id.trim_start_matches('-'));
     if has_id { name.to_owned() } else { format!("{} {id}", name.trim_end()) }
 }
 

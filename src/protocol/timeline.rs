@@ -162,6 +162,9 @@ call!(GetArrows => Arrows);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Arrows {
+    /// From and to the slice itself.
+    pub own: Vec<Arrow>,
+    /// The rest of its chains.
     pub through: Vec<Arrow>,
     pub chosen: Vec<Arrow>,
     /// Where there are too many to read, an even sample is given, and this counts the rest.

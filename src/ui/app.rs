@@ -20,7 +20,7 @@ use crate::parts::profile_bar::ProfileChoice;
 pub enum Reveal {
     /// Selects the slice too.
     Slice(SliceRef),
-    /// Selects that nanosecond too, which draws a line there.
+    /// Draws a line there.
     Time(i64),
     /// Selects the range too.
     Range(TimeRange),

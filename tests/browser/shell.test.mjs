@@ -3,7 +3,8 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
-import { file, openPage, trace } from "./harness.mjs";
+import { file, openPage, root, trace } from "./harness.mjs";
+import { hostFolder } from "./static-host.mjs";
 import { span, thread } from "./timeline.mjs";
 
 const named = (name) => trace([thread(1, name), span("work", 1, 0, 10)], `${name}.json`);
@@ -48,14 +49,15 @@ test("a drop adds, Open replaces, and a file that cannot be read changes nothing
   assert.deepEqual(await threads(page), ["gamma 1"]);
 });
 
-test("a dropped folder is read to its last file, and what is no trace is skipped", async (t) => {
+/** Drops a folder that holds one trace, deep down, and many other files. */
+async function dropFolder(t, options) {
   const folder = mkdtempSync(join(tmpdir(), "tracedrop-"));
   t.after(() => rmSync(folder, { recursive: true }));
   mkdirSync(join(folder, "deep/er"), { recursive: true });
   writeFileSync(join(folder, "deep/er/alpha.json"), named("alpha").buffer);
   // A browser lists a folder a hundred entries at a time.
   for (let number = 0; number < 120; number++) writeFileSync(join(folder, `note-${number}.txt`), "Not a trace.");
-  const app = await openPage(t);
+  const app = await openPage(t, options);
   const browser = await app.page.context().newCDPSession(app.page);
   const data = { items: [], files: [folder], dragOperationsMask: 1 };
   const drag = (type) => browser.send("Input.dispatchDragEvent", { type, x: 600, y: 300, data });
@@ -64,7 +66,15 @@ test("a dropped folder is read to its last file, and what is no trace is skipped
   await app.page.getByText("Drop to open").waitFor();
   assert.equal(await app.load(() => drag("drop")), "ready");
   assert.deepEqual(await threads(app.page), ["alpha 1"]);
-  assert.match(await app.page.locator(".notice").innerText(), /^120 files were not opened/);
+  assert.deepEqual(await app.query("select count(*) as n from source"), [{ n: 121 }]);
+}
+
+test("a folder that is dropped on the single file is read to its last file", (t) => dropFolder(t));
+
+test("a dropped folder is read in a browser that has no file handles", async (t) => {
+  const host = await hostFolder(join(root, "pkg/site"));
+  t.after(() => host.close());
+  await dropFolder(t, { url: `${host.origin}/`, initScript: () => delete DataTransferItem.prototype.getAsFileSystemHandle });
 });
 
 test("tracedrop.open resolves at ready, and rejects with the message", async (t) => {

@@ -73,7 +73,7 @@ impl<T> Sample<T> {
 
 pub async fn arrows(trace: &Trace, request: &GetArrows, pace: &Pace) -> Arrows {
     let times = Times::of(trace, pace).await;
-    let (mut through, mut chosen) = (Sample::new(), Sample::new());
+    let [mut own, mut through, mut chosen] = std::array::from_fn(|_| Sample::new());
     for (run, times) in trace.runs().iter().zip(&times.0).filter(|(_, times)| !times.is_empty()) {
         let range = run.own_time(Some(request.range));
         let selected = request.through.and_then(|slice| {
@@ -86,34 +86,36 @@ pub async fn arrows(trace: &Trace, request: &GetArrows, pace: &Pace) -> Arrows {
         let chains: FxHashSet<u32> = touching.map(|flow| flow.chain).collect();
         let categories: FxHashSet<StrId> =
             request.choice.categories.iter().filter_map(|name| run.strings.find(name)).collect();
+        let mut joined = FxHashSet::default();
         let is_shown = |id: TrackId| request.tracks.binary_search(&id).is_ok();
         let shown: Vec<bool> = run.open_tracks().map(|open| is_shown(open.id)).collect();
         for (flow, &(from, to)) in run.flows.iter().zip(times) {
+            if pace.is_due(1) {
+                pace.pause().await;
+            }
             if from.max(to) < range.start || from.min(to) >= range.end || flow.from == flow.to {
                 continue;
             }
             if chains.contains(&flow.chain) {
-                through.add((run, flow, from, to));
+                // The requests of a batch each have an arrow between the same two slices.
+                if joined.insert((flow.from, flow.to)) {
+                    let is_own = [flow.from, flow.to].map(Some).contains(&selected);
+                    if is_own { &mut own } else { &mut through }.add((run, flow, from, to));
+                }
             } else if (shown[flow.from.track.index()] || shown[flow.to.track.index()])
                 && (request.choice.all || (!categories.is_empty() && categories.contains(&category(run, flow))))
             {
                 chosen.add((run, flow, from, to));
             }
-            if pace.is_due(1) {
-                pace.pause().await;
-            }
         }
     }
-    let left_out = (through.seen - through.kept.len() + chosen.seen - chosen.kept.len()) as u64;
+    let left_out = [&own, &through, &chosen].iter().map(|sample| (sample.seen - sample.kept.len()) as u64).sum();
     let arrow = |(run, flow, from, to): (&OpenRun, &Flow, i64, i64)| Arrow {
         from: end(run, flow.from, from),
         to: end(run, flow.to, to),
     };
-    Arrows {
-        through: through.kept.into_iter().map(arrow).collect(),
-        chosen: chosen.kept.into_iter().map(arrow).collect(),
-        left_out,
-    }
+    let [own, through, chosen] = [own, through, chosen].map(|sample| sample.kept.into_iter().map(arrow).collect());
+    Arrows { own, through, chosen, left_out }
 }
 
 fn end(run: &OpenRun, slice: SliceIx, ts: i64) -> ArrowEnd {

@@ -168,7 +168,7 @@ fn a_crowd_of_arrows_is_sampled_evenly_and_a_selected_chain_is_whole() {
     };
     let arrows = block_on(flows::arrows(&trace_from(builder), &request, &Pace::uninterrupted()));
     assert_eq!(
-        arrows.through.iter().map(|arrow| (arrow.from.ts, arrow.to.ts)).collect::<Vec<_>>(),
+        arrows.through.iter().chain(&arrows.own).map(|arrow| (arrow.from.ts, arrow.to.ts)).collect::<Vec<_>>(),
         [(710, 720), (730, 740)]
     );
     // Of each other chain, the arrow that leaves the track on screen.

@@ -10,11 +10,16 @@ const HEAD_LENGTH: f64 = 6.5;
 
 impl Scene<'_> {
     pub(super) fn draw_arrows(&self, surface: &mut dyn Surface, theme: &Theme, arrows: &Arrows) {
-        for arrow in &arrows.chosen {
-            self.draw_arrow(surface, arrow, theme.text.with_alpha(0.45), 1.0);
-        }
-        for arrow in &arrows.through {
-            self.draw_arrow(surface, arrow, theme.text, 1.4);
+        // The more there are, the fainter each is, so that the slices show through.
+        let faded =
+            |color: Color, arrows: &[Arrow]| color.with_alpha((4.0 / (arrows.len() as f64).sqrt()).clamp(0.25, 0.8));
+        let layers = [
+            (&arrows.chosen, faded(theme.text, &arrows.chosen), 1.0),
+            (&arrows.through, faded(theme.accent, &arrows.through), 1.0),
+            (&arrows.own, theme.text, 1.4),
+        ];
+        for (arrows, color, width) in layers {
+            arrows.iter().for_each(|arrow| self.draw_arrow(surface, arrow, color, width));
         }
     }
 

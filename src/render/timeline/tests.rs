@@ -111,7 +111,7 @@ fn a_slice_of_no_length_colours_its_pixel_and_can_be_hit() {
     let pieces = vec![piece(0, -1_000_000, 1_000_100), piece(1, 300, 0)];
     with_scene(Lane::Row(TrackId(0), 0), LaneData::Row { pieces, dimmed: Vec::new() }, |scene, surface| {
         let top = scene.stage.row_top(TrackId(0), 0).unwrap().1;
-        let fills = surface.rects.iter().filter(|(_, color)| *color == Theme::default().paint(Paint(3)));
+        let fills = surface.rects.iter().filter(|(rect, _)| rect.y == top);
         assert_eq!(
             fills.map(|(rect, _)| *rect).collect::<Vec<_>>(),
             [Rect::new(0.0, top, 99.0, 17.0), Rect::new(300.0, top, 1.0, 17.0)]

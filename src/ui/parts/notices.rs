@@ -7,7 +7,7 @@ use super::icons::Icon;
 use crate::dom::prelude::*;
 use crate::dom::{sleep, spawn};
 
-const NOTE_LIFETIME_MS: u32 = 9000;
+const NOTE_LIFETIME_MS: u32 = 7000;
 
 type Action = (&'static str, Rc<dyn Fn()>);
 

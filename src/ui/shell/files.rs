@@ -1,17 +1,15 @@
 //! The ways in which files arrive: pickers, and a drop anywhere on the page.
 
-use js_sys::{Array, Function, Promise, Reflect};
+use js_sys::{Array, Reflect};
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::session::Settings;
 use wasm_bindgen::JsValue;
-use wasm_bindgen_futures::JsFuture;
-use web_sys::{
-    DataTransfer, DragEvent, File, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry, HtmlInputElement,
-};
+use web_sys::{DataTransfer, DragEvent, File, HtmlInputElement};
 
+use super::dropped::dropped_files;
 use super::loader::{Loader, Mode};
 use crate::dom::prelude::*;
-use crate::dom::{element, error_message, handler_element, listen};
+use crate::dom::{element, handler_element, listen};
 use crate::parts::icons::Icon;
 
 pub struct PickedFile {
@@ -107,49 +105,4 @@ pub fn drop_layer(loader: Loader) -> View {
         }
     };
     div().class("drop-veil").hidden(move || depth.get() == 0).children(div().children((Icon::DROP, text))).into()
-}
-
-/// The transfer can be read only during its event; folders are walked afterwards.
-fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Result<Vec<PickedFile>, Failure>> + use<> {
-    let (mut files, mut entries) = (Vec::new(), Vec::new());
-    let items = transfer.items();
-    for item in (0..items.length()).filter_map(|index| items.get(index)) {
-        match (item.webkit_get_as_entry(), item.get_as_file()) {
-            (Ok(Some(entry)), _) if entry.is_directory() => entries.push(entry),
-            (_, Ok(Some(file))) => files.push(PickedFile { path: file.name(), file }),
-            _ => {}
-        }
-    }
-    async move {
-        while let Some(entry) = entries.pop() {
-            let path = entry.full_path().trim_start_matches('/').to_owned();
-            let unreadable = |error| Failure::new(format!("{path} could not be read: {}", error_message(&error)));
-            if entry.is_directory() {
-                entries.extend(folder_entries(entry.unchecked_ref()).await.map_err(unreadable)?);
-            } else {
-                let entry: FileSystemFileEntry = entry.unchecked_into();
-                let file = called_back(|done, failed| entry.file_with_callback_and_callback(done, failed));
-                files.push(PickedFile { file: file.await.map_err(unreadable)?.unchecked_into(), path });
-            }
-        }
-        files.sort_by(|left, right| left.path.cmp(&right.path));
-        Ok(files)
-    }
-}
-
-async fn folder_entries(folder: &FileSystemDirectoryEntry) -> Result<Vec<FileSystemEntry>, JsValue> {
-    let (reader, mut entries) = (folder.create_reader(), Vec::new());
-    // A folder is read in batches, the last of them empty.
-    loop {
-        let batch = called_back(|done, failed| drop(reader.read_entries_with_callback_and_callback(done, failed)));
-        let batch: Array = batch.await?.unchecked_into();
-        if batch.length() == 0 {
-            return Ok(entries);
-        }
-        entries.extend(batch.iter().map(JsCast::unchecked_into));
-    }
-}
-
-fn called_back(start: impl Fn(&Function, &Function)) -> JsFuture {
-    Promise::new(&mut |done, failed| start(&done, &failed)).into()
 }

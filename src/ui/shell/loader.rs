@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_channel::oneshot;
 use futures_lite::FutureExt;
 use js_sys::Function;
-use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Settings, Summary};
+use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, Summary};
 use tracedrop_protocol::{Failure, Progress, format};
 use tracedrop_render::Theme;
 use wasm_bindgen::JsValue;
@@ -249,18 +249,17 @@ impl Loader {
     }
 }
 
+/// A folder is expected to hold files that are no traces, so those are only listed among the sources.
 fn describe_problems(opened: &Opened) -> Option<String> {
     let added = || opened.summary.sources.iter().filter(|source| opened.added.contains(&source.id));
-    let refused: Vec<_> = added().filter_map(|source| Some((&source.name, source.role.refusal()?))).collect();
-    let problems: u64 = added().flat_map(|source| &source.problems).map(|problem| problem.count).sum();
-    let mut sentences = Vec::new();
-    match refused[..] {
-        [] => {}
-        [(name, cause)] => sentences.push(format!("{name} was not opened: {}.", cause.trim_end_matches('.'))),
-        _ => sentences.push(format!("{} files were not opened.", refused.len())),
+    let unexpected = added().filter(|source| matches!(source.role, Role::Unreadable(_)) || !source.name.contains('/'));
+    let refused: Vec<_> = unexpected.filter_map(|source| Some((&source.name, source.role.refusal()?))).collect();
+    let problems: Vec<_> = added().flat_map(|source| &source.problems).collect();
+    match (&refused[..], &problems[..]) {
+        ([(name, cause)], _) => Some(format!("{name} was not opened: {}.", cause.trim_end_matches('.'))),
+        ([_, ..], _) => Some(format!("{} files were not opened.", refused.len())),
+        ([], [only]) => Some(format!("{} ({})", only.message, format::counted(only.count, "time"))),
+        ([], [_, ..]) => Some(format!("The import met {} kinds of problem, and loaded the rest.", problems.len())),
+        ([], []) => None,
     }
-    if problems > 0 {
-        sentences.push(format!("The import met {} and loaded the rest.", format::counted(problems, "problem")));
-    }
-    (!sentences.is_empty()).then(|| sentences.join(" "))
 }

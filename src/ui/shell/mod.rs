@@ -1,6 +1,7 @@
 //! The frame around the pages: opening files, the top bar, and the empty page.
 
 mod api;
+mod dropped;
 mod examples;
 mod files;
 mod loader;

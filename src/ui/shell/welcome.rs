@@ -18,7 +18,7 @@ pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Function>
     let invitation = div().class("invitation").hidden(move || loader.is_loading()).children((
         div().class("drop-mark").children(Icon::DROP),
         h1().children("Drop a trace or a profile"),
-        p().children("Chrome trace JSON or SQLite, as files, a folder or an archive."),
+        p().children("Files, a folder or an archive. Each is recognised by its content."),
         div().class("row").children((
             text_button((Icon::FILE, "Open files"), move || pickers.pick_files(Mode::Add))
                 .class("button primary large"),
