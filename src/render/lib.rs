@@ -8,6 +8,7 @@ pub mod surface;
 pub mod svg;
 pub mod theme;
 pub mod timeline;
+pub mod waterfall;
 
 pub use color::Color;
 pub use geometry::{Point, Rect, Size};
