@@ -2,8 +2,10 @@
 
 mod events;
 mod findings;
+mod profile;
 mod serving;
 mod sources;
+mod stacks;
 mod tracks;
 
 use std::sync::LazyLock;
@@ -15,7 +17,9 @@ pub static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {
     let tables = [
         events::tables(),
         tracks::tables(),
+        stacks::tables(),
         // The analyses.
+        profile::tables(),
         vec![findings::table()],
         serving::tables(),
         sources::tables(),
