@@ -14,9 +14,11 @@ pub fn tables() -> Vec<Definition> {
     vec![function_stats(), line_stats(), instruction_stats(), concurrency()]
 }
 
+type Parts<Row> = Vec<Part<Vec<Row>>>;
+
 fn rows_of_each_run<Row>(
     analyse: impl AsyncFn(&Trace, &OpenRun, &Pace) -> Result<Vec<Row>, Failure>,
-) -> impl Fn(&Trace, &[Value]) -> Result<Vec<Part<Vec<Row>>>, Failure> {
+) -> impl Fn(&Trace, &[Value]) -> Result<Parts<Row>, Failure> {
     move |trace, _| {
         let parts = trace.runs().iter().map(|run| {
             let rows = block_on(analyse(trace, run, &Pace::uninterrupted()))?;

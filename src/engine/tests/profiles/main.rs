@@ -1,0 +1,10 @@
+//! Sampled profiles, from files to SQL.
+
+mod damage;
+mod oracles;
+mod perf_data;
+mod public;
+mod support;
+mod symbols;
+mod text;
+mod v8;

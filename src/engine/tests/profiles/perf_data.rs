@@ -1,0 +1,131 @@
+//! The forms of perf.data that the real recordings do not have, written out by hand.
+
+use crate::support::*;
+
+const IP_TID_TIME_CHAIN_ID: u64 = 0b110_0111;
+const USER: u64 = -512_i64 as u64;
+
+fn words(words: &[u64]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+fn padded(text: &str) -> Vec<u8> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize(text.len() / 8 * 8 + 8, 0);
+    bytes
+}
+
+fn task(pid: u64) -> u64 {
+    pid << 32 | pid
+}
+
+/// Software events 0 and 2, with ids 1 and 2 and periods 100 and 1, as `perf record -o -` writes them.
+struct Pipe(Vec<u8>);
+
+impl Pipe {
+    fn new(more_fields: u64, read_format: u64, user_registers: u64) -> Self {
+        let attribute = |config, period, id| {
+            let fields = IP_TID_TIME_CHAIN_ID | more_fields;
+            words(&[96 << 32 | 1, config, period, fields, read_format, 1 << 18, 0, 0, 0, 0, user_registers, 0, id])
+        };
+        Self([&b"PERFILE2"[..], &words(&[16])].concat()).record(64, 0, attribute(0, 100, 1)).record(
+            64,
+            0,
+            attribute(2, 1, 2),
+        )
+    }
+
+    fn record(mut self, kind: u64, misc: u64, body: Vec<u8>) -> Self {
+        self.0.extend(words(&[kind | misc << 32 | (body.len() as u64 + 8) << 48]).into_iter().chain(body));
+        self
+    }
+
+    fn timed(self, kind: u64, misc: u64, pid: u64, time: u64, body: Vec<u8>) -> Self {
+        self.record(kind, misc, [body, words(&[task(pid), time, 1])].concat())
+    }
+
+    fn map(self, pid: u64, time: u64, start: u64, length: u64, path: &str) -> Self {
+        self.timed(1, 2, pid, time, [words(&[task(pid), start, length, 0]), padded(path)].concat())
+    }
+
+    fn sample(self, id: u64, pid: u64, time: u64, ip: u64) -> Self {
+        self.record(9, 2, words(&[ip, task(pid), time, id, 2, USER, ip]))
+    }
+}
+
+const PLACES: &str = "SELECT ts, module, printf('%x', address), name FROM sample JOIN stack ON stack.id = stack_id JOIN frame ON frame.id = frame_id";
+
+#[test]
+fn a_sample_meets_the_mappings_of_its_own_time_and_process() {
+    let pipe = Pipe::new(0, 0, 0)
+        .sample(1, 7, 20, 0x1010)
+        .sample(1, 7, 40, 0x1810)
+        .sample(1, 7, 41, 0x1910)
+        .sample(1, 8, 42, 0x1810)
+        .sample(1, 8, 60, 0x1810)
+        .record(68, 0, Vec::new())
+        .map(7, 10, 0x1000, 0x1000, "/bin/old")
+        .timed(7, 0, 7, 25, words(&[7 << 32 | 8, 7 << 32 | 8, 25]))
+        .map(7, 30, 0x1800, 0x100, "/lib/new (deleted)")
+        .timed(3, 1 << 13, 8, 50, [words(&[task(8)]), padded("next")].concat());
+    let expected = ["20|old|10", "40|new|10", "41|old|910", "42|old|810", "60|NULL|1810"];
+    assert_eq!(Session::of(pipe.0).rows(PLACES), expected.map(|place| format!("{place}|[unknown]")));
+}
+
+#[test]
+fn events_are_told_apart_and_losses_are_counted_once() {
+    let pipe = Pipe::new(0, 0, 0).sample(2, 7, 1, 1).sample(1, 7, 2, 1).sample(2, 7, 3, 1).sample(9, 7, 4, 1);
+    let session = Session::of(pipe.timed(2, 0, 7, 5, words(&[1, 30])).timed(13, 0, 7, 6, words(&[30])).0);
+    assert_eq!(
+        session.rows("SELECT event, count(*), sum(weight) FROM sample GROUP BY 1"),
+        ["cpu-clock|1|100", "page-faults|2|2"]
+    );
+    assert_eq!(session.rows("SELECT self_weight FROM function_stats"), ["100"]);
+    assert_eq!(session.problems(), ["lost_events|30", "malformed_record|1"]);
+}
+
+#[test]
+fn a_group_that_is_read_at_each_sample_gives_each_member_its_increase() {
+    let sample = |time, first, second| words(&[1, task(7), time, 1, 2, first, 1, second, 2, 0]);
+    let pipe = Pipe::new(1 << 4, 0b1100, 0).record(9, 2, sample(1, 90, 0)).record(9, 2, sample(2, 200, 4));
+    assert_eq!(
+        Session::of(pipe.0).rows("SELECT event, weight FROM sample"),
+        ["cpu-clock|90", "cpu-clock|110", "page-faults|4"]
+    );
+}
+
+#[test]
+fn a_perf_map_names_anonymous_code_with_its_latest_line() {
+    let pipe =
+        Pipe::new(0, 0, 0).map(7, 1, 0x70000, 0x1000, "//anon").sample(1, 7, 2, 0x70010).sample(1, 7, 3, 0x70110);
+    let map = b"70000 200 JS:~old a.js:1\n70100 20 JS:*new a.js:2\n".to_vec();
+    let session = Session::of(pipe.0).add([("perf-8.map", map.clone())]);
+    assert_eq!(session.folded(), ["[unknown]|2|200"]);
+    assert_eq!(session.add([("perf-7.map", map)]).folded(), ["JS:*new a.js:2|1|100", "JS:~old a.js:1|1|100"]);
+}
+
+#[test]
+fn an_aarch64_stack_is_unwound_by_its_frame_records() {
+    let mut registers = [0; 33];
+    registers[29..].copy_from_slice(&[0x9000, 0x1200, 0x9000, 0x1100]);
+    let stack = [0x9010, 0x00ab_0000_0000_1200, 0x9020, 0x1300, 0, 0];
+    let sample = words(&[&[0x1100, task(7), 2, 1, 0, 2], &registers[..], &[48], &stack, &[48]].concat());
+    let pipe = Pipe::new(0b11 << 12, 0, (1 << 33) - 1).map(7, 1, 0x1000, 0x1000, "/app").record(9, 2, sample);
+    assert_eq!(Session::of(pipe.0).stacks("printf('%x', address)", "true"), ["300;200;100|1|100"]);
+}
+
+#[test]
+fn a_recording_that_was_cut_short_gives_what_came_before() {
+    let whole = hotspots("slow.perf.data.gz");
+    let mut killed = whole[..280 + 225_280].to_vec();
+    killed[48..56].fill(0);
+    let session = Session::of(killed).add_hotspots(&["bin/render-slow"]);
+    assert_eq!(session.rows("SELECT event, count(*) FROM sample"), ["cpu-clock|2139"]);
+    assert_eq!(session.rows("SELECT self_samples FROM function_stats WHERE name = 'init_jitter_buffer'"), ["1443"]);
+    assert_eq!(session.problems(), ["cut_off|1"]);
+    let half = Session::of(&whole[..100_001]);
+    assert_eq!(
+        (half.rows("SELECT count(*) BETWEEN 500 AND 1500 FROM sample"), half.problems()),
+        (vec!["1".into()], vec!["cut_off|1".into()])
+    );
+}

@@ -1,0 +1,93 @@
+//! `perf script` and folded stacks.
+
+use serde_json::Value;
+
+use crate::support::*;
+
+#[test]
+fn quirks_give_their_known_totals() {
+    let folder = fixtures().join("quirks");
+    let cases: Vec<Value> = serde_json::from_slice(&read(&folder.join("expected.json"))).unwrap();
+    let cases: Vec<_> = cases.iter().filter(|case| case["expect"]["samples"].is_number()).collect();
+    assert_eq!(cases.len(), 4);
+    for case in cases {
+        let (file, expected) = (case["file"].as_str().unwrap(), &case["expect"]);
+        let session = Session::of(read(&folder.join(file)));
+        let total = if file.ends_with(".folded") { "sum(weight)" } else { "count(*)" };
+        assert_eq!(session.rows(&format!("SELECT {total} FROM sample")), [expected["samples"].to_string()], "{file}");
+        let names = session.rows("SELECT name FROM function_stats ORDER BY self_weight DESC");
+        assert_eq!(names[0], expected["top_self"], "{file}");
+        assert!(
+            expected["names"].as_array().unwrap().iter().all(|name| names.iter().any(|found| found == name)),
+            "{file}"
+        );
+    }
+}
+
+const SCRIPT: &str = "\
+app 7/8 [001] 1.000001: 5 cycles:u: 
+\t1417 dot+0x29 (inlined)
+\t1417 _Z3hitv+0x29 (/opt/my (old) app (deleted))
+\t155e std::function<int (int)>::operator()(int) const+0x2d (/lib/libx.so+0x155e)
+
+app 7/8 [001] 1.000002: 6 cycles:u: 
+\t7f00 La;::run->Lb;::step (/tmp/perf-7.map)
+\t   0 [unknown] ([unknown])
+";
+
+#[test]
+fn frames_keep_their_parentheses_and_inlined_functions() {
+    let expected = [
+        "[unknown];La;::run@perf-7.map;Lb;::step*@perf-7.map|1|6",
+        "std::function<int (int)>::operator()(int) const@libx.so;hit@my (old) app;dot*@my (old) app|1|5",
+    ];
+    let spaced = SCRIPT.replace('\t', "        ");
+    for text in [SCRIPT, SCRIPT.trim_end(), &SCRIPT.replace('\n', "\r\n"), &format!("\u{feff}{SCRIPT}"), &spaced] {
+        let session = Session::of(text);
+        assert_eq!(session.stacks("name || iif(inlined, '*', '') || coalesce('@' || module, '')", "true"), expected);
+        assert_eq!(session.problems(), [""; 0]);
+    }
+}
+
+#[test]
+fn a_warning_and_a_cut_line_cost_nothing_else() {
+    let session =
+        Session::of(format!("Warning:\nProcessed 9 events and lost 1 chunks!\n{}", &SCRIPT[..SCRIPT.len() - 9]));
+    assert_eq!(session.rows("SELECT count(stack_id), sum(weight) FROM sample"), ["2|11"]);
+    assert_eq!(session.problems(), ["cut_off|1", "malformed_line|2"]);
+}
+
+#[test]
+fn a_tid_that_is_forked_again_is_another_thread() {
+    let session = Session::of(
+        "a 1/2 1.000000: 1 cpu-clock: 10 f (/a)
+         a 1/1 2.000000: PERF_RECORD_FORK(1:2):(1:1)
+         b 1/2 3.000000: 1 cpu-clock: 10 f (/a)
+         b 1/2 3.500000: PERF_RECORD_LOST lost 20\n",
+    );
+    assert_eq!(
+        session.rows("SELECT tid, name, ts FROM sample JOIN thread USING (utid)"),
+        ["2|a|1000000000", "2|b|3000000000"]
+    );
+    assert_eq!(session.problems(), ["lost_events|20"]);
+}
+
+#[test]
+fn folded_stacks_have_no_times_and_may_have_two_weights() {
+    assert_eq!(Session::of("a;b c 1.5\nnoise\na 2").rows("SELECT ts, weight FROM sample"), ["NULL|1.5", "NULL|2"]);
+    let both = Session::of("a;b 1 2\na 3 0\n");
+    assert_eq!(both.rows("SELECT event, sum(weight) FROM sample GROUP BY 1"), ["after|2", "before|4"]);
+    assert_eq!(Session::of("a;worker 1 2\na;b 3\n").folded(), ["a;b|1|3", "a;worker 1|1|2"]);
+}
+
+#[test]
+fn other_text_is_no_profile() {
+    for text in [
+        "Made in 2024\nThis is version 3\n",
+        "1 2\n3 4\n",
+        "int a = 1; // line 1\nreturn a; // line 2\n",
+        "sh-137 [003] 13.379720 nothing\n",
+    ] {
+        assert_eq!(Session::of(text).rows("SELECT count(*) FROM sample"), ["0"], "{text}");
+    }
+}
