@@ -14,6 +14,7 @@ type Finder = for<'a> fn(&'a Trace, &'a OpenRun, &'a Pace) -> Pin<Box<dyn Future
 const FINDERS: &[Finder] = &[
     |trace, run, pace| Box::pin(crate::profile::findings(trace, run, pace)),
     |trace, run, pace| Box::pin(crate::serving::findings(trace, run, pace)),
+    |trace, run, _| Box::pin(crate::mesh::findings::hot_links(trace, run)),
 ];
 
 /// Every run's findings, the costliest first.

@@ -8,9 +8,11 @@ pub mod distribution;
 pub mod explanations;
 pub mod findings;
 pub mod matcher;
+pub mod mesh;
 pub mod names;
 pub mod profile;
 pub mod serving;
+pub mod settings;
 pub mod slice_detail;
 #[cfg(test)]
 mod testing;

@@ -9,6 +9,7 @@ mod curve;
 mod findings;
 pub mod grid;
 mod hotspots;
+mod mesh;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod profile;
@@ -36,6 +37,7 @@ fn routes(router: &mut router::Router) {
     sql::routes(router);
     hotspots::routes(router);
     profile::routes(router);
+    mesh::routes(router);
     summary::routes(router);
     timeline::routes(router);
 }

@@ -58,6 +58,9 @@ impl Engine {
         settings: Settings,
         report: impl Fn(&Progress) + 'static,
     ) -> Opened {
+        if let Err(failure) = tracedrop_analysis::settings::check(&settings) {
+            return Opened { summary: summarize(&self.trace()), added: Vec::new(), error: Some(failure.message) };
+        }
         let pace = Pace::new(self.host.clone(), report);
         let (mut added, mut error) = (Vec::new(), None);
         let change = async |trace: &mut Trace| {

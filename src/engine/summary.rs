@@ -35,6 +35,7 @@ impl Answer for SetShift {
 
 impl Answer for ChangeSettings {
     async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        tracedrop_analysis::settings::check(&self.0)?;
         let change = async |trace: &mut Trace| {
             trace.settings.extend(self.0);
             trace.settings.retain(|_, value| !value.is_empty());
@@ -64,7 +65,7 @@ pub(crate) fn summarize(trace: &Trace) -> Summary {
     Summary {
         range,
         focus: TimeRange::new(focus_start, range.end),
-        runs: trace.runs().iter().map(describe_run).collect(),
+        runs: trace.runs().iter().map(|run| describe_run(trace, run)).collect(),
         sources: trace.sources().map(describe_source).collect(),
         settings: trace.settings.clone(),
     }
@@ -83,7 +84,7 @@ fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
     }
 }
 
-fn describe_run(run: &OpenRun) -> RunInfo {
+fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
     let is_empty = |open: &OpenTrack| open.track.slices().is_some_and(|track| track.slices.is_empty());
     let mut tracks: Vec<_> =
         run.open_tracks().filter(|open| !is_empty(open) && open.track.provenance != Provenance::Superseded).collect();
@@ -105,6 +106,7 @@ fn describe_run(run: &OpenRun) -> RunInfo {
         clock: run.clock,
         range: run.range.map(|range| range.shifted(run.shift())),
         totals: run.totals(),
+        has_mesh: trace.meshes.get(&run.id).is_some_and(|mesh| mesh.has_network()),
         is_serving: serving::is_capture(run),
         processes: processes.collect(),
     }

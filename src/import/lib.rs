@@ -2,6 +2,7 @@
 //!
 //! Importers only decode. What the events mean is worked out by the builders of `tracedrop_model::build`.
 
+mod akita;
 mod ascend;
 mod attachments;
 mod chrome;
@@ -13,9 +14,11 @@ mod firefox;
 mod folded;
 mod input;
 mod job;
+mod json_list;
 mod lines;
 mod linked_frames;
 mod loader;
+mod meshmetrics;
 mod perf;
 mod perfetto;
 mod pprof;

@@ -8,11 +8,16 @@ use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
-use crate::{attachments, chrome, csv_table, firefox, folded, perf, perfetto, pprof, speedscope, sqlite};
+use crate::{
+    akita, attachments, chrome, csv_table, firefox, folded, meshmetrics, perf, perfetto, pprof, speedscope, sqlite,
+};
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &sqlite::FORMAT,
+    &akita::CSV_FORMAT,
+    &akita::JSON_FORMAT,
+    &meshmetrics::FORMAT,
     // Before the recordings whose stacks are unwound with them.
     &attachments::ELF,
     &attachments::KALLSYMS,

@@ -15,6 +15,7 @@ mod frames;
 mod host;
 mod labels;
 mod memo;
+pub mod mesh;
 mod numa;
 mod problems;
 mod run;

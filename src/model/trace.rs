@@ -1,11 +1,13 @@
 //! Everything that is open: runs on one time axis, with ids that are unique across them.
 
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
 use tracedrop_protocol::session::Settings;
 use tracedrop_protocol::{ProcessId, RunId, Selection, SliceRef, SourceId, ThreadId, TimeRange, TrackId};
 
+use crate::mesh::Mesh;
 use crate::{Memo, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
 
 /// Cloning is cheap: a change is made on a clone, which then replaces the original.
@@ -15,6 +17,8 @@ pub struct Trace {
     runs: Vec<OpenRun>,
     /// A source's id is its index.
     pub sources: Vec<Source>,
+    /// Of the runs that are Akita simulations.
+    pub meshes: BTreeMap<RunId, Mesh>,
     pub settings: Settings,
     /// Analyses of this trace, until it changes.
     pub memo: Memo,
@@ -230,6 +234,7 @@ impl Trace {
     /// Its ids are not used again.
     pub fn remove_run(&mut self, id: RunId) {
         self.runs.retain(|run| run.id != id);
+        self.meshes.remove(&id);
     }
 
     /// As [`Self::change_run`], for a change that was made on a copy.

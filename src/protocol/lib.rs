@@ -11,6 +11,7 @@ pub mod format;
 pub mod grid;
 pub mod hotspots;
 pub mod ids;
+pub mod mesh;
 pub mod message;
 pub mod paint;
 pub mod profile;

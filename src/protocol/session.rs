@@ -71,6 +71,8 @@ pub struct RunInfo {
     /// `None` for a run with no events, such as a plain database.
     pub range: Option<TimeRange>,
     pub totals: Totals,
+    /// Whether it has traffic on a mesh network-on-chip.
+    pub has_mesh: bool,
     /// Whether it is a capture of an LLM server.
     pub is_serving: bool,
     /// In display order.

@@ -4,6 +4,7 @@ pub mod chart;
 pub mod color;
 pub mod flame;
 pub mod geometry;
+pub mod mesh;
 pub mod surface;
 pub mod svg;
 pub mod theme;

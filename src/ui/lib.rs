@@ -13,6 +13,7 @@ pub mod dom;
 pub mod engine;
 mod flame_page;
 mod hotspots;
+mod mesh_page;
 mod overview_page;
 pub mod pages;
 pub mod parts;

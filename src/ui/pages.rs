@@ -12,6 +12,7 @@ pub const PAGES: &[Page] = &[
     crate::flame_page::PAGE,
     crate::curves::PAGE,
     crate::hotspots::PAGE,
+    crate::mesh_page::PAGE,
     crate::sql::PAGE,
     crate::sources_page::PAGE,
 ];
@@ -31,6 +32,8 @@ pub enum Fit {
     Unsupported,
     Available,
     Best,
+    /// The files were recorded for what this page shows.
+    Tailored,
 }
 
 impl Fit {

@@ -9,6 +9,7 @@ use tracedrop_model::{Bytes, DatabaseFiles, Problems, Run, Source, Trace};
 use tracedrop_protocol::session::Role;
 
 use self::tables::Tables;
+use crate::akita;
 use crate::ascend;
 use crate::input::Input;
 use crate::loader::Loader;
@@ -85,7 +86,9 @@ async fn read_database(mut source: Source, tables: &Tables, loader: &mut Loader<
     let (pace, mut builder) = (loader.job.pace, RunBuilder::default());
     pace.set_activity(format!("Reading {}", source.file_name()));
     builder.run.name = source.file_name().to_owned();
-    if timeline::recognises(tables) {
+    if akita::holds_tasks(tables) {
+        return akita::read_database(source, tables, loader).await;
+    } else if timeline::recognises(tables) {
         source.format = Some("serving-db");
         if let Some(run) = serving::holder_of(loader.trace, tables) {
             return Source { run: Some(run), role: Role::OtherEncoding, ..source };

@@ -131,6 +131,11 @@ impl RunBuilder {
         TrackIx(self.pending.len() as u32 - 1)
     }
 
+    /// Makes every slice of `track` a root, also one that lies within another.
+    pub fn keep_unnested(&mut self, track: TrackIx) {
+        self.pending[track.index()].is_unnested = true;
+    }
+
     /// The key of a thread's own track, from which those of its other tracks can be made.
     pub fn thread_key(&self, thread: ThreadIx) -> TrackKey {
         let process = self.run.threads[thread.index()].process;

@@ -2,6 +2,7 @@
 
 use super::nesting::{Frame, Interval, Nesting};
 use super::pairing::{Edge, Pairing};
+use super::rows::RowEnds;
 use super::unsorted::{Keyed, Unsorted};
 use crate::{Column, Pace, Point, Problems, Run, SliceTrack};
 
@@ -11,6 +12,7 @@ pub struct PendingTrack {
     pub instants: Unsorted<Interval>,
     pub edges: Unsorted<Edge>,
     pub points: Unsorted<Point>,
+    pub is_unnested: bool,
     latest_start: Option<i64>,
     /// Whether a span began before the one written ahead of it, as parents do when spans are written as they end.
     children_come_first: bool,
@@ -62,8 +64,9 @@ impl PendingTrack {
         intervals.append(self.instants);
 
         let mut nesting = Nesting::new(frame, intervals.count());
+        let mut bands = self.is_unnested.then(RowEnds::default);
         for interval in intervals.into_sorted() {
-            nesting.add(interval, 0);
+            nesting.add(interval, bands.as_mut().map_or(0, |bands| bands.occupy(0, interval.start, interval.end())));
             if pace.is_due(1) {
                 pace.pause().await;
             }

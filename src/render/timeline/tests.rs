@@ -44,6 +44,7 @@ fn summary(rows: u32) -> Summary {
         range: None,
         totals: Default::default(),
         is_serving: false,
+        has_mesh: false,
         processes,
     };
     Summary { runs: vec![run], ..Summary::default() }

@@ -2,6 +2,7 @@
 
 mod events;
 mod findings;
+mod mesh;
 mod profile;
 mod serving;
 mod sources;
@@ -22,6 +23,7 @@ pub static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         profile::tables(),
         vec![findings::table()],
         serving::tables(),
+        mesh::tables(),
         sources::tables(),
     ];
     tables.into_iter().flatten().collect()

@@ -12,10 +12,19 @@ pub struct Example {
     pub command: &'static str,
 }
 
-pub const EXAMPLES: &[Example] = &[Example {
-    folder: "python-pipeline",
-    icon: Icon::TIMELINE,
-    title: "Application traces",
-    summary: "See what each thread did and when, in traces from PyTorch, Chrome, VizTracer, clang or Bazel.",
-    command: "viztracer app.py",
-}];
+pub const EXAMPLES: &[Example] = &[
+    Example {
+        folder: "python-pipeline",
+        icon: Icon::TIMELINE,
+        title: "Application traces",
+        summary: "See what each thread did and when, in traces from PyTorch, Chrome, VizTracer, clang or Bazel.",
+        command: "viztracer app.py",
+    },
+    Example {
+        folder: "mesh-gpu",
+        icon: Icon::MESH,
+        title: "Mesh networks",
+        summary: "Find where a simulated network-on-chip jams, and the flows that cause it, in Akita's traces.",
+        command: "./fir -timing -trace-vis",
+    },
+];

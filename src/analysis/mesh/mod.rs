@@ -1,0 +1,171 @@
+//! Traffic on a mesh network-on-chip: counted by link, frame and class as the settings say, and then summed.
+
+pub mod export;
+pub mod findings;
+pub mod flits;
+mod history;
+pub mod links;
+mod totals;
+
+use std::cell::RefCell;
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::Trace;
+use tracedrop_model::mesh::{Count, Mesh, Metrics, Tasks, picoseconds, seconds, tracer};
+use tracedrop_protocol::mesh::{Basis, Classes, Counting, MeshInfo, MeshSettings, Window};
+use tracedrop_protocol::{Failure, RunId, format};
+
+pub use self::history::history;
+pub use self::totals::link_loads;
+
+const DEFAULT_FRAME_NS: i64 = 1000;
+
+/// One run's traffic by one counting. It takes room only where there was traffic.
+pub struct Counted {
+    pub info: MeshInfo,
+    counts: Counts,
+    pub tasks: Option<Rc<Tasks>>,
+    window: Window,
+    totals: RefCell<Option<totals::Totals>>,
+}
+
+enum Counts {
+    Own(Vec<Count>),
+    InFolder(Rc<Metrics>),
+}
+
+#[derive(Default)]
+struct Cache(RefCell<FxHashMap<(RunId, Counting), Rc<Counted>>>);
+
+pub fn counted(trace: &Trace, run: RunId, counting: Counting) -> Result<Rc<Counted>, Failure> {
+    let cache = trace.memo.get_or_make(Cache::default);
+    if let Some(known) = cache.0.borrow().get(&(run, counting)) {
+        return Ok(known.clone());
+    }
+    let open = trace.run(run).zip(trace.meshes.get(&run));
+    let (open, mesh) = open.ok_or_else(|| Failure::new("That run is no longer open."))?;
+    let counted = Rc::new(Counted::new(mesh, counting, &MeshSettings::parse(&trace.settings)?, open.shift())?);
+    cache.0.borrow_mut().insert((run, counting), counted.clone());
+    Ok(counted)
+}
+
+impl Counted {
+    /// A folder states its own size and frame, and has no times to apply a window to, so those settings are for tasks.
+    fn new(mesh: &Mesh, counting: Counting, settings: &MeshSettings, origin: i64) -> Result<Self, Failure> {
+        let Mesh { tasks, metrics } = mesh;
+        let of_tasks = if tasks.is_some() { *settings } else { MeshSettings::default() };
+        let needed = tasks.as_ref().map(|tasks| tasks.size).unwrap_or_default();
+        let size = of_tasks.size.or(metrics.as_ref().map(|metrics| metrics.size)).unwrap_or(needed);
+        if !size.covers(needed) {
+            return Err(Failure::new(format!(
+                "The setting mesh={size} is too small: the tasks need {needed} (WIDTHxHEIGHT)."
+            )));
+        }
+        let frame_ns =
+            of_tasks.frame_ns.or(metrics.as_ref().map(|metrics| metrics.frame_ns)).unwrap_or(DEFAULT_FRAME_NS);
+        let window = of_tasks.window.unwrap_or_default();
+        let folder = metrics.as_ref().filter(|metrics| metrics.frame_ns == frame_ns && window == Window::default());
+        let too_short = || {
+            Failure::new(format!(
+                "Frames of {} are too short for this trace: set a longer frame, or a window.",
+                format::time(frame_ns)
+            ))
+        };
+
+        let (basis, classes, counts) = match (counting, tasks, folder) {
+            (Counting::Physical, Some(tasks), _) => {
+                let basis = if tasks.hops_are_rebuilt { Basis::SwitchTasks } else { Basis::LinkTasks };
+                (basis, tasks.classes.clone(), Counts::Own(physical(tasks, window, frame_ns).ok_or_else(too_short)?))
+            }
+            (.., Some(folder)) if !folder.is_from_tracer() => {
+                (Basis::Folder, folder.classes.clone(), Counts::InFolder(folder.clone()))
+            }
+            (Counting::Physical, None, Some(folder)) => {
+                (Basis::Estimate, folder.classes.clone(), Counts::Own(estimate(folder)))
+            }
+            (Counting::Recorded, _, Some(folder)) => {
+                (Basis::Tracer, folder.classes.clone(), Counts::InFolder(folder.clone()))
+            }
+            (.., None) => {
+                let hops = tasks.iter().flat_map(|tasks| &tasks.hops).filter(|hop| keeps(window, hop.start, hop.end));
+                (
+                    Basis::Tracer,
+                    Classes::of_tracer(),
+                    Counts::Own(tracer::count(hops, seconds(frame_ns)).ok_or_else(too_short)?),
+                )
+            }
+        };
+        let info = MeshInfo {
+            size,
+            basis,
+            occurring: vec![false; classes.count()],
+            classes,
+            frames: 0..0,
+            frame_ns,
+            origin,
+            channel_capacity: frame_ns as f64 * settings.link_rate.unwrap_or(1.0),
+            has_tasks: tasks.is_some(),
+            has_flits: tasks.as_ref().is_some_and(|tasks| !tasks.flits.is_empty()),
+        };
+        Ok(Self { info, counts, tasks: tasks.clone(), window, totals: RefCell::default() }.surveyed())
+    }
+
+    /// Fills in what only the counts tell.
+    fn surveyed(mut self) -> Self {
+        let mut occurring = std::mem::take(&mut self.info.occurring);
+        self.counts().iter().for_each(|count| occurring[count.class as usize] = true);
+        let frames = self.counts().iter().map(|count| count.frame);
+        self.info.frames = frames.clone().min().unwrap_or(0)..frames.max().map_or(0, |last| last + 1);
+        self.info.occurring = occurring;
+        self
+    }
+
+    /// In the order of [`Count::key`].
+    pub fn counts(&self) -> &[Count] {
+        match &self.counts {
+            Counts::Own(counts) => counts,
+            Counts::InFolder(metrics) => &metrics.counts,
+        }
+    }
+}
+
+/// As in the tracer, a task that touches the window is kept whole.
+fn keeps(window: Window, start: f64, end: f64) -> bool {
+    window.start.is_none_or(|from| end >= seconds(from)) && window.end.is_none_or(|to| start <= seconds(to))
+}
+
+fn frame_at(seconds: f64, frame_ns: i64) -> i64 {
+    picoseconds(seconds) as i64 / frame_ns.saturating_mul(1000)
+}
+
+/// Each hop once, in the frame in which it starts. `None` if there are too many frames.
+fn physical(tasks: &Tasks, window: Window, frame_ns: i64) -> Option<Vec<Count>> {
+    let (mut counts, mut of_link) = (Vec::new(), Vec::new());
+    for hops in tasks.hops.chunk_by(|a, b| a.link == b.link) {
+        for hop in hops.iter().filter(|hop| keeps(window, hop.start, hop.end)) {
+            let frame = u32::try_from(frame_at(hop.start, frame_ns)).ok().filter(|&frame| frame < u32::MAX)?;
+            of_link.push(Count { link: hop.link, frame, class: hop.class, flits: 1.0 });
+        }
+        Count::merge(&mut of_link);
+        counts.append(&mut of_link);
+    }
+    Some(counts)
+}
+
+/// The tracer counts nearly every flit in two frames, on the opposite link.
+fn estimate(folder: &Metrics) -> Vec<Count> {
+    let mut counts: Vec<_> = folder
+        .counts
+        .iter()
+        .map(|&count| Count { link: count.link.reversed(), flits: count.flits / 2.0, ..count })
+        .collect();
+    Count::merge(&mut counts);
+    counts
+}
+
+/// The items of a sorted list that `compare` finds equal to what it looks for.
+fn equal_range<T>(sorted: &[T], compare: impl Fn(&T) -> Ordering) -> &[T] {
+    &sorted[sorted.partition_point(|item| compare(item).is_lt())..sorted.partition_point(|item| compare(item).is_le())]
+}

@@ -1,0 +1,178 @@
+//! The `meshmetrics` folder that Akita's tracer writes for Vis4Mesh, and the two later layouts of it.
+//!
+//! ```text
+//! meta.json  nodes.json  flat.json  range/FRAME.json  edge_prefix_sum/FRAME.json  edgehis/…
+//! ```
+//!
+//! Either edge folder holds all the traffic. Only the name of a file says which frame it is.
+
+mod edges;
+mod meta;
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use tracedrop_json::Value;
+use tracedrop_model::mesh::{Mesh, Metrics};
+use tracedrop_model::{ProblemKind, Problems, Run, Source, Trace};
+use tracedrop_protocol::session::Role;
+use tracedrop_protocol::{RunId, TimeRange};
+
+use self::edges::Edges;
+use self::meta::{Meta, is_meta};
+use crate::error::{Error, Result};
+use crate::input::{Input, UTF8_MARK};
+use crate::job::Job;
+use crate::json_list::{first_object, read_objects};
+use crate::loader::Loader;
+use crate::registry::{Format, Reader};
+use crate::window::Window;
+
+pub const FORMAT: Format = Format {
+    name: "meshmetrics",
+    recognises: |head| is_meta(head) || first_object(head).is_some_and(is_row),
+    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
+};
+
+const MISSING_FRAMES: ProblemKind = ProblemKind {
+    name: "missing_frames",
+    message: "Frames have no usable file. Their traffic is missing, or counted in the next frame that has one.",
+};
+
+/// Of an edge file, of `flat.json`, or of `nodes.json`.
+fn is_row(row: Value) -> bool {
+    let has = |keys: &[&str]| keys.iter().all(|key| row.get(key).is_some());
+    // The counts of a link may be longer than the head.
+    has(&["source", "target"])
+        && row.get("value").is_none_or(|counts| counts.raw().starts_with(b"["))
+        && memchr::memmem::find(row.raw(), b"\"value\"").is_some()
+        || has(&["id", "type", "group", "count"])
+        || has(&["id", "label", "detail"])
+}
+
+/// With its last `/`.
+fn folder_of(input: &Input) -> &str {
+    &input.path[..input.path.len() - input.file_name().len()]
+}
+
+fn stem(input: &Input) -> &str {
+    input.file_name().split('.').next().unwrap_or_default()
+}
+
+fn is_in(root: &str, input: &Input) -> bool {
+    folder_of(input).strip_prefix(root).is_some_and(|below| below.matches('/').count() <= 1)
+}
+
+async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+    let (mut metas, mut others) = (Vec::new(), Vec::new());
+    for input in inputs {
+        let is_named_otherwise = stem(&input).parse::<i64>().is_ok() || folder_of(&input).ends_with("edgehis/");
+        let head = if is_named_otherwise { Vec::new() } else { input.head().await.unwrap_or_default() };
+        match head.strip_prefix(UTF8_MARK).unwrap_or(&head) {
+            head if is_meta(head) => metas.push((Meta::parse(Value::new(head)), input)),
+            _ => others.push(input),
+        }
+    }
+    // A folder inside another takes its files first.
+    metas.sort_by_key(|(_, input)| std::cmp::Reverse(input.path.matches('/').count()));
+    for (meta, input) in metas {
+        let root = folder_of(&input);
+        let mut files: Vec<_> = others.extract_if(.., |file| is_in(root, file)).collect();
+        // An empty list, or a damaged file, looks like nothing in particular.
+        let is_ours = |file: &Input| {
+            ["range/", "edge_prefix_sum/", "edgehis/"].contains(&&folder_of(file)[root.len()..]) || stem(file) == "flat"
+        };
+        files.extend(loader.take(|file| is_in(root, file) && is_ours(file)));
+        let name = root.strip_suffix('/').unwrap_or("meshmetrics");
+        loader.job.pace.set_activity(format!("Reading {name}"));
+        let source = match read_folder(meta, &files, &loader.job).await {
+            Ok((metrics, problems)) => {
+                let (run, role) = add_once(name, metrics, loader.trace);
+                Source { run: Some(run), problems, ..input.source(role) }
+            }
+            Err(error) => input.source(error.into()),
+        };
+        let run = source.run;
+        let role =
+            || run.map_or_else(|| Role::Skipped("its meshmetrics folder cannot be read".into()), |_| Role::Companion);
+        loader.trace.sources.push(source);
+        loader.trace.sources.extend(files.iter().map(|file| Source {
+            run,
+            format: run.and(Some(FORMAT.name)),
+            ..file.source(role())
+        }));
+    }
+    let cause = "it looks like part of a meshmetrics folder, with no readable meta.json; open the whole folder";
+    loader.trace.sources.extend(others.iter().map(|file| file.source(Role::Skipped(cause.into()))));
+}
+
+async fn read_folder(meta: Result<Meta>, files: &[Input], job: &Job<'_>) -> Result<(Metrics, Problems)> {
+    let meta = meta?;
+    let mut totals = BTreeMap::new();
+    if let Some(flat) = files.iter().find(|file| stem(file) == "flat") {
+        let window = Window::over_text(flat.stream(job), job).await;
+        let add = |row: Value, _| {
+            let frame = row.get("id").and_then(|id| u32::try_from(id.integer()?).ok());
+            if let (Some(frame), Some(count)) = (frame, row.get("count").and_then(Value::real)) {
+                *totals.entry(frame).or_default() += count;
+            }
+        };
+        read_objects(window, &mut Problems::default(), add).await;
+    }
+
+    // Files that were picked one by one have lost their folders, and so come in pairs of one name.
+    let mut sets: Vec<(&str, BTreeMap<u32, &Input>)> = Vec::new();
+    for (frame, file) in
+        files.iter().filter_map(|file| Some((stem(file).parse().ok().filter(|&frame| frame < u32::MAX)?, file)))
+    {
+        match sets.iter_mut().find(|(folder, set)| *folder == folder_of(file) && !set.contains_key(&frame)) {
+            Some((_, set)) => set.extend([(frame, file)]),
+            None => sets.push((folder_of(file), [(frame, file)].into())),
+        }
+    }
+    let is_range = |folder: &str| folder.rsplit('/').nth(1) == Some("range");
+    sets.sort_by_key(|(folder, set)| (std::cmp::Reverse(set.len()), !is_range(folder)));
+    let last_frame = sets.iter().filter_map(|(_, set)| set.keys().last()).max().copied();
+    let last_frame = last_frame.ok_or_else(|| {
+        Error::Unreadable("its folders range and edge_prefix_sum are missing; open the whole folder".into())
+    })?;
+
+    let mut best = Edges::default();
+    for (folder, set) in &sets {
+        if best.classes.is_none() || best.sound_files < set.len() {
+            let edges = Edges::read(set, !is_range(folder), &totals, &meta, job).await;
+            if best.classes.is_none() || edges.classes.is_some() && best.sound_files < edges.sound_files {
+                best = edges;
+            }
+        }
+    }
+    let Edges { classes, counts, mut problems, sound_files, .. } = best;
+    let classes = classes.ok_or_else(|| {
+        Error::Unreadable(
+            "none of its edge files is whole and has as many counts for a link as meta.json implies".into(),
+        )
+    })?;
+    let frame_count = meta.frame_count.max(last_frame + 1);
+    let metrics = Metrics { size: meta.size, frame_ns: meta.frame_ns, frame_count, classes, counts };
+    // The later layouts leave idle frames out.
+    if metrics.is_from_tracer() && sound_files < frame_count as usize {
+        problems.add_many(MISSING_FRAMES, u64::from(frame_count) - sound_files as u64, None, String::new);
+    }
+    Ok((metrics, problems))
+}
+
+/// A folder that is open already, or that the tracer wrote from tasks that are, makes no second run.
+fn add_once(name: &str, metrics: Metrics, trace: &mut Trace) -> (RunId, Role) {
+    let is_same = |mesh: &Mesh| match (&mesh.metrics, &mesh.tasks) {
+        (Some(open), _) if **open == metrics => true,
+        (_, tasks) => tasks.as_ref().is_some_and(|tasks| metrics.could_come_from(tasks)),
+    };
+    if let Some((&run, mesh)) = trace.meshes.iter_mut().find(|(_, mesh)| is_same(mesh)) {
+        mesh.metrics.get_or_insert_with(|| Rc::new(metrics));
+        return (run, Role::OtherEncoding);
+    }
+    let range = Some(TimeRange::new(0, metrics.frame_ns * i64::from(metrics.frame_count)));
+    let run = trace.add_run(Run { name: name.to_owned(), range, ..Run::default() });
+    trace.meshes.insert(run, Mesh { tasks: None, metrics: Some(Rc::new(metrics)) });
+    (run, Role::Events)
+}

@@ -1,0 +1,91 @@
+//! The rules by which Akita's `noctracing` counts, mistakes included.
+
+use std::ops::RangeInclusive;
+
+use tracedrop_protocol::mesh::TRACER_TYPES;
+
+use super::{Count, Hop};
+
+/// Long hops in short frames give counts without bound; this many take about 400 MB.
+const MOST_COUNTS: usize = 16 << 20;
+
+/// The tracer subtracts `frame` from `time` until it is negative. That is division, except that the rounding of all
+/// those steps can put a time on a boundary one frame early.
+pub fn frame_of(time: f64, frame: f64) -> u64 {
+    let frames = time / frame;
+    let error = frames * frames * f64::EPSILON + 1e-9;
+    if (frames - frames.round()).abs() > error || frames > f64::from(u32::MAX) {
+        return frames as u64;
+    }
+    let (mut left, mut steps) = (time, 0);
+    while left >= frame {
+        // Between two powers of two every step but the first rounds alike, so most can be taken at once.
+        let floor = f64::from_bits(left.to_bits() & f64::INFINITY.to_bits());
+        left -= frame;
+        let step = left - (left - frame);
+        let skipped = (((left - floor) / step).floor() - 1.0).max(0.0);
+        left -= skipped * step;
+        steps += 1 + skipped as u64;
+    }
+    steps
+}
+
+/// A hop is counted in every frame that it touches, and in the next.
+pub fn frames_of(hop: &Hop, frame: f64) -> RangeInclusive<u64> {
+    frame_of(hop.start, frame)..=frame_of(hop.end, frame).saturating_add(1)
+}
+
+/// What `hop` adds to one of its frames. The link is turned around, and a type that is not known is taken for the first.
+pub fn count_of(hop: &Hop, frame: u32) -> Count {
+    let class = if (hop.class as usize) < TRACER_TYPES.len() { hop.class } else { 0 };
+    Count { link: hop.link.reversed(), frame, class, flits: 1.0 }
+}
+
+/// The counts of `hops`, merged; `None` if there would be too many frames or counts.
+pub fn count<'a>(hops: impl Iterator<Item = &'a Hop>, frame: f64) -> Option<Vec<Count>> {
+    let (mut counts, mut of_link) = (Vec::new(), Vec::new());
+    let mut hops = hops.peekable();
+    while let Some(hop) = hops.next() {
+        let (first, last) = frames_of(hop, frame).into_inner();
+        if last >= u64::from(u32::MAX - 1)
+            || (counts.len() + of_link.len()) as u64 + last.saturating_sub(first) > MOST_COUNTS as u64
+        {
+            return None;
+        }
+        of_link.extend((first..=last).map(|frame| count_of(hop, frame as u32)));
+        if hops.peek().is_none_or(|next| next.link != hop.link) || of_link.len() > 1 << 16 {
+            Count::merge(&mut of_link);
+            counts.append(&mut of_link);
+        }
+    }
+    Count::merge(&mut counts);
+    Some(counts)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn by_subtraction(mut time: f64, frame: f64) -> u64 {
+        let mut subtractions = 0;
+        while time >= 0.0 {
+            time -= frame;
+            subtractions += 1;
+        }
+        subtractions - 1
+    }
+
+    #[test]
+    fn boundaries_fall_where_the_tracer_puts_them() {
+        assert_eq!([1e-5, 1.1e-5, 1e-4, 1e-3].map(|time| frame_of(time, 1e-6)), [10, 10, 100, 999]);
+        for frame_ns in [1, 3, 250, 1000, 4096] {
+            for frames in (0..1500).chain([65_536, 99_999, 1_000_003]) {
+                for offset in [0, 1] {
+                    let (time, frame) =
+                        (super::super::seconds(frames * frame_ns + offset), super::super::seconds(frame_ns));
+                    assert_eq!(frame_of(time, frame), by_subtraction(time, frame), "{time} by {frame}");
+                }
+            }
+        }
+    }
+}

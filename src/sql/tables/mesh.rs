@@ -1,0 +1,136 @@
+//! Traffic on a mesh network-on-chip.
+
+use std::rc::Rc;
+
+use tracedrop_analysis::mesh::links::flits_cell;
+use tracedrop_analysis::mesh::{Counted, counted};
+use tracedrop_model::Trace;
+use tracedrop_model::mesh::{Count, Flit, picoseconds};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::mesh::{Basis, Counting, Facet};
+use tracedrop_protocol::table::Cell;
+
+use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
+use crate::definition::{Definition, Part, define};
+
+pub fn tables() -> Vec<Definition> {
+    vec![
+        mesh(),
+        counts(
+            "mesh_traffic",
+            "Flits on each link in each frame: each hop once, in its true direction",
+            Counting::Physical,
+        ),
+        counts(
+            "mesh_recorded",
+            "Flits as Akita's tracer counts them: about twice, and with links reversed",
+            Counting::Recorded,
+        ),
+        flits(),
+    ]
+}
+
+fn each_mesh(
+    trace: &Trace,
+    counting: Counting,
+    rows: fn(&Counted) -> usize,
+) -> Result<Vec<Part<Rc<Counted>>>, Failure> {
+    let runs = trace.meshes.iter().filter(|(_, mesh)| mesh.has_network());
+    runs.map(|(&run, _)| counted(trace, run, counting).map(|data| Part { run: Some(run), rows: rows(&data), data }))
+        .collect()
+}
+
+fn mesh() -> Definition {
+    define("mesh", "The mesh of each simulation", |trace, _| each_mesh(trace, Counting::Physical, |_| 1))
+        .column("width", Integer, "Columns; a node's id is row * width + column", |mesh, _| {
+            u32::from(mesh.info.size.width).into()
+        })
+        .column("height", Integer, "Rows", |mesh, _| u32::from(mesh.info.size.height).into())
+        .column("frame_ns", Duration, "The length of a frame", |mesh, _| mesh.info.frame_ns.into())
+        .column("capacity", Real, "The flits that one channel of a link can carry in a frame", |mesh, _| {
+            mesh.info.channel_capacity.into()
+        })
+        .finish()
+}
+
+fn count(mesh: &Counted, row: usize) -> &Count {
+    &mesh.counts()[row]
+}
+
+fn facet(mesh: &Counted, row: usize, facet: Facet) -> Cell<'_> {
+    let classes = &mesh.info.classes;
+    classes.values(facet).get(classes.value_of(count(mesh, row).class, facet)).copied().into()
+}
+
+/// For a facet that only some layouts have.
+fn facet_number(mesh: &Counted, row: usize, facet: Facet) -> Cell<'_> {
+    let classes = &mesh.info.classes;
+    (!classes.values(facet).is_empty()).then(|| classes.value_of(count(mesh, row).class, facet)).into()
+}
+
+fn counts(name: &'static str, description: &'static str, counting: Counting) -> Definition {
+    define(name, description, move |trace, _| each_mesh(trace, counting, |mesh| mesh.counts().len()))
+        .column("frame", Integer, "Counted from simulated time 0", |mesh, row| count(mesh, row).frame.into())
+        .column("source", Integer, "The node that the link leaves", |mesh, row| {
+            mesh.info.size.id(count(mesh, row).link.source).into()
+        })
+        .column("target", Integer, "The node that it enters", |mesh, row| {
+            mesh.info.size.id(count(mesh, row).link.target).into()
+        })
+        .column("type", Text, "The type of the message, if the trace names it", |mesh, row| {
+            let classes = &mesh.info.classes;
+            classes.types[classes.value_of(count(mesh, row).class, Facet::Type)].as_deref().into()
+        })
+        .column("flits", Any, "How many; an estimate may end in .5", |mesh, row| flits_cell(count(mesh, row).flits))
+        .column("type_group", Text, "Read, Write, Translation or Others", |mesh, row| facet(mesh, row, Facet::Group))
+        .column("payload", Text, "Data or Command", |mesh, row| facet(mesh, row, Facet::Payload))
+        .column("transfer", Text, "TX, Relay, RX or Outside NoC, in layouts B and C", |mesh, row| {
+            facet(mesh, row, Facet::Transfer)
+        })
+        .column("hop_bucket", Integer, "The bucket of the path's length, in layouts B and C", |mesh, row| {
+            facet_number(mesh, row, Facet::Hops)
+        })
+        .column("channel", Integer, "The physical network, in layout C", |mesh, row| {
+            facet_number(mesh, row, Facet::Channel)
+        })
+        .column("estimated", Integer, "1 if it is the tracer's count, halved for lack of tasks", |mesh, _| {
+            u32::from(mesh.info.basis == Basis::Estimate).into()
+        })
+        .finish()
+}
+
+fn flit(mesh: &Counted, row: usize) -> &Flit {
+    &mesh.all_flits()[row]
+}
+
+fn time(picoseconds: f64) -> Cell<'static> {
+    (!picoseconds.is_nan()).then_some(picoseconds as i64).into()
+}
+
+fn flits() -> Definition {
+    let description = "Each flit's way through the mesh, from a task trace, whatever the window";
+    define("mesh_flit", description, |trace, _| each_mesh(trace, Counting::Physical, |mesh| mesh.all_flits().len()))
+        .column("ts", Integer, "When it was sent, in ns", |mesh, row| {
+            time((picoseconds(flit(mesh, row).start) / 1e3).round())
+        })
+        .column("source", Integer, "The node that sent it", |mesh, row| {
+            mesh.info.size.id(flit(mesh, row).route.source).into()
+        })
+        .column("target", Integer, "The node that it was for", |mesh, row| {
+            mesh.info.size.id(flit(mesh, row).route.destination).into()
+        })
+        .column("type", Text, "The type of its message, if the trace names it", |mesh, row| {
+            mesh.info.classes.types[flit(mesh, row).class as usize].as_deref().into()
+        })
+        .column("hops", Integer, "The links that it crossed", |mesh, row| flit(mesh, row).hops.into())
+        .column("e2e_ps", Integer, "From endpoint to endpoint, in picoseconds", |mesh, row| {
+            time(flit(mesh, row).latency.total)
+        })
+        .column("injection_ps", Integer, "Until it was in the first switch", |mesh, row| {
+            time(flit(mesh, row).latency.injection)
+        })
+        .column("switch_ps", Integer, "In switches", |mesh, row| time(flit(mesh, row).latency.switches))
+        .column("link_ps", Integer, "Between switches", |mesh, row| time(flit(mesh, row).latency.links))
+        .column("ejection_ps", Integer, "After the last switch", |mesh, row| time(flit(mesh, row).latency.ejection))
+        .finish()
+}

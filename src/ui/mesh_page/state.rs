@@ -1,0 +1,194 @@
+//! What the parts of the Mesh page share.
+
+use std::ops::Range;
+use std::rc::Rc;
+
+use tracedrop_protocol::RunId;
+use tracedrop_protocol::mesh::{
+    Counting, DescribeMesh, Facet, Filter, FindMeshTask, GetLinkLoads, LinkLoads, MeshInfo, Part, Period, Traffic,
+};
+use tracedrop_protocol::session::Summary;
+use tracedrop_render::mesh::{Camera, Level, MeshLayout};
+
+use crate::app::{App, Reveal, use_app};
+use crate::dom::prelude::*;
+use crate::dom::{sleep, spawn};
+use crate::engine::{Query, create_query};
+use crate::parts::busy::Busy;
+use crate::parts::canvas::Canvas;
+
+pub const LINKS: &str = "Links";
+pub const PINNED: &str = "Pinned";
+/// How often tables follow a selection that keeps moving.
+const TABLE_INTERVAL_MS: u32 = 250;
+
+#[derive(Clone, Copy)]
+pub struct Mesh {
+    pub app: App,
+    pub chosen_run: Signal<Option<RunId>>,
+    pub run: ReadSignal<Option<RunId>>,
+    pub counting: Signal<Counting>,
+    pub filter: Signal<Filter>,
+    pub stacked_by: Signal<Facet>,
+    pub description: Query<DescribeMesh>,
+    pub info: ReadSignal<Option<Rc<MeshInfo>>>,
+    pub traffic: ReadSignal<Option<Traffic>>,
+    /// The selected frames, or else all.
+    pub frames: ReadSignal<Range<u32>>,
+    /// Follows `traffic` and `frames` at a pace at which tables can be read.
+    pub calm_period: ReadSignal<Option<Period>>,
+    pub loads: Query<GetLinkLoads>,
+    pub canvas: Canvas,
+    /// `None` shows the whole mesh.
+    pub camera: Signal<Option<Camera>>,
+    pub hidden_levels: Signal<Vec<Level>>,
+    pub pins: Signal<Vec<Part>>,
+    /// What a table's selected row stands for.
+    pub marked: Signal<Vec<Part>>,
+    pub tab: Signal<&'static str>,
+}
+
+pub fn runs_with_mesh(summary: &Summary) -> Vec<(Option<RunId>, String)> {
+    summary.runs.iter().filter(|run| run.has_mesh).map(|run| (Some(run.id), run.name.clone())).collect()
+}
+
+impl Mesh {
+    pub fn new() -> Self {
+        let app = use_app();
+        let (chosen_run, counting, filter) =
+            (create_signal(None), create_signal(Counting::Physical), create_signal(Filter::default()));
+        let run = create_selector(move || {
+            let runs = runs_with_mesh(&app.summary.get_clone());
+            runs.iter().find(|(run, _)| *run == chosen_run.get()).or(runs.first())?.0
+        });
+        let description = create_query(move || Some(DescribeMesh { run: run.get()?, counting: counting.get() }));
+        let info = create_selector(move || description.reply());
+        let traffic = create_selector(move || {
+            let DescribeMesh { run, counting } = *description.answer()?.0;
+            Some(Traffic { run, counting, filter: filter.get_clone() })
+        });
+        let frames = create_selector(move || {
+            info.get_clone().map_or(0..0, |info| info.frames_in(app.selection.with(|selection| selection.range)))
+        });
+        let period =
+            create_selector(move || Some(Period { traffic: traffic.get_clone()?, frames: frames.get_clone() }));
+        let mesh = Self {
+            app,
+            chosen_run,
+            run,
+            counting,
+            filter,
+            stacked_by: create_signal(Facet::Group),
+            description,
+            info,
+            traffic,
+            frames,
+            calm_period: calmed(period),
+            loads: create_query(move || period.get_clone().map(GetLinkLoads)),
+            canvas: Canvas::default(),
+            camera: create_signal(None),
+            hidden_levels: create_signal(Vec::new()),
+            pins: create_signal(Vec::new()),
+            marked: create_signal(Vec::new()),
+            tab: create_signal(LINKS),
+        };
+        create_effect(on(run, move || {
+            mesh.camera.set(None);
+            mesh.pins.set(Vec::new());
+            mesh.marked.set(Vec::new());
+        }));
+        mesh
+    }
+
+    pub fn layout(self) -> Option<MeshLayout> {
+        Some(MeshLayout::new(self.info.get_clone()?.size, self.canvas.size(), self.camera.get()))
+    }
+
+    pub fn link_loads(self) -> Rc<LinkLoads> {
+        self.loads.reply().unwrap_or_default()
+    }
+
+    pub fn select_frames(self, frames: Range<u32>) {
+        let range = self.info.get_clone_untracked().map(|info| info.time_of(&frames));
+        if range != self.app.selection.with_untracked(|selection| selection.range) {
+            self.app.select_range(range);
+        }
+    }
+
+    pub fn zoom(self, factor: f64) {
+        self.camera.set(self.layout().and_then(|layout| layout.zoomed(factor, None)));
+    }
+
+    /// Brings `part` into view, unmerged.
+    pub fn show(self, part: Part) {
+        if let Some(camera) = self.layout().and_then(|layout| layout.showing(part.tile())) {
+            self.camera.set(Some(camera));
+        }
+    }
+
+    pub fn is_pinned(self, part: Part) -> bool {
+        self.pins.with(|pins| pins.contains(&part))
+    }
+
+    pub fn pin(self, part: Part) {
+        if !self.is_pinned(part) {
+            self.pins.update(|pins| pins.push(part));
+        }
+        self.tab.set(PINNED);
+    }
+
+    pub fn unpin(self, part: Part) {
+        self.pins.update(|pins| pins.retain(|&pin| pin != part));
+    }
+
+    pub fn has_tasks(self) -> bool {
+        self.info.get_clone().is_some_and(|info| info.has_tasks)
+    }
+
+    /// Goes to the part's first task in the selected frames.
+    pub fn show_tasks(self, part: Part) {
+        let Some((info, traffic)) = self.info.get_clone().zip(self.traffic.get_clone()) else { return };
+        let part = match part {
+            Part::Link(link) if traffic.counting == Counting::Recorded => Part::Link(link.reversed()),
+            part => part,
+        };
+        let found =
+            self.app.call(&FindMeshTask { run: traffic.run, part, from: info.time_of(&self.frames.get_clone()).start });
+        spawn(async move {
+            match found.await {
+                Ok(Some(task)) => self.app.reveal(Reveal::Slice(task)),
+                Ok(None) => self.app.notices.note(format!("{} has no tasks.", name(part))),
+                Err(failure) => self.app.notices.error(failure.message),
+            }
+        });
+    }
+}
+
+fn calmed(period: ReadSignal<Option<Period>>) -> ReadSignal<Option<Period>> {
+    let (calm, is_resting) = (create_signal(None), create_signal(false));
+    let is_behind = create_selector(move || period.get_clone() != calm.get_clone());
+    create_effect(move || match (is_behind.get(), is_resting.get()) {
+        (true, false) => batch(|| {
+            calm.set(period.get_clone_untracked());
+            is_resting.set(true);
+        }),
+        (true, true) => crate::dom::keep(Busy::begin()),
+        _ => {}
+    });
+    create_effect(move || {
+        if is_resting.get() {
+            spawn(async move {
+                sleep(TABLE_INTERVAL_MS).await;
+                is_resting.set(false);
+            });
+        }
+    });
+    *calm
+}
+
+pub fn name(part: Part) -> String {
+    match part {
+        Part::Link(link) => format!("Link {link}"),
+        Part::Switch(tile) => format!("Switch {tile}"),
+    }
+}
