@@ -5,6 +5,7 @@
 
 pub mod area;
 pub mod call_tree;
+pub mod compare;
 pub mod curve;
 pub mod finding;
 pub mod format;
