@@ -3,6 +3,7 @@
 pub mod area;
 pub mod arguments;
 pub mod call_tree;
+pub mod compare;
 pub mod curve;
 pub mod distribution;
 pub mod explanations;
