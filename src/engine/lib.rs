@@ -5,6 +5,7 @@
 
 mod area;
 mod call_tree;
+mod compare;
 mod curve;
 mod findings;
 pub mod grid;
