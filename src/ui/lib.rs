@@ -7,6 +7,7 @@
 //! inside `signal.with(…)` touch no other signal, so keep large values in an `Rc` and clone that.
 
 pub mod app;
+mod compare_page;
 pub mod curves;
 pub mod details;
 pub mod dom;

@@ -1,0 +1,1 @@
+//! Compares two recordings, or two parts of one.
