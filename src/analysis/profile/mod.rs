@@ -8,6 +8,8 @@ mod heat;
 pub mod stats;
 mod summary;
 mod tally;
+#[cfg(test)]
+mod tests;
 
 pub use busy::Busy;
 pub use calls::{calls_of_samples, sample_time};
