@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use sycamore::prelude::*;
 use tracedrop_protocol::curve::CurveSource;
+use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::Place;
@@ -24,6 +25,8 @@ pub enum Reveal {
     Time(i64),
     /// Selects the range too.
     Range(TimeRange),
+    /// Selects a slice, and shows the range that its flows cover. The search looks in arguments from then on.
+    Path(SliceRef, TimeRange),
 }
 
 impl From<Place> for Reveal {
@@ -48,6 +51,8 @@ pub struct App {
     pub curve: Signal<Option<CurveSource>>,
     /// What the Flame graph and Hotspots pages show.
     pub profile: Signal<ProfileChoice>,
+    /// The finding that the user last followed to its page.
+    pub finding: Signal<Option<Finding>>,
     /// The name of the page in front.
     pub tab: Signal<&'static str>,
     pub theme: ReadSignal<Theme>,
@@ -71,6 +76,7 @@ impl App {
             search: create_signal(TextSearch::default()),
             curve: create_signal(None),
             profile: create_signal(ProfileChoice::default()),
+            finding: create_signal(None),
             tab: create_signal(""),
             theme,
             notices: Notices::default(),
@@ -116,6 +122,7 @@ impl App {
         self.curve.set(None);
         self.search.set(TextSearch::default());
         self.profile.set(ProfileChoice::default());
+        self.finding.set(None);
         self.revealing.set(None);
         self.summary.set(Rc::new(summary));
     }

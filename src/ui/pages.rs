@@ -8,9 +8,11 @@ pub const SOURCES: &str = "Sources";
 
 /// In the order of the tabs.
 pub const PAGES: &[Page] = &[
+    crate::overview_page::PAGE,
     crate::timeline::PAGE,
     crate::flame_page::PAGE,
     crate::curves::PAGE,
+    crate::serving_page::PAGE,
     crate::hotspots::PAGE,
     crate::mesh_page::PAGE,
     crate::sql::PAGE,

@@ -5,10 +5,13 @@ use tracedrop_protocol::TimeRange;
 use super::{Scheduler, Serving, Step, median};
 use crate::distribution::percentile;
 
-/// A hold-up is worth a finding from this many decode steps on.
-const FEWEST_STEPS: i64 = 4;
 /// Every server prefills. What all but this share of its hold-ups stay under is its normal cost, and no finding's.
-const UNUSUAL: f64 = 0.05;
+const UNUSUAL: f64 = 0.02;
+/// A hold-up stands out when it is this many decode steps longer than normal.
+const STANDS_OUT: i64 = 2;
+/// The longest is reported in any case when prefill takes this share of decoding time, over enough hold-ups to tell.
+const CHRONIC_SHARE: f64 = 1.0 / 3.0;
+const ENOUGH_TO_TELL: usize = 20;
 
 pub struct HoldUp {
     pub time: TimeRange,
@@ -65,9 +68,8 @@ pub fn worst(serving: &Serving, scheduler: &Scheduler, explained: impl Fn(TimeRa
             share_of_decoding,
         })
     };
-    let long = pauses
-        .iter()
-        .filter_map(hold_up)
-        .filter(|found| found.length >= FEWEST_STEPS * decode_step && found.length - normal >= decode_step);
+    let is_chronic = share_of_decoding >= CHRONIC_SHARE && pauses.len() >= ENOUGH_TO_TELL;
+    let least = normal + if is_chronic { 0 } else { STANDS_OUT * decode_step };
+    let long = pauses.iter().filter_map(hold_up).filter(|found| found.length > least);
     long.filter(|found| !explained(found.time)).max_by_key(|found| found.delay)
 }

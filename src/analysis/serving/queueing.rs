@@ -10,8 +10,12 @@ const KV_TIGHT: f64 = 0.75;
 const KV_FULL: f64 = 0.95;
 /// The cache is blamed for a backlog when it explains this share of the waiting.
 const KV_SHARE: f64 = 0.25;
+/// It is also blamed when a burst fills it this far while requests wait.
+const KV_FILLED_BY_BURST: f64 = 0.9;
 /// A backlog shorter than this many steps is the normal wait for the next batch.
 const FEWEST_STEPS: usize = 5;
+/// A backlog goes on when the queue is empty for fewer steps than this.
+const STEPS_BRIDGED: usize = 10;
 /// Arrivals are a burst when they exceed the mean by this many deviations of random arrivals.
 const BURST_DEVIATIONS: f64 = 6.0;
 
@@ -44,24 +48,35 @@ fn waiting(step: &Step) -> i64 {
 
 pub fn backlogs(serving: &Serving, scheduler: &Scheduler) -> Vec<Backlog> {
     let steps: Vec<_> = scheduler.own(&serving.steps).collect();
-    let periods = steps.split(|step| step.load.passed_over == 0).filter(|period| period.len() >= FEWEST_STEPS);
+    let queueing: Vec<_> = (0..steps.len()).filter(|&step| steps[step].load.passed_over > 0).collect();
+    let periods = queueing.chunk_by(|a, b| b - a <= STEPS_BRIDGED).filter(|period| period.len() >= FEWEST_STEPS);
+    let periods = periods.map(|period| &steps[period[0]..=period[period.len() - 1]]);
     let backlog = |period: &[&Step]| {
         let sum = |steps: &[&Step]| steps.iter().map(|step| waiting(step)).fold(0, i64::saturating_add);
         let longest_queue = period.iter().map(|step| step.load.passed_over).max()?;
         let short_of_blocks: Vec<_> = period.iter().copied().filter(|step| step.lacks_blocks).collect();
         let (all, for_blocks) = (sum(period), sum(&short_of_blocks));
-        let time = period[0].time().union(period[period.len() - 1].time());
-        if short_of_blocks.len() >= FEWEST_STEPS && for_blocks as f64 >= all as f64 * KV_SHARE {
-            let fullest = short_of_blocks.iter().filter_map(|step| step.load.kv_used).fold(0.0, f64::max);
+        let time = TimeRange::new(first_passed_over(serving, period[0]), period[period.len() - 1].time().end);
+        let burst = burst(serving, time, scheduler.usual_step);
+        let fullest = short_of_blocks.iter().filter_map(|step| step.load.kv_used).fold(0.0, f64::max);
+        let explains_enough = short_of_blocks.len() >= FEWEST_STEPS && for_blocks as f64 >= all as f64 * KV_SHARE;
+        if explains_enough || burst.is_some() && fullest >= KV_FILLED_BY_BURST {
             return Some(Backlog { cause: Cause::KvCache { fullest }, time, longest_queue, delay: for_blocks });
         }
-        let (start, arrivals, within) =
-            burst(serving, TimeRange::new(time.start - 4 * scheduler.usual_step, time.end), scheduler.usual_step)?;
+        let (start, arrivals, within) = burst?;
         let since = &period[period.partition_point(|step| step.time().end < start)..];
         let time = TimeRange::new(start, time.end);
         Some(Backlog { cause: Cause::Burst { arrivals, within }, time, longest_queue, delay: sum(since) })
     };
     periods.filter_map(backlog).collect()
+}
+
+/// The arrival of the oldest request that a step left in the queue.
+fn first_passed_over(serving: &Serving, step: &Step) -> i64 {
+    let TimeRange { start, end } = step.scheduling;
+    let before = &serving.requests[..serving.requests.partition_point(|request| request.start < start)];
+    let latest = before.iter().rev().take((step.load.passed_over + step.load.admitted) as usize);
+    latest.filter(|request| request.admitted > Some(end)).map(|request| request.start).min().unwrap_or(start)
 }
 
 /// The densest arrivals in `range`, if they are too dense to be chance: their start, number and length.

@@ -179,6 +179,11 @@ impl ChartLayout {
             surface.fill_rect(Rect::new(area.x, y, area.width, 0.0), theme.grid);
             surface.text(&tick.text, Point::new(area.x - 8.0, y), style.aligned(Align::Right));
         }
+        self.draw_x_axis(surface, theme);
+    }
+
+    pub fn draw_x_axis(&self, surface: &mut dyn Surface, theme: &Theme) {
+        let (area, style) = (self.area, TextStyle::label(theme.muted));
         let mut free_from = 0.0;
         for tick in x_ticks(&self.plot, self.span, area.width) {
             let (x, width) = (self.pixel_of(tick.at), surface.text_width(&tick.text, style.size));

@@ -25,6 +25,7 @@ pub struct Item {
     pub title: String,
     /// The title of the process that holds it, or else of the run.
     pub context: Rc<str>,
+    pub explanation: Option<String>,
     pub is_pinned: bool,
     /// `None` where there is nothing to collapse.
     pub collapsed: Option<bool>,
@@ -199,6 +200,7 @@ impl<'a> Builder<'a> {
             level: u8::from(self.shows_runs && parent.is_some()),
             title: title.to_owned(),
             context: context.into(),
+            explanation: None,
             is_pinned: false,
             collapsed: Some(collapsed),
             content: if collapsed { Content::Activity } else { Content::Heading },
@@ -218,6 +220,7 @@ impl<'a> Builder<'a> {
             level,
             title: track.title.clone(),
             context,
+            explanation: track.explanation.clone(),
             is_pinned: false,
             collapsed: None,
             content: Content::Activity,

@@ -2,6 +2,7 @@
 
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::format;
+use tracedrop_protocol::serving::{Latency, ServingCurve};
 use tracedrop_protocol::session::{RunInfo, SourceInfo, TrackKind};
 use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
 
@@ -55,6 +56,7 @@ pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
                 databases.iter().zip(&mut opening).map(|(source, is_open)| tables(source, is_open, *filter)).collect();
             let is_first = databases.is_empty();
             groups.extend(runs.iter().zip(opening).map(|(run, is_open)| counters(run, is_open, *filter, is_first)));
+            groups.extend(summary.runs.iter().filter(|run| run.is_serving).map(|run| serving(run, are_few, *filter)));
             groups
         })
     };
@@ -105,6 +107,13 @@ fn counters(run: &RunInfo, is_open: Signal<bool>, filter: ReadSignal<String>, ma
     let entries: Vec<_> = entries.collect();
     choose_if_none(entries.first().filter(|_| may_choose));
     group(format!("Counters of {}", run.name), is_open, filter, move || entries.clone())
+}
+
+fn serving(run: &RunInfo, is_open: bool, filter: ReadSignal<String>) -> View {
+    let curves = Latency::ALL.map(ServingCurve::Latency).into_iter().chain(ServingCurve::LOAD);
+    let entries: Vec<_> =
+        curves.map(|curve| Entry::new(CurveSource::Serving(run.id, curve), curve.name(), "")).collect();
+    group(format!("Serving, {}", run.name), create_signal(is_open), filter, move || entries.clone())
 }
 
 fn group(

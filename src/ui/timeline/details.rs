@@ -17,7 +17,11 @@ const CLOSED: &str = "";
 type Tab = (&'static str, fn() -> View);
 
 /// In the order of the tabs.
-const DETAILS: &[Tab] = &[(SLICE_DETAIL, || slice_detail(None)), (SLICE_LIST, slice_list), (FIND, hit_list)];
+const DETAILS: &[Tab] = &[
+    (SLICE_DETAIL, || slice_detail(Some(crate::serving_page::listed_request))),
+    (SLICE_LIST, slice_list),
+    (FIND, hit_list),
+];
 
 #[derive(Clone, Copy)]
 pub struct Details {

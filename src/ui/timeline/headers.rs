@@ -221,6 +221,7 @@ fn sibling_at(dragged: &Item, over: &Item) -> Option<Node> {
 fn label(board: Board, item: &Item) -> View {
     let line = |mark: Option<View>, title: &str| {
         let in_full = if item.context.is_empty() { title.to_owned() } else { format!("{title}\n{}", item.context) };
+        let in_full = item.explanation.as_ref().map_or(in_full.clone(), |text| format!("{in_full}\n\n{text}"));
         let context =
             item.is_pinned.then(|| span().class("ellipsis muted context").children(item.context.to_string()).into());
         div().title(in_full).children((mark, shortened_in_the_middle(title), context)).into()

@@ -194,6 +194,12 @@ impl Timeline {
                 self.jump(Viewport::around(TimeRange::new(ts, ts + span as i64), 0.0).panned(-0.5));
                 self.moment.set(Some(ts));
             }
+            Reveal::Path(slice, range) => {
+                self.options.update(|options| options.searches_arguments = true);
+                self.app.selected_slice.set(Some(slice));
+                self.app.select_range(None);
+                self.jump(Viewport::around(range, 0.05));
+            }
             Reveal::Range(range) => {
                 self.jump(Viewport::around(range, 0.25));
                 self.app.select_range(Some(range));

@@ -8,7 +8,7 @@ use tracedrop_render::chart::{ChartLayout, value_text, x_text};
 use tracedrop_render::{Point, Rect, Surface, Theme};
 use web_sys::{KeyboardEvent, MouseEvent, PointerEvent};
 
-use super::{Brush, Chart};
+use super::{Brush, Chart, FindPoint};
 use crate::app::use_app;
 use crate::dom::handler_element;
 use crate::dom::prelude::*;
@@ -150,7 +150,18 @@ impl Gestures {
         self.chart.axis.cursor.set(None);
     }
 
+    /// Calls the first of `actions` that is set with the x of the point that is being read.
+    fn act_on_point(self, actions: &[Signal<Option<FindPoint>>]) {
+        let x = self.layout.get_clone().zip(self.point.get()).map(|(layout, point)| layout.plot().xs[point]);
+        if let Some((action, x)) = actions.iter().find_map(|action| action.get_clone()).zip(x) {
+            action(x);
+        }
+    }
+
     fn end_drag(self) {
+        if self.drag.get().is_some() && self.dragged().is_none() {
+            self.act_on_point(&[self.chart.pick]);
+        }
         if let Some((layout, (from, to))) =
             self.layout.get_clone().zip(self.dragged()).filter(|_| !self.is_brushing.get())
         {
@@ -202,9 +213,7 @@ impl Gestures {
                 ));
             }
             "-" => self.chart.axis.zoom_out(),
-            "Enter" => {
-                self.chart.find.get_clone().zip(self.point.get()).into_iter().for_each(|(find, point)| find(xs[point]))
-            }
+            "Enter" => self.act_on_point(&[self.chart.pick, self.chart.find]),
             _ => return,
         }
         event.prevent_default();

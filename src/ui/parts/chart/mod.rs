@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use plotters_canvas::CanvasBackend;
 use tracedrop_protocol::curve::{Mark, Plot, Span};
-use tracedrop_render::Surface;
 use tracedrop_render::chart::{ChartLayout, series_color};
+use tracedrop_render::{Color, Rect, Surface};
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 pub use self::axis::ChartAxis;
@@ -38,6 +38,10 @@ pub struct Chart {
     pub axis: ChartAxis,
     /// While it is set, points offer "Find in Timeline", which calls it with their x.
     pub find: Signal<Option<FindPoint>>,
+    /// While it is set, a click or Enter calls it with the x of the point that is meant.
+    pub pick: Signal<Option<FindPoint>>,
+    /// Stretches of the x axis to tint.
+    pub bands: Signal<Vec<(Span, Color)>>,
     pub brush: Signal<Option<Brush>>,
     canvas: Canvas,
     layout: Signal<Option<Rc<ChartLayout>>>,
@@ -52,6 +56,8 @@ impl Chart {
         Self {
             axis,
             find: create_signal(None),
+            pick: create_signal(None),
+            bands: create_signal(Vec::new()),
             brush: create_signal(None),
             layout: create_signal(None),
             on_legend: create_signal(None),
@@ -80,6 +86,13 @@ impl Chart {
         create_effect(move || self.layout.set(layout.get_clone()));
         let picture = self.canvas.view(name, move |surface| {
             if let Some(layout) = layout.get_clone() {
+                for (span, color) in self.bands.get_clone() {
+                    let area = layout.area;
+                    let [left, right] = [span.low, span.high].map(|x| layout.pixel_of(x).clamp(area.x, area.right()));
+                    if left < right {
+                        surface.fill_rect(Rect { x: left, width: right - left, ..area }, color.with_alpha(0.13));
+                    }
+                }
                 layout.draw_axes(surface, &theme.get());
                 self.draw_marks(&layout, surface);
             }

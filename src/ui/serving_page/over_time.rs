@@ -1,0 +1,89 @@
+//! Latency and load on one time axis. Its zoom is the time selection.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::TimeRange;
+use tracedrop_protocol::curve::{CurveSource, GetPlot, Mark, Span};
+use tracedrop_protocol::serving::{GetRequest, Latency, ServingCurve};
+
+use super::Serving;
+use super::charts::frame;
+use crate::app::Reveal;
+use crate::dom::prelude::*;
+use crate::engine::create_query;
+use crate::parts::chart::{Chart, ChartAxis};
+use crate::parts::controls::picker;
+
+fn span_of(time: TimeRange) -> Span {
+    Span::new(time.start as f64, time.end as f64)
+}
+
+pub(super) fn view(page: Serving) -> View {
+    let (axis, latency) = (ChartAxis::default(), create_signal(Latency::FirstToken));
+    create_effect(move || axis.whole.set(Some(span_of(page.whole_time()))));
+    let zoomed = create_selector(move || axis.zoom().map(|span| TimeRange::new(span.low as i64, span.high as i64)));
+    create_effect(on(page.range, move || {
+        if zoomed.get() != page.range.get() {
+            axis.reset(page.range.get().map(span_of));
+        }
+    }));
+    let mut is_first = true;
+    create_effect(on(zoomed, move || {
+        if !std::mem::take(&mut is_first) && zoomed.get() != page.range.get() {
+            page.app.select_range(zoomed.get());
+        }
+    }));
+
+    let choices = Latency::ALL.map(|latency| (latency, latency.name().to_owned())).into();
+    let choice = picker("Latency", choices, move || latency.get(), move |chosen| latency.set(chosen))
+        .title(move || ServingCurve::Latency(latency.get()).definition());
+    let hint = span().class("muted").children("Click a request to see where its time went");
+    let latencies = frame(
+        (choice, hint),
+        chart(page, axis, latency, "Latency over time", move || ServingCurve::Latency(latency.get())),
+    );
+    let loads = ServingCurve::LOAD.map(|curve| {
+        frame(
+            h3().title(curve.definition()).children(curve.name()),
+            chart(page, axis, latency, curve.name(), move || curve),
+        )
+    });
+    div().class("fill serving-over-time").children((latencies, Vec::from(loads))).into()
+}
+
+fn chart(
+    page: Serving,
+    axis: ChartAxis,
+    latency: Signal<Latency>,
+    name: &'static str,
+    curve: impl Fn() -> ServingCurve + Copy + 'static,
+) -> View {
+    let (chart, is_latency) = (Chart::new(axis), matches!(untrack(curve), ServingCurve::Latency(_)));
+    let plot = create_query(move || {
+        Some(GetPlot {
+            curve: CurveSource::Serving(page.run.get()?, curve()).into(),
+            span: axis.span(),
+            buckets: chart.buckets()?,
+        })
+    });
+    chart.find.set(Some(Rc::new(move |x| page.app.reveal(Reveal::Time(x as i64)))));
+    chart.pick.set(Some(Rc::new(move |x| {
+        page.picked.set(page.run.get().map(|run| match is_latency {
+            true => GetRequest::ArrivedAt(run, x as i64),
+            false => GetRequest::SlowestAt(run, x as i64, latency.get()),
+        }));
+    })));
+    create_effect(move || {
+        let theme = page.app.theme.get();
+        let found = page.own_findings().into_iter().filter_map(|finding| Some((span_of(finding.time?), theme.danger)));
+        let picked = page.account.with(|account| Some((span_of(account.as_ref()?.bar.time()), theme.accent)));
+        chart.bands.set(found.chain(picked).collect());
+    });
+    let mark = if is_latency { Mark::Scatter } else { Mark::Step };
+    let missing = move || {
+        plot.reply()
+            .is_some_and(|plot| plot.xs.is_empty())
+            .then(|| p().class("serving-missing muted").children("The capture does not record this.").into())
+    };
+    (chart.view(name, move || Some((plot.reply()?, mark))), missing, plot.status()).into()
+}

@@ -1,0 +1,50 @@
+//! The tables that a capture's `profiler.db` lists, a tab for each.
+
+use tracedrop_protocol::serving::GetSystemView;
+
+use super::Serving;
+use crate::dom::prelude::*;
+use crate::engine::create_query;
+use crate::parts::controls::empty_state;
+use crate::parts::grid::Grid;
+use crate::parts::tabs::tab_list;
+
+pub(super) fn view(page: Serving) -> View {
+    let (query, current) = (create_query(move || page.run.get().map(GetSystemView)), create_signal(""));
+    // Tabs have static names, so each name is leaked, once.
+    let mut leaked = std::collections::BTreeSet::<&'static str>::new();
+    let names = create_memo(move || {
+        let mut name_of = |name: &str| {
+            let known = leaked.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
+            leaked.insert(known);
+            known
+        };
+        query.reply().unwrap_or_default().iter().map(|(name, ..)| name_of(name)).collect::<Vec<_>>()
+    });
+    create_effect(move || {
+        let names = names.get_clone();
+        if let Some(first) = names.first().filter(|_| !names.contains(&current.get_untracked())) {
+            current.set(first);
+        }
+    });
+    let tab = create_selector(move || {
+        let current = current.get();
+        query.reply()?.iter().find(|(name, ..)| name == current).cloned()
+    });
+    let description = move || tab.get_clone().map(|(_, description, _)| description).unwrap_or_default();
+    let table = move || -> View {
+        match tab.get_clone() {
+            Some((.., table)) => untrack(|| Grid::new("System View").with_filters().view(move || Some(table.clone()))),
+            None if query.reply().is_some_and(|tabs| tabs.is_empty()) => {
+                let advice = "These tables are in profiler.db. Drop it here to add it to this capture; the other views need only the slices.";
+                empty_state("No tables", advice).into()
+            }
+            None => View::new(),
+        }
+    };
+    let toolbar = div().class("toolbar serving-toolbar").hidden(move || names.with(Vec::is_empty)).children((
+        tab_list("Tables", move || names.get_clone(), current),
+        span().class("muted ellipsis spacer serving-count").title(description).children(description),
+    ));
+    (toolbar, div().class("fill").children((table, query.status()))).into()
+}
