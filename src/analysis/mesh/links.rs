@@ -22,9 +22,9 @@ pub fn ranked(mut loads: LinkLoads, size: MeshSize) -> RankedLinks {
     RankedLinks { columns, loads, size }
 }
 
-/// An integer, unless it is half of an odd count.
-pub fn flits_cell(flits: f64) -> Cell<'static> {
-    if flits.fract() == 0.0 { (flits as u64).into() } else { flits.into() }
+/// The half flit that an estimate may end in says nothing to a reader.
+fn flits_cell(flits: f64) -> Cell<'static> {
+    (flits.round() as u64).into()
 }
 
 impl Rows for RankedLinks {

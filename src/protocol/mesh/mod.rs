@@ -122,6 +122,10 @@ impl Part {
         let (Self::Switch(tile) | Self::Link(Link { source: tile, .. })) = self;
         tile
     }
+
+    pub fn reversed(self) -> Self {
+        if let Self::Link(link) = self { Self::Link(link.reversed()) } else { self }
+    }
 }
 
 /// Flits over time, in at most `most_bars` bars of whole frames, on one part or the whole mesh.

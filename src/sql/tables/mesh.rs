@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::mesh::links::flits_cell;
 use tracedrop_analysis::mesh::{Counted, counted};
 use tracedrop_model::Trace;
 use tracedrop_model::mesh::{Count, Flit, picoseconds};
@@ -55,6 +54,11 @@ fn mesh() -> Definition {
 
 fn count(mesh: &Counted, row: usize) -> &Count {
     &mesh.counts()[row]
+}
+
+/// An integer, unless it is half of an odd count.
+fn flits_cell(flits: f64) -> Cell<'static> {
+    if flits.fract() == 0.0 { (flits as u64).into() } else { flits.into() }
 }
 
 fn facet(mesh: &Counted, row: usize, facet: Facet) -> Cell<'_> {

@@ -38,7 +38,7 @@ fn card(mesh: Mesh, part: Part) -> View {
         let flits = places.fold(0.0, |sum, place| sum + loads.links[place].1);
         format!(
             "{} flits · {}",
-            format::number(flits),
+            format::number(flits.round()),
             format::share(flits / (loads.capacity * links.len() as f64).max(f64::MIN_POSITIVE))
         )
     };

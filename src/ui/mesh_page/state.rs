@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::mesh::{
-    Counting, DescribeMesh, Facet, Filter, FindMeshTask, GetLinkLoads, LinkLoads, MeshInfo, Part, Period, Traffic,
+    Basis, Counting, DescribeMesh, Facet, Filter, FindMeshTask, GetLinkLoads, LinkLoads, MeshInfo, Part, Period,
+    Traffic,
 };
 use tracedrop_protocol::session::Summary;
 use tracedrop_render::mesh::{Camera, Level, MeshLayout};
@@ -115,6 +116,16 @@ impl Mesh {
         }
     }
 
+    /// Pins stay with their wires, which the tracer names the other way around.
+    pub fn show_as_recorded(self, as_recorded: bool) {
+        self.counting.set(if as_recorded { Counting::Recorded } else { Counting::Physical });
+        if self.info.get_clone().is_some_and(|info| info.basis != Basis::Folder) {
+            for parts in [self.pins, self.marked] {
+                parts.update(|parts| parts.iter_mut().for_each(|part| *part = part.reversed()));
+            }
+        }
+    }
+
     pub fn zoom(self, factor: f64) {
         self.camera.set(self.layout().and_then(|layout| layout.zoomed(factor, None)));
     }
@@ -148,10 +159,7 @@ impl Mesh {
     /// Goes to the part's first task in the selected frames.
     pub fn show_tasks(self, part: Part) {
         let Some((info, traffic)) = self.info.get_clone().zip(self.traffic.get_clone()) else { return };
-        let part = match part {
-            Part::Link(link) if traffic.counting == Counting::Recorded => Part::Link(link.reversed()),
-            part => part,
-        };
+        let part = if traffic.counting == Counting::Recorded { part.reversed() } else { part };
         let found =
             self.app.call(&FindMeshTask { run: traffic.run, part, from: info.time_of(&self.frames.get_clone()).start });
         spawn(async move {

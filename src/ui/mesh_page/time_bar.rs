@@ -42,6 +42,7 @@ fn frames_in(info: &MeshInfo, span: Option<Span>) -> Range<u32> {
 impl HistoryChart {
     pub fn new(mesh: Mesh, part: Option<Part>, on_brush: impl Fn() + 'static) -> Self {
         let chart = Chart::new(ChartAxis::default());
+        create_effect(on(mesh.run, move || chart.axis.reset(None)));
         let query = create_query(move || {
             let frames = frames_in(&*mesh.info.get_clone()?, chart.axis.zoom());
             let (period, most_bars) =
@@ -141,10 +142,8 @@ pub fn view(mesh: Mesh) -> View {
             .info
             .get_clone()
             .map(|info| Facet::ALL.into_iter().filter(move |&facet| !info.classes.values(facet).is_empty()));
-        let choices = facets
-            .into_iter()
-            .flatten()
-            .map(|facet| (facet, format!("Flits per frame by {}", facet.name().to_lowercase())));
+        let choices =
+            facets.into_iter().flatten().map(|facet| (facet, format!("Flits by {}", facet.name().to_lowercase())));
         picker("Stack by", choices.collect(), move || mesh.stacked_by.get(), move |facet| mesh.stacked_by.set(facet))
     };
     let selection = move || {

@@ -20,10 +20,8 @@ pub fn view(mesh: Mesh) -> View {
         Some(View::from(picker("Run", runs, move || mesh.run.get(), move |run| mesh.chosen_run.set(run))))
     };
     let is_recorded = move || mesh.counting.get() == Counting::Recorded;
-    let counting = checkbox("As recorded", is_recorded, move |on| {
-        mesh.counting.set(if on { Counting::Recorded } else { Counting::Physical })
-    })
-    .title("The numbers of Akita's tracer and Vis4Mesh, which count each flit about twice and reverse each link");
+    let counting = checkbox("As recorded", is_recorded, move |on| mesh.show_as_recorded(on))
+        .title("The numbers of Akita's tracer and Vis4Mesh, which count each flit about twice and reverse each link");
     let basis = move || mesh.info.get_clone().map(|info| basis_badge(info.basis));
     let left = (run_picker, filters(mesh), settings(mesh), div().class("divider"), counting, basis);
     div().class("toolbar mesh-toolbar").children((left, div().class("spacer"), export(mesh))).into()

@@ -107,7 +107,7 @@ impl Picture {
         let (load, side) = (heat.load(part), heat.layout.side);
         let about = if info.basis == Basis::Estimate { "≈ " } else { "" };
         let share = |flits: f64| format!("{about}{}", format::share(flits / heat.capacity));
-        let flits = format!("{about}{}", format::number(load.flits));
+        let flits = format!("{about}{}", format::number(load.flits.round()));
         let corner = |block: Tile| Tile::new(block.row * side, block.column * side);
         let tip = match part {
             Part::Link(link) if side == 1 => {

@@ -73,7 +73,7 @@ impl KeyMap {
 fn belongs_to_target(event: &KeyboardEvent) -> bool {
     let owners = match event.key().as_str() {
         "Enter" | " " => "input, textarea, select, button, a, summary, [contenteditable]",
-        _ => "input:not([type=checkbox]), textarea, select, [contenteditable], [popover] *",
+        _ => "input:not([type=checkbox]), textarea, select, [contenteditable], [popover] *, :has(+ :popover-open)",
     };
     let target = event.target().and_then(|target| target.dyn_into::<Element>().ok());
     target.is_some_and(|target| target.matches(owners).unwrap_or_default())

@@ -112,6 +112,8 @@ fn title(summary: &Summary) -> Option<String> {
     let name = first.rsplit('/').next().unwrap_or(first);
     Some(match used.count() {
         0 => name.to_owned(),
+        // The files of a folder such as `meshmetrics` have names that say nothing.
+        _ if summary.runs.len() == 1 => summary.runs[0].name.clone(),
         others => format!("{name} + {others} more"),
     })
 }
