@@ -24,7 +24,20 @@ fn cpp(mangled: &str) -> Option<String> {
     let symbol = Symbol::new(mangled.split('.').next()?).ok()?;
     let plain = symbol.demangle_with_options(&DemangleOptions::new().no_params().no_return_type()).ok()?;
     // An empty parameter pack leaves its comma behind.
-    Some(plain.replace(", >", ">"))
+    let plain = plain.trim_end_matches(" const").replace(", >", ">");
+    Some(LITERAL_SUFFIXES.iter().fold(plain, |name, (cast, suffix)| with_suffix(&name, cast, suffix)))
+}
+
+const LITERAL_SUFFIXES: [(&str, &str); 3] = [("(unsigned int)", "u"), ("(unsigned long)", "ul"), ("(long)", "l")];
+
+/// `(unsigned int)8` becomes `8u`.
+fn with_suffix(name: &str, cast: &str, suffix: &str) -> String {
+    let mut parts = name.split(cast);
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |name, part| match part.split_at(part.bytes().take_while(u8::is_ascii_digit).count()) {
+        ("", rest) => name + cast + rest,
+        (digits, rest) => name + digits + suffix + rest,
+    })
 }
 
 #[cfg(test)]
@@ -36,6 +49,7 @@ mod tests {
         for (mangled, plain) in [
             ("_Z5gammav", "gamma"),
             ("_ZNSt6vectorIiSaIiEE9push_backERKi.cold", "std::vector<int, std::allocator<int> >::push_back"),
+            ("_ZNK4llvm11SmallVectorIiLj4EE4sizeEv", "llvm::SmallVector<int, 4u>::size"),
             ("_Znwm@plt", "operator new@plt"),
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"),
             ("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"),

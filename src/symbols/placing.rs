@@ -96,5 +96,5 @@ fn load_bias(table: &SymbolTable, start: u64, name: &str) -> Option<u64> {
 fn resembles(symbol: &Symbol, name: &str) -> bool {
     let plain = name.split(['<', '(']).next().unwrap_or_default();
     let word = plain.rsplit(|letter: char| !letter.is_alphanumeric() && letter != '_').find(|word| !word.is_empty());
-    plain.contains("operator") || word.is_none_or(|word| String::from_utf8_lossy(&symbol.mangled).contains(word))
+    plain.contains("operator") || word.is_none_or(|word| symbol.mangled_names().any(|name| name.contains(word)))
 }

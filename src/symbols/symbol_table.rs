@@ -12,12 +12,25 @@ use crate::elf::{Architecture, Cache, Elf};
 
 pub struct Symbol<'a> {
     pub addresses: Range<u64>,
-    pub mangled: Cow<'a, [u8]>,
+    mangled: Cow<'a, [u8]>,
+    /// Other names that are as good, as when the linker has merged identical functions.
+    aliases: Vec<Cow<'a, [u8]>>,
 }
 
-impl Symbol<'_> {
+impl<'a> Symbol<'a> {
+    fn new(addresses: Range<u64>, mangled: impl Into<Cow<'a, [u8]>>) -> Self {
+        Self { addresses, mangled: mangled.into(), aliases: Vec::new() }
+    }
+
+    pub fn mangled_names(&self) -> impl Iterator<Item = Cow<'_, str>> {
+        [&self.mangled].into_iter().chain(&self.aliases).map(|name| String::from_utf8_lossy(name))
+    }
+
+    /// perf prefers the fewest leading underscores, and then the longest.
     pub fn name(&self) -> String {
-        crate::demangle(&String::from_utf8_lossy(&self.mangled)).into_owned()
+        let names = self.mangled_names().map(|name| crate::demangle(&name).into_owned());
+        let rank = |name: &String| (name.len() - name.trim_start_matches('_').len(), Reverse(name.len()));
+        names.min_by_key(rank).unwrap_or_default()
     }
 }
 
@@ -49,11 +62,15 @@ impl<'a> SymbolTable<'a> {
         let mut table = Self::default();
         let starts = candidates.iter().filter(|known| matches!(&*known.symbol.mangled, b"_text" | b"_stext"));
         table.kernel_starts.extend(starts.map(|known| known.symbol.addresses.start));
-        candidates.sort_by_key(|Candidate { symbol, is_sized, binding }| {
-            let underscores = symbol.mangled.iter().take_while(|&&byte| byte == b'_').count();
-            (symbol.addresses.start, !is_sized, *binding, underscores, Reverse(symbol.mangled.len()))
+        candidates.sort_by_key(|known| (known.symbol.addresses.start, !known.is_sized, known.binding));
+        candidates.dedup_by(|later, best| {
+            let is_alias = later.symbol.addresses.start == best.symbol.addresses.start;
+            let is_as_good = (later.is_sized, later.binding) == (best.is_sized, best.binding);
+            if is_alias && is_as_good && later.symbol.mangled != best.symbol.mangled {
+                best.symbol.aliases.push(std::mem::take(&mut later.symbol.mangled));
+            }
+            is_alias
         });
-        candidates.dedup_by_key(|candidate| candidate.symbol.addresses.start);
         let mut previous_is_sized = false;
         for Candidate { symbol, is_sized, .. } in candidates {
             match table.symbols.last_mut().filter(|previous| previous.addresses.end > symbol.addresses.start) {
@@ -98,7 +115,7 @@ fn add_functions<'a>(elf: &Elf<'a>, table: &Table<'a>, candidates: &mut Vec<Cand
         let (start, size) = (symbol.st_value(endian), symbol.st_size(endian));
         let end = if size > 0 { start.saturating_add(size) } else { section.address().saturating_add(section.size()) };
         candidates.push(Candidate {
-            symbol: Symbol { addresses: start..end.max(start), mangled: name.into() },
+            symbol: Symbol::new(start..end.max(start), name),
             is_sized: size > 0,
             binding: if symbol.is_weak() { 2 } else { symbol.is_local().into() },
         });
@@ -123,7 +140,7 @@ fn plt_stubs<'a>(elf: &Elf<'a>) -> Option<Vec<Symbol<'a>>> {
             let import = slot_of(architecture, stub, start).and_then(|slot| slots.get(&slot));
             if let Some(name) = import.and_then(|&symbol| imports.symbol_by_index(symbol).ok()?.name_bytes().ok()) {
                 let addresses = start..start.saturating_add(size as u64);
-                stubs.push(Symbol { addresses, mangled: [name, b"@plt"].concat().into() });
+                stubs.push(Symbol::new(addresses, [name, b"@plt"].concat()));
             }
         }
     }

@@ -159,7 +159,7 @@ impl Case<'_> {
         }
         assert_eq!(found.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>(), "{}", self.file);
         // A function of the C library keeps no frame pointer, so without its tables a sample there skips one caller.
-        let slack = if self.recording == "dwarf" && !self.is_text { 210 } else { 1 };
+        let slack = if self.recording == "dwarf" && !self.is_text { 90 } else { 1 };
         for (key, share) in expected {
             let allowed = if key.starts_with("[kernel") { 1 } else { slack };
             assert!(found[&key].abs_diff(share) <= allowed, "{key} of {}: {} is not {share}", self.file, found[&key]);
