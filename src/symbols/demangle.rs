@@ -16,6 +16,7 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
 fn rust(mangled: &str) -> Option<String> {
     // Rust's older scheme is also valid C++, and differs only by its closing hash.
     let is_rust = mangled.starts_with("_R") || mangled.contains("17h");
+    let mangled = mangled.split(".llvm.").next()?.trim_end_matches(".cold");
     Some(format!("{:#}", rustc_demangle::try_demangle(mangled).ok().filter(|_| is_rust)?))
 }
 

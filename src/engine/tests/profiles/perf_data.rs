@@ -74,11 +74,12 @@ fn a_sample_meets_the_mappings_of_its_own_time_and_process() {
 
 #[test]
 fn events_are_told_apart_and_losses_are_counted_once() {
-    let pipe = Pipe::new(0, 0, 0).sample(2, 7, 1, 1).sample(1, 7, 2, 1).sample(2, 7, 3, 1).sample(9, 7, 4, 1);
+    let pipe = Pipe::new(0, 0, 0).record(78, 0, [words(&[2, 2]), padded("faults:u")].concat());
+    let pipe = pipe.sample(2, 7, 1, 1).sample(1, 7, 2, 1).sample(2, 7, 3, 1).sample(9, 7, 4, 1);
     let session = Session::of(pipe.timed(2, 0, 7, 5, words(&[1, 30])).timed(13, 0, 7, 6, words(&[30])).0);
     assert_eq!(
         session.rows("SELECT event, count(*), sum(weight) FROM sample GROUP BY 1"),
-        ["cpu-clock|1|100", "page-faults|2|2"]
+        ["cpu-clock|1|100", "faults:u|2|2"]
     );
     assert_eq!(session.rows("SELECT self_weight FROM function_stats"), ["100"]);
     assert_eq!(session.problems(), ["lost_events|30", "malformed_record|1"]);

@@ -50,6 +50,14 @@ fn frames_keep_their_parentheses_and_inlined_functions() {
 }
 
 #[test]
+fn instruction_bytes_and_source_text_are_no_part_of_a_frame() {
+    let session = Session::of(
+        "  a 1 1.000000: cycles: 10 f+0x1 (/a) ilen: 1 insn: c3\n|3  return;\nPERF_RECORD_FINISHED_ROUND\n",
+    );
+    assert_eq!((session.folded(), session.problems()), (vec!["f|1|1".into()], vec![]));
+}
+
+#[test]
 fn a_warning_and_a_cut_line_cost_nothing_else() {
     let session =
         Session::of(format!("Warning:\nProcessed 9 events and lost 1 chunks!\n{}", &SCRIPT[..SCRIPT.len() - 9]));

@@ -125,7 +125,8 @@ impl<'a, 'b> Stream<'a, 'b> {
             kind::BUILD_ID => features::build_id(record, self.records)?,
             kind::FEATURE => features::read(fields.u64()?, fields.0, self.records)?,
             kind::EVENT_UPDATE if fields.u64()? == UPDATE_NAME => {
-                self.records.event_with_id(fields.u64()?)?.name = Some(String::from_utf8_lossy(fields.name()).into());
+                let event = self.records.event_with_id(fields.u64()?)?;
+                event.name = Some(String::from_utf8_lossy(fields.name()).into());
             }
             _ => {}
         }

@@ -20,7 +20,8 @@ pub struct FrameLine<'a> {
 
 impl<'a> FrameLine<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
-        let line = line.trim();
+        // `-F +insnlen,+insn` add to the end of the line.
+        let line = line.split(" ilen: ").next()?.split(" insn: ").next()?.trim();
         let (address, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
         let address = u64::from_str_radix(address, 16).ok()?;
         let is_inlined = rest.ends_with(INLINED);

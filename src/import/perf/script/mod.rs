@@ -29,14 +29,16 @@ const MALFORMED_LINE: ProblemKind =
 const CUT_OFF: ProblemKind =
     ProblemKind { name: "cut_off", message: "The file ends in the middle of a line. Only that line was dropped." };
 
-/// perf's warnings come first when both of its outputs go to one file.
-const MOST_LINES_ABOVE: usize = 30;
+const LINES_TRIED: usize = 200;
 /// More are not from perf, which reads them from a small list.
 const MOST_EVENTS: usize = 4096;
 
+/// From `-F +srccode,+insnlen,+insn` and `--show-round-events`.
+const UNUSED_LINES: [&[u8]; 4] = [b"|", b" ilen: ", b" insn: ", b"PERF_RECORD_"];
+
 fn recognises(head: &[u8]) -> bool {
     let lines = lines::split(head, 0).map(|line| line.text).filter(|line| !line.starts_with(b"#"));
-    let lines: Vec<_> = lines.skip_while(|line| line.trim_ascii().is_empty()).take(MOST_LINES_ABOVE).collect();
+    let lines: Vec<_> = lines.skip_while(|line| line.trim_ascii().is_empty()).take(LINES_TRIED).collect();
     let frame = |text: &[u8]| FrameLine::parse(&String::from_utf8_lossy(text)).map(|frame| frame.module.is_some());
     let starts_sample = |(index, line): (usize, &&[u8])| {
         let next = lines.get(index + 1).filter(|next| next.first().is_some_and(u8::is_ascii_whitespace));
@@ -49,7 +51,7 @@ fn recognises(head: &[u8]) -> bool {
                 has_chain
                     || !header.event.is_empty()
                     || header.payload.starts_with(b"PERF_RECORD_")
-                    || frame(header.payload) == Some(true)
+                    || frame(header.payload).is_some()
             }
             Some(header) => has_chain || !header.event.is_empty() && frame(header.payload) == Some(true),
             None => false,
@@ -57,7 +59,10 @@ fn recognises(head: &[u8]) -> bool {
     };
     let has_header = head.starts_with(b"# ========") && memmem::find(head, b"# captured on").is_some();
     let is_json = lines.first().is_some_and(|line| matches!(line.trim_ascii(), [b'{', ..] | [b'['] | [b'[', b'{', ..]));
-    has_header && lines.is_empty() || !is_json && lines.iter().enumerate().any(starts_sample)
+    let samples = lines.iter().enumerate().filter(|&line| starts_sample(line)).count();
+    // perf's warnings come first when both of its outputs go to one file, but source code may quote a sample.
+    let in_chains = lines.iter().filter(|line| line.trim_ascii().is_empty() || frame(line).is_some()).count();
+    has_header && lines.is_empty() || !is_json && samples > 0 && (samples + in_chains) * 3 > lines.len()
 }
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
@@ -114,6 +119,9 @@ impl Script<'_> {
         let text = line.text;
         if text.trim_ascii().is_empty() {
             return self.end_sample();
+        }
+        if UNUSED_LINES.iter().any(|start| text.starts_with(start)) && Header::with_time(text).is_none() {
+            return;
         }
         let is_indented = text[0].is_ascii_whitespace();
         let may_be_frame = is_indented && self.open.as_ref().is_some_and(|open| !open.has_own_frame);
