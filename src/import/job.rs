@@ -30,6 +30,12 @@ impl<'a> Job<'a> {
         Box::pin(Metered { stream, done: self.done.clone() })
     }
 
+    /// As [`Self::breathe`], for a file that is read by seeking.
+    pub async fn advance(&self, bytes: u64) {
+        self.done.set(self.done.get() + bytes);
+        self.breathe().await;
+    }
+
     /// Reports progress and lets a cancellation arrive. Call it after each piece of a file.
     pub async fn breathe(&self) {
         self.pace.set_done(self.done.get(), self.total.get());

@@ -9,12 +9,17 @@ use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
 use crate::{
-    akita, attachments, chrome, csv_table, firefox, folded, meshmetrics, perf, perfetto, pprof, speedscope, sqlite,
+    akita, attachments, chrome, csv_table, ctf, firefox, folded, ftrace, lscpu, meshmetrics, perf, perfetto, pprof,
+    speedscope, sqlite, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &sqlite::FORMAT,
+    &trace_dat::FORMAT,
+    &ctf::FORMAT,
+    &ftrace::PAGE,
+    &ftrace::TEXT,
     &akita::CSV_FORMAT,
     &akita::JSON_FORMAT,
     &meshmetrics::FORMAT,
@@ -29,6 +34,7 @@ pub const FORMATS: &[&Format] = &[
     &firefox::FORMAT,
     &perf::script::FORMAT,
     &chrome::CPU_PROFILE,
+    &lscpu::FORMAT,
     &folded::FORMAT,
     // After all other JSON, because it has to try any: `traceEvents` may come after megabytes of other data.
     &chrome::FORMAT,

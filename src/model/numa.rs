@@ -8,9 +8,6 @@ use std::str::FromStr;
 pub struct NumaMap(BTreeMap<u16, u16>);
 
 impl NumaMap {
-    /// The key of the setting that supplies a map.
-    pub const SETTING: &str = "numa";
-
     /// From each node's number and its CPUs as the kernel lists them, such as `0-3,8`. `None` if they make no map.
     pub fn from_nodes<List: AsRef<str>>(nodes: impl IntoIterator<Item = (u32, List)>) -> Option<Self> {
         let text: Vec<_> = nodes.into_iter().map(|(node, cpus)| format!("{node}:{}", cpus.as_ref())).collect();

@@ -158,20 +158,6 @@ impl Schedule {
     pub fn cpu(&self, number: u16) -> Option<&CpuSchedule> {
         Some(&self.cpus[self.cpus.binary_search_by_key(&number, |cpu| cpu.number).ok()?])
     }
-
-    /// Whether both show the same switches, as a binary recording and the text printed from it do.
-    pub fn has_same_switches(&self, other: &Self) -> bool {
-        const ROUNDING: i64 = 1000;
-        fn switching(schedule: &Schedule) -> impl Iterator<Item = &CpuSchedule> {
-            schedule.cpus.iter().filter(|cpu| !cpu.switches.is_empty())
-        }
-        let shape = |cpu: &CpuSchedule| (cpu.number, cpu.switches.len());
-        switching(self).next().is_some()
-            && switching(self).map(shape).eq(switching(other).map(shape))
-            && switching(self).zip(switching(other)).all(|(ours, theirs)| {
-                ours.switches.iter().zip(theirs.switches.iter()).all(|(a, b)| (a.ts - b.ts).abs() <= ROUNDING)
-            })
-    }
 }
 
 impl CpuSchedule {

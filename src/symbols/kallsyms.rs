@@ -62,13 +62,17 @@ impl<'a> Kallsyms<'a> {
 
     /// The name of the function at a recorded address, and how far into it that is.
     pub fn function(&self, module: &Module, address: u64, slide: u64) -> Option<(&'a str, u64)> {
-        /// The last symbol of a module is not followed by one that ends it.
-        const LARGEST_FUNCTION: u64 = 1 << 20;
         // Modules move on their own, so only the file of the same boot knows them.
         if slide != 0 && module.kind != ModuleKind::Kernel {
             return None;
         }
-        let address = address.wrapping_add(slide);
+        self.function_at(address.wrapping_add(slide))
+    }
+
+    /// As [`Self::function`], for an address of the same boot.
+    pub fn function_at(&self, address: u64) -> Option<(&'a str, u64)> {
+        /// The last symbol of a module is not followed by one that ends it.
+        const LARGEST_FUNCTION: u64 = 1 << 20;
         let before = &self.0[..self.0.partition_point(|entry| entry.address <= address)];
         let start = before.last()?.address;
         // Of several names for one address, perf shows the last.

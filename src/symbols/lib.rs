@@ -18,7 +18,7 @@ mod unwind;
 pub use demangle::demangle;
 pub use disassembly::{Instruction, Listing, disassemble};
 pub use elf::{Architecture, build_id_of};
-pub use kallsyms::is_kallsyms;
+pub use kallsyms::{Kallsyms, is_kallsyms};
 pub use matching::{binaries_for, missing_file};
 pub use perf_map::is_perf_map;
 pub use resolve::{jit_frames, resolve};

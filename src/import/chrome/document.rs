@@ -25,6 +25,7 @@ const LONGEST_VALUE: usize = 256 << 20;
 const LONGEST_EVENT_AFTER_RUNAWAYS: usize = 4 << 10;
 /// A bare list is taken for other JSON when this many objects lead it and none has a phase.
 const OBJECTS_TRIED: u64 = 100;
+const SYSTEM_TRACE: &str = "systemTraceEvents";
 
 pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let window = Window::over_text(input.stream(job), job).await;
@@ -136,10 +137,22 @@ impl Document<'_> {
         let member = self.attempt(LONGEST_VALUE, |bytes| {
             let (key, start) = if first == b'"' { scan::key(bytes, 0)? } else { return Err(Stop::Malformed) };
             let is_long = matches!(key, b"traceEvents" | b"samples") || is_profile && Profile::has_list(key);
-            let opens_list = is_long && bytes[start] == b'[';
-            Ok((unescape(key).into_owned(), start, if opens_list { None } else { Some(scan::value(bytes, start)?) }))
+            let is_streamed = is_long && bytes[start] == b'[' || key == SYSTEM_TRACE.as_bytes() && bytes[start] == b'"';
+            Ok((unescape(key).into_owned(), start, if is_streamed { None } else { Some(scan::value(bytes, start)?) }))
         });
         match member.await {
+            Ok((key, start, end)) if key == SYSTEM_TRACE => {
+                self.is_trace = true;
+                let (offset, Importer { builder, system_trace, .. }) = (self.window.offset(), &mut self.importer);
+                self.window.consume(end.unwrap_or(start + 1));
+                if end.is_some() {
+                    system_trace.skip(offset);
+                } else if !system_trace.read(&mut self.window, builder).await {
+                    builder.problems.add(CUT_OFF, self.window.offset());
+                    return Place::End;
+                }
+                Place::InObject
+            }
             Ok((key, start, None)) if key != "traceEvents" => {
                 self.window.consume(start + 1);
                 self.read_samples(key.as_bytes()).await

@@ -3,8 +3,6 @@
 use tracedrop_json::Value;
 use tracedrop_model::build::RunBuilder;
 
-use super::problems::SYSTEM_TRACE_NOT_READ;
-
 /// After a damaged last event, `]` and one of these show where the list ended.
 pub const KEYS_AFTER_EVENTS: [&str; 14] = [
     "baseTimeNanoseconds",
@@ -45,12 +43,6 @@ pub fn read(builder: &mut RunBuilder, key: String, value: Value, offset: u64) ->
         }
         "stackFrames" => {
             super::stack_frames::read(builder, value);
-            return true;
-        }
-        "systemTraceEvents" => {
-            if !value.bare().is_empty() {
-                builder.problems.add(SYSTEM_TRACE_NOT_READ, offset);
-            }
             return true;
         }
         _ => {}

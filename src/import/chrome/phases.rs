@@ -13,12 +13,14 @@ use super::event::{Event, Text, Time};
 use super::names::Names;
 use super::problems::*;
 use super::samples::Samples;
+use crate::ftrace::SystemTrace;
 
 /// A `dur` of -1 µs means that the slice never ended.
 const NEVER_ENDED: i64 = -1000;
 
 pub struct Importer<'a> {
     pub builder: &'a mut RunBuilder,
+    pub system_trace: SystemTrace,
     pub saw_phase: bool,
     pub without_phase: u64,
     /// Of the current event.
@@ -37,6 +39,7 @@ impl<'a> Importer<'a> {
     pub fn new(builder: &'a mut RunBuilder) -> Self {
         Self {
             builder,
+            system_trace: SystemTrace::default(),
             saw_phase: false,
             without_phase: 0,
             offset: 0,
@@ -54,6 +57,7 @@ impl<'a> Importer<'a> {
     pub fn finish(self) {
         self.samples.finish(self.builder);
         self.names.apply(self.builder);
+        self.system_trace.finish(self.builder);
     }
 
     /// Imports the whole events that lead `bytes`, which start at `offset` in the file. Returns how many bytes that
@@ -113,7 +117,11 @@ impl<'a> Importer<'a> {
     fn other_phase(&mut self, event: &Event, ts: i64, phase: u8) {
         match phase {
             b'i' | b'I' if event.name.raw == b"CpuProfile" => self.profile_event(event, ts),
-            b'i' | b'I' | b'R' | b'c' => self.instant(event, ts),
+            b'i' | b'I' | b'R' => self.instant(event, ts),
+            b'c' => {
+                event.args.into_iter().for_each(|args| self.system_trace.add_sync(ts, args));
+                self.instant(event, ts);
+            }
             b'C' => self.counter(event, ts),
             b's' | b't' | b'f' => self.flow(event, ts, phase),
             b'T' if event.id.or(event.id2).is_none() && event.dur != Time::Missing => self.thread_state(event, ts),

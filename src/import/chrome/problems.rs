@@ -14,7 +14,6 @@ problems! {
     STRAY_TEXT "stray_text" "There is text outside the trace's JSON. It was skipped.";
     MISSING_PHASE "missing_phase" "An event has no \"ph\". It was skipped.";
     UNKNOWN_PHASE "unsupported_phase" "Events such as memory dumps, contexts and id links are not shown.";
-    SYSTEM_TRACE_NOT_READ "system_trace_not_read" "The embedded system trace is not shown.";
     BAD_TIMESTAMP "bad_timestamp" "An event's \"ts\" is missing, no number, or too large to be microseconds. It was skipped.";
     BAD_DURATION "bad_duration" "An event's \"dur\" is no finite number of microseconds. The slice is taken as unfinished.";
     NEGATIVE_DURATION "negative_duration" "An event's \"dur\" is negative. The slice was given length 0.";

@@ -4,5 +4,6 @@
 
 pub mod data;
 mod recording;
+mod scheduler;
 pub mod script;
 mod threads;

@@ -8,6 +8,7 @@ use tracedrop_model::build::{EventKey, RunBuilder};
 use tracedrop_model::{CpuTime, Encoding, NumaMap, ProblemKind, Sample, SampledEvent, StackId, State};
 use tracedrop_protocol::table::Unit;
 
+use super::scheduler::SchedulerEvents;
 use super::threads::Threads;
 
 const LOST_SAMPLES: ProblemKind = ProblemKind {
@@ -36,6 +37,7 @@ pub struct EventFacts<'a> {
 pub struct Recording<'a> {
     pub builder: &'a mut RunBuilder,
     pub threads: Threads,
+    pub scheduler: SchedulerEvents,
     /// Execs and exits. They start and end a thread's time on a CPU, but only switch records tell the rest.
     edges: Vec<KernelEvent>,
     has_switches: bool,
@@ -46,21 +48,27 @@ pub struct Recording<'a> {
 
 impl<'a> Recording<'a> {
     pub fn new(builder: &'a mut RunBuilder) -> Self {
-        let (edges, losses, nodes) = Default::default();
-        Self { builder, threads: Threads::default(), edges, has_switches: false, losses, fingerprint: 0, nodes }
+        let (scheduler, edges, losses, nodes) = Default::default();
+        Self {
+            builder,
+            threads: Threads::default(),
+            scheduler,
+            edges,
+            has_switches: false,
+            losses,
+            fingerprint: 0,
+            nodes,
+        }
     }
 
     /// An entry of the header, under the key that `perf script --header` gives it.
     pub fn fact(&mut self, key: &str, value: &str) {
-        let run = &mut self.builder.run;
         let node = key.strip_prefix("node").and_then(|rest| rest.strip_suffix(" cpu list")?.parse().ok());
         self.nodes.extend(node.map(|node| (node, value.to_owned())));
         if key == "hostname" {
-            run.host = Some(value.to_owned());
+            self.builder.run.host = Some(value.to_owned());
         }
-        let mut json = String::new();
-        tracedrop_json::quote_into(&mut json, value);
-        run.metadata.push((key.to_owned(), run.args.add(json.as_bytes())));
+        crate::kernel::note(key, value, self.builder);
     }
 
     pub fn add_event(&mut self, facts: EventFacts) -> EventKey {
@@ -85,6 +93,7 @@ impl<'a> Recording<'a> {
     #[inline]
     pub fn notice(&mut self, at: Context) {
         if let Some(ts) = at.ts {
+            self.scheduler.notice(ts);
             let hash = FxBuildHasher.hash_one((ts / 1000, at.tid));
             self.fingerprint = self.fingerprint.wrapping_add(hash ^ hash >> 29);
         }
@@ -127,13 +136,15 @@ impl<'a> Recording<'a> {
 
     /// `richness` ranks the encodings of one recording.
     pub fn finish(self, richness: u32) {
-        let Self { builder, threads, edges, has_switches, losses, fingerprint, nodes } = self;
+        let Self { builder, threads, scheduler, edges, has_switches, losses, fingerprint, nodes } = self;
         threads.finish(builder);
         if has_switches {
             edges.into_iter().for_each(|edge| builder.kernel.push(edge));
         } else if builder.run.range.is_some() {
             edges.iter().for_each(|edge| builder.cover(edge.ts));
         }
+        let has_switches = has_switches || scheduler.has_switches;
+        scheduler.finish(builder);
         for (at, count, offset) in losses {
             match kernel_event(at, What::Lost(count.try_into().unwrap_or(u32::MAX))) {
                 Some(event) if has_switches => builder.kernel.push(event),

@@ -58,6 +58,8 @@ pub struct SampleRecord<'a> {
     /// With `-e '{a,b}:S'`: each member's running count and id, and how many words apart members are.
     pub counters: Option<(Words<'a>, usize)>,
     pub chain: Words<'a>,
+    /// A tracepoint's fields.
+    pub raw: &'a [u8],
     /// From, to and flags of each call, innermost first, with `--call-graph lbr`.
     pub calls: Words<'a>,
     registers: Words<'a>,
@@ -179,9 +181,10 @@ impl Attribute {
             let length = fields.u64()?;
             chain = fields.words(length)?;
         }
+        let mut raw = &[][..];
         if self.has(RAW) {
             let length = fields.u32()?;
-            fields.bytes(length.into())?;
+            raw = fields.bytes(length.into())?;
         }
         if self.has(BRANCH_STACK) {
             let count = fields.u64()?;
@@ -200,7 +203,7 @@ impl Attribute {
             let copy = fields.bytes(length)?;
             stack = &copy[..fields.u64()?.min(length) as usize];
         }
-        Some(SampleRecord { at, ip, period, counters, chain, calls, registers, stack })
+        Some(SampleRecord { at, ip, period, counters, chain, raw, calls, registers, stack })
     }
 
     fn counters<'a>(&self, fields: &mut Fields<'a>) -> Option<Option<(Words<'a>, usize)>> {

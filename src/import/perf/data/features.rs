@@ -3,7 +3,9 @@
 use super::fields::{Fields, Record};
 use super::memory::KERNEL;
 use super::records::Records;
+use crate::kernel::TracingData;
 
+pub const TRACING_DATA: u64 = 1;
 const BUILD_ID: u64 = 2;
 const NRCPUS: u64 = 7;
 const TOTAL_MEM: u64 = 10;
@@ -22,6 +24,7 @@ pub fn is_wanted(feature: u64) -> bool {
 pub fn read(feature: u64, section: &[u8], records: &mut Records) -> Option<()> {
     let (mut fields, recording) = (Fields(section), &mut records.recording);
     match feature {
+        TRACING_DATA => recording.scheduler.tracing = Some(TracingData::parse(section)?),
         BUILD_ID => {
             while let Ok(record) = Record::starting(fields.0) {
                 fields.bytes(record.size() as u64)?;

@@ -124,7 +124,9 @@ impl<'a> Records<'a> {
         let Some((counters, stride)) = sample.counters else {
             self.recording.notice(sample.at);
             self.recording.sample(key, sample.at, sample.period, stack);
-            return Some(());
+            let (name, Recording { scheduler, builder, .. }) =
+                (self.events[event].name.as_deref()?, &mut self.recording);
+            return scheduler.add_raw(name.as_bytes(), sample.at, sample.raw, stack, builder);
         };
         for (count, id) in counters.iter().step_by(stride).zip(counters.iter().skip(1).step_by(stride)) {
             let key = self.key(*self.event_of_id.get(&id)?)?;

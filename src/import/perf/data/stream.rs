@@ -38,6 +38,8 @@ enum Stop {
     Compressed,
     /// The last record is followed by so many bytes that are not part of it.
     Appendix(u64),
+    /// As an appendix, with the description of a pipe's tracepoints.
+    TracingData(u32),
 }
 
 impl<'a, 'b> Stream<'a, 'b> {
@@ -57,6 +59,18 @@ impl<'a, 'b> Stream<'a, 'b> {
                     Some(used) => window.consume(used),
                     None => break Some(DAMAGED),
                 },
+                Stop::TracingData(length) => {
+                    let length = (length as usize).min(super::LARGEST_SECTION as usize);
+                    while window.bytes().len() < length && window.fill().await {}
+                    let section = window.bytes().get(..length);
+                    if section
+                        .and_then(|section| features::read(features::TRACING_DATA, section, self.records))
+                        .is_none()
+                    {
+                        break Some(DAMAGED);
+                    }
+                    window.consume(length);
+                }
                 Stop::Appendix(mut left) => {
                     while left > 0 && (!window.bytes().is_empty() || window.fill().await) {
                         let part = left.min(window.bytes().len() as u64);
@@ -99,7 +113,7 @@ impl<'a, 'b> Stream<'a, 'b> {
                     _ => self.records.add(record, offset),
                 },
                 kind::FINISHED_ROUND => self.end_round(),
-                kind::TRACING_DATA => return (used, Stop::Appendix(Fields(record.body).u32().unwrap_or(0).into())),
+                kind::TRACING_DATA => return (used, Stop::TracingData(Fields(record.body).u32().unwrap_or(0))),
                 kind::AUXTRACE => return (used, Stop::Appendix(Fields(record.body).u64().unwrap_or(0))),
                 _ if self.description(record).is_none() => {
                     self.records.recording.builder.problems.add(MALFORMED_RECORD, offset)

@@ -14,6 +14,7 @@ use super::recording::{Context, EventFacts, Recording};
 use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
+use crate::kernel::EventIx;
 use crate::lines::{self, Line, Lines};
 use crate::registry::{Format, Reader};
 use crate::window::Window;
@@ -72,6 +73,7 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
         events: FxHashMap::default(),
         frequencies: FxHashMap::default(),
         open: None,
+        payload: Vec::new(),
         has_nanoseconds: false,
         has_pids: false,
     };
@@ -92,6 +94,8 @@ struct OpenSample {
     period: Option<u64>,
     /// Its header ends with the sampled address, which a chain would repeat.
     has_own_frame: bool,
+    /// If it tells about scheduling; with its offset.
+    tracepoint: Option<(EventIx, u64)>,
 }
 
 struct Script<'a> {
@@ -101,6 +105,8 @@ struct Script<'a> {
     frequencies: FxHashMap<String, u64>,
     /// The sample whose chain is being read.
     open: Option<OpenSample>,
+    /// Its fields, if it is such a tracepoint.
+    payload: Vec<u8>,
     has_nanoseconds: bool,
     has_pids: bool,
 }
@@ -188,7 +194,11 @@ impl Script<'_> {
         self.has_nanoseconds |= header.has_nanoseconds;
         self.has_pids |= at.pid > 0;
         let has_own_frame = !payload.is_empty() && !header.is_tracepoint() && self.chains.push(payload);
-        self.open = Some(OpenSample { event, at, period, has_own_frame });
+        let tracepoint = self.recording.scheduler.event(header.event, self.recording.builder).map(|event| {
+            payload.trim_ascii().clone_into(&mut self.payload);
+            (event, line.offset)
+        });
+        self.open = Some(OpenSample { event, at, period, has_own_frame, tracepoint });
     }
 
     fn event(&mut self, header: &Header) -> Option<EventKey> {
@@ -208,9 +218,12 @@ impl Script<'_> {
     }
 
     fn end_sample(&mut self) {
-        if let Some(OpenSample { event, at, period, .. }) = self.open.take() {
+        if let Some(OpenSample { event, at, period, tracepoint, .. }) = self.open.take() {
             let stack = self.chains.take(&mut self.recording.builder.stacks);
             self.recording.sample(event, at, period, stack);
+            if let Some((event, offset)) = tracepoint {
+                self.recording.scheduler.add_text(event, at, &self.payload, stack, offset, self.recording.builder);
+            }
         }
     }
 

@@ -125,7 +125,7 @@ impl Tasks {
         for life in &self.lives {
             if let Some(thread) = life.thread {
                 let thread = &mut run.threads[thread.index()];
-                thread.process = thread.process.or(life.process);
+                thread.process = life.process.or(thread.process);
                 rename(&mut thread.name, life.tid, life.name);
             }
             if let Some(process) = life.process.filter(|_| life.tid == life.pid) {

@@ -1,0 +1,171 @@
+//! Payloads as text: the kernel's `key=value` form, and the shorter ones of trace-cmd's plugins.
+//!
+//! A thread's name is any 15 bytes, spaces and `=` included, so it is found by the key that must follow it.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memmem, memrchr};
+
+use super::payload::{Field, Kind, Payload, add_member};
+
+const LONGEST_NAME: usize = 15;
+/// Keeps an end that is worked out from it within the model's limits.
+const LONGEST_CALL: i64 = 1 << 50;
+
+pub struct TextPayload<'a> {
+    whole: &'a [u8],
+    fields: [Option<&'a [u8]>; Field::COUNT],
+}
+
+/// A decimal that may be negative, and has nothing else.
+#[inline]
+pub fn integer(text: &[u8]) -> Option<i64> {
+    let (sign, digits) = if let [b'-', digits @ ..] = text { (-1, digits) } else { (1, text) };
+    if !(1..=18).contains(&digits.len()) {
+        return None;
+    }
+    let add = |value: i64, digit: &u8| digit.is_ascii_digit().then(|| value * 10 + i64::from(digit - b'0'));
+    digits.iter().try_fold(0, add).map(|value| sign * value)
+}
+
+/// The length of the name that leads `text` and is followed by `key`.
+#[inline(always)]
+fn name_length<const N: usize>(text: &[u8], key: &[u8; N]) -> Option<usize> {
+    let ends_here = |&at: &usize| text[at] == b' ' && text[at..].first_chunk() == Some(key);
+    // A name may hold the key itself. It is longer than the kernel's where its bytes have been replaced or escaped.
+    (0..text.len().min(LONGEST_NAME + 1)).rfind(ends_here).or_else(|| memmem::find(text, key))
+}
+
+impl<'a> TextPayload<'a> {
+    #[inline]
+    pub fn new(whole: &'a [u8]) -> Self {
+        Self { whole, fields: [None; Field::COUNT] }
+    }
+
+    #[inline]
+    fn set(&mut self, field: Field, value: &'a [u8]) {
+        self.fields[field as usize] = Some(value);
+    }
+
+    /// Finds the fields that an event of this kind is asked for.
+    #[inline]
+    pub fn split(&mut self, kind: Kind) {
+        let whole = self.whole;
+        match kind {
+            Kind::Other | Kind::Stack | Kind::InterruptExit | Kind::SystemCallEntry | Kind::SystemCallExit => None,
+            Kind::Switch if !whole.starts_with(b"prev_comm=") => self.split_plugin_switch(),
+            Kind::Wake(_) if !whole.starts_with(b"comm=") => self.split_plugin_wake(),
+            Kind::Marker => {
+                self.set(Field::Message, message(whole));
+                None
+            }
+            Kind::NumberedSystemCall if whole.starts_with(b"NR ") => {
+                whole[3..].split(|&byte| byte == b' ').next().map(|number| self.set(Field::Id, number))
+            }
+            Kind::FunctionEntry if !whole.starts_with(b"func=") => memchr(b'|', whole).and_then(|bar| {
+                let call = whole[bar + 1..].trim_ascii();
+                call.split(|&byte| byte == b'(').next().map(|function| self.set(Field::Function, function))
+            }),
+            _ => self.split_pairs(),
+        };
+    }
+
+    #[inline]
+    fn split_pairs(&mut self) -> Option<()> {
+        let mut rest = self.whole;
+        loop {
+            let end = rest.iter().position(|&byte| byte == b'=' || byte == b' ')?;
+            let (field, is_key) = (Field::of(&rest[..end]), rest[end] == b'=');
+            rest = &rest[end + 1..];
+            let length = match field {
+                _ if !is_key => continue,
+                Some(Field::Comm) => name_length(rest, b" pid=")?,
+                Some(Field::PrevComm) => name_length(rest, b" prev_pid=")?,
+                Some(Field::NextComm) => name_length(rest, b" next_pid=")?,
+                Some(Field::ChildComm) => name_length(rest, b" child_pid=")?,
+                Some(Field::Name) => rest.len(),
+                _ => rest.iter().position(|&byte| byte == b' ').unwrap_or(rest.len()),
+            };
+            if let Some(field) = field {
+                self.set(field, &rest[..length]);
+            }
+            rest = rest.get(length + 1..)?;
+        }
+    }
+
+    /// `NAME:TID [PRIORITY] STATE ==> NAME:TID [PRIORITY]`
+    fn split_plugin_switch(&mut self) -> Option<()> {
+        let whole = self.whole;
+        let (prev, state, arrow) = memchr::memchr_iter(b'>', whole).find_map(|arrow| {
+            let left = whole[..arrow].strip_suffix(b" ==")?;
+            let space = memrchr(b' ', left)?;
+            Some((plugin_task(&left[..space])?, &left[space + 1..], arrow))
+        })?;
+        let next = plugin_task(whole[arrow + 1..].strip_prefix(b" ")?)?;
+        let fields = [Field::PrevComm, Field::PrevTid, Field::PrevPriority];
+        let fields = fields.into_iter().chain([Field::NextComm, Field::NextTid, Field::NextPriority, Field::PrevState]);
+        fields.zip(prev.into_iter().chain(next).chain([state])).for_each(|(field, value)| self.set(field, value));
+        Some(())
+    }
+
+    /// `NAME:TID [PRIORITY] success=1 CPU:003`, with or without the last two.
+    fn split_plugin_wake(&mut self) -> Option<()> {
+        let (task, rest) = self.whole.split_at(memrchr(b']', self.whole)? + 1);
+        let [name, tid, _] = plugin_task(task)?;
+        self.set(Field::Comm, name);
+        self.set(Field::Tid, tid);
+        self.set(Field::TargetCpu, &rest[memrchr(b':', rest)? + 1..]);
+        Some(())
+    }
+}
+
+/// The parts of `NAME:TID [PRIORITY]`.
+fn plugin_task(text: &[u8]) -> Option<[&[u8]; 3]> {
+    let bracket = memrchr(b'[', text)?;
+    let priority = text[bracket + 1..].strip_suffix(b"]")?;
+    let left = text[..bracket].strip_suffix(b" ")?;
+    let colon = memrchr(b':', left)?;
+    integer(&left[colon + 1..]).and(integer(priority))?;
+    Some([&left[..colon], &left[colon + 1..], priority])
+}
+
+/// trace-cmd puts the writer's function, or its address, before a marker.
+fn message(text: &[u8]) -> &[u8] {
+    let after = |separator: &[u8]| memmem::find(text, separator).map(|at| &text[at + separator.len()..]);
+    match text {
+        [b'i', b'p', b'=', ..] => after(b" buf="),
+        [b'0', b'x', b'f' | b'c', ..] => after(b": "),
+        _ => text.strip_prefix(b"tracing_mark_write: "),
+    }
+    .unwrap_or(text)
+}
+
+impl Payload for TextPayload<'_> {
+    #[inline(always)]
+    fn integer(&self, field: Field) -> Option<i64> {
+        integer(self.fields[field as usize]?)
+    }
+
+    #[inline(always)]
+    fn text(&self, field: Field) -> Option<&[u8]> {
+        self.fields[field as usize]
+    }
+
+    fn describe(&self, json: &mut String) {
+        match self.whole.strip_prefix(b"-> ") {
+            Some(result) => add_member(json, "result", Err(result)),
+            None if self.whole.is_empty() => {}
+            None => add_member(json, "fields", Err(self.whole)),
+        }
+    }
+
+    fn symbol(&self, field: Field) -> Option<Cow<'_, str>> {
+        self.text(field)?.split(|&byte| byte == b'+').next().map(String::from_utf8_lossy)
+    }
+
+    /// From `+ 12.500 us |  function();`
+    fn leaf_duration(&self) -> Option<i64> {
+        let microseconds = self.whole[..memmem::find(self.whole, b" us ")?].rsplit(|&byte| byte == b' ').next()?;
+        tracedrop_json::scaled(microseconds, 3).filter(|duration| (0..LONGEST_CALL).contains(duration))
+    }
+}

@@ -1,0 +1,61 @@
+//! The output of `lscpu` or `numactl --hardware`, for the NUMA map that most scheduler recordings lack.
+
+use tracedrop_model::NumaMap;
+use tracedrop_protocol::sched::NUMA_SETTING;
+use tracedrop_protocol::session::Role;
+
+use crate::input::Input;
+use crate::loader::Loader;
+use crate::registry::{Format, Reader};
+
+pub const FORMAT: Format = Format {
+    name: "lscpu",
+    recognises: |head| !node_lists(&String::from_utf8_lossy(head)).is_empty(),
+    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
+};
+
+async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+    for input in inputs {
+        let head = input.head().await.unwrap_or_default();
+        let role = match NumaMap::from_nodes(node_lists(&String::from_utf8_lossy(&head))) {
+            Some(map) => {
+                loader.trace.settings.insert(NUMA_SETTING.into(), map.to_string());
+                Role::Companion
+            }
+            None => Role::Unreadable("its NUMA nodes do not each have a list of CPUs of their own".into()),
+        };
+        loader.trace.sources.push(input.source(role));
+    }
+}
+
+/// Nodes and CPUs, from either layout.
+fn node_lists(text: &str) -> Vec<(u32, &str)> {
+    let listed: Vec<_> = text.lines().filter_map(node_line).collect();
+    if listed.is_empty() { node_column(text).unwrap_or_default() } else { listed }
+}
+
+/// `NUMA node0 CPU(s): 0-3` in any language, or `node 0 cpus: 0 1 2 3`.
+fn node_line(line: &str) -> Option<(u32, &str)> {
+    let (label, cpus) = line.split_once([':', '：'])?;
+    let is_about_node =
+        label.contains("NUMA") && !label.contains('"') || label.starts_with("node ") && label.ends_with(" cpus");
+    let is_list = cpus.chars().all(|letter| letter.is_ascii_digit() || letter.is_whitespace() || ",-".contains(letter));
+    let node = label.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok());
+    Some((node.filter(|_| is_about_node && is_list)?, cpus))
+}
+
+/// `lscpu -e` and `lscpu -p` have a row for each CPU.
+fn node_column(text: &str) -> Option<Vec<(u32, &str)>> {
+    fn cells(line: &str) -> Vec<&str> {
+        let line = line.trim_start_matches(['#', ' ']);
+        if line.starts_with("CPU,") || !line.contains(' ') {
+            line.split(',').collect()
+        } else {
+            line.split_whitespace().collect()
+        }
+    }
+    let mut rows = text.lines().map(cells);
+    let header = rows.by_ref().take(10).find(|cells| cells.first() == Some(&"CPU"))?;
+    let column = header.iter().position(|name| name.eq_ignore_ascii_case("node"))?;
+    Some(rows.filter_map(|cells| Some((cells.get(column)?.parse().ok()?, cells[0]))).collect())
+}
