@@ -114,7 +114,14 @@ test("a full link has the top level, a tooltip and a pin", async (t) => {
   assert.match(await mesh.page.getByRole("tooltip").innerText(), /\[0\]\[0\] → \[0\]\[1\]\s+Utilisation\s+100.0%/);
   await mesh.page.mouse.down();
   await mesh.page.mouse.up();
-  await mesh.page.getByRole("region", { name: "Link [0][0] → [0][1]" }).getByText("1,000 flits").waitFor();
+  const pin = mesh.page.getByRole("region", { name: "Link [0][0] → [0][1]" });
+  await pin.getByText("1,000 flits").waitFor();
+
+  await mesh.button("Unpin").click();
+  await pin.waitFor({ state: "detached" });
+  await mesh.page.getByRole("tab", { name: "Overview" }).click();
+  await mesh.page.getByRole("list", { name: "Findings" }).getByRole("button", { name: /Mesh/ }).click();
+  await pin.waitFor();
 });
 
 test("settings recount, a bad one is explained, and the export opens as the same run", async (t) => {

@@ -45,6 +45,13 @@ impl Link {
         (source.distance(target) == 1).then_some(Self { source, target })
     }
 
+    /// The first link that `text` displays.
+    pub fn named_in(text: &str) -> Option<Self> {
+        let mut numbers = text.split('[').skip(1).map(|rest| rest.split_once(']')?.0.parse().ok());
+        let mut tile = || Some(Tile::new(numbers.next()??, numbers.next()??));
+        Self::between(tile()?, tile()?)
+    }
+
     pub fn reversed(self) -> Self {
         Self { source: self.target, target: self.source }
     }

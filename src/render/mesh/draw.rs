@@ -52,11 +52,17 @@ impl Heat {
         if self.layout.cell() >= COUNTS_FROM {
             links.into_iter().for_each(|(_, link, flits)| self.draw_count(surface, theme, link, flits));
         }
-        self.draw_rulers(surface, theme);
+        if !self.names_tiles() {
+            self.draw_rulers(surface, theme);
+        }
     }
 
     fn level(&self, flits: f64) -> Level {
         Level::of(flits / self.capacity)
+    }
+
+    fn names_tiles(&self) -> bool {
+        self.layout.side == 1 && self.layout.node_size() >= NAMES_FROM
     }
 
     fn corners(&self) -> (Point, Point) {
@@ -86,7 +92,7 @@ impl Heat {
         };
         self.blocks().for_each(|tile| surface.fill_rect(self.layout.node(tile), theme.border));
         self.blocks().for_each(|tile| surface.fill_rect(grown(self.layout.node(tile), -1.0), fill(tile)));
-        for tile in self.blocks().filter(|_| self.layout.node_size() >= NAMES_FROM) {
+        for tile in self.blocks().filter(|_| self.names_tiles()) {
             let style = TextStyle::label(theme.text).aligned(Align::Center);
             surface.label(&format!("{},{}", tile.row, tile.column), self.layout.node(tile), style);
         }

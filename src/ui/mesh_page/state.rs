@@ -1,11 +1,14 @@
 //! What the parts of the Mesh page share.
+//!
+//! A memo that is first read in the middle of an update is stale, so closures read every memo before any early return.
 
 use std::ops::Range;
 use std::rc::Rc;
 
 use tracedrop_protocol::RunId;
+use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::mesh::{
-    Basis, Counting, DescribeMesh, Facet, Filter, FindMeshTask, GetLinkLoads, LinkLoads, MeshInfo, Part, Period,
+    Basis, Counting, DescribeMesh, Facet, Filter, FindMeshTask, GetLinkLoads, Link, LinkLoads, MeshInfo, Part, Period,
     Traffic,
 };
 use tracedrop_protocol::session::Summary;
@@ -72,7 +75,7 @@ impl Mesh {
             info.get_clone().map_or(0..0, |info| info.frames_in(app.selection.with(|selection| selection.range)))
         });
         let period =
-            create_selector(move || Some(Period { traffic: traffic.get_clone()?, frames: frames.get_clone() }));
+            create_selector(move || Some(Period { frames: frames.get_clone(), traffic: traffic.get_clone()? }));
         let mesh = Self {
             app,
             chosen_run,
@@ -98,7 +101,21 @@ impl Mesh {
             mesh.pins.set(Vec::new());
             mesh.marked.set(Vec::new());
         }));
+        create_effect(move || {
+            if let Some(finding) = app.finding.get_clone().filter(|finding| finding.page == super::PAGE.name) {
+                spawn(async move { mesh.explain(&finding) });
+            }
+        });
         mesh
+    }
+
+    fn explain(self, finding: &Finding) {
+        self.chosen_run.set(Some(finding.run));
+        self.counting.set(Counting::Physical);
+        self.filter.set(Filter::default());
+        if let Some(link) = Link::named_in(&finding.title) {
+            self.pin(Part::Link(link));
+        }
     }
 
     pub fn layout(self) -> Option<MeshLayout> {

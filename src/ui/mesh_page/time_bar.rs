@@ -44,14 +44,14 @@ impl HistoryChart {
         let chart = Chart::new(ChartAxis::default());
         create_effect(on(mesh.run, move || chart.axis.reset(None)));
         let query = create_query(move || {
-            let frames = frames_in(&*mesh.info.get_clone()?, chart.axis.zoom());
-            let (period, most_bars) =
-                (Period { traffic: mesh.traffic.get_clone()?, frames }, chart.buckets()? / PIXELS_PER_BAR);
+            let (info, traffic) = mesh.info.get_clone().zip(mesh.traffic.get_clone())?;
+            let period = Period { traffic, frames: frames_in(&info, chart.axis.zoom()) };
+            let most_bars = chart.buckets()? / PIXELS_PER_BAR;
             Some(GetTrafficHistory { period, part, stacked_by: mesh.stacked_by.get(), most_bars })
         });
         let selected = create_selector(move || {
-            mesh.app.selection.with(|selection| selection.range)?;
-            Some(span_of(mesh.info.get_clone()?.time_of(&mesh.frames.get_clone())))
+            let (frames, info) = (mesh.frames.get_clone(), mesh.info.get_clone()?);
+            mesh.app.selection.with(|selection| selection.range).map(|_| span_of(info.time_of(&frames)))
         });
         let select = Rc::new(move |span| {
             on_brush();
@@ -64,7 +64,7 @@ impl HistoryChart {
     /// In flits a frame, or with [`Unit::Share`] as utilisation.
     pub fn view(self, name: &'static str, unit: Unit) -> View {
         self.chart.view(name, move || {
-            let (history, info) = (self.history.get_clone()?, self.mesh.info.get_clone()?);
+            let (history, info) = self.history.get_clone().zip(self.mesh.info.get_clone())?;
             let starts = (0..history.saturation.len()).map(|bar| info.time_of(&history.bar_frames(bar)).start);
             let xs = starts.chain([info.time_of(&history.frames).end]).map(|x| x as f64).collect();
             let scale = if unit == Unit::Share { history.capacity } else { 1.0 };

@@ -39,8 +39,9 @@ pub fn view(mesh: Mesh) -> View {
     let picture = Picture { mesh, heat, pointer, hovered, press: create_signal(None) };
     picture.bind_keys();
     create_effect(move || {
+        let tip = heat.get_clone().zip(hovered.get()).and_then(|(heat, part)| picture.tip(&heat, part));
         let Some((_, in_window)) = pointer.get() else { return };
-        hovered.get().and_then(|part| picture.tip(part)).map_or_else(hide_tooltip, |tip| show_tooltip(in_window, tip));
+        tip.map_or_else(hide_tooltip, |tip| show_tooltip(in_window, tip));
     });
 
     let canvas = mesh
@@ -102,8 +103,8 @@ impl Picture {
         }
     }
 
-    fn tip(self, part: Part) -> Option<Tip> {
-        let (heat, info) = (self.heat.get_clone()?, self.mesh.info.get_clone()?);
+    fn tip(self, heat: &Heat, part: Part) -> Option<Tip> {
+        let info = self.mesh.info.get_clone()?;
         let (load, side) = (heat.load(part), heat.layout.side);
         let about = if info.basis == Basis::Estimate { "≈ " } else { "" };
         let share = |flits: f64| format!("{about}{}", format::share(flits / heat.capacity));
