@@ -26,6 +26,20 @@ export async function measureAggregates(page) {
 }
 
 /**
+ * The views of the Hotspots page share one call tree, so the first to ask pays for it.
+ * @param {Page} page
+ * @returns {Promise<import("./types.js").Figures>}
+ */
+export async function measureHotspots(page) {
+  /** @type {import("./types.js").Figures} */
+  const figures = {};
+  for (const name of ["Hotspots", "Bottom-up", "Top-down", "Callers and callees"]) {
+    figures[`${name.toLowerCase()} ms`] = await page.getByRole("tab", { name }).evaluate(timeClick);
+  }
+  return figures;
+}
+
+/**
  * Runs in the page. From a click until all that follows from it is on screen.
  * @param {HTMLElement | SVGElement} control
  */

@@ -1,3 +1,4 @@
+import { measureHotspots } from "../aggregates.mjs";
 import { generateWith } from "../python.mjs";
 import { perfetto, speedscope } from "../viewers.mjs";
 
@@ -16,6 +17,7 @@ export default [
     generate: (path, megabytes) => generateWith("make_perf.py", "script", megabytes, path),
     totals,
     queries: {},
+    measure: measureHotspots,
     peer: speedscope,
   },
   {
@@ -25,6 +27,7 @@ export default [
     generate: (path, megabytes) => generateWith("make_perf.py", "data", megabytes, path),
     totals,
     queries: {},
+    measure: measureHotspots,
     peer: perfetto,
   },
 ];

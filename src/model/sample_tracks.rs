@@ -21,6 +21,8 @@ const MOST_FRAMES: usize = 12_000_000;
 #[derive(Clone, Default)]
 pub struct StackTracks {
     tracks: Vec<(ThreadIx, TrackIx)>,
+    /// The counter of all threads together, or of the only one.
+    cpu_use: Option<TrackIx>,
     /// The symbols that they were last filled with, and the number of functions that those gave.
     drawn_with: Option<(Vec<Binding>, usize)>,
 }
@@ -53,6 +55,7 @@ impl Run {
                 }
             };
             self.each_stint(add, pace).await;
+            self.stack_tracks.cpu_use = (!threads.is_empty()).then_some(TrackIx(self.tracks.len() as u32));
             if threads.len() > 1 {
                 let total = Usage((0..).zip(total).collect());
                 self.add_derived("Busy CPUs".into(), None, TrackData::Counter(total.points(range, width)));
@@ -74,6 +77,11 @@ impl Run {
         if self.totals().slices > 0 {
             self.draw_stacks(pace).await;
         }
+    }
+
+    /// The CPU use of all sampled threads over time: in CPUs, or in percent if there is one thread.
+    pub fn cpu_use(&self) -> Option<&Column<Point>> {
+        self.tracks[self.stack_tracks.cpu_use?.index()].points()
     }
 
     fn sample_track_name(&self, thread: ThreadIx, content: &str) -> String {

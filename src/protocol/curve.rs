@@ -154,6 +154,8 @@ pub struct Plot {
     /// For each x, if the axis has labels.
     pub labels: Vec<String>,
     pub series: Vec<Series>,
+    /// For series whose colour has a meaning: which of the theme's each has, or `None` for grey.
+    pub colors: Vec<Option<usize>>,
     /// Of the whole curve.
     pub extent: Span,
     /// The points in the span, before any were left out.
@@ -182,6 +184,7 @@ impl Plot {
             x_name: x_name.into(),
             xs,
             labels: Vec::new(),
+            colors: Vec::new(),
             series,
             extent,
             count,

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use sycamore::prelude::*;
+use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::search::TextSearch;
@@ -51,6 +52,8 @@ pub struct App {
     pub curve: Signal<Option<CurveSource>>,
     /// What the Flame graph and Hotspots pages show.
     pub profile: Signal<ProfileChoice>,
+    /// A function whose source and assembly are wanted. It waits here until the Hotspots page takes it.
+    pub opening_code: Signal<Option<Frame>>,
     /// The finding that the user last followed to its page.
     pub finding: Signal<Option<Finding>>,
     /// The name of the page in front.
@@ -76,6 +79,7 @@ impl App {
             search: create_signal(TextSearch::default()),
             curve: create_signal(None),
             profile: create_signal(ProfileChoice::default()),
+            opening_code: create_signal(None),
             finding: create_signal(None),
             tab: create_signal(""),
             theme,

@@ -14,7 +14,6 @@ pub const PAGE: Page = Page {
 
 fn view() -> View {
     let bar = ProfileBar::new(false);
-    let graph = FlameGraph::new(move || bar.source())
-        .view("No sample, and no slice with a duration, passes the selection and the filters. Widen or clear them.");
-    (div().class("toolbar profile-toolbar").children(bar.view()), graph).into()
+    let advice = "No sample, and no slice with a duration, passes the selection and the filters. Widen or clear them.";
+    FlameGraph::new(move || bar.source()).view_with(bar.view(), advice)
 }

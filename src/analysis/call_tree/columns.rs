@@ -31,7 +31,7 @@ pub(super) fn bottom_up(calls: &Calls, grouping: Grouping) -> Vec<Column> {
     match &calls.breakdown {
         Some(breakdown) => columns.extend(breakdown.columns.iter().map(|(weighting, info)| {
             let description = format!("{}, in the function itself", info.description);
-            (Field::Cost(*weighting), ColumnInfo { bar: weighting.is_band(), description, ..info.clone() }.with_sum())
+            (Field::Cost(*weighting), ColumnInfo { description, ..info.clone() }.with_sum())
         })),
         None => columns.extend([own(calls), count(calls)].map(|(field, info)| (field, info.with_sum()))),
     }

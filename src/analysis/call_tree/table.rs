@@ -89,7 +89,9 @@ impl CallTable {
         shape: TreeShape,
         top: impl FnOnce(&Self) -> Vec<Row>,
     ) -> Self {
-        let (fields, columns) = columns.into_iter().chain([(Field::Subject, ColumnInfo::hidden("Subject"))]).unzip();
+        // With a unit it is no part of the key that keeps a row open, which its title is enough for.
+        let subject = ColumnInfo { unit: Unit::Bytes, ..ColumnInfo::hidden("Subject") };
+        let (fields, columns) = columns.into_iter().chain([(Field::Subject, subject)]).unzip();
         let table = Self { whole: calls.total(), calls, shape, fields, columns, top_rows: 0, rows: RefCell::default() };
         let rows = top(&table);
         Self { top_rows: rows.len(), rows: rows.into(), ..table }

@@ -103,6 +103,7 @@ impl Points {
         });
         let (strings, labels) = &self.labels;
         Plot {
+            colors: Vec::new(),
             axis: info.axis,
             x_name: if let XColumn::Column(column) = info.x { columns[column].name.clone() } else { "Row".into() },
             xs: pick(xs),

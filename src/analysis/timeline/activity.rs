@@ -25,7 +25,22 @@ const SCAN_ADVANTAGE: usize = 16;
 pub(super) async fn activity(trace: &Trace, node: Option<Node>, buckets: Buckets, pace: &Pace) -> Vec<u32> {
     // From each bucket to the next, the change in the count.
     let mut changes = vec![0i32; buckets.count as usize + 2];
-    for open in tracks_under(trace, node) {
+    // Samples are no slices, and a counter that holds still has no points, so a profile shows its CPU use.
+    let profiles = trace.runs().iter().filter(|run| node.is_none() && run.totals().slices == 0);
+    let profiles: Vec<_> = profiles.filter_map(|run| Some((run, run.cpu_use()?))).collect();
+    for (run, points) in &profiles {
+        let own = buckets.shifted(-run.shift());
+        for bucket in 0..own.count {
+            let middle = own.edge(bucket).saturating_add(own.width / 2);
+            let point = points.partition_point(|point| point.ts <= middle).checked_sub(1);
+            let point = point.filter(|_| run.range.is_some_and(|range| range.contains(middle)));
+            let level = point.map_or(0, |point| (points[point].value * 100.0) as i32);
+            changes[bucket as usize] += level;
+            changes[bucket as usize + 1] -= level;
+        }
+    }
+    let is_counted = |open: &OpenTrack| profiles.iter().all(|(run, _)| run.id != open.run.id);
+    for open in tracks_under(trace, node).into_iter().filter(is_counted) {
         if pace.is_due(add_track(&mut changes, open, buckets.shifted(-open.run.shift()))) {
             pace.pause().await;
         }

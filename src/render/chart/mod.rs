@@ -221,7 +221,8 @@ impl ChartLayout {
 }
 
 pub fn series_color(plot: &Plot, series: usize, theme: &Theme) -> Color {
-    if plot.series[series].is_reference { theme.muted } else { theme.series(series) }
+    let usual = (!plot.series[series].is_reference).then_some(series);
+    plot.colors.get(series).copied().unwrap_or(usual).map_or(theme.muted, |color| theme.series(color))
 }
 
 fn circle(center: Point, radius: f64) -> [Point; 16] {

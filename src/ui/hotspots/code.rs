@@ -68,23 +68,28 @@ pub(super) fn view(page: Hotspots) -> View {
     let this = CodeView { page, code: create_selector(move || query.reply()), wanted: create_signal(None) };
     let (code, panes, hot) =
         (this.code, create_selector(move || this.panes()), create_selector(move || this.hot_spots()));
+    // Each of these reads all its inputs first: one that is first read in the middle of an update may be out of date.
     let spot = create_selector(move || {
-        let start = || Some(Spot::Line(code.get_clone()?.source.as_ref().ok()?.start?));
-        page.spot.get().or_else(start).or_else(|| hot.with(|hot| hot.first().copied()))
+        let (code, hottest) = (code.get_clone(), hot.with(|hot| hot.first().copied()));
+        page.spot.get().or_else(|| Some(Spot::Line(code?.source.as_ref().ok()?.start?))).or(hottest)
     });
     let instruction = create_selector(move || {
-        let Spot::Address(address) = spot.get()? else { return None };
-        code.get_clone()?.assembly.as_ref().ok()?.iter().find(|it| it.address == address).cloned()
+        let (code, spot) = code.get_clone().zip(spot.get())?;
+        code.assembly.as_ref().ok()?.iter().find(|it| Spot::Address(it.address) == spot).cloned()
     });
-    let line = create_selector(move || match spot.get()? {
-        Spot::Line(line) => Some(line),
-        Spot::Address(_) => instruction.get_clone()?.lines.last().copied(),
+    let line = create_selector(move || match (spot.get(), instruction.get_clone()) {
+        (Some(Spot::Line(line)), _) => Some(line),
+        (_, instruction) => instruction?.lines.last().copied(),
+    });
+    let place = create_selector(move || {
+        let (code, line) = code.get_clone().zip(line.get())?;
+        Some((code.source.as_ref().ok()?.path.clone(), line))
     });
 
     let pane = move |is_shown: fn(Panes) -> bool, make: fn(&Code) -> Option<Listing>| {
         let is_shown = create_selector(move || is_shown(panes.get()));
         move || {
-            let listing = make(&*code.get_clone().filter(|_| is_shown.get())?)?;
+            let listing = make(&*is_shown.get().then_some(code.get_clone())??)?;
             Some(untrack(|| listing::view(listing, spot, line, page.spot)))
         }
     };
@@ -103,7 +108,6 @@ pub(super) fn view(page: Hotspots) -> View {
     let body = div().class("fill hotspot-split").children((listings, nothing, query.status()));
 
     let name = move || query.answer().map(|(request, _)| request.function.to_string()).unwrap_or_default();
-    let place = create_selector(move || Some((code.get_clone()?.source.as_ref().ok()?.path.clone(), line.get()?)));
     let toolbar = div().class("toolbar").children((
         h2().class("ellipsis").title(name).children(name),
         span()

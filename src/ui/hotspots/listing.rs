@@ -53,8 +53,9 @@ struct Selection {
 
 impl Selection {
     fn holds(self, line: &Line) -> bool {
+        let selected_line = self.line.get();
         match (line.spot, self.spot.get()) {
-            (Some(Spot::Line(number)), _) => self.line.get() == Some(number),
+            (Some(Spot::Line(number)), _) => selected_line == Some(number),
             (Some(_), Some(Spot::Line(number))) => line.from_lines.contains(&number),
             (own, spot) => own.is_some() && own == spot,
         }
@@ -86,7 +87,7 @@ pub(super) fn view(
     });
     let shown = use_shown();
     create_effect(move || {
-        if let Some(place) = current.get().filter(|_| shown.get()) {
+        if let (Some(place), true) = (current.get(), shown.get()) {
             on_mount(move || top.set(reveal(scroller, place)));
         }
     });

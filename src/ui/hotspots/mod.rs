@@ -10,11 +10,14 @@ mod usage;
 
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::hotspots::{self, GetHotspots};
+use tracedrop_protocol::profile::ProfileId;
 
+use crate::app::use_app;
 use crate::dom::prelude::*;
+use crate::dom::spawn;
 use crate::engine::{Query, create_query};
 use crate::pages::{Fit, Page};
-use crate::parts::profile_bar::ProfileBar;
+use crate::parts::profile_bar::{Material, ProfileBar};
 use crate::parts::tabs::{tab_list, tab_panel};
 
 pub const PAGE: Page = Page {
@@ -81,6 +84,7 @@ fn view() -> View {
     });
     let page = Hotspots { bar, tab, chosen, spot: create_signal(None), summary };
     create_effect(on(bar.material(), move || chosen.set(None)));
+    follow_other_pages(page);
     let tabs = tab_list("Hotspot views", || vec![SUMMARY, BOTTOM_UP, TOP_DOWN, CALLERS, SOURCE], tab);
     (
         div().class("toolbar hotspot-tabs").children((tabs, div().class("spacer"), bar.view())),
@@ -91,6 +95,24 @@ fn view() -> View {
         tab_panel(SOURCE, tab, move || code::view(page)),
     )
         .into()
+}
+
+fn follow_other_pages(page: Hotspots) {
+    let app = use_app();
+    create_effect(on(app.finding, move || {
+        if let Some(finding) = app.finding.get_clone().filter(|finding| finding.page == hotspots::PAGE) {
+            page.bar.reset(Material::Samples(ProfileId { run: finding.run, event: 0 }));
+            page.tab.set(SUMMARY);
+        }
+    }));
+    create_effect(on(app.opening_code, move || {
+        let Some(function) = app.opening_code.take_silent() else { return };
+        // With both to choose from, the flame graph starts on slices and this page on samples.
+        if app.profile.with(|choice| choice.material.is_none()) && app.summary.get_clone().has_slices() {
+            page.bar.reset(Material::Slices);
+        }
+        spawn(async move { page.show_code(function, None) });
+    }));
 }
 
 /// The inline style that gives an element a bar, as the grid's cells have.

@@ -79,7 +79,7 @@ pub(super) fn bottom_up(page: Hotspots) -> View {
         })
         .view(move || Some(BottomUp(source(), grouping.get())));
     let toolbar = div().class("toolbar").children((controls, hint("Double-click a function for its source")));
-    let stacks = pane(Side::Right, "the call stack", create_signal(380.0), stack_pane::view(page, source, *subject));
+    let stacks = pane(Side::Right, "the call stack", create_signal(340.0), stack_pane::view(page, source, *subject));
     div().class("hotspot-split").children((div().class("tab-panel").children((toolbar, rows)), stacks)).into()
 }
 

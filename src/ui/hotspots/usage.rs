@@ -15,6 +15,8 @@ use crate::dom::prelude::*;
 use crate::parts::chart::{Chart, ChartAxis};
 
 const MOST_CPUS: u32 = 4096;
+/// For each band, of the theme's series: grey, red, amber and green.
+const COLORS: [Option<usize>; 4] = [None, Some(5), Some(1), Some(2)];
 
 pub(super) fn view(page: Hotspots, usage: ReadSignal<Option<CpuUsage>>) -> View {
     let usage = move || usage.get_clone().unwrap_or_default();
@@ -53,5 +55,5 @@ fn plot(usage: &CpuUsage) -> Plot {
     });
     let edges = (0..=bins).map(|busy| f64::from(busy) - 0.5).collect();
     let labels = (0..bins).map(|busy| format::counted(busy, "CPU")).collect();
-    Plot { labels, ..Plot::new(Axis::Labels, "Busy CPUs", edges, series.into()) }
+    Plot { labels, colors: COLORS.into(), ..Plot::new(Axis::Labels, "Busy CPUs", edges, series.into()) }
 }

@@ -49,8 +49,8 @@ impl ProfileBar {
             chosen.unwrap_or(usual.map_or(Material::Slices, Material::Samples))
         });
         let query = create_query(move || {
-            app.summary.get_clone().first_profile()?;
-            Some(GetProfileChoices(if let Material::Samples(profile) = material.get() { Some(profile) } else { None }))
+            let profile = if let Material::Samples(profile) = material.get() { Some(profile) } else { None };
+            app.summary.get_clone().first_profile().map(|_| GetProfileChoices(profile))
         });
         let choices = create_selector(move || {
             let sampled = query.reply().unwrap_or_default();
@@ -80,6 +80,11 @@ impl ProfileBar {
 
     pub fn change(self, change: impl FnOnce(&mut SampleOptions)) {
         self.app.profile.update(|choice| change(&mut choice.options));
+    }
+
+    /// Turns to a run's default event with no filters, or to the slices.
+    pub fn reset(self, material: Material) {
+        self.app.profile.set(ProfileChoice { material: Some(material), options: SampleOptions::default() });
     }
 
     pub fn source(self) -> TreeSource {

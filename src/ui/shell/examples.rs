@@ -21,6 +21,13 @@ pub const EXAMPLES: &[Example] = &[
         command: "viztracer app.py",
     },
     Example {
+        folder: "c-renderer",
+        icon: Icon::FLAME,
+        title: "CPU hotspots",
+        summary: "Go from a perf recording to the function, line and instruction that take the time.",
+        command: "perf record -g ./app",
+    },
+    Example {
         folder: "mesh-gpu",
         icon: Icon::MESH,
         title: "Mesh networks",

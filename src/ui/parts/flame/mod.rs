@@ -48,10 +48,15 @@ impl FlameGraph {
 
     /// For a flex column. `advice` says how to fill a graph that has no weight.
     pub fn view(self, advice: &'static str) -> View {
+        self.view_with(View::new(), advice)
+    }
+
+    /// As [`Self::view`], with the controls of its source at the start of the toolbar.
+    pub fn view_with(self, controls: View, advice: &'static str) -> View {
         let is_empty = create_selector(move || self.flame().is_some_and(|flame| flame.boxes[0].weights.total <= 0.0));
         let nothing = move || is_empty.get().then(|| empty_state("Nothing to show here", advice).into());
         let body = div().class("fill flame").children((picture::view(self), nothing, self.query.status()));
-        (toolbar::view(self), body, toolbar::breadcrumb(self)).into()
+        (toolbar::view(self, controls), body, toolbar::breadcrumb(self)).into()
     }
 
     fn flame(self) -> Option<Rc<Flame>> {
@@ -86,6 +91,18 @@ impl FlameGraph {
 
     fn focus_on(self, frame: Frame) {
         self.reshape(|shape| shape.focus = Some(frame));
+    }
+
+    /// The Hotspots page shows the code of the samples and slices that it shares with the Flame graph page.
+    fn has_code(self) -> bool {
+        self.app.tab.get() == crate::flame_page::PAGE.name
+    }
+
+    fn show_code(self, mut path: Vec<Step>) {
+        if let (true, Some(Step::Frame(frame))) = (self.has_code(), path.pop()) {
+            self.app.opening_code.set(Some(frame));
+            self.app.tab.set(tracedrop_protocol::hotspots::PAGE);
+        }
     }
 
     fn find_in_timeline(self, path: Vec<Step>) {

@@ -52,6 +52,7 @@ pub(super) fn view(graph: FlameGraph) -> View {
             Some((flame, index)) => graph.zoom_to(flame.path(index)),
             None => graph.selected.set(None),
         })
+        .on(events::dblclick, move |_| graph.selected.get_clone().into_iter().for_each(|path| graph.show_code(path)))
         .on(events::contextmenu, move |event: MouseEvent| {
             if let Some((flame, index)) = graph.flame().zip(box_at(canvas.position(&event))) {
                 pointer.set(None);
@@ -92,6 +93,9 @@ fn menu(graph: FlameGraph, flame: &Flame, index: usize) -> Vec<MenuItem> {
     let name = title(flame, index);
     vec![
         MenuItem::new("Find in Timeline", with_path(FlameGraph::find_in_timeline)).key("T"),
+        MenuItem::new("Source and assembly", with_path(FlameGraph::show_code))
+            .key("S")
+            .enabled(graph.has_code() && matches!(flame.step(index), Some(Step::Frame(_)))),
         MenuItem::new("Zoom in", with_path(FlameGraph::zoom_to)).key("Enter").starts_group(),
         MenuItem::new("Focus on this function", with_path(focus))
             .key("F")
@@ -130,5 +134,6 @@ fn bind_keys(graph: FlameGraph, selected: ReadSignal<Option<usize>>, scroller: N
         .bind(&["Backspace"], "Zoom out one level", move || graph.zoom_out())
         .bind(&["0"], "Reset the zoom", move || graph.zoom_to(Vec::new()))
         .bind(&["F"], "Focus on the selected function", on_selected(focus))
+        .bind(&["S"], "Show its source and assembly", on_selected(FlameGraph::show_code))
         .bind(&["T"], "Find its longest slice in the timeline", on_selected(FlameGraph::find_in_timeline));
 }

@@ -17,7 +17,7 @@ use crate::parts::search_box::search_box;
 /// Of a longer zoom, the breadcrumb has only the last steps.
 const MOST_CRUMBS: usize = 4;
 
-pub(super) fn view(graph: FlameGraph) -> View {
+pub(super) fn view(graph: FlameGraph, controls: View) -> View {
     let toggle = |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
         let is_on = move || *field(&mut graph.shape.get_clone());
         text_toggle(name, meaning, is_on, move || graph.reshape(|shape| *field(shape) ^= true))
@@ -44,6 +44,7 @@ pub(super) fn view(graph: FlameGraph) -> View {
     div()
         .class("toolbar")
         .children((
+            controls,
             toggle("Inverted", "Start from where the time is spent, and show who called it", |shape| {
                 &mut shape.inverted
             }),
@@ -139,7 +140,7 @@ pub(super) fn breadcrumb(graph: FlameGraph) -> View {
             div().class("spacer"),
             div().class("flame-selected").attr("aria-live", "polite").children(selected),
             find.class("button quiet")
-                .title("Show the longest slice of the selected box")
+                .title("Show the longest slice of the selected box, or one of its samples")
                 .hidden(move || graph.selected.with(Option::is_none)),
         ))
         .into()

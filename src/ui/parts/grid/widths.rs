@@ -12,6 +12,8 @@ const NARROWEST: f64 = 44.0;
 const WIDEST: f64 = 720.0;
 /// Text gives way down to this before the grid scrolls sideways.
 const SQUEEZED_TEXT: f64 = 170.0;
+/// The same for the first column, which names the row.
+const SQUEEZED_NAME: f64 = 300.0;
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Widths(Vec<Width>);
@@ -71,11 +73,13 @@ impl Widths {
     }
 
     pub fn style(&self) -> String {
-        let ranges = self.0.iter().filter(|width| !width.hidden).map(|width| match width.dragged {
-            Some(dragged) => (dragged, dragged),
-            None if width.holds_numbers == Some(true) => (width.fitted, width.fitted),
-            None => (width.fitted.min(SQUEEZED_TEXT), width.fitted),
-        });
+        let ranges =
+            self.0.iter().filter(|width| !width.hidden).enumerate().map(|(place, width)| match width.dragged {
+                Some(dragged) => (dragged, dragged),
+                None if width.holds_numbers == Some(true) => (width.fitted, width.fitted),
+                None if place == 0 => (width.fitted.min(SQUEEZED_NAME), width.fitted),
+                None => (width.fitted.min(SQUEEZED_TEXT), width.fitted),
+            });
         let tracks: String = ranges.clone().map(|(least, most)| format!(" minmax({least}px,{most}px)")).collect();
         format!("--columns:{tracks};--least-width:{}px", ranges.map(|(least, _)| least).sum::<f64>())
     }
