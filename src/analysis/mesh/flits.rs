@@ -17,8 +17,18 @@ const LARGEST_MATRIX: u32 = 256;
 impl Counted {
     /// Tells whether a flit or hop with this start, end and class is in `period`.
     fn selector(&self, period: &Period) -> impl Fn(f64, f64, u32) -> bool {
-        let passing =
-            self.tasks.as_ref().map(|tasks| tasks.classes.passing(&period.traffic.filter)).unwrap_or_default();
+        let filter = &period.traffic.filter;
+        let passing = self.tasks.iter().flat_map(|tasks| {
+            // Where link tasks name the types, a flit that crossed no link has none, and so can meet no filter.
+            let may_pass = |name: &Option<String>| name.is_some() || tasks.hops_are_rebuilt || filter.0.is_empty();
+            tasks
+                .classes
+                .passing(filter)
+                .into_iter()
+                .zip(&tasks.classes.types)
+                .map(move |(passes, name)| passes && may_pass(name))
+        });
+        let passing: Vec<_> = passing.collect();
         let frames = i64::from(period.frames.start)..i64::from(period.frames.end);
         move |start, end, class| {
             passing[class as usize]
