@@ -46,6 +46,8 @@
       return worker;
     };
     wasm_bindgen.start(spawnWorker, loadExample);
+    // The page works without it, where the host or the browser's policy refuses one.
+    if (assets.get("ui.wasm")?.dataset.url) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }
 
   /** @param {string} sentence */

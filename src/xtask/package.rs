@@ -7,13 +7,16 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use sha2::{Digest, Sha256};
 
+use crate::licenses;
 use crate::modules::{self, Modules};
 use crate::page::{Asset, Form, Page};
 use crate::workspace::{Workspace, files_under, read, read_text, run, write};
 
 /// Small enough to attach to a mail or a ticket.
 const SINGLE_FILE_LIMIT: usize = 5_000_000;
+const LICENSES: &str = "licenses.txt";
 
 #[derive(clap::Args, Clone, Copy, Default)]
 pub struct Options {
@@ -44,7 +47,9 @@ pub fn everything(workspace: &Workspace, options: Options) -> Result<()> {
 
 /// Builds both forms of the page, and returns the site's folder.
 pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
-    let page = gather(workspace, modules::build(workspace, options)?, options)?;
+    let mut page = gather(workspace, modules::build(workspace, options)?, options)?;
+    let licenses = licenses::notice(workspace)?;
+    page.assets.push(Asset { name: LICENSES.into(), gzipped: options.gzip(licenses.as_bytes())? });
 
     let single_file = page.html(Form::SingleFile)?;
     write(&workspace.root.join("pkg/tracedrop.html"), &single_file)?;
@@ -53,7 +58,10 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     if site.exists() {
         fs::remove_dir_all(&site)?;
     }
-    write(&site.join("index.html"), page.html(Form::Site)?)?;
+    let index = page.html(Form::Site)?;
+    write(&site.join("offline.js"), offline_script(workspace, &page, &index)?)?;
+    write(&site.join("index.html"), index)?;
+    write(&site.join(LICENSES), licenses)?;
     for asset in &page.assets {
         write(&site.join(asset.url()), &asset.gzipped)?;
     }
@@ -64,6 +72,14 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
         "pkg/tracedrop.html must stay under {SINGLE_FILE_LIMIT} bytes"
     );
     Ok(site)
+}
+
+/// Examples and licences are left out of the first visit, and kept when they are first used.
+fn offline_script(workspace: &Workspace, page: &Page, index: &str) -> Result<String> {
+    let starting = page.assets.iter().filter(|asset| asset.name.ends_with(".wasm") || asset.name == "worker.js");
+    let starting: Vec<_> = starting.map(Asset::url).collect();
+    let build = serde_json::json!({ "id": format!("{:.16x}", Sha256::digest(index)), "startingAssets": starting });
+    Ok(format!("const BUILD = {build};\n{}", read_text(&workspace.root.join("www/offline.js"))?))
 }
 
 fn gather(workspace: &Workspace, Modules { ui, worker }: Modules, options: Options) -> Result<Page> {

@@ -46,13 +46,13 @@ impl Page {
     pub fn html(&self, form: Form) -> Result<String> {
         let (style, style_source) = inline("style", &self.style)?;
         let (script, script_source) = inline("script", &self.script)?;
-        let connect_source = match form {
-            Form::SingleFile => "'none'",
-            Form::Site => "'self'",
+        let (connect_source, worker_source) = match form {
+            Form::SingleFile => ("'none'", "blob:"),
+            Form::Site => ("'self'", "blob: 'self'"),
         };
         let policy = format!(
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
-             script-src {script_source} 'wasm-unsafe-eval'; style-src {style_source}; worker-src blob:; \
+             script-src {script_source} 'wasm-unsafe-eval'; style-src {style_source}; worker-src {worker_source}; \
              img-src data: blob:; connect-src {connect_source}; base-uri 'none'; form-action 'none'\" />"
         );
         let assets = self.assets.iter().map(|asset| asset.block(form)).collect();

@@ -29,6 +29,7 @@ pub fn site(folder: &Path, port: Option<u16>) -> Result<()> {
 fn answer(folder: &Path, url: &str) -> Option<ResponseBox> {
     let (name, kind) = match url.split('?').next()? {
         "/" | "/index.html" => ("index.html", "text/html; charset=utf-8"),
+        "/offline.js" => ("offline.js", "text/javascript"),
         path => (path.strip_prefix('/')?, "application/octet-stream"),
     };
     // The name comes from the folder's listing, so no request can lead out of the folder.

@@ -59,7 +59,7 @@ for (const [form, address] of Object.entries(FORMS)) {
 
 test("the site fetches only its modules at the start, from its own path", async (t) => {
   const host = await hostPkg(t);
-  await openPage(t, { url: `${host.origin}/site/` });
+  await openPage(t, { url: `${host.origin}/site/`, initScript: () => delete Navigator.prototype.serviceWorker });
   assert.deepEqual(
     host.requests.map((path) => path.replace(/\w+\.bin$/, "")),
     ["/site/", "/site/assets/", "/site/assets/", "/site/assets/"],
