@@ -164,6 +164,9 @@ impl Splitter {
         let (_, _, written, mut count) = self.reader.read_record(line, &mut self.text, &mut self.ends);
         count += self.reader.read_record(&[], &mut self.text[written..], &mut self.ends[count..]).3;
         let starts = [0].into_iter().chain(self.ends.iter().copied());
-        starts.zip(&self.ends[..count]).map(|(start, &end)| String::from_utf8_lossy(self.text[start..end].trim_ascii()))
+        starts.zip(&self.ends[..count]).map(|(start, &end)| match String::from_utf8_lossy(&self.text[start..end]) {
+            Cow::Borrowed(text) => text.trim().into(),
+            Cow::Owned(text) => text.trim().to_owned().into(),
+        })
     }
 }

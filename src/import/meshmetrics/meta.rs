@@ -17,7 +17,7 @@ pub struct Meta {
 }
 
 pub fn is_meta(head: &[u8]) -> bool {
-    ["width", "height", "elapse"].iter().all(|key| Value::new(head).get(key).is_some())
+    ["width", "height", "slice", "elapse"].iter().all(|key| Value::new(head).get(key).is_some())
 }
 
 impl Meta {
@@ -27,7 +27,7 @@ impl Meta {
         let size = MeshSize::new(integer("width").unwrap_or(0), integer("height").unwrap_or(0))
             .ok_or_else(|| refuse(&format!("its width and height are not from 1 to {}", MeshSize::LONGEST_SIDE)))?;
         // Forks for RTL simulations give cycles and no clock. A cycle is drawn as a nanosecond.
-        let slice = json.get("slice").and_then(Value::real).unwrap_or(1e-6);
+        let slice = json.get("slice").and_then(Value::real).unwrap_or(0.0);
         let frame_ns = Some(if slice >= 1.0 { slice } else { slice * 1e9 }.round())
             .filter(|frame| (1.0..=1e9).contains(frame))
             .ok_or_else(|| refuse("its slice is not from a nanosecond to a second"))?;

@@ -80,6 +80,7 @@ fn each_encoding_and_all_of_them_together_give_the_expected_counts() {
         let (expected, traces) = (expected(&case), starting(&case, "t"));
         for path in traces.iter().chain(&starting(&case, "meshmetrics")).chain([&case]) {
             let session = open(&case, files(path));
+            assert_eq!(session.one("select name from source where role = 'unreadable'"), "");
             assert_eq!(session.one("select count(*) from run"), "1", "{path:?}");
             assert_eq!(
                 session.one("select width, height from mesh"),
