@@ -1,5 +1,6 @@
 //! The native command: the page's engine, with text for its answers.
 
+mod diff;
 mod open;
 mod report;
 mod sql;
@@ -21,6 +22,8 @@ enum Command {
     Report(report::Report),
     /// Run a SQL query on the files
     Sql(sql::Sql),
+    /// Show what changed from one run to another
+    Diff(diff::Diff),
 }
 
 fn main() -> ExitCode {
@@ -28,9 +31,12 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Report(report) => report.run(&mut output),
         Command::Sql(sql) => sql.run(&mut output),
+        Command::Diff(diff) => diff.run(&mut output),
     };
     let flushed = output.flush();
-    match outcome.and_then(|status| Ok(flushed.map(|()| status)?)) {
+    match outcome
+        .and_then(|status| if status == ExitCode::SUCCESS { Ok(flushed.map(|()| status)?) } else { Ok(status) })
+    {
         Ok(status) => status,
         // The reader, such as `head`, has all that it wants.
         Err(error)

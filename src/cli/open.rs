@@ -8,6 +8,7 @@ use clap::Args;
 use futures_lite::future::block_on;
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
+use tracedrop_model::Bytes;
 use tracedrop_protocol::format;
 use tracedrop_protocol::session::{Problem, Role, Summary};
 
@@ -37,15 +38,24 @@ fn setting(text: &str) -> Result<(String, String)> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
+pub fn read_paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Vec<(String, Bytes)>> {
+    let mut files = Vec::new();
+    for path in paths {
+        files.extend(files_at(path).with_context(|| format!("Cannot open {}", printable(&path.to_string_lossy())))?);
+    }
+    Ok(files)
+}
+
 impl Inputs {
     pub fn open(&self) -> Result<(Rc<Engine>, Summary)> {
-        let mut files = Vec::new();
-        for path in &self.paths {
-            files
-                .extend(files_at(path).with_context(|| format!("Cannot open {}", printable(&path.to_string_lossy())))?);
-        }
+        self.settings.open(read_paths(&self.paths)?)
+    }
+}
+
+impl Settings {
+    pub fn open(&self, files: Vec<(String, Bytes)>) -> Result<(Rc<Engine>, Summary)> {
         let engine = Engine::new(NativeHost::default());
-        let opened = block_on(engine.open(files, self.settings.pairs.iter().cloned().collect(), |_| {}));
+        let opened = block_on(engine.open(files, self.pairs.iter().cloned().collect(), |_| {}));
         if let Some(error) = opened.error {
             bail!(error);
         }

@@ -24,7 +24,7 @@ pub struct Report {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Format {
+pub enum Format {
     Text,
     Json,
 }
@@ -97,7 +97,7 @@ fn describe_role(source: &SourceInfo) -> String {
     }
 }
 
-fn write_section(output: &mut impl Write, title: &str, rows: Vec<Vec<Aligned>>) -> io::Result<()> {
+pub fn write_section(output: &mut impl Write, title: &str, rows: Vec<Vec<Aligned>>) -> io::Result<()> {
     if rows.is_empty() {
         return Ok(());
     }

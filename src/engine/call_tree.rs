@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, folded, longest_slice};
+use tracedrop_analysis::compare::{Pair, calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, GetFolded, Tree, TreeSource};
@@ -24,6 +25,7 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
     let make = async {
         let calls = match &tree.source {
             TreeSource::Slices(selection) => calls_of_slices(trace, selection, pace).await?,
+            TreeSource::Difference(comparison) => calls_of_comparison(&Pair::new(trace, comparison)?, pace).await?,
             TreeSource::Samples(samples) => {
                 let tally = profile::tally(samples, context).await?;
                 calls_of_samples(&tally, profile::frames(&tally.run, context).await?, pace).await?
@@ -55,11 +57,14 @@ impl Answer for GetFolded {
 impl Answer for FindInTimeline {
     async fn answer(self, context: &Context) -> Result<Option<Place>, Failure> {
         let calls = calls(&self.tree, context).await?;
-        let node = View::new(&calls, &self.tree.shape).find(&self.path);
-        Ok(node.and_then(|node| match &self.tree.source {
+        let Some(node) = View::new(&calls, &self.tree.shape).find(&self.path) else { return Ok(None) };
+        Ok(match &self.tree.source {
+            TreeSource::Difference(comparison) => {
+                place_behind(&Pair::new(&context.trace, comparison)?, &calls, &node, &context.pace).await?
+            }
             TreeSource::Slices(_) => longest_slice(&context.trace, &calls, &node).map(Place::Slice),
             TreeSource::Samples(samples) => sample_time(&context.trace, samples.profile, &calls, &node)
                 .map(|ts| Place::Time(TimeRange::new(ts, ts))),
-        }))
+        })
     }
 }

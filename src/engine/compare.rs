@@ -1,1 +1,68 @@
-//! Compares two recordings, or two parts of one.
+//! Answers the Compare page and `tracedrop diff`.
+
+use std::rc::Rc;
+
+use tracedrop_analysis::compare::{ChangeTable, Pair, Sheet};
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::compare::{
+    ChangeDetail, Changes, CloseBaseline, Compare, Compared, Comparison, DescribeChange, ListChanges,
+};
+use tracedrop_protocol::grid::Fill;
+use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::table::Rows;
+
+use crate::grid::MakeTable;
+use crate::router::Router;
+use crate::{Answer, Context};
+
+pub(crate) fn routes(router: &mut Router) {
+    router.add::<CloseBaseline>();
+    router.add::<Compare>();
+    router.add::<Fill<Changes>>();
+    router.add::<DescribeChange>();
+}
+
+async fn sheet(comparison: &Comparison, context: &Context) -> Result<(Pair, Rc<Sheet>), Failure> {
+    context.pace.set_activity("Comparing");
+    let pair = Pair::new(&context.trace, comparison)?;
+    let sheet = context.recent(pair.key(), |_| 0.5, pair.sheet(&context.pace)).await?;
+    Ok((pair, sheet))
+}
+
+async fn table(changes: &Changes, context: &Context) -> Result<(Pair, Rc<ChangeTable>), Failure> {
+    let (pair, sheet) = sheet(&changes.comparison, context).await?;
+    let table = context.recent(changes.clone(), |_| 1.0, async { pair.table(sheet, changes.measure) }).await?;
+    Ok((pair, table))
+}
+
+impl Answer for CloseBaseline {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        Ok(context.engine.change(async |trace| trace.baseline = None).await)
+    }
+}
+
+impl Answer for Compare {
+    async fn answer(self, context: &Context) -> Result<Compared, Failure> {
+        let (pair, sheet) = sheet(&self.0, context).await?;
+        Ok(pair.describe(&sheet, &context.pace).await)
+    }
+}
+
+impl MakeTable for Changes {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        Ok(table(&self, context).await?.1)
+    }
+}
+
+impl Answer for ListChanges {
+    async fn answer(self, context: &Context) -> Result<Self::Reply, Failure> {
+        Ok(table(&self.0, context).await?.1.list())
+    }
+}
+
+impl Answer for DescribeChange {
+    async fn answer(self, context: &Context) -> Result<Option<ChangeDetail>, Failure> {
+        let (pair, table) = table(&self.changes, context).await?;
+        Ok(pair.detail(&table, self.name.as_ref(), &context.pace).await)
+    }
+}

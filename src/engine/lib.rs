@@ -30,6 +30,7 @@ pub use session::Engine;
 fn routes(router: &mut router::Router) {
     area::routes(router);
     call_tree::routes(router);
+    compare::routes(router);
     curve::routes(router);
     findings::routes(router);
     grid::routes(router);

@@ -68,10 +68,33 @@ impl Engine {
             trace.settings.extend(settings);
             tracedrop_import::import(trace, files, &pace).await;
             added.extend((first..trace.sources.len()).map(|id| SourceId(id as u32)));
-            error = why_nothing_opened(&trace.sources[first..]);
+            let serves_baseline = tracedrop_import::lend_symbols(trace, first, &pace).await;
+            error = why_nothing_opened(&trace.sources[first..]).filter(|_| !serves_baseline);
         };
         let summary = self.change(change).await;
         Opened { summary, added, error }
+    }
+
+    /// Makes `files` the baseline. Those that hold no recording, such as binaries, are added to the one that there is.
+    pub async fn open_baseline(&self, files: Vec<(String, Bytes)>, report: impl Fn(&Progress) + 'static) -> Opened {
+        let (pace, mut error) = (Pace::new(self.host.clone(), report), None);
+        let change = async |trace: &mut Trace| {
+            let mut baseline = Trace::default();
+            baseline.settings = trace.settings.clone();
+            tracedrop_import::import(&mut baseline, files.clone(), &pace).await;
+            let mut first = 0;
+            if let Some(earlier) = trace.baseline.as_deref().filter(|_| baseline.runs().is_empty()) {
+                (baseline, first) = (earlier.clone(), earlier.sources.len());
+                tracedrop_import::import(&mut baseline, files, &pace).await;
+            }
+            error = why_nothing_opened(&baseline.sources[first..]);
+            if error.is_none() {
+                trace.baseline = Some(Rc::new(baseline));
+                tracedrop_import::lend_symbols(trace, 0, &pace).await;
+            }
+        };
+        let summary = self.change(change).await;
+        Opened { summary, added: Vec::new(), error }
     }
 
     fn context(self: &Rc<Self>, report: impl Fn(&Progress) + 'static) -> Context {

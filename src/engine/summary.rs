@@ -1,5 +1,7 @@
 //! Describes what is open, in the order and with the titles that the page shows.
 
+use std::rc::Rc;
+
 use tracedrop_analysis::explanations::explain_track;
 use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, TrackData, serving};
 use tracedrop_protocol::session::{
@@ -36,9 +38,13 @@ impl Answer for SetShift {
 impl Answer for ChangeSettings {
     async fn answer(self, context: &Context) -> Result<Summary, Failure> {
         tracedrop_analysis::settings::check(&self.0)?;
-        let change = async |trace: &mut Trace| {
-            trace.settings.extend(self.0);
+        let apply = |trace: &mut Trace| {
+            trace.settings.extend(self.0.clone());
             trace.settings.retain(|_, value| !value.is_empty());
+        };
+        let change = async |trace: &mut Trace| {
+            apply(trace);
+            trace.baseline.iter_mut().map(Rc::make_mut).for_each(apply);
         };
         Ok(context.engine.change(change).await)
     }
@@ -68,6 +74,7 @@ pub(crate) fn summarize(trace: &Trace) -> Summary {
         runs: trace.runs().iter().map(|run| describe_run(trace, run)).collect(),
         sources: trace.sources().map(describe_source).collect(),
         settings: trace.settings.clone(),
+        baseline: trace.baseline.as_ref().map(|baseline| Box::new(summarize(baseline))),
     }
 }
 

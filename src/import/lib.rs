@@ -5,6 +5,7 @@
 mod akita;
 mod ascend;
 mod attachments;
+mod baseline;
 mod chrome;
 mod container;
 mod csv_table;
@@ -37,4 +38,5 @@ mod v8;
 mod whole;
 mod window;
 
+pub use baseline::lend_symbols;
 pub use loader::import;

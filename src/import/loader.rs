@@ -29,6 +29,13 @@ pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace)
     loader.trace.line_up();
 }
 
+/// Adds binaries and symbol lists that another trace has read.
+pub async fn import_sources(trace: &mut Trace, sources: Vec<Source>, pace: &Pace) {
+    let first_new = trace.sources.len();
+    trace.sources.extend(sources.into_iter().map(|source| Source { run: None, ..source }));
+    attachments::apply(&mut Loader { trace, job: Job::new(pace), waiting: Vec::new() }, first_new).await;
+}
+
 pub struct Loader<'a> {
     pub trace: &'a mut Trace,
     pub job: Job<'a>,

@@ -20,6 +20,8 @@ pub struct Trace {
     /// Of the runs that are Akita simulations.
     pub meshes: BTreeMap<RunId, Mesh>,
     pub settings: Settings,
+    /// What the Compare page sets this against. It has ids and a time axis of its own, and no other page sees it.
+    pub baseline: Option<Rc<Trace>>,
     /// Analyses of this trace, until it changes.
     pub memo: Memo,
     next: FirstIds,

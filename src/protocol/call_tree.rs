@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::compare::{Change, Comparison};
 use crate::profile::Samples;
 use crate::search::TextSearch;
 use crate::sql::Place;
@@ -16,6 +17,8 @@ pub enum TreeSource {
     /// Weighted by their time within the selection.
     Slices(Selection),
     Samples(Samples),
+    /// Both sides in one tree.
+    Difference(Comparison),
 }
 
 /// A function, or the name of slices. Equal frames merge, whichever run they come from.
@@ -114,6 +117,8 @@ pub struct FlameBox {
     pub left: f32,
     pub width: f32,
     pub weights: Weights,
+    /// How its weight divides, in a [`TreeSource::Difference`].
+    pub change: Option<Change>,
     /// How many frames it stands for: one, unless it is [`Step::Others`].
     pub frames: u32,
     pub is_match: bool,

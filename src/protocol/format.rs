@@ -84,6 +84,18 @@ pub fn share(fraction: f64) -> String {
     if fraction > 0.0 && fraction < 0.0005 { "<0.1%".to_owned() } else { format!("{:.1}%", fraction * 100.0) }
 }
 
+/// A change: `+1.24 ms`, `−12.3%`.
+pub fn signed(value: f64, unit: Unit) -> String {
+    let sign = if value > 0.0 {
+        "+"
+    } else if value < 0.0 {
+        "−"
+    } else {
+        ""
+    };
+    format!("{sign}{}", quantity(value.abs(), unit))
+}
+
 pub fn quantity(value: f64, unit: Unit) -> String {
     match unit {
         _ if !value.is_finite() => number(value),

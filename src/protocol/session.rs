@@ -14,6 +14,8 @@ pub type Settings = BTreeMap<String, String>;
 pub struct Open {
     pub paths: Vec<String>,
     pub settings: Settings,
+    /// The files become the baseline or, if they hold no recording, are added to it.
+    pub is_baseline: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +59,7 @@ pub struct Summary {
     pub runs: Vec<RunInfo>,
     pub sources: Vec<SourceInfo>,
     pub settings: Settings,
+    pub baseline: Option<Box<Summary>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

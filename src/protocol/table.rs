@@ -164,6 +164,8 @@ pub struct ColumnInfo {
     pub unit: Unit,
     /// Each cell has a bar, as long as its share of the column's largest value.
     pub bar: bool,
+    /// Its numbers are changes, shown with their signs and coloured by them.
+    pub signed: bool,
     /// The grid has a row of totals, with the sum of the rows that pass its filters.
     pub summed: bool,
     /// It tells the page what a row stands for, and is neither shown nor exported.
@@ -181,6 +183,10 @@ impl ColumnInfo {
 
     pub fn with_bar(self) -> Self {
         Self { bar: true, ..self }
+    }
+
+    pub fn signed(self) -> Self {
+        Self { signed: true, ..self }
     }
 
     pub fn with_sum(self) -> Self {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tracedrop_protocol::call_tree::{Flame, Step};
+use tracedrop_protocol::compare::Change;
 use tracedrop_protocol::format;
 
 use crate::svg::SvgSurface;
@@ -76,7 +77,11 @@ impl FlameLayout<'_> {
         let room = Rect { x: rect.x + PADDING, width: rect.width - 2.0 * PADDING, ..rect };
         surface.label(&title, room, style);
         if rect.width >= WEIGHT_SHOWN_FROM {
-            let weight = format::quantity(self.flame.boxes[index].weights.total, self.flame.measure.unit);
+            let (found, unit) = (self.flame.boxes[index], self.flame.measure.unit);
+            let weight = match found.change.and_then(Change::difference) {
+                Some(difference) => format::signed(difference, unit),
+                None => format::quantity(found.weights.total, unit),
+            };
             if surface.text_width(&title, style.size) + surface.text_width(&weight, style.size) + 4.0 * PADDING
                 < room.width
             {
@@ -100,7 +105,21 @@ pub fn title(flame: &Flame, index: usize) -> String {
     }
 }
 
+/// From -1 for what vanished, through 0 for no change, to 1 for what is new.
+pub fn growth_color(growth: f64, theme: &Theme) -> Color {
+    let strong = if growth > 0.0 { theme.danger } else { theme.accent };
+    theme.border.mix(strong, growth.abs().powf(0.7) * if theme.is_dark { 0.62 } else { 0.68 })
+}
+
+fn growth(change: Change) -> Option<f64> {
+    let larger = change.before?.max(change.after?);
+    (!change.is_noise && larger > 0.0).then_some(change.difference()? / larger)
+}
+
 pub fn color(flame: &Flame, index: usize, theme: &Theme) -> Color {
+    if let Some(change) = flame.boxes[index].change.filter(|_| !flame.boxes[index].is_match) {
+        return growth_color(growth(change).unwrap_or(0.0), theme);
+    }
     match (flame.step(index), flame.boxes[index].is_match) {
         (Some(Step::Others { .. }), true) => theme.highlight.mix(theme.background, 0.55),
         (_, true) => theme.highlight,
@@ -133,7 +152,17 @@ mod tests {
         let boxes = [(None, 0, 0.0, 1.0), (Some(0), 1, 0.0, 0.6), (Some(0), 1, 0.6, 0.4), (Some(2), 2, 0.6, 0.3)];
         let boxes = (0u32..).zip(boxes).map(|(index, (parent, depth, left, width))| {
             let step = index.checked_sub(1);
-            FlameBox { parent, step, depth, left, width, weights: Weights::default(), frames: 1, is_match: false }
+            FlameBox {
+                parent,
+                step,
+                depth,
+                left,
+                width,
+                weights: Weights::default(),
+                change: None,
+                frames: 1,
+                is_match: false,
+            }
         });
         let steps = ["a", "b", "c"].map(|name| Step::Frame(Frame { name: name.into(), detail: None })).into();
         Flame { boxes: boxes.collect(), steps, ..Flame::default() }

@@ -19,7 +19,7 @@ pub use demangle::demangle;
 pub use disassembly::{Instruction, Listing, disassemble};
 pub use elf::{Architecture, build_id_of};
 pub use kallsyms::{Kallsyms, is_kallsyms};
-pub use matching::{binaries_for, missing_file};
+pub use matching::{binaries_for, is_same_build, missing_file};
 pub use perf_map::is_perf_map;
 pub use resolve::{jit_frames, resolve};
 pub use sources::{SourceFiles, place_of_slice, source_text};

@@ -15,6 +15,7 @@ pub const PAGES: &[Page] = &[
     crate::serving_page::PAGE,
     crate::hotspots::PAGE,
     crate::mesh_page::PAGE,
+    crate::compare_page::PAGE,
     crate::sql::PAGE,
     crate::sources_page::PAGE,
 ];

@@ -79,11 +79,14 @@ impl Server {
         match decode(&part(0)).expect("the page is built with this worker") {
             ToWorker::Call { id, name } => self.run(id, async move { engine.answer(&name, body, reporter(id)).await }),
             ToWorker::Open { id } => self.run(id, async move {
-                let Open { paths, settings } = decode(&body)?;
+                let Open { paths, settings, is_baseline } = decode(&body)?;
                 let files = message.get(2).unchecked_into::<Array>().into_iter();
                 let files =
                     paths.into_iter().zip(files.map(|file| Bytes::new(BrowserBlob::new(file.unchecked_into()))));
-                Ok(encode(&engine.open(files.collect(), settings, reporter(id)).await))
+                Ok(encode(&match is_baseline {
+                    true => engine.open_baseline(files.collect(), reporter(id)).await,
+                    false => engine.open(files.collect(), settings, reporter(id)).await,
+                }))
             }),
             ToWorker::Cancel { id } => drop(self.running.borrow_mut().remove(&id)),
         }

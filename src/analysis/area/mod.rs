@@ -50,6 +50,16 @@ pub struct AreaStatistics {
     durations: Vec<i64>,
 }
 
+/// One group of an area.
+pub struct NameStatistics<'a> {
+    /// With its detail.
+    pub name: (&'a str, Option<&'a str>),
+    pub count: u32,
+    pub wall: i64,
+    pub own: i64,
+    pub durations: &'a [i64],
+}
+
 impl AreaStatistics {
     pub async fn of(trace: &Trace, area: &Area, pace: &Pace) -> Self {
         let mut statistics = Self {
@@ -151,11 +161,25 @@ impl AreaStatistics {
         }
     }
 
+    fn durations_of(&self, group: &Group) -> &[i64] {
+        &self.durations[(group.end - group.spans) as usize..group.end as usize]
+    }
+
+    pub fn by_name(&self) -> impl Iterator<Item = NameStatistics<'_>> {
+        self.groups.iter().map(|group @ &Group { name, count, wall, own, .. }| NameStatistics {
+            name: self.names.text(name),
+            count,
+            wall,
+            own,
+            durations: self.durations_of(group),
+        })
+    }
+
     pub fn histogram(&self, group: Option<u32>) -> Histogram {
         histogram(match group.map(|number| self.groups.get(number as usize)) {
             None => &self.durations,
             Some(None) => &[],
-            Some(Some(group)) => &self.durations[(group.end - group.spans) as usize..group.end as usize],
+            Some(Some(group)) => self.durations_of(group),
         })
     }
 

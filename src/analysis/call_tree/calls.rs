@@ -10,6 +10,7 @@ use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
 use tracedrop_protocol::profile::Weighting;
 use tracedrop_protocol::table::ColumnInfo;
 
+use super::difference::Division;
 use crate::profile::Costs;
 
 /// A source's frames, numbered from 0. No two have the same text.
@@ -68,6 +69,7 @@ pub struct Calls {
     pub breakdown: Option<Breakdown>,
     /// A call's count then includes those of its callees, as its total does.
     pub(super) is_of_stacks: bool,
+    pub(super) division: Option<Division>,
     pub(super) frames: Rc<dyn Frames>,
     /// Numbered after the source's frames.
     thread_frames: IndexSet<Frame>,
@@ -144,7 +146,7 @@ impl Calls {
     /// The same calls, where one to a frame that is on its stack already goes back to that frame.
     pub async fn without_recursion(&self, pace: &Pace) -> Result<Self, Failure> {
         let mut folded = CallsBuilder::new(self.frames.clone(), self.measure.clone());
-        folded.built.is_of_stacks = self.is_of_stacks;
+        (folded.built.is_of_stacks, folded.built.division) = (self.is_of_stacks, self.division);
         let mut moved = Vec::with_capacity(self.calls.len());
         for (id, call) in (0..).zip(self.calls.iter()) {
             let Some(parent) = call.parent().map(|parent| moved[parent as usize]) else {
@@ -197,7 +199,16 @@ impl CallsBuilder {
 
     pub fn new(frames: Rc<dyn Frames>, measure: Measure) -> Self {
         let (thread_frames, threads, calls) = Default::default();
-        let built = Calls { measure, breakdown: None, is_of_stacks: false, frames, thread_frames, threads, calls };
+        let built = Calls {
+            measure,
+            breakdown: None,
+            is_of_stacks: false,
+            division: None,
+            frames,
+            thread_frames,
+            threads,
+            calls,
+        };
         let empty = Recent { parent: NONE, frame: NONE, call: NONE, heaviest: 0.0 };
         Self { built, recent: vec![empty; 1 << Self::RECENT_BITS] }
     }

@@ -138,6 +138,7 @@ impl Layout<'_, '_> {
             left: left as f32,
             width: width as f32,
             weights: node.weights,
+            change: self.view.calls.change_of(&node),
             frames: node.frames,
             is_match: is_searched && node.member_frames().any(|frame| self.is_match[frame as usize]),
         });

@@ -6,6 +6,7 @@
 
 mod calls;
 mod columns;
+mod difference;
 mod flame;
 mod folded;
 mod functions;
@@ -18,6 +19,7 @@ mod tests;
 mod view;
 
 pub use calls::{Breakdown, Calls, CallsBuilder, Frames, Place};
+pub use difference::Share;
 pub use flame::flame;
 pub use folded::folded;
 pub use functions::FunctionWeights;

@@ -70,6 +70,17 @@ impl Node {
         self.members.iter().map(|member| member.first)
     }
 
+    /// As [`Self::weighed_calls`], with those weights.
+    pub(super) fn weighed(&self) -> impl Iterator<Item = (u32, f64)> {
+        self.members.iter().map(|member| (member.first, member.total))
+    }
+
+    /// Those of its calls that lie in `calls`, with no weights.
+    pub(super) fn within(&self, calls: Range<u32>) -> Self {
+        let members = self.members.iter().filter(|member| calls.contains(&member.first));
+        Self { members: members.copied().collect(), ..Self::new(self.frame, self.level) }
+    }
+
     /// What leads the source back to the heaviest of the calls.
     pub fn origin(&self, calls: &Calls) -> Option<u32> {
         Some(calls.get(self.members.iter().max_by(|a, b| a.total.total_cmp(&b.total))?.first).origin)

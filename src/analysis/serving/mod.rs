@@ -27,6 +27,7 @@ use tracedrop_model::{OpenRun, Pace, ProcessIx, Run, SliceIx, Trace};
 use tracedrop_protocol::{RunId, TimeRange};
 
 pub use self::findings::findings;
+pub(crate) use self::latency::percentiles;
 use self::request::Request;
 pub use self::tables::{RequestRows, StepRows};
 use crate::distribution::percentile;

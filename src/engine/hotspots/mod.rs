@@ -44,6 +44,7 @@ impl Answer for GetHotspots {
         let samples = match &self.0 {
             TreeSource::Samples(samples) => samples,
             TreeSource::Slices(selection) => return Ok(summary_of_slices(trace, selection, &calls)),
+            _ => return Err(Failure::new("Hotspots are those of one profile or trace.")),
         };
         let tally = profile::tally(samples, context).await?;
         let (stacks, frames) = (&tally.run.stacks, profile::frames(&tally.run, context).await?);

@@ -155,8 +155,11 @@ impl<Backend: DrawingBackend> Painter<'_, Backend> {
 
     fn bins(&self, layer: &Layer) -> Drawn<Backend> {
         let chart = self.chart;
-        // Opaque, since the columns of a stack are drawn over each other.
-        let color = self.color(layer).mix(self.theme.background, 0.15);
+        // The columns of a stack hide those behind them, while several histograms show through each other.
+        let color = match chart.mark == Mark::Histogram && chart.layers.len() > 1 {
+            true => self.color(layer).with_alpha(0.55),
+            false => self.color(layer).mix(self.theme.background, 0.15),
+        };
         let bins = chart.plot.xs.windows(2).zip(&layer.ys).filter(|(_, y)| **y > 0.0);
         bins.filter(|(edges, _)| edges[1] > chart.span.low && edges[0] < chart.span.high).try_for_each(|(edges, &y)| {
             let (left, right) = (chart.pixel_of(edges[0]), chart.pixel_of(edges[1]));

@@ -1,1 +1,160 @@
-//! Compares two recordings, or two parts of one.
+//! The Compare page: what changed from a baseline, another open run or another range of time.
+
+mod detail;
+mod sides;
+mod totals;
+
+use tracedrop_protocol::call_tree::{Frame, TreeSource};
+use tracedrop_protocol::compare::{self, Changes, Compare, Compared, Comparison, Topic};
+use tracedrop_protocol::grid::Row;
+
+use self::sides::Sides;
+use crate::dom::prelude::*;
+use crate::engine::{Query, create_query};
+use crate::pages::{Fit, Page};
+use crate::parts::controls::{empty_state, picker, text_toggle};
+use crate::parts::flame::FlameGraph;
+use crate::parts::grid::Grid;
+use crate::parts::menu::MenuItem;
+use crate::parts::pane::{Side, pane};
+use crate::parts::tabs::{tab_list, tab_panel};
+
+pub const PAGE: Page = Page {
+    name: compare::PAGE,
+    fit: |summary| Fit::Available.when(sides::recordings(summary).next().is_some()),
+    follows_selection: true,
+    view,
+};
+
+const TABLE: &str = "Table";
+const FLAME: &str = "Flame graph";
+
+/// What the page's parts share.
+#[derive(Clone, Copy)]
+struct Comparing {
+    /// The name of the topic that the user chose.
+    tab: Signal<&'static str>,
+    event: Signal<u32>,
+    measure: Signal<u32>,
+    is_normalised: Signal<bool>,
+    form: Signal<&'static str>,
+    /// The row whose durations are shown.
+    chosen: Signal<Option<Frame>>,
+    comparison: ReadSignal<Comparison>,
+    query: Query<Compare>,
+}
+
+impl Comparing {
+    /// A part of the last answer, which notifies only when that part changes.
+    fn part<T: PartialEq + Default>(self, pick: impl Fn(&Compared) -> T + 'static) -> ReadSignal<T> {
+        create_selector(move || self.query.reply().map(|compared| pick(&compared)).unwrap_or_default())
+    }
+
+    fn changes(self) -> Changes {
+        Changes { comparison: self.comparison.get_clone(), measure: self.measure.get() }
+    }
+}
+
+fn view() -> View {
+    let sides = Sides::new();
+    let differ = create_selector(move || sides.differ());
+    let content = move || if differ.get() { untrack(|| comparison(sides)) } else { untrack(|| sides.invitation()) };
+    (sides.bar(), content).into()
+}
+
+fn comparison(sides: Sides) -> View {
+    let (tab, event, is_normalised) = (create_signal(""), create_signal(0), create_signal(false));
+    let comparison = create_selector(move || Comparison {
+        sides: sides.get(),
+        topic: Topic::ALL.into_iter().find(|topic| topic.name() == tab.get()),
+        event: event.get(),
+        is_normalised: is_normalised.get(),
+    });
+    let query = create_query(move || Some(Compare(comparison.get_clone())));
+    let (measure, form, chosen) = (create_signal(0), create_signal(TABLE), create_signal(None));
+    let page = Comparing { tab, event, measure, is_normalised, form, chosen, comparison, query };
+
+    let topic = page.part(|compared| Some(compared.topic.clone()));
+    create_effect(on(topic, move || {
+        let Some(Ok(topic)) = topic.get_clone() else { return };
+        batch(|| {
+            tab.set(topic.name());
+            measure.set(0);
+            form.set(if topic.has_call_tree() { form.get() } else { TABLE });
+        });
+    }));
+    let has_rows = page.part(|compared| compared.topic.is_ok());
+    let rows = move || has_rows.get().then(|| untrack(|| rows(page)));
+    let obstacle = move || Some(View::from(empty_state("These two differ in kind", topic.get_clone()?.err()?.message)));
+    div().class("fill compare").children((totals::view(page), rows, obstacle, query.status())).into()
+}
+
+fn rows(page: Comparing) -> View {
+    let topic = page.part(|compared| compared.topic.clone().ok());
+    let graph = create_signal(None::<FlameGraph>);
+    let flame = move || {
+        let flame = FlameGraph::new(move || TreeSource::Difference(page.comparison.get_clone()));
+        graph.set(Some(flame));
+        flame.view("Neither side has a sample, or a slice with a duration, in its range.")
+    };
+    let show_callees = move |name: Frame| {
+        page.form.set(FLAME);
+        graph.get().inspect(|graph| graph.focus_on(name));
+    };
+    let table = move || table(page, topic, show_callees);
+    (toolbar(page, topic), tab_panel(TABLE, page.form, table), tab_panel(FLAME, page.form, flame)).into()
+}
+
+fn toolbar(page: Comparing, topic: ReadSignal<Option<Topic>>) -> View {
+    let topics = page.part(|compared| Vec::from_iter(compared.topics.iter().map(|topic| topic.name())));
+    let events = page.part(|compared| compared.events.clone());
+    let measures = page.part(|compared| Vec::from_iter(compared.measures.iter().map(|measure| measure.name.clone())));
+    let choice = |name, choices: Vec<String>, chosen: Signal<u32>| -> Option<View> {
+        let last = choices.len().checked_sub(1).filter(|&last| last > 0)? as u32;
+        let current = move || Some(chosen.get()).filter(|&place| place <= last).unwrap_or(0);
+        let list = picker(name, (0..).zip(choices).collect(), current, move |place| chosen.set(place));
+        Some(label().class("row").children((span().class("muted").children(name), list)).into())
+    };
+    let event =
+        move || choice("Event", events.get_clone(), page.event).filter(|_| topic.get() == Some(Topic::Functions));
+    let measure = move || choice("Measure", measures.get_clone(), page.measure).filter(|_| page.form.get() == TABLE);
+
+    let (can, must) = (page.part(|it| it.can_normalise), page.part(|it| it.must_normalise));
+    let is_on = move || page.is_normalised.get() || must.get();
+    let meaning = "Show each figure as a share of its side's whole, as for runs of different lengths";
+    let normalise = text_toggle("Normalise", meaning, is_on, move || page.is_normalised.set(!is_on()))
+        .disabled(move || must.get())
+        .hidden(move || !can.get());
+    let form = |name, meaning| text_toggle(name, meaning, move || page.form.get() == name, move || page.form.set(name));
+    let forms = div().class("compare-forms").hidden(move || !topic.get().is_some_and(Topic::has_call_tree)).children((
+        div().class("divider"),
+        form(TABLE, "A row for each name, the largest change first"),
+        form(FLAME, "The stacks of both sides, coloured by their change"),
+    ));
+    let tabs = tab_list("What to compare", move || topics.get_clone(), page.tab);
+    div()
+        .class("toolbar compare-topics")
+        .children((tabs, div().class("spacer"), event, measure, normalise, forms))
+        .into()
+}
+
+fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl Fn(Frame) + Copy + 'static) -> View {
+    let name_of = |row: &Row| Changes::row(&row.cells).map(|(name, _)| name);
+    let in_tree = move |row: &Row| name_of(row).filter(|_| topic.get().is_some_and(Topic::has_call_tree));
+    let grid = Grid::new("Changes")
+        .when_empty("Neither side has any in its range")
+        .faded(|row| Changes::row(&row.cells).is_some_and(|(_, is_minor)| is_minor))
+        .on_select(move |row| page.chosen.set(name_of(row)))
+        .on_activate(move |row| in_tree(row).into_iter().for_each(show_callees))
+        .menu(move |row| {
+            let item = |name: Frame| MenuItem::new("Show in the flame graph", move || show_callees(name.clone()));
+            Vec::from_iter(in_tree(row).map(|name| item(name).key("Enter")))
+        })
+        .view(move || Some(page.changes()));
+    let (timed, width) = (create_selector(move || topic.get()?.timed()), create_signal(400.0));
+    let detail = move || {
+        let timed = timed.get()?;
+        Some(untrack(|| View::from(pane(Side::Right, "the chosen row", width, detail::view(page, timed)))))
+    };
+    div().class("fill compare-rows").children((div().class("fill").children(grid), detail)).into()
+}

@@ -54,6 +54,7 @@ impl Icon {
         "M8 1.75c.5 3 4.5 4.5 4.5 8a4.5 4.5 0 0 1-9 0c0-1.4.6-2.5 1.5-3.4.3 1 .8 1.5 1.4 1.7C6 5.6 6.7 3.2 8 1.75z",
     );
     pub const MESH: Self = Self("M2 2h4v4H2zM10 2h4v4h-4zM2 10h4v4H2zM10 10h4v4h-4zM6 4h4M6 12h4M4 6v4M12 6v4");
+    pub const SWAP: Self = Self("M2.5 5h11M11 2.5L13.5 5 11 7.5M13.5 11h-11M5 8.5L2.5 11 5 13.5");
     pub const TIMELINE: Self = Self("M2 3.5h12M2 6.5h5M9.5 6.5H14M3.5 9.5H6M9.5 9.5h3M10.5 12.5H12");
 }
 

@@ -7,7 +7,7 @@ use futures_channel::oneshot;
 use futures_lite::FutureExt;
 use js_sys::Function;
 use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, Summary};
-use tracedrop_protocol::{Failure, Progress, format};
+use tracedrop_protocol::{Failure, Progress, compare, format};
 use tracedrop_render::Theme;
 use wasm_bindgen::JsValue;
 use web_sys::File;
@@ -27,6 +27,8 @@ pub enum Mode {
     Add,
     /// The files go to a new worker, so what is open stays if they cannot be read.
     Replace,
+    /// The files are for the baseline of the Compare page.
+    Baseline,
 }
 
 #[derive(Clone, Copy)]
@@ -175,7 +177,7 @@ impl Loader {
         let starts_over = current.crash().is_some() || (was_open && mode == Mode::Replace);
         let client = if starts_over { self.new_client() } else { current };
         let on_progress = move |progress| self.progress.set(Some(progress));
-        let request = Open { paths, settings };
+        let request = Open { paths, settings, is_baseline: mode == Mode::Baseline && was_open };
         let preview = async {
             if !was_open {
                 self.show_preview(&request, &files).await;
@@ -197,6 +199,9 @@ impl Loader {
             app.start_over(client, Summary::default());
         }
         self.show(opened.summary);
+        if request.is_baseline {
+            app.tab.set(compare::PAGE);
+        }
         Ok(())
     }
 
@@ -251,7 +256,9 @@ impl Loader {
 
 /// A folder is expected to hold files that are no traces, so those are only listed among the sources.
 fn describe_problems(opened: &Opened) -> Option<String> {
-    let added = || opened.summary.sources.iter().filter(|source| opened.added.contains(&source.id));
+    let for_baseline = opened.summary.baseline.iter().flat_map(|baseline| &baseline.sources);
+    let is_lent = |name: &String| for_baseline.clone().any(|lent| lent.role == Role::Companion && lent.name == *name);
+    let added = || opened.summary.sources.iter().filter(|it| opened.added.contains(&it.id) && !is_lent(&it.name));
     let unexpected = added().filter(|source| matches!(source.role, Role::Unreadable(_)) || !source.name.contains('/'));
     let refused: Vec<_> = unexpected.filter_map(|source| Some((&source.name, source.role.refusal()?))).collect();
     let problems: Vec<_> = added().flat_map(|source| &source.problems).collect();

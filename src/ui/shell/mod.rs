@@ -12,8 +12,9 @@ mod welcome;
 
 use js_sys::Function;
 
-use self::files::Pickers;
+pub use self::files::Pickers;
 use self::loader::Loader;
+pub use self::loader::Mode;
 use self::theme::ThemeChoice;
 use crate::app::use_app;
 use crate::dom::prelude::*;
@@ -33,6 +34,7 @@ pub fn view(spawn_worker: Function, load_example: Function) -> View {
     api::install(loader);
     let layers = (tooltip_layer(), menu_layer(), files::drop_layer(loader));
     let (pickers, inputs) = Pickers::new(loader);
+    provide_context(pickers);
     let load_example = create_signal(load_example);
 
     let is_open = create_selector(move || app.summary.with(|summary| !summary.sources.is_empty()));

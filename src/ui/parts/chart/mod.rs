@@ -117,7 +117,9 @@ impl Chart {
     fn legend(self, shown: ReadSignal<Option<(Rc<Plot>, Mark)>>) -> View {
         let theme = use_app().theme;
         let entries = create_selector(move || {
-            let Some((plot, _)) = shown.get_clone().filter(|(_, mark)| *mark != Mark::Histogram) else {
+            let Some((plot, _)) =
+                shown.get_clone().filter(|(plot, mark)| *mark != Mark::Histogram || plot.series.len() > 1)
+            else {
                 return Vec::new();
             };
             let entries = plot.series.iter().enumerate();

@@ -63,6 +63,10 @@ impl FlameGraph {
         self.query.reply()
     }
 
+    fn is_difference(self) -> bool {
+        self.flame().is_some_and(|flame| flame.boxes[0].change.is_some())
+    }
+
     /// The tree on screen, which may be behind the one asked for.
     fn tree(self) -> Option<Tree> {
         self.query.answer().map(|(request, _)| request.tree.clone())
@@ -89,7 +93,7 @@ impl FlameGraph {
         });
     }
 
-    fn focus_on(self, frame: Frame) {
+    pub fn focus_on(self, frame: Frame) {
         self.reshape(|shape| shape.focus = Some(frame));
     }
 

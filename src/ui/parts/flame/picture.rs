@@ -1,6 +1,7 @@
 //! The flame graph's canvas, with its pointer and keys.
 
 use tracedrop_protocol::call_tree::{Flame, Step};
+use tracedrop_protocol::compare::SIDES;
 use tracedrop_protocol::format;
 use tracedrop_render::flame::{Direction, FlameLayout, ROW_HEIGHT, color, neighbour, title};
 use tracedrop_render::{Point, Theme};
@@ -72,10 +73,17 @@ pub(super) fn view(graph: FlameGraph) -> View {
 pub(super) fn tip(flame: &Flame, index: usize, inverted: bool, theme: &Theme) -> Tip {
     let (weights, unit) = (flame.boxes[index].weights, flame.measure.unit);
     let share_of = |other: usize| format::share(weights.total / flame.boxes[other].weights.total);
+    let tip = Tip::new(title(flame, index)).swatch(color(flame, index, theme));
+    if let Some(change) = flame.boxes[index].change {
+        let [before, after, difference, relative] = change.texts(unit);
+        let remarks: Vec<_> = change.relative().map(|_| relative.as_str()).into_iter().chain(change.remark()).collect();
+        return tip
+            .row(SIDES[0], before)
+            .row(SIDES[1], after)
+            .row("Change", format!("{difference} ({})", remarks.join(", ")));
+    }
     // In an inverted tree every weight is the self weight of the frame at its root.
-    let mut tip = Tip::new(title(flame, index))
-        .swatch(color(flame, index, theme))
-        .row(if inverted { "Weight" } else { "Total" }, format::quantity(weights.total, unit));
+    let mut tip = tip.row(if inverted { "Weight" } else { "Total" }, format::quantity(weights.total, unit));
     if !inverted && matches!(flame.step(index), Some(Step::Frame(_))) {
         tip = tip.row("Self", format::quantity(weights.own, unit));
     }

@@ -2,7 +2,7 @@
 
 use tracedrop_protocol::call_tree::{GetFolded, Step, TreeShape};
 use tracedrop_protocol::format;
-use tracedrop_render::flame::FlameLayout;
+use tracedrop_render::flame::{FlameLayout, growth_color};
 use web_sys::MouseEvent;
 
 use super::{FlameGraph, picture};
@@ -37,7 +37,7 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
                 &event,
                 vec![
                     MenuItem::new("SVG picture", move || save_svg(graph)),
-                    MenuItem::new("Folded stacks", move || save_folded(graph)),
+                    MenuItem::new("Folded stacks", move || save_folded(graph)).enabled(!graph.is_difference()),
                 ],
             );
         });
@@ -55,10 +55,20 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             focus,
             div().class("spacer"),
             span().class("flame-matched ellipsis").role("status").children(move || matched(graph)),
+            move || scale(graph),
             search_box("Search frames", graph.app.search, move |step| select_match(graph, step)),
             export,
         ))
         .into()
+}
+
+/// What the colours of a difference mean.
+fn scale(graph: FlameGraph) -> Option<View> {
+    let theme = graph.is_difference().then(|| graph.app.theme.get())?;
+    let colors = [-1.0, -0.5, 0.0, 0.5, 1.0].map(|growth| growth_color(growth, &theme).to_string()).join(",");
+    let ramp = span().prop("style", format!("background:linear-gradient(to right,{colors})"));
+    let meaning = "A box is as wide as both sides together. Grey is no change, or one within sampling noise";
+    Some(div().class("flame-scale").title(meaning).children(("gone", ramp, "new")).into())
 }
 
 fn matched(graph: FlameGraph) -> Option<View> {
@@ -67,6 +77,7 @@ fn matched(graph: FlameGraph) -> Option<View> {
         (Some(failure), _) => failure.message.clone(),
         (_, None) => return None,
         (_, Some(..=0.0)) => "No match".into(),
+        (_, Some(_)) if graph.is_difference() => return None,
         (_, Some(weight)) => {
             let share = format::share(weight / flame.boxes[0].weights.total);
             format!("{share} matched ({})", format::quantity(weight, flame.measure.unit))

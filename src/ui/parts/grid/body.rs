@@ -1,6 +1,7 @@
 //! The rows in view.
 
 use sycamore::web::tags::HtmlDiv;
+use tracedrop_protocol::format;
 use tracedrop_protocol::grid::{Row, RowsPage};
 use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
@@ -35,13 +36,13 @@ fn row(state: State, page: &RowsPage, columns: &[ColumnInfo], place: u32, row: &
         let value = &row.cells[column];
         let view = match value.real().filter(|_| info.bar && page.bar_scales[column] > 0.0) {
             Some(size) => {
-                cell(value, info.unit).prop("style", format!("--bar:{:.4}", size.abs() / page.bar_scales[column]))
+                cell_of(value, info).prop("style", format!("--bar:{:.4}", size.abs() / page.bar_scales[column]))
             }
             None if position == 0 && is_tree => branch_cell(row, value, info.unit),
             None if *value == Cell::Null && state.widths.with_untracked(|widths| widths.holds_numbers(column)) => {
                 cell(value, info.unit).class("null number")
             }
-            None => cell(value, info.unit),
+            None => cell_of(value, info),
         };
         view.attr("data-column", column.to_string()).into()
     });
@@ -49,6 +50,7 @@ fn row(state: State, page: &RowsPage, columns: &[ColumnInfo], place: u32, row: &
     div()
         .class("grid-row")
         .role("row")
+        .bool_attr("data-faded", state.call(|options| options.faded.as_ref().is_some_and(|test| test(row))))
         .id(state.row_id(place))
         .attr("aria-rowindex", (u64::from(place) + 2).to_string())
         .attr("aria-selected", move || aria(is_selected()))
@@ -62,8 +64,19 @@ fn shortened(text: &str) -> String {
     text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned()
 }
 
+pub fn cell_of(value: &Cell, info: &ColumnInfo) -> HtmlDiv {
+    match value.real().filter(|&change| info.signed && change != 0.0) {
+        Some(change) => cell_showing(value, info.unit, format::signed(change, info.unit))
+            .attr("data-sign", if change > 0.0 { "+" } else { "-" }),
+        None => cell(value, info.unit),
+    }
+}
+
 pub fn cell(value: &Cell, unit: Unit) -> HtmlDiv {
-    let shown = shortened(&value.shown(unit));
+    cell_showing(value, unit, shortened(&value.shown(unit)))
+}
+
+fn cell_showing(value: &Cell, unit: Unit, shown: String) -> HtmlDiv {
     let (class, exact) = match value {
         Cell::Null => ("null", Some("NULL".to_owned())),
         Cell::Text(text) => ("", (text.len() > 8).then(|| shown.clone())),

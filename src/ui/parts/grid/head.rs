@@ -4,7 +4,7 @@ use tracedrop_protocol::grid::Sort;
 use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 use web_sys::{HtmlElement, KeyboardEvent, PointerEvent};
 
-use super::body::cell;
+use super::body::{cell, cell_of};
 use super::state::State;
 use crate::dom::prelude::*;
 use crate::dom::{element, focus, handler_element, input_value};
@@ -31,7 +31,7 @@ pub fn view(state: State) -> View {
         let total = |column, info: &ColumnInfo| match sums.get(column).unwrap_or(&Cell::Null) {
             Cell::Null if Some(column) == first => cell(&"Total".into(), Unit::Plain).into(),
             Cell::Null => cell(&"".into(), Unit::Plain).into(),
-            sum => cell(sum, info.unit).into(),
+            sum => cell_of(sum, info).into(),
         };
         sums.iter().any(|sum| *sum != Cell::Null).then(|| row("grid-row totals", &total))
     };

@@ -37,6 +37,7 @@ pub struct Grid {
     shows_filters: bool,
     when_empty: Option<&'static str>,
     opening: RowCallback<bool>,
+    faded: RowCallback<bool>,
     on_select: RowCallback<()>,
     on_activate: RowCallback<()>,
     menu: RowCallback<Vec<MenuItem>>,
@@ -71,6 +72,11 @@ impl Grid {
     /// Opens the rows of a tree that pass `test`, each when it first comes into view.
     pub fn opening(self, test: impl Fn(&Row) -> bool + 'static) -> Self {
         Self { opening: Some(Box::new(test)), ..self }
+    }
+
+    /// Tones down the rows that pass `test`.
+    pub fn faded(self, test: impl Fn(&Row) -> bool + 'static) -> Self {
+        Self { faded: Some(Box::new(test)), ..self }
     }
 
     /// On a click, and when the keys move to a row.

@@ -1,0 +1,32 @@
+//! The loads of a mesh's links.
+
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::mesh::{Counting, Filter};
+use tracedrop_protocol::table::Unit;
+
+use super::sheet::{Measure, Sheet};
+use super::{Part, named};
+use crate::mesh::{counted, link_loads};
+
+pub(super) fn sheet(parts: &[Part; 2]) -> Result<Sheet, Failure> {
+    let mut sheet = Sheet::new(vec![
+        Measure::amount("Flits", Unit::Count, "The flits that crossed a link", 0).headline("Flit hops"),
+        Measure::level("Load", Unit::Share, "Flits over what the link can carry in that time"),
+    ]);
+    let mut sizes = Vec::new();
+    for (side, part) in parts.iter().enumerate() {
+        for run in part.runs().filter(|run| part.trace.meshes.get(&run.id).is_some_and(|mesh| mesh.has_network())) {
+            let counted = counted(&part.trace, run.id, Counting::Physical)?;
+            let loads = link_loads(&counted, &Filter::default(), &counted.info.frames_in(part.side.range));
+            for (link, flits) in loads.links {
+                sheet.add(side, named(link.to_string()), &[flits, flits / loads.capacity]);
+            }
+            sizes.push(counted.info.size.to_string());
+        }
+    }
+    sizes.dedup();
+    if sizes.len() > 1 {
+        sheet.notes.push(format!("The meshes differ in size ({}); links match by their place.", sizes.join(", ")));
+    }
+    Ok(sheet)
+}

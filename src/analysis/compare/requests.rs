@@ -1,0 +1,40 @@
+//! A server's latencies.
+
+use tracedrop_model::Pace;
+use tracedrop_protocol::call_tree::Frame;
+use tracedrop_protocol::serving::Latency;
+use tracedrop_protocol::table::Unit;
+
+use super::sheet::{Measure, Sheet};
+use super::{Part, named};
+use crate::serving::{Serving, percentiles};
+
+pub(super) async fn sheet(parts: &[Part; 2], pace: &Pace) -> Sheet {
+    let latency = |name, meaning| Measure::level(name, Unit::Duration, meaning);
+    let mut sheet = Sheet::new(vec![
+        latency("Median", "Half of the latencies are no longer than this"),
+        latency("p90", "90% of the latencies are no longer than this"),
+        latency("p99", "99% of the latencies are no longer than this"),
+        latency("Max", "The longest latency"),
+        latency("Mean", "The sum of the latencies over their number"),
+        Measure::level("Count", Unit::Count, "The number of requests, or of gaps between tokens"),
+    ]);
+    for name in Latency::ALL.map(|latency| named(latency.name())) {
+        for (side, part) in parts.iter().enumerate() {
+            if let Some(all) = percentiles(latencies(part, &name, pace).await) {
+                sheet.add(side, name.clone(), &[all.p50, all.p90, all.p99, all.max, all.mean, all.count as f64]);
+            }
+        }
+    }
+    sheet
+}
+
+pub(super) async fn latencies(part: &Part, name: &Frame, pace: &Pace) -> Vec<i64> {
+    let mut values = Vec::new();
+    for latency in Latency::ALL.into_iter().filter(|latency| latency.name() == name.name) {
+        for run in part.runs() {
+            values.extend(Serving::of(&part.trace, run, pace).await.latencies(latency, part.range(run)));
+        }
+    }
+    values
+}

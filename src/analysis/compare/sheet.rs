@@ -1,0 +1,121 @@
+//! Named rows of measures from two sides.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+use tracedrop_protocol::call_tree::Frame;
+use tracedrop_protocol::compare::{Change, Total};
+use tracedrop_protocol::table::{ColumnInfo, Unit};
+
+use crate::area::AreaStatistics;
+
+pub(super) struct Measure {
+    info: ColumnInfo,
+    /// For one that adds up: the measure whose sum it is a share of. A side that lacks a row has 0 of such a measure,
+    /// and of any other it is not known.
+    whole: Option<usize>,
+    /// See [`Change::sampled`].
+    grains: Option<[f64; 2]>,
+    /// The name of its sum among the totals.
+    headline: Option<&'static str>,
+}
+
+impl Measure {
+    /// Of several values for one row, the largest is kept.
+    pub fn level(name: &str, unit: Unit, meaning: &str) -> Self {
+        Self { info: ColumnInfo::new(name, unit, meaning), whole: None, grains: None, headline: None }
+    }
+
+    /// The values for one row are added.
+    pub fn amount(name: &str, unit: Unit, meaning: &str, whole: usize) -> Self {
+        Self { whole: Some(whole), ..Self::level(name, unit, meaning) }
+    }
+
+    pub fn sampled(self, grains: Option<[f64; 2]>) -> Self {
+        Self { grains, ..self }
+    }
+
+    pub fn headline(self, name: &'static str) -> Self {
+        Self { headline: Some(name), ..self }
+    }
+}
+
+pub struct Sheet {
+    measures: Vec<Measure>,
+    pub(super) names: IndexSet<Frame, FxBuildHasher>,
+    /// Row by row, a pair for each measure. NaN until a side gives a value.
+    values: Vec<[f64; 2]>,
+    /// By measure; NaN for a side that gave no value in any row.
+    sums: Vec<[f64; 2]>,
+    /// The rows that each side gave.
+    given: [usize; 2],
+    pub(super) notes: Vec<String>,
+    /// Of each side, if the rows are slices.
+    pub(super) areas: Vec<AreaStatistics>,
+}
+
+impl Sheet {
+    pub(super) fn new(measures: Vec<Measure>) -> Self {
+        let (names, values, given, notes, areas) = Default::default();
+        Self { sums: vec![[f64::NAN; 2]; measures.len()], measures, names, values, given, notes, areas }
+    }
+
+    /// `values` are by measure, and NaN is not known.
+    pub(super) fn add(&mut self, side: usize, name: Frame, values: &[f64]) {
+        let (row, width) = (self.names.insert_full(name).0, self.measures.len());
+        self.values.resize(self.names.len() * width, [f64::NAN; 2]);
+        self.given[side] += 1;
+        let add = |sum: &mut f64, value: f64| *sum = if sum.is_nan() { value } else { *sum + value };
+        for (measure, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
+            let kept = &mut self.values[row * width + measure][side];
+            if self.measures[measure].whole.is_some() {
+                add(kept, value);
+                add(&mut self.sums[measure][side], value);
+            } else {
+                *kept = kept.max(value);
+            }
+        }
+    }
+
+    pub(super) fn can_normalise(&self) -> bool {
+        self.measures.iter().any(|measure| measure.whole.is_some())
+    }
+
+    pub(super) fn measures(&self, is_normalised: bool) -> Vec<ColumnInfo> {
+        let info = |(place, measure): (usize, &Measure)| {
+            let is_share = is_normalised && measure.whole.is_some();
+            let unit = if is_share { Unit::Share } else { measure.info.unit };
+            ColumnInfo { unit, summed: !is_share && measure.whole == Some(place), ..measure.info.clone() }
+        };
+        self.measures.iter().enumerate().map(info).collect()
+    }
+
+    pub(super) fn change(&self, row: usize, measure: usize, is_normalised: bool) -> Change {
+        self.change_of(self.values[row * self.measures.len() + measure], measure, is_normalised)
+    }
+
+    fn change_of(&self, mut values: [f64; 2], measure: usize, is_normalised: bool) -> Change {
+        let Measure { whole, mut grains, .. } = self.measures[measure];
+        for (side, whole) in whole.iter().flat_map(|&whole| self.sums[whole]).enumerate() {
+            let is_recorded = self.given[side] == 0 || !self.sums[measure][side].is_nan();
+            if values[side].is_nan() && is_recorded {
+                values[side] = 0.0;
+            }
+            if is_normalised && whole > 0.0 {
+                values[side] /= whole;
+                grains.iter_mut().for_each(|grains| grains[side] /= whole);
+            }
+        }
+        match values.map(|value| (!value.is_nan()).then_some(value)) {
+            [Some(before), Some(after)] => Change::sampled(before, after, grains),
+            [before, after] => Change { before, after, is_noise: false },
+        }
+    }
+
+    pub(super) fn totals(&self) -> impl Iterator<Item = Total> {
+        self.measures.iter().enumerate().filter_map(|(place, measure)| {
+            let change = self.change_of(self.sums[place], place, false);
+            let info = ColumnInfo { name: measure.headline?.into(), ..measure.info.clone() };
+            change.before.or(change.after).map(|_| Total { info, change })
+        })
+    }
+}

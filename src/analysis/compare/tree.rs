@@ -1,0 +1,81 @@
+//! The call tree of a comparison, for its flame graph.
+
+use tracedrop_model::Pace;
+use tracedrop_protocol::call_tree::{Frame, Measure};
+use tracedrop_protocol::compare::Topic;
+use tracedrop_protocol::profile::ProfileId;
+use tracedrop_protocol::sql::Place;
+use tracedrop_protocol::table::Unit;
+use tracedrop_protocol::{Failure, TimeRange};
+
+use super::{Pair, functions, slices};
+use crate::call_tree::{Calls, Node, Share, calls_of_slices, longest_slice};
+use crate::profile::sample_time;
+
+/// The calls of a side's slices, or of the samples of one of its runs.
+pub(super) struct Piece {
+    pub calls: Calls,
+    pub side: usize,
+    pub profile: Option<ProfileId>,
+}
+
+pub(super) async fn join(
+    pieces: &[Piece],
+    rename: impl Fn(Frame) -> Frame,
+    grains: Option<[f64; 2]>,
+    is_normalised: bool,
+    pace: &Pace,
+) -> Result<Calls, Failure> {
+    let scales = [0, 1].map(|side| {
+        let whole: f64 = pieces.iter().filter(|piece| piece.side == side).map(|piece| piece.calls.total()).sum();
+        if is_normalised && whole > 0.0 { 1.0 / whole } else { 1.0 }
+    });
+    let shares =
+        pieces.iter().map(|Piece { calls, side, .. }| Share { calls, is_after: *side == 1, scale: scales[*side] });
+    let measure = pieces.first().map(|piece| piece.calls.measure.clone()).unwrap_or_default();
+    let measure = if is_normalised { Measure { unit: Unit::Share, ..measure } } else { measure };
+    let grains = grains.map(|grains| [0, 1].map(|side| grains[side] * scales[side]));
+    Calls::joined(&Vec::from_iter(shares), rename, measure, grains, pace).await
+}
+
+async fn pieces(pair: &Pair, pace: &Pace) -> Result<Vec<Piece>, Failure> {
+    if pair.topic()? == Topic::Functions {
+        return Ok(pair.events[pair.event].pieces(&pair.parts, pace).await?.0);
+    }
+    let mut pieces = Vec::new();
+    for (side, part) in pair.parts.iter().enumerate() {
+        let calls = calls_of_slices(&part.trace, &slices::selection(part), pace).await?;
+        pieces.push(Piece { calls, side, profile: None });
+    }
+    Ok(pieces)
+}
+
+pub async fn calls_of_comparison(pair: &Pair, pace: &Pace) -> Result<Calls, Failure> {
+    let pieces = pieces(pair, pace).await?;
+    if pair.topic()? == Topic::Functions {
+        let events = &pair.events[pair.event];
+        let grains = functions::grains(events.weights(&pair.parts, events.weighting));
+        join(&pieces, functions::matching(&pieces), grains, pair.is_normalised, pace).await
+    } else {
+        join(&pieces, slices::without_addresses, None, pair.is_normalised, pace).await
+    }
+}
+
+/// Where `node` is on the timeline, on the side after if that has it. `calls` come from [`calls_of_comparison`].
+pub async fn place_behind(pair: &Pair, calls: &Calls, node: &Node, pace: &Pace) -> Result<Option<Place>, Failure> {
+    let (mut place, mut first) = (None, 0);
+    for piece in pieces(pair, pace).await? {
+        let (part, threads) = (&pair.parts[piece.side], first..first + piece.calls.thread_count());
+        first = threads.end;
+        let node = calls.part_of(node, threads);
+        place = match piece.profile {
+            _ if part.side.is_baseline => None,
+            Some(profile) => {
+                sample_time(&part.trace, profile, calls, &node).map(|ts| Place::Time(TimeRange::new(ts, ts)))
+            }
+            None => longest_slice(&part.trace, calls, &node).map(Place::Slice),
+        }
+        .or(place);
+    }
+    Ok(place)
+}

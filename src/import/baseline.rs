@@ -1,0 +1,38 @@
+//! The baseline of a comparison: a second trace, which takes the symbols that fit it from what is open.
+
+use std::rc::Rc;
+
+use tracedrop_model::{Attachment, Module, ModuleKind, Pace, Source, Trace};
+use tracedrop_symbols::is_same_build;
+
+use crate::loader::import_sources;
+
+fn modules(trace: &Trace) -> impl Iterator<Item = &Module> {
+    trace.runs().iter().flat_map(|run| &run.stacks.modules)
+}
+
+/// A file's name is no proof here, since the two sides are often two builds of one program.
+fn fits(source: &Source, open: &Trace, baseline: &Trace) -> bool {
+    let kernels = |trace| modules(trace).filter(|module| module.kind == ModuleKind::Kernel);
+    let is_same_boot = |a: &Module, b: &Module| is_same_build(&a.build_id, &b.build_id) && a.loaded_at == b.loaded_at;
+    match &source.attachment {
+        Some(Attachment::Binary { build_id, .. }) => modules(baseline).any(|it| is_same_build(&it.build_id, build_id)),
+        Some(Attachment::KernelSymbols(_)) => {
+            source.run.is_some() && kernels(baseline).any(|theirs| kernels(open).all(|ours| is_same_boot(ours, theirs)))
+        }
+        _ => false,
+    }
+}
+
+/// Gives the baseline those of the sources from `first` on that fit it, and returns whether there were any.
+pub async fn lend_symbols(open: &mut Trace, first: usize, pace: &Pace) -> bool {
+    let Some(baseline) = &open.baseline else { return false };
+    let is_there = |source: &Source| {
+        baseline.sources.iter().any(|own| (&own.name, own.bytes) == (&source.name, source.bytes) && own.run.is_some())
+    };
+    let lent = open.sources[first..].iter().filter(|source| fits(source, open, baseline) && !is_there(source));
+    let lent: Vec<_> = lent.cloned().collect();
+    let Some(baseline) = open.baseline.as_mut().filter(|_| !lent.is_empty()) else { return false };
+    import_sources(Rc::make_mut(baseline), lent, pace).await;
+    true
+}
