@@ -12,7 +12,7 @@ const LONG_LINE: ProblemKind =
 
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
-    /// Without its LF or CRLF.
+    /// Without its LF or CRLF, or in a file that has no LF, its CR.
     pub text: &'a [u8],
     pub offset: u64,
     /// The file ends with no newline after it, so it may have been cut off.
@@ -37,10 +37,13 @@ impl<'a> Lines<'a> {
         self.window.consume(self.handed_out);
         self.handed_out = loop {
             let bytes = self.window.bytes();
-            if bytes.len() > LONGEST_LINE && memchr::memchr(b'\n', &bytes[..=LONGEST_LINE]).is_none() {
-                self.skip_line().await;
-            } else if let Some(last) = memchr::memrchr(b'\n', &bytes[..bytes.len().min(LONGEST_LINE + 1)]) {
+            let within = &bytes[..bytes.len().min(LONGEST_LINE + 1)];
+            // A CR at the very end may be half of a CRLF.
+            let last_return = || memchr::memrchr(b'\r', within.split_last()?.1);
+            if let Some(last) = memchr::memrchr(b'\n', within).or_else(last_return) {
                 break last + 1;
+            } else if bytes.len() > LONGEST_LINE {
+                self.skip_line().await;
             } else if !self.window.fill().await {
                 break self.window.bytes().len();
             }
@@ -72,7 +75,8 @@ impl<'a> Lines<'a> {
 /// The lines of `bytes`, which start at `offset` in their file.
 #[inline]
 pub fn split(bytes: &[u8], offset: u64) -> impl Iterator<Item = Line<'_>> {
-    let mut newlines = memchr::memchr_iter(b'\n', bytes);
+    let newline = if bytes.contains(&b'\n') { b'\n' } else { b'\r' };
+    let mut newlines = memchr::memchr_iter(newline, bytes);
     let mut start = 0;
     std::iter::from_fn(move || {
         let end = newlines.next().or((start < bytes.len()).then_some(bytes.len()))?;

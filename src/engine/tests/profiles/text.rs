@@ -42,7 +42,14 @@ fn frames_keep_their_parentheses_and_inlined_functions() {
         "std::function<int (int)>::operator()(int) const@libx.so;hit@my (old) app;dot*@my (old) app|1|5",
     ];
     let spaced = SCRIPT.replace('\t', "        ");
-    for text in [SCRIPT, SCRIPT.trim_end(), &SCRIPT.replace('\n', "\r\n"), &format!("\u{feff}{SCRIPT}"), &spaced] {
+    for text in [
+        SCRIPT,
+        SCRIPT.trim_end(),
+        &SCRIPT.replace('\n', "\r\n"),
+        &SCRIPT.replace('\n', "\r"),
+        &format!("\u{feff}{SCRIPT}"),
+        &spaced,
+    ] {
         let session = Session::of(text);
         assert_eq!(session.stacks("name || iif(inlined, '*', '') || coalesce('@' || module, '')", "true"), expected);
         assert_eq!(session.problems(), [""; 0]);
@@ -86,6 +93,12 @@ fn folded_stacks_have_no_times_and_may_have_two_weights() {
     let both = Session::of("a;b 1 2\na 3 0\n");
     assert_eq!(both.rows("SELECT event, sum(weight) FROM sample GROUP BY 1"), ["after|2", "before|4"]);
     assert_eq!(Session::of("a;worker 1 2\na;b 3\n").folded(), ["a;b|1|3", "a;worker 1|1|2"]);
+}
+
+#[test]
+fn a_line_of_any_length_costs_only_itself() {
+    let session = Session::of(format!("{}{} 1\na;b 2", "a;b 1\n".repeat(20_000), "x".repeat(17 << 20)));
+    assert_eq!((session.folded(), session.problems()), (vec!["a;b|20001|20002".into()], vec!["long_line|1".into()]));
 }
 
 #[test]
