@@ -6,6 +6,7 @@ use tracedrop_symbols::Unwinder;
 
 use super::attribute::{Attribute, SampleRecord};
 use super::memory::Memory;
+use crate::stack_paths::StackPaths;
 
 /// In a chain, these say whose addresses follow.
 const FIRST_MARKER: u64 = -4095_i64 as u64;
@@ -18,12 +19,14 @@ pub struct Callchains {
     kernel: Vec<u64>,
     user: Vec<u64>,
     locations: Vec<LocationIx>,
+    /// By the last bits of the tid: a stack is most like its own thread's previous one.
+    paths: [StackPaths; 32],
 }
 
 impl Callchains {
     pub fn new(sources: &[Source]) -> Self {
-        let (kernel, user, locations) = Default::default();
-        Self { sources: sources.to_vec(), unwinder: None, kernel, user, locations }
+        let (kernel, user, locations, paths) = Default::default();
+        Self { sources: sources.to_vec(), unwinder: None, kernel, user, locations, paths }
     }
 
     #[inline]
@@ -35,7 +38,7 @@ impl Callchains {
         memory: &mut Memory,
         stacks: &mut StacksBuilder,
     ) -> Option<StackId> {
-        let Self { sources, unwinder, kernel, user, locations } = self;
+        let Self { sources, unwinder, kernel, user, locations, paths } = self;
         let (kernel_space, user_space) = memory.spaces(sample.at.pid);
         kernel.clear();
         user.clear();
@@ -74,6 +77,6 @@ impl Callchains {
             let callers_first = addresses.iter().enumerate().rev();
             locations.extend(callers_first.map(|(depth, &address)| space.location(address, depth > 0, stacks)));
         }
-        stacks.stack(locations.iter().copied())
+        paths[sample.at.tid as usize % paths.len()].stack(locations.iter().copied(), stacks)
     }
 }
