@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use crate::protobuf::{Wire, or_default};
 
 pub const MONOTONIC: u64 = 3;
+pub const MONOTONIC_RAW: u64 = 5;
 pub const BOOT_TIME: u64 = 6;
 /// Clocks with these ids belong to one sequence.
 pub const OF_SEQUENCE: std::ops::Range<u64> = 64..128;

@@ -4,6 +4,7 @@
 
 mod annotations;
 mod clocks;
+mod ftrace;
 mod legacy;
 mod packets;
 mod sequence;
@@ -61,7 +62,7 @@ fn recognises(head: &[u8]) -> bool {
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let (mut clocks, mut tracks) = (Clocks::default(), Tracks::default());
-    packets::for_each(input.stream(job), job, &mut Problems::default(), |packet, _| match packet.data {
+    packets::for_each(input.unmetered_stream(), job, &mut Problems::default(), |packet, _| match packet.data {
         Some((field::CLOCK_SNAPSHOT, snapshot)) => clocks.add(snapshot),
         Some((field::TRACK_DESCRIPTOR, descriptor)) => tracks.describe(descriptor, builder),
         Some((field::PROCESS_TREE, tree)) => tracks.describe_processes(tree, builder),
@@ -69,8 +70,14 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     })
     .await;
 
-    let mut importer =
-        Importer { events: chrome::Importer::new(builder), clocks, tracks, scratch: Default::default(), offset: 0 };
+    let mut importer = Importer {
+        events: chrome::Importer::new(builder),
+        clocks,
+        tracks,
+        ftrace: Default::default(),
+        scratch: Default::default(),
+        offset: 0,
+    };
     let mut sequences = FxHashMap::<u64, Sequence>::default();
     let mut problems = Problems::default();
     packets::for_each(input.stream(job), job, &mut problems, |packet, offset| {
@@ -78,8 +85,9 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
         importer.read_packet(&packet, sequences.entry(packet.sequence).or_default());
     })
     .await;
-    let Importer { events, tracks, .. } = importer;
+    let Importer { events, tracks, ftrace, .. } = importer;
     events.finish();
+    ftrace.finish(builder);
     tracks.finish(builder);
     builder.problems.append(problems);
     Ok(())
@@ -90,6 +98,7 @@ struct Importer<'a> {
     events: chrome::Importer<'a>,
     clocks: Clocks,
     tracks: Tracks,
+    ftrace: ftrace::Ftrace,
     scratch: track_events::Scratch,
     /// Of the current packet, or of the compressed one around it.
     offset: u64,
@@ -116,6 +125,7 @@ impl Importer<'_> {
         match kind {
             field::TRACK_EVENT if packet.needs_state() && sequence.is_lost => self.problem(LOST_STATE),
             field::TRACK_EVENT => self.read_track_event(data, ts, sequence),
+            field::FTRACE_EVENTS => self.read_ftrace(data),
             field::SYS_STATS | field::PROCESS_STATS => {
                 if let Some(ts) = self.usable(ts) {
                     self.read_statistics(kind, data, ts);

@@ -10,6 +10,7 @@ use crate::window::Window;
 
 /// The fields of `TracePacket` that hold its data.
 pub mod field {
+    pub const FTRACE_EVENTS: u32 = 1;
     pub const PROCESS_TREE: u32 = 2;
     pub const CLOCK_SNAPSHOT: u32 = 6;
     pub const SYS_STATS: u32 = 7;

@@ -1,8 +1,7 @@
 //! Memory and CPU figures that were polled from /proc, as counters.
 
-use tracedrop_json::quote_into;
-use tracedrop_model::OsId;
 use tracedrop_model::build::TrackKey;
+use tracedrop_model::{OsId, ProblemKind};
 use tracedrop_protocol::session::TrackKind;
 
 use super::Importer;
@@ -55,7 +54,7 @@ const MEMINFO: [&str; 38] = [
 /// By the field number of `SysStats.CpuTimes`, from 2.
 const CPU_TIMES: [&str; 8] = ["user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal"];
 
-const UNREAD_STATISTIC: tracedrop_model::ProblemKind = tracedrop_model::ProblemKind {
+const UNREAD_STATISTIC: ProblemKind = ProblemKind {
     name: "unsupported_statistic",
     message: "Polled figures other than memory, CPU times, frequencies, forks and interrupt totals are not shown.",
 };
@@ -80,7 +79,7 @@ fn process_figure(number: u32) -> Option<(&'static str, f64)> {
 }
 
 impl Importer<'_> {
-    pub(super) fn count(&mut self, name: &str, pid: Option<i64>, ts: i64, value: f64) {
+    fn count(&mut self, name: &str, pid: Option<i64>, ts: i64, value: f64) {
         let builder = &mut *self.events.builder;
         let (name, process) = (builder.run.strings.intern(name), pid.map(|pid| builder.process(OsId::Number(pid))));
         let track = builder.track(TrackKey::new(TrackKind::Counter, name, process));
@@ -128,12 +127,8 @@ impl Importer<'_> {
     pub(super) fn read_system_info(&mut self, info: Wire) {
         let [_, names, build] = info.by_number();
         let [_, system, _, release, machine] = or_default(names).by_number();
-        let run = &mut self.events.builder.run;
         for (key, value) in [("OS", system), ("Kernel", release), ("Architecture", machine), ("Android build", build)] {
-            let Some(value) = value else { continue };
-            let mut json = String::new();
-            quote_into(&mut json, &value.text());
-            run.metadata.push((key.into(), run.args.add(json.as_bytes())));
+            value.into_iter().for_each(|value| crate::kernel::note(key, &value.text(), self.events.builder));
         }
     }
 }

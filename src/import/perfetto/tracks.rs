@@ -36,6 +36,8 @@ pub struct Tracks {
     descriptors: FxHashMap<u64, Descriptor>,
     slice_tracks: FxHashMap<u64, TrackIx>,
     counter_tracks: FxHashMap<u64, (TrackIx, Counter)>,
+    /// By tid.
+    pids: FxHashMap<i32, i32>,
     process_names: FxHashMap<i64, StrId>,
     thread_names: FxHashMap<(i64, i64), StrId>,
 }
@@ -83,6 +85,7 @@ impl Tracks {
         for (number, entry) in tree.fields() {
             let [_, id, name, group] = entry.by_number();
             let id = or_default(id).signed();
+            self.pids.insert(id as i32, if number == 1 { id } else { or_default(group).signed() } as i32);
             if number == 1 {
                 let command = entry.fields().find(|&(number, _)| number == 3).map(|(_, command)| command);
                 if let Some(name) = intern(command, builder) {
@@ -92,6 +95,10 @@ impl Tracks {
                 self.thread_names.entry((or_default(group).signed(), id)).or_insert(name);
             }
         }
+    }
+
+    pub fn process_of(&self, tid: i32) -> Option<i32> {
+        self.pids.get(&tid).copied()
     }
 
     /// The track and its ancestors, innermost first.
@@ -152,12 +159,16 @@ impl Tracks {
     }
 
     pub fn finish(self, builder: &mut RunBuilder) {
-        for (pid, name) in self.process_names {
-            if let Some(process) = builder.find_process(OsId::Number(pid)) {
-                builder.run.processes[process.index()].name = Some(name);
-            }
+        // The kernel's events are replayed later. They find the processes here, and know only 15 bytes of a name.
+        builder.kernel.keeps_names = true;
+        let mut processes: Vec<_> = self.process_names.into_iter().collect();
+        processes.sort_unstable();
+        for (pid, name) in processes {
+            let process = builder.process(OsId::Number(pid));
+            builder.run.processes[process.index()].name = Some(name);
         }
         for ((pid, tid), name) in self.thread_names {
+            builder.kernel.fallback_names.insert(tid as i32, name);
             if let Some(thread) = builder.find_thread(OsId::Number(pid), OsId::Number(tid)) {
                 builder.run.threads[thread.index()].name = Some(name);
             }

@@ -107,3 +107,42 @@ fn the_public_traces_have_perfettos_counts() {
         assert_eq!((totals.slices, totals.counter_points), (slices, points), "{name}");
     }
 }
+
+#[test]
+fn compact_switches_give_the_schedule_of_whole_ones() {
+    // (time, state left in, next tid): thread 8 runs from 1 to 3 and from 7 to 8 µs.
+    let switches = [(1000, 0, 8), (3000, 1, 9), (7000, 0, 8), (8000, 1, 0)];
+    let whole = switches.iter().zip([0, 8, 9, 8]).map(|(&(ts, state, next), prev)| {
+        let switch = [number(2, prev), number(3, 120), number(4, state), text(5, "w"), number(6, next), number(7, 120)];
+        nested(2, &[number(1, ts), number(2, prev), nested(4, &switch)])
+    });
+    let columns = [
+        text(5, "w"),
+        packed(1, &[1000, 2000, 4000, 1000]),
+        packed(2, &switches.map(|(_, state, _)| state)),
+        packed(3, &switches.map(|(_, _, next)| next)),
+        packed(4, &[120; 4]),
+        packed(6, &[0; 4]),
+    ];
+    let marker = |ts, line| nested(2, &[number(1, ts), number(2, 8), nested(3, &[text(2, line)])]);
+    let markers = [marker(1500, "B|8|draw\n"), marker(2500, "E|8\n")].concat();
+    for events in [whole.collect::<Vec<_>>().concat(), nested(4, &columns)] {
+        let trace = open(packet(&[nested(1, &[number(1, 2), events, markers.clone()])]));
+        let run = &trace.runs()[0];
+        let threads = &run.schedule.as_ref().unwrap().threads;
+        let of_eight = threads.iter().find(|own| run.os_id_text(run.threads[own.thread.index()].tid) == "8").unwrap();
+        assert_eq!(of_eight.stints.iter().map(|stint| stint.time.duration()).collect::<Vec<_>>(), [2000, 1000]);
+        assert!(outline(&trace).contains(&"draw 1.5..2.5".to_owned()));
+        assert_eq!(problems(&trace), NONE);
+    }
+}
+
+#[test]
+fn the_public_system_trace_has_every_switch() {
+    let Some(content) = corpus_file("public/other-profiles/android-system.perfetto-trace") else { return };
+    let trace = open(content);
+    assert_eq!(
+        trace.runs()[0].schedule.as_ref().unwrap().cpus.iter().map(|cpu| cpu.switches.len()).sum::<usize>(),
+        15_267
+    );
+}
