@@ -2,6 +2,8 @@
 
 mod guard;
 mod image;
+#[cfg(all(target_arch = "wasm32", not(debug_assertions)))]
+mod memcmp;
 mod schema;
 mod vfs;
 mod wal;

@@ -47,6 +47,7 @@ impl<'a> Key<'a> {
 
 /// Its look-ups return places in `rows`. They may find too many rows, never too few: SQLite checks each again.
 pub struct Index {
+    pub column: usize,
     /// Row numbers, by value and then ascending.
     pub rows: Vec<u32>,
     keys: Vec<Key<'static>>,
@@ -57,7 +58,7 @@ pub struct Index {
 }
 
 impl Index {
-    pub fn new<'a>(cells: impl Iterator<Item = Cell<'a>>, count: usize) -> Self {
+    pub fn new<'a>(column: usize, cells: impl Iterator<Item = Cell<'a>>, count: usize) -> Self {
         let mut groups = FxHashMap::<Key, u32>::default();
         let mut group_of = |cell| {
             let next = groups.len() as u32;
@@ -97,7 +98,7 @@ impl Index {
         });
         let mut numeric_texts: Vec<_> = numeric_texts.collect();
         numeric_texts.sort_unstable();
-        Self { rows, keys, starts, numeric_texts }
+        Self { column, rows, keys, starts, numeric_texts }
     }
 
     pub fn key_count(&self) -> usize {

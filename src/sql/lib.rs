@@ -6,6 +6,7 @@
 mod arg;
 mod bounds;
 mod connection;
+mod count;
 mod definition;
 mod index;
 mod plan;

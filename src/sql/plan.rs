@@ -23,7 +23,10 @@ pub enum Delivery {
     #[default]
     AnyOrder,
     AsStored,
-    ByIndex(usize),
+    ByIndex {
+        column: usize,
+        descending: bool,
+    },
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -125,12 +128,16 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
 fn delivery(relation: &Relation, info: &IndexInfo, is_selective: bool) -> Delivery {
     let terms: Vec<_> =
         info.order_bys().map(|term| (usize::try_from(term.column()), term.is_order_by_desc())).collect();
-    let [(Ok(column), false)] = terms[..] else { return Delivery::AnyOrder };
+    let [(Ok(column), descending)] = terms[..] else { return Delivery::AnyOrder };
+    // SQLite copies the direction of any `ORDER BY` to its `GROUP BY`, where it means nothing.
+    let only_groups = matches!(info.distinct(), DistinctMode::Grouped | DistinctMode::Distinct);
+    let descending = descending && !only_groups;
     let is_worth_an_index =
         info.distinct() != DistinctMode::Ordered || relation.definition.columns[column].kind == Kind::Text;
     match relation.order(column) {
+        Order::Id | Order::Ascending if descending => Delivery::AnyOrder,
         Order::Id | Order::Ascending => Delivery::AsStored,
-        _ if is_worth_an_index && !is_selective => Delivery::ByIndex(column),
+        _ if is_worth_an_index && !is_selective => Delivery::ByIndex { column, descending },
         _ => Delivery::AnyOrder,
     }
 }

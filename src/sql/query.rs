@@ -15,6 +15,7 @@ use tracedrop_protocol::sql_text::{statements, tokens};
 use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
 use crate::connection::Session;
+use crate::count;
 use crate::definition::Kind;
 use crate::schema::qualified_names;
 use crate::vtab::origin;
@@ -45,10 +46,15 @@ impl Query {
         let session = Session::new(trace, sql, host).map_err(|failure| SqlError::new(failure.message))?;
         session.deadline_ms.set(host.now_ms() + time_limit_ms);
         let explain = |error, place: &Range<usize>| explain_in(error, time_limit_ms, sql, place.clone(), trace);
+        // An earlier statement may have made a table of the same name.
+        let short_cut = statements.is_empty().then(|| count::short_cut(&sql[last.clone()], trace)).flatten();
         for place in statements {
             session.connection.execute_batch(&sql[place.clone()]).map_err(|error| explain(error, &place))?;
         }
-        let prepared = Prepared::try_new(session, |session| session.connection.prepare(&sql[last.clone()]));
+        let prepared = Prepared::try_new(session, |session| {
+            let quick = short_cut.and_then(|quick| session.connection.prepare(&quick).ok());
+            quick.map_or_else(|| session.connection.prepare(&sql[last.clone()]), Ok)
+        });
         let prepared = prepared.map_err(|error| explain(error, &last))?;
 
         let statement = prepared.borrow_dependent();

@@ -1,6 +1,6 @@
 //! A loaded table: its parts under one numbering of rows, and the indexes that queries have needed so far.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell as Shared, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -88,6 +88,15 @@ impl Relation {
         self.parts.cell(span.part, (row - span.rows.start) as usize, column)
     }
 
+    /// `near` is the place in `spans` that was read last, which most often holds the next row too.
+    #[inline]
+    pub fn cell_near(&self, near: &Shared<usize>, row: u32, column: usize) -> Cell<'_> {
+        if !self.spans.get(near.get()).is_some_and(|span| span.rows.contains(&row)) {
+            near.set(self.span_of(row));
+        }
+        self.cell(&self.spans[near.get()], row, column)
+    }
+
     fn integer(&self, span: &PartSpan, row: u32, column: usize) -> i64 {
         match self.cell(span, row, column) {
             Cell::Integer(integer) => integer,
@@ -144,7 +153,7 @@ impl Relation {
         self.indexes[column].get_or_init(|| {
             let cells =
                 self.spans.iter().flat_map(|span| span.rows.clone().map(move |row| self.cell(span, row, column)));
-            Rc::new(Index::new(cells, self.row_count() as usize))
+            Rc::new(Index::new(column, cells, self.row_count() as usize))
         })
     }
 }

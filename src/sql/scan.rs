@@ -16,7 +16,7 @@ const FEW_ROWS: usize = 16;
 
 #[derive(Default)]
 pub struct Scan {
-    /// Row numbers, or places in `index`.
+    /// Row numbers, or places in `index`, each range of one value.
     pub ranges: Vec<Range<u32>>,
     pub index: Option<Rc<Index>>,
 }
@@ -48,8 +48,12 @@ impl Scan {
         if search.rows.is_empty() {
             return Self::default();
         }
-        if let Delivery::ByIndex(column) = plan.delivery {
-            return search.by_index(column);
+        if let Delivery::ByIndex { column, descending } = plan.delivery {
+            let mut scan = search.by_index(column);
+            if descending {
+                scan.ranges.reverse();
+            }
+            return scan;
         }
 
         let all = relation.row_count() as usize;

@@ -121,6 +121,13 @@ fn orders_groups_patterns_and_joins_agree_with_plain_tables() {
         "SELECT dur, count(*) FROM slice WHERE dur < 20.5 GROUP BY dur",
         "SELECT track_id, max(name) FROM slice WHERE name GLOB '*[o7]*' GROUP BY track_id ORDER BY track_id",
         "SELECT DISTINCT category FROM slice",
+        "SELECT DISTINCT name FROM slice ORDER BY name DESC",
+        "SELECT name FROM slice ORDER BY name DESC",
+        "SELECT name, sum(ts) FROM slice GROUP BY name ORDER BY 2 DESC",
+        "SELECT track_id, sum(ts) FROM slice GROUP BY track_id ORDER BY 2 DESC",
+        "SELECT track_id, sum(ts) FROM slice GROUP BY track_id ORDER BY track_id DESC",
+        "SELECT Count( * ) FROM Slice",
+        "SELECT count(*) AS n FROM counter;",
         "SELECT id FROM slice WHERE name LIKE '%R%' ORDER BY id",
         "SELECT id FROM slice WHERE name IN ('7', 'work') ORDER BY id",
         "SELECT id FROM slice WHERE name = 'work' COLLATE NOCASE OR id = 5 OR ts BETWEEN 300 AND 345",
@@ -155,8 +162,11 @@ fn joins_take_steps_in_proportion_to_their_rows() {
 #[test]
 fn grouping_by_name_or_track_needs_no_sort() {
     for column in ["name", "track_id"] {
-        let plan = rows(&trace(60), &format!("EXPLAIN QUERY PLAN SELECT sum(dur) FROM slice GROUP BY {column}"));
-        assert!(!format!("{plan:?}").contains("B-TREE"), "{plan:?}");
+        for order in ["", "ORDER BY 1", "ORDER BY 1 DESC LIMIT 20"] {
+            let plan =
+                rows(&trace(60), &format!("EXPLAIN QUERY PLAN SELECT sum(dur) FROM slice GROUP BY {column} {order}"));
+            assert!(!format!("{plan:?}").contains("FOR GROUP BY"), "{plan:?}");
+        }
     }
 }
 

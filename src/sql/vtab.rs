@@ -17,7 +17,7 @@ use tracedrop_model::Trace;
 use tracedrop_protocol::table::{Cell, Value};
 
 use crate::connection::OneThread;
-use crate::definition::{Column, Definition};
+use crate::definition::{Column, Definition, Kind};
 use crate::index::Index;
 use crate::plan::{Plan, plan_function, plan_table};
 use crate::relation::Relation;
@@ -106,6 +106,8 @@ unsafe impl VTab for VirtualTable {
             later: Vec::new().into_iter(),
             index: None,
             span: Shared::new(0),
+            key_span: Shared::new(0),
+            ahead: Shared::new(0),
             scanned: 0,
         })
     }
@@ -125,8 +127,10 @@ struct Cursor<'a> {
     current: Range<u32>,
     later: std::vec::IntoIter<Range<u32>>,
     index: Option<Rc<Index>>,
-    /// The part that was read last, which most often holds the next row too.
     span: Shared<usize>,
+    key_span: Shared<usize>,
+    /// The place in `index` up to which rows have been read ahead.
+    ahead: Shared<u32>,
     scanned: usize,
 }
 
@@ -136,9 +140,22 @@ impl Cursor<'_> {
         self.index.as_ref().map_or(self.current.start, |index| index.rows[self.current.start as usize])
     }
 
-    #[cold]
     fn next_range(&mut self) {
         self.current = self.later.find(|range| !range.is_empty()).unwrap_or(0..0);
+        self.ahead.set(self.current.start);
+    }
+
+    /// An index leaps through memory. In a tight loop the processor waits for many rows at once, and not for each.
+    #[inline]
+    fn read_ahead(&self, relation: &Relation, index: &Index, column: usize) {
+        const ROWS: u32 = 32;
+        if self.current.start >= self.ahead.get() && self.current.len() > 1 {
+            self.ahead.set(self.current.end.min(self.current.start.saturating_add(ROWS)));
+            let near = self.span.clone();
+            for &row in &index.rows[self.current.start as usize..self.ahead.get() as usize] {
+                std::hint::black_box(relation.cell_near(&near, row, column));
+            }
+        }
     }
 }
 
@@ -179,14 +196,21 @@ unsafe impl VTabCursor for Cursor<'_> {
     #[inline]
     fn column(&self, context: &mut Context, column: c_int) -> Result<()> {
         let Some(relation) = &self.relation else { return Ok(()) };
-        let (row, column) = (self.row(), column as usize);
+        let column = column as usize;
         if let Some(parameter) = column.checked_sub(relation.definition.columns.len()) {
             return context.set_result(Output::copied(self.arguments[parameter].borrowed()));
         }
-        if !relation.spans.get(self.span.get()).is_some_and(|span| span.rows.contains(&row)) {
-            self.span.set(relation.span_of(row));
-        }
-        let cell = relation.cell(&relation.spans[self.span.get()], row, column);
+        let cell = match &self.index {
+            // The range has one text, and its last row is in the processor's cache after the first time.
+            Some(index) if index.column == column && relation.definition.columns[column].kind == Kind::Text => {
+                relation.cell_near(&self.key_span, index.rows[self.current.end as usize - 1], column)
+            }
+            Some(index) => {
+                self.read_ahead(relation, index, column);
+                relation.cell_near(&self.span, self.row(), column)
+            }
+            None => relation.cell_near(&self.span, self.row(), column),
+        };
         context.set_result(Output { cell, outlives_connection: self.arguments.is_empty() })
     }
 

@@ -29,14 +29,13 @@ fn view() -> View {
     };
     let files = Grid::new("Files").on_select(choose).view(move || Some(file_table(&summary.get_clone())));
     let problems = move || problems(&summary.get_clone(), file);
-    let problems = pane(Side::Bottom, "the problems", create_signal(250.0), View::from_dynamic(problems));
-    let runs = pane(Side::Right, "the run", create_signal(340.0), run_panel(run));
-    let main = div().class("fill sources-main").children((
-        div().class("toolbar").children(h2().children("Files")),
+    let problems = div().class("fill sources-problems").children(problems);
+    let below = (problems, pane(Side::Right, "the run", create_signal(420.0), run_panel(run)));
+    (
         div().class("fill").children(files),
-        problems,
-    ));
-    div().class("fill sources-page").children((main, runs)).into()
+        pane(Side::Bottom, "the details", create_signal(290.0), below).class("pane at-bottom sources-details"),
+    )
+        .into()
 }
 
 fn describe_role(role: &Role) -> String {
@@ -52,7 +51,8 @@ fn describe_role(role: &Role) -> String {
 
 fn file_table(summary: &Summary) -> Table {
     let columns = vec![
-        ColumnInfo::new("File", Unit::Plain, "Its path as it was opened"),
+        ColumnInfo::new("File", Unit::Plain, "Its name"),
+        ColumnInfo::new("Folder", Unit::Plain, "The folder or archive that it was in"),
         ColumnInfo::new("Format", Unit::Plain, "What its content was recognised as"),
         ColumnInfo::new("Size", Unit::Bytes, "As stored, before any decompression"),
         ColumnInfo::new("Problems", Unit::Count, "Damaged or repaired items"),
@@ -63,8 +63,10 @@ fn file_table(summary: &Summary) -> Table {
     let rows = summary.sources.iter().map(|source| {
         let run = summary.runs.iter().find(|run| Some(run.id) == source.run);
         let problems = source.problems.iter().map(|problem| problem.count).reduce(u64::saturating_add);
+        let (folder, name) = source.name.rsplit_once('/').unwrap_or(("", &source.name));
         vec![
-            source.name.clone().into(),
+            name.to_owned().into(),
+            folder.to_owned().into(),
             source.format.clone().into(),
             source.bytes.into(),
             problems.into(),
@@ -130,7 +132,8 @@ fn run_panel(chosen: Signal<Option<RunId>>) -> View {
     });
     let current = create_selector(move || {
         let chosen = chosen.get();
-        runs.with(|runs| runs.iter().find(|(id, _)| *id == chosen).or(runs.first())?.0)
+        let timed = summary.with(|summary| summary.runs.iter().find(|run| run.range.is_some()).map(|run| run.id));
+        runs.with(|runs| runs.iter().find(|(id, _)| *id == chosen.or(timed)).or(runs.first())?.0)
     });
     let metadata = create_query(move || current.get().map(GetMetadata));
     let picker = move || View::from(picker("Run", runs.get_clone(), move || current.get(), move |run| chosen.set(run)));

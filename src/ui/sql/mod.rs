@@ -106,7 +106,7 @@ impl SqlPage {
         div()
             .class("toolbar")
             .children((
-                text_button((Icon::RIGHT, "Run"), move || self.run()).class("button primary"),
+                text_button((Icon::PLAY, "Run"), move || self.run()).class("button primary"),
                 span().class("sql-run-key").children(key_cap("Ctrl+Enter")),
                 result::track_list(self),
                 label().class("row muted").children(("Time limit", limit)),

@@ -79,7 +79,7 @@ fn table(page: SqlPage, table: &TableSchema, wanted: &str) -> Option<View> {
     // A function needs its arguments first.
     let action = match reference.ends_with(')') {
         true => icon_button(Icon::PLUS, format!("Insert {reference}"), move || page.editor.insert(&reference)),
-        false => icon_button(Icon::RIGHT, format!("Show {reference}"), move || {
+        false => icon_button(Icon::PLAY, format!("Show {reference}"), move || {
             page.run_text(&format!("SELECT * FROM {reference}"))
         }),
     };
