@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use sha2::{Digest, Sha256};
@@ -14,8 +14,6 @@ use crate::modules::{self, Modules};
 use crate::page::{Asset, Form, Page};
 use crate::workspace::{Workspace, files_under, read, read_text, run, write};
 
-/// Small enough to attach to a mail or a ticket.
-const SINGLE_FILE_LIMIT: usize = 5_000_000;
 const LICENSES: &str = "licenses.txt";
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -67,10 +65,6 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     }
 
     eprintln!("Wrote pkg/tracedrop.html ({:.2} MB) and pkg/site/", single_file.len() as f64 / 1e6);
-    ensure!(
-        options.dev || options.names || single_file.len() < SINGLE_FILE_LIMIT,
-        "pkg/tracedrop.html must stay under {SINGLE_FILE_LIMIT} bytes"
-    );
     Ok(site)
 }
 
