@@ -1,32 +1,39 @@
 //! A sample's stack, from the kernel's call chain, a copy of the stack, or the processor's record of calls.
 
 use tracedrop_model::build::StacksBuilder;
-use tracedrop_model::{LocationIx, Source, StackId};
+use tracedrop_model::{Source, StackId};
 use tracedrop_symbols::Unwinder;
 
 use super::attribute::{Attribute, SampleRecord};
 use super::memory::Memory;
-use crate::stack_paths::StackPaths;
+use crate::stack_paths::ThreadPaths;
 
 /// In a chain, these say whose addresses follow.
 const FIRST_MARKER: u64 = -4095_i64 as u64;
 const KERNEL_MARKER: u64 = -128_i64 as u64;
 const USER_MARKER: u64 = -512_i64 as u64;
 
+/// Equal steps are the same location.
+#[derive(Clone, Copy, PartialEq)]
+struct Step {
+    address: u64,
+    version: u32,
+    is_in_kernel: bool,
+    is_return: bool,
+}
+
 pub struct Callchains {
     sources: Vec<Source>,
     unwinder: Option<Unwinder>,
     kernel: Vec<u64>,
     user: Vec<u64>,
-    locations: Vec<LocationIx>,
-    /// By the last bits of the tid: a stack is most like its own thread's previous one.
-    paths: [StackPaths; 32],
+    paths: ThreadPaths<Step>,
 }
 
 impl Callchains {
     pub fn new(sources: &[Source]) -> Self {
-        let (kernel, user, locations, paths) = Default::default();
-        Self { sources: sources.to_vec(), unwinder: None, kernel, user, locations, paths }
+        let (kernel, user, paths) = Default::default();
+        Self { sources: sources.to_vec(), unwinder: None, kernel, user, paths }
     }
 
     #[inline]
@@ -38,7 +45,7 @@ impl Callchains {
         memory: &mut Memory,
         stacks: &mut StacksBuilder,
     ) -> Option<StackId> {
-        let Self { sources, unwinder, kernel, user, locations, paths } = self;
+        let Self { sources, unwinder, kernel, user, paths } = self;
         let (kernel_space, user_space) = memory.spaces(sample.at.pid);
         kernel.clear();
         user.clear();
@@ -72,11 +79,17 @@ impl Callchains {
                 Some(_) => {}
             }
         }
-        locations.clear();
-        for (addresses, space) in [(&*user, user_space), (&*kernel, kernel_space)] {
-            let callers_first = addresses.iter().enumerate().rev();
-            locations.extend(callers_first.map(|(depth, &address)| space.location(address, depth > 0, stacks)));
-        }
-        paths[sample.at.tid as usize % paths.len()].stack(locations.iter().copied(), stacks)
+        let path = steps(user, user_space.version, false).chain(steps(kernel, kernel_space.version, true));
+        paths.of(sample.at.tid).located_stack(path, stacks, |step, stacks| {
+            let space = if step.is_in_kernel { &mut *kernel_space } else { &mut *user_space };
+            space.location(step.address, step.is_return, stacks)
+        })
     }
+}
+
+/// `addresses` has the leaf first, and the result the root.
+#[inline]
+fn steps(addresses: &[u64], version: u32, is_in_kernel: bool) -> impl Iterator<Item = Step> {
+    let step = move |(depth, &address)| Step { address, version, is_in_kernel, is_return: depth > 0 };
+    addresses.iter().enumerate().rev().map(step)
 }

@@ -25,6 +25,8 @@ struct Mapping {
 
 #[derive(Default)]
 pub struct Space {
+    /// Spaces with the same version have the same mappings.
+    pub version: u32,
     /// By start, and shared with the parent process until either maps more.
     mappings: Rc<BTreeMap<u64, Mapping>>,
     /// Where it was sampled, and as a return address.
@@ -34,7 +36,7 @@ pub struct Space {
 }
 
 impl Space {
-    fn map(&mut self, start: u64, mapping: Mapping) {
+    fn map(&mut self, start: u64, mapping: Mapping, latest_version: &mut u32) {
         if start >= mapping.end {
             return;
         }
@@ -47,7 +49,12 @@ impl Space {
             mappings.extend((old_start < start).then_some((old_start, Mapping { end: start, ..old })));
         }
         mappings.insert(start, mapping);
-        self.known = FxHashMap::default();
+        self.changed(latest_version);
+    }
+
+    fn changed(&mut self, latest_version: &mut u32) {
+        *latest_version = latest_version.wrapping_add(1);
+        (self.version, self.known) = (*latest_version, FxHashMap::default());
     }
 
     fn mapping(&self, address: u64) -> Option<&Mapping> {
@@ -89,6 +96,7 @@ pub struct Memory {
     /// By path.
     pub build_ids: FxHashMap<String, Vec<u8>>,
     kernel: Space,
+    latest_version: u32,
     processes: FxHashMap<i32, Space>,
 }
 
@@ -108,10 +116,11 @@ impl Memory {
             *known = Some(known.map_or(offset, |known| known.min(offset)));
             (module, addresses.start.wrapping_sub(offset))
         };
-        self.processes
-            .entry(pid)
-            .or_default()
-            .map(addresses.start, Mapping { end: addresses.end, module, bias, is_function: false });
+        self.processes.entry(pid).or_default().map(
+            addresses.start,
+            Mapping { end: addresses.end, module, bias, is_function: false },
+            &mut self.latest_version,
+        );
     }
 
     pub fn map_kernel(&mut self, new: NewMapping, stacks: &mut StacksBuilder) {
@@ -120,23 +129,32 @@ impl Memory {
             let module = self.module(KERNEL, new.build_id, stacks);
             let is_hidden = new.offset == 0 || new.offset >= new.addresses.end;
             stacks.built.modules[module.index()].loaded_at = (!is_hidden).then_some(new.offset..new.addresses.end);
-            (self.kernel.fallback, self.kernel.known) = (Some(module), FxHashMap::default());
+            self.kernel.fallback = Some(module);
+            self.kernel.changed(&mut self.latest_version);
         } else {
             let module = self.module(new.path, new.build_id, stacks);
-            self.kernel
-                .map(new.addresses.start, Mapping { end: new.addresses.end, module, bias: 0, is_function: false });
+            self.kernel.map(
+                new.addresses.start,
+                Mapping { end: new.addresses.end, module, bias: 0, is_function: false },
+                &mut self.latest_version,
+            );
         }
     }
 
     pub fn map_kernel_function(&mut self, addresses: Range<u64>, name: &str, stacks: &mut StacksBuilder) {
         let module = stacks.module(name, &[]);
         stacks.built.modules[module.index()].kind = tracedrop_model::ModuleKind::KernelModule;
-        self.kernel.map(addresses.start, Mapping { end: addresses.end, module, bias: 0, is_function: true });
+        self.kernel.map(
+            addresses.start,
+            Mapping { end: addresses.end, module, bias: 0, is_function: true },
+            &mut self.latest_version,
+        );
     }
 
     pub fn fork(&mut self, pid: i32, parent: Option<i32>) {
-        let mappings = parent.and_then(|parent| self.processes.get(&parent)).map(|parent| parent.mappings.clone());
-        self.processes.insert(pid, Space { mappings: mappings.unwrap_or_default(), ..Space::default() });
+        let parent = parent.and_then(|parent| self.processes.get(&parent));
+        let (version, mappings) = parent.map(|parent| (parent.version, parent.mappings.clone())).unwrap_or_default();
+        self.processes.insert(pid, Space { version, mappings, ..Space::default() });
     }
 
     /// Samples may still follow, so only what can be worked out again is dropped.

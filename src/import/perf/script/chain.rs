@@ -7,6 +7,8 @@ use tracedrop_model::build::StacksBuilder;
 use tracedrop_model::{FrameText, Location, LocationIx, ModuleKind, StackId, StrId, Strings, UNKNOWN_FUNCTION};
 use tracedrop_symbols::{demangle, jit_frames};
 
+use crate::stack_paths::ThreadPaths;
+
 const INLINED: &str = "(inlined)";
 
 #[derive(Debug, PartialEq)]
@@ -21,7 +23,9 @@ pub struct FrameLine<'a> {
 impl<'a> FrameLine<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
         // `-F +insnlen,+insn` add to the end of the line.
-        let line = line.split(" ilen: ").next()?.split(" insn: ").next()?.trim();
+        let added =
+            |(colon, _): (usize, _)| line[..colon].strip_suffix(" ilen").or(line[..colon].strip_suffix(" insn"));
+        let line = line.match_indices(':').find_map(added).unwrap_or(line).trim();
         let (address, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
         let address = u64::from_str_radix(address, 16).ok()?;
         let is_inlined = rest.ends_with(INLINED);
@@ -47,8 +51,9 @@ fn split_module(text: &str) -> (&str, Option<&str>) {
 }
 
 fn split_offset(text: &str) -> (&str, Option<u64>) {
-    let split =
-        text.rsplit_once("+0x").and_then(|(name, offset)| Some((name, Some(u64::from_str_radix(offset, 16).ok()?))));
+    let split = text
+        .rsplit_once('+')
+        .and_then(|(name, offset)| Some((name, Some(u64::from_str_radix(offset.strip_prefix("0x")?, 16).ok()?))));
     split.unwrap_or((text, None))
 }
 
@@ -66,6 +71,8 @@ struct Known {
     is_inlined: bool,
     /// The location that this line makes by itself, where it was sampled and as a return address.
     alone: [Option<LocationIx>; 2],
+    /// The line that followed it last time, which mostly does so again.
+    next: StrId,
 }
 
 #[derive(Default)]
@@ -77,6 +84,7 @@ pub struct Chains {
     groups: FxHashMap<Box<[StrId]>, [Option<LocationIx>; 2]>,
     current: Vec<StrId>,
     locations: Vec<LocationIx>,
+    paths: ThreadPaths,
     pub has_modules: bool,
     pub has_lines: bool,
 }
@@ -85,7 +93,14 @@ impl Chains {
     /// Adds a line to the current chain, or returns false if it is no part of one.
     #[inline]
     pub fn push(&mut self, line: &[u8]) -> bool {
-        let id = self.lines.intern_bytes(line);
+        let id = match self.current.last().and_then(|previous| self.known[previous.index()].as_mut()) {
+            Some(previous) if self.lines.is(previous.next, line) => previous.next,
+            Some(previous) => {
+                previous.next = self.lines.intern_bytes(line);
+                previous.next
+            }
+            None => self.lines.intern_bytes(line),
+        };
         if id.index() >= self.known.len() {
             self.learn(id);
         }
@@ -107,13 +122,14 @@ impl Chains {
             address: frame.map(|frame| frame.address),
             is_inlined: line.trim_end().ends_with(INLINED),
             alone: [None; 2],
+            next: StrId::EMPTY,
         };
         self.known.resize(id.index(), None);
         self.known.push((known.address.is_some() || is_source).then_some(known));
     }
 
     /// Ends the current chain.
-    pub fn take(&mut self, stacks: &mut StacksBuilder) -> Option<StackId> {
+    pub fn take(&mut self, tid: i32, stacks: &mut StacksBuilder) -> Option<StackId> {
         self.locations.clear();
         let mut rest = &self.current[..];
         let mut callee_in_kernel = None;
@@ -142,7 +158,7 @@ impl Chains {
             self.locations.push(*slot.get_or_insert_with(|| location(group, &self.lines, is_return, stacks)));
         }
         self.current.clear();
-        stacks.stack(self.locations.iter().rev().copied())
+        self.paths.of(tid).stack(self.locations.iter().rev().copied(), stacks)
     }
 }
 

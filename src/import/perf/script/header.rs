@@ -30,10 +30,9 @@ pub fn first_word(text: &[u8]) -> (&[u8], &[u8]) {
 }
 
 pub fn number(digits: &[u8]) -> Option<u64> {
-    let append = |number: u64, digit: &u8| {
-        number.checked_mul(10)?.checked_add(digit.is_ascii_digit().then(|| (digit - b'0').into())?)
-    };
-    digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
+    // So few digits cannot overflow, and checking for it is slow in WebAssembly.
+    let digits = Some(digits).filter(|digits| matches!(digits.len(), 1..=19))?;
+    digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + u64::from(digit - b'0')))
 }
 
 pub fn id(word: &[u8]) -> Option<i32> {

@@ -139,12 +139,12 @@ impl Script<'_> {
             Header::without_time(text).filter(|header| !(may_be_frame || is_indented && header.event.is_empty()))
         });
         let lacks_module = self.chains.has_modules && !text.trim_ascii_end().ends_with(b")");
-        let is_cut = match &header {
+        let is_cut = || match &header {
             Some(header) => lacks_module && !header.is_tracepoint() && !header.payload.starts_with(b"PERF_RECORD_"),
             None => lacks_module && (text[0] != b' ' || !self.chains.has_lines),
         };
         match header {
-            _ if line.is_unterminated && is_cut => self.problem(CUT_OFF, line),
+            _ if line.is_unterminated && is_cut() => self.problem(CUT_OFF, line),
             Some(header) => self.header(&header, line),
             None if is_indented && self.open.is_some() && self.chains.push(text) => {}
             None => self.problem(MALFORMED_LINE, line),
@@ -219,7 +219,7 @@ impl Script<'_> {
 
     fn end_sample(&mut self) {
         if let Some(OpenSample { event, at, period, tracepoint, .. }) = self.open.take() {
-            let stack = self.chains.take(&mut self.recording.builder.stacks);
+            let stack = self.chains.take(at.tid, &mut self.recording.builder.stacks);
             self.recording.sample(event, at, period, stack);
             if let Some((event, offset)) = tracepoint {
                 self.recording.scheduler.add_text(event, at, &self.payload, stack, offset, self.recording.builder);
