@@ -13,6 +13,7 @@ use tracedrop_protocol::compare::{
     Change, Changes, Compare, Compared, Comparison, ListChanges, SIDES, Side, Topic, Total,
 };
 use tracedrop_protocol::format;
+use tracedrop_protocol::session::{Opened, Role, SourceInfo};
 use tracedrop_protocol::table::{ColumnInfo, Unit};
 
 use crate::open::{Settings, read_paths, warn_of_problems};
@@ -93,14 +94,21 @@ impl Diff {
     }
 
     fn compare(&self) -> Result<Outcome> {
-        let with_symbols = |path| read_paths([path].into_iter().chain(&self.symbols));
-        let (engine, summary) = self.settings.open(with_symbols(&self.new)?)?;
-        let opened = block_on(engine.open_baseline(with_symbols(&self.base)?, |_| {}));
-        if let Some(error) = opened.error {
+        let symbols = read_paths(&self.symbols)?;
+        let with_symbols = |path| read_paths([path]).map(|files| [files, symbols.clone()].concat());
+        let (engine, _) = self.settings.open(with_symbols(&self.new)?)?;
+        let Opened { mut summary, error, .. } = block_on(engine.open_baseline(with_symbols(&self.base)?, |_| {}));
+        if let Some(error) = error {
             bail!(error);
         }
-        opened.summary.baseline.inspect(|baseline| warn_of_problems(baseline));
-        warn_of_problems(&summary);
+        // Each side is expected to leave the other's binaries unused.
+        let is_spare = |source: &SourceInfo| {
+            matches!(source.role, Role::Skipped(_)) && symbols.iter().any(|(name, _)| *name == source.name)
+        };
+        for mut side in summary.baseline.take().map(|baseline| *baseline).into_iter().chain([summary]) {
+            side.sources.retain(|source| !is_spare(source));
+            warn_of_problems(&side);
+        }
 
         let sides = [Side::BASELINE, Side::OPEN];
         let about = |topic| Comparison { sides, topic, event: 0, is_normalised: self.normalise };

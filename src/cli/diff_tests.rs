@@ -32,7 +32,8 @@ fn status(folder: &Folder, base: &str, new: &str, limit: &str) -> i32 {
 
 #[test]
 fn the_fixed_function_comes_first() {
-    let [slow, fixed, bin] = ["slow.perf.data.gz", "fixed.perf.data.gz", "bin"].map(|name| format!("{HOTSPOTS}/{name}"));
+    let [slow, fixed, bin] =
+        ["slow.perf.data.gz", "fixed.perf.data.gz", "bin"].map(|name| format!("{HOTSPOTS}/{name}"));
     let (report, _) = diff(&folder(&[]), &[&slow, &fixed, "--symbols", &bin]);
     // perf report has 1443 and 32 samples, each with a period of 10,101,010 ns.
     let first = &report["functions"][0];
@@ -60,7 +61,10 @@ fn with_no_binaries_it_says_what_is_unresolved() {
     let [slow, fixed] = ["slow.perf.data.gz", "fixed.perf-script.txt.gz"].map(|name| format!("{HOTSPOTS}/{name}"));
     let (report, errors) = diff(&folder(&[]), &[&slow, &fixed]);
     assert!(errors.contains("Before: 100.0% is unresolved, for lack of the symbols of render-slow"), "{errors}");
-    assert_eq!([&report["functions"][0]["name"], &report["functions"][1]["name"]], ["[unknown] (render-slow)", "hit_sphere"]);
+    assert_eq!(
+        [&report["functions"][0]["name"], &report["functions"][1]["name"]],
+        ["[unknown] (render-slow)", "hit_sphere"]
+    );
 }
 
 #[test]
@@ -90,7 +94,8 @@ fn growth_from_nothing_is_above_any_limit() {
 #[test]
 fn what_cannot_be_compared_is_refused_with_the_reason() {
     let fixed = format!("{HOTSPOTS}/fixed.perf-script.txt.gz");
-    let folder = folder(&[("trace", &trace(1, &[("a", 0, 1)])), ("folded", "main;hit_sphere 3\nmain 1\n"), ("text", "?")]);
+    let folder =
+        folder(&[("trace", &trace(1, &[("a", 0, 1)])), ("folded", "main;hit_sphere 3\nmain 1\n"), ("text", "?")]);
     let refusal = |arguments: &[&str]| {
         let outcome = folder.run(&[&["diff"], arguments].concat());
         assert_eq!((outcome.status, &*outcome.output), (2, ""));

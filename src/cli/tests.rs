@@ -1,5 +1,7 @@
 //! Runs the built command as a user does.
 
+mod diff_tests;
+
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};

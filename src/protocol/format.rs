@@ -93,7 +93,11 @@ pub fn signed(value: f64, unit: Unit) -> String {
     } else {
         ""
     };
-    format!("{sign}{}", quantity(value.abs(), unit))
+    match (unit, value.abs()) {
+        (Unit::Share, size @ 5e-5..5e-4) => format!("{sign}{:.2}%", size * 100.0),
+        (Unit::Share, f64::MIN_POSITIVE..5e-5) => "≈0%".into(),
+        (_, size) => format!("{sign}{}", quantity(size, unit)),
+    }
 }
 
 pub fn quantity(value: f64, unit: Unit) -> String {

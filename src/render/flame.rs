@@ -108,7 +108,7 @@ pub fn title(flame: &Flame, index: usize) -> String {
 /// From -1 for what vanished, through 0 for no change, to 1 for what is new.
 pub fn growth_color(growth: f64, theme: &Theme) -> Color {
     let strong = if growth > 0.0 { theme.danger } else { theme.accent };
-    theme.border.mix(strong, growth.abs().powf(0.7) * if theme.is_dark { 0.62 } else { 0.68 })
+    theme.border.mix(strong, growth.abs().powf(0.7) * if theme.is_dark { 0.55 } else { 0.5 })
 }
 
 fn growth(change: Change) -> Option<f64> {

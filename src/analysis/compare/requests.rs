@@ -2,8 +2,9 @@
 
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::Frame;
+use tracedrop_protocol::compare::{Change, Total};
 use tracedrop_protocol::serving::Latency;
-use tracedrop_protocol::table::Unit;
+use tracedrop_protocol::table::{ColumnInfo, Unit};
 
 use super::sheet::{Measure, Sheet};
 use super::{Part, named};
@@ -26,6 +27,22 @@ pub(super) async fn sheet(parts: &[Part; 2], pace: &Pace) -> Sheet {
             }
         }
     }
+    let (mut requests, mut tokens) = ([0.0; 2], [0.0; 2]);
+    for (side, part) in parts.iter().enumerate() {
+        for run in part.runs() {
+            let summary = Serving::of(&part.trace, run, pace).await.summary(part.range(run), &[]);
+            requests[side] += summary.requests as f64;
+            tokens[side] += summary.tokens_per_second.round();
+        }
+    }
+    let totals = [
+        ("Requests", "Those in flight at any time in the range", requests),
+        ("Tokens per second", "Reply tokens", tokens),
+    ];
+    sheet.more_totals.extend(totals.map(|(name, meaning, [before, after])| Total {
+        info: ColumnInfo::new(name, Unit::Count, meaning),
+        change: Change::exact(before, after),
+    }));
     sheet
 }
 

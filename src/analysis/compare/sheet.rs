@@ -49,14 +49,16 @@ pub struct Sheet {
     /// The rows that each side gave.
     given: [usize; 2],
     pub(super) notes: Vec<String>,
+    /// Beside the sums of its measures.
+    pub(super) more_totals: Vec<Total>,
     /// Of each side, if the rows are slices.
     pub(super) areas: Vec<AreaStatistics>,
 }
 
 impl Sheet {
     pub(super) fn new(measures: Vec<Measure>) -> Self {
-        let (names, values, given, notes, areas) = Default::default();
-        Self { sums: vec![[f64::NAN; 2]; measures.len()], measures, names, values, given, notes, areas }
+        let (names, values, given, notes, more_totals, areas) = Default::default();
+        Self { sums: vec![[f64::NAN; 2]; measures.len()], measures, names, values, given, notes, more_totals, areas }
     }
 
     /// `values` are by measure, and NaN is not known.
@@ -112,10 +114,11 @@ impl Sheet {
     }
 
     pub(super) fn totals(&self) -> impl Iterator<Item = Total> {
-        self.measures.iter().enumerate().filter_map(|(place, measure)| {
+        let sums = self.measures.iter().enumerate().filter_map(|(place, measure)| {
             let change = self.change_of(self.sums[place], place, false);
             let info = ColumnInfo { name: measure.headline?.into(), ..measure.info.clone() };
             change.before.or(change.after).map(|_| Total { info, change })
-        })
+        });
+        sums.chain(self.more_totals.iter().cloned())
     }
 }

@@ -7,11 +7,13 @@ mod totals;
 use tracedrop_protocol::call_tree::{Frame, TreeSource};
 use tracedrop_protocol::compare::{self, Changes, Compare, Compared, Comparison, Topic};
 use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::search::TextSearch;
 
 use self::sides::Sides;
+use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::engine::{Query, create_query};
-use crate::pages::{Fit, Page};
+use crate::pages::{self, Fit, Page};
 use crate::parts::controls::{empty_state, picker, text_toggle};
 use crate::parts::flame::FlameGraph;
 use crate::parts::grid::Grid;
@@ -139,6 +141,7 @@ fn toolbar(page: Comparing, topic: ReadSignal<Option<Topic>>) -> View {
 }
 
 fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl Fn(Frame) + Copy + 'static) -> View {
+    let app = use_app();
     let name_of = |row: &Row| Changes::row(&row.cells).map(|(name, _)| name);
     let in_tree = move |row: &Row| name_of(row).filter(|_| topic.get().is_some_and(Topic::has_call_tree));
     let grid = Grid::new("Changes")
@@ -147,8 +150,16 @@ fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl F
         .on_select(move |row| page.chosen.set(name_of(row)))
         .on_activate(move |row| in_tree(row).into_iter().for_each(show_callees))
         .menu(move |row| {
-            let item = |name: Frame| MenuItem::new("Show in the flame graph", move || show_callees(name.clone()));
-            Vec::from_iter(in_tree(row).map(|name| item(name).key("Enter")))
+            let Some(name) = in_tree(row) else { return Vec::new() };
+            let search = TextSearch { text: name.name.clone(), match_case: true, ..TextSearch::default() };
+            let find = move || {
+                app.search.set(search.clone());
+                app.tab.set(pages::TIMELINE);
+            };
+            vec![
+                MenuItem::new("Show in the flame graph", move || show_callees(name.clone())).key("Enter"),
+                MenuItem::new("Find in Timeline", find).enabled(topic.get() == Some(Topic::Slices)),
+            ]
         })
         .view(move || Some(page.changes()));
     let (timed, width) = (create_selector(move || topic.get()?.timed()), create_signal(400.0));

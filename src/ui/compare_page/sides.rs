@@ -124,7 +124,10 @@ impl Sides {
         };
         let range = move || {
             let range = side.get().range?;
-            let text = format!("{} for {}", format::duration(range.start), format::duration(range.duration()));
+            let text = match [range.start, range.end].map(format::duration) {
+                [start, end] if start == end => format!("{} at {start}", format::duration(range.duration())),
+                [start, end] => format!("{start} to {end}"),
+            };
             let exact = format!("{} to {}\nSelect this range", format::time(range.start), format::time(range.end));
             let select =
                 text_button(text, move || self.app.select_range(Some(range))).class("button quiet").title(exact);
@@ -161,8 +164,8 @@ impl Sides {
         );
         let halves = move || {
             let whole = self.selected().unwrap_or(self.app.summary.with(|summary| summary.focus));
-            let middle = whole.start + whole.duration() / 2;
-            let ranges = [TimeRange::new(whole.start, middle), TimeRange::new(middle, whole.end.saturating_add(1))];
+            let first = TimeRange::new(whole.start, whole.start + whole.duration() / 2);
+            let ranges = [first, first.shifted(first.duration())];
             self.change(|sides| *sides = ranges.map(|range| Side { range: Some(range), ..sides[1] }));
         };
         let ranges = card(

@@ -36,7 +36,11 @@ pub fn view(page: Comparing) -> View {
 fn problem(source: &SourceInfo) -> Option<String> {
     match &source.role {
         Role::Unreadable(cause) => Some(format!("The baseline's {} was not opened: {cause}.", source.name)),
-        _ => Some(format!("In the baseline's {}: {}", source.name, source.problems.first()?.message)),
+        _ => {
+            // Flows are not compared.
+            let problem = source.problems.iter().find(|problem| !problem.kind.contains("flow"))?;
+            Some(format!("In the baseline's {}: {}", source.name, problem.message))
+        }
     }
 }
 

@@ -51,7 +51,8 @@ fn a_baseline_takes_its_symbols_from_either_side_at_any_time() {
 fn every_shape_of_the_flame_graph_keeps_the_sides_apart() {
     let session = Session::of("a;b 30\na;new 5\n").against("before", "a;b;a;b 7\na;b 3\na;old 20\n");
     let boxes = |shape: TreeShape, is_normalised| {
-        let tree = Tree { source: TreeSource::Difference(Comparison { is_normalised, ..about(Topic::Functions) }), shape };
+        let tree =
+            Tree { source: TreeSource::Difference(Comparison { is_normalised, ..about(Topic::Functions) }), shape };
         let flame = block_on(session.0.ask(GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None })).unwrap();
         let text = |index: usize| {
             let [before, after, ..] = flame.boxes[index].change.unwrap().texts(flame.measure.unit);

@@ -1,5 +1,6 @@
 //! Sampled profiles, from files to SQL.
 
+mod compare;
 mod damage;
 mod oracles;
 mod perf_data;
