@@ -101,6 +101,22 @@ impl Index {
         Self { column, rows, keys, starts, numeric_texts }
     }
 
+    /// Groups by this index's value and then by `inner`'s. The result serves [`Self::all`], and no look-up by value.
+    pub fn refined_by(&self, inner: &Self) -> Self {
+        let pairs = self.row_keys().into_iter().zip(inner.row_keys());
+        let cells = pairs.map(|(outer, inner)| Cell::Integer(i64::from(outer) << 32 | i64::from(inner)));
+        Self::new(inner.column, cells, self.rows.len())
+    }
+
+    /// For each row, its value's place among the keys.
+    fn row_keys(&self) -> Vec<u32> {
+        let mut keys = vec![0; self.rows.len()];
+        for key in 0..self.keys.len() {
+            self.places(key).for_each(|place| keys[self.rows[place as usize] as usize] = key as u32);
+        }
+        keys
+    }
+
     pub fn key_count(&self) -> usize {
         self.keys.len()
     }

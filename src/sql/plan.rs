@@ -18,7 +18,7 @@ pub enum Operator {
 }
 
 /// The order in which rows were promised.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub enum Delivery {
     #[default]
     AnyOrder,
@@ -26,6 +26,11 @@ pub enum Delivery {
     ByIndex {
         column: usize,
         descending: bool,
+    },
+    /// Ascending by two or more columns.
+    Grouped {
+        first: usize,
+        others: Vec<usize>,
     },
 }
 
@@ -128,9 +133,21 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
 fn delivery(relation: &Relation, info: &IndexInfo, is_selective: bool) -> Delivery {
     let terms: Vec<_> =
         info.order_bys().map(|term| (usize::try_from(term.column()), term.is_order_by_desc())).collect();
-    let [(Ok(column), descending)] = terms[..] else { return Delivery::AnyOrder };
     // SQLite copies the direction of any `ORDER BY` to its `GROUP BY`, where it means nothing.
     let only_groups = matches!(info.distinct(), DistinctMode::Grouped | DistinctMode::Distinct);
+    let [(Ok(column), descending)] = terms[..] else {
+        let columns = terms.iter().map(|&(column, descending)| column.ok().filter(|_| only_groups || !descending));
+        // A column with a value for each row makes groups too small to be worth it.
+        let columns = columns.map(|column| {
+            column.filter(|&column| matches!(relation.order(column), Order::Unordered | Order::Ascending))
+        });
+        return match columns.collect::<Option<Vec<_>>>().as_deref() {
+            Some([first, others @ ..]) if info.distinct() != DistinctMode::Ordered && !is_selective => {
+                Delivery::Grouped { first: *first, others: others.to_vec() }
+            }
+            _ => Delivery::AnyOrder,
+        };
+    };
     let descending = descending && !only_groups;
     let is_worth_an_index =
         info.distinct() != DistinctMode::Ordered || relation.definition.columns[column].kind == Kind::Text;

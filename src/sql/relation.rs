@@ -20,6 +20,8 @@ pub struct Relation {
     pub spans: Vec<PartSpan>,
     runs_ascend: bool,
     indexes: Vec<OnceCell<Rc<Index>>>,
+    /// The latest index of several columns.
+    grouping: RefCell<Option<(Vec<usize>, Rc<Index>)>>,
 }
 
 pub struct PartSpan {
@@ -56,7 +58,7 @@ impl Relation {
         }
         let runs_ascend = spans.iter().all(|span| span.run.is_some()) && spans.is_sorted_by_key(|span| span.run);
         let indexes = definition.columns.iter().map(|_| OnceCell::new()).collect();
-        Ok(Self { definition, parts, spans, runs_ascend, indexes })
+        Ok(Self { definition, parts, spans, runs_ascend, indexes, grouping: RefCell::default() })
     }
 
     pub fn row_count(&self) -> u32 {
@@ -147,6 +149,15 @@ impl Relation {
 
     pub fn has_index(&self, column: usize) -> bool {
         self.indexes[column].get().is_some()
+    }
+
+    pub fn grouping(&self, first: usize, others: &[usize]) -> Rc<Index> {
+        let columns = [&[first], others].concat();
+        let kept = self.grouping.take().filter(|(known, _)| *known == columns).map(|(_, index)| index);
+        let refine = |outer: Rc<Index>, &column| Rc::new(outer.refined_by(self.index(column)));
+        let index = kept.unwrap_or_else(|| others.iter().fold(self.index(first).clone(), refine));
+        self.grouping.replace(Some((columns, index.clone())));
+        index
     }
 
     pub fn index(&self, column: usize) -> &Rc<Index> {

@@ -54,6 +54,9 @@ impl Scan {
                 scan.ranges.reverse();
             }
             return scan;
+        } else if let Delivery::Grouped { first, others } = &plan.delivery {
+            let index = relation.grouping(*first, others);
+            return search.within_rows(index.all(), &index);
         }
 
         let all = relation.row_count() as usize;
@@ -117,12 +120,16 @@ impl<'a> Search<'a> {
         let index = self.relation.index(column);
         let pattern =
             [Operator::Glob, Operator::Like].into_iter().find_map(|how| Some((how, self.value(column, how)?)));
-        let mut ranges = match (self.value(column, Operator::Equal), pattern, self.bounds(column)) {
+        let ranges = match (self.value(column, Operator::Equal), pattern, self.bounds(column)) {
             (Some(value), ..) => index.equal_to(value),
             (_, Some((operator, pattern)), _) => index.matching(operator, pattern),
             (.., Bounds::ALL) => index.all(),
             (.., bounds) => index.within(bounds),
         };
+        self.within_rows(ranges, index)
+    }
+
+    fn within_rows(&self, mut ranges: Vec<Range<u32>>, index: &Rc<Index>) -> Scan {
         if self.rows.len() < index.rows.len() {
             ranges.iter_mut().for_each(|places| *places = index.restrict(places, &self.rows));
         }
