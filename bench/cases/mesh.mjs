@@ -52,7 +52,9 @@ async function frameRates(page, name, sweep) {
       context.clearRect = (...area) => (redraws++, CanvasRenderingContext2D.prototype.clearRect.apply(context, area));
       const start = performance.now();
       for (let frame = 0; frame < count; frame++) {
-        const at = sweep && { clientX: sweep.x + (sweep.width * frame) / count, clientY: sweep.y, bubbles: true };
+        // Back and forth, by more than a pixel, so that every frame selects something new.
+        const offset = (/** @type {number} */ width) => Math.abs(((2 * frame) % (2 * width)) - width);
+        const at = sweep && { clientX: sweep.x + offset(sweep.width), clientY: sweep.y, bubbles: true };
         if (at) document.querySelector(".mesh-time .chart-overlay")?.dispatchEvent(new PointerEvent("pointermove", at));
         await new Promise(requestAnimationFrame);
       }
@@ -60,7 +62,7 @@ async function frameRates(page, name, sweep) {
     },
     { count: ANIMATION_FRAMES, sweep },
   );
-  return { [`${name} frames/s`]: frames, [`${name} redraws/s`]: redraws };
+  return { [`${name} fps`]: frames, [`${name} redraws/s`]: redraws };
 }
 
 /** @param {Page} page */
@@ -70,8 +72,8 @@ async function measure(page) {
   const [x, y, width] = [box.x + 70, box.y + 40, box.width - 100];
   await page.mouse.move(x, y);
   await page.mouse.down();
-  const short = await frameRates(page, "brush to 1,000 frames", { x, y, width: width / 10 });
-  const long = await frameRates(page, "brush from 9,000 frames", { x: x + width * 0.9, y, width: width / 10 });
+  const short = await frameRates(page, "short brush", { x, y, width: width / 10 });
+  const long = await frameRates(page, "long brush", { x: x + width * 0.9, y, width: width / 10 });
   await page.mouse.move(x + width / 2, y);
   await page.mouse.up();
   await page.getByLabel("Speed").selectOption("300 frames/s");

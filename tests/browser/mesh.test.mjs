@@ -63,7 +63,7 @@ test("brushing and filtering find the hottest link, and a pin shows who causes i
 
   await mesh.page.getByRole("group", { name: "Legend" }).getByRole("button", { name: "Read" }).click();
   await mesh.expectRows("Links by load", [["[0][0] → [0][1]", "1", "<0.1%"]]);
-  await mesh.page.getByRole("button", { name: /^Filter/ }).click();
+  await mesh.button("Filter 1 hidden").click();
   await mesh.button("Show all").click();
   await mesh.button("Only *mem.ReadReq").click();
   await mesh.page.keyboard.press("Escape");

@@ -136,7 +136,7 @@ impl Heat {
         let (lane, room) = (self.lane(link), self.lane_room());
         let weight = level.index() as f64 / (Level::COUNT - 1) as f64;
         if self.layout.cell() < ARROWS_FROM {
-            let half = room * (0.12 + 0.3 * weight);
+            let half = room * (0.08 + 0.2 * weight);
             return surface.fill_rect(Rect::between(lane.at(0.0, -half), lane.at(lane.length, half)), color);
         }
         let (shaft, head) = (room * (0.07 + 0.22 * weight), room * (0.28 + 0.22 * weight));
