@@ -43,7 +43,7 @@ export async function measureHotspots(page) {
  * Runs in the page. From a click until all that follows from it is on screen.
  * @param {HTMLElement | SVGElement} control
  */
-async function timeClick(control) {
+export async function timeClick(control) {
   const start = performance.now();
   control.dispatchEvent(new MouseEvent("click", { bubbles: true }));
   do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));

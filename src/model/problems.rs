@@ -39,6 +39,11 @@ impl Problems {
         self.0.retain(|problem| problem.kind != kind.name);
     }
 
+    /// For a file that is not read in the order of its bytes.
+    pub fn without_offsets(self) -> Self {
+        Self(self.0.into_iter().map(|problem| Problem { first_offset: None, ..problem }).collect())
+    }
+
     pub fn list(&self) -> &[Problem] {
         &self.0
     }

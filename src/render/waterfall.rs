@@ -96,7 +96,7 @@ impl WaterfallLayout {
         if let Some(row) = selected {
             let rect = self.rect(row, bars[row].time());
             surface.outline(
-                Rect::new(rect.x - 1.0, rect.y - 1.0, rect.width + 2.0, rect.height + 2.0),
+                Rect::new(rect.x - 2.0, rect.y - 2.0, rect.width + 4.0, rect.height + 4.0),
                 theme.text,
                 1.0,
             );

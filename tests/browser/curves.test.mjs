@@ -88,7 +88,7 @@ test("a long counter keeps its spike, zooms to every point with its table, and z
   assert.equal(await chart.count(), "50,001 points, extremes shown");
 });
 
-test("a database opens on its curves, takes other columns, and shows why a view fails", async (t) => {
+test("a database's curves take other columns, and a view that its producer broke is rebuilt", async (t) => {
   const app = await openPage(t);
   const { page } = app;
   await app.open(fixture("vllm-tiny/profiler.db.gz"));
@@ -111,7 +111,8 @@ test("a database opens on its curves, takes other columns, and shows why a view 
   assert.deepEqual(Object.keys(await chart.read(0.5)), ["title", "total_batch_size", "decode_batch_size"]);
 
   await chart.choose("Request_Status_curve");
-  await page.getByText("no such column: status").waitFor();
+  await page.getByText("Rebuilt from its table").waitFor();
+  assert.equal(await chart.count(), "32 points");
 });
 
 test("a database's local times line up with the trace, and lead to the timeline", async (t) => {

@@ -60,6 +60,7 @@ fn finding(
     text: [String; 2],
 ) -> Finding {
     let [title, detail] = text;
+    let detail = format!("{detail} The cost is the delay summed over requests.");
     Finding {
         time: Some(time.shifted(run.shift())),
         process: process.map(|process| run.process_id(process)),

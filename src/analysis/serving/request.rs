@@ -58,10 +58,6 @@ impl Request {
             .map_or(1.0, |reply| f64::from(reply) / self.tokens.len().max(1) as f64)
     }
 
-    pub fn queue_wait(&self) -> Option<i64> {
-        Some((self.admitted? - self.enqueued?).max(0))
-    }
-
     pub fn token_gaps(&self) -> impl Iterator<Item = i64> {
         self.tokens.windows(2).map(|pair| pair[1] - pair[0])
     }

@@ -24,12 +24,8 @@ macro_rules! latency {
     };
 }
 
-macro_rules! phase {
-    ($name:literal, $phase:ident) => {
-        ($name, Phase::$phase.name(), Duration, Phase::$phase.definition(), |_, request| {
-            request.phases()[Phase::$phase as usize].into()
-        })
-    };
+fn between(from: Option<i64>, to: Option<i64>) -> Cell<'static> {
+    from.zip(to).map(|(from, to)| (to - from).max(0)).into()
 }
 
 const REQUEST: &[Column<Request>] = &[
@@ -41,17 +37,27 @@ const REQUEST: &[Column<Request>] = &[
     latency!("tpot_ns", "TPOT", PerToken, Latency::PerToken.definition()),
     latency!("e2e_ns", "End to end", EndToEnd, Latency::EndToEnd.definition()),
     ("queue_ns", "Queue", Duration, "From entering the scheduler's queue to being admitted", |_, request| {
-        request.queue_wait().into()
+        between(request.enqueued, request.admitted)
     }),
     ("prompt_tokens", "Prompt", Count, "Tokens in the prompt", |_, request| request.prompt_tokens.into()),
     ("reply_tokens", "Reply", Count, "Tokens in the reply", |_, request| request.reply_tokens.into()),
     latency!("max_itl_ns", "Longest gap", InterToken, "The longest wait from one token to the next"),
-    ("before_enqueue_ns", Phase::BeforeEnqueue.name(), Duration, Phase::BeforeEnqueue.definition(), |_, request| {
-        request.arrival.and(request.enqueued).map(|_| request.phases()[Phase::BeforeEnqueue as usize]).into()
+    (
+        "before_enqueue_ns",
+        "Before enqueue",
+        Duration,
+        "From arrival to entering the scheduler's queue",
+        |_, request| between(request.arrival, request.enqueued),
+    ),
+    ("prefill_ns", "Prefill", Duration, "From admission to the first token", |_, request| {
+        between(request.admitted, request.tokens.first().copied())
     }),
-    phase!("prefill_ns", Prefill),
-    phase!("decode_ns", Decode),
-    phase!("stalled_ns", Stalled),
+    ("decode_ns", "Decode", Duration, "From the first token to the end of the reply", |_, request| {
+        between(request.arrival.and(request.tokens.first().copied()), request.end)
+    }),
+    ("stalled_ns", "Stalled", Duration, "How much of all these fell in stalls of the server", |_, request| {
+        request.phases()[Phase::Stalled as usize].into()
+    }),
 ];
 
 const STEP: &[Column<Step>] = &[
@@ -94,8 +100,8 @@ impl RequestRows {
 
     /// With titles for people, and each request's number in a hidden last column.
     pub fn listed(serving: Rc<Serving>, run: &OpenRun, numbers: Vec<u32>) -> Self {
-        let columns = REQUEST.iter().map(|&(_, title, unit, definition, _)| ColumnInfo {
-            bar: unit == Duration,
+        let columns = REQUEST.iter().map(|&(name, title, unit, definition, _)| ColumnInfo {
+            bar: matches!(name, "ttft_ns" | "e2e_ns"),
             ..ColumnInfo::new(title, unit, definition)
         });
         let columns = columns.chain([ColumnInfo::hidden("number")]).collect();

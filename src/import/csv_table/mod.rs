@@ -18,7 +18,6 @@ use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
 use crate::loader::Loader;
 use crate::registry::{Format, Reader};
-use crate::serving::exports::capture_of_csv;
 
 pub const FORMAT: Format = Format {
     name: "csv",
@@ -39,9 +38,7 @@ async fn read_all(inputs: Vec<Input>, loader: &mut Loader<'_>) {
     for input in inputs {
         let mut source = read(&input, loader).await;
         if source.database.is_some() {
-            let capture = capture_of_csv(loader.trace, &input.path, &input.head().await.unwrap_or_default());
-            let own = || loader.trace.add_run(Run { name: input.file_name().to_owned(), ..Run::default() });
-            source.run = Some(capture.unwrap_or_else(own));
+            source.run = Some(loader.trace.add_run(Run { name: input.file_name().to_owned(), ..Run::default() }));
         }
         loader.trace.sources.push(source);
     }

@@ -3,43 +3,43 @@
 use tracedrop_model::serving::{is_capture, table_time};
 use tracedrop_model::{Source, Trace};
 use tracedrop_protocol::RunId;
+use tracedrop_protocol::session::Role;
 
 use crate::sqlite::tables::Tables;
 
 /// Some tables round their times down to the second.
 const SLACK_NS: i64 = 1_000_000_000;
+const OWN_COLUMNS: [&str; 7] =
+    ["http_rid", "res_list", "forward_iter", "device_kvcache_left", "kvcache_usage_rate", "hostuid", "block_tables"];
+const TIME_COLUMNS: [&str; 4] = ["start_time", "start_time(ms)", "timestamp(ms)", "start_datetime"];
 
-fn is_serving_csv(head: &[u8]) -> bool {
-    const OWN_COLUMNS: [&[u8]; 7] = [
-        b"http_rid",
-        b"res_list",
-        b"forward_iter",
-        b"device_kvcache_left",
-        b"kvcache_usage_rate",
-        b"hostuid",
-        b"block_tables",
-    ];
-    let header = head.split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii();
-    header.split(|byte| b",;".contains(byte)).any(|column| OWN_COLUMNS.contains(&column))
+/// Moves such tables from runs of their own to their captures, whichever was opened first.
+pub fn place_tables(trace: &mut Trace) {
+    if !trace.runs().iter().any(|run| is_capture(run)) {
+        return;
+    }
+    for index in 0..trace.sources.len() {
+        let source = &trace.sources[index];
+        let own = source
+            .run
+            .filter(|&run| source.role == Role::Tables && trace.run(run).is_some_and(|run| run.tracks.is_empty()));
+        let Some((own, capture)) = own.and_then(|own| Some((own, capture_of_tables(trace, source)?))) else { continue };
+        trace.remove_run(own);
+        trace.sources.iter_mut().filter(|source| source.run == Some(own)).for_each(|source| source.run = Some(capture));
+    }
 }
 
-/// The open capture that a CSV file is a table of.
-pub fn capture_of_csv(trace: &Trace, path: &str, head: &[u8]) -> Option<RunId> {
-    let time = || String::from_utf8_lossy(head).split([',', ';', '\n', '\r']).find_map(table_time);
-    is_serving_csv(head).then(|| capture_of(trace, path, time()))?
-}
-
-/// A moment in a `profiler.db`'s tables, if it is one.
-pub fn database_time(tables: &Tables) -> Option<i64> {
-    let own_tables = [("request", "http_rid"), ("batch", "res_list")];
-    let own_tables = own_tables.into_iter().filter(|(table, column)| tables.has(table, &[column]));
-    let rows = own_tables.flat_map(|(table, _)| tables.sample(table, ["start_time", "start_time(ms)"], 1, 1));
-    rows.flatten().find_map(|time| table_time(&time.text()))
+fn capture_of_tables(trace: &Trace, source: &Source) -> Option<RunId> {
+    let tables = Tables::open(source.database.as_ref()?).ok()?;
+    let own: Vec<_> =
+        tables.names().filter(|table| OWN_COLUMNS.iter().any(|column| tables.has(table, &[column]))).collect();
+    let mut times = own.iter().flat_map(|table| tables.sample(table, TIME_COLUMNS, 1, 1)).flatten();
+    (!own.is_empty()).then(|| capture_of(trace, &source.name, times.find_map(|time| table_time(&time.text()))))?
 }
 
 /// Of the captures that were recording at `time`, the one with a file nearest to `path`. A table with no rows, and so no
 /// time, needs one in its own folder.
-pub fn capture_of(trace: &Trace, path: &str, time: Option<i64>) -> Option<RunId> {
+fn capture_of(trace: &Trace, path: &str, time: Option<i64>) -> Option<RunId> {
     let fits = |source: &&Source| {
         let range = source.run.and_then(|run| trace.run(run).filter(|run| is_capture(run))?.range);
         range.is_some_and(|range| match time {

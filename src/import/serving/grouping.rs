@@ -23,6 +23,7 @@ pub struct Sketch {
     pub time: Option<TimeRange>,
     requests: FxHashSet<String>,
     arrivals: FxHashSet<String>,
+    runs_steps: bool,
     /// The run that it is in already.
     pub run: Option<RunId>,
 }
@@ -37,12 +38,14 @@ impl Sketch {
             time: None,
             requests: FxHashSet::default(),
             arrivals: FxHashSet::default(),
+            runs_steps: false,
             run,
         };
         file.sample(ROWS_SAMPLED, |row| {
             let Some(start) = row.start else { return };
             let time = TimeRange::new(start, row.end.unwrap_or(start).max(start));
             (sketch.pid, sketch.time) = (row.pid, Some(sketch.time.map_or(time, |known| known.union(time))));
+            sketch.runs_steps |= matches!(row.event(), Some(Event::Schedule | Event::Forward));
             for (id, _) in members(row.attributes()) {
                 sketch.arrivals.extend((row.event() == Some(Event::Arrival)).then(|| id.to_string()));
                 sketch.requests.insert(id.into_owned());
@@ -67,11 +70,24 @@ impl Sketch {
             }
     }
 
+    /// Processes that came apart and run the same requests on one host, yet are neither siblings nor parent and child.
+    fn is_rival_of(&self, other: &Self) -> bool {
+        let came_apart = self.folder != other.folder || self.run != other.run;
+        let are_kin = self.is_family(other) || self.parent == other.parent;
+        came_apart
+            && self.runs_steps
+            && other.runs_steps
+            && self.host == other.host
+            && !are_kin
+            && !self.requests.is_disjoint(&other.requests)
+    }
+
     /// A capture has a process once, and a request arrives once, except on the two nodes that split prefill and decode.
     fn excludes(&self, other: &Self) -> bool {
         let may_be_split = self.folder == other.folder && self.host != other.host;
         self.time.is_some() && (&self.host, self.pid) == (&other.host, other.pid)
             || !may_be_split && !self.arrivals.is_disjoint(&other.arrivals)
+            || self.is_rival_of(other)
             || self.run.zip(other.run).is_some_and(|(a, b)| a != b)
     }
 }

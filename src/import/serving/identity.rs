@@ -7,6 +7,8 @@ use crate::sqlite::tables::{Tables, time};
 
 /// The parser keeps microseconds since 1970 in a float.
 const ROUNDING_NS: i64 = 1000;
+/// More than a process takes to wind up, with events that only one encoding keeps.
+const CUT_NS: i64 = 10_000_000;
 const LANDMARKS: usize = 256;
 
 fn tracks(run: &Run, process: ProcessIx) -> impl Iterator<Item = &SliceTrack> {
@@ -51,14 +53,25 @@ pub fn missing_processes(open: &Run, new: &Run) -> Vec<ProcessIx> {
         .collect()
 }
 
-/// Whether they have processes with slices in common, and all of those are the same.
+/// The processes with slices that both have: in `open`, and in `new`.
+fn shared_processes(open: &Run, new: &Run) -> Vec<(ProcessIx, ProcessIx)> {
+    let pairs = (0..).map(ProcessIx).zip(&new.processes);
+    let pairs = pairs.filter_map(|(ix, process)| Some((process_with_pid(open, &new.os_id_text(process.pid))?, ix)));
+    pairs.filter(|&(known, ix)| slice_count(open, known) > 0 && slice_count(new, ix) > 0).collect()
+}
+
+/// Whether they have processes in common, and all of those are the same.
 pub fn is_same_capture(open: &Run, new: &Run) -> bool {
-    let pairs = (0..).map(ProcessIx).zip(&new.processes).filter_map(|(ix, process)| {
-        let known = process_with_pid(open, &new.os_id_text(process.pid))?;
-        (slice_count(open, known) > 0 && slice_count(new, ix) > 0).then_some(((open, known), (new, ix)))
-    });
-    let mut pairs = pairs.peekable();
-    pairs.peek().is_some() && pairs.all(|(a, b)| is_same_process(a, b))
+    let shared = shared_processes(open, new);
+    !shared.is_empty() && shared.into_iter().all(|(known, ix)| is_same_process((open, known), (new, ix)))
+}
+
+/// Whether `open` was read from a file of the same capture that was cut off.
+pub fn is_cut_short(open: &Run, new: &Run) -> bool {
+    let last = |run, process| tracks(run, process).filter_map(|track| Some(track.slices.last()?.start)).max();
+    let lacks_end =
+        |(known, ix)| last(open, known).zip(last(new, ix)).is_some_and(|(ours, theirs)| theirs - ours > CUT_NS);
+    shared_processes(open, new).into_iter().any(lacks_end)
 }
 
 /// Whether a look at a few rows shows that `open` has all that a `profiler.db` holds, which spares reading it.

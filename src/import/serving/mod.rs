@@ -66,9 +66,21 @@ fn same_capture(trace: &Trace, run: &Run) -> Option<RunId> {
     trace.runs().iter().find(|open| is_capture(open) && identity::is_same_capture(open, run)).map(|open| open.id)
 }
 
-/// Gives an open run the processes that only `part` has, and returns their pids in `part`.
+/// Gives an open run the processes that only `part` has, or has whole, and returns their pids in `part`.
 async fn complete(trace: &mut Trace, id: RunId, part: &Run, pace: &Pace) -> (RunId, Vec<OsId>) {
     let Some(open) = trace.run(id) else { return (id, Vec::new()) };
+    if identity::is_cut_short(open, part) {
+        let mut whole = Run { name: open.name.clone(), ..part.clone() };
+        whole.absorb(open, &identity::missing_processes(part, open));
+        whole.host = hosts(&whole);
+        repair::link_requests(&mut whole, pace).await;
+        let superseded =
+            trace.sources.iter_mut().filter(|source| source.run == Some(id) && source.role == Role::Events);
+        superseded
+            .filter(|source| source.format != Some(RAW_FORMAT))
+            .for_each(|source| source.role = Role::OtherEncoding);
+        return (trace.renew_run(id, whole), part.processes.iter().map(|process| process.pid).collect());
+    }
     let missing = identity::missing_processes(open, part);
     if missing.is_empty() {
         return (id, Vec::new());

@@ -5,7 +5,7 @@ pub mod tables;
 pub mod timeline;
 
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Bytes, DatabaseFiles, Problems, Run, Source, Trace};
+use tracedrop_model::{Bytes, DatabaseFiles, Problems, Source, Trace};
 use tracedrop_protocol::session::Role;
 
 use self::tables::Tables;
@@ -14,6 +14,7 @@ use crate::ascend;
 use crate::input::Input;
 use crate::loader::Loader;
 use crate::registry::{Format, Reader};
+pub use crate::serving::exports::place_tables;
 use crate::serving::{self, RawFile};
 
 pub const FORMAT: Format = Format {
@@ -100,25 +101,15 @@ async fn read_database(mut source: Source, tables: &Tables, loader: &mut Loader<
         ascend::read(tables, &mut builder, pace).await;
     }
     let (run, problems) = builder.finish(pace).await;
-    source.problems.append(problems);
+    source.problems.append(problems.without_offsets());
     tables.report_damage(&mut source.problems);
     if run.range.is_some() {
         let (run, role) = loader.add_once(run, &source.name).await;
         (source.run, source.role) = (Some(run), role);
-    } else if serving::exports::database_time(tables).is_none() {
+    } else {
         source.run = Some(loader.trace.add_run(run));
     }
     source
-}
-
-/// Gives a run to each `profiler.db` that has no timeline: its capture's, now that all files are read, or else its own.
-pub fn place_tables(trace: &mut Trace) {
-    for index in 0..trace.sources.len() {
-        let source @ Source { run: None, database: Some(files), .. } = &trace.sources[index] else { continue };
-        let time = Tables::open(files).ok().and_then(|tables| serving::exports::database_time(&tables));
-        let (capture, name) = (serving::exports::capture_of(trace, &source.name, time), source.file_name().to_owned());
-        trace.sources[index].run = capture.or_else(|| Some(trace.add_run(Run { name, ..Run::default() })));
-    }
 }
 
 /// Returns the index of the database's source. Nothing in a log says which database it belongs to, so here the name has

@@ -32,6 +32,10 @@ impl Tables {
         Ok(Self { database, names, damage: RefCell::default() })
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.names.iter().map(String::as_str)
+    }
+
     fn columns(&self, table: &str) -> Vec<String> {
         let exists = self.names.iter().any(|name| name.eq_ignore_ascii_case(table));
         let columns = exists.then(|| self.database.columns(table).ok()).flatten().unwrap_or_default();

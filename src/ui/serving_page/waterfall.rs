@@ -46,7 +46,7 @@ pub(super) fn view(page: Serving) -> View {
     let count = move || {
         query.reply().map_or(String::new(), |found| match found.bars.len() as u32 {
             bars if bars < found.requests => {
-                format!("{}; each row is the slowest of its neighbours", format::counted(found.requests, "request"))
+                format!("{bars} of {}; zoom in for all", format::counted(found.requests, "request"))
             }
             _ => format::counted(found.requests, "request"),
         })
@@ -60,7 +60,11 @@ pub(super) fn view(page: Serving) -> View {
     };
     let toolbar = div().class("toolbar").children((
         search_box("Search by request id", search, pick_first),
-        span().class("muted ellipsis spacer serving-count").role("status").children(count),
+        span()
+            .class("muted ellipsis spacer serving-count")
+            .role("status")
+            .title("Where rows are too few, each is the slowest of its neighbours")
+            .children(count),
         div().class("serving-legend").children(legend),
     ));
     let number = |row: &Row| row.cells.last()?.integer().map(|number| number as u32);

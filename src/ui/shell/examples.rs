@@ -21,6 +21,13 @@ pub const EXAMPLES: &[Example] = &[
         command: "viztracer app.py",
     },
     Example {
+        folder: "vllm-stall",
+        icon: Icon::SEARCH,
+        title: "LLM serving",
+        summary: "See why a request was slow, in msServiceProfiler's captures of vLLM or MindIE.",
+        command: "SERVICE_PROF_CONFIG_PATH=prof.json vllm serve",
+    },
+    Example {
         folder: "c-renderer",
         icon: Icon::FLAME,
         title: "CPU hotspots",

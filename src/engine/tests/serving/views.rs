@@ -1,0 +1,97 @@
+//! What the page shows of `profiler.db`, and of the KV counter.
+
+use tracedrop_protocol::RunId;
+use tracedrop_protocol::curve::{Axis, CurveSource, DescribeCurve, GetPlot, Plot};
+use tracedrop_protocol::serving::{GetSystemView, ServingCurve};
+use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
+
+use crate::support::{Capture, Session};
+
+fn view(table: &str) -> CurveSource {
+    CurveSource::Database(DatabaseTable { source: tracedrop_protocol::SourceId(0), table: table.into() })
+}
+
+fn plot(session: &Session, source: CurveSource) -> Plot {
+    session.ask(GetPlot { curve: source.into(), span: None, buckets: 100_000 })
+}
+
+fn largest(plot: &Plot, series: &str) -> f64 {
+    plot.series.iter().find(|found| found.name == series).unwrap().ys.iter().copied().fold(0.0, f64::max)
+}
+
+#[test]
+fn every_curve_is_described_and_those_over_time_lie_within_the_capture() {
+    let recorded = ["vllm-stall", "mindie-burst"].into_iter().filter_map(Capture::recorded);
+    for capture in ["vllm-tiny", "mindie-tiny"].map(Capture::fixture).into_iter().chain(recorded) {
+        let session = Session::open(capture.only("profiler.db"));
+        let length = session.0.trace().range().unwrap().end as f64;
+        let tables = session.ask(GetSchema(Some(tracedrop_protocol::SourceId(0))));
+        for name in tables.iter().map(|table| &table.name).filter(|name| name.ends_with("_curve")) {
+            assert_ne!(session.ask(DescribeCurve(view(name).into())).description, "", "{name}");
+            let plot = plot(&session, view(name));
+            assert!(plot.count > 1 && plot.unplaced == 0, "{name}");
+            assert!(
+                name.starts_with("Batch")
+                    || plot.axis == Axis::TIME && plot.extent.low >= 0.0 && plot.extent.high <= length,
+                "{name}"
+            );
+        }
+        let fullest =
+            100.0 - 100.0 * capture.number("/kv_min_free_blocks") as f64 / capture.number("/kv_total_blocks") as f64;
+        assert!(
+            (largest(&plot(&session, view("Kvcache_Usage_Percent_curve")), "kvcache_usage_percent") - fullest).abs()
+                < 1e-6
+        );
+        // The last point of this cumulative curve covers every request.
+        let medians =
+            plot(&session, view("Request_Latency_curve")).series.into_iter().find(|series| series.name == "p50(ms)");
+        assert!((medians.unwrap().ys.last().unwrap() - capture.truth["e2e_ms"]["p50"].as_f64().unwrap()).abs() < 1.0);
+    }
+}
+
+#[test]
+fn the_broken_view_of_request_states_carries_its_counts_forward() {
+    let session = Session::open(Capture::fixture("vllm-tiny").only("profiler.db"));
+    // The table begins (1, NULL), (NULL, 1), (0, NULL), (1, NULL), (NULL, 2).
+    let plot = plot(&session, view("Request_Status_curve"));
+    assert_eq!(
+        [&plot.series[0].ys[..5], &plot.series[1].ys[..5]],
+        [[1.0, 1.0, 0.0, 1.0, 1.0], [0.0, 1.0, 1.0, 1.0, 2.0]]
+    );
+}
+
+#[test]
+fn false_zeros_are_not_drawn_and_stay_in_sql() {
+    let capture = Capture::fixture("vllm-tiny");
+    let (free, size) = (capture.number("/kv_min_free_blocks") as f64, capture.number("/kv_total_blocks") as f64);
+    for route in ["profiler.db", "ms_service_"] {
+        let used = plot(&Session::open(capture.only(route)), CurveSource::Serving(RunId(0), ServingCurve::KvCache));
+        assert_eq!(largest(&used, "In use"), 1.0 - free / size);
+    }
+    let session = Session::open(capture.only("chrome_tracing"));
+    assert_eq!(session.lines("select count(*), min(value) from counter"), ["73 0.0"]);
+    let summary = session.ask(tracedrop_protocol::session::ChangeSettings(Default::default()));
+    let tracks = summary.runs[0].processes.iter().flat_map(|process| &process.tracks);
+    assert!(tracks.clone().all(|track| track.explanation.is_some()));
+    let lows = tracks.filter_map(|track| match track.shape {
+        tracedrop_protocol::session::TrackShape::Counter { min, .. } => Some(min),
+        _ => None,
+    });
+    assert_eq!(lows.collect::<Vec<_>>(), [free]);
+}
+
+#[test]
+fn the_system_view_has_the_right_ttft_and_a_table_for_a_missing_view() {
+    let tabs = Session::open(Capture::fixture("mindie-tiny").files).ask(GetSystemView(RunId(0)));
+    let tabs: Vec<_> = tabs.into_iter().map(|(name, _, table)| format!("{name} {}", table.table)).collect();
+    assert_eq!(
+        tabs,
+        ["request_data request_data", "batch_info batch", "kvcache_usage kvcache_usage", "forward_info forward_info"]
+    );
+
+    for capture in [Capture::fixture("vllm-tiny")].into_iter().chain(Capture::recorded("vllm-stall")) {
+        let shown = plot(&Session::open(capture.only("profiler.db")), view("request_data"));
+        let worst = capture.truth["ttft_ms"]["max"].as_f64().unwrap();
+        assert!((largest(&shown, "first_token_latency(ms)") - worst).abs() < 0.002);
+    }
+}
