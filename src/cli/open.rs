@@ -10,6 +10,7 @@ use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_model::Bytes;
 use tracedrop_protocol::format;
+use tracedrop_protocol::mesh::{Counting, DescribeMesh};
 use tracedrop_protocol::session::{Problem, Role, Summary};
 
 use crate::terminal::{printable, warn};
@@ -58,6 +59,10 @@ impl Settings {
         let opened = block_on(engine.open(files, self.pairs.iter().cloned().collect(), |_| {}));
         if let Some(error) = opened.error {
             bail!(error);
+        }
+        // Only the files can show that a mesh's size or frame does not fit them.
+        for run in opened.summary.runs.iter().filter(|run| run.has_mesh && !self.pairs.is_empty()) {
+            block_on(engine.ask(DescribeMesh { run: run.id, counting: Counting::Physical }))?;
         }
         Ok((engine, opened.summary))
     }
