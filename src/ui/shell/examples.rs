@@ -12,6 +12,13 @@ pub struct Example {
     pub command: &'static str,
 }
 
+impl Example {
+    /// The example in `NAME-fixed` is compared with the one in `NAME`.
+    pub fn baseline(&self) -> Option<&'static str> {
+        self.folder.strip_suffix("-fixed")
+    }
+}
+
 pub const EXAMPLES: &[Example] = &[
     Example {
         folder: "python-pipeline",
@@ -40,5 +47,12 @@ pub const EXAMPLES: &[Example] = &[
         title: "Mesh networks",
         summary: "Find where a simulated network-on-chip jams, and the flows that cause it, in Akita's traces.",
         command: "./fir -timing -trace-vis",
+    },
+    Example {
+        folder: "c-renderer-fixed",
+        icon: Icon::SWAP,
+        title: "Before and after",
+        summary: "Set a run against a baseline and see what moved, or fail a CI job on a regression.",
+        command: "tracedrop diff base.data new.data",
     },
 ];

@@ -33,13 +33,17 @@ pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Function>
 }
 
 fn card(example: &'static Example, loader: Loader, load_example: ReadSignal<Function>) -> View {
-    let open = move || {
-        let files = load_example.get_clone().call1(&JsValue::NULL, &example.folder.into());
+    let load = move |folder: &str, mode| {
+        let files = load_example.get_clone().call1(&JsValue::NULL, &folder.into());
         let files = async move {
             let failed = |error| Failure::new(format!("The example could not be loaded: {}", error_message(&error)));
             picked_files(&JsFuture::from(Promise::from(files.map_err(failed)?)).await.map_err(failed)?)
         };
-        drop(loader.open(files, Settings::new(), Mode::Add));
+        drop(loader.open(files, Settings::new(), mode));
+    };
+    let open = move || {
+        load(example.folder, Mode::Add);
+        example.baseline().inspect(|folder| load(folder, Mode::Baseline));
     };
     let open = text_button("Open example", open)
         .attr("aria-label", format!("Open example: {}", example.title))
