@@ -217,13 +217,15 @@ impl<'a> Resolver<'a> {
     }
 
     fn agrees(&self, table: &Kallsyms, slide: u64, module: &Module, locations: &[LocationIx]) -> bool {
-        let mut recorded = locations.iter().map(|&location| self.recorded(location).0);
+        let mut recorded = locations.iter().map(|&location| self.recorded(location));
         module.kind != ModuleKind::Kernel
-            || recorded.all(|location| match (location.address, location.symbol_offset) {
-                (Some(address), Some(offset)) => {
-                    table.function(module, address, slide).is_some_and(|(_, found)| found == u64::from(offset))
+            || recorded.all(|(location, name)| {
+                let found = location.address.and_then(|address| table.function(module, address, slide));
+                match (name, location.symbol_offset) {
+                    (None, _) => true,
+                    (_, Some(offset)) => found.is_some_and(|(_, found)| found == u64::from(offset)),
+                    (name, None) => found.map(|(found, _)| found) == name,
                 }
-                _ => true,
             })
     }
 

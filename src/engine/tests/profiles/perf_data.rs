@@ -105,14 +105,35 @@ fn a_perf_map_names_anonymous_code_with_its_latest_line() {
     assert_eq!(session.add([("perf-7.map", map)]).folded(), ["JS:*new a.js:2|1|100", "JS:~old a.js:1|1|100"]);
 }
 
+/// One sample of code from `path`, whose file is mapped at 0x1000. The stack is at 0x9000.
+fn aarch64_sample(path: &str, pc: u64, frame_pointer: u64, stack: [u64; 8]) -> Vec<u8> {
+    let mut registers = [0; 33];
+    registers[29..].copy_from_slice(&[frame_pointer, 0, 0x9000, pc]);
+    let sample = words(&[&[pc, task(7), 2, 1, 0, 2], &registers[..], &[64], &stack, &[64]].concat());
+    Pipe::new(0b11 << 12, 0, (1 << 33) - 1).map(7, 1, 0x1000, 0x1000, path).record(9, 2, sample).0
+}
+
 #[test]
 fn an_aarch64_stack_is_unwound_by_its_frame_records() {
-    let mut registers = [0; 33];
-    registers[29..].copy_from_slice(&[0x9000, 0x1200, 0x9000, 0x1100]);
-    let stack = [0x9010, 0x00ab_0000_0000_1200, 0x9020, 0x1300, 0, 0];
-    let sample = words(&[&[0x1100, task(7), 2, 1, 0, 2], &registers[..], &[48], &stack, &[48]].concat());
-    let pipe = Pipe::new(0b11 << 12, 0, (1 << 33) - 1).map(7, 1, 0x1000, 0x1000, "/app").record(9, 2, sample);
-    assert_eq!(Session::of(pipe.0).stacks("printf('%x', address)", "true"), ["300;200;100|1|100"]);
+    let signed = 0x00ab_0000_0000_1200;
+    let session = Session::of(aarch64_sample("/app", 0x1100, 0x9000, [0x9010, signed, 0x9020, 0x1300, 0, 0, 0, 0]));
+    assert_eq!(session.stacks("printf('%x', address)", "true"), ["300;200;100|1|100"]);
+}
+
+#[test]
+fn an_aarch64_binary_gives_unwinding_names_and_assembly() {
+    let library = [("liba64.so", read(&fixtures().join("aarch64/liba64.so")))];
+    let session = Session::of(aarch64_sample("/lib/liba64.so", 0x141c, 0, [0x1454, 0, 0, 0, 0, 0, 0, 0])).add(library);
+    assert_eq!(session.stacks("name || printf('@%x', address)", "true"), ["outer@10454;inner@1041c|1|100"]);
+    let trace = session.0.trace();
+    let stacks = &trace.runs()[0].stacks;
+    let inner =
+        stacks.frames().physical(stacks.locations_of(trace.runs()[0].sampled[0].samples[0].stack).next().unwrap());
+    let listing = tracedrop_symbols::disassemble(stacks, inner, &trace.sources).unwrap().instructions;
+    let starts = listing.chunk_by(|a, b| a.block == b.block).map(|block| block[0].address);
+    assert_eq!(starts.collect::<Vec<_>>(), [0x103e4, 0x103f8, 0x10410, 0x1041c, 0x10428, 0x10434, 0x10438]);
+    let call = listing.iter().find(|instruction| instruction.target_name.is_some()).unwrap();
+    assert_eq!((&*call.text, call.target_name.as_deref()), ("bl     0x10480", Some("puts@plt")));
 }
 
 #[test]
