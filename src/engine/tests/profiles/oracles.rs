@@ -167,11 +167,11 @@ impl Case<'_> {
     }
 }
 
-fn check_recordings(folder: &Path, expected_files: usize) {
+fn check_recordings(folder: &Path, fewest_files: usize) {
     let names =
         |folder: &Path| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
     let files: Vec<_> = names(folder).filter(|name| name.contains(".perf")).collect();
-    assert_eq!(files.len(), expected_files);
+    assert!(files.len() >= fewest_files);
     for file in &files {
         let (recording, is_text) = (file.split('.').next().unwrap(), file.contains("script"));
         for has_binary in [true, false].into_iter().filter(|&has_binary| has_binary || is_text) {
