@@ -125,7 +125,7 @@ test("a database's local times line up with the trace, and lead to the timeline"
   const expected = `${Number(1_736_408_883_227_357_000n - start) / 1e6} ms`;
   assert.equal((await chart.read(0.001)).title, expected);
 
-  await app.page.getByRole("gridcell", { name: "15:48:03.227357" }).click({ button: "right" });
+  await app.page.getByRole("gridcell", { name: "15:48:03:227357" }).click({ button: "right" });
   await chart.findInTimeline();
   await app.page.locator("#timeline-canvas").waitFor();
   await app.settled();
