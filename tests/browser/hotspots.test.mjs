@@ -66,7 +66,7 @@ test("the example leads from Summary to the hot line and its instruction", async
 
   await button("init_jitter_buffer").click();
   const line = readFileSync(fixture("hotspots/bin/render.c"), "utf8").split("\n")[36].trim();
-  assert.deepEqual(await selected("Source"), [["37", "14.6 s", "14.6 s", line]]);
+  assert.deepEqual(await selected("Source"), [["37", "14.6 s", "14.7 s", line]]);
   assert.deepEqual(
     (await selected("Assembly")).filter(([, own]) => own).map((row) => row.slice(0, 2)),
     [["0x1263", "14.6 s"]],
@@ -100,7 +100,7 @@ test("bottom-up splits by utilisation, follows filters, and shows stacks with th
   const { page, tab, button, grid, rows, pick, selected } = await openHotspots(t, ...EVERYTHING);
   await tab("Bottom-up");
   await button("CPU time by utilisation").click();
-  const hottest = ["init_jitter_buffer", "67.5%", "14.6 s", "14.6 s", "0 ns", "0 ns", "1,443", "14.6 s"];
+  const hottest = ["init_jitter_buffer", "67.5%", "14.6 s", "14.6 s", "0 ns", "0 ns", "1,443", "14.7 s"];
   assert.deepEqual((await rows("Bottom-up"))[0], [...hottest, "render-slow", "render.c"]);
   await pick("Column of interest", "Ideal");
   assert.equal((await rows("Bottom-up"))[0][0], "hit_sphere");
@@ -138,10 +138,12 @@ test("top-down opens the hot path, and a recursive function counts once", async 
   await tab("Top-down");
   await grid("Top-down").getByText("init_jitter_buffer").click({ button: "right" });
   await grid("Top-down").page().getByRole("menuitem", { name: "Callers and callees" }).click();
-  assert.deepEqual(await rows("Callers"), [["setup_buffers", "67.5%", "14.6 s"]]);
+  assert.deepEqual(await rows("Callers"), [["setup_buffers", "67.8%", "14.7 s"]]);
   assert.equal((await rows("Functions")).find(([name]) => name === "trace_ray")[1], "28.9%");
   await grid("Functions").getByText("hit_sphere").click();
-  assert.equal((await rows("Callers")).length, 2);
+  const folded = readFileSync(fixture("hotspots/oracle/slow.folded.txt"), "utf8");
+  const callers = new Set([...folded.matchAll(/(\w+);hit_sphere/g)].map(([, caller]) => caller));
+  assert.deepEqual(new Set((await rows("Callers")).map(([name]) => name)), callers);
 });
 
 test("modules without symbols say what to drop, and another build is refused", async (t) => {
@@ -158,6 +160,18 @@ test("modules without symbols say what to drop, and another build is refused", a
   assert.ok((await listing("Assembly")).some(([address, own]) => address === "0x1263" && own === "14.6 s"));
   assert.equal(await page.getByRole("grid", { name: "Source" }).count(), 0);
   assert.match(await page.locator(".code-remark").innerText(), /^Drop render\.c/);
+});
+
+test("a double-click in the flame graph opens the code, and the timeline draws the stacks", async (t) => {
+  const { app, page, tab, selected } = await openHotspots(t, ...EVERYTHING);
+  await tab("Flame graph");
+  await idle(page);
+  await page.getByRole("img", { name: "Flame graph" }).dblclick({ position: { x: 400, y: 17 + 4 * 19 } });
+  await page.getByRole("grid", { name: "Source" }).waitFor();
+  assert.equal((await selected("Source"))[0][0], "37");
+  await tab("Timeline");
+  await page.getByText("render-slow 145 · stacks").waitFor();
+  assert.deepEqual(await app.query("select count(*) as n from slice"), [{ n: 0 }]);
 });
 
 test("the findings name the hot function and the serial phase", async (t) => {

@@ -132,12 +132,13 @@ pub(super) fn view(
     div().class("code-listing").children((scrolling, marks(&listing, hottest, pick))).into()
 }
 
-/// Brings a row to the middle unless it is in view, and returns the scroll position.
+/// Brings a row to the middle unless it is in view with some of its neighbours, and returns the scroll position.
 fn reveal(scroller: NodeRef, place: usize) -> f64 {
     let scroller = element(scroller);
     let (top, room) = (f64::from(scroller.scroll_top()), f64::from(scroller.client_height()) - HEAD_HEIGHT);
     let at = place as f64 * ROW_HEIGHT;
-    if at < top || at + ROW_HEIGHT > top + room {
+    let context = 3.0 * ROW_HEIGHT;
+    if at - context < top || at + ROW_HEIGHT + context > top + room {
         scroller.set_scroll_top((at - room / 2.0) as _);
     }
     f64::from(scroller.scroll_top())

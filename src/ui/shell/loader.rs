@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_channel::oneshot;
 use futures_lite::FutureExt;
 use js_sys::Function;
-use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, Summary};
+use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, SourceInfo, Summary};
 use tracedrop_protocol::{Failure, Progress, compare, format};
 use tracedrop_render::Theme;
 use wasm_bindgen::JsValue;
@@ -185,10 +185,14 @@ impl Loader {
             pending().await
         };
         let opened = client.open(&request, &files, on_progress).or(preview).await?;
-        if let Some(error) = opened.error {
+        if let Some(error) = opened.error.clone() {
+            let is_mismatched = |source: &SourceInfo| opened.added.contains(&source.id) && !source.problems.is_empty();
             if !was_open {
                 // The refused files are not to be listed beside those that are opened next.
                 app.client.set(self.new_client());
+            } else if !starts_over && opened.summary.sources.iter().any(is_mismatched) {
+                // A refused binary is listed beside the module that it was meant for.
+                app.summary.set(opened.summary.into());
             }
             return Err(Failure::new(error));
         }
