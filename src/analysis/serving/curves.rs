@@ -18,9 +18,12 @@ const MOST_BINS: i64 = 100_000;
 /// Dots that fall in one cell of a grid this fine are drawn as one.
 const DOT_GRID: f64 = 300.0;
 
+/// Moments, each with its values.
+type Readings = Vec<(i64, Vec<Value>)>;
+
 impl Serving {
     pub fn curve(&self, run: &OpenRun, curve: ServingCurve) -> (Table, CurveStyle) {
-        let (columns, mark, rows): (&[(&str, Unit)], _, Vec<(i64, Vec<Value>)>) = match curve {
+        let (columns, mark, rows): (&[(&str, Unit)], _, Readings) = match curve {
             ServingCurve::Latency(latency) => {
                 let rows = self.requests.iter().filter_map(|request| {
                     Some((request.start, vec![request.latency(latency)?.into(), self.id_of(request).to_owned().into()]))
@@ -52,7 +55,7 @@ impl Serving {
         (Table { columns: columns.collect(), rows: rows.collect() }, style)
     }
 
-    fn queue_depths(&self) -> Vec<(i64, Vec<Value>)> {
+    fn queue_depths(&self) -> Readings {
         let edges = || self.requests.iter().map(|request| request.edges());
         let waiting = Coverage::new(edges().map(|edges| TimeRange::new(edges[0], edges[2])));
         let admitted = Coverage::new(edges().map(|edges| TimeRange::new(edges[2], edges[4])));
@@ -67,7 +70,7 @@ impl Serving {
     }
 
     /// Zero where no batch follows soon.
-    fn batch_sizes(&self) -> Vec<(i64, Vec<Value>)> {
+    fn batch_sizes(&self) -> Readings {
         let (mut rows, usual_step) = (Vec::new(), self.usual_step());
         for (index, step) in self.steps.iter().enumerate() {
             rows.push((step.scheduling.start, vec![(step.size - step.prefills).into(), step.prefills.into()]));
@@ -78,7 +81,7 @@ impl Serving {
         rows
     }
 
-    fn throughput(&self) -> Vec<(i64, Vec<Value>)> {
+    fn throughput(&self) -> Readings {
         let time = self.busy_time();
         let width = self.usual_step().saturating_mul(STEPS_PER_BIN).max(time.duration() / MOST_BINS).max(1_000_000);
         let mut bins = vec![0.0; (time.duration() / width) as usize + 1];

@@ -11,6 +11,8 @@ use crate::engine::create_query;
 const TARGETED: [Latency; 3] = [Latency::FirstToken, Latency::PerToken, Latency::EndToEnd];
 const UNKNOWN: &str = "–";
 
+type Wording = Box<dyn Fn(&ServingSummary) -> Option<String>>;
+
 /// A bare number is milliseconds.
 fn parse_target(text: &str) -> Option<i64> {
     let has_unit = text.trim_end().ends_with(char::is_alphabetic);
@@ -24,7 +26,7 @@ pub(super) fn view(page: Serving) -> View {
     let query = create_query(move || {
         Some(GetServingSummary { run: page.run.get()?, range: page.range.get(), targets: targets() })
     });
-    let text = move |write: Box<dyn Fn(&ServingSummary) -> Option<String>>| {
+    let text = move |write: Wording| {
         View::from_dynamic(move || query.reply().and_then(|summary| write(&summary)).unwrap_or(UNKNOWN.into()))
     };
     let line = |name: &'static str, value: View| -> View { (dt().children(name), dd().children(value)).into() };

@@ -46,7 +46,7 @@ fn a_burst_that_fills_the_cache_is_kv_pressure() {
         let options = "--anomaly burst --seed 22 --requests 80 --rate 10 --at 3 --amount 50 --blocks 90 --max-batch 48";
         check_kv_pressure(&Capture::simulated(&format!("--flavour {flavour} {options}")));
     }
-    Capture::recorded("mindie-burst").inspect(|capture| check_kv_pressure(capture));
+    Capture::recorded("mindie-burst").inspect(check_kv_pressure);
 }
 
 #[test]
