@@ -129,5 +129,9 @@ test("a database's local times line up with the trace, and lead to the timeline"
   await chart.findInTimeline();
   await app.page.locator("#timeline-canvas").waitFor();
   await app.settled();
-  assert.ok((await app.page.locator(".strip-caption > div").getAttribute("title")).includes(expected));
+  // That moment, the end of the first reply, is now in the middle of the view.
+  const canvas = await app.page.locator("#timeline-canvas").boundingBox();
+  const track = await app.page.getByText("Engine(5200)", { exact: true }).boundingBox();
+  await app.page.mouse.move(canvas.x + canvas.width / 2 - 1, track.y + track.height / 2);
+  assert.equal((await app.tooltip()).title, "httpRes");
 });
