@@ -33,6 +33,38 @@
     return Promise.all(names.map(async (name) => new File([await readAsset(name)], name.slice("examples/".length))));
   }
 
+  /** @param {Blob} blob @returns {Promise<string>} */
+  const toBase64 = (blob) =>
+    new Promise((resolve, reject) => {
+      const reader = new FileReader();
+      reader.onload = () => resolve(String(reader.result).split(",")[1]);
+      reader.onerror = () => reject(reader.error);
+      reader.readAsDataURL(new Blob([blob]));
+    });
+
+  /**
+   * The parts of a single file that holds `block`. A page cannot read its own file, so its text is an asset too.
+   * @param {BlobPart[]} block
+   */
+  async function wrapInViewer(block) {
+    const [start, middle, end] = new TextDecoder().decode(await readAsset("viewer.html")).split(/<!-{2} (?:saved|assets) -->/);
+    const kept = [...assets].filter(([name]) => !name.startsWith("examples/"));
+    const inlined = kept.map(async ([name, asset]) => {
+      const copy = Object.assign(document.createElement("script"), { type: "application/octet-stream" });
+      copy.dataset.asset = name;
+      copy.textContent = await toBase64(await packedBytes(asset));
+      return `${copy.outerHTML}\n`;
+    });
+    return [start, ...block, middle, ...(await Promise.all(inlined)), end];
+  }
+
+  /** What this page holds if it is a saved one. The engine reads it as it does a saved page that is dropped. */
+  function takeSavedBlock() {
+    const block = document.getElementById("tracedrop-saved");
+    block?.remove();
+    return block ? new File([block.outerHTML], "this page") : undefined;
+  }
+
   async function start() {
     const [workerScript, workerModule] = await Promise.all([
       readAsset("worker.js"),
@@ -45,7 +77,7 @@
       worker.postMessage(workerModule);
       return worker;
     };
-    wasm_bindgen.start(spawnWorker, loadExample);
+    wasm_bindgen.start(spawnWorker, loadExample, wrapInViewer, takeSavedBlock());
     // The page works without it, where the host or the browser's policy refuses one.
     if (assets.get("ui.wasm")?.dataset.url) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }

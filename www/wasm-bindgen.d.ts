@@ -3,5 +3,10 @@ declare const wasm_bindgen: {
   (options: { module_or_path: Promise<BufferSource> }): Promise<unknown>;
   initSync(options: { module: WebAssembly.Module }): unknown;
   start(): void;
-  start(spawnWorker: () => Worker, loadExample: (name: string) => Promise<File[]>): void;
+  start(
+    spawnWorker: () => Worker,
+    loadExample: (name: string) => Promise<File[]>,
+    wrapInViewer: (block: BlobPart[]) => Promise<BlobPart[]>,
+    saved: File | undefined,
+  ): void;
 };

@@ -18,6 +18,7 @@ mod recent;
 mod router;
 mod serving;
 mod session;
+mod share;
 mod slice;
 mod sql;
 mod summary;
@@ -35,6 +36,7 @@ fn routes(router: &mut router::Router) {
     findings::routes(router);
     grid::routes(router);
     serving::routes(router);
+    share::routes(router);
     slice::routes(router);
     sql::routes(router);
     hotspots::routes(router);

@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::explanations::explain_track;
-use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, TrackData, serving};
+use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, Track, TrackData, serving};
 use tracedrop_protocol::session::{
-    ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackKind,
-    TrackShape,
+    ChangeSettings, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackKind, TrackShape,
 };
 use tracedrop_protocol::{Failure, SourceId, TimeRange};
 
@@ -17,16 +16,9 @@ use crate::{Answer, Context};
 const LONGEST_METADATA: usize = 4000;
 
 pub(crate) fn routes(router: &mut Router) {
-    router.add::<Close>();
     router.add::<SetShift>();
     router.add::<ChangeSettings>();
     router.add::<GetMetadata>();
-}
-
-impl Answer for Close {
-    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
-        Ok(context.engine.change(async |trace| *trace = Trace::default()).await)
-    }
 }
 
 impl Answer for SetShift {
@@ -156,9 +148,16 @@ fn process_title(run: &OpenRun, process: &Process) -> String {
     run.text(process.labels).map_or(title.clone(), |labels| format!("{title} · {labels}"))
 }
 
+pub(crate) fn track_title(run: &OpenRun, track: &Track) -> String {
+    let name = run.track_name(track);
+    match track.thread {
+        Some(thread) => with_id(&name, &run.os_id_text(run.threads[thread.index()].tid)),
+        None => name.into_owned(),
+    }
+}
+
 fn describe_track(open: &OpenTrack) -> TrackInfo {
     let (run, track) = (open.run, open.track);
-    let name = run.track_name(track);
     let explanation = explain_track(run, track).map(str::to_owned);
     let shape = match &track.data {
         TrackData::Slices(track) => {
@@ -172,10 +171,7 @@ fn describe_track(open: &OpenTrack) -> TrackInfo {
     };
     TrackInfo {
         id: open.id,
-        title: match track.thread {
-            Some(thread) => with_id(&name, &run.os_id_text(run.threads[thread.index()].tid)),
-            None => name.into_owned(),
-        },
+        title: track_title(run, track),
         explanation,
         kind: track.kind,
         thread: track.thread.map(|thread| run.thread_id(thread)),

@@ -1,12 +1,12 @@
 //! Binaries, symbol lists and source files. They belong to whichever runs they match, now or later.
 
-use std::rc::Rc;
-
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Attachment, ProblemKind, Problems, Source, TextFile, Trace};
+use tracedrop_model::{Attachment, Bytes, ProblemKind, Problems, Source, TextFile, Trace};
 use tracedrop_protocol::session::Role;
 use tracedrop_protocol::{RunId, SourceId};
-use tracedrop_symbols::{SourceFiles, binaries_for, build_id_of, is_kallsyms, is_perf_map, resolve};
+use tracedrop_symbols::{
+    SourceFiles, binaries_for, build_id_of, is_kallsyms, is_perf_map, is_saved_frames, is_unwind_tables, resolve,
+};
 
 use crate::error::{Error, Result};
 use crate::input::Input;
@@ -17,7 +17,23 @@ use crate::registry::{Format, Reader};
 pub const ELF: Format = Format {
     name: "elf",
     recognises: |head| head.starts_with(b"\x7fELF"),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(keep_binaries(inputs, loader))),
+    reader: Reader::AllFiles(|inputs, loader| {
+        Box::pin(keep_binaries(inputs, loader, |content, build_id| Attachment::Binary { content, build_id }))
+    }),
+};
+
+pub const UNWIND_TABLES: Format = Format {
+    name: "unwind-tables",
+    recognises: is_unwind_tables,
+    reader: Reader::AllFiles(|inputs, loader| {
+        Box::pin(keep_binaries(inputs, loader, |content, build_id| Attachment::UnwindTables { content, build_id }))
+    }),
+};
+
+pub const SAVED_FRAMES: Format = Format {
+    name: "saved-frames",
+    recognises: is_saved_frames,
+    reader: Reader::AllFiles(|inputs, loader| Box::pin(keep_texts(inputs, loader, Attachment::SavedFrames))),
 };
 
 pub const KALLSYMS: Format = Format {
@@ -41,13 +57,13 @@ const NOT_UNWOUND: ProblemKind = ProblemKind {
     message: "The file has changed or gone since it was opened, so its stacks were not unwound with the new binaries. Open it again.",
 };
 
-async fn keep_binaries(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+async fn keep_binaries(inputs: Vec<Input>, loader: &mut Loader<'_>, attach: fn(Bytes, Vec<u8>) -> Attachment) {
     for input in inputs {
         loader.job.pace.set_activity(format!("Reading {}", input.file_name()));
         loader.job.breathe().await;
         let mut problems = Problems::default();
         let binary: Result<_> = input.seekable(&loader.job, &mut problems).await.and_then(|content| {
-            Ok(Attachment::Binary { build_id: build_id_of(&content).map_err(Error::NoTrace)?, content })
+            build_id_of(&content).map(|build_id| attach(content, build_id)).map_err(Error::NoTrace)
         });
         loader.trace.sources.push(match binary {
             Ok(binary) => Source { attachment: Some(binary), problems, ..input.source(Role::Companion) },
@@ -56,19 +72,14 @@ async fn keep_binaries(inputs: Vec<Input>, loader: &mut Loader<'_>) {
     }
 }
 
-fn text_file(input: &Input) -> TextFile {
-    let input = input.clone();
-    Rc::new(move || input.unmetered_stream())
-}
-
 async fn keep_texts(inputs: Vec<Input>, loader: &mut Loader<'_>, attach: fn(TextFile) -> Attachment) {
-    let kept = |input: &Input| Source { attachment: Some(attach(text_file(input))), ..input.source(Role::Companion) };
+    let kept = |input: &Input| Source { attachment: Some(attach(input.opener())), ..input.source(Role::Companion) };
     loader.trace.sources.extend(inputs.iter().map(kept));
 }
 
 /// A file in no known format may be the source code of a profile's functions.
 pub fn unrecognised(input: &Input) -> Source {
-    Source { attachment: Some(Attachment::Text(text_file(input))), ..input.source(Role::Skipped(NO_FORMAT.into())) }
+    Source { attachment: Some(Attachment::Text(input.opener())), ..input.source(Role::Skipped(NO_FORMAT.into())) }
 }
 
 /// Applies the attachments to the runs, after an import that added the sources from `first_new` on.

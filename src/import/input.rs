@@ -1,10 +1,11 @@
 //! A file to be read: where it is stored, and the layers that it is wrapped in.
 
 use std::io::Write;
+use std::rc::Rc;
 
 use futures_lite::AsyncReadExt;
 use futures_lite::io::AssertAsync;
-use tracedrop_model::{Bytes, Problems, Source, Stream};
+use tracedrop_model::{Bytes, Content, Problems, Source, Stream, TextFile};
 use tracedrop_protocol::session::Role;
 
 use crate::container::Layer;
@@ -50,6 +51,11 @@ impl Input {
     }
 
     /// For reading after the import is over.
+    pub fn opener(&self) -> TextFile {
+        let input = self.clone();
+        Rc::new(move || input.unmetered_stream())
+    }
+
     pub fn unmetered_stream(&self) -> Stream {
         self.unwrap(self.stored.stream())
     }
@@ -89,6 +95,11 @@ impl Input {
             problems: Problems::default(),
             database: None,
             attachment: None,
+            content: Some(Content {
+                stored: self.stored.clone(),
+                is_compressed: matches!(self.layers.first(), Some(Layer::Gzip | Layer::Zstd)),
+                open: self.opener(),
+            }),
         }
     }
 }

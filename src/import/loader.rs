@@ -6,7 +6,7 @@ use tracedrop_model::{Bytes, OpenRun, Pace, Problems, Run, Source, Trace};
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::session::Role;
 
-use crate::container::{self, Archive, Layer};
+use crate::container::{self, Archive, Layer, SavedPage};
 use crate::error::{Error, Result};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
@@ -20,20 +20,33 @@ const MOST_FILES: usize = 500_000;
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
 pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
+    let saved =
+        import_inputs(trace, files.into_iter().map(|(path, bytes)| Input::new(path, bytes)).collect(), pace).await;
+    if !saved.is_empty() {
+        let mut baseline = Trace::default();
+        baseline.settings = trace.settings.clone();
+        import_inputs(&mut baseline, saved, pace).await;
+        trace.baseline = Some(baseline.into());
+    }
+}
+
+/// Returns the files of a baseline that came in a saved page.
+async fn import_inputs(trace: &mut Trace, inputs: Vec<Input>, pace: &Pace) -> Vec<Input> {
     let first_new = trace.sources.len();
-    let mut loader = Loader { trace, job: Job::new(pace), waiting: Vec::new() };
-    loader.discover(files.into_iter().map(|(path, bytes)| Input::new(path, bytes)).collect()).await;
+    let mut loader = Loader::new(trace, pace);
+    loader.discover(inputs).await;
     loader.read_all().await;
     attachments::apply(&mut loader, first_new).await;
     sqlite::place_tables(loader.trace);
     loader.trace.line_up();
+    loader.saved_baseline
 }
 
 /// Adds binaries and symbol lists that another trace has read.
 pub async fn import_sources(trace: &mut Trace, sources: Vec<Source>, pace: &Pace) {
     let first_new = trace.sources.len();
     trace.sources.extend(sources.into_iter().map(|source| Source { run: None, ..source }));
-    attachments::apply(&mut Loader { trace, job: Job::new(pace), waiting: Vec::new() }, first_new).await;
+    attachments::apply(&mut Loader::new(trace, pace), first_new).await;
 }
 
 pub struct Loader<'a> {
@@ -41,9 +54,14 @@ pub struct Loader<'a> {
     pub job: Job<'a>,
     /// The files that no reader has taken yet, in the order of their paths.
     waiting: Vec<Input>,
+    saved_baseline: Vec<Input>,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(trace: &'a mut Trace, pace: &'a Pace) -> Self {
+        Self { trace, job: Job::new(pace), waiting: Vec::new(), saved_baseline: Vec::new() }
+    }
+
     async fn discover(&mut self, inputs: Vec<Input>) {
         self.job.restart(inputs.iter().map(|input| input.stored.size()).sum());
         let mut found = inputs.len();
@@ -76,14 +94,14 @@ impl Loader<'_> {
                 }
                 Err(error) => error.into(),
             };
-            self.trace.sources.push(Source { problems, ..input.source(role) });
+            self.trace.sources.push(Source { problems, content: None, ..input.source(role) });
         }
         self.waiting.sort_by_cached_key(|input| natural_order(&input.path));
     }
 
     /// Finds `input`'s layers and format, or its members if it is an archive.
     async fn recognise(
-        &self,
+        &mut self,
         input: &mut Input,
         depth: usize,
         problems: &mut Problems,
@@ -97,6 +115,10 @@ impl Loader<'_> {
             } else if let Some(archive) = Archive::starting(&head) {
                 let content = input.seekable(&self.job, problems).await?;
                 return archive.members(&input.path, content, problems).map(Some);
+            } else if SavedPage::starts(&head) {
+                let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
+                (self.trace.saved_view, self.saved_baseline) = (Some(page.view.into()), page.baseline);
+                return Ok(Some(page.members));
             } else if let Some(advice) = container::unsupported(&head) {
                 return Err(Error::Unreadable(advice));
             } else {

@@ -24,6 +24,8 @@ pub const FORMATS: &[&Format] = &[
     &akita::JSON_FORMAT,
     &meshmetrics::FORMAT,
     // Before the recordings whose stacks are unwound with them.
+    &attachments::UNWIND_TABLES,
+    &attachments::SAVED_FRAMES,
     &attachments::ELF,
     &attachments::KALLSYMS,
     &attachments::PERF_MAP,

@@ -6,9 +6,11 @@
 
 mod decimal;
 pub mod scan;
+mod strict;
 mod text;
 mod value;
 
 pub use decimal::{plain_scaled, scaled};
+pub use strict::strict_into;
 pub use text::{quote_into, unescape};
 pub use value::{Kind, Object, Value};

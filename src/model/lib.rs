@@ -49,7 +49,7 @@ pub use schedule::{
     CpuSchedule, Losses, Occupant, RunningTotal, Schedule, State, Stint, Switch, ThreadSchedule, Wait, Waker,
 };
 pub use slices::{Slice, SliceTrack};
-pub use source::{Attachment, DatabaseFiles, Source, TextFile};
+pub use source::{Attachment, Content, DatabaseFiles, Source, TextFile};
 pub use stacks::{Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
 pub use strings::{StrId, Strings};
 pub use trace::{OpenRun, OpenTrack, Trace};

@@ -17,6 +17,18 @@ pub struct Source {
     pub problems: Problems,
     pub database: Option<DatabaseFiles>,
     pub attachment: Option<Attachment>,
+    /// `None` for an archive, whose members are sources of their own.
+    pub content: Option<Content>,
+}
+
+/// What it takes to copy a file into a saved page.
+#[derive(Clone)]
+pub struct Content {
+    pub stored: Bytes,
+    /// Whether `stored` is a compressed file by itself.
+    pub is_compressed: bool,
+    /// Gives it unpacked.
+    pub open: TextFile,
 }
 
 impl Source {
@@ -46,6 +58,13 @@ pub enum Attachment {
         content: Bytes,
         build_id: Vec<u8>,
     },
+    /// What a saved page keeps of a binary so that copied stacks can be unwound: an ELF file with no code or symbols.
+    UnwindTables {
+        content: Bytes,
+        build_id: Vec<u8>,
+    },
+    /// The names and lines that had been resolved when a page was saved.
+    SavedFrames(TextFile),
     KernelSymbols(TextFile),
     JitSymbols(TextFile),
     /// It may be source code.

@@ -22,6 +22,8 @@ pub struct Trace {
     pub settings: Settings,
     /// What the Compare page sets this against. It has ids and a time axis of its own, and no other page sees it.
     pub baseline: Option<Rc<Trace>>,
+    /// The view in the saved page that was opened last, as JSON.
+    pub saved_view: Option<Rc<str>>,
     /// Analyses of this trace, until it changes.
     pub memo: Memo,
     next: FirstIds,

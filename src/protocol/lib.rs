@@ -20,6 +20,7 @@ pub mod sched;
 pub mod search;
 pub mod serving;
 pub mod session;
+pub mod share;
 pub mod slice;
 pub mod sql;
 pub mod sql_text;

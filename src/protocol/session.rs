@@ -27,11 +27,6 @@ pub struct Opened {
     pub error: Option<String>,
 }
 
-/// Closes everything.
-#[derive(Serialize, Deserialize)]
-pub struct Close;
-call!(Close => Summary);
-
 /// Moves one run along the time axis.
 #[derive(Serialize, Deserialize)]
 pub struct SetShift {

@@ -5,12 +5,11 @@ use crate::{Align, Color, Point, Rect, Size, Surface, TextStyle};
 pub struct SvgSurface {
     size: Size,
     elements: String,
-    clips: u32,
 }
 
 impl SvgSurface {
     pub fn new(size: Size, background: Color) -> Self {
-        let mut surface = Self { size, elements: String::new(), clips: 0 };
+        let mut surface = Self { size, elements: String::new() };
         surface.fill_rect(Rect::new(0.0, 0.0, size.width, size.height), background);
         surface
     }
@@ -22,16 +21,29 @@ impl SvgSurface {
         format!("<svg xmlns=\"http://www.w3.org/2000/svg\" {size} {font}>\n{}</svg>\n", self.elements)
     }
 
+    /// Draws all of `part` with its corner at `at`.
+    pub fn place(&mut self, part: Self, at: Point) {
+        let Size { width, height } = part.size;
+        self.add(&format!("<svg {}>\n{}</svg>", place(Rect::new(at.x, at.y, width, height)), part.elements));
+    }
+
     fn add(&mut self, element: &str) {
         self.elements.extend([element, "\n"]);
     }
 }
 
-fn escaped(text: &str) -> String {
+/// For an element's content or an attribute in double quotes.
+pub fn escaped(text: &str) -> String {
     // XML has no way to write these at all.
-    let legal =
-        text.replace(|character: char| character.is_control() || matches!(character, '\u{fffe}' | '\u{ffff}'), " ");
-    legal.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    let legal = text.replace(
+        |character: char| {
+            (character.is_control() && !character.is_ascii_whitespace())
+                || character == '\x0c'
+                || matches!(character, '\u{fffe}' | '\u{ffff}')
+        },
+        " ",
+    );
+    legal.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 fn place(Rect { x, y, width, height }: Rect) -> String {
@@ -95,8 +107,8 @@ impl Surface for SvgSurface {
     }
 
     fn push_clip(&mut self, rect: Rect) {
-        self.clips += 1;
-        let (id, place) = (self.clips, place(rect));
+        // Named by its place, so that the clips of two pictures in one file cannot be confused.
+        let (id, place) = (format!("{:.0}_{:.0}_{:.0}_{:.0}", rect.x, rect.y, rect.width, rect.height), place(rect));
         self.add(&format!(r#"<clipPath id="clip{id}"><rect {place}/></clipPath><g clip-path="url(#clip{id})">"#));
     }
 

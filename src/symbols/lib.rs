@@ -11,6 +11,7 @@ mod matching;
 mod perf_map;
 mod placing;
 mod resolve;
+mod saved;
 mod sources;
 mod symbol_table;
 mod unwind;
@@ -22,6 +23,7 @@ pub use kallsyms::{Kallsyms, is_kallsyms};
 pub use matching::{binaries_for, is_same_build, missing_file};
 pub use perf_map::is_perf_map;
 pub use resolve::{jit_frames, resolve};
+pub use saved::{is_saved_frames, is_unwind_tables, saved_frames, write_unwind_tables};
 pub use sources::{SourceFiles, place_of_slice, source_text};
 pub use unwind::{Registers, Unwinder};
 

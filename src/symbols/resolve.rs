@@ -13,7 +13,7 @@ use crate::elf::{self, Cache, Elf};
 use crate::kallsyms::Kallsyms;
 use crate::matching::{binaries, binaries_for, is_named_for, is_same_build, other_build};
 use crate::symbol_table::SymbolTable;
-use crate::{perf_map, placing, read_text};
+use crate::{perf_map, placing, read_text, saved};
 
 /// Functions inlined into one another, as JVM agents name them in a perf map.
 const INLINED_INTO: &str = "->";
@@ -38,6 +38,7 @@ pub async fn resolve(run: &OpenRun, sources: &[Source], pace: &Pace) -> Option<F
         }
     }
     resolver.use_kallsyms(&by_module).await;
+    resolver.use_saved_frames(run).await;
     for source in sources.iter().filter(|source| source.run == Some(run.id)) {
         if let Some(Attachment::Names(named)) = &source.attachment {
             resolver.use_names(named);
@@ -227,6 +228,22 @@ impl<'a> Resolver<'a> {
                     (name, None) => found.map(|(found, _)| found) == name,
                 }
             })
+    }
+
+    /// Stands in for the binaries that a saved page left out.
+    async fn use_saved_frames(&mut self, run: &OpenRun) {
+        for (id, source) in (0..).map(SourceId).zip(self.sources) {
+            let Some(Attachment::SavedFrames(text)) = &source.attachment else { continue };
+            let Ok(json) = read_text(text()).await else { continue };
+            for saved in saved::read_frames(&json, run, self.sources) {
+                if self.found[saved.location.index()].is_none() {
+                    let frames = saved.frames.iter();
+                    let frames = frames.map(|(name, file, line)| FrameText { name, file, line: *line, first_line: 0 });
+                    self.set(saved.location, saved.address, &frames.collect::<Vec<_>>());
+                    self.frames.bindings[saved.module.index()].symbols.get_or_insert(id);
+                }
+            }
+        }
     }
 
     /// Names whatever is still unknown as another encoding of the run does.

@@ -6,7 +6,7 @@
 use framehop::aarch64::{CacheAarch64, PtrAuthMask, UnwindRegsAarch64, UnwinderAarch64};
 use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
 use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
-use tracedrop_model::{Module, ModuleIx, Source};
+use tracedrop_model::{Attachment, Module, ModuleIx, Source};
 
 use crate::binaries_for;
 use crate::elf::{Architecture, Layout};
@@ -45,7 +45,13 @@ impl Unwinder {
             Architecture::X86_64 => Machine::X86_64(UnwinderX86_64::new(), CacheX86_64::new()),
             Architecture::AArch64 => Machine::AArch64(UnwinderAarch64::new(), CacheAarch64::new()),
         };
-        Self { machine, sources: sources.to_vec(), layouts: Vec::new() }
+        let mut sources = sources.to_vec();
+        for source in &mut sources {
+            if let Some(Attachment::UnwindTables { content, build_id }) = source.attachment.clone() {
+                source.attachment = Some(Attachment::Binary { content, build_id });
+            }
+        }
+        Self { machine, sources, layouts: Vec::new() }
     }
 
     /// Appends the sampled address and then the return addresses. `stack` starts at the stack pointer. `locate` gives

@@ -56,6 +56,11 @@ pub struct App {
     pub opening_code: Signal<Option<Frame>>,
     /// The finding that the user last followed to its page.
     pub finding: Signal<Option<Finding>>,
+    pub notes: Signal<String>,
+    /// The text in the SQL editor.
+    pub query: Signal<String>,
+    /// Those that were run on these files, the latest first.
+    pub queries: Signal<Vec<String>>,
     /// The name of the page in front.
     pub tab: Signal<&'static str>,
     pub theme: ReadSignal<Theme>,
@@ -81,6 +86,9 @@ impl App {
             profile: create_signal(ProfileChoice::default()),
             opening_code: create_signal(None),
             finding: create_signal(None),
+            notes: create_signal(String::new()),
+            query: create_signal(String::new()),
+            queries: create_signal(Vec::new()),
             tab: create_signal(""),
             theme,
             notices: Notices::default(),
@@ -127,6 +135,9 @@ impl App {
         self.search.set(TextSearch::default());
         self.profile.set(ProfileChoice::default());
         self.finding.set(None);
+        self.notes.set(String::new());
+        self.query.set(String::new());
+        self.queries.set(Vec::new());
         self.revealing.set(None);
         self.summary.set(Rc::new(summary));
     }

@@ -49,6 +49,9 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     let licenses = licenses::notice(workspace)?;
     page.assets.push(Asset { name: LICENSES.into(), gzipped: options.gzip(licenses.as_bytes())? });
 
+    let viewer = options.gzip(page.frame(Form::SingleFile)?.as_bytes())?;
+    page.assets.push(Asset { name: "viewer.html".into(), gzipped: viewer });
+
     let single_file = page.html(Form::SingleFile)?;
     write(&workspace.root.join("pkg/tracedrop.html"), &single_file)?;
 
@@ -68,9 +71,9 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     Ok(site)
 }
 
-/// Examples and licences are left out of the first visit, and kept when they are first used.
+/// Examples are left out of the first visit, and kept when they are first used.
 fn offline_script(workspace: &Workspace, page: &Page, index: &str) -> Result<String> {
-    let starting = page.assets.iter().filter(|asset| asset.name.ends_with(".wasm") || asset.name == "worker.js");
+    let starting = page.assets.iter().filter(|asset| !asset.name.starts_with("examples/"));
     let starting: Vec<_> = starting.map(Asset::url).collect();
     let build = serde_json::json!({ "id": format!("{:.16x}", Sha256::digest(index)), "startingAssets": starting });
     Ok(format!("const BUILD = {build};\n{}", read_text(&workspace.root.join("www/offline.js"))?))

@@ -44,6 +44,12 @@ impl Asset {
 
 impl Page {
     pub fn html(&self, form: Form) -> Result<String> {
+        let assets = self.assets.iter().map(|asset| asset.block(form)).collect();
+        fill(self.frame(form)?, [("saved", String::new()), ("assets", assets)])
+    }
+
+    /// With the slots for assets and saved data still open. www/loader.js fills them when the user saves a page.
+    pub fn frame(&self, form: Form) -> Result<String> {
         let (style, style_source) = inline("style", &self.style)?;
         let (script, script_source) = inline("script", &self.script)?;
         let (connect_source, worker_source) = match form {
@@ -55,17 +61,18 @@ impl Page {
              script-src {script_source} 'wasm-unsafe-eval'; style-src {style_source}; worker-src {worker_source}; \
              img-src data: blob:; connect-src {connect_source}; base-uri 'none'; form-action 'none'\" />"
         );
-        let assets = self.assets.iter().map(|asset| asset.block(form)).collect();
-
-        let mut html: String =
-            self.template.split_inclusive('\n').filter(|line| !line.contains("data-template-only")).collect();
-        for (slot, contents) in [("policy", policy), ("style", style), ("script", script), ("assets", assets)] {
-            let marker = format!("<!-- {slot} -->");
-            ensure!(html.contains(&marker), "index.html has no {marker}");
-            html = html.replacen(&marker, &contents, 1);
-        }
-        Ok(html)
+        let html = self.template.split_inclusive('\n').filter(|line| !line.contains("data-template-only")).collect();
+        fill(html, [("policy", policy), ("style", style), ("script", script)])
     }
+}
+
+fn fill(mut html: String, slots: impl IntoIterator<Item = (&'static str, String)>) -> Result<String> {
+    for (slot, contents) in slots {
+        let marker = format!("<!-- {slot} -->");
+        ensure!(html.contains(&marker), "index.html has no {marker}");
+        html = html.replacen(&marker, &contents, 1);
+    }
+    Ok(html)
 }
 
 /// An inline element, and the policy source that allows it.

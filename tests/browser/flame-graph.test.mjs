@@ -96,7 +96,7 @@ test("the picture exports as SVG in which names stay text", async (t) => {
   const { page, save } = await openFlameGraph(t, [span(name, 0, 10)]);
   const texts = await page.evaluate(
     (svg) => [...new DOMParser().parseFromString(svg, "image/svg+xml").querySelectorAll("text")].map((text) => text.textContent),
-    await save("SVG picture"),
+    await save("Flame graph as SVG"),
   );
   assert.deepEqual(texts, ["All", "10 µs", name, "10 µs"]);
 });

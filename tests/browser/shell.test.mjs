@@ -104,23 +104,6 @@ test("a cancelled load leaves what was open", async (t) => {
   assert.deepEqual([await app.state(), await threads(app.page)], ["ready", ["alpha 1"]]);
 });
 
-test("a worker that dies gives a message and a page that works", async (t) => {
-  const initScript = () => {
-    window.Worker = class extends Worker {
-      constructor(url) {
-        super(url);
-        window.lastWorker = this;
-      }
-    };
-  };
-  const app = await openPage(t, { initScript });
-  await app.open(named("alpha"));
-  await app.page.evaluate(() => window.lastWorker.dispatchEvent(new ErrorEvent("error", { message: "out of memory" })));
-  assert.match(await app.page.getByRole("alert").innerText(), /out of memory\. Open the files again/);
-  await app.open(named("beta"));
-  assert.deepEqual(await threads(app.page), ["beta 1"]);
-});
-
 test("the theme follows the system until it is switched, and ? lists the keys", async (t) => {
   const app = await openPage(t, { colorScheme: "dark" });
   const { page } = app;

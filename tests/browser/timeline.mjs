@@ -48,7 +48,7 @@ export async function openTimeline(t, events = EVENTS, options = {}) {
   return new Timeline(app);
 }
 
-class Timeline {
+export class Timeline {
   /** The times at the edges of the canvas: at first the whole trace, and half a percent on each side. */
   view = [-5, 1005];
 

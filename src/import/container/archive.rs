@@ -7,7 +7,7 @@ use super::Layer;
 use crate::error::{Error, Result, describe};
 use crate::input::Input;
 
-const DAMAGED_ARCHIVE: ProblemKind = ProblemKind {
+pub const DAMAGED_ARCHIVE: ProblemKind = ProblemKind {
     name: "damaged_archive",
     message: "The archive is damaged or cut off. The files before the damage are opened.",
 };

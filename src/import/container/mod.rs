@@ -2,10 +2,12 @@
 
 mod archive;
 mod layer;
+mod saved_page;
 mod utf16;
 
 pub use archive::{Archive, Member};
 pub use layer::Layer;
+pub use saved_page::SavedPage;
 
 /// For a container that we know and do not read, what to do about it.
 pub fn unsupported(head: &[u8]) -> Option<String> {

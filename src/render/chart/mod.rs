@@ -2,6 +2,8 @@
 //! [`Surface`], so that their text and hairlines match the other views.
 
 mod marks;
+mod on_surface;
+mod picture;
 mod ticks;
 
 use std::ops::Range;

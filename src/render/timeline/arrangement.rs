@@ -16,9 +16,9 @@ pub struct Arrangement {
     /// Only tracks whose run, process or own title holds this text are shown, in any case.
     pub filter: String,
     /// Each node takes the place of a sibling, in turn.
-    moves: Vec<(Node, Node)>,
+    pub moves: Vec<(Node, Node)>,
     /// Each is drawn as one, in the place of its first counter.
-    pub(super) counter_groups: Vec<(Vec<TrackId>, CounterMode)>,
+    pub counter_groups: Vec<(Vec<TrackId>, CounterMode)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

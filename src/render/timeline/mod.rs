@@ -9,6 +9,7 @@ mod counters;
 mod hit;
 mod layout;
 mod marks;
+mod picture;
 mod ruler;
 mod scene;
 mod slices;

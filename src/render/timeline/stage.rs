@@ -17,8 +17,8 @@ const FETCH_STEP: f64 = 5.0 * ROW_HEIGHT;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scroll {
-    pinned: f64,
-    rest: f64,
+    pub pinned: f64,
+    pub rest: f64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

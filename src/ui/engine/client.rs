@@ -80,7 +80,15 @@ impl Client {
 
     /// Dropping the future cancels the work.
     pub fn call<C: Call>(&self, request: &C) -> impl Future<Output = Result<C::Reply, Failure>> + use<C> {
-        let reply = self.call_encoded(C::NAME, &encode(request), Rc::new(drop));
+        self.call_with_progress(request, Rc::new(drop))
+    }
+
+    pub fn call_with_progress<C: Call>(
+        &self,
+        request: &C,
+        on_progress: Rc<dyn Fn(Progress)>,
+    ) -> impl Future<Output = Result<C::Reply, Failure>> + use<C> {
+        let reply = self.call_encoded(C::NAME, &encode(request), on_progress);
         async { decode(&reply.await?) }
     }
 

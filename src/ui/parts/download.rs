@@ -12,6 +12,13 @@ use crate::app::use_app;
 /// A download that has begun does not need its URL, but a browser may first ask where to save.
 const URL_LIFETIME_MS: u32 = 60_000;
 
+/// What is open, as the start of a file's name.
+pub fn file_stem() -> String {
+    let summary = use_app().summary.get_clone_untracked();
+    let name = summary.runs.first().and_then(|run| run.name.split('.').find(|part| !part.is_empty()));
+    name.unwrap_or("tracedrop").to_owned()
+}
+
 pub fn download(file_name: &str, media_type: &str, bytes: &[u8]) {
     download_parts(file_name, media_type, &Array::of1(&Uint8Array::from(bytes)));
 }

@@ -11,6 +11,8 @@ impl Icon {
     pub const FOLDER: Self =
         Self("M1.75 4a1 1 0 0 1 1-1H6l1.5 1.75h5.75a1 1 0 0 1 1 1V12a1 1 0 0 1-1 1H2.75a1 1 0 0 1-1-1z");
     pub const DROP: Self = Self("M8 2v8M5 7l3 3 3-3M2.5 10.5V13a1 1 0 0 0 1 1h9a1 1 0 0 0 1-1v-2.5");
+    pub const EXPORT: Self = Self("M8 10V2M5 5l3-3 3 3M2.5 10.5V13a1 1 0 0 0 1 1h9a1 1 0 0 0 1-1v-2.5");
+    pub const NOTE: Self = Self("M2.5 2.5h11v7l-4 4h-7zM13.5 9.5h-4v4M5 5.5h6M5 8h3");
     pub const LOCK: Self = Self("M3.5 7h9v6.5h-9zM5.5 7V5a2.5 2.5 0 0 1 5 0v2");
     pub const PLUS: Self = Self("M8 3.5v9M3.5 8h9");
     pub const MINUS: Self = Self("M3.5 8h9");

@@ -6,6 +6,7 @@ mod canvas_surface;
 pub mod chart;
 pub mod controls;
 pub mod download;
+pub mod exports;
 pub mod flame;
 pub mod grid;
 pub mod icons;

@@ -34,6 +34,11 @@ impl Notices {
         self.error.set(Some(Notice { text: text.into(), action: None }));
     }
 
+    /// An error with a button.
+    pub fn error_offering(self, text: impl Into<String>, button: &'static str, action: impl Fn() + 'static) {
+        self.error.set(Some(Notice { text: text.into(), action: Some((button, Rc::new(action))) }));
+    }
+
     pub fn note(self, text: impl Into<String>) {
         self.note.set(Some(Notice { text: text.into(), action: None }));
     }

@@ -51,7 +51,7 @@ pub fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Result<Vec
                 let handle = item.unchecked_ref::<DroppedItem>().handle();
                 unread.push((entry.name(), handle.map_or(Unread::Entry(entry), Unread::Handle)));
             }
-            (_, Ok(Some(file))) => files.push(PickedFile { path: file.name(), file }),
+            (_, Ok(Some(file))) => files.push(PickedFile { link: None, path: file.name(), file }),
             _ => {}
         }
     }
@@ -62,7 +62,7 @@ pub fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Result<Vec
                 Unread::Entry(entry) => read_entry(entry).await,
             };
             match read.map_err(|error| Failure::new(format!("{path} could not be read: {}", error_message(&error))))? {
-                Read::File(file) => files.push(PickedFile { path, file }),
+                Read::File(file) => files.push(PickedFile { link: None, path, file }),
                 Read::Folder(members) => {
                     unread.extend(members.into_iter().map(|(name, member)| (format!("{path}/{name}"), member)))
                 }

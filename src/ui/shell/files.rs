@@ -12,9 +12,12 @@ use crate::dom::prelude::*;
 use crate::dom::{element, handler_element, listen, root_element};
 use crate::parts::icons::Icon;
 
+#[derive(Clone)]
 pub struct PickedFile {
     pub path: String,
     pub file: File,
+    /// The address that it was fetched from.
+    pub link: Option<String>,
 }
 
 /// The files of an array or a `FileList`.
@@ -30,7 +33,7 @@ pub fn picked_files(list: &JsValue) -> Result<Vec<PickedFile>, Failure> {
     let picked = items.iter().map(|item| {
         let file: File = item.dyn_into().map_err(|_| not_files())?;
         let path = Reflect::get(&file, &"webkitRelativePath".into()).ok().and_then(|path| path.as_string());
-        Ok(PickedFile { path: path.filter(|path| !path.is_empty()).unwrap_or_else(|| file.name()), file })
+        Ok(PickedFile { path: path.filter(|path| !path.is_empty()).unwrap_or_else(|| file.name()), file, link: None })
     });
     picked.collect()
 }

@@ -14,6 +14,7 @@ use web_sys::File;
 
 use super::files::PickedFile;
 use super::preview::open_beginning;
+use super::recovery::Recovery;
 use crate::app::App;
 use crate::dom::prelude::*;
 use crate::dom::{Queue, root_element};
@@ -21,6 +22,7 @@ use crate::engine::Client;
 use crate::pages;
 use crate::parts::busy;
 use crate::parts::controls::{progress_bar, text_button};
+use crate::share::{Address, Investigation};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -34,6 +36,9 @@ pub enum Mode {
 #[derive(Clone, Copy)]
 pub struct Loader {
     pub app: App,
+    /// While files are open.
+    pub investigation: Signal<Option<Investigation>>,
+    recovery: Recovery,
     spawn_worker: Signal<Function>,
     worker_changed: Signal<()>,
     /// Those that wait their turn too.
@@ -56,6 +61,8 @@ impl Loader {
         let worker_changed = create_signal(());
         let this = Self {
             app: App::new(new_client(&spawn_worker, worker_changed), theme),
+            investigation: create_signal(None),
+            recovery: Recovery::default(),
             spawn_worker: create_signal(spawn_worker),
             worker_changed,
             loads: create_signal(0),
@@ -99,11 +106,13 @@ impl Loader {
         let Some(failure) = self.app.client.get_clone_untracked().crash() else { return };
         self.failed.set(true);
         if self.app.summary.with_untracked(|summary| summary.sources.is_empty()) {
-            self.app.notices.error(failure.message);
-        } else {
-            self.app.notices.error(format!("{failure} Open the files again to go on."));
-            untrack(|| self.app.start_over(self.new_client(), Summary::default()));
+            return self.app.notices.error(failure.message);
         }
+        untrack(|| {
+            let lost = self.recovery.take(self.app, self.investigation.get());
+            self.app.start_over(self.new_client(), Summary::default());
+            self.recovery.bring_back(self, lost, failure);
+        });
     }
 
     pub fn close_all(self) {
@@ -111,6 +120,8 @@ impl Loader {
         self.app.notices.clear();
         self.app.start_over(self.new_client(), Summary::default());
         self.failed.set(false);
+        self.recovery.forget();
+        Address::default().show();
     }
 
     /// Loads the files after any that are loading already. The outcome, which is also shown, comes when the first
@@ -143,6 +154,16 @@ impl Loader {
         outcome
     }
 
+    /// Runs `task` after the loads that have been asked for so far, as a part of loading.
+    pub fn afterwards(self, task: impl Future<Output = ()> + 'static) {
+        self.loads.update(|loads| *loads += 1);
+        self.queue.push(async move {
+            task.await;
+            busy::settled().await;
+            self.loads.update(|loads| *loads -= 1);
+        });
+    }
+
     /// Ends when the loads that have been asked for so far have.
     pub async fn idle(self) {
         let (report, ended) = oneshot::channel();
@@ -166,8 +187,8 @@ impl Loader {
         settings: Settings,
         mode: Mode,
     ) -> Result<(), Failure> {
-        let (paths, files): (Vec<_>, Vec<_>) =
-            files.await?.into_iter().map(|picked| (picked.path, picked.file)).unzip();
+        let picked = files.await?;
+        let (paths, files): (Vec<_>, Vec<_>) = picked.iter().map(|it| (it.path.clone(), it.file.clone())).unzip();
         if files.is_empty() {
             return Err(Failure::new("There are no files to open."));
         }
@@ -205,6 +226,10 @@ impl Loader {
         self.show(opened.summary);
         if request.is_baseline {
             app.tab.set(compare::PAGE);
+        }
+        self.recovery.remember(picked, request.settings, mode, starts_over || !was_open);
+        if let Some(investigation) = self.investigation.get() {
+            investigation.welcome(self.recovery.links()).await.unwrap_or_default();
         }
         Ok(())
     }

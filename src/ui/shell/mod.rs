@@ -4,28 +4,31 @@ mod api;
 mod dropped;
 mod examples;
 mod files;
+mod links;
 mod loader;
 mod preview;
+mod recovery;
 mod theme;
 mod top_bar;
 mod welcome;
 
 use js_sys::Function;
+use web_sys::File;
 
 pub use self::files::Pickers;
 use self::loader::Loader;
 pub use self::loader::Mode;
 use self::theme::ThemeChoice;
-use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::pages::PAGES;
 use crate::parts::keys::provide_key_map;
 use crate::parts::menu::menu_layer;
 use crate::parts::tabs::tab_panel;
 use crate::parts::tooltip::tooltip_layer;
+use crate::share::{Exporter, Investigation};
 use crate::timeline::{Timeline, activity_strip};
 
-pub fn view(spawn_worker: Function, load_example: Function) -> View {
+pub fn view(spawn_worker: Function, load_example: Function, wrap_in_viewer: Function, saved: Option<File>) -> View {
     let theme = ThemeChoice::restore();
     let loader = Loader::start(spawn_worker, theme.colors());
     let app = loader.app;
@@ -35,21 +38,32 @@ pub fn view(spawn_worker: Function, load_example: Function) -> View {
     let layers = (tooltip_layer(), menu_layer(), files::drop_layer(loader));
     let (pickers, inputs) = Pickers::new(loader);
     provide_context(pickers);
-    let load_example = create_signal(load_example);
+    let exporter = Exporter::new(app, wrap_in_viewer);
+    // A saved page has no examples.
+    let load_example = create_signal(saved.is_none().then_some(load_example));
+    links::open_first(loader, saved);
 
     let is_open = create_selector(move || app.summary.with(|summary| !summary.sources.is_empty()));
-    let top_bar = top_bar::view(loader, pickers, theme, is_open);
-    let content =
-        move || if is_open.get() { untrack(workspace) } else { welcome::view(loader, pickers, *load_example) };
+    let top_bar = top_bar::view(loader, pickers, theme, exporter, is_open);
+    let content = move || {
+        if is_open.get() {
+            untrack(|| workspace(loader, exporter))
+        } else {
+            welcome::view(loader, pickers, *load_example)
+        }
+    };
     let progress = move || is_open.get().then(|| loader.progress_view("notice floating"));
-    let notices = div().class("notices").children((app.notices.view(), progress));
+    let notices = div().class("notices").children((app.notices.view(), progress, exporter.progress_view()));
     (top_bar, tags::main().children(content), notices, inputs, layers).into()
 }
 
-fn workspace() -> View {
-    let app = use_app();
+fn workspace(loader: Loader, exporter: Exporter) -> View {
+    let app = loader.app;
     let timeline = Timeline::new(app);
     provide_context(timeline);
+    let investigation = Investigation::new(app, timeline);
+    loader.investigation.set_silent(Some(investigation));
+    on_cleanup(move || loader.investigation.set_silent(None));
     let pages = PAGES.iter().map(|page| tab_panel(page.name, app.tab, page.view).class("tab-panel page").into());
-    (activity_strip(timeline), pages.collect::<Vec<View>>()).into()
+    (activity_strip(timeline), pages.collect::<Vec<View>>(), exporter.dialog(investigation)).into()
 }

@@ -17,8 +17,15 @@ use crate::parts::menu::{MenuItem, open_menu};
 use crate::parts::popover::Popover;
 use crate::parts::search_box::focus_search_box;
 use crate::parts::tabs::tab_list;
+use crate::share::{Exporter, notes_button};
 
-pub fn view(loader: Loader, pickers: Pickers, theme: ThemeChoice, is_open: ReadSignal<bool>) -> View {
+pub fn view(
+    loader: Loader,
+    pickers: Pickers,
+    theme: ThemeChoice,
+    exporter: Exporter,
+    is_open: ReadSignal<bool>,
+) -> View {
     let app = loader.app;
     let help = Popover::default();
     let tabs = move || pages::supported(&app.summary.get_clone()).map(|page| page.name).collect::<Vec<_>>();
@@ -47,6 +54,8 @@ pub fn view(loader: Loader, pickers: Pickers, theme: ThemeChoice, is_open: ReadS
                 sources_button(app),
                 file_buttons(loader, pickers),
                 div().class("divider"),
+                exporter.button(*loader.investigation),
+                notes_button(app.notes),
                 icon_button(Icon::SEARCH, "Search", move || search(app)),
             )
                 .into()

@@ -14,7 +14,7 @@ use crate::dom::prelude::*;
 use crate::parts::controls::text_button;
 use crate::parts::icons::Icon;
 
-pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Function>) -> View {
+pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Option<Function>>) -> View {
     let invitation = div().class("invitation").hidden(move || loader.is_loading()).children((
         div().class("drop-mark").children(Icon::DROP),
         h1().children("Drop a trace or a profile"),
@@ -27,14 +27,15 @@ pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Function>
     ));
     let privacy =
         p().class("privacy").children((Icon::LOCK, "Files are read in this tab. Nothing leaves this machine."));
-    let cards: Vec<View> = EXAMPLES.iter().map(|example| card(example, loader, load_example)).collect();
+    let cards: Vec<View> =
+        EXAMPLES.iter().filter_map(|example| Some(card(example, loader, load_example.get_clone()?))).collect();
     let drop_zone = section().class("drop-zone").children((invitation, loader.progress_view("loading"), privacy));
     div().class("welcome").children((drop_zone, ul().class("cards").children(cards))).into()
 }
 
-fn card(example: &'static Example, loader: Loader, load_example: ReadSignal<Function>) -> View {
+fn card(example: &'static Example, loader: Loader, load_example: Function) -> View {
     let load = move |folder: &str, mode| {
-        let files = load_example.get_clone().call1(&JsValue::NULL, &folder.into());
+        let files = load_example.call1(&JsValue::NULL, &folder.into());
         let files = async move {
             let failed = |error| Failure::new(format!("The example could not be loaded: {}", error_message(&error)));
             picked_files(&JsFuture::from(Promise::from(files.map_err(failed)?)).await.map_err(failed)?)

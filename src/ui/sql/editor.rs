@@ -31,8 +31,10 @@ pub struct Editor {
 }
 
 impl Editor {
-    pub fn new(text: String) -> Self {
-        Self { text: create_signal(text), marked: create_signal(None), area: create_node_ref() }
+    pub fn new(text: Signal<String>) -> Self {
+        let marked = create_signal(None);
+        create_effect(on(text, move || marked.set(None)));
+        Self { text, marked, area: create_node_ref() }
     }
 
     fn focused(self) -> HtmlTextAreaElement {
@@ -70,11 +72,8 @@ impl Editor {
             .attr("spellcheck", "false")
             .attr("autocapitalize", "off")
             .attr("placeholder", "SELECT …")
-            .prop("value", self.text.get_clone_untracked())
-            .on(events::input, move |event: web_sys::Event| {
-                self.marked.set(None);
-                self.text.set(input_value(&event));
-            })
+            .prop("value", move || self.text.get_clone())
+            .on(events::input, move |event: web_sys::Event| self.text.set(input_value(&event)))
             .on(events::keydown, move |event: KeyboardEvent| {
                 if chord(&event) == "Ctrl+Enter" {
                     event.prevent_default();

@@ -4,6 +4,7 @@ use tracedrop_protocol::session::{Summary, Totals};
 
 use super::SqlPage;
 use super::editor::coloured;
+use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::parts::controls::{empty_state, text_button};
 
@@ -123,22 +124,30 @@ impl History {
     }
 
     pub fn add(self, sql: &str) {
-        self.0.update(|queries| {
-            queries.retain(|earlier| earlier != sql.trim());
-            queries.insert(0, sql.trim().to_owned());
-            queries.truncate(Self::LONGEST);
-        });
+        for list in [self.0, use_app().queries] {
+            list.update(|queries| {
+                queries.retain(|earlier| earlier != sql.trim());
+                queries.insert(0, sql.trim().to_owned());
+                queries.truncate(Self::LONGEST);
+            });
+        }
     }
 }
 
 pub fn history(page: SqlPage) -> View {
     let History(queries) = page.history;
     View::from_dynamic(move || -> View {
-        let entries: Vec<_> = queries.get_clone().into_iter().map(|sql| entry(page, None, sql)).collect();
+        // Those of a saved page are among the files' own, and not in this browser's history.
+        let own = page.app.queries.get_clone();
+        let others = queries.get_clone().into_iter().filter(|sql| !own.contains(sql));
+        let entries: Vec<_> = own.iter().cloned().chain(others).map(|sql| entry(page, None, sql)).collect();
         if entries.is_empty() {
             return empty_state("No queries yet", "Those that you run are kept here, in this browser.").into();
         }
-        let clear = text_button("Clear the history", move || queries.set(Vec::new())).class("button quiet muted");
+        let clear = text_button("Clear the history", move || {
+            [queries, page.app.queries].into_iter().for_each(|list| list.set(Vec::new()))
+        })
+        .class("button quiet muted");
         ul().class("sql-list").children((entries, li().children(clear))).into()
     })
 }

@@ -54,9 +54,12 @@ struct SqlPage {
 impl SqlPage {
     fn new() -> Self {
         let app = use_app();
+        if app.query.with(String::is_empty) {
+            app.query.set(library::first_query(&app.summary.get_clone()));
+        }
         let this = Self {
             app,
-            editor: Editor::new(library::first_query(&app.summary.get_clone())),
+            editor: Editor::new(app.query),
             history: History::restore(),
             time_limit_s: create_signal(USUAL_TIME_LIMIT),
             running: create_signal(None),

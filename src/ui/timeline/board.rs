@@ -6,7 +6,7 @@ use tracedrop_protocol::search::{CountHits, SliceSearch};
 use tracedrop_protocol::timeline::{FlowChoice, GetArrows, GetLanes, LocateSlice, LocatedSlice, Misses};
 use tracedrop_protocol::{Selection, SliceRef, TimeRange};
 use tracedrop_render::timeline::{Hit, Marks, Scale, Scene, Stage};
-use tracedrop_render::{Point, Surface};
+use tracedrop_render::{Point, Surface, Theme};
 
 use super::{Timeline, pointer, scrollbar};
 use crate::app::App;
@@ -14,6 +14,7 @@ use crate::dom::prelude::*;
 use crate::engine::{Query, create_query};
 use crate::parts::canvas::Canvas;
 use crate::parts::controls::{empty_state, text_button};
+use crate::parts::exports::offer_svg;
 
 #[derive(Clone, Copy)]
 pub struct Board {
@@ -155,7 +156,7 @@ impl Board {
         self.timeline.scroll_to(stage.scrolled(section, section.scroll + pixels));
     }
 
-    fn draw(self, surface: &mut dyn Surface) {
+    fn draw<T>(self, draw: impl FnOnce(&Scene, &Theme, &Marks) -> T) -> T {
         let selection = self.draft.get_clone().unwrap_or_else(|| self.app.selection.get_clone());
         let (selected, hovered, arrows) = (self.selected(), self.hovered(), self.arrows.reply());
         let marks = Marks {
@@ -166,11 +167,17 @@ impl Board {
             markers: &self.timeline.markers.get_clone(),
             arrows: arrows.as_deref(),
         };
-        self.with_scene(|scene| scene.draw(surface, &self.app.theme.get(), &marks));
+        self.with_scene(|scene| draw(scene, &self.app.theme.get(), &marks))
     }
 
     pub fn view(self) -> View {
-        let canvas = self.canvas.view("Timeline", move |surface| self.draw(surface)).id("timeline-canvas");
+        let draw = move |surface: &mut dyn Surface| self.draw(|scene, theme, marks| scene.draw(surface, theme, marks));
+        let canvas = self.canvas.view("Timeline", draw).id("timeline-canvas");
+        offer_svg(
+            "Timeline",
+            || true,
+            move || Some(self.draw(|scene, theme, marks| scene.to_svg(self.timeline.header_width.get(), theme, marks))),
+        );
         let is_empty = create_selector(move || self.timeline.layout.with(|layout| layout.items.is_empty()));
         let show_all =
             move || text_button("Show all tracks", move || self.timeline.arrange(|tracks, _| tracks.show_all()));

@@ -23,7 +23,7 @@ use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::session::Summary;
 
 use self::board::Board;
-pub use self::state::Timeline;
+pub use self::state::{Options, Timeline};
 pub use self::strip::activity_strip;
 use crate::app::use_app;
 use crate::dom::prelude::*;

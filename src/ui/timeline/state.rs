@@ -41,6 +41,8 @@ pub struct Timeline {
     pub options: Signal<Options>,
     /// How far the user has moved each run from where it lined up.
     pub shifts: Signal<BTreeMap<RunId, i64>>,
+    /// Counts the zooms that are a step of their own, as a pan is not.
+    pub jumps: Signal<u32>,
     pub(super) marker_list: Popover,
     pub(super) header_width: Signal<f64>,
     pub(super) details: Details,
@@ -64,6 +66,7 @@ impl Timeline {
             markers: create_signal(Vec::new()),
             options: create_signal(Options::default()),
             shifts: create_signal(BTreeMap::new()),
+            jumps: create_signal(0),
             marker_list: Popover::default(),
             header_width: create_signal(230.0),
             details: Details::default(),
@@ -130,7 +133,7 @@ impl Timeline {
     }
 
     /// Moves the view without a step to undo.
-    pub(super) fn show(self, viewport: Viewport) {
+    pub fn show(self, viewport: Viewport) {
         self.viewport.set(self.bounded(viewport));
     }
 
@@ -139,6 +142,7 @@ impl Timeline {
         if self.bounded(viewport) != from {
             self.history.update(|history| history.jump(from));
             self.show(viewport);
+            self.jumps.update(|jumps| *jumps += 1);
         }
     }
 
@@ -168,7 +172,7 @@ impl Timeline {
         self.history.update(ZoomHistory::undo).inspect(|&earlier| self.show(earlier));
     }
 
-    pub(super) fn scroll_to(self, scroll: Scroll) {
+    pub fn scroll_to(self, scroll: Scroll) {
         self.kept_in_view.set_silent(None);
         self.scroll.set(scroll);
     }

@@ -15,6 +15,7 @@ pub use self::axis::ChartAxis;
 use self::gestures::Gestures;
 use super::canvas::Canvas;
 use super::controls::text_button;
+use super::exports::offer_svg;
 use super::tooltip::swatch;
 use crate::app::use_app;
 use crate::dom::aria;
@@ -86,19 +87,31 @@ impl Chart {
         create_effect(move || self.layout.set(layout.get_clone()));
         let picture = self.canvas.view(name, move |surface| {
             if let Some(layout) = layout.get_clone() {
-                for (span, color) in self.bands.get_clone() {
-                    let area = layout.area;
-                    let [left, right] = [span.low, span.high].map(|x| layout.pixel_of(x).clamp(area.x, area.right()));
-                    if left < right {
-                        surface.fill_rect(Rect { x: left, width: right - left, ..area }, color.with_alpha(0.13));
-                    }
-                }
+                self.draw_bands(&layout, surface);
                 layout.draw_axes(surface, &theme.get());
                 self.draw_marks(&layout, surface);
             }
         });
+        offer_svg(
+            name,
+            move || layout.with(Option::is_some),
+            move || {
+                let layout = layout.get_clone()?;
+                Some(layout.to_svg(self.canvas.size(), &theme.get(), |surface| self.draw_bands(&layout, surface)))
+            },
+        );
         let plot = div().class("fill").children((picture, Gestures::new(self, layout).view()));
         div().class("chart").children((self.legend(shown), plot)).into()
+    }
+
+    fn draw_bands(self, layout: &ChartLayout, surface: &mut dyn Surface) {
+        for (span, color) in self.bands.get_clone() {
+            let area = layout.area;
+            let [left, right] = [span.low, span.high].map(|x| layout.pixel_of(x).clamp(area.x, area.right()));
+            if left < right {
+                surface.fill_rect(Rect { x: left, width: right - left, ..area }, color.with_alpha(0.13));
+            }
+        }
     }
 
     fn draw_marks(self, layout: &ChartLayout, surface: &dyn Surface) {

@@ -3,15 +3,14 @@
 use tracedrop_protocol::call_tree::{GetFolded, Step, TreeShape};
 use tracedrop_protocol::format;
 use tracedrop_render::flame::{FlameLayout, growth_color};
-use web_sys::MouseEvent;
 
 use super::{FlameGraph, picture};
 use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::parts::controls::{icon_button, text_button, text_toggle};
 use crate::parts::download::download;
+use crate::parts::exports::{offer_export, offer_svg};
 use crate::parts::icons::Icon;
-use crate::parts::menu::{MenuItem, open_menu};
 use crate::parts::search_box::search_box;
 
 /// Of a longer zoom, the breadcrumb has only the last steps.
@@ -31,16 +30,17 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
                 .into()
         })
     };
-    let export =
-        text_button(("Export", Icon::DOWN), || {}).class("button quiet").on(events::click, move |event: MouseEvent| {
-            open_menu(
-                &event,
-                vec![
-                    MenuItem::new("SVG picture", move || save_svg(graph)),
-                    MenuItem::new("Folded stacks", move || save_folded(graph)).enabled(!graph.is_difference()),
-                ],
-            );
-        });
+    offer_svg(
+        "Flame graph",
+        move || graph.flame().is_some(),
+        move || {
+            Some(
+                FlameLayout { flame: &*graph.flame()?, width: graph.canvas.size().width }
+                    .to_svg(&graph.app.theme.get()),
+            )
+        },
+    );
+    offer_export("Folded stacks".into(), move || !graph.is_difference(), move || save_folded(graph));
     div()
         .class("toolbar")
         .children((
@@ -57,7 +57,6 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             span().class("flame-matched ellipsis").role("status").children(move || matched(graph)),
             move || scale(graph),
             search_box("Search frames", graph.app.search, move |step| select_match(graph, step)),
-            export,
         ))
         .into()
 }
@@ -93,13 +92,6 @@ fn select_match(graph: FlameGraph, step: i32) {
     let mut onward = (1..=count).map(|ahead| if step > 0 { current + ahead } else { current + count - ahead } % count);
     if let Some(index) = onward.find(|&index| flame.boxes[index].is_match) {
         graph.selected.set(Some(flame.path(index)));
-    }
-}
-
-fn save_svg(graph: FlameGraph) {
-    if let Some(flame) = graph.flame() {
-        let svg = FlameLayout { flame: &flame, width: graph.canvas.size().width }.to_svg(&graph.app.theme.get());
-        download("flame-graph.svg", "image/svg+xml", svg.as_bytes());
     }
 }
 

@@ -1,0 +1,127 @@
+//! Slices and counters.
+
+use std::io;
+
+use tracedrop_json::{Kind, quote_into, strict_into};
+use tracedrop_model::{Column, LabelId, OpenRun, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
+use tracedrop_protocol::session::{SliceKind, TrackKind};
+
+use super::Crop;
+use super::flows::Anchors;
+use super::writer::Writer;
+use crate::summary::track_title;
+
+pub async fn write_track(
+    writer: &mut Writer<'_>,
+    crop: &Crop<'_>,
+    track: TrackIx,
+    anchors: &Anchors,
+) -> io::Result<()> {
+    match &crop.run.tracks[track.index()] {
+        Track { data: TrackData::Slices(slices), .. } => write_slices(writer, crop, track, slices, anchors).await,
+        track @ Track { data: TrackData::Counter(points), .. } => write_counter(writer, crop, track, points).await,
+    }
+}
+
+pub fn write_label(writer: &mut Writer, run: &OpenRun, label: LabelId) {
+    let label = run.labels[label];
+    for (key, text) in [("name", Some(label.name)), ("cat", label.category), ("cname", label.color)] {
+        if let Some(text) = run.text(text) {
+            writer.text(key, text);
+        }
+    }
+}
+
+fn write_arguments(writer: &mut Writer, run: &OpenRun, slice: &Slice, is_cut: bool) {
+    let arguments = run.args.read(slice.args);
+    let has_arguments = arguments.value().kind() == Kind::Object;
+    if has_arguments || is_cut {
+        let json = &mut writer.raw(r#""args":"#).members;
+        strict_into(json, if has_arguments { arguments.value().raw() } else { b"{}" });
+        if is_cut {
+            json.pop();
+            *json += if json.ends_with('{') { r#""cut_by_crop":true}"# } else { r#","cut_by_crop":true}"# };
+        }
+    }
+}
+
+/// Parents come before their children, which is how readers tell them apart when both fill the crop.
+async fn write_slices(
+    writer: &mut Writer<'_>,
+    crop: &Crop<'_>,
+    track_ix: TrackIx,
+    slices: &SliceTrack,
+    anchors: &Anchors,
+) -> io::Result<()> {
+    let (run, track) = (crop.run, &crop.run.tracks[track_ix.index()]);
+    let mut within = slices.touching(crop.range).peekable();
+    if within.peek().is_none() {
+        return Ok(());
+    }
+    let is_async = track.kind == TrackKind::Async;
+    let ids = if is_async { writer.process(run, track.process)? } else { writer.track(run, track_ix)? };
+    let track_id = writer.new_id();
+    for (index, slice) in within {
+        let Some(time) = crop.time_of(slice) else { continue };
+        let phase = match (slice.kind(), is_async) {
+            (SliceKind::Span, false) => r#""ph":"X""#,
+            (SliceKind::Instant, false) => r#""ph":"i","s":"t""#,
+            (SliceKind::Unfinished, false) => r#""ph":"B""#,
+            (SliceKind::Instant, true) => r#""ph":"n""#,
+            (_, true) => r#""ph":"b""#,
+        };
+        let begin = |writer: &mut Writer, phase: &str, ts| {
+            write_label(writer.raw(phase).at(run, ts, &ids), run, slice.label);
+            if is_async {
+                let root = std::iter::successors(Some(index), |&child| slices.get(child)?.parent()).last();
+                writer.raw(format_args!(r#""tid":0,"id":"0x{track_id:x}{:08x}""#, root.unwrap_or(index)));
+            }
+        };
+        begin(writer, phase, time.start);
+        if slice.kind() == SliceKind::Span && !is_async {
+            writer.duration("dur", time.duration());
+        }
+        if let Some(anchor) = anchors.get(&SliceIx { track: track_ix, index }) {
+            writer.raw(anchor);
+        }
+        write_arguments(writer, run, slice, time != slice.time());
+        writer.end().await?;
+        if slice.kind() == SliceKind::Span && is_async {
+            begin(writer, r#""ph":"e""#, time.end);
+            writer.end().await?;
+        }
+    }
+    Ok(())
+}
+
+/// The value that holds at the start of the crop is written there.
+async fn write_counter(
+    writer: &mut Writer<'_>,
+    crop: &Crop<'_>,
+    track: &Track,
+    points: &Column<Point>,
+) -> io::Result<()> {
+    let (run, range) = (crop.run, crop.range);
+    let first = points.partition_point(|point| point.ts < range.start);
+    let first =
+        if points.get(first).is_some_and(|point| point.ts == range.start) { first } else { first.saturating_sub(1) };
+    let end = points.partition_point(|point| point.ts < range.end);
+    if first >= end {
+        return Ok(());
+    }
+    let (ids, title) = (writer.process(run, track.process)?, track_title(run, track));
+    let id = (!writer.counters.insert((ids.clone(), title.clone()))).then(|| writer.new_id());
+    // Readers join the event's name and the argument's with a space.
+    let (name, key) = title.rsplit_once(' ').unwrap_or((&title, ""));
+    let mut quoted_key = String::new();
+    quote_into(&mut quoted_key, key);
+    for point in points.pieces(first..end).flatten() {
+        writer.raw(r#""ph":"C""#).at(run, point.ts.max(range.start), &ids).text("name", name);
+        if let Some(id) = id {
+            writer.raw(format_args!(r#""id":{id}"#));
+        }
+        let quote = if point.value.is_finite() { "" } else { "\"" };
+        writer.raw(format_args!(r#""args":{{{quoted_key}:{quote}{}{quote}}}"#, point.value)).end().await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,83 @@
+//! A page that Tracedrop saved. Its block has a line for the view, then two for each file: its name, and its base64.
+
+use std::io::{BufRead, BufReader, Read, Write};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use tracedrop_json::Value;
+use tracedrop_model::{Bytes, Problems};
+use tracedrop_protocol::share::{BLOCK_END, BLOCK_START, check_version};
+
+use super::Member;
+use super::archive::DAMAGED_ARCHIVE;
+use crate::error::{Error, Result};
+use crate::input::{Input, UTF8_MARK};
+use crate::job::Job;
+
+const LONGEST_LINE: u64 = 64 << 20;
+/// A whole number of base64's groups.
+const PIECE_BYTES: u64 = 1 << 20;
+
+pub struct SavedPage {
+    pub view: String,
+    pub members: Vec<Member>,
+    /// The files of the Compare page's baseline.
+    pub baseline: Vec<Input>,
+}
+
+fn starts_block(line: &[u8]) -> bool {
+    line.trim_ascii() == BLOCK_START.as_bytes()
+}
+
+/// With its end, unless it is longer than `longest`.
+fn line(reader: &mut impl BufRead, longest: u64) -> Result<Vec<u8>> {
+    let mut line = Vec::new();
+    reader.take(longest).read_until(b'\n', &mut line)?;
+    Ok(line)
+}
+
+impl SavedPage {
+    pub fn starts(head: &[u8]) -> bool {
+        let head = head.strip_prefix(UTF8_MARK).unwrap_or(head);
+        head.starts_with(b"<") && head.split(|&byte| byte == b'\n').any(starts_block)
+    }
+
+    pub async fn read(content: Bytes, job: &Job<'_>, problems: &mut Problems) -> Result<Self> {
+        let reader = &mut BufReader::new(content.reader());
+        while Some(line(reader, LONGEST_LINE)?).is_some_and(|line| !line.is_empty() && !starts_block(&line)) {}
+        let view = line(reader, LONGEST_LINE)?;
+        let version = Value::new(&view).get("version").and_then(|version| version.integer()?.try_into().ok());
+        check_version(version).map_err(|failure| Error::Unreadable(failure.message))?;
+
+        let (mut spill, mut written, mut files) = (job.pace.host().spill()?, 0, Vec::new());
+        let mut header = line(reader, LONGEST_LINE)?;
+        while let Some(name) = Value::new(&header).get("name") {
+            let start = written;
+            loop {
+                let piece = line(reader, PIECE_BYTES)?;
+                let text = piece.trim_ascii_end();
+                let bytes = BASE64_STANDARD.decode(&text[..text.len() / 4 * 4]);
+                let bytes = bytes.map_err(|_| Error::Unreadable("it was changed after it was saved".into()))?;
+                spill.write_all(&bytes)?;
+                written += bytes.len() as u64;
+                job.breathe().await;
+                if piece.last().is_none_or(|&last| last == b'\n') {
+                    break;
+                }
+            }
+            let is_baseline = Value::new(&header).get("baseline").is_some_and(|flag| flag.raw() == b"true");
+            files.push((name.text().into_owned(), start..written, is_baseline));
+            header = line(reader, LONGEST_LINE)?;
+        }
+        if !header.starts_with(BLOCK_END.as_bytes()) {
+            problems.add(DAMAGED_ARCHIVE, content.size());
+        }
+        let all = spill.finish()?;
+        let view = String::from_utf8_lossy(&view).into_owned();
+        let mut page = Self { view, members: Vec::new(), baseline: Vec::new() };
+        for (name, place, is_baseline) in files {
+            let input = Input::new(name, all.slice(place.start, place.end - place.start));
+            if is_baseline { page.baseline.push(input) } else { page.members.push(Member { input, refusal: None }) }
+        }
+        Ok(page)
+    }
+}

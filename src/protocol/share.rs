@@ -1,0 +1,90 @@
+//! Writing what is open to a file, and finding it again.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Failure, RunId, Selection, SliceRef, TimeRange, TrackId, call};
+
+/// Of everything that users save. A new optional field needs no new version.
+pub const VERSION: u64 = 1;
+
+/// The line of a saved page after which its view and its files follow.
+pub const BLOCK_START: &str = r#"<script type="application/octet-stream" id="tracedrop-saved">"#;
+pub const BLOCK_END: &str = "</script>";
+
+/// Of a saved page's files together, compressed. A browser holds their base64 as one string.
+pub const MOST_SAVED_BYTES: u64 = 250_000_000;
+
+pub fn check_version(version: Option<u64>) -> Result<(), Failure> {
+    match version {
+        Some(1..=VERSION) => Ok(()),
+        Some(later @ 2..) => Err(Failure::new(format!(
+            "it was saved by a later Tracedrop, in format {later}, and this one reads up to format {VERSION}"
+        ))),
+        _ => Err(Failure::new("it is damaged or cut off")),
+    }
+}
+
+/// The name of the file, and so of the run, that holds a crop of the run `name`.
+pub fn cropped_name(name: &str) -> String {
+    format!("{}.crop.json", name.trim_end_matches(".crop.json").replace('/', "-"))
+}
+
+/// The files that a saved page can hold. Those that were not used are never among them.
+#[derive(Serialize, Deserialize)]
+pub struct GetSavableFiles;
+call!(GetSavableFiles => Vec<SavableFile>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SavableFile {
+    pub name: String,
+    /// As stored now.
+    pub bytes: u64,
+    pub kind: FileKind,
+    pub is_baseline: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FileKind {
+    Recording,
+    /// With symbol lists.
+    Binary,
+    SourceCode,
+}
+
+/// Writes text outside the engine's memory, for [`ReadExport`]. It replaces the last.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum WriteExport {
+    ChromeJson(Selection),
+    /// The lines of a saved page that hold the files of these kinds, and the symbols that were resolved.
+    Files(Vec<FileKind>),
+    /// The same lines for a crop, with Chrome JSON for each run.
+    CroppedFiles(Selection),
+}
+call!(WriteExport => ());
+
+/// The next piece of the text, which starts at this byte. At the end it is empty, and the text is forgotten.
+#[derive(Serialize, Deserialize)]
+pub struct ReadExport(pub u64);
+call!(ReadExport => String);
+
+#[derive(Serialize, Deserialize)]
+pub struct GetOrigins;
+call!(GetOrigins => Origins);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origins {
+    /// For each run, a hash of its file's content. The file's name plays no part.
+    pub fingerprints: Vec<(RunId, u64)>,
+    /// The view in the saved page that was opened last, as JSON.
+    pub saved_view: Option<String>,
+}
+
+/// The slice of this name that comes nearest to `time`, among those that touch it.
+#[derive(Serialize, Deserialize)]
+pub struct FindSlice {
+    pub track: TrackId,
+    pub time: TimeRange,
+    /// It may go on with the slice's detail.
+    pub name: String,
+}
+call!(FindSlice => Option<SliceRef>);

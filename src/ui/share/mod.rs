@@ -1,0 +1,131 @@
+//! Saving, sharing and coming back to an investigation.
+//!
+//! One [`SavedView`] goes into saved pages, the address and the browser's storage, and outlives a crashed worker.
+
+mod address;
+mod capture;
+mod export;
+mod names;
+mod notes;
+mod png;
+mod restore;
+mod save_dialog;
+mod saved_view;
+mod storage;
+
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use sycamore::prelude::*;
+use tracedrop_protocol::share::GetOrigins;
+use tracedrop_protocol::timeline::LocateSlice;
+use tracedrop_protocol::{Failure, RunId};
+
+pub use self::address::{Address, fetch_linked};
+pub use self::export::Exporter;
+use self::names::Names;
+pub use self::notes::notes_button;
+pub use self::saved_view::SavedView;
+use crate::app::App;
+use crate::dom::Queue;
+use crate::engine::{Query, create_query};
+use crate::parts::busy::Busy;
+use crate::timeline::Timeline;
+
+/// What the user has made of the open files. It lives as long as they are open.
+#[derive(Clone, Copy)]
+pub struct Investigation {
+    app: App,
+    timeline: Timeline,
+    selected: Query<LocateSlice>,
+    fingerprints: Signal<Vec<(RunId, u64)>>,
+    /// The addresses that all the files came from, if they did.
+    links: Signal<Vec<String>>,
+    /// That of the saved page that was opened last.
+    page_view: Signal<Option<String>>,
+    /// False while a view is being put back, so that a half of it is recorded nowhere.
+    is_settled: Signal<bool>,
+    known_names: Signal<Option<Rc<Names>>>,
+    tasks: Queue,
+}
+
+impl Investigation {
+    pub fn new(app: App, timeline: Timeline) -> Self {
+        let this = Self {
+            app,
+            timeline,
+            selected: create_query(move || app.selected_slice.get().map(LocateSlice)),
+            fingerprints: create_signal(Vec::new()),
+            links: create_signal(Vec::new()),
+            page_view: create_signal(None),
+            is_settled: create_signal(false),
+            known_names: create_signal(None),
+            tasks: Queue::default(),
+        };
+        storage::follow(this);
+        address::follow(this);
+        this
+    }
+
+    fn names(self) -> Rc<Names> {
+        let summary = self.app.summary.get_clone();
+        let known = self.known_names.get_clone_untracked().filter(|names| Rc::ptr_eq(&names.summary, &summary));
+        let names = known.unwrap_or_else(|| Rc::new(Names::new(summary, str::to_owned)));
+        self.known_names.set_silent(Some(names.clone()));
+        names
+    }
+
+    /// Stands for the open recordings, whatever their names and order.
+    fn identity(self) -> String {
+        format!("{:x}", self.fingerprints.with(|all| all.iter().fold(0, |sum, (_, one)| one.wrapping_add(sum))))
+    }
+
+    /// Runs a change after those before it. The receiver ends when it has, or when the files are closed.
+    fn change(self, change: impl Future<Output = Result<(), Failure>> + 'static) -> oneshot::Receiver<()> {
+        let ((running, ended), busy) = (oneshot::channel(), Busy::begin());
+        self.tasks.push(async move {
+            self.is_settled.set(false);
+            if let Err(failure) = change.await {
+                self.app
+                    .notices
+                    .error(format!("The view was not restored: {}.", failure.message.trim_end_matches('.')));
+            }
+            self.is_settled.set(true);
+            drop((running, busy));
+        });
+        ended
+    }
+
+    pub fn show(self, view: SavedView) -> oneshot::Receiver<()> {
+        self.change(self.restore(view))
+    }
+
+    /// Brings back what belongs to the files that were just opened: from their saved page, storage and the address.
+    pub fn welcome(self, links: Vec<String>) -> oneshot::Receiver<()> {
+        self.change(async move {
+            let origins = self.app.call(&GetOrigins).await?;
+            let known = self.fingerprints.get_clone();
+            let mut added = origins.fingerprints;
+            added.retain(|(run, _)| known.iter().all(|(earlier, _)| earlier != run));
+            self.fingerprints.update(|all| all.extend(&added));
+            self.links.set(links.clone());
+
+            let is_new_page = self.page_view.replace(origins.saved_view.clone()) != origins.saved_view;
+            let stored = storage::load(self, &added);
+            // What is stored for a saved page began as the page's own markers and notes.
+            let is_stored = !stored.is_empty();
+            stored.into_iter().for_each(|view| self.restore_annotations(&view));
+            if let Some(json) = origins.saved_view.filter(|_| is_new_page) {
+                let view = SavedView::parse(&json)?;
+                self.restore(if is_stored { view.without_annotations() } else { view }).await?;
+            }
+            if let Some(view) = Address::current().view.filter(|_| known.is_empty()) {
+                let view = SavedView::parse(&view)?;
+                if !links.is_empty() || view.recording == Some(self.identity()) {
+                    self.restore(view).await?;
+                }
+            }
+            Ok(())
+        })
+    }
+}

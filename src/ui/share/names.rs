@@ -1,0 +1,101 @@
+//! Between the ids and session times of what is open, and the titles and own clocks that are saved.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use tracedrop_protocol::session::{RunInfo, Summary};
+use tracedrop_protocol::timeline::Node;
+use tracedrop_protocol::{RunId, TimeRange, TrackId};
+
+use super::saved_view::{Nanoseconds, Place, Span};
+
+/// Leaves room to add and subtract times from a link without overflow.
+const FURTHEST: i64 = 1 << 60;
+
+/// A run, with the titles of a process and a track in it.
+type Path = (RunId, Option<String>, Option<String>);
+
+pub struct Names {
+    pub summary: Rc<Summary>,
+    runs: Vec<String>,
+    /// Made only when a track is named, as there may be a hundred thousand.
+    nodes: OnceCell<(BTreeMap<Node, Path>, BTreeMap<Path, Node>)>,
+}
+
+fn told_apart(titles: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
+    let mut counts = HashMap::new();
+    titles.map(move |title| match *counts.entry(title.clone()).and_modify(|count| *count += 1).or_insert(1) {
+        1 => title,
+        count => format!("{title} #{count}"),
+    })
+}
+
+impl Names {
+    /// `rename` gives the name that a run will have where the view is opened.
+    pub fn new(summary: Rc<Summary>, rename: fn(&str) -> String) -> Self {
+        let runs = told_apart(summary.runs.iter().map(|run| rename(&run.name))).collect();
+        Self { summary, runs, nodes: OnceCell::new() }
+    }
+
+    fn nodes(&self) -> &(BTreeMap<Node, Path>, BTreeMap<Path, Node>) {
+        self.nodes.get_or_init(|| {
+            let mut paths = BTreeMap::new();
+            for run in &self.summary.runs {
+                paths.insert(Node::Run(run.id), (run.id, None, None));
+                for (process, title) in
+                    run.processes.iter().zip(told_apart(run.processes.iter().map(|it| it.title.clone())))
+                {
+                    paths.insert(Node::Process(run.id, process.id), (run.id, Some(title.clone()), None));
+                    for (track, name) in
+                        process.tracks.iter().zip(told_apart(process.tracks.iter().map(|it| it.title.clone())))
+                    {
+                        paths.insert(Node::Track(track.id), (run.id, Some(title.clone()), Some(name)));
+                    }
+                }
+            }
+            let nodes = paths.iter().map(|(node, path)| (path.clone(), *node)).collect();
+            (paths, nodes)
+        })
+    }
+
+    pub fn of_run(&self, id: RunId) -> String {
+        self.summary.runs.iter().position(|run| run.id == id).map_or(String::new(), |at| self.runs[at].clone())
+    }
+
+    /// A lone run answers to any name, since its file may have been renamed.
+    pub fn run(&self, name: &str) -> Option<&RunInfo> {
+        let at = self.runs.iter().position(|known| known == name).or((self.runs.len() == 1).then_some(0));
+        at.map(|at| &self.summary.runs[at])
+    }
+
+    pub fn place(&self, node: Node) -> Option<Place> {
+        let (run, process, track) = self.nodes().0.get(&node)?.clone();
+        Some(Place { run: self.of_run(run), process, track })
+    }
+
+    pub fn node(&self, Place { run, process, track }: &Place) -> Option<Node> {
+        self.nodes().1.get(&(self.run(run)?.id, process.clone(), track.clone())).copied()
+    }
+
+    pub fn track(&self, place: &Place) -> Option<TrackId> {
+        if let Node::Track(track) = self.node(place)? { Some(track) } else { None }
+    }
+
+    /// The run that a time is tied to: the first that lasts over it, or else the nearest.
+    pub fn run_at(&self, time: TimeRange) -> Option<&RunInfo> {
+        let timed = self.summary.runs.iter().filter_map(|run| Some((run, run.range?)));
+        timed.min_by_key(|(_, range)| time.start.abs_diff(time.start.clamp(range.start, range.end))).map(|(run, _)| run)
+    }
+
+    pub fn span_in(&self, run: &RunInfo, time: TimeRange) -> Span {
+        let TimeRange { start, end } = time.shifted(-run.shift);
+        Span { run: self.of_run(run.id), start: Nanoseconds(start), end: Nanoseconds(end) }
+    }
+
+    pub fn time(&self, span: &Span) -> Option<TimeRange> {
+        let shift = self.run(&span.run)?.shift;
+        let [start, end] = [span.start, span.end].map(|time| time.0.saturating_add(shift).clamp(-FURTHEST, FURTHEST));
+        Some(TimeRange::new(start, end.max(start)))
+    }
+}

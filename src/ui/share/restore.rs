@@ -1,0 +1,171 @@
+//! From a [`SavedView`], which may come from anyone, to the page's state. What names nothing open is passed over.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use tracedrop_protocol::curve::CurveSource;
+use tracedrop_protocol::paint::Coloring;
+use tracedrop_protocol::profile::DrawSamples;
+use tracedrop_protocol::search::TextSearch;
+use tracedrop_protocol::serving::{Latency, ServingCurve};
+use tracedrop_protocol::session::{ChangeSettings, SetShift, TrackShape};
+use tracedrop_protocol::share::FindSlice;
+use tracedrop_protocol::sql::DatabaseTable;
+use tracedrop_protocol::timeline::{FlowChoice, Misses};
+use tracedrop_protocol::{Failure, Selection, TrackId};
+use tracedrop_render::timeline::{self, Arrangement, CounterMode, Scroll, Viewport};
+
+use super::Investigation;
+use super::names::Names;
+use super::saved_view::*;
+use crate::pages;
+use crate::timeline::Options;
+
+/// Without repeats.
+fn tracks(names: &Names, places: &[Place]) -> Vec<TrackId> {
+    let mut seen = BTreeSet::new();
+    places.iter().filter_map(|place| names.track(place)).filter(|&track| seen.insert(track)).collect()
+}
+
+fn counters(names: &Names) -> BTreeSet<TrackId> {
+    let all = names.summary.runs.iter().flat_map(|run| &run.processes).flat_map(|process| &process.tracks);
+    all.filter(|track| matches!(track.shape, TrackShape::Counter { .. })).map(|track| track.id).collect()
+}
+
+fn arrangement(names: &Names, saved: Tracks) -> Arrangement {
+    let nodes = |places: &[Place]| places.iter().filter_map(|place| names.node(place)).collect();
+    let mut arrangement = Arrangement {
+        pinned: tracks(names, &saved.pinned),
+        hidden: nodes(&saved.hidden),
+        collapsed: nodes(&saved.collapsed),
+        filter: saved.filter,
+        moves: saved.moves.iter().filter_map(|step| names.node(&step.moved).zip(names.node(&step.to))).collect(),
+        counter_groups: Vec::new(),
+    };
+    let counters = counters(names);
+    for group in saved.combined {
+        let mut members = tracks(names, &group.counters);
+        members.retain(|track| counters.contains(track));
+        if members.len() > 1 {
+            arrangement.combine(members, if group.stacked { CounterMode::Stacked } else { CounterMode::Overlaid });
+        }
+    }
+    arrangement
+}
+
+fn options(saved: Display) -> Options {
+    let plain = if saved.color_by_category { Coloring::Category } else { Coloring::Name };
+    Options {
+        coloring: saved.color_by_argument.map_or(plain, Coloring::Argument),
+        misses: match &*saved.misses {
+            "hide" => Misses::Hide,
+            "keep" => Misses::Keep,
+            _ => Misses::Dim,
+        },
+        searches_arguments: saved.search_arguments,
+        drags_freely: saved.drag_freely,
+        flows: FlowChoice { all: saved.all_flows, categories: saved.flow_categories.into_iter().collect() },
+    }
+}
+
+fn curve(names: &Names, saved: Curve) -> Option<CurveSource> {
+    if let Some(place) = saved.counter {
+        names.track(&place).filter(|track| counters(names).contains(track)).map(CurveSource::Counter)
+    } else if let Some(run) = saved.run {
+        let mut curves = Latency::ALL.map(ServingCurve::Latency).into_iter().chain(ServingCurve::LOAD);
+        Some(CurveSource::Serving(names.run(&run)?.id, curves.find(|curve| curve.name() == saved.name)?))
+    } else {
+        let schema = Some(saved.schema?);
+        let source = names.summary.sources.iter().find(|source| source.sql_schema == schema)?;
+        Some(CurveSource::Database(DatabaseTable { source: source.id, table: saved.name }))
+    }
+}
+
+impl Investigation {
+    /// Adds to those that there are.
+    pub(super) fn restore_annotations(self, view: &SavedView) {
+        let (names, mut markers) = (self.names(), self.timeline.markers.get_clone());
+        let mut times: BTreeSet<_> = markers.iter().map(|marker| (marker.time.start, marker.time.end)).collect();
+        for Marker { name, color, time } in &view.markers {
+            if let Some(time) = names.time(time).filter(|time| times.insert((time.start, time.end))) {
+                markers.push(timeline::Marker { name: name.clone(), color: usize::from(*color), time });
+            }
+        }
+        self.timeline.markers.set(markers);
+        let notes = self.app.notes.get_clone();
+        if !notes.contains(&view.notes) {
+            self.app.notes.set(if view.notes.contains(&notes) {
+                view.notes.clone()
+            } else {
+                format!("{notes}\n\n{}", view.notes)
+            });
+        }
+    }
+
+    /// Changes what the rest of the view refers to: the clocks, and which tracks there are.
+    async fn prepare(self, view: &SavedView) -> Result<(), Failure> {
+        let app = self.app;
+        if app.summary.with(|summary| view.settings.iter().any(|(key, value)| summary.settings.get(key) != Some(value)))
+        {
+            app.change(ChangeSettings(view.settings.clone())).await;
+        }
+        for clock in &view.clocks {
+            let Some((run, shift)) = self.names().run(&clock.run).map(|run| (run.id, run.shift)) else { continue };
+            // A lone run answers to any name, and so to the clocks of runs that a crop left out.
+            let is_meant = view.clocks.len() == 1 || self.names().of_run(run) == clock.run;
+            if is_meant && shift != -clock.zero.0 {
+                app.change(SetShift { run, shift: -clock.zero.0 }).await;
+                self.timeline.shifts.update(|shifts| shifts.insert(run, clock.moved_by.0.clamp(-1 << 58, 1 << 58)));
+            }
+        }
+        let names_tracks = view.tracks.is_some() || view.selected_tracks.is_some() || view.slice.is_some();
+        if names_tracks && let Some(summary) = app.call(&DrawSamples).await? {
+            app.summary.set(Rc::new(summary));
+        }
+        Ok(())
+    }
+
+    pub(super) async fn restore(self, view: SavedView) -> Result<(), Failure> {
+        self.prepare(&view).await?;
+        self.restore_annotations(&view);
+        let (Self { app, timeline, .. }, names) = (self, self.names());
+        view.tracks.into_iter().for_each(|saved| timeline.arrangement.set(arrangement(&names, saved)));
+        view.display.into_iter().for_each(|saved| timeline.options.set(options(saved)));
+        if let Some(Search { text, match_case, whole_word, regex }) = view.search {
+            app.search.set(TextSearch { text, match_case, whole_word, regex });
+        }
+        if !view.query.is_empty() {
+            app.query.set(view.query);
+        }
+        let mut seen = BTreeSet::new();
+        let queries = app.queries.get_clone().into_iter().chain(view.queries).filter(|sql| seen.insert(sql.clone()));
+        app.queries.set(queries.collect());
+        if let Some(source) = view.curve.and_then(|saved| curve(&names, saved)) {
+            app.curve.set(Some(source));
+        }
+        if let Some(range) = view.zoom.and_then(|span| names.time(&span)) {
+            timeline.show(Viewport::around(range, 0.0));
+        }
+        timeline.scroll_to(Scroll { rest: view.scroll.into(), ..timeline.scroll.get() });
+        let selected =
+            view.selected_tracks.map(|places| BTreeSet::from_iter(tracks(&names, &places)).into_iter().collect());
+        let selection = Selection { range: view.selection.and_then(|span| names.time(&span)), tracks: selected };
+        if app.selection.get_clone() != selection {
+            app.selection.set(selection);
+        }
+        let find = |slice: Slice| {
+            Some(FindSlice { track: names.track(&slice.track)?, time: names.time(&slice.time)?, name: slice.name })
+        };
+        let slice = match view.slice.and_then(find) {
+            Some(request) => app.call(&request).await?,
+            None => None,
+        };
+        if app.selected_slice.get() != slice {
+            app.selected_slice.set(slice);
+        }
+        if let Some(page) = pages::supported(&names.summary).find(|page| Some(page.name) == view.tab.as_deref()) {
+            app.tab.set(page.name);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Opens the files again, at the same view, after their worker has died.
+
+use std::rc::Rc;
+
+use sycamore::prelude::*;
+use tracedrop_protocol::Failure;
+use tracedrop_protocol::session::Settings;
+
+use super::files::PickedFile;
+use super::loader::{Loader, Mode};
+use crate::app::App;
+use crate::dom::now_ms;
+use crate::share::{Investigation, SavedView};
+
+/// A worker that dies sooner than this after it was brought back would probably die again, so the user decides.
+const STEADY_AFTER_MS: f64 = 30_000.0;
+
+#[derive(Clone)]
+struct Load {
+    files: Vec<PickedFile>,
+    settings: Settings,
+    mode: Mode,
+}
+
+pub struct Lost {
+    loads: Vec<Load>,
+    view: SavedView,
+}
+
+#[derive(Clone, Copy)]
+pub struct Recovery {
+    /// Those that made what is open.
+    loads: Signal<Vec<Load>>,
+    last_ms: Signal<f64>,
+    /// Until it is on screen again.
+    lost: Signal<Option<Rc<Lost>>>,
+}
+
+impl Default for Recovery {
+    fn default() -> Self {
+        Self { loads: create_signal(Vec::new()), last_ms: create_signal(f64::MIN), lost: create_signal(None) }
+    }
+}
+
+impl Recovery {
+    pub fn remember(self, files: Vec<PickedFile>, settings: Settings, mode: Mode, is_first: bool) {
+        self.loads.update(|loads| {
+            loads.truncate(if is_first { 0 } else { usize::MAX });
+            loads.push(Load { files, settings, mode });
+        });
+    }
+
+    pub fn forget(self) {
+        self.loads.set(Vec::new());
+    }
+
+    /// The addresses of the open files, if each has one.
+    pub fn links(self) -> Vec<String> {
+        let links =
+            |loads: &Vec<Load>| loads.iter().flat_map(|load| &load.files).map(|file| file.link.clone()).collect();
+        self.loads.with::<Option<_>>(links).unwrap_or_default()
+    }
+
+    /// `None` when no load had ended.
+    pub fn take(self, app: App, investigation: Option<Investigation>) -> Option<Rc<Lost>> {
+        let mut loads = self.loads.take();
+        if let Some(lost) = self.lost.get_clone() {
+            return Some(lost);
+        }
+        let has_baseline = app.summary.with(|summary| summary.baseline.is_some());
+        loads.retain(|load| load.mode != Mode::Baseline || has_baseline);
+        investigation.filter(|_| !loads.is_empty()).map(|open| Rc::new(Lost { loads, view: open.capture() }))
+    }
+
+    pub fn bring_back(self, loader: Loader, lost: Option<Rc<Lost>>, failure: Failure) {
+        let notices = loader.app.notices;
+        let Some(lost) = lost else { return notices.error(failure.message) };
+        if self.lost.with(Option::is_some) || now_ms() - self.last_ms.get() < STEADY_AFTER_MS {
+            // The tab may be what kills it.
+            let lost = Rc::new(Lost { loads: lost.loads.clone(), view: SavedView { tab: None, ..lost.view.clone() } });
+            let reopen = move || self.reopen(loader, lost.clone(), None);
+            loader.afterwards(async move {
+                notices.error_offering(format!("{failure} Your markers and notes are kept."), "Open again", reopen);
+            });
+        } else {
+            self.reopen(loader, lost, Some(format!("{failure} What was open is back, with your markers and notes.")));
+        }
+    }
+
+    fn reopen(self, loader: Loader, lost: Rc<Lost>, message: Option<String>) {
+        self.lost.set(Some(lost.clone()));
+        for Load { files, settings, mode } in lost.loads.clone() {
+            drop(loader.open(async { Ok(files) }, settings, mode));
+        }
+        loader.afterwards(async move {
+            if let Some(investigation) = loader.investigation.get() {
+                investigation.show(lost.view.clone()).await.unwrap_or_default();
+                message.into_iter().for_each(|message| loader.app.notices.error(message));
+            }
+            self.lost.set(None);
+            self.last_ms.set(now_ms());
+        });
+    }
+}
