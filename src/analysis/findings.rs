@@ -12,6 +12,7 @@ type Finder = for<'a> fn(&'a Trace, &'a OpenRun, &'a Pace) -> Pin<Box<dyn Future
 
 /// An entry for each analysis.
 const FINDERS: &[Finder] = &[
+    |trace, run, pace| Box::pin(crate::sched::findings(trace, run, pace)),
     |trace, run, pace| Box::pin(crate::profile::findings(trace, run, pace)),
     |trace, run, pace| Box::pin(crate::serving::findings(trace, run, pace)),
     |trace, run, _| Box::pin(crate::mesh::findings::hot_links(trace, run)),

@@ -12,6 +12,7 @@ pub mod matcher;
 pub mod mesh;
 pub mod names;
 pub mod profile;
+pub mod sched;
 pub mod serving;
 pub mod settings;
 pub mod slice_detail;

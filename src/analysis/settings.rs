@@ -7,7 +7,10 @@ use tracedrop_protocol::session::Settings;
 type Check = fn(&Settings) -> Result<(), Failure>;
 
 /// For each analysis, its keys and the check of their values.
-const KNOWN: &[(&[&str], Check)] = &[(&MeshSettings::KEYS, |settings| MeshSettings::parse(settings).map(drop))];
+const KNOWN: &[(&[&str], Check)] = &[
+    (&[tracedrop_protocol::sched::NUMA_SETTING], crate::sched::check_settings),
+    (&MeshSettings::KEYS, |settings| MeshSettings::parse(settings).map(drop)),
+];
 
 /// An empty value stands for the default.
 pub fn check(settings: &Settings) -> Result<(), Failure> {

@@ -6,6 +6,7 @@ use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, folded,
 use tracedrop_analysis::compare::{Pair, calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
+use tracedrop_analysis::sched::{Subject, calls_of_waits, longest_wait_behind};
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, GetFolded, Tree, TreeSource};
 use tracedrop_protocol::sql::Place;
 use tracedrop_protocol::{Failure, TimeRange};
@@ -26,6 +27,7 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
         let calls = match &tree.source {
             TreeSource::Slices(selection) => calls_of_slices(trace, selection, pace).await?,
             TreeSource::Difference(comparison) => calls_of_comparison(&Pair::new(trace, comparison)?, pace).await?,
+            TreeSource::Waits(waits) => calls_of_waits(&Subject::of(trace, waits.scope)?, *waits, pace).await?,
             TreeSource::Samples(samples) => {
                 let tally = profile::tally(samples, context).await?;
                 calls_of_samples(&tally, profile::frames(&tally.run, context).await?, pace).await?
@@ -63,6 +65,9 @@ impl Answer for FindInTimeline {
                 place_behind(&Pair::new(&context.trace, comparison)?, &calls, &node, &context.pace).await?
             }
             TreeSource::Slices(_) => longest_slice(&context.trace, &calls, &node).map(Place::Slice),
+            TreeSource::Waits(waits) => {
+                longest_wait_behind(&Subject::of(&context.trace, waits.scope)?, &calls, &node).map(Place::Time)
+            }
             TreeSource::Samples(samples) => sample_time(&context.trace, samples.profile, &calls, &node)
                 .map(|ts| Place::Time(TimeRange::new(ts, ts))),
         })

@@ -16,6 +16,7 @@ pub mod native;
 mod profile;
 mod recent;
 mod router;
+mod sched;
 mod serving;
 mod session;
 mod share;
@@ -35,6 +36,7 @@ fn routes(router: &mut router::Router) {
     curve::routes(router);
     findings::routes(router);
     grid::routes(router);
+    sched::routes(router);
     serving::routes(router);
     share::routes(router);
     slice::routes(router);

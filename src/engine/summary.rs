@@ -105,6 +105,8 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
         clock: run.clock,
         range: run.range.map(|range| range.shifted(run.shift())),
         totals: run.totals(),
+        has_schedule: run.schedule.is_some(),
+        is_about_scheduling: tracedrop_analysis::sched::is_about_scheduling(run),
         has_mesh: trace.meshes.get(&run.id).is_some_and(|mesh| mesh.has_network()),
         is_serving: serving::is_capture(run),
         processes: processes.collect(),
@@ -122,6 +124,8 @@ fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
     let thread = track.thread.map(|thread| &run.threads[thread.index()]);
     // A thread's tracks stay together, above the process's async tracks and counters, of which there may be hundreds.
     let section = match track.kind {
+        // Threads of unknown processes come after the CPUs' tracks.
+        _ if thread.is_some() && process.is_none() => 4,
         _ if thread.is_some() => 1,
         TrackKind::Async => 2,
         TrackKind::Counter => 3,
@@ -132,7 +136,12 @@ fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
         section,
         thread.map(|thread| (thread.sort_index.unwrap_or(0), id_order(thread.tid), track.thread)),
         track.kind,
-        run.text(track.name).filter(|_| section > 1),
+        // All tracks of one kind stay together, with CPU 2 before CPU 10.
+        run.text(track.name)
+            .and_then(|name| name.strip_prefix("CPU "))
+            .map(|name| name.split_once(' ').unwrap_or((name, "")))
+            .map(|(number, kind)| (kind, number.len(), number)),
+        run.text(track.name).filter(|_| matches!(section, 2 | 3)),
     )
 }
 

@@ -21,6 +21,8 @@ pub struct Schedule {
     pub cpus: Vec<CpuSchedule>,
     /// By [`ThreadSchedule::thread`]. The idle tasks are not among them.
     pub threads: Vec<ThreadSchedule>,
+    /// Only switch records were kept, so idle time and run queues are not known.
+    pub is_partial: bool,
     /// If the file has one.
     pub numa: Option<NumaMap>,
     /// How often each kind of event was recorded, the most frequent first.

@@ -17,6 +17,8 @@ pub enum TreeSource {
     /// Weighted by their time within the selection.
     Slices(Selection),
     Samples(Samples),
+    /// Where threads left the CPU.
+    Waits(crate::sched::ColdStacks),
     /// Both sides in one tree.
     Difference(Comparison),
 }

@@ -69,6 +69,9 @@ pub struct RunInfo {
     /// `None` for a run with no events, such as a plain database.
     pub range: Option<TimeRange>,
     pub totals: Totals,
+    pub has_schedule: bool,
+    /// That is what it was recorded for.
+    pub is_about_scheduling: bool,
     /// Whether it has traffic on a mesh network-on-chip.
     pub has_mesh: bool,
     /// Whether it is a capture of an LLM server.

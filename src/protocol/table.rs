@@ -256,6 +256,21 @@ impl<T: Rows + ?Sized> Rows for Rc<T> {
     }
 }
 
+/// A table that a run may not have.
+impl<T: Rows> Rows for Option<T> {
+    fn columns(&self) -> &[ColumnInfo] {
+        self.as_ref().map_or(&[], T::columns)
+    }
+
+    fn row_count(&self) -> usize {
+        self.as_ref().map_or(0, T::row_count)
+    }
+
+    fn cell(&self, row: usize, column: usize) -> Cell<'_> {
+        self.as_ref().map_or(Cell::Null, |table| table.cell(row, column))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Table {
     pub columns: Vec<ColumnInfo>,

@@ -21,6 +21,8 @@ pub struct SampleFrames {
     named: Vec<Named>,
     /// When there are any, these are the frames: one for each line of each function.
     lines: IndexSet<tracedrop_model::Frame, FxBuildHasher>,
+    /// Frames that are no functions. They come last, and the first stands for a missing stack.
+    marks: Vec<String>,
 }
 
 struct Named {
@@ -32,7 +34,13 @@ struct Named {
 impl SampleFrames {
     pub fn new(run: &Rc<Run>) -> Self {
         let frames = run.stacks.frames();
-        let mut this = Self { run: run.clone(), numbers: Vec::new(), named: Vec::new(), lines: IndexSet::default() };
+        let mut this = Self {
+            run: run.clone(),
+            numbers: Vec::new(),
+            named: Vec::new(),
+            lines: IndexSet::default(),
+            marks: vec![NO_STACK.into()],
+        };
         let (mut known, mut namesakes) = (FxHashMap::default(), vec![0u32; frames.strings.count()]);
         for (index, function) in (0..).map(FunctionIx).zip(&frames.functions) {
             let module = run.stacks.module(function.module).map(|module| module.name());
@@ -64,6 +72,16 @@ impl SampleFrames {
     /// Keeps the lines of a function apart. Such frames share their texts, so they are not for a [`super::View`].
     pub fn by_line(self) -> Self {
         Self { lines: all_frames(&self.run).collect(), ..self }
+    }
+
+    /// Adds the frames that [`StackCalls::add_marked`] refers to.
+    pub fn with_marks(mut self, marks: impl Iterator<Item = String>) -> Self {
+        self.marks.extend(marks);
+        self
+    }
+
+    fn first_mark(&self) -> usize {
+        if self.lines.is_empty() { self.named.len() } else { self.lines.len() }
     }
 
     #[inline]
@@ -99,11 +117,12 @@ fn all_frames(run: &Run) -> impl Iterator<Item = tracedrop_model::Frame> {
 
 impl Frames for SampleFrames {
     fn count(&self) -> usize {
-        1 + if self.lines.is_empty() { self.named.len() } else { self.lines.len() }
+        self.first_mark() + self.marks.len()
     }
 
     fn text(&self, frame: u32) -> (&str, Option<&str>) {
-        self.frame(frame).map_or((NO_STACK, None), |frame| {
+        let mark = || (&*self.marks[frame as usize - self.first_mark()], None);
+        self.frame(frame).map_or_else(mark, |frame| {
             let detail = self.named[self.number(frame.function) as usize].detail.as_deref();
             (self.run.stacks.frames().name(frame.function), detail)
         })
@@ -146,6 +165,18 @@ impl StackCalls {
 
     /// Returns the call of the stack's leaf.
     pub fn add(&mut self, stack: Option<StackId>, own: f64, count: u64, origin: u32) -> Result<u32, Failure> {
+        self.add_marked(stack, None, own, count, origin)
+    }
+
+    /// As [`Self::add`], with one of the frames' marks as the leaf.
+    pub fn add_marked(
+        &mut self,
+        stack: Option<StackId>,
+        mark: Option<usize>,
+        own: f64,
+        count: u64,
+        origin: u32,
+    ) -> Result<u32, Failure> {
         let (stacks, mut call) = (&self.frames.run.stacks, self.thread);
         for stack in std::iter::successors(stack, |&stack| stacks.get(stack).parent) {
             if self.placed[stack.index()] > self.thread {
@@ -161,8 +192,8 @@ impl StackCalls {
             }
             self.placed[stack.index()] = call;
         }
-        if stack.is_none() {
-            call = self.builder.call(call, self.frames.count() as u32 - 1, Weights::default(), origin)?;
+        if let Some(mark) = mark.map(|mark| mark + 1).or(stack.is_none().then_some(0)) {
+            call = self.builder.call(call, (self.frames.first_mark() + mark) as u32, Weights::default(), origin)?;
         }
         self.builder.add_weights(call, Weights { total: own, own, count });
         Ok(call)

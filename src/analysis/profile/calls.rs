@@ -33,7 +33,7 @@ pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pa
     Ok(calls)
 }
 
-pub(super) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {
+pub(crate) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {
     let thread = &run.threads[thread.index()];
     let (name, tid) = (run.text(thread.name).unwrap_or("Thread"), run.os_id_text(thread.tid));
     Frame { name: name.into(), detail: (name != tid).then(|| format!("(tid {tid})")) }

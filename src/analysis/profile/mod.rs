@@ -12,6 +12,7 @@ mod tally;
 mod tests;
 
 pub use busy::Busy;
+pub(crate) use calls::thread_title;
 pub use calls::{calls_of_samples, sample_time};
 pub use choices::choices;
 pub use findings::findings;

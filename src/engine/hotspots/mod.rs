@@ -43,6 +43,7 @@ impl Answer for GetHotspots {
         let (trace, calls) = (&context.trace, calls(&self.0, context).await?);
         let samples = match &self.0 {
             TreeSource::Samples(samples) => samples,
+            TreeSource::Waits(_) => return Err(Failure::new("Waits have no summary of hotspots.")),
             TreeSource::Slices(selection) => return Ok(summary_of_slices(trace, selection, &calls)),
             _ => return Err(Failure::new("Hotspots are those of one profile or trace.")),
         };

@@ -14,7 +14,8 @@ use rustc_hash::FxBuildHasher;
 use tracedrop_model::build::kernel::{KernelEvent, Level, Task, UNKNOWN_ID, WakeKind, What, Wide};
 use tracedrop_model::build::{RunBuilder, TrackKey};
 use tracedrop_model::{
-    ArgsId, Encoding, FrameText, Label, LabelId, Location, LocationIx, ProblemKind, Provenance, StackId, StrId, TrackIx,
+    ArgsId, Encoding, FrameText, Label, LabelId, Location, LocationIx, ProblemKind, Provenance, StackId, State, StrId,
+    TrackIx,
 };
 use tracedrop_protocol::session::TrackKind;
 
@@ -24,8 +25,10 @@ pub use self::payload::{Field, Kind, Payload, add_member};
 pub use self::text::integer;
 pub use self::tracing_data::{Cursor, TRACING_MAGIC, TracingData};
 
-const MALFORMED_PAYLOAD: ProblemKind =
-    ProblemKind { name: "malformed_event", message: "A kernel event lacks a field that it needs. It was skipped." };
+const MALFORMED_PAYLOAD: ProblemKind = ProblemKind {
+    name: "malformed_event",
+    message: "A kernel event lacks a field that it needs. It was skipped; around a switch, the CPU's time is unknown.",
+};
 
 const COUNTER_CLOCK: ProblemKind = ProblemKind {
     name: "counter_clock",
@@ -198,6 +201,14 @@ impl Tracepoints {
             Err(NotOfScheduler) => self.add_activity(kind, label, header, payload, builder),
         };
         if whole.is_none() {
+            if kind == Kind::Switch {
+                // The CPU did switch, so neither slice beside it can be credited.
+                let nobody = Task { tid: UNKNOWN_ID, name: None };
+                header.push(
+                    What::Switch { prev: nobody, next: nobody, priorities: [0; 2], state: State::Sleeping, stack },
+                    builder,
+                );
+            }
             builder.problems.add(MALFORMED_PAYLOAD, header.offset);
         }
     }

@@ -147,7 +147,8 @@ impl<'a> Recording<'a> {
         scheduler.finish(builder);
         for (at, count, offset) in losses {
             match kernel_event(at, What::Lost(count.try_into().unwrap_or(u32::MAX))) {
-                Some(event) if has_switches => builder.kernel.push(event),
+                // It has the time of the event that follows the gap, and must sort before that.
+                Some(event) if has_switches => builder.kernel.push(KernelEvent { ts: event.ts - 1, ..event }),
                 _ => builder.problems.add_many(LOST_SAMPLES, count, Some(offset), String::new),
             }
         }

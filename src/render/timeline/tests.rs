@@ -43,6 +43,8 @@ fn summary(rows: u32) -> Summary {
         clock: 0,
         range: None,
         totals: Default::default(),
+        has_schedule: false,
+        is_about_scheduling: false,
         is_serving: false,
         has_mesh: false,
         processes,

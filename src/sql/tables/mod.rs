@@ -4,6 +4,7 @@ mod events;
 mod findings;
 mod mesh;
 mod profile;
+mod sched;
 mod serving;
 mod sources;
 mod stacks;
@@ -22,6 +23,7 @@ pub static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {
         // The analyses.
         profile::tables(),
         vec![findings::table()],
+        sched::tables(),
         serving::tables(),
         mesh::tables(),
         sources::tables(),

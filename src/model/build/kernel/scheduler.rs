@@ -246,7 +246,7 @@ impl Scheduler {
     fn switch_out(&mut self, index: usize, ts: i64, prev: Side, state: State, stack: Option<StackId>) {
         let latest = self.lanes[index].schedule.switches.last().map(|switch| switch.next);
         if latest.is_some_and(|latest| latest != prev.occupant) {
-            self.losses.broken_chains += 1;
+            self.losses.broken_chains += u64::from(prev.occupant != Occupant::Unrecorded);
             self.abandon(index);
         }
         let lane = &mut self.lanes[index];
@@ -351,7 +351,17 @@ impl Scheduler {
         let cpus = self.lanes.into_iter();
         let (cpus, queues) =
             cpus.filter_map(|lane| Some((CpuSchedule { number: lane.cpu?, ..lane.schedule }, lane.queue))).unzip();
-        (Schedule { window: self.window, cpus, threads, losses: self.losses, ..Schedule::default() }, queues)
+        (
+            Schedule {
+                window: self.window,
+                cpus,
+                threads,
+                losses: self.losses,
+                is_partial: !self.has_whole_switches,
+                ..Schedule::default()
+            },
+            queues,
+        )
     }
 }
 

@@ -17,7 +17,7 @@ const CATEGORY: &str = "sched";
 pub async fn draw(run: &mut Run, queues: Vec<QueueChanges>, pace: &Pace) {
     let Some(mut schedule) = run.schedule.take() else { return };
     let mut painter = Painter::new(run, schedule.window);
-    for (cpu, changes) in schedule.cpus.iter_mut().zip(queues) {
+    for (cpu, changes) in schedule.cpus.iter_mut().zip(queues).filter(|_| !schedule.is_partial) {
         let slices = painter.cpu_slices(cpu);
         cpu.track = Some(painter.add_track(TrackKind::Events, Some(format!("CPU {}", cpu.number)), None, slices));
         let lengths = TrackData::Counter(queue_lengths(changes, schedule.window));

@@ -1,0 +1,74 @@
+//! Losses, the story of a wait, and findings.
+
+use tracedrop_protocol::sched::{ExplainWait, GetLinks, WaitRef};
+use tracedrop_protocol::{RunId, ThreadId};
+
+use crate::support::{Session, WHOLE, example, fixture, ftrace, read};
+
+fn utid(session: &Session, tid: u32) -> ThreadId {
+    ThreadId(session.rows(&format!("SELECT utid FROM thread_sched WHERE tid = {tid}"))[0].parse().unwrap())
+}
+
+#[test]
+fn time_around_lost_events_is_nobodys() {
+    let session = Session::of(ftrace(
+        "0 0 0 R 1
+         10 0 1 S 2
+         CPU:0 [LOST 5 EVENTS]
+         30 0 2 S 1
+         40 0 3 S 0
+         50 0 0 R 1",
+    ));
+    assert_eq!(session.rows("SELECT on_cpu_ns, off_cpu_ns, unknown_ns FROM cpu_sched"), ["10000|10000|30000"]);
+    assert_eq!(
+        session.rows("SELECT tid, on_cpu_ns, delay_total_ns FROM thread_sched ORDER BY 1"),
+        ["1|10000|NULL", "2|0|NULL", "3|0|NULL"]
+    );
+    assert_eq!(session.problems(), ["broken_switch_chain|1", "lost_events|5"]);
+    // The header has 1301 of 1910 kept.
+    assert_eq!(Session::of(read(&fixture("ftrace-overrun.txt.gz"))).problems(), ["lost_events|609"]);
+}
+
+#[test]
+fn a_wait_is_explained_by_its_wakers_and_by_who_had_its_cpus() {
+    let session = Session::of(ftrace(
+        "0 0 1 D 4
+         0 1 2 S 3
+         0 2 0 R 5
+         20 1 3 wakes 2 1
+         25 1 3 S 2
+         30 1 2 wakes 1 0
+         70 0 1 moves 2
+         80 2 5 R 1",
+    ));
+    let story =
+        session.ask(ExplainWait(WaitRef::Ending { run: RunId(0), thread: utid(&session, 1), at: 80_000 })).unwrap();
+    assert_eq!((story.wait.time.duration(), story.wait.delay), (80_000, Some(50_000)));
+    let wakers: Vec<_> = story.wakers.iter().map(|link| (&*link.waker, link.ts)).collect();
+    assert_eq!(wakers, [("t2 (2)", 30_000), ("t3 (3)", 20_000)]);
+    let holders: Vec<_> = story.holders.iter().map(|holder| (&*holder.name, holder.cpu, holder.time)).collect();
+    assert_eq!(holders, [("t4 (4)", 0, 40_000), ("t5 (5)", 2, 10_000)]);
+    assert_eq!(session.ask(ExplainWait(WaitRef::Behind(story.wait.slice.unwrap()))), Some(story));
+    // The arrows are drawn, but SQL's `flow` is for recorded slices.
+    assert_eq!(
+        (session.0.trace().runs()[0].flows.len(), session.rows("SELECT count(*) FROM flow")),
+        (2, vec!["0".into()])
+    );
+}
+
+#[test]
+fn links_and_findings_name_the_thread_that_hops_between_nodes() {
+    let session = Session::of(example());
+    let expected: serde_json::Value = serde_json::from_slice(&read(&fixture("expected.json.gz"))).unwrap();
+    let threads = expected["threads"].as_array().unwrap();
+    let hopper = threads.iter().find(|thread| thread["comm"] == "hop-node").unwrap();
+    let links = session.ask(GetLinks(WHOLE, utid(&session, 205)));
+    assert_eq!(hopper["cpu_link"], serde_json::json!(links.stops.iter().map(|stop| stop.cpu).collect::<Vec<_>>()));
+
+    let found = |kind| {
+        session.counts(&format!("SELECT tid, impact_ns FROM finding JOIN thread USING (utid) WHERE kind = '{kind}'"))
+    };
+    assert!(found("numa_bouncing").contains_key("205") && !found("numa_bouncing").contains_key("201"));
+    let worst = threads.iter().max_by_key(|thread| thread["delay"]["total_ns"].as_u64()).unwrap();
+    assert_eq!(found("scheduling_delay").get(&worst["tid"].to_string()).copied(), worst["delay"]["total_ns"].as_u64());
+}
