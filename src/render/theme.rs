@@ -58,6 +58,8 @@ impl Theme {
 
     pub fn paint(&self, paint: Paint) -> Color {
         match paint.rgb() {
+            // Most threads sleep most of the time, which has to recede in both themes.
+            Some(_) if Some(paint) == Paint::reserved("thread_state_sleeping") => self.grid.mix(self.border, 0.35),
             // Toned down to sit among the other fills, and so that white and black show in both themes.
             Some(rgb) => Color::hex(rgb).mix(self.border, 0.3),
             None if paint == Paint::NEUTRAL => self.muted.mix(self.background, 0.62),

@@ -55,4 +55,11 @@ pub const EXAMPLES: &[Example] = &[
         summary: "Set a run against a baseline and see what moved, or fail a CI job on a regression.",
         command: "tracedrop diff base.data new.data",
     },
+    Example {
+        folder: "busy-server",
+        icon: Icon::CLOCK,
+        title: "Scheduling",
+        summary: "See who ran where, who waited, and for what, in recordings from perf, ftrace or LTTng.",
+        command: "perf sched record -g -- ./app",
+    },
 ];

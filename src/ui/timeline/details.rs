@@ -12,6 +12,7 @@ use crate::parts::tabs::{tab_list, tab_panel};
 pub const SLICE_DETAIL: &str = "Slice Detail";
 pub const SLICE_LIST: &str = "Slice List";
 pub const FIND: &str = "Find";
+const WAIT: &str = "Wait";
 const CLOSED: &str = "";
 
 type Tab = (&'static str, fn() -> View);
@@ -20,6 +21,7 @@ type Tab = (&'static str, fn() -> View);
 const DETAILS: &[Tab] = &[
     (SLICE_DETAIL, || slice_detail(Some(crate::serving_page::listed_request))),
     (SLICE_LIST, slice_list),
+    (WAIT, crate::sched_page::wait_of_selected_slice),
     (FIND, hit_list),
 ];
 
@@ -64,7 +66,11 @@ impl Details {
 pub fn view(details: Details) -> View {
     let toggle = icon_button(Icon::DOWN, "Details", move || details.toggle())
         .attr("aria-expanded", move || aria(details.is_open()));
-    let tabs = tab_list("Details", || DETAILS.iter().map(|&(name, _)| name).collect(), details.tab);
+    let summary = crate::app::use_app().summary;
+    let is_offered =
+        move |name: &&str| *name != WAIT || summary.with(|summary| summary.runs.iter().any(|run| run.has_schedule));
+    let tabs =
+        tab_list("Details", move || DETAILS.iter().map(|&(name, _)| name).filter(is_offered).collect(), details.tab);
     let bar = div().class("toolbar details-bar").children((tabs, div().class("spacer"), toggle));
     let panels: Vec<View> = DETAILS.iter().map(|&(name, view)| tab_panel(name, details.tab, view).into()).collect();
     pane(Side::Bottom, "details", details.height, (bar, panels))

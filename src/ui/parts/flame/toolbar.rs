@@ -57,6 +57,7 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             span().class("flame-matched ellipsis").role("status").children(move || matched(graph)),
             move || scale(graph),
             search_box("Search frames", graph.app.search, move |step| select_match(graph, step)),
+            full_screen_button(),
         ))
         .into()
 }
@@ -68,6 +69,15 @@ fn scale(graph: FlameGraph) -> Option<View> {
     let ramp = span().prop("style", format!("background:linear-gradient(to right,{colors})"));
     let meaning = "A box is as wide as both sides together. Grey is no change, or one within sampling noise";
     Some(div().class("flame-scale").title(meaning).children(("gone", ramp, "new")).into())
+}
+
+/// Of the whole page, so that tooltips and menus stay in view; the style sheet leaves only the graph's panel.
+fn full_screen_button() -> View {
+    let toggle = || match gloo::utils::document().fullscreen_element() {
+        Some(_) => gloo::utils::document().exit_fullscreen(),
+        None => gloo::utils::body().request_fullscreen().unwrap_or_default(),
+    };
+    icon_button(Icon::FULL_SCREEN, "Full screen", toggle).into()
 }
 
 fn matched(graph: FlameGraph) -> Option<View> {

@@ -32,17 +32,18 @@ pub fn view(state: State, is_tree: ReadSignal<bool>) -> View {
 
 fn row(state: State, page: &RowsPage, columns: &[ColumnInfo], place: u32, row: &Row, is_tree: bool) -> View {
     let shown = columns.iter().enumerate().filter(|(_, info)| !info.hidden);
+    let options = state.options();
     let cells = shown.enumerate().map(|(position, (column, info))| {
         let value = &row.cells[column];
+        let link = options.links.iter().find(|link| link.column == info.name && *value != Cell::Null);
         let view = match value.real().filter(|_| info.bar && page.bar_scales[column] > 0.0) {
-            Some(size) => {
-                cell_of(value, info).prop("style", format!("--bar:{:.4}", size.abs() / page.bar_scales[column]))
-            }
+            Some(size) => linked_cell(value, info, link)
+                .prop("style", format!("--bar:{:.4}", size.abs() / page.bar_scales[column])),
             None if position == 0 && is_tree => branch_cell(row, value, info.unit),
             None if *value == Cell::Null && state.widths.with_untracked(|widths| widths.holds_numbers(column)) => {
                 cell(value, info.unit).class("null number")
             }
-            None => cell_of(value, info),
+            None => linked_cell(value, info, link),
         };
         view.attr("data-column", column.to_string()).into()
     });
@@ -58,6 +59,12 @@ fn row(state: State, page: &RowsPage, columns: &[ColumnInfo], place: u32, row: &
         .attr("aria-expanded", row.branch.map(|branch| aria(branch.open)))
         .children(cells.collect::<Vec<View>>())
         .into()
+}
+
+fn linked_cell(value: &Cell, info: &ColumnInfo, link: Option<&super::Link>) -> HtmlDiv {
+    let Some(link) = link else { return cell_of(value, info) };
+    let text = span().class("link").role("link").title(link.meaning).children(shortened(&value.shown(info.unit)));
+    cell_showing(value, info.unit, String::new()).children(text)
 }
 
 fn shortened(text: &str) -> String {

@@ -35,6 +35,11 @@ pub fn attach(scroller: HtmlDiv, state: State) -> HtmlDiv {
                 Some(branch) => state.set_open(place, branch.key, !branch.open),
                 None => state.select(place, event.shift_key()),
             }
+            if let Some(column) = closest(&event, ".link").and(number_in(&event, "data-column")) {
+                let (options, columns) = (state.options(), state.columns.get_clone());
+                let links = options.links.iter().filter(|link| link.column == columns[column as usize].name);
+                links.for_each(|link| (link.follow)(&row));
+            }
         })
         .on(events::dblclick, move |event: MouseEvent| {
             if let Some((place, row)) = row_under(state, &event).filter(|_| closest(&event, ".grid-toggle").is_none()) {

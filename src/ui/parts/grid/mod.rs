@@ -29,6 +29,13 @@ use crate::parts::menu::MenuItem;
 
 type RowCallback<T> = Option<Box<dyn Fn(&Row) -> T>>;
 
+/// A column whose cells lead somewhere.
+struct Link {
+    column: &'static str,
+    meaning: &'static str,
+    follow: Box<dyn Fn(&Row)>,
+}
+
 #[derive(Default)]
 pub struct Grid {
     name: &'static str,
@@ -41,6 +48,7 @@ pub struct Grid {
     on_select: RowCallback<()>,
     on_activate: RowCallback<()>,
     menu: RowCallback<Vec<MenuItem>>,
+    links: Vec<Link>,
 }
 
 impl Grid {
@@ -87,6 +95,12 @@ impl Grid {
     /// On a double click or Enter.
     pub fn on_activate(self, callback: impl Fn(&Row) + 'static) -> Self {
         Self { on_activate: Some(Box::new(callback)), ..self }
+    }
+
+    /// Makes a column's values links. Offer the same in [`Self::menu`], which the keyboard reaches.
+    pub fn link(mut self, column: &'static str, meaning: &'static str, follow: impl Fn(&Row) + 'static) -> Self {
+        self.links.push(Link { column, meaning, follow: Box::new(follow) });
+        self
     }
 
     /// The items that go above the grid's own in a row's context menu.

@@ -1,0 +1,139 @@
+//! What the tabs of the Scheduling page share.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::sched::{DescribeSchedule, ExplainWait, ScheduleInfo, Scope, WaitRef};
+use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::{RunId, ThreadId};
+
+use super::{COLD, THREADS, WAITS};
+use crate::app::{App, Reveal, use_app};
+use crate::dom::prelude::*;
+use crate::dom::spawn;
+use crate::engine::create_query;
+use crate::parts::controls::icon_button;
+use crate::parts::icons::Icon;
+
+#[derive(Clone, PartialEq)]
+pub struct Chosen {
+    pub id: ThreadId,
+    pub title: String,
+}
+
+#[derive(Clone, Copy)]
+pub struct Sched {
+    pub app: App,
+    pub run: ReadSignal<Option<RunId>>,
+    pub info: ReadSignal<Option<Rc<ScheduleInfo>>>,
+    pub tab: Signal<&'static str>,
+    /// The one thread that the cold flame graph and the waits are narrowed to.
+    pub thread: Signal<Option<Chosen>>,
+    /// The thread whose path is drawn.
+    pub followed: Signal<Option<ThreadId>>,
+    /// The wait that is explained.
+    pub wait: Signal<Option<WaitRef>>,
+    chosen_run: Signal<Option<RunId>>,
+}
+
+pub fn hosts(summary: &Summary) -> Vec<(Option<RunId>, String)> {
+    let runs = summary.runs.iter().filter(|run| run.has_schedule);
+    runs.map(|run| (Some(run.id), run.host.as_ref().map_or(run.name.clone(), |host| format!("{host} · {}", run.name))))
+        .collect()
+}
+
+/// The thread in a row's first cell.
+pub fn thread_in(row: &Row) -> Option<ThreadId> {
+    Some(ThreadId(row.cells.first()?.integer()? as u32))
+}
+
+impl Sched {
+    pub fn new() -> Self {
+        let (app, chosen_run) = (use_app(), create_signal(None));
+        let run = create_selector(move || {
+            let hosts = hosts(&app.summary.get_clone());
+            hosts.iter().find(|(run, _)| *run == chosen_run.get()).or(hosts.first())?.0
+        });
+        let description = create_query(move || run.get().map(DescribeSchedule));
+        let sched = Self {
+            app,
+            run,
+            info: create_selector(move || description.reply()),
+            tab: create_signal(COLD),
+            thread: create_signal(None),
+            followed: create_signal(None),
+            wait: create_signal(None),
+            chosen_run,
+        };
+        create_effect(on(app.finding, move || sched.show_finding()));
+        sched
+    }
+
+    fn show_finding(self) {
+        let Some(finding) = self.app.finding.get_clone().filter(|finding| finding.page == super::PAGE.name) else {
+            return;
+        };
+        self.choose_run(Some(finding.run));
+        match finding.thread.zip(finding.time) {
+            Some((thread, time)) => {
+                self.wait.set(Some(WaitRef::Ending { run: finding.run, thread, at: time.end }));
+                self.tab.set(WAITS);
+            }
+            None => {
+                self.followed.set(finding.thread);
+                self.tab.set(THREADS);
+            }
+        }
+    }
+
+    pub fn choose_run(self, run: Option<RunId>) {
+        batch(|| {
+            self.thread.set(None);
+            self.followed.set(None);
+            self.wait.set(None);
+            self.chosen_run.set(run);
+        });
+    }
+
+    pub fn scope(self) -> Option<Scope> {
+        Some(Scope { run: self.run.get()?, range: self.app.selection.with(|selection| selection.range) })
+    }
+
+    pub fn thread_id(self) -> Option<ThreadId> {
+        self.thread.with(|thread| Some(thread.as_ref()?.id))
+    }
+
+    /// The wait of a row's thread that ends at the time in `column`.
+    pub fn wait_in(self, row: &Row, column: usize) -> Option<WaitRef> {
+        Some(WaitRef::Ending {
+            run: self.run.get_untracked()?,
+            thread: thread_in(row)?,
+            at: row.cells[column].integer()?,
+        })
+    }
+
+    /// Shows a wait on the timeline.
+    pub fn reveal(self, wait: Option<WaitRef>) {
+        let Some(wait) = wait else { return };
+        spawn(async move {
+            match self.app.call(&ExplainWait(wait)).await {
+                Ok(Some(story)) => {
+                    self.app.reveal(story.wait.slice.map_or(Reveal::Time(story.wait.time.end), Reveal::Slice))
+                }
+                Ok(None) => {}
+                Err(failure) => self.app.notices.error(failure.message),
+            }
+        });
+    }
+
+    /// Says which thread a view is narrowed to, and offers the way back.
+    pub fn thread_chip(self) -> View {
+        View::from_dynamic(move || match self.thread.get_clone() {
+            Some(Chosen { title, .. }) => {
+                let clear = icon_button(Icon::CLOSE, "Show all threads", move || self.thread.set(None));
+                View::from(div().class("flame-focus").children((span().class("ellipsis").children(title), clear)))
+            }
+            None => View::new(),
+        })
+    }
+}

@@ -1,0 +1,68 @@
+//! CPU usage over time, above two trees of the selected range.
+
+use std::rc::Rc;
+
+use tracedrop_protocol::TimeRange;
+use tracedrop_protocol::curve::{Mark, Span};
+use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::sched::{GetUsagePlot, Grouping, Scope, Stacking, UsageTree};
+
+use super::THREADS;
+use super::state::{Sched, thread_in};
+use crate::dom::prelude::*;
+use crate::dom::root_element;
+use crate::engine::create_query;
+use crate::parts::chart::{Brush, Chart, ChartAxis};
+use crate::parts::controls::picker;
+use crate::parts::grid::Grid;
+use crate::parts::pane::{Side, pane};
+
+const PIXELS_PER_BIN: u32 = 8;
+
+pub fn view(sched: Sched) -> View {
+    let (chart, picked) = (Chart::new(ChartAxis::default()), create_signal(None));
+    let stacking = create_selector(move || {
+        let has_processes = sched.info.get_clone().is_some_and(|info| info.has_processes);
+        picked.get().unwrap_or(if has_processes { Stacking::Process } else { Stacking::Thread })
+    });
+    let to_span = |range: TimeRange| Span::new(range.start as f64, range.end as f64);
+    let range = |span: Span| TimeRange::new(span.low.round() as i64, span.high.round() as i64);
+    let selected = create_selector(move || sched.scope()?.range.map(to_span));
+    let select = Rc::new(move |span| sched.app.select_range(Some(range(span)).filter(|range| range.duration() > 0)));
+    chart.brush.set(Some(Brush { selected, select }));
+    create_effect(on(sched.run, move || chart.axis.reset(None)));
+    let plot = create_query(move || {
+        let scope = Scope { run: sched.run.get()?, range: chart.axis.zoom().map(range) };
+        Some(GetUsagePlot { scope, stacking: stacking.get(), buckets: chart.buckets()? / PIXELS_PER_BIN })
+    });
+    let stackings = [(Stacking::Process, "By process"), (Stacking::Thread, "By thread"), (Stacking::Cpu, "By CPU")];
+    let stackings = stackings.map(|(stacking, name)| (stacking, name.to_owned())).into();
+    let bar = div().class("toolbar sched-heading").children((
+        strong().children("Share of all CPUs"),
+        span().class("muted ellipsis spacer").children("Drag to select a range, with Shift to zoom"),
+        picker("Stack by", stackings, move || stacking.get(), move |stacking| picked.set(Some(stacking))),
+    ));
+    let picture = chart.view("CPU usage", move || Some((plot.reply()?, Mark::Columns)));
+    let height = create_signal((f64::from(root_element().client_height()) * 0.36).round());
+    let trees = [("Usage by process", Grouping::ByProcess), ("Usage by CPU", Grouping::ByCpu)];
+    let trees =
+        trees.map(|(name, grouping)| usage_grid(sched, name, move || Some(UsageTree(sched.scope()?, grouping))));
+    (
+        pane(Side::Top, "the chart", height, (bar, picture, plot.status())),
+        div().class("fill sched-split sched-trees").children(Vec::from(trees)),
+    )
+        .into()
+}
+
+pub fn usage_grid(sched: Sched, name: &'static str, request: impl FnMut() -> Option<UsageTree> + 'static) -> View {
+    let follow = move |row: &Row| {
+        if let Some(thread) = thread_in(row) {
+            sched.followed.set(Some(thread));
+            sched.tab.set(THREADS);
+        }
+    };
+    div()
+        .class("fill")
+        .children(Grid::new(name).when_empty("Nothing ran in this range").on_activate(follow).view(request))
+        .into()
+}

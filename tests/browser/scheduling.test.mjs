@@ -1,0 +1,71 @@
+// The Scheduling page, on the example and on an ftrace text. Expected figures are those of tests/fixtures/sched/*expected.json.gz.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { fixture, openPage, root } from "./harness.mjs";
+
+const EXAMPLE = join(root, "www/examples/busy-server/perf-sched.txt.zst");
+
+async function openScheduling(t, ...files) {
+  const app = await openPage(t);
+  await app.open(...files);
+  const tab = (name) => app.page.getByRole("tab", { name, exact: true });
+  const threadRow = (name) => app.page.getByRole("grid", { name: "Threads", exact: true }).getByRole("row").filter({ hasText: name });
+  return { app, page: app.page, tab, threadRow };
+}
+
+test("the thread table leads to the cold stack, the links and the timeline", async (t) => {
+  const { app, page, tab, threadRow } = await openScheduling(t, EXAMPLE);
+  assert.equal(await tab("Cold flame graph").getAttribute("aria-selected"), "true");
+  await tab("Threads").click();
+  const row = threadRow("worker 0");
+  await row.waitFor();
+  const cells = (await app.gridRows("Threads")).find((cells) => cells[1] === "worker 0");
+  assert.deepEqual(cells.slice(0, 5), ["188", "worker 0", "175 ms", "1.42 s", "210 ms"]);
+  assert.deepEqual(cells.slice(8), ["97", "35", "13", "normal"]);
+
+  await row.getByRole("link", { name: "188" }).click();
+  const link = await page.getByRole("img", { name: /^NUMA link/ }).getAttribute("aria-label");
+  assert.equal(link.split("→").length - 1, 13);
+
+  await row.getByRole("link", { name: "1.42 s" }).click();
+  await page.getByRole("searchbox", { name: "Search frames" }).fill("__schedule");
+  await page.getByText(/^100(\.0)?% matched \(1\.42 s\)/).waitFor();
+
+  await tab("Threads").click();
+  await row.getByRole("link", { name: "28.8 ms" }).click();
+  await tab("Wait").click();
+  assert.equal(await tab("Timeline").getAttribute("aria-selected"), "true");
+  await page.getByRole("region", { name: "The wait" }).getByText("worker 0 (188)").waitFor();
+  assert.match(await page.getByRole("region", { name: "The wait" }).innerText(), /Delay\s+28\.8 ms/);
+});
+
+test("the usage trees follow the brush while it is dragged", async (t) => {
+  const { app, page, tab } = await openScheduling(t, EXAMPLE);
+  await tab("CPU usage").click();
+  const firstCpu = page.getByRole("treegrid", { name: "Usage by CPU" }).getByRole("row").filter({ hasText: "CPU 0" });
+  await firstCpu.getByText("1.01 s").waitFor();
+  const box = await page.getByLabel("CPU usage", { exact: true }).and(page.locator("canvas")).boundingBox();
+  await page.mouse.move(box.x + 300, box.y + 60);
+  await page.mouse.down();
+  await page.mouse.move(box.x + 500, box.y + 60, { steps: 4 });
+  await app.settled();
+  await firstCpu.getByText(/ ms$/).waitFor();
+  await page.mouse.up();
+});
+
+test("a typed NUMA map is checked, and fills in the nodes of its host", async (t) => {
+  const { app, page, tab } = await openScheduling(t, EXAMPLE, fixture("sched/ftrace-tgid.txt.gz"));
+  await page.getByRole("combobox", { name: "Host" }).selectOption({ label: "ftrace-tgid.txt.gz" });
+  await tab("System").click();
+  const map = page.getByRole("textbox", { name: "NUMA map" });
+  await map.fill("0:0-2 1:2-3");
+  await map.press("Enter");
+  await page.getByText("CPU 2 is listed twice").waitFor();
+  await map.fill("0;1-3");
+  await map.press("Enter");
+  await page.getByText("CPUs 1-3").waitFor();
+  await tab("CPUs").click();
+  await page.getByText("Run queue of CPU 0").waitFor();
+  assert.deepEqual((await app.gridRows("CPUs")).map((cells) => cells[1]), ["0", "1", "1", "1"]);
+});
