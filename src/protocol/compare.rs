@@ -36,19 +36,20 @@ pub enum Topic {
     Functions,
     Requests,
     Links,
+    Threads,
     Slices,
 }
 
 impl Topic {
-    pub const ALL: [Self; 4] = [Self::Functions, Self::Requests, Self::Links, Self::Slices];
+    pub const ALL: [Self; 5] = [Self::Functions, Self::Requests, Self::Links, Self::Threads, Self::Slices];
 
     pub fn name(self) -> &'static str {
-        ["Functions", "Requests", "Links", "Slices"][self as usize]
+        ["Functions", "Requests", "Links", "Threads", "Slices"][self as usize]
     }
 
     /// The heading of the rows' names.
     pub fn row_name(self) -> &'static str {
-        ["Function", "Latency", "Link", "Name"][self as usize]
+        ["Function", "Latency", "Link", "Thread", "Name"][self as usize]
     }
 
     pub fn has_call_tree(self) -> bool {
@@ -57,7 +58,7 @@ impl Topic {
 
     /// What has the durations behind a row, if anything has.
     pub fn timed(self) -> Option<&'static str> {
-        [None, Some("Latencies"), None, Some("Durations")][self as usize]
+        [None, Some("Latencies"), None, Some("Scheduling delays"), Some("Durations")][self as usize]
     }
 }
 
@@ -108,7 +109,7 @@ impl Change {
 
     /// A word for what the numbers do not say.
     pub fn remark(self) -> Option<&'static str> {
-        match (self.before.unwrap_or(0.0), self.after.unwrap_or(0.0)) {
+        match (self.before?, self.after?) {
             _ if self.is_noise => Some("noise"),
             (0.0, 0.0) => None,
             (0.0, _) => Some("new"),

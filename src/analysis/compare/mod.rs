@@ -6,6 +6,7 @@ mod requests;
 mod sheet;
 mod slices;
 mod table;
+mod threads;
 mod totals;
 mod tree;
 
@@ -52,6 +53,7 @@ impl Part {
             Topic::Functions => !run.sampled.is_empty(),
             Topic::Requests => serving::is_capture(run),
             Topic::Links => self.trace.meshes.get(&run.id).is_some_and(|mesh| mesh.has_network()),
+            Topic::Threads => run.schedule.is_some(),
             Topic::Slices => {
                 run.tracks.iter().any(|track| track.provenance == Provenance::Recorded && track.slice_rows() > 0)
             }
@@ -103,6 +105,7 @@ impl Pair {
                 Some(Topic::Requests) => "a server's requests",
                 Some(Topic::Links) => "mesh traffic",
                 Some(Topic::Slices) => "slices",
+                Some(Topic::Threads) => "scheduler events",
                 None => "neither samples nor slices",
             });
             Failure::new(format!(
@@ -118,6 +121,7 @@ impl Pair {
             Some(Topic::Requests) => Ok(requests::sheet(&self.parts, pace).await),
             Some(Topic::Links) => links::sheet(&self.parts),
             Some(Topic::Slices) => Ok(slices::sheet(&self.parts, pace).await),
+            Some(Topic::Threads) => Ok(threads::sheet(&self.parts)),
             None => Ok(Sheet::new(Vec::new())),
         }
     }
@@ -149,6 +153,7 @@ impl Pair {
             *durations = match self.topic? {
                 Topic::Requests => requests::latencies(part, &name, pace).await,
                 Topic::Slices => slices::durations(&table.sheet.areas[side], &name),
+                Topic::Threads => threads::delays(part, &name),
                 Topic::Functions | Topic::Links => Vec::new(),
             };
         }

@@ -16,7 +16,7 @@ pub use findings::findings;
 pub use info::describe;
 pub use listing::{Audience, Listing};
 pub use story::explain;
-pub use threads::{links, thread_columns, thread_table};
+pub use threads::{ThreadStats, links, thread_columns, thread_table};
 pub use usage::{Usage, usage, usage_plot, usage_tree};
 pub use waits::{wait_histogram, wait_table, wake_table};
 

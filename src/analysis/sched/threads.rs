@@ -54,7 +54,7 @@ pub struct ThreadStats {
 }
 
 impl ThreadStats {
-    pub(super) fn new(subject: &Subject, thread: &ThreadSchedule) -> Self {
+    pub(crate) fn new(subject: &Subject, thread: &ThreadSchedule) -> Self {
         let range = subject.range;
         let (mut off_cpu, mut delay, mut switch_ins) = (Lengths::default(), Lengths::default(), 0);
         for wait in thread.waits_in(range) {

@@ -109,6 +109,23 @@ fn link_loads_add_up_to_the_hops_of_each_side() {
 }
 
 #[test]
+fn threads_of_one_name_add_up() {
+    let path = |name| fixtures().join("sched").join(name);
+    let threads =
+        Session::of_pair(&path("pipe.perf.data.gz"), &path("stock.perf-script.txt.gz")).changes(Topic::Threads);
+    let oracles = ["pipe.expected.json.gz", "stock.expected.json.gz"];
+    let oracles = oracles.map(|name| serde_json::from_slice::<Value>(&read(&path(name))).unwrap());
+    assert!(threads.len() > 10);
+    for (name, changes) in &threads {
+        let runs = oracles.each_ref().map(|oracle| {
+            let own = oracle["threads"].as_array().unwrap().iter().filter(|thread| thread["comm"] == **name);
+            Some(own.map(|thread| thread["scheduling_times"].as_f64().unwrap()).sum::<f64>())
+        });
+        assert_eq!([changes[4].before, changes[4].after], runs, "{name}");
+    }
+}
+
+#[test]
 fn pytorch_traces_give_the_plain_sums_of_each_name() {
     let Some(corpus) = corpus() else { return };
     let paths = ["control", "test"].map(|side| corpus.join(format!("public/chrome-json/pytorch-diff-{side}.json.gz")));
