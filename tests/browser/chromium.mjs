@@ -6,12 +6,19 @@ import { chromium } from "playwright-core";
 const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const MAC_APPS = ["Chromium", "Google Chrome"].map((name) => `/Applications/${name}.app/Contents/MacOS/${name}`);
 
-/** The browser's path: `$CHROMIUM`, or the first that is installed. */
-export function findChromium() {
+/**
+ * The first of `names` that is on PATH, or else the first of `paths` that exists.
+ * @param {string[]} names
+ * @param {string[]} paths
+ */
+export function findProgram(names, paths) {
   const folders = (process.env.PATH ?? "").split(delimiter);
-  const onPath = NAMES.flatMap((name) => folders.map((folder) => join(folder, name)));
-  return process.env.CHROMIUM || [...onPath, ...MAC_APPS].find(existsSync);
+  const onPath = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  return [...onPath, ...paths].find(existsSync);
 }
+
+/** The browser's path: `$CHROMIUM`, or the first that is installed. */
+export const findChromium = () => process.env.CHROMIUM || findProgram(NAMES, MAC_APPS);
 
 export function launchChromium() {
   const executablePath = findChromium();
