@@ -13,7 +13,7 @@ const LARGEST_ALIGNMENT: u64 = 1 << 20;
 
 /// The error says what was expected, and on which line.
 pub fn parse(text: &str) -> Result<Schema, String> {
-    let mut parser = Parser { rest: text, named: FxHashMap::default(), definitions: 0, depth: 0 };
+    let mut parser = Parser { rest: text, named: FxHashMap::default(), depth: 0, named_depth: 0, deepest: 0 };
     let mut schema = Schema::default();
     while !parser.peek().is_empty() {
         if let Err(expected) = parser.top_level(&mut schema) {
@@ -30,8 +30,11 @@ struct Parser<'a> {
     rest: &'a str,
     /// Aliases, and named structs, variants and enums under `struct NAME` and so on.
     named: FxHashMap<String, Rc<Type>>,
-    definitions: usize,
     depth: usize,
+    /// Summed over the named types. It bounds how deep a chain of them can be, and so the recursion over one.
+    named_depth: usize,
+    /// Since the last type was named.
+    deepest: usize,
 }
 
 fn is_word(token: &str) -> bool {
@@ -104,12 +107,13 @@ impl<'a> Parser<'a> {
     }
 
     fn define(&mut self, name: String, layout: Rc<Type>) -> Parsed<()> {
-        self.definitions += 1;
+        self.named_depth += std::mem::take(&mut self.deepest).max(1);
         self.named.insert(name, layout);
-        if self.definitions > MOST_TYPES { Err("an end to its type names") } else { Ok(()) }
+        if self.named_depth > MOST_TYPES { Err("an end to its type names") } else { Ok(()) }
     }
 
     fn top_level(&mut self, schema: &mut Schema) -> Parsed<()> {
+        self.deepest = 0;
         match self.peek() {
             kind @ ("trace" | "env" | "clock" | "stream" | "event" | "callsite") => {
                 self.next();
@@ -158,6 +162,7 @@ impl<'a> Parser<'a> {
 
     fn layout(&mut self) -> Parsed<Rc<Type>> {
         self.depth += 1;
+        self.deepest = self.deepest.max(self.depth);
         if self.depth > DEEPEST_NESTING {
             return Err("an end to its nesting");
         }
@@ -283,6 +288,7 @@ impl<'a> Parser<'a> {
                 number(length).map_or_else(|| Length::Field(field_name(length)), |count| Length::Fixed(count as u64)),
             );
             self.expect("]")?;
+            self.deepest += 1;
         }
         Ok((name, lengths.into_iter().rfold(item, |item, length| Rc::new(Type::Array { item, length }))))
     }

@@ -15,6 +15,9 @@ const END: u64 = 2;
 const INSTANT: u64 = 3;
 const COUNTER: u64 = 4;
 
+/// Each further category interns the whole list again.
+const LONGEST_CATEGORIES: usize = 1 << 10;
+
 /// Lists that one event fills and the next reuses.
 #[derive(Default)]
 pub struct Scratch {
@@ -48,6 +51,9 @@ impl Importer<'_> {
                     for category in
                         ids.filter_map(|id| sequence.text(interned::CATEGORY, Wire::Varint(id))).chain(inline)
                     {
+                        if label.category.is_some_and(|earlier| strings[earlier].len() > LONGEST_CATEGORIES) {
+                            break;
+                        }
                         let joined =
                             label.category.map(|earlier| format!("{},{}", &strings[earlier], &strings[category]));
                         label.category = Some(joined.map_or(category, |joined| strings.intern(&joined)));

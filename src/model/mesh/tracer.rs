@@ -7,7 +7,10 @@ use tracedrop_protocol::mesh::TRACER_TYPES;
 use super::{Count, Hop};
 
 /// Long hops in short frames give counts without bound; this many take about 400 MB.
-const MOST_COUNTS: usize = 16 << 20;
+const MOST_COUNTS: u64 = 16 << 20;
+/// A few hops get less room, so that one damaged time cannot fill it all.
+const LEAST_ROOM: u64 = 1 << 18;
+const ROOM_PER_HOP: u64 = 1 << 10;
 
 /// The tracer subtracts `frame` from `time` until it is negative. That is division, except that the rounding of all
 /// those steps can put a time on a boundary one frame early.
@@ -45,10 +48,11 @@ pub fn count_of(hop: &Hop, frame: u32) -> Count {
 pub fn count<'a>(hops: impl Iterator<Item = &'a Hop>, frame: f64) -> Option<Vec<Count>> {
     let (mut counts, mut of_link) = (Vec::new(), Vec::new());
     let mut hops = hops.peekable();
+    let mut room = LEAST_ROOM;
     while let Some(hop) = hops.next() {
+        room = (room + ROOM_PER_HOP).min(MOST_COUNTS);
         let (first, last) = frames_of(hop, frame).into_inner();
-        if last >= u64::from(u32::MAX - 1)
-            || (counts.len() + of_link.len()) as u64 + last.saturating_sub(first) > MOST_COUNTS as u64
+        if last >= u64::from(u32::MAX - 1) || (counts.len() + of_link.len()) as u64 + last.saturating_sub(first) > room
         {
             return None;
         }

@@ -1,0 +1,25 @@
+//! Opens each input as a dropped file. A file's content decides its format, so the seeds decide which parser is fuzzed.
+
+#![no_main]
+
+#[path = "../src/engine/tests/damage/exercise.rs"]
+mod exercise;
+
+use std::env;
+
+use tracedrop_engine::native::files_at;
+use tracedrop_model::Bytes;
+
+/// SQL takes longer than a small import, so most inputs go without.
+const INPUTS_PER_SCAN: usize = 16;
+
+libfuzzer_sys::fuzz_target!(|content: &[u8]| {
+    // Some files are read only with others: a CTF stream with its metadata, a binary with its recording.
+    let beside = env::var_os("BESIDE").map(|path| files_at(path.as_ref()).expect("BESIDE names a file or a folder"));
+    let mut files = beside.unwrap_or_default();
+    files.push((env::var("NAME").unwrap_or("input".into()), Bytes::new(content.to_vec())));
+    let (engine, opened) = exercise::open(files);
+    if opened.error.is_none() && content.len().is_multiple_of(INPUTS_PER_SCAN) {
+        exercise::scan_tables(&engine);
+    }
+});

@@ -1,0 +1,98 @@
+//! The files to damage: a small one of every format, and the corpus if there is one.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+use tracedrop_engine::native::files_at;
+
+pub type Files = Vec<(String, Vec<u8>)>;
+
+/// Under tests/fixtures, each with the files that it needs beside it. `.gz` is taken off unless the name ends in `!`.
+const FIXTURES: &[&[&str]] = &[
+    &["small/chrome.json"],
+    &["small/trace.pftrace"],
+    &["small/profile.pb"],
+    &["small/speedscope.json"],
+    &["small/firefox.json"],
+    &["small/gecko.json"],
+    &["small/latency.csv"],
+    &["small/ftrace.txt"],
+    &["small/systrace.html"],
+    &["small/lscpu.txt", "small/ftrace.txt"],
+    &["small/trace.dat.gz"],
+    &["small/trace.dat.gz!"],
+    &["small/ctf/metadata", "small/ctf/channel0_2"],
+    &["small/ctf/channel0_2", "small/ctf/metadata"],
+    &["small/akita.json"],
+    &["small/akita.sqlite3"],
+    &["mesh/window/tasks.csv"],
+    &["mesh/idle-gap/meshmetrics.tar.gz"],
+    &["deflated.zip"],
+    &["quirks/fractional-weights.folded"],
+    &["quirks/negative-deltas.cpuprofile"],
+    &["quirks/perf-task-name-spaces.txt"],
+    &["sqlite/shop.db-wal", "sqlite/shop.db"],
+    &["mindie-tiny/chrome_tracing.json.gz"],
+    &["mindie-tiny/profiler.db.gz"],
+    &["mindie-tiny/raw/ms_service_node-d-7100.db.gz"],
+    &["mindie-tiny/request.csv"],
+    &["hotspots/slow.perf.data.gz"],
+    &["hotspots/zstd.perf.data"],
+    &["hotspots/dwarf.perf.data.gz", "hotspots/bin/render-slow"],
+    &["hotspots/slow.perf-script-full.txt.gz"],
+    &["hotspots/bin/render-slow", "hotspots/zstd.perf.data"],
+    &["hotspots/kallsyms.gz", "hotspots/zstd.perf.data"],
+    &["small/perf-7.map", "quirks/perf-no-callchain.txt"],
+    &["../../www/examples/mesh-gpu/fir-4x4.csv.zst"],
+];
+
+/// Longer files are cut to this before they are damaged.
+const LONGEST: usize = 256 << 10;
+
+pub struct Sample {
+    pub name: String,
+    pub content: Vec<u8>,
+    pub beside: Files,
+}
+
+impl Sample {
+    fn new((name, mut content): (String, Vec<u8>), beside: Files) -> Self {
+        content.truncate(if name.ends_with(".zst") { LONGEST / 32 } else { LONGEST });
+        Self { name, content, beside }
+    }
+
+    /// With `content` in place of its own.
+    pub fn files(&self, content: Vec<u8>) -> Files {
+        self.beside.iter().cloned().chain([(self.name.clone(), content)]).collect()
+    }
+}
+
+fn unpacked(name: &str, bytes: Vec<u8>) -> (String, Vec<u8>) {
+    let Some(name) = name.strip_suffix(".gz") else { return (name.into(), bytes) };
+    let mut plain = Vec::new();
+    io::copy(&mut flate2::read::MultiGzDecoder::new(&bytes[..]), &mut plain).unwrap();
+    (name.into(), plain)
+}
+
+pub fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+pub fn fixture(name: &str) -> (String, Vec<u8>) {
+    let path = root().join("tests/fixtures").join(name.trim_end_matches('!'));
+    unpacked(name, fs::read(path).unwrap_or_else(|error| panic!("{name}: {error}")))
+}
+
+pub fn fixtures() -> impl Iterator<Item = Sample> {
+    FIXTURES.iter().map(|names| Sample::new(fixture(names[0]), names[1..].iter().copied().map(fixture).collect()))
+}
+
+pub fn corpus() -> impl Iterator<Item = Sample> {
+    let files = env::var_os("TRACEDROP_CORPUS").into_iter().flat_map(|path| files_at(path.as_ref()).unwrap());
+    let is_input = |name: &str| !["expected", "oracle/", ".md", "meshmetrics/"].iter().any(|part| name.contains(part));
+    files.filter(move |(name, _)| is_input(name)).map(|(name, stored)| {
+        let mut bytes = Vec::new();
+        io::copy(&mut stored.reader(), &mut bytes).unwrap();
+        Sample::new(unpacked(&name, bytes), Vec::new())
+    })
+}
