@@ -28,7 +28,9 @@ fn recognises(head: &[u8]) -> bool {
     let stacks: Vec<_> = lines.iter().filter_map(|line| Some(split_weight(line)?.0)).collect();
     let has_calls = stacks.iter().filter(|stack| stack.windows(2).any(|pair| pair[0] == b';' && pair[1] != b' '));
     let is_flat = stacks.len() == lines.len()
-        && stacks.iter().all(|stack| !stack.contains(&b' ') && stack.iter().any(u8::is_ascii_alphabetic));
+        && stacks
+            .iter()
+            .all(|stack| !stack.iter().any(u8::is_ascii_whitespace) && stack.iter().any(u8::is_ascii_alphabetic));
     !stacks.is_empty()
         && !head.contains(&0)
         && !matches!(lines[0], [b'{', b'"' | b' ', ..] | [b'[', b'{', ..])

@@ -4,6 +4,7 @@ use tracedrop_json::Value;
 use tracedrop_json::scan::{self, Stop};
 use tracedrop_model::{ProblemKind, Problems};
 
+use crate::json_start::json_in;
 use crate::window::Window;
 
 const LONGEST_ITEM: usize = 16 << 20;
@@ -15,7 +16,7 @@ const MALFORMED_ITEM: ProblemKind = ProblemKind {
 
 /// As much of the first item as `head` holds, if it is an object in an array.
 pub fn first_object(head: &[u8]) -> Option<Value<'_>> {
-    let inside = head.trim_ascii_start().strip_prefix(b"[")?.trim_ascii_start();
+    let inside = json_in(head).strip_prefix(b"[")?.trim_ascii_start();
     inside.starts_with(b"{").then(|| Value::new(inside))
 }
 

@@ -12,7 +12,7 @@ use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
 use crate::registry::{FORMATS, Reader};
 use crate::{ascend, serving, sqlite};
-use crate::{attachments, encodings};
+use crate::{attachments, encodings, foreign};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
@@ -37,6 +37,7 @@ async fn import_inputs(trace: &mut Trace, inputs: Vec<Input>, pace: &Pace) -> Ve
     loader.discover(inputs).await;
     loader.read_all().await;
     attachments::apply(&mut loader, first_new).await;
+    foreign::name_folders(&mut loader.trace.sources[first_new..]);
     sqlite::place_tables(loader.trace);
     loader.trace.line_up();
     loader.saved_baseline
@@ -119,7 +120,9 @@ impl<'a> Loader<'a> {
                 let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
                 (self.trace.saved_view, self.saved_baseline) = (Some(page.view.into()), page.baseline);
                 return Ok(Some(page.members));
-            } else if let Some(advice) = container::unsupported(&head) {
+            } else if let Some(advice) =
+                container::unsupported(&head).or_else(|| foreign::advice(input.file_name(), &head))
+            {
                 return Err(Error::Unreadable(advice));
             } else {
                 let head = head.strip_prefix(UTF8_MARK).unwrap_or(&head);

@@ -30,8 +30,12 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
 
 /// Nodes and CPUs, from either layout.
 fn node_lists(text: &str) -> Vec<(u32, &str)> {
+    let text = text.trim_start_matches('\u{feff}');
     let listed: Vec<_> = text.lines().filter_map(node_line).collect();
-    if listed.is_empty() { node_column(text).unwrap_or_default() } else { listed }
+    // A manual that quotes the output must not decide the nodes.
+    let labelled = text.lines().filter(|line| line.contains([':', '：'])).count();
+    let is_listing = 2 * labelled >= text.lines().filter(|line| !line.trim().is_empty()).count();
+    if listed.is_empty() || !is_listing { node_column(text).unwrap_or_default() } else { listed }
 }
 
 /// `NUMA node0 CPU(s): 0-3` in any language, or `node 0 cpus: 0 1 2 3`.

@@ -12,6 +12,7 @@ use tracedrop_protocol::table::Unit;
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::job::Job;
+use crate::json_start::{json_in, whole_object};
 use crate::registry::{Format, Reader};
 use crate::stack_paths::StackPaths;
 
@@ -29,7 +30,7 @@ const BAD_ENTRY: ProblemKind = ProblemKind {
 /// `$schema` may come last, so the shape counts too.
 fn recognises(head: &[u8]) -> bool {
     let has = |text: &str| memmem::find(head, text.as_bytes()).is_some();
-    head.trim_ascii_start().starts_with(b"{")
+    json_in(head).starts_with(b"{")
         && !has("\"traceEvents\"")
         && (has("speedscope.app/file-format-schema")
             || has("\"shared\"") && has("\"frames\"") && !has("\"meta\"")
@@ -50,7 +51,7 @@ fn unit_of(name: &str) -> (Unit, u32) {
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let text = input.whole(job, &mut builder.problems).await?;
-    let file = Object::parse(&text);
+    let file = whole_object(&text, &mut builder.problems);
     let (Some(frames), Some(profiles)) = (file.value("shared").get("frames"), file.get("profiles")) else {
         return Err(Error::Unreadable(
             "it is a speedscope file that lacks its frames or profiles, or is cut off".into(),

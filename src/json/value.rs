@@ -68,12 +68,12 @@ impl<'a> Value<'a> {
         (self.real()? == whole as f64).then_some(whole)
     }
 
-    /// A place in a list: plain digits.
+    /// A place in a list.
     #[inline]
     pub fn index(self) -> Option<usize> {
         let append =
             |index: usize, digit: &u8| index.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)? as usize);
-        self.0.iter().try_fold(0, append).filter(|_| !self.0.is_empty())
+        self.0.iter().try_fold(0, append).filter(|_| !self.0.is_empty()).or_else(|| self.integer()?.try_into().ok())
     }
 
     /// An array's items as [`Self::index`] reads them, faster than through [`Self::items`].
@@ -172,6 +172,10 @@ impl<'a> Object<'a> {
             .rfind(|(known, _)| *known == key.as_bytes())
             .map(|&(_, value)| value)
             .filter(|value| value.is_present())
+    }
+
+    pub fn last(&self) -> Option<Value<'a>> {
+        self.0.last().map(|&(_, value)| value)
     }
 
     pub fn value(&self, key: &str) -> Value<'a> {

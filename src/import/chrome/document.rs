@@ -9,12 +9,12 @@ use tracedrop_model::build::RunBuilder;
 
 use super::event::Event;
 use super::header::{self, KEYS_AFTER_EVENTS};
-use super::opens_document;
 use super::phases::Importer;
 use super::problems::{CUT_OFF, MALFORMED_EVENT, STRAY_TEXT};
 use crate::error::{Error, Result};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
+use crate::json_start::opens_document;
 use crate::v8::Profile;
 use crate::window::Window;
 
@@ -128,7 +128,7 @@ impl Document<'_> {
     }
 
     async fn read_member(&mut self) -> Place {
-        let Some(first) = self.next_item().await else { return Place::End };
+        let Some(first) = self.next_item().await else { return self.end_within_object() };
         if first == b'}' {
             self.window.consume(1);
             return Place::Outside;
@@ -174,6 +174,14 @@ impl Document<'_> {
             }
             Err(stop) => self.recover(stop, STRAY_TEXT).await,
         }
+    }
+
+    /// A trace may end after its events. A profile's parts need each other.
+    fn end_within_object(&mut self) -> Place {
+        if self.is_profile {
+            self.importer.builder.problems.add(CUT_OFF, self.window.offset());
+        }
+        Place::End
     }
 
     /// The items of `samples`, or of another list of a profile, one at a time.

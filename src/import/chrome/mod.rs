@@ -14,10 +14,10 @@ mod samples;
 mod stack_frames;
 
 use memchr::memmem;
-use tracedrop_json::scan;
 
 pub use self::event::{Event, Id, Text, Time};
 pub use self::phases::Importer;
+use crate::json_start::json_in;
 use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
@@ -31,26 +31,13 @@ pub const CPU_PROFILE: Format = Format { name: "cpuprofile", recognises: is_cpu_
 
 fn is_cpu_profile(head: &[u8]) -> bool {
     let has = |key: &str| memmem::find(head, format!("\"{key}\"").as_bytes()).is_some();
-    head.trim_ascii_start().starts_with(b"{")
+    json_in(head).starts_with(b"{")
         && (has("functionName") && (has("nodes") || has("head")) || has("timeDeltas"))
         && !(has("ph") || has("traceEvents"))
 }
 
-/// How many lines of a tool's chatter may come before the JSON.
-const MOST_LINES_ABOVE: usize = 50;
-
 fn recognises(head: &[u8]) -> bool {
-    let names_events = || [&b"\"traceEvents\""[..], b"\"ph\""].iter().any(|key| memmem::find(head, key).is_some());
-    let mut later_lines = memchr::memchr_iter(b'\n', head).take(MOST_LINES_ABOVE).map(|newline| &head[newline + 1..]);
-    opens_document(head.trim_ascii_start()) == Ok(true)
-        || later_lines.any(|line| opens_document(line) == Ok(true)) && names_events()
-}
-
-/// Tells `[{` and `{"` from chatter such as `[INFO]`.
-fn opens_document(bytes: &[u8]) -> scan::Scan<bool> {
-    Ok(match scan::byte_at(bytes, 0)? {
-        b'[' => matches!(scan::item(bytes, 1)?.0, b'{' | b']'),
-        b'{' => scan::item(bytes, 1)?.0 == b'"',
-        _ => false,
-    })
+    let json = json_in(head);
+    let names_events = || [&b"\"traceEvents\""[..], b"\"ph\""].iter().any(|key| memmem::find(json, key).is_some());
+    !json.is_empty() && (json.len() == head.trim_ascii_start().len() || names_events())
 }

@@ -44,7 +44,10 @@ impl Dialect {
         let ((start, header), body) = rows[first..].split_first()?;
         let even = body.iter().filter(|(_, row)| row.len() == width);
         let with_numbers = even.clone().filter(|(_, row)| row.iter().any(is_number)).count();
-        let is_table = (2..=MOST_COLUMNS).contains(&width)
+        // A C header's `#define` lines are lined up with tabs.
+        let defines = even.clone().filter(|(_, row)| row[0].starts_with(b"#define")).count();
+        let is_table = defines == 0
+            && (2..=MOST_COLUMNS).contains(&width)
             && even.count() * 10 >= body.len() * 8
             && with_numbers * 2 >= body.len();
         let has_header = header.iter().filter(|cell| is_number(cell)).count() * 2 < width;

@@ -17,6 +17,7 @@ use self::table::Table;
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::job::Job;
+use crate::json_start::{json_in, whole_object};
 use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
@@ -36,7 +37,7 @@ fn recognises(head: &[u8]) -> bool {
     let has = |text: &str| memmem::find(head, text.as_bytes()).is_some();
     let own_keys =
         ["\"preprocessedProfileVersion\"", "\"stackTable\"", "\"frameTable\"", "\"breakpadId\"", "\"stackwalk\""];
-    head.trim_ascii_start().starts_with(b"{") && !has("\"traceEvents\"") && own_keys.into_iter().any(has)
+    json_in(head).starts_with(b"{") && !has("\"traceEvents\"") && own_keys.into_iter().any(has)
 }
 
 /// Half the limit, so that a subprocess's start can be added.
@@ -56,7 +57,7 @@ fn times(table: &Table) -> Vec<Option<i64>> {
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let text = input.whole(job, &mut builder.problems).await?;
-    let profile = Object::parse(&text);
+    let profile = whole_object(&text, &mut builder.problems);
     let (Some(meta), Some(_)) = (profile.get("meta"), profile.get("threads")) else {
         return Err(Error::Unreadable("it is a Firefox profile that lacks its threads, or is cut off".into()));
     };

@@ -35,8 +35,10 @@ const EVENTS_IN_JSON: ProblemKind = ProblemKind {
     message: "The page also holds Chrome trace events, which are not shown. Record with systrace's --json to get both.",
 };
 
-/// A text is ftrace if this many of its lines hold no more than a tool's chatter.
-const MOST_LINES_ABOVE: usize = 1100;
+/// `trace-cmd report` may start with a line for each CPU.
+const LINES_TRIED: usize = 1100;
+/// Of a tool's chatter.
+const MOST_LINES_ABOVE: usize = 20;
 
 fn is_page(head: &[u8]) -> bool {
     let start = head.trim_ascii_start();
@@ -49,10 +51,20 @@ fn is_text(head: &[u8]) -> bool {
     // perf script writes an exiting thread as `:-1    -1`.
     let is_event =
         |text| line::parse(text, 0).is_some_and(|line| !line.name.ends_with(b" ") && !line.name.contains(&b'"'));
-    let mut lines = lines::split(head, 0).take(MOST_LINES_ABOVE).map(|line| line.text);
-    !head.trim_ascii_start().starts_with(b"{")
-        && !head.contains(&0)
-        && lines.any(|text| text.starts_with(b"# tracer: ") || is_event(text))
+    let lines = || lines::split(head, 0).take(LINES_TRIED).map(|line| line.text);
+    let has_header = lines().take(MOST_LINES_ABOVE).any(|text| text.starts_with(b"# tracer: "));
+    let (mut events, mut others) = (0, 0);
+    for text in lines() {
+        match text.trim_ascii() {
+            _ if is_event(text) => events += 1,
+            [] | [b'#', ..] | [b'=', b'>', ..] | [b'C', b'P', b'U', ..] => {}
+            // Manuals and source code quote a few events.
+            [b'`', b'`', b'`', ..] if others > 0 => return false,
+            _ => others += 1,
+        }
+    }
+    let is_json = head.trim_ascii_start().starts_with(b"{");
+    !is_json && !head.contains(&0) && (has_header || events > 0 && others <= (3 * events).max(MOST_LINES_ABOVE))
 }
 
 async fn read_text(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {

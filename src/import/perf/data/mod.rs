@@ -13,7 +13,7 @@ mod records;
 mod stream;
 
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Attachment, Bytes, Source};
+use tracedrop_model::{Attachment, Bytes, ProblemKind, Source};
 
 use self::attribute::Attribute;
 use self::fields::{Fields, Words};
@@ -21,6 +21,7 @@ use self::records::{MALFORMED_RECORD, Records};
 use self::stream::{CUT_OFF, Stream};
 use super::recording::Recording;
 use crate::error::{Error, Result};
+use crate::foreign::SIMPLEPERF_COMMAND;
 use crate::input::Input;
 use crate::job::Job;
 use crate::loader::Loader;
@@ -31,6 +32,11 @@ pub const FORMAT: Format = Format {
     name: "perf-data",
     recognises: |head| head.starts_with(MAGIC) || head.starts_with(b"2ELIFREP"),
     reader: Reader::AllFiles(|inputs, loader| Box::pin(read_all(inputs, loader))),
+};
+
+const NAMES_NOT_READ: ProblemKind = ProblemKind {
+    name: "simpleperf_names",
+    message: "It was recorded by simpleperf, whose list of function names is not read.",
 };
 
 const MAGIC: &[u8] = b"PERFILE2";
@@ -108,6 +114,11 @@ fn read_header(header: Words, content: &Bytes, records: &mut Records) -> Result<
         return Err(Error::Unreadable(
             "it was recorded with --threads, into several files. Open the output of perf script instead".into(),
         ));
+    }
+    // simpleperf numbers its own features from 128.
+    if header.get(11).is_some_and(|flags| flags != 0) {
+        let advice = || format!("To have them, open the output of `{SIMPLEPERF_COMMAND}`.");
+        records.recording.builder.problems.add_many(NAMES_NOT_READ, 1, None, advice);
     }
     let entries = section(content, events_at, events_bytes)?;
     let entry_bytes = usize::try_from(entry_bytes).ok().filter(|&bytes| bytes >= 16).ok_or_else(damaged)?;

@@ -6,5 +6,6 @@ mod csv;
 mod firefox;
 mod perfetto;
 mod pprof;
+mod recognition;
 mod speedscope;
 mod support;

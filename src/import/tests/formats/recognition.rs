@@ -1,0 +1,112 @@
+//! Each format takes its own files, with chatter around them too, and nobody else's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tracedrop_model::Bytes;
+use tracedrop_protocol::session::Role;
+
+use crate::support::*;
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+}
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(root().join("tests/fixtures").join(name)).unwrap()
+}
+
+const TEXTS: [&str; 11] = [
+    "small/chrome.json",
+    "small/speedscope.json",
+    "small/firefox.json",
+    "small/gecko.json",
+    "small/akita.json",
+    "small/ftrace.txt",
+    "small/lscpu.txt",
+    "quirks/negative-deltas.cpuprofile",
+    "quirks/perf-task-name-spaces.txt",
+    "quirks/fractional-weights.folded",
+    "mesh/window/tasks.csv",
+];
+
+fn result(content: impl AsRef<[u8]>) -> String {
+    let trace = open(content);
+    let totals: Vec<_> = trace.runs().iter().map(|run| (run.totals(), run.range)).collect();
+    format!("{:?} {totals:?} {:?}", trace.sources[0].format, trace.settings)
+}
+
+#[test]
+fn a_text_opens_as_people_save_it() {
+    for name in TEXTS {
+        let clean = fixture(name);
+        let saved = [
+            format!("[INFO] Writing the profile\n{clean}").into_bytes(),
+            format!("\u{feff}{}", clean.trim_end().replace('\n', "\r\n")).into_bytes(),
+            format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ];
+        for (way, content) in saved.into_iter().enumerate() {
+            assert_eq!(result(content), result(&clean), "{name}, way {way}");
+        }
+    }
+}
+
+#[test]
+fn a_manual_that_quotes_a_file_is_not_that_file() {
+    let prose = "Record the program while it does the slow thing, and look at what was written.\n".repeat(60);
+    for name in TEXTS.into_iter().filter(|name| !name.ends_with(".csv")) {
+        let trace = open(format!("# Recording\n\nIt writes this.\n\n```\n{}\n```\n{prose}", fixture(name)));
+        assert!(matches!(trace.sources[0].role, Role::Skipped(_)), "{name}: {:?}", trace.sources[0].role);
+    }
+    assert_eq!(open("#define\tEPERM\t1\n#define\tENOENT\t2\n#define\tESRCH\t3\n").sources[0].format, None);
+}
+
+#[test]
+fn none_of_this_projects_sources_or_manuals_is_a_recording() {
+    let mut waiting =
+        ["src", "docs", "bench", "tests/browser", "www/css", "package.json"].map(|path| root().join(path)).to_vec();
+    while let Some(path) = waiting.pop() {
+        match fs::read_dir(&path) {
+            Ok(entries) => waiting.extend(entries.map(|entry| entry.unwrap().path())),
+            Err(_) => assert_eq!(open(fs::read(&path).unwrap()).sources[0].format, None, "{}", path.display()),
+        }
+    }
+}
+
+#[test]
+fn indexes_may_be_spelled_as_reals() {
+    let whole = fixture("small/firefox.json");
+    assert_eq!(samples(&open(whole.replace("[0, 1]", "[0.0, 1.0]"))), samples(&open(whole)));
+}
+
+fn refusals(files: &[(&str, &[u8])]) -> Vec<String> {
+    let trace = open_files(files.iter().map(|&(name, content)| (name, Bytes::new(content.to_vec()))).collect());
+    let unreadable = trace.sources.iter().filter(|source| matches!(source.role, Role::Unreadable(_)));
+    unreadable.filter_map(|source| source.role.refusal().map(str::to_owned)).collect()
+}
+
+#[test]
+fn another_tools_format_is_named_with_its_converter() {
+    let cases: [(&str, &[u8], &str); 8] = [
+        ("a.nsys-rep", b"NVIDIA Tegra Profiler Report 2025", "nsys export --type sqlite a.nsys-rep"),
+        ("recording", b"FLR\0\0\x02", "jfrconv"),
+        ("perf.trace", b"SIMPLEPERF\x01\0", "gecko_profile_generator.py"),
+        ("Boot.ETL", b"\0\0\x01\0", "samply import"),
+        ("host.xplane.pb", b"\n\x04\x12\x02ab", "xprof"),
+        ("r000hs/r000hs.vtune", b"<?xml?>", "vtune -report hotspots -r r000hs"),
+        ("out/PROF_01_x/device_0/sample.json", br#"{"a":1}"#, "msprof --export=on --output=PROF_01_x"),
+        ("n_ascend_pt/profiler_info_0.json", br#"{"a":1}"#, "analyse('n_ascend_pt')"),
+    ];
+    for (name, content, command) in cases {
+        let found = refusals(&[(name, content)]);
+        assert!(matches!(&found[..], [advice] if advice.contains(command)), "{name}: {found:?}");
+    }
+}
+
+#[test]
+fn an_ascend_capture_gets_advice_once_and_only_until_it_is_parsed() {
+    let (note, trace) = (&br#"{"a":1}"#[..], fixture("small/chrome.json"));
+    let raw = [("PROF_1/host/sample.json", note), ("PROF_1/device_0/sample.json", note)];
+    assert_eq!(refusals(&raw).len(), 1);
+    assert_eq!(refusals(&[raw[0], ("PROF_1/mindstudio_profiler_output/msprof_1.json", trace.as_bytes())]), NONE);
+}
