@@ -4,6 +4,7 @@ mod blob;
 mod host;
 mod memory;
 mod server;
+mod warm_up;
 
 use wasm_bindgen::prelude::*;
 

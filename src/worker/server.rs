@@ -19,6 +19,9 @@ use web_sys::MessageEvent;
 use crate::blob::BrowserBlob;
 use crate::host::{BrowserHost, scope};
 
+/// The page numbers its requests from 1.
+const REHEARSAL: u32 = 0;
+
 struct Server {
     engine: Rc<Engine>,
     /// Dropping a sender cancels its request.
@@ -52,6 +55,7 @@ pub fn listen() {
     }
     std::panic::set_hook(Box::new(|panic| post(&FromWorker::Crashed { cause: panic.to_string() }, &[])));
     let server = Rc::new(Server { engine: Engine::new(BrowserHost::new()), running: RefCell::default() });
+    server.spawn(REHEARSAL, crate::warm_up::rehearse());
     let receive =
         move |event: &web_sys::Event| server.receive(event.unchecked_ref::<MessageEvent>().data().unchecked_into());
     EventListener::new(&scope(), "message", receive).forget();
@@ -74,6 +78,7 @@ fn reporter(id: u32) -> impl Fn(&Progress) {
 
 impl Server {
     fn receive(self: &Rc<Self>, message: Array) {
+        self.running.borrow_mut().remove(&REHEARSAL);
         let part = |index| message.get(index).dyn_into().map_or(Vec::new(), |bytes: Uint8Array| bytes.to_vec());
         let (engine, body) = (self.engine.clone(), part(1));
         match decode(&part(0)).expect("the page is built with this worker") {
@@ -93,16 +98,21 @@ impl Server {
     }
 
     fn run(self: &Rc<Self>, id: u32, work: impl Future<Output = Result<Vec<u8>, Failure>> + 'static) {
-        let (sender, cancelled) = oneshot::channel();
-        self.running.borrow_mut().insert(id, sender);
-        let server = self.clone();
-        let answer = async move {
+        self.spawn(id, async move {
             match work.await {
                 Ok(reply) => post(&FromWorker::Done { id }, &reply),
                 Err(failure) => post(&FromWorker::Failed { id, failure }, &[]),
             }
+        });
+    }
+
+    fn spawn(self: &Rc<Self>, id: u32, task: impl Future<Output = ()> + 'static) {
+        let (sender, cancelled) = oneshot::channel();
+        self.running.borrow_mut().insert(id, sender);
+        let server = self.clone();
+        wasm_bindgen_futures::spawn_local(async move {
+            async { cancelled.await.unwrap_or_default() }.or(task).await;
             server.running.borrow_mut().remove(&id);
-        };
-        wasm_bindgen_futures::spawn_local(async { cancelled.await.unwrap_or_default() }.or(answer));
+        });
     }
 }
