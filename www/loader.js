@@ -26,11 +26,11 @@
     return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
   }
 
-  /** @param {string} example */
-  async function loadExample(example) {
-    const names = [...assets.keys()].filter((name) => name.startsWith(`examples/${example}/`));
-    if (names.length === 0) throw new Error(`There is no example named ${example}.`);
-    return Promise.all(names.map(async (name) => new File([await readAsset(name)], name.slice("examples/".length))));
+  /** @param {string} prefix */
+  async function loadAssets(prefix) {
+    const names = [...assets.keys()].filter((name) => name.startsWith(prefix));
+    if (names.length === 0) throw new Error(`There is no ${prefix}.`);
+    return Promise.all(names.map(async (name) => new File([await readAsset(name)], name.replace("examples/", ""))));
   }
 
   /** @param {Blob} blob @returns {Promise<string>} */
@@ -77,7 +77,7 @@
       worker.postMessage(workerModule);
       return worker;
     };
-    wasm_bindgen.start(spawnWorker, loadExample, wrapInViewer, takeSavedBlock());
+    wasm_bindgen.start(spawnWorker, loadAssets, wrapInViewer, takeSavedBlock());
     // The page works without it, where the host or the browser's policy refuses one.
     if (assets.get("ui.wasm")?.dataset.url) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }

@@ -11,8 +11,7 @@ use crate::error::{Error, Result};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
 use crate::registry::{FORMATS, Reader};
-use crate::{ascend, serving, sqlite};
-use crate::{attachments, encodings, foreign};
+use crate::{ascend, attachments, encodings, foreign, serving};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
@@ -38,7 +37,7 @@ async fn import_inputs(trace: &mut Trace, inputs: Vec<Input>, pace: &Pace) -> Ve
     loader.read_all().await;
     attachments::apply(&mut loader, first_new).await;
     foreign::name_folders(&mut loader.trace.sources[first_new..]);
-    sqlite::place_tables(loader.trace);
+    serving::exports::place_tables(loader.trace);
     loader.trace.line_up();
     loader.saved_baseline
 }

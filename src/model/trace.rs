@@ -225,10 +225,7 @@ impl Trace {
         let (first, limit) = (self.runs[index].first, self.runs.get(index + 1).map(|next| next.first));
         let (first_slices, end) = first.after(&run);
         if limit.is_some_and(|limit| end.max(limit) != limit) {
-            self.remove_run(id);
-            let moved = self.add_run(run);
-            self.sources.iter_mut().filter(|source| source.run == Some(id)).for_each(|source| source.run = Some(moved));
-            return moved;
+            return self.renew_run(id, run);
         }
         self.next = self.next.max(end);
         (self.runs[index].run, self.runs[index].first_slices) = (Rc::new(run), first_slices);

@@ -30,10 +30,10 @@ use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
 /// Called once by the loader. `spawn_worker()` returns a new `Worker` that is starting the engine,
-/// `load_example(name)` a promise of an example's files, and `wrap_in_viewer(block)` one of the parts of a saved page.
+/// `load_assets(prefix)` a promise of shipped files, and `wrap_in_viewer(block)` one of the parts of a saved page.
 /// `saved` is the block of this page, if it is a saved one.
 #[wasm_bindgen]
-pub fn start(spawn_worker: Function, load_example: Function, wrap_in_viewer: Function, saved: Option<web_sys::File>) {
+pub fn start(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Function, saved: Option<web_sys::File>) {
     std::panic::set_hook(Box::new(|panic| web_sys::console::error_1(&panic.to_string().into())));
-    sycamore::render(|| shell::view(spawn_worker, load_example, wrap_in_viewer, saved));
+    sycamore::render(|| shell::view(spawn_worker, load_assets, wrap_in_viewer, saved));
 }

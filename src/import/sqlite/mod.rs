@@ -14,7 +14,6 @@ use crate::ascend;
 use crate::input::Input;
 use crate::loader::Loader;
 use crate::registry::{Format, Reader};
-pub use crate::serving::exports::place_tables;
 use crate::serving::{self, RawFile};
 
 pub const FORMAT: Format = Format {

@@ -61,10 +61,7 @@ impl Serving {
             let captures = || summary.runs.iter().filter(|run| run.is_serving).map(|run| run.id);
             captures().find(|&run| Some(run) == chosen).or(captures().next())
         });
-        // Finding a point in the timeline selects its nanosecond, which is no range to look at.
-        let range = create_selector(move || {
-            app.selection.with(|selection| selection.range.filter(|range| range.duration() > 1))
-        });
+        let range = create_selector(move || app.selection.with(|selection| selection.range));
         let picked = create_signal(None);
         create_effect(on(run, move || picked.set(None)));
         let account = create_query(move || picked.get_clone());

@@ -1,6 +1,7 @@
 //! The frame around the pages: opening files, the top bar, and the empty page.
 
 mod api;
+mod assets;
 mod dropped;
 mod examples;
 mod files;
@@ -15,6 +16,7 @@ mod welcome;
 use js_sys::Function;
 use web_sys::File;
 
+use self::assets::Assets;
 pub use self::files::Pickers;
 use self::loader::Loader;
 pub use self::loader::Mode;
@@ -28,7 +30,7 @@ use crate::parts::tooltip::tooltip_layer;
 use crate::share::{Exporter, Investigation};
 use crate::timeline::{Timeline, activity_strip};
 
-pub fn view(spawn_worker: Function, load_example: Function, wrap_in_viewer: Function, saved: Option<File>) -> View {
+pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Function, saved: Option<File>) -> View {
     let theme = ThemeChoice::restore();
     let loader = Loader::start(spawn_worker, theme.colors());
     let app = loader.app;
@@ -39,18 +41,15 @@ pub fn view(spawn_worker: Function, load_example: Function, wrap_in_viewer: Func
     let (pickers, inputs) = Pickers::new(loader);
     provide_context(pickers);
     let exporter = Exporter::new(app, wrap_in_viewer);
+    let assets = Assets::new(load_assets);
     // A saved page has no examples.
-    let load_example = create_signal(saved.is_none().then_some(load_example));
+    let examples = saved.is_none().then_some(assets);
     links::open_first(loader, saved);
 
     let is_open = create_selector(move || app.summary.with(|summary| !summary.sources.is_empty()));
-    let top_bar = top_bar::view(loader, pickers, theme, exporter, is_open);
+    let top_bar = top_bar::view(loader, pickers, theme, exporter, assets, is_open);
     let content = move || {
-        if is_open.get() {
-            untrack(|| workspace(loader, exporter))
-        } else {
-            welcome::view(loader, pickers, *load_example)
-        }
+        if is_open.get() { untrack(|| workspace(loader, exporter)) } else { welcome::view(loader, pickers, examples) }
     };
     let progress = move || is_open.get().then(|| loader.progress_view("notice floating"));
     let notices = div().class("notices").children((app.notices.view(), progress, exporter.progress_view()));

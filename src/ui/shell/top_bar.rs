@@ -4,6 +4,7 @@ use tracedrop_protocol::format;
 use tracedrop_protocol::session::Summary;
 use web_sys::MouseEvent;
 
+use super::assets::Assets;
 use super::files::Pickers;
 use super::loader::{Loader, Mode};
 use super::theme::ThemeChoice;
@@ -24,6 +25,7 @@ pub fn view(
     pickers: Pickers,
     theme: ThemeChoice,
     exporter: Exporter,
+    assets: Assets,
     is_open: ReadSignal<bool>,
 ) -> View {
     let app = loader.app;
@@ -67,7 +69,9 @@ pub fn view(
             div().class("brand").children((span().class("logo").children(Icon::LOGO), span().children("Tracedrop"))),
             when_open,
             icon_button(Icon::THEME, "Switch between light and dark", move || theme.toggle()),
-            help.view(icon_button(Icon::HELP, "Keys", || ()), "Keys", key_list),
+            help.view(icon_button(Icon::HELP, "Keys", || ()), "Keys", move || {
+                (key_list(), assets.licenses_button()).into()
+            }),
         ))
         .into()
 }

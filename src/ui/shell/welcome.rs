@@ -1,20 +1,16 @@
 //! The page while nothing is open.
 
-use js_sys::{Function, Promise};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::session::Settings;
-use wasm_bindgen::JsValue;
-use wasm_bindgen_futures::JsFuture;
 
+use super::assets::Assets;
 use super::examples::{EXAMPLES, Example};
 use super::files::{Pickers, picked_files};
 use super::loader::{Loader, Mode};
-use crate::dom::error_message;
 use crate::dom::prelude::*;
 use crate::parts::controls::text_button;
 use crate::parts::icons::Icon;
 
-pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Option<Function>>) -> View {
+pub fn view(loader: Loader, pickers: Pickers, examples: Option<Assets>) -> View {
     let invitation = div().class("invitation").hidden(move || loader.is_loading()).children((
         div().class("drop-mark").children(Icon::DROP),
         h1().children("Drop a trace or a profile"),
@@ -27,19 +23,15 @@ pub fn view(loader: Loader, pickers: Pickers, load_example: ReadSignal<Option<Fu
     ));
     let privacy =
         p().class("privacy").children((Icon::LOCK, "Files are read in this tab. Nothing leaves this machine."));
-    let cards: Vec<View> =
-        EXAMPLES.iter().filter_map(|example| Some(card(example, loader, load_example.get_clone()?))).collect();
+    let cards: Vec<View> = EXAMPLES.iter().filter_map(|example| Some(card(example, loader, examples?))).collect();
     let drop_zone = section().class("drop-zone").children((invitation, loader.progress_view("loading"), privacy));
     div().class("welcome").children((drop_zone, ul().class("cards").children(cards))).into()
 }
 
-fn card(example: &'static Example, loader: Loader, load_example: Function) -> View {
+fn card(example: &'static Example, loader: Loader, assets: Assets) -> View {
     let load = move |folder: &str, mode| {
-        let files = load_example.call1(&JsValue::NULL, &folder.into());
-        let files = async move {
-            let failed = |error| Failure::new(format!("The example could not be loaded: {}", error_message(&error)));
-            picked_files(&JsFuture::from(Promise::from(files.map_err(failed)?)).await.map_err(failed)?)
-        };
+        let files = assets.load(&format!("examples/{folder}/"));
+        let files = async { picked_files(&files.await?) };
         drop(loader.open(files, Settings::new(), mode));
     };
     let open = move || {
