@@ -75,6 +75,7 @@ test("a crop keeps the samples in it, with their stacks", async (t) => {
   const expected = await app.query(samples(`ts >= ${start.ts} AND ts < ${end.ts}`));
   assert.ok(expected.length > 400);
   assert.deepEqual(await crop.query(samples("1")), expected);
+  assert.deepEqual(await crop.query("SELECT name FROM slice WHERE name IN (SELECT name FROM frame)"), []);
 });
 
 test("the timeline and a curve export as SVG in which names stay text", async (t) => {

@@ -8,6 +8,7 @@ mod writer;
 use std::io::{self, Write};
 
 use tracedrop_model::{OpenRun, OpenTrack, Pace, Provenance, Slice, ThreadIx, Trace, TrackData, TrackIx};
+use tracedrop_protocol::session::TrackKind;
 use tracedrop_protocol::{Selection, TimeRange};
 
 use self::writer::Writer;
@@ -46,10 +47,12 @@ impl<'a> Crop<'a> {
         let selected = run.open_tracks().filter(|open| ids.as_ref().is_none_or(|ids| ids.contains(&open.id)));
         let selected: Vec<_> = selected.collect();
         // What is drawn from samples or slices is drawn again when the crop is opened. A schedule has no other form.
-        let is_written = |open: &&OpenTrack| {
-            open.track.provenance != Provenance::Derived
-                || run.schedule.is_some()
-                || (ids.is_some() && run.sampled.is_empty())
+        let is_written = |OpenTrack { track, .. }: &&OpenTrack| match track.provenance {
+            Provenance::Derived if run.sampled.is_empty() => run.schedule.is_some() || ids.is_some(),
+            Provenance::Derived => {
+                track.kind == TrackKind::ThreadState || (track.thread.is_none() && track.slices().is_some())
+            }
+            _ => true,
         };
         let mut threads: Vec<_> = selected.iter().filter_map(|open| open.track.thread).collect();
         threads.sort_unstable();
