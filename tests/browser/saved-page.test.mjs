@@ -1,11 +1,12 @@
 // Save as HTML.
 import assert from "node:assert/strict";
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { markers, notes, savePage } from "./exports.mjs";
+import { exported, markers, notes, savePage } from "./exports.mjs";
 import { file, fixture, openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
 import { EVENTS, Timeline, openTimeline, span, thread } from "./timeline.mjs";
@@ -119,6 +120,23 @@ test("a cropped page holds nothing from outside the crop", async (t) => {
   const names = await saved.app.query("SELECT name FROM slice ORDER BY ts");
   assert.deepEqual(names.map((row) => row.name), ["request", "parse", "lex", "read"]);
   assert.deepEqual((await markers(saved)).map(([name]) => name), ["Marker 2"]);
+});
+
+test("files of many pieces are written and read whole, and a saved page keeps what is added to it", async (t) => {
+  const noise = (seed) => createHash("shake256", { outputLength: 9000 }).update(String(seed)).digest("base64");
+  const events = Array.from({ length: 250 }, (_, at) => span("a", 1, at, 1, { args: { text: noise(at) + "時".repeat(4000) } }));
+  const { app } = await openTimeline(t, events);
+  const written = JSON.parse(readFileSync(await exported(t, app, "Everything as Chrome JSON"), "utf8")).traceEvents;
+  assert.ok(written.length === 250 && written.every((event, at) => event.args.text === events[at].args.text));
+
+  await notes(app, "mine");
+  const saved = await reopen(t, await savePage(t, app));
+  assert.deepEqual(await saved.query("SELECT sum(length(arg(id, 'text'))) AS n FROM slice"), [{ n: 250 * 16_000 }]);
+  await notes(saved, "yours");
+  await saved.load(() => saved.page.getByRole("button", { name: "Close all" }).click());
+  await saved.page.reload();
+  await saved.page.waitForSelector("html[data-state=ready]");
+  assert.equal(await notes(saved), "yours");
 });
 
 test("a baseline is saved too", async (t) => {
