@@ -46,8 +46,8 @@ pub struct Sheet {
     values: Vec<[f64; 2]>,
     /// By measure; NaN for a side that gave no value in any row.
     sums: Vec<[f64; 2]>,
-    /// The rows that each side gave.
-    given: [usize; 2],
+    /// By row, whether each side has it.
+    given: Vec<[bool; 2]>,
     pub(super) notes: Vec<String>,
     /// Beside the sums of its measures.
     pub(super) more_totals: Vec<Total>,
@@ -65,7 +65,8 @@ impl Sheet {
     pub(super) fn add(&mut self, side: usize, name: Frame, values: &[f64]) {
         let (row, width) = (self.names.insert_full(name).0, self.measures.len());
         self.values.resize(self.names.len() * width, [f64::NAN; 2]);
-        self.given[side] += 1;
+        self.given.resize(self.names.len(), [false; 2]);
+        self.given[row][side] = true;
         let add = |sum: &mut f64, value: f64| *sum = if sum.is_nan() { value } else { *sum + value };
         for (measure, &value) in values.iter().enumerate().filter(|(_, value)| !value.is_nan()) {
             let kept = &mut self.values[row * width + measure][side];
@@ -92,14 +93,13 @@ impl Sheet {
     }
 
     pub(super) fn change(&self, row: usize, measure: usize, is_normalised: bool) -> Change {
-        self.change_of(self.values[row * self.measures.len() + measure], measure, is_normalised)
+        self.change_of(self.values[row * self.measures.len() + measure], self.given[row], measure, is_normalised)
     }
 
-    fn change_of(&self, mut values: [f64; 2], measure: usize, is_normalised: bool) -> Change {
+    fn change_of(&self, mut values: [f64; 2], given: [bool; 2], measure: usize, is_normalised: bool) -> Change {
         let Measure { whole, mut grains, .. } = self.measures[measure];
         for (side, whole) in whole.iter().flat_map(|&whole| self.sums[whole]).enumerate() {
-            let is_recorded = self.given[side] == 0 || !self.sums[measure][side].is_nan();
-            if values[side].is_nan() && is_recorded {
+            if !given[side] {
                 values[side] = 0.0;
             }
             if is_normalised && whole > 0.0 {
@@ -115,7 +115,8 @@ impl Sheet {
 
     pub(super) fn totals(&self) -> impl Iterator<Item = Total> {
         let sums = self.measures.iter().enumerate().filter_map(|(place, measure)| {
-            let change = self.change_of(self.sums[place], place, false);
+            let given = [0, 1].map(|side| self.given.iter().any(|row| row[side]));
+            let change = self.change_of(self.sums[place], given, place, false);
             let info = ColumnInfo { name: measure.headline?.into(), ..measure.info.clone() };
             change.before.or(change.after).map(|_| Total { info, change })
         });
