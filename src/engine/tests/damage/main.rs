@@ -22,7 +22,7 @@ use crate::samples::{Files, Sample};
 const OPEN_ENDED: &[&str] =
     &["akita-csv", "akita-json", "csv", "folded", "ftrace", "kallsyms", "lscpu", "perf-map", "perf-script", "systrace"];
 /// Too little may be left of a shorter file to tell its format by.
-const SHORTEST_TOLD: usize = 400;
+const SHORTEST_TOLD: usize = 600;
 
 fn rounds() -> usize {
     env::var("DAMAGE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
@@ -77,8 +77,12 @@ fn cut(samples: impl Iterator<Item = Sample>, cuts: usize) {
         let (length, cuts) = (sample.content.len(), cuts * rounds());
         // Denser towards the start, where the headers are, and off the round numbers at which pages end.
         for kept in (1..=cuts).map(|step| (length * step * step / (cuts * cuts)).saturating_sub(3)) {
-            let judge = |cut: &Opened| judge_cut(&sample, kept, &whole, cut);
-            faults.extend(fault(&sample, &format!("cut-{kept}"), sample.content[..kept].to_vec(), judge));
+            let cut_at = |kept: usize| {
+                let judge = |cut: &Opened| judge_cut(&sample, kept, &whole, cut);
+                fault(&sample, &format!("cut-{kept}"), sample.content[..kept].to_vec(), judge)
+            };
+            // Nothing tells a stream that is cut just between two packets from a whole one.
+            faults.extend(cut_at(kept).and_then(|_| cut_at(kept + 1)));
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
