@@ -47,7 +47,10 @@ pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
     let (app, filter) = (use_app(), create_signal(String::new()));
     let groups = move || {
         let summary = app.summary.get_clone();
-        let databases: Vec<_> = summary.sources.iter().filter(|source| source.sql_schema.is_some()).collect();
+        let databases = summary.sources.iter().filter(|source| source.sql_schema.is_some());
+        // A collector's raw files hold only events, so their tables come last.
+        let (raw, databases): (Vec<_>, Vec<_>) =
+            databases.partition(|source| source.format.as_deref() == Some("serving-raw"));
         let runs: Vec<_> = summary.runs.iter().filter(|run| run.totals.counter_points > 0).collect();
         let are_few = databases.len() + runs.len() <= FEW_GROUPS;
         let mut opening = (0..).map(|place| create_signal(are_few || place == 0));
@@ -57,6 +60,7 @@ pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
             let is_first = databases.is_empty();
             groups.extend(runs.iter().zip(opening).map(|(run, is_open)| counters(run, is_open, *filter, is_first)));
             groups.extend(summary.runs.iter().filter(|run| run.is_serving).map(|run| serving(run, are_few, *filter)));
+            groups.extend(raw.iter().map(|source| tables(source, create_signal(false), *filter)));
             groups
         })
     };
