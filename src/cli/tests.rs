@@ -94,7 +94,7 @@ fn text_from_a_file_stays_text_in_every_format() {
 fn a_report_has_sources_problems_and_totals() {
     let folder = Folder::with_trace();
     fs::write(folder.0.path().join("notes\u{1b}[2J.txt"), "Remember the milk.\n").unwrap();
-    let outcome = folder.run(&["report", ".", "--format", "json", "--set", "a=b"]);
+    let outcome = folder.run(&["report", ".", "--format", "json", "--set", "frame=2us"]);
     let report: Value = serde_json::from_str(&outcome.output).unwrap();
     assert_eq!([&report["sources"][0]["role"], &report["sources"][1]["role"]], ["events", "skipped"]);
     assert_eq!(["slices", "flows", "counter_points"].map(|name| report["totals"][name].clone()), [3, 1, 1]);
