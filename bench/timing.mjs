@@ -1,5 +1,6 @@
 // One timed opening of one input in one viewer, in a browser of its own.
-import { statSync } from "node:fs";
+import { createReadStream, statSync } from "node:fs";
+import { finished } from "node:stream/promises";
 import { launchChromium } from "../tests/browser/chromium.mjs";
 import { watchMemory } from "./memory.mjs";
 
@@ -31,6 +32,8 @@ export async function timeViewer(viewer, input, queries, inspect) {
     await isolate(page, new URL(host.url).origin);
     await page.goto(host.url);
     await page.waitForSelector(viewer.idle, { state: "attached" });
+    // Every viewer finds the input in the system's cache, and not only the one that runs second.
+    if (picker === viewer.filePicker) await finished(createReadStream(input, { highWaterMark: 4 << 20 }).resume());
     await page.waitForTimeout(SETTLE_MS);
 
     const addedMegabytes = await watchMemory(browser);

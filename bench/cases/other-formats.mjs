@@ -40,6 +40,6 @@ export default [
   recorded("proto", ".pftrace", 100),
   generated("pprof", ".pb", speedscope),
   generated("speedscope", ".speedscope.json", speedscope),
-  generated("firefox", ".json", perfetto),
+  generated("firefox", ".json"),
   generated("csv", ".csv"),
 ];

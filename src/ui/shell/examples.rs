@@ -35,6 +35,13 @@ pub const EXAMPLES: &[Example] = &[
         command: "SERVICE_PROF_CONFIG_PATH=prof.json vllm serve",
     },
     Example {
+        folder: "busy-server",
+        icon: Icon::CLOCK,
+        title: "Scheduling",
+        summary: "See who ran where, who waited, and for what, in recordings from perf, ftrace or LTTng.",
+        command: "perf sched record -g -- ./app",
+    },
+    Example {
         folder: "c-renderer",
         icon: Icon::FLAME,
         title: "CPU hotspots",
@@ -54,12 +61,5 @@ pub const EXAMPLES: &[Example] = &[
         title: "Before and after",
         summary: "Set a run against a baseline and see what moved, or fail a CI job on a regression.",
         command: "tracedrop diff base.data new.data",
-    },
-    Example {
-        folder: "busy-server",
-        icon: Icon::CLOCK,
-        title: "Scheduling",
-        summary: "See who ran where, who waited, and for what, in recordings from perf, ftrace or LTTng.",
-        command: "perf sched record -g -- ./app",
     },
 ];
