@@ -3,7 +3,7 @@
 use memchr::memmem;
 use rustc_hash::FxHashMap;
 use tracedrop_json::{Object, Value};
-use tracedrop_model::build::{Edge, EventKey, RunBuilder, TIME_LIMIT};
+use tracedrop_model::build::{Edge, EventKey, RunBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{
     ArgsId, CpuTime, FrameText, Label, LabelId, Location, LocationIx, OsId, ProblemKind, Sample, SampledEvent, ThreadIx,
 };
@@ -84,7 +84,7 @@ struct Profiles<'a> {
 }
 
 fn time(value: Value, decimals: u32) -> Option<i64> {
-    value.scaled(decimals).filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts))
+    value.scaled(decimals).filter(|&ts| is_in_range(ts))
 }
 
 impl Profiles<'_> {

@@ -4,7 +4,7 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_json::Value;
-use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT};
+use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent, ThreadIx};
 use tracedrop_protocol::table::Unit;
 
@@ -161,13 +161,7 @@ impl Profile {
         let extra = self.timestamps.len().saturating_sub(self.samples.len()).min(1);
         for (index, id) in self.samples.iter().enumerate() {
             let summed = || ts.checked_add(self.deltas.get(index).copied().or(even_step)?);
-            match self
-                .timestamps
-                .get(index + extra)
-                .copied()
-                .or_else(summed)
-                .filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts))
-            {
+            match self.timestamps.get(index + extra).copied().or_else(summed).filter(|&ts| is_in_range(ts)) {
                 Some(next) => ts = next,
                 None => builder.problems.add(MISSING_TIMES, None),
             }

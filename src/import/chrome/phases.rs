@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tracedrop_json::scan::{self, Scan, Stop};
 use tracedrop_model::build::{
-    AsyncKey, AsyncPhase, Edge, FlowId, FlowLink, FlowPhase, RunBuilder, TIME_LIMIT, TrackKey, UNFINISHED,
+    AsyncKey, AsyncPhase, Edge, FlowId, FlowLink, FlowPhase, RunBuilder, TrackKey, UNFINISHED, is_in_range,
 };
 use tracedrop_model::{ArgsId, Label, OsId, ProblemKind, ProcessIx, Provenance, StrId, ThreadIx, TrackIx};
 use tracedrop_protocol::session::TrackKind;
@@ -285,11 +285,6 @@ impl<'a> Importer<'a> {
         };
         self.builder.async_event(AsyncKey { namespace, id }, phase, process, edge);
     }
-}
-
-#[inline(always)]
-fn is_in_range(ts: i64) -> bool {
-    (-TIME_LIMIT..=TIME_LIMIT).contains(&ts)
 }
 
 /// msServiceProfiler turns a request's events into flow points by changing their phase, and forgets a lone one.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_json::Value;
-use tracedrop_model::build::{FlowId, RunBuilder, TIME_LIMIT};
+use tracedrop_model::build::{FlowId, RunBuilder, is_in_range};
 use tracedrop_model::{Column, FrameText, Location, OsId, ProcessIx, Sample, SampledEvent, StackId, StrId, ThreadIx};
 use tracedrop_protocol::table::Unit;
 
@@ -68,7 +68,7 @@ impl Importer<'_> {
         if frame.is_none() {
             return false;
         }
-        let Some(ts) = ts.and_then(|ts| ts.scaled(3)).filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts)) else {
+        let Some(ts) = ts.and_then(|ts| ts.scaled(3)).filter(|&ts| is_in_range(ts)) else {
             self.problem(BAD_TIMESTAMP);
             return true;
         };

@@ -2,7 +2,7 @@
 
 use tracedrop_model::ProblemKind;
 use tracedrop_model::build::kernel::UNKNOWN_ID;
-use tracedrop_model::build::{RunBuilder, TIME_LIMIT};
+use tracedrop_model::build::{RunBuilder, is_in_range};
 
 use super::decoder::{Decoder, Value};
 use super::schema::{Schema, StreamClass};
@@ -114,7 +114,7 @@ impl<'a> StreamReader<'a> {
     fn read_event<'p>(&mut self, decoder: &mut Decoder<'p>, class: &'p StreamClass, offset: u64) -> Option<()> {
         decoder.read(class.event_header.as_deref())?;
         let event = class.events.get(&(decoder.number("id").unwrap_or(0) as i64))?;
-        let ts = self.schema.nanoseconds(decoder.clock).filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts))?;
+        let ts = self.schema.nanoseconds(decoder.clock).filter(|&ts| is_in_range(ts))?;
         decoder.read(class.event_context.as_deref())?;
         decoder.read(event.context.as_deref())?;
         // `lttng add-context` adds these.

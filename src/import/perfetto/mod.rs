@@ -13,7 +13,7 @@ mod track_events;
 mod tracks;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::build::{RunBuilder, TIME_LIMIT};
+use tracedrop_model::build::{RunBuilder, is_in_range};
 use tracedrop_model::{ProblemKind, Problems};
 
 use self::clocks::Clocks;
@@ -110,7 +110,7 @@ impl Importer<'_> {
     }
 
     fn usable(&mut self, ts: Option<i64>) -> Option<i64> {
-        let ts = ts.filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts));
+        let ts = ts.filter(|&ts| is_in_range(ts));
         if ts.is_none() {
             self.problem(BAD_TIMESTAMP);
         }

@@ -7,7 +7,7 @@ use std::cell::LazyCell;
 use std::io::Read;
 
 use tracedrop_model::build::kernel::UNKNOWN_ID;
-use tracedrop_model::build::{RunBuilder, TIME_LIMIT};
+use tracedrop_model::build::{RunBuilder, is_in_range};
 use tracedrop_model::{Bytes, ProblemKind};
 use tracedrop_symbols::Kallsyms;
 
@@ -108,7 +108,7 @@ impl File<'_> {
             };
             page.lost.into_iter().for_each(|count| tracepoints.lose(cpu.number, count));
             for (clock, bytes) in page.by_ref() {
-                let ts = file.nanoseconds(clock).filter(|ts| (-TIME_LIMIT..=TIME_LIMIT).contains(ts));
+                let ts = file.nanoseconds(clock).filter(|&ts| is_in_range(ts));
                 let Some((ts, record)) = ts.zip(file.tracing.record(bytes, symbols)) else {
                     builder.problems.add(DAMAGED_EVENT, offset);
                     continue;

@@ -38,6 +38,12 @@ use crate::{
 /// The year 2112, as nanoseconds since 1970.
 pub const TIME_LIMIT: i64 = 4_500_000_000_000_000_000;
 
+/// Whether the builders can take this time.
+#[inline(always)]
+pub fn is_in_range(ts: i64) -> bool {
+    (-TIME_LIMIT..=TIME_LIMIT).contains(&ts)
+}
+
 const CLOCK_OUT_OF_RANGE: ProblemKind = ProblemKind {
     name: "clock_out_of_range",
     message: "The file's base time would put its events beyond the year 2112, and was ignored.",
