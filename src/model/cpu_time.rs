@@ -54,7 +54,10 @@ impl Run {
         let mut streaks: Vec<Option<Streak>> = vec![None; self.threads.len()];
         for piece in event.samples.pieces(0..usize::MAX) {
             for sample @ Sample { ts, thread, .. } in piece.iter().filter(|sample| !sample.is_idle) {
-                let next = Streak::new(*ts, event.cpu_time_of(sample).unwrap_or(0.0).max(0.0));
+                let mut next = Streak::new(*ts, event.cpu_time_of(sample).unwrap_or(0.0).max(0.0));
+                if event.cpu_time == CpuTime::Measured {
+                    next.reach = next.time.end;
+                }
                 let streak = &mut streaks[thread.index()];
                 if !streak.as_mut().is_some_and(|streak| streak.join(next))
                     && let Some(ended) = streak.replace(next)

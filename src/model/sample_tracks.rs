@@ -119,7 +119,8 @@ impl Run {
         let mut path = Vec::new();
         for sample in event.samples.iter().filter(|sample| !sample.is_idle) {
             let painter = &mut painters[sample.thread.index()];
-            painter.advance(Streak::new(sample.ts, event.cpu_time_of(sample).unwrap_or(usual_interval).max(0.0)));
+            let length = event.wall_interval.or(event.cpu_time_of(sample)).unwrap_or(usual_interval);
+            painter.advance(Streak::new(sample.ts, length.max(0.0)));
             if painter.seen.is_multiple_of(stride) && (painter.stack != sample.stack || painter.open.is_empty()) {
                 path.clear();
                 path.extend(stacks.locations_of(sample.stack).map(|at| labels[stacks.frames().physical(at).index()]));

@@ -31,6 +31,8 @@ pub enum CpuTime {
     Weight,
     /// So many nanoseconds each.
     PerSample(f64),
+    /// The profiler read the thread's CPU clock: see [`SampledEvent::measured`].
+    Measured,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,6 +42,11 @@ pub struct SampledEvent {
     /// Of the weights.
     pub unit: Unit,
     pub cpu_time: CpuTime,
+    /// In nanoseconds, of a profiler that samples threads whether they run or sleep.
+    pub wall_interval: Option<f64>,
+    /// Ascending: the CPU time of each of a thread's samples at one moment, where it is not zero. Few formats have it,
+    /// and a field in [`Sample`] would cost all the others a quarter more memory.
+    pub measured: Vec<((ThreadIx, i64), f64)>,
     /// Folded stacks and pprof say how much, but not when.
     pub has_times: bool,
     /// By time.
@@ -65,6 +72,12 @@ impl SampledEvent {
             _ if sample.is_idle => Some(0.0),
             CpuTime::Weight => Some(sample.weight),
             CpuTime::PerSample(interval) => Some(interval),
+            CpuTime::Measured => Some(self.measured_time_of(sample)),
         }
+    }
+
+    fn measured_time_of(&self, sample: &Sample) -> f64 {
+        let place = self.measured.binary_search_by_key(&(sample.thread, sample.ts), |&(moment, _)| moment);
+        place.map_or(0.0, |place| self.measured[place].1)
     }
 }

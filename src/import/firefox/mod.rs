@@ -9,7 +9,7 @@ mod table;
 use memchr::memmem;
 use tracedrop_json::{Object, Value};
 use tracedrop_model::build::{EventKey, RunBuilder, TIME_LIMIT, TrackKey};
-use tracedrop_model::{CpuTime, OsId, ProblemKind, ProcessIx, Sample, SampledEvent, StackId, ThreadIx};
+use tracedrop_model::{OsId, ProblemKind, ProcessIx, Sample, SampledEvent, StackId, ThreadIx};
 use tracedrop_protocol::session::TrackKind;
 use tracedrop_protocol::table::Unit;
 
@@ -63,7 +63,7 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     };
     builder.clock_offset = time(meta.object().value("startTime")).unwrap_or(0);
     builder.run.metadata.push(("meta".into(), builder.run.args.add(meta.raw())));
-    let mut importer = Importer { builder, job, events: Vec::new(), delay: 0, interval: 0.0 };
+    let mut importer = Importer { builder, job, events: Vec::new(), delay: 0, interval: None, cpu_unit: None };
     // In a raw profile each subprocess is a profile of its own. Deeper ones do not occur.
     let subprocesses: Vec<_> = profile.value("processes").items().map(Value::object).collect();
     for (number, process) in (1..).zip([&profile].into_iter().chain(&subprocesses)) {
@@ -79,7 +79,9 @@ struct Importer<'a> {
     events: Vec<(String, EventKey)>,
     /// How much later than the profile the current process's clock starts.
     delay: i64,
-    interval: f64,
+    interval: Option<f64>,
+    /// The nanoseconds in one of `threadCPUDelta`, which on Windows counts cycles and no time.
+    cpu_unit: Option<f64>,
 }
 
 /// What a thread's tables refer to. Newer versions keep it under the profile's `shared`, older ones in each thread.
@@ -100,7 +102,12 @@ impl Importer<'_> {
         let (meta, shared) = (profile.value("meta").object(), profile.value("shared").object());
         let start = time(meta.value("startTime")).unwrap_or(self.builder.clock_offset);
         self.delay = (start - self.builder.clock_offset).clamp(-TIME_LIMIT / 2, TIME_LIMIT / 2);
-        self.interval = time(meta.value("interval")).unwrap_or(0) as f64;
+        self.interval = time(meta.value("interval")).filter(|&interval| interval > 0).map(|interval| interval as f64);
+        self.cpu_unit = match &*meta.value("sampleUnits").object().value("threadCPUDelta").text() {
+            "ns" => Some(1.0),
+            "µs" => Some(1e3),
+            _ => None,
+        };
         let mut context = Context {
             strings: shared.value("stringArray").items().collect(),
             libs: profile.value("libs").items().map(Value::object).collect(),
@@ -154,28 +161,40 @@ impl Importer<'_> {
 
     async fn read_samples(&mut self, samples: &Table<'_>, stacks: &[Option<StackId>], thread: ThreadIx) {
         let name = samples.get("weightType").map_or("samples".into(), Value::text);
-        let (unit, cpu_time, scale) = match &*name {
-            "tracing-ms" => (Unit::Duration, CpuTime::Unknown, 1e6),
-            "bytes" => (Unit::Bytes, CpuTime::Unknown, 1.0),
-            _ if self.interval > 0.0 => (Unit::Count, CpuTime::PerSample(self.interval), 1.0),
-            _ => (Unit::Count, CpuTime::Unknown, 1.0),
+        let (unit, scale) = match &*name {
+            "tracing-ms" => (Unit::Duration, 1e6),
+            "bytes" => (Unit::Bytes, 1.0),
+            _ => (Unit::Count, 1.0),
         };
+        let wall_interval = self.interval.filter(|_| unit == Unit::Count);
         let event =
             self.events.iter().find(|(known, _)| *known == name).map(|&(_, event)| event).unwrap_or_else(|| {
-                let event =
-                    SampledEvent { name: name.to_string(), unit, cpu_time, has_times: true, ..SampledEvent::default() };
+                let event = SampledEvent {
+                    name: name.to_string(),
+                    unit,
+                    wall_interval,
+                    has_times: true,
+                    ..SampledEvent::default()
+                };
                 let event = self.builder.add_event(event);
                 self.events.push((name.into_owned(), event));
                 event
             });
-        let mut weights = samples.column("weight");
-        for (ts, stack) in times(samples).into_iter().zip(samples.column("stack")) {
-            let weight = weights.next().and_then(Value::real).unwrap_or(1.0) * scale;
+        // Sleeping threads are sampled too, so only the CPU clock tells CPU time.
+        let cpu_unit = self.cpu_unit.filter(|_| samples.column("threadCPUDelta").any(|delta| delta.real().is_some()));
+        let amounts = samples.padded("weight").zip(samples.padded("threadCPUDelta"));
+        for ((ts, stack), (weight, delta)) in times(samples).into_iter().zip(samples.column("stack")).zip(amounts) {
+            let weight = weight.real().unwrap_or(1.0) * scale;
             let stack = stack.index().and_then(|stack| *stacks.get(stack)?);
             match ts.filter(|_| weight.is_finite()) {
-                Some(ts) => self
-                    .builder
-                    .sample(event, Sample { ts: ts + self.delay, weight, stack, thread, cpu: None, is_idle: false }),
+                Some(ts) => {
+                    let sample = Sample { ts: ts + self.delay, weight, stack, thread, cpu: None, is_idle: false };
+                    self.builder.sample(event, sample);
+                    if let Some(unit) = cpu_unit {
+                        let time = (delta.real().unwrap_or(0.0) * unit).clamp(0.0, TIME_LIMIT as f64);
+                        self.builder.measure_sample(event, &sample, time);
+                    }
+                }
                 None => self.builder.problems.add(BAD_ROW, None),
             }
             if self.job.pace.is_due(1) {

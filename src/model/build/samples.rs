@@ -54,6 +54,13 @@ impl RunBuilder {
         }
         self.events[event.0].samples.push(sample);
     }
+
+    /// Says how many nanoseconds the thread of a sample ran since its last.
+    pub fn measure_sample(&mut self, event: EventKey, sample: &Sample, cpu_time: f64) {
+        let event = &mut self.events[event.0].event;
+        event.cpu_time = CpuTime::Measured;
+        event.measured.push(((sample.thread, sample.ts), cpu_time));
+    }
 }
 
 pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &Pace) -> Vec<SampledEvent> {
@@ -68,6 +75,7 @@ pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &P
             }
         }
         event.samples.shrink_to_fit();
+        share_out_measured(&mut event, offset);
         if is_periodic && let Some(gap) = usual_gap(&event) {
             event.cpu_time = CpuTime::PerSample(gap);
         }
@@ -76,6 +84,16 @@ pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &P
         }
     }
     events
+}
+
+/// Samples that a coarse clock puts at one moment get equal shares of their CPU time.
+fn share_out_measured(event: &mut SampledEvent, offset: i64) {
+    event.measured.sort_unstable_by_key(|&(moment, _)| moment);
+    let shares = event.measured.chunk_by(|one, other| one.0 == other.0).map(|together| {
+        let (thread, ts) = together[0].0;
+        ((thread, ts + offset), together.iter().map(|(_, time)| time).sum::<f64>() / together.len() as f64)
+    });
+    event.measured = shares.filter(|&(_, time)| time > 0.0).collect();
 }
 
 /// The mean of the gaps near the median: a long one is a sleep, and perf starts with a burst of short ones.

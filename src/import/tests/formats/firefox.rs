@@ -1,4 +1,5 @@
 use serde_json::Value;
+use tracedrop_model::Trace;
 
 use crate::support::*;
 
@@ -49,6 +50,36 @@ fn a_raw_profile_reads_rows_by_schema_and_moves_subprocesses() {
     };
     let trace = open(process(0, &process(10, "")).replace('\'', "\""));
     assert_eq!(samples(&trace), ["(root);go 1 at 2000", "(root);go 1 at 12000"]);
+}
+
+/// In microseconds, of each sample.
+fn cpu_times(trace: &Trace) -> Vec<Option<f64>> {
+    let event = &trace.runs()[0].sampled[0];
+    event.samples.iter().map(|sample| event.cpu_time_of(sample).map(|time| time / 1e3)).collect()
+}
+
+#[test]
+fn only_the_cpu_clock_tells_cpu_time() {
+    let of = |unit: &str, deltas: &str| {
+        let profile = format!(
+            "{{'meta':{{'preprocessedProfileVersion':55,'startTime':7,'interval':1,'sampleUnits':{{'threadCPUDelta':'{unit}'}}}},
+              'threads':[{{'samples':{{'stack':[null,null,null,null,null],'time':[1,2,3,4,4],'threadCPUDelta':[{deltas}]}}}}]}}"
+        );
+        cpu_times(&open(profile.replace('\'', "\"")))
+    };
+    assert_eq!(of("µs", "null,900,0,300,100"), [0.0, 900.0, 0.0, 200.0, 200.0].map(Some));
+    assert_eq!(of("ns", "0,5000,0,0,0"), [0.0, 5.0, 0.0, 0.0, 0.0].map(Some));
+    assert_eq!([of("variable CPU cycles", "1,2,3,4,5"), of("µs", ""), of("µs", "null,null")], [[None; 5]; 3]);
+}
+
+#[test]
+fn samplys_cpu_time_is_the_sum_of_its_deltas() {
+    let Some(text) = corpus_file("public/other-profiles/samply-ls.processed.json") else { return };
+    let profile: Value = serde_json::from_slice(&text).unwrap();
+    let threads = profile["threads"].as_array().unwrap().iter();
+    let deltas = threads.flat_map(|thread| thread["samples"]["threadCPUDelta"].as_array().unwrap());
+    let expected: f64 = deltas.filter_map(Value::as_f64).sum();
+    assert_eq!(cpu_times(&open(text)).into_iter().flatten().sum::<f64>().round(), expected);
 }
 
 #[test]
