@@ -28,6 +28,8 @@ pub struct Schedule {
     /// How often each kind of event was recorded, the most frequent first.
     pub event_counts: Vec<(String, u64)>,
     pub losses: Losses,
+    /// When switches may be missing on some CPU; ascending and apart.
+    pub gaps: Vec<TimeRange>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -155,6 +157,12 @@ impl Wait {
 impl Schedule {
     pub fn thread(&self, thread: ThreadIx) -> Option<&ThreadSchedule> {
         Some(&self.threads[self.threads.binary_search_by_key(&thread, |known| known.thread).ok()?])
+    }
+
+    /// A thread that seems to wait across a gap may have run in it, on any CPU.
+    pub fn has_gap_in(&self, time: TimeRange) -> bool {
+        let next = self.gaps.get(self.gaps.partition_point(|gap| gap.end <= time.start));
+        next.is_some_and(|gap| gap.start < time.end)
     }
 
     pub fn cpu(&self, number: u16) -> Option<&CpuSchedule> {

@@ -256,6 +256,8 @@ pub struct WaitFacts {
     pub state: Option<State>,
     pub time: TimeRange,
     pub delay: Option<i64>,
+    /// Events were lost meanwhile, so the thread may have run.
+    pub spans_gap: bool,
     pub cpu: Option<u16>,
     /// Its last part on the timeline.
     pub slice: Option<SliceRef>,

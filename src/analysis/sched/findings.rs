@@ -8,7 +8,7 @@ use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::{TimeRange, format};
 
 use super::story::main_holder;
-use super::threads::ThreadStats;
+use super::threads::{Lengths, ThreadStats};
 use super::{Subject, title};
 
 const PAGE: &str = "Scheduling";
@@ -26,7 +26,8 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
     let Some(subject) = Subject::new(trace, run, TimeRange::ALL) else { return Vec::new() };
     let mut threads = Vec::new();
     for thread in subject.threads(None) {
-        threads.push((thread, ThreadStats::new(&subject, thread)));
+        let delay = certain_delays(&subject, thread);
+        threads.push((thread, ThreadStats { delay, ..ThreadStats::new(&subject, thread) }));
         if pace.is_due(thread.waits.len()) {
             pace.pause().await;
         }
@@ -46,6 +47,15 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
     threads.sort_by(|(_, a), (_, b)| share(b).total_cmp(&share(a)));
     found.extend(threads.iter().take(MOST_OF_A_KIND).map(|(thread, stats)| bouncing(&subject, thread, stats)));
     found
+}
+
+/// Without those that lost events may have lengthened.
+fn certain_delays(subject: &Subject, thread: &ThreadSchedule) -> Lengths {
+    let mut delays = Lengths::default();
+    for wait in thread.waits.iter() {
+        delays.add(wait.delay().filter(|&time| !subject.schedule().has_gap_in(time)), subject.range);
+    }
+    delays
 }
 
 fn about(subject: &Subject, stats: &ThreadStats, finding: Finding) -> Finding {

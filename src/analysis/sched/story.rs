@@ -60,6 +60,7 @@ fn facts(subject: &Subject, thread: &ThreadSchedule, wait: &Wait) -> WaitFacts {
         state: wait.off_cpu().map(|_| wait.state),
         time: wait.time().shifted(run.shift()),
         delay: wait.delay().map(TimeRange::duration),
+        spans_gap: subject.schedule().has_gap_in(wait.time()),
         cpu: wait.cpu,
         slice,
     }

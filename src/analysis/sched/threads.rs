@@ -25,7 +25,7 @@ pub struct Lengths {
 
 impl Lengths {
     #[inline]
-    fn add(&mut self, time: Option<TimeRange>, range: TimeRange) {
+    pub(super) fn add(&mut self, time: Option<TimeRange>, range: TimeRange) {
         let Some(time) = time.filter(|time| time.start < range.end) else { return };
         let length = time.overlap(range);
         self.count += 1;

@@ -68,7 +68,9 @@ fn summary(wait: &WaitFacts) -> View {
     let facts = facts.into_iter().flatten().map(|(name, value)| (dt().children(name), dd().children(value)).into());
     let find = text_button((Icon::TIMELINE, "Find in Timeline"), move || app.reveal(target)).class("button quiet");
     let heading = div().class("row").children((h2().class("ellipsis spacer").children(wait.thread.clone()), find));
-    section().children((heading, dl().class("sched-facts").children(facts.collect::<Vec<View>>()))).into()
+    let doubt = "Events were lost during this wait, so it may have been shorter.";
+    let doubt = wait.spans_gap.then(|| View::from(p().class("sched-fault").children(doubt)));
+    section().children((heading, dl().class("sched-facts").children(facts.collect::<Vec<View>>()), doubt)).into()
 }
 
 fn waker(link: &WakeLink, is_first: bool, wait: Signal<Option<WaitRef>>) -> View {

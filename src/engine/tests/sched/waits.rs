@@ -30,6 +30,33 @@ fn time_around_lost_events_is_nobodys() {
 }
 
 #[test]
+fn no_finding_rests_on_a_delay_across_lost_events() {
+    // Thread 1 is runnable from 1 to 31 ms and from 40 to 52 ms. CPU 1 is busy in the meantime.
+    let session = |meanwhile: &str| {
+        Session::of(ftrace(&format!(
+            "1000 0 1 R 2
+             2000 1 0 R 3
+             {meanwhile}
+             31000 0 2 S 1
+             40000 0 1 R 2
+             52000 0 2 S 1"
+        )))
+    };
+    let broken_chain = "20000 1 4 S 0";
+    for (meanwhile, impact) in [
+        ("20000 1 3 S 0", "42000000"),
+        ("CPU:1 [LOST 5 EVENTS]\n20000 1 3 S 0", "12000000"),
+        (broken_chain, "12000000"),
+    ] {
+        let session = session(meanwhile);
+        assert_eq!(session.rows("SELECT impact_ns FROM finding WHERE kind = 'scheduling_delay'"), [impact]);
+        assert_eq!(session.rows("SELECT delay_total_ns FROM thread_sched WHERE tid = 1"), ["42000000"]);
+        let first = WaitRef::Ending { run: RunId(0), thread: utid(&session, 1), at: 30_000_000 };
+        assert_eq!(session.ask(ExplainWait(first)).unwrap().wait.spans_gap, impact != "42000000");
+    }
+}
+
+#[test]
 fn a_wait_is_explained_by_its_wakers_and_by_who_had_its_cpus() {
     let session = Session::of(ftrace(
         "0 0 1 D 4

@@ -91,6 +91,7 @@ pub struct Scheduler {
     /// By life.
     threads: Vec<Option<Progress>>,
     losses: Losses,
+    gaps: Vec<TimeRange>,
 }
 
 /// One side of a switch.
@@ -106,8 +107,8 @@ const UNRECORDED: Side = Side { occupant: Occupant::Unrecorded, life: None, prio
 impl Scheduler {
     pub fn new(window: TimeRange, has_whole_switches: bool, has_wakeups: bool) -> Self {
         let wake_kind = if has_wakeups { WakeKind::Wakeup } else { WakeKind::Waking };
-        let (lanes, cpu_lanes, own_lanes, threads, losses) = Default::default();
-        Self { window, wake_kind, has_whole_switches, lanes, cpu_lanes, own_lanes, threads, losses }
+        let (lanes, cpu_lanes, own_lanes, threads, losses, gaps) = Default::default();
+        Self { window, wake_kind, has_whole_switches, lanes, cpu_lanes, own_lanes, threads, losses, gaps }
     }
 
     /// For tracers that do not say whose an event is.
@@ -204,7 +205,7 @@ impl Scheduler {
                     thread.wait.stack.get_or_insert(stack);
                 }
             }
-            What::Lost(count) => self.lose(cpu, count),
+            What::Lost(count) => self.lose(ts, cpu, count),
             _ => {}
         }
     }
@@ -232,13 +233,23 @@ impl Scheduler {
         }
     }
 
-    fn lose(&mut self, cpu: Option<u16>, count: u32) {
+    /// Whatever the lane did between its latest switch and `ts` may be missing.
+    fn note_gap(&mut self, lane: usize, ts: i64) {
+        let mut start = self.lanes[lane].schedule.switches.last().map_or(self.window.start, |switch| switch.ts);
+        while let Some(earlier) = self.gaps.pop_if(|earlier| earlier.end >= start) {
+            start = start.min(earlier.start);
+        }
+        self.gaps.push(TimeRange::new(start, ts));
+    }
+
+    fn lose(&mut self, ts: i64, cpu: Option<u16>, count: u32) {
         self.losses.gaps += 1;
         self.losses.events += u64::from(count);
         let only = cpu.map(|cpu| self.cpu_lane(cpu));
         for lane in only.map_or(0..self.lanes.len(), |lane| lane..lane + 1) {
             self.lanes[lane].has_lost = true;
             self.abandon(lane);
+            self.note_gap(lane, ts);
         }
     }
 
@@ -246,7 +257,10 @@ impl Scheduler {
     fn switch_out(&mut self, index: usize, ts: i64, prev: Side, state: State, stack: Option<StackId>) {
         let latest = self.lanes[index].schedule.switches.last().map(|switch| switch.next);
         if latest.is_some_and(|latest| latest != prev.occupant) {
-            self.losses.broken_chains += u64::from(prev.occupant != Occupant::Unrecorded);
+            if prev.occupant != Occupant::Unrecorded {
+                self.losses.broken_chains += 1;
+                self.note_gap(index, ts);
+            }
             self.abandon(index);
         }
         let lane = &mut self.lanes[index];
@@ -357,6 +371,7 @@ impl Scheduler {
                 cpus,
                 threads,
                 losses: self.losses,
+                gaps: self.gaps,
                 is_partial: !self.has_whole_switches,
                 ..Schedule::default()
             },
