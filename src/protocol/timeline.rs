@@ -22,6 +22,8 @@ pub enum Node {
 pub enum Lane {
     Row(TrackId, u32),
     Counter(TrackId),
+    /// The one of [`GetLanes::stacks`] that starts with this counter.
+    Stack(TrackId),
     /// `None` is everything that is open.
     Activity(Option<Node>),
 }
@@ -31,6 +33,8 @@ pub struct GetLanes {
     pub buckets: Buckets,
     /// Ascending.
     pub lanes: Vec<Lane>,
+    /// The counters of each stack, from the bottom.
+    pub stacks: Vec<Vec<TrackId>>,
     pub coloring: Coloring,
     pub search: Option<(SliceSearch, Misses)>,
 }
@@ -65,6 +69,9 @@ pub enum LaneData {
     Row { pieces: Vec<Piece>, dimmed: Vec<Piece> },
     /// The first step may precede the buckets. The last value holds until `end`.
     Counter { steps: Vec<Step>, end: i64 },
+    /// For each counter, its sum with those below it, at the moments when the whole stack is lowest and highest. `range`
+    /// holds these sums at all times.
+    Stack { levels: Vec<Vec<Step>>, end: i64, range: (f64, f64) },
     /// For each bucket, how many slices and counter points are in it.
     Activity(Vec<u32>),
 }

@@ -14,7 +14,7 @@ use super::buckets::by_bucket;
 const BLOCK: usize = 64;
 
 /// The least and the greatest value. `f64::min` and `max` pass over gaps.
-type Extremes = (f64, f64);
+pub(super) type Extremes = (f64, f64);
 
 /// The extremes of each whole block of the counters that have been drawn.
 #[derive(Default)]
@@ -28,7 +28,20 @@ fn scan(points: &Column<Point>, places: Range<usize>) -> Extremes {
     widest(points.pieces(places).flatten().map(|point| (point.value, point.value)))
 }
 
-fn extremes(points: &Column<Point>, blocks: &[Extremes], places: Range<usize>) -> Extremes {
+pub(super) fn blocks_of(points: &Column<Point>) -> Rc<[Extremes]> {
+    (0..points.len() / BLOCK).map(|block| scan(points, block * BLOCK..(block + 1) * BLOCK)).collect()
+}
+
+/// The first point from `place` on that has `value`. There has to be one.
+pub(super) fn find(points: &Column<Point>, blocks: &[Extremes], mut place: usize, value: f64) -> Point {
+    while points[place].value != value {
+        let is_elsewhere = blocks.get(place / BLOCK).is_some_and(|&(low, high)| value < low || value > high);
+        place = if is_elsewhere { (place / BLOCK + 1) * BLOCK } else { place + 1 };
+    }
+    points[place]
+}
+
+pub(super) fn extremes(points: &Column<Point>, blocks: &[Extremes], places: Range<usize>) -> Extremes {
     let whole = places.start.div_ceil(BLOCK)..places.end / BLOCK;
     if whole.is_empty() {
         return scan(points, places);
@@ -38,7 +51,7 @@ fn extremes(points: &Column<Point>, blocks: &[Extremes], places: Range<usize>) -
 }
 
 pub(super) fn steps(trace: &Trace, open: OpenTrack, points: &Column<Point>, buckets: Buckets) -> Vec<Step> {
-    let make = || (0..points.len() / BLOCK).map(|block| scan(points, block * BLOCK..(block + 1) * BLOCK)).collect();
+    let make = || blocks_of(points);
     let blocks = trace.memo.get_or_make(Blocks::default).0.borrow_mut().entry(open.id).or_insert_with(make).clone();
     let shift = open.run.shift();
     let steps = by_bucket(points.len(), buckets.shifted(-shift), |place| points[place].ts).map(|places| {

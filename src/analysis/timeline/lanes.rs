@@ -8,6 +8,7 @@ use super::activity::activity;
 use super::buckets::row_by_bucket;
 use super::counters::steps;
 use super::search::Hits;
+use super::stacks::stack;
 use super::styles::Styles;
 
 /// A slice that spans fewer buckets has no room for a label.
@@ -26,6 +27,10 @@ pub async fn lanes(trace: &Trace, request: &GetLanes, pace: &Pace) -> Result<Lan
         let data = match lane {
             Lane::Row(track, row) => row_data(trace, track, row, buckets, search, &mut styles),
             Lane::Counter(track) => counter_data(trace, track, buckets),
+            Lane::Stack(bottom) => {
+                let tracks = request.stacks.iter().find(|tracks| tracks.first() == Some(&bottom));
+                stack(trace, tracks.map_or(&[], Vec::as_slice), buckets, pace).await
+            }
             Lane::Activity(node) => Some(LaneData::Activity(activity(trace, node, buckets, pace).await)),
         };
         lanes.extend(data.map(|data| (lane, data)));

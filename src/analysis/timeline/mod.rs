@@ -8,6 +8,7 @@ mod hit_table;
 mod lanes;
 pub mod neighbours;
 pub mod search;
+mod stacks;
 mod styles;
 #[cfg(test)]
 mod tests;

@@ -22,7 +22,8 @@ fn any_buckets(reach: i64) -> impl Strategy<Value = Buckets> {
 
 fn fetch(trace: &Trace, buckets: Buckets, lane: Lane, search: Option<SliceSearch>) -> LaneData {
     let search = search.map(|search| (search, Misses::Hide));
-    let request = GetLanes { buckets, lanes: vec![lane], coloring: Coloring::Name, search };
+    let stacks = vec![trace.tracks().map(|open| open.id).collect()];
+    let request = GetLanes { buckets, lanes: vec![lane], stacks, coloring: Coloring::Name, search };
     block_on(lanes(trace, &request, &Pace::uninterrupted())).unwrap().lanes.remove(0).1
 }
 
@@ -121,6 +122,33 @@ proptest! {
         let found: Vec<_> = steps.iter().map(|step| (step.ts, step.low, step.high, step.last)).collect();
         // As text, since a gap is not equal to itself.
         prop_assert_eq!(format!("{found:?}"), format!("{:?}", expected.into_values().collect::<Vec<_>>()));
+    }
+
+    #[test]
+    fn a_stack_is_as_high_as_its_counters_are_at_one_moment(
+        changes in prop::collection::vec(prop::array::uniform3(prop::option::of(-50..100i32)), 0..700),
+        buckets in any_buckets(800),
+    ) {
+        let mut builder = RunBuilder::default();
+        let tracks = ["a", "b", "c"].map(|name| {
+            let name = builder.run.strings.intern(name);
+            builder.track(TrackKey::new(TrackKind::Counter, name, None))
+        });
+        let (mut values, mut expected) = ([0.0; 3], BTreeMap::new());
+        for (ts, change) in (0..).zip([[Some(1); 3]].into_iter().chain(changes)).filter(|(_, it)| *it != [None; 3]) {
+            for (layer, value) in change.into_iter().enumerate().filter_map(|(layer, value)| Some((layer, value?))) {
+                values[layer] = f64::from(value);
+                builder.counter(tracks[layer], ts, values[layer]);
+            }
+            let sum: f64 = values.iter().sum();
+            if let Some(bucket) = bucket(buckets, ts) {
+                let (low, high, _) = expected.get(&bucket).copied().filter(|_| bucket >= 0).unwrap_or((sum, sum, sum));
+                expected.insert(bucket, (low.min(sum), high.max(sum), sum));
+            }
+        }
+        let LaneData::Stack { levels, .. } = fetch(&trace_from(builder), buckets, Lane::Stack(TrackId(0)), None) else { panic!() };
+        let found: Vec<_> = levels[2].iter().map(|step| (step.low, step.high, step.last)).collect();
+        prop_assert_eq!(found, expected.into_values().collect::<Vec<_>>());
     }
 
     #[test]

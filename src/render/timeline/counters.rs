@@ -10,27 +10,22 @@ use crate::{Point, Rect, Surface, TextStyle, Theme};
 /// The least and greatest value in a column of pixels; NaN where there is none.
 pub(super) type Span = (f64, f64);
 
-/// The values at the bottom and top of the track. Zero is always in range, so heights compare.
-fn value_range(series: &[Series], mode: CounterMode) -> (f64, f64) {
-    let join = |left: f64, right: f64, pick: fn(f64, f64) -> f64| match mode {
-        CounterMode::Overlaid => pick(left, right),
-        CounterMode::Stacked => left + pick(right, 0.0),
-    };
-    series.iter().fold((0.0, 0.0), |(low, high), one| (join(low, one.min, f64::min), join(high, one.max, f64::max)))
-}
-
 impl Scene<'_> {
     /// A counter's values in each column of pixels.
     pub(super) fn counter_spans(&self, track: TrackId) -> Vec<Span> {
+        match self.lane(Lane::Counter(track)) {
+            Some(LaneData::Counter { steps, end }) => self.spans(steps, *end),
+            _ => self.spans(&[], 0),
+        }
+    }
+
+    fn spans(&self, steps: &[Step], end: i64) -> Vec<Span> {
         let mut spans = vec![(f64::NAN, f64::NAN); self.scale.width.ceil() as usize];
-        let (Some(LaneData::Counter { steps, end }), Some(lanes)) = (self.lane(Lane::Counter(track)), self.lanes)
-        else {
-            return spans;
-        };
+        let Some(lanes) = self.lanes else { return spans };
         // Of the time beyond what was fetched, nothing is known.
         let known = lanes.buckets.range();
         let column = |ts: i64| self.scale.x(ts.max(known.start).min(known.end)).floor();
-        let ends = steps.iter().skip(1).map(|step| step.ts).chain([*end]);
+        let ends = steps.iter().skip(1).map(|step| step.ts).chain([end]);
         let mut widen = |from: f64, to: f64, low: f64, high: f64| {
             let end = ((to + 1.0) as usize).min(spans.len());
             for span in spans.get_mut(from as usize..end).unwrap_or_default() {
@@ -53,7 +48,12 @@ impl Scene<'_> {
         series: &[Series],
         mode: CounterMode,
     ) {
-        let (low, high) = value_range(series, mode);
+        let stack = series.first().filter(|_| mode == CounterMode::Stacked);
+        // Zero is always in range, so heights compare.
+        let (levels, end, (low, high)) = match stack.and_then(|bottom| self.lane(Lane::Stack(bottom.track))) {
+            Some(LaneData::Stack { levels, end, range }) => (&levels[..], *end, *range),
+            _ => (&[][..], 0, series.iter().fold((0.0, 0.0), |(low, high), one| (one.min.min(low), one.max.max(high)))),
+        };
         let (bottom, height) = (bounds.bottom() - 2.0, bounds.height - 7.0);
         // Halving keeps the difference of the largest floats finite.
         let y = |value: f64| {
@@ -62,16 +62,19 @@ impl Scene<'_> {
         let mut bases = vec![0.0; self.scale.width.ceil() as usize];
         for (number, one) in series.iter().enumerate() {
             let (mut areas, mut lines) = (Vec::new(), Vec::new());
-            for (base, (least, most)) in bases.iter_mut().zip(self.counter_spans(one.track)) {
-                let (floor, top, under) = (y(*base), y(*base + most), y(*base + least));
-                areas.push((!most.is_nan()).then(|| (top.min(floor), under.max(floor))));
-                lines.push((!most.is_nan()).then_some((top, under + 1.0)));
-                if mode == CounterMode::Stacked && !most.is_nan() {
-                    *base += most;
+            let own = self.counter_spans(one.track);
+            let level = levels.get(number).map(|steps| self.spans(steps, end));
+            for ((base, value), &(least, most)) in bases.iter_mut().zip(&own).zip(level.as_ref().unwrap_or(&own)) {
+                let (floor, top, under) = (y(*base), y(most), y(least));
+                let has_value = !value.0.is_nan() && !most.is_nan();
+                areas.push(has_value.then(|| (top.min(floor), under.max(floor))));
+                lines.push(has_value.then_some((top, under + 1.0)));
+                if level.is_some() && has_value {
+                    *base = most;
                 }
             }
             let color = theme.series(number);
-            if series.len() == 1 || mode == CounterMode::Stacked {
+            if series.len() == 1 || level.is_some() {
                 surface.fill_columns(&areas, color.mix(theme.background, if series.len() == 1 { 0.8 } else { 0.6 }));
             }
             surface.fill_columns(&lines, color.mix(theme.background, 0.25));

@@ -98,6 +98,13 @@ impl Layout {
         self.by_track.get(&track).map(|&place| &self.items[place])
     }
 
+    /// The counters of each stack, from the bottom.
+    pub fn stacks(&self) -> Vec<Vec<TrackId>> {
+        let stacks =
+            self.items.iter().filter(|item| matches!(item.content, Content::Counters(_, CounterMode::Stacked)));
+        stacks.map(|item| item.tracks.clone()).collect()
+    }
+
     pub fn place_of(&self, node: Node) -> Option<usize> {
         self.items.iter().position(|item| item.node == node)
     }

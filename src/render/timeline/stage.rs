@@ -8,7 +8,7 @@ use tracedrop_protocol::TrackId;
 use tracedrop_protocol::timeline::Lane;
 
 use super::layout::{ROW_HEIGHT, TRACK_PADDING};
-use super::{Content, Item, Layout, RULER_HEIGHT};
+use super::{Content, CounterMode, Item, Layout, RULER_HEIGHT};
 
 /// The most of the height that pinned tracks take while there are others.
 const PINNED_SHARE: f64 = 0.6;
@@ -156,8 +156,10 @@ impl Stage {
                     &Content::Rows(track, rows) => {
                         lanes.extend(rows_in(item, rows, &window).map(|row| Lane::Row(track, row)))
                     }
-                    Content::Counters(series, _) => {
-                        lanes.extend(series.iter().map(|series| Lane::Counter(series.track)))
+                    Content::Counters(series, mode) => {
+                        lanes.extend(series.iter().map(|series| Lane::Counter(series.track)));
+                        let bottom = series.first().filter(|_| *mode == CounterMode::Stacked);
+                        lanes.extend(bottom.map(|series| Lane::Stack(series.track)));
                     }
                 }
             }

@@ -52,6 +52,7 @@ impl Board {
         });
         let hits =
             create_query(move || Some(CountHits { search: search.get_clone()?, selected: app.selected_slice.get() }));
+        let stacks = create_selector(move || timeline.layout.get_clone().stacks());
         let lanes = create_query(move || {
             let options = options.get_clone();
             // Only a search that has been made is drawn, so panning never waits for one.
@@ -60,6 +61,7 @@ impl Board {
             Some(GetLanes {
                 buckets: buckets.get()?,
                 lanes: stage.get_clone().lanes(),
+                stacks: stacks.get_clone(),
                 coloring: options.coloring,
                 search,
             })

@@ -95,7 +95,13 @@ impl Brush {
     fn view(self) -> View {
         let activity = create_query(move || {
             let buckets = Some(self.scale()).filter(|scale| scale.width > 0.0)?.buckets();
-            Some(GetLanes { buckets, lanes: vec![Lane::Activity(None)], coloring: Coloring::Name, search: None })
+            Some(GetLanes {
+                buckets,
+                lanes: vec![Lane::Activity(None)],
+                stacks: Vec::new(),
+                coloring: Coloring::Name,
+                search: None,
+            })
         });
         let draw = move |surface: &mut dyn tracedrop_render::Surface| {
             self.strip().draw(surface, &self.timeline.app.theme.get(), activity.reply().as_deref())

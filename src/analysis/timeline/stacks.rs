@@ -1,0 +1,98 @@
+//! Counters on top of each other. Their peaks need not coincide, so they are added up first and reduced afterwards.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+use tracedrop_model::{Column, Pace, Point, Trace};
+use tracedrop_protocol::timeline::{LaneData, Step};
+use tracedrop_protocol::{Buckets, TrackId};
+
+use super::buckets::{by_bucket, gallop};
+use super::counters::{Extremes, blocks_of, extremes, find};
+
+/// One counter, read in session time.
+struct Layer<'a> {
+    points: &'a Column<Point>,
+    shift: i64,
+    end: i64,
+    /// How many points lie at or before the moment that was read last.
+    passed: usize,
+}
+
+impl<'a> Layer<'a> {
+    fn new(trace: &'a Trace, track: TrackId) -> Option<Self> {
+        let open = trace.track(track)?;
+        let shift = open.run.shift();
+        Some(Self { points: open.track.points()?, shift, end: open.run.range?.end + shift, passed: 0 })
+    }
+
+    /// For times that do not descend. A gap adds nothing.
+    fn value_at(&mut self, ts: i64) -> f64 {
+        self.passed = gallop(self.passed..self.points.len(), |place| self.points[place].ts + self.shift <= ts);
+        let value = self.passed.checked_sub(1).map(|place| self.points[place].value);
+        value.filter(|value| value.is_finite() && ts <= self.end).unwrap_or(0.0)
+    }
+
+    /// When its value may change next, after it was read at `ts`.
+    fn change_after(&self, ts: i64) -> Option<i64> {
+        self.points.get(self.passed).map(|point| point.ts + self.shift).or((ts <= self.end).then(|| self.end + 1))
+    }
+}
+
+/// The height of a whole stack, at each moment that it may change.
+struct Total {
+    points: Column<Point>,
+    blocks: Rc<[Extremes]>,
+    range: Extremes,
+}
+
+#[derive(Default)]
+struct Totals(RefCell<FxHashMap<Vec<TrackId>, Rc<Total>>>);
+
+impl Total {
+    async fn new(mut layers: Vec<Layer<'_>>, end: i64, pace: &Pace) -> Self {
+        let (mut points, mut range, mut ts) = (Column::default(), (0f64, 0f64), i64::MIN);
+        while let Some(next) = layers.iter().filter_map(|layer| layer.change_after(ts)).min().filter(|&ts| ts <= end) {
+            let mut value = 0.0;
+            for layer in &mut layers {
+                value += layer.value_at(next);
+                range = (range.0.min(value), range.1.max(value));
+            }
+            ts = next;
+            points.push(Point { ts, value });
+            if pace.is_due(layers.len()) {
+                pace.pause().await;
+            }
+        }
+        Self { blocks: blocks_of(&points), points, range }
+    }
+}
+
+pub(super) async fn stack(trace: &Trace, tracks: &[TrackId], buckets: Buckets, pace: &Pace) -> Option<LaneData> {
+    let open = || tracks.iter().map(|&track| Layer::new(trace, track)).collect::<Option<Vec<_>>>();
+    let (mut layers, totals) = (open()?, trace.memo.get_or_make(Totals::default));
+    let end = layers.iter().map(|layer| layer.end).max()?;
+    let known = totals.0.borrow().get(tracks).cloned();
+    let total = match known {
+        Some(total) => total,
+        None => Rc::new(Total::new(open()?, end, pace).await),
+    };
+    // A stack that has been changed since is not drawn again.
+    totals.0.borrow_mut().retain(|other, _| !other.iter().any(|track| tracks.contains(track)));
+    totals.0.borrow_mut().insert(tracks.to_vec(), total.clone());
+
+    let Total { points, blocks, range } = &*total;
+    let mut levels = vec![Vec::new(); layers.len()];
+    for places in by_bucket(points.len(), buckets, |place| points[place].ts) {
+        let (low, high) = extremes(points, blocks, places.clone());
+        let [trough, peak] = [low, high].map(|value| find(points, blocks, places.start, value).ts);
+        let (moments, mut sums) = ([trough.min(peak), trough.max(peak), points[places.end - 1].ts], [0.0; 3]);
+        for (layer, steps) in layers.iter_mut().zip(&mut levels) {
+            sums.iter_mut().zip(moments).for_each(|(sum, ts)| *sum += layer.value_at(ts));
+            let [one, other, last] = sums;
+            steps.push(Step { ts: points[places.start].ts, low: one.min(other), high: one.max(other), last });
+        }
+    }
+    Some(LaneData::Stack { levels, end, range: *range })
+}
