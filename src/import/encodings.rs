@@ -14,15 +14,13 @@ pub fn add(trace: &mut Trace, run: Run, encoding: Encoding) -> (RunId, Role, Opt
         None => (trace.add_run(run), Role::Events, None),
         Some((richer, known)) if known.richness >= encoding.richness => (richer.id, Role::OtherEncoding, names(&run)),
         Some((poorer, _)) => {
-            trace.remove_run(poorer.id);
-            let id = trace.add_run(run);
+            trace.renew_run(poorer.id, run);
             for source in trace.sources.iter_mut().filter(|source| source.run == Some(poorer.id)) {
-                source.run = Some(id);
                 if source.role == Role::Events {
                     (source.role, source.attachment) = (Role::OtherEncoding, names(&poorer));
                 }
             }
-            (id, Role::Events, None)
+            (poorer.id, Role::Events, None)
         }
     }
 }

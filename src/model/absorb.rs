@@ -1,11 +1,10 @@
 //! Completes a run with processes of the same recording that were read from another file.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::RunId;
 
 use crate::{
-    ArgsId, Flow, Label, LabelId, OsId, Process, ProcessIx, Run, SliceIx, StrId, Thread, ThreadIx, Trace, Track,
-    TrackData, TrackIx,
+    ArgsId, Flow, Label, LabelId, OsId, Process, ProcessIx, Run, SliceIx, StrId, Thread, ThreadIx, Track, TrackData,
+    TrackIx,
 };
 
 impl Run {
@@ -40,16 +39,6 @@ impl Run {
         }
         self.range = self.range.into_iter().chain(other.range).reduce(|a, b| a.union(b));
         self.args.seal();
-    }
-}
-
-impl Trace {
-    /// Puts a new run, with new ids, in the place of another, and moves that one's sources to it.
-    pub fn renew_run(&mut self, id: RunId, run: Run) -> RunId {
-        self.remove_run(id);
-        let moved = self.add_run(run);
-        self.sources.iter_mut().filter(|source| source.run == Some(id)).for_each(|source| source.run = Some(moved));
-        moved
     }
 }
 

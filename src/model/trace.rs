@@ -13,7 +13,7 @@ use crate::{Memo, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source
 /// Cloning is cheap: a change is made on a clone, which then replaces the original.
 #[derive(Clone, Default)]
 pub struct Trace {
-    /// In the order of their ids.
+    /// In the order of their tracks' ids.
     runs: Vec<OpenRun>,
     /// A source's id is its index.
     pub sources: Vec<Source>,
@@ -26,12 +26,12 @@ pub struct Trace {
     pub saved_view: Option<Rc<str>>,
     /// Analyses of this trace, until it changes.
     pub memo: Memo,
+    next_run: u32,
     next: FirstIds,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
 struct FirstIds {
-    run: u32,
     process: u32,
     thread: u32,
     track: u32,
@@ -49,12 +49,11 @@ impl FirstIds {
         let first_slices = first_slices.collect();
         let process = self.process + run.processes.len() as u32;
         let (thread, track) = (self.thread + run.threads.len() as u32, self.track + run.tracks.len() as u32);
-        (first_slices, Self { run: self.run + 1, process, thread, track, slice })
+        (first_slices, Self { process, thread, track, slice })
     }
 
     fn max(self, other: Self) -> Self {
         Self {
-            run: self.run.max(other.run),
             process: self.process.max(other.process),
             thread: self.thread.max(other.thread),
             track: self.track.max(other.track),
@@ -149,7 +148,7 @@ impl Trace {
     }
 
     pub fn run(&self, id: RunId) -> Option<&OpenRun> {
-        Some(&self.runs[self.runs.binary_search_by_key(&id, |run| run.id).ok()?])
+        self.runs.iter().find(|run| run.id == id)
     }
 
     pub fn tracks(&self) -> impl Iterator<Item = OpenTrack<'_>> {
@@ -198,7 +197,8 @@ impl Trace {
         let first = self.next;
         let first_slices;
         (first_slices, self.next) = first.after(&run);
-        let id = RunId(first.run);
+        let id = RunId(self.next_run);
+        self.next_run += 1;
         self.runs.push(OpenRun { id, run: Rc::new(run), clock: 0, origin: 0, moved_by: 0, first, first_slices });
         id
     }
@@ -218,10 +218,10 @@ impl Trace {
         self.next.slice += 1 << 28;
     }
 
-    /// Replaces a run by one that only appends to it. It keeps its ids if the new ones fit before the next run's, and
-    /// otherwise becomes a new run, to which its sources move.
-    pub fn grow_run(&mut self, id: RunId, run: Run) -> RunId {
-        let Ok(index) = self.runs.binary_search_by_key(&id, |open| open.id) else { return self.add_run(run) };
+    /// Replaces a run by one that only appends to it. What it holds keeps its ids if the new ones fit before the next
+    /// run's.
+    pub fn grow_run(&mut self, id: RunId, run: Run) {
+        let Some(index) = self.runs.iter().position(|open| open.id == id) else { return };
         let (first, limit) = (self.runs[index].first, self.runs.get(index + 1).map(|next| next.first));
         let (first_slices, end) = first.after(&run);
         if limit.is_some_and(|limit| end.max(limit) != limit) {
@@ -229,7 +229,16 @@ impl Trace {
         }
         self.next = self.next.max(end);
         (self.runs[index].run, self.runs[index].first_slices) = (Rc::new(run), first_slices);
-        id
+    }
+
+    /// Replaces a run by a better reading of the same recording. It keeps its own id and its shift, and what it holds
+    /// gets new ids.
+    pub fn renew_run(&mut self, id: RunId, run: Run) {
+        let Some(index) = self.runs.iter().position(|open| open.id == id) else { return };
+        let (earlier, first) = (self.runs.remove(index), self.next);
+        let first_slices;
+        (first_slices, self.next) = first.after(&run);
+        self.runs.push(OpenRun { run: Rc::new(run), first, first_slices, ..earlier });
     }
 
     /// Its ids are not used again.

@@ -50,21 +50,15 @@ fn add_once(run: Run, tasks: Tasks, trace: &mut Trace) -> (RunId, Role) {
         return (*id, Role::OtherEncoding);
     }
 
-    let id = trace.add_run(run);
-    let metrics = earlier.as_ref().and_then(|(_, mesh)| mesh.metrics.clone());
-    trace.meshes.insert(id, Mesh { tasks: Some(Rc::new(tasks)), metrics });
-    if let Some((earlier, _)) = earlier {
-        replace_run(earlier, id, trace);
-    }
+    let tasks = Some(Rc::new(tasks));
+    let Some((id, Mesh { metrics, .. })) = earlier else {
+        let id = trace.add_run(run);
+        trace.meshes.insert(id, Mesh { tasks, metrics: None });
+        return (id, Role::Events);
+    };
+    trace.renew_run(id, run);
+    trace.meshes.insert(id, Mesh { tasks, metrics });
+    let superseded = trace.sources.iter_mut().filter(|source| source.run == Some(id) && source.role == Role::Events);
+    superseded.for_each(|source| source.role = Role::OtherEncoding);
     (id, Role::Events)
-}
-
-fn replace_run(old: RunId, new: RunId, trace: &mut Trace) {
-    trace.remove_run(old);
-    for source in trace.sources.iter_mut().filter(|source| source.run == Some(old)) {
-        source.run = Some(new);
-        if source.role == Role::Events {
-            source.role = Role::OtherEncoding;
-        }
-    }
 }

@@ -54,8 +54,8 @@ pub fn read_kv_size(tables: &Tables, run: &mut Run) {
 pub async fn add_parsed(trace: &mut Trace, mut run: Run, path: &str, pace: &Pace) -> (RunId, Role) {
     repair::remove_false_zeros(&mut run);
     if let Some(open) = same_capture(trace, &run) {
-        let (id, added) = complete(trace, open, &run, pace).await;
-        return (id, if added.is_empty() { Role::OtherEncoding } else { Role::Events });
+        let added = complete(trace, open, &run, pace).await;
+        return (open, if added.is_empty() { Role::OtherEncoding } else { Role::Events });
     }
     run.name = run_name(trace, path, &run.name);
     run.host = hosts(&run);
@@ -67,8 +67,8 @@ fn same_capture(trace: &Trace, run: &Run) -> Option<RunId> {
 }
 
 /// Gives an open run the processes that only `part` has, or has whole, and returns their pids in `part`.
-async fn complete(trace: &mut Trace, id: RunId, part: &Run, pace: &Pace) -> (RunId, Vec<OsId>) {
-    let Some(open) = trace.run(id) else { return (id, Vec::new()) };
+async fn complete(trace: &mut Trace, id: RunId, part: &Run, pace: &Pace) -> Vec<OsId> {
+    let Some(open) = trace.run(id) else { return Vec::new() };
     if identity::is_cut_short(open, part) {
         let mut whole = Run { name: open.name.clone(), ..part.clone() };
         whole.absorb(open, &identity::missing_processes(part, open));
@@ -79,17 +79,19 @@ async fn complete(trace: &mut Trace, id: RunId, part: &Run, pace: &Pace) -> (Run
         superseded
             .filter(|source| source.format != Some(RAW_FORMAT))
             .for_each(|source| source.role = Role::OtherEncoding);
-        return (trace.renew_run(id, whole), part.processes.iter().map(|process| process.pid).collect());
+        trace.renew_run(id, whole);
+        return part.processes.iter().map(|process| process.pid).collect();
     }
     let missing = identity::missing_processes(open, part);
     if missing.is_empty() {
-        return (id, Vec::new());
+        return Vec::new();
     }
     let mut whole = Run::clone(open);
     whole.absorb(part, &missing);
     whole.host = hosts(&whole);
     repair::link_requests(&mut whole, pace).await;
-    (trace.grow_run(id, whole), missing.iter().map(|process| part.processes[process.index()].pid).collect())
+    trace.grow_run(id, whole);
+    missing.iter().map(|process| part.processes[process.index()].pid).collect()
 }
 
 fn hosts(run: &Run) -> Option<String> {
@@ -158,7 +160,7 @@ async fn add_processes(
     pace.set_activity("Following the requests");
     let (mut run, _) = builder.finish(pace).await;
     let (id, supplied) = match open.or_else(|| same_capture(trace, &run)) {
-        Some(open) => complete(trace, open, &run, pace).await,
+        Some(open) => (open, complete(trace, open, &run, pace).await),
         None => {
             repair::link_requests(&mut run, pace).await;
             run.host = hosts(&run);

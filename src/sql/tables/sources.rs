@@ -16,7 +16,7 @@ pub fn tables() -> Vec<Definition> {
 
 fn run() -> Definition {
     define("run", "Recordings, each of one system", |trace, _| Ok(each_run(trace, |run| (!run.is_from_query).into())))
-        .ordered("id", Id, "The run's id", |run, _| run.id.0.into())
+        .column("id", Integer, "The run's id", |run, _| run.id.0.into())
         .column("name", Text, "Its name", |run, _| run.name.as_str().into())
         .column("host", Text, "The machine that it was recorded on", |run, _| run.host.as_deref().into())
         .column("start_ts", Integer, "Its first event, in ns on the file's clock", |run, _| {

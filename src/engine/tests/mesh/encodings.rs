@@ -106,6 +106,17 @@ fn the_database_takes_over_from_the_csv_of_its_run() {
 }
 
 #[test]
+fn a_run_keeps_its_id_when_a_richer_file_takes_over() {
+    let session = Session::of(file("trace.csv", csv()), &[]);
+    session.open(file("other.csv", csv().replace("998e", "997e")), &[]);
+    session.open(database(3, "insert into trace values ('t9', '', 'req', 'w', 'L2', 0, 2e-6);"), &[]);
+    let slices = "select run.id, run.name, count(*) from run join slice on slice.run_id = run.id group by 1 order by 1";
+    assert_eq!(session.rows(slices), ["0 trace.sqlite3 5", "1 other.csv 4"]);
+    assert_eq!(session.one("select name from run where id = 0"), "trace.sqlite3");
+    assert_eq!(session.one("select count(*) from slice where run_id = 0"), "5");
+}
+
+#[test]
 fn a_folder_joins_its_own_tasks_in_either_order_and_no_others() {
     let cases = ["corners", "window", "idle-gap"];
     for (of_tasks, of_folder) in cases.into_iter().flat_map(|tasks| cases.map(|folder| (tasks, folder))) {
