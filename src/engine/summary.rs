@@ -79,6 +79,7 @@ fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
         bytes: source.bytes,
         role: source.role.clone(),
         sql_schema: source.database.as_ref().map(|database| database.schema.clone()),
+        has_curves: source.database.is_some() && source.format != Some(serving::RAW_FORMAT),
         problems: source.problems.list().to_vec(),
     }
 }

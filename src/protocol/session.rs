@@ -182,6 +182,8 @@ pub struct SourceInfo {
     pub bytes: u64,
     pub role: Role,
     pub sql_schema: Option<String>,
+    /// Its tables are worth charting, as those of a collector's raw events are not.
+    pub has_curves: bool,
     pub problems: Vec<Problem>,
 }
 

@@ -10,6 +10,7 @@ mod raw;
 mod repair;
 
 use tracedrop_model::build::RunBuilder;
+pub use tracedrop_model::serving::RAW_FORMAT;
 use tracedrop_model::serving::{KV_BLOCKS, is_capture};
 use tracedrop_model::{OsId, Pace, Run, Trace};
 use tracedrop_protocol::RunId;
@@ -19,8 +20,6 @@ use self::grouping::Sketch;
 pub use self::identity::holds_system_trace;
 pub use self::raw::RawFile;
 use crate::sqlite::tables::Tables;
-
-pub const RAW_FORMAT: &str = "serving-raw";
 
 fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)

@@ -5,6 +5,8 @@ mod ids;
 pub use self::ids::{LINK, RequestIds, members};
 use crate::{OsId, Provenance, Run, Slice, SliceIx, Track, TrackIx};
 
+/// The [`crate::Source::format`] of the collector's own files.
+pub const RAW_FORMAT: &str = "serving-raw";
 /// The key in [`Run::metadata`] of the size of the KV cache.
 pub const KV_BLOCKS: &str = "KV-cache blocks";
 

@@ -48,9 +48,7 @@ pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
     let groups = move || {
         let summary = app.summary.get_clone();
         let databases = summary.sources.iter().filter(|source| source.sql_schema.is_some());
-        // A collector's raw files hold only events, so their tables come last.
-        let (raw, databases): (Vec<_>, Vec<_>) =
-            databases.partition(|source| source.format.as_deref() == Some("serving-raw"));
+        let (databases, raw): (Vec<_>, Vec<_>) = databases.partition(|source| source.has_curves);
         let runs: Vec<_> = summary.runs.iter().filter(|run| run.totals.counter_points > 0).collect();
         let are_few = databases.len() + runs.len() <= FEW_GROUPS;
         let mut opening = (0..).map(|place| create_signal(are_few || place == 0));
@@ -100,7 +98,11 @@ fn tables(source: &SourceInfo, is_open: Signal<bool>, filter: ReadSignal<String>
     });
     create_effect(move || choose_if_none(entries.get_clone().first()));
     let failure = move || schema.failure().map(|failure| p().class("muted").children(failure.message).into());
-    (group(source.name.clone(), is_open, filter, move || entries.get_clone()), failure).into()
+    // The list is narrow, so the folder shows only where it tells two files apart.
+    let name = source.name.rsplit('/').next().unwrap_or_default();
+    let is_namesake = |other: &SourceInfo| other.id != id && other.name.rsplit('/').next() == Some(name);
+    let title = if use_app().summary.with(|it| it.sources.iter().any(is_namesake)) { &source.name } else { name };
+    (group(title.to_owned(), is_open, filter, move || entries.get_clone()), failure).into()
 }
 
 fn counters(run: &RunInfo, is_open: Signal<bool>, filter: ReadSignal<String>, may_choose: bool) -> View {
