@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::build::{RunBuilder, StacksBuilder};
-use tracedrop_model::{FrameText, Location, LocationIx, OsId, ProblemKind, Sample, SampledEvent};
+use tracedrop_model::{FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
 use tracedrop_protocol::table::Unit;
 
 use crate::error::Result;
@@ -64,8 +64,7 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     let names: &[&str] = if is_differential(&input.head().await?) { &["after", "before"] } else { &["samples"] };
     let event = |name: &&str| SampledEvent { name: (*name).into(), unit: Unit::Count, ..SampledEvent::default() };
     let events: Vec<_> = names.iter().map(|name| builder.add_event(event(name))).collect();
-    let all = builder.run.strings.intern("All threads");
-    let thread = builder.add_thread(None, OsId::Text(all));
+    let thread = builder.add_merged_thread();
     let mut known = FxHashMap::default();
     let mut lines = Lines::new(Window::over_text(input.stream(job), job).await);
     while let Some(batch) = lines.next_batch().await {

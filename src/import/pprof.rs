@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder};
-use tracedrop_model::{CpuTime, FrameText, Location, LocationIx, OsId, ProblemKind, Sample, SampledEvent};
+use tracedrop_model::{CpuTime, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
 use tracedrop_protocol::table::Unit;
 
 use crate::error::{Error, Result};
@@ -144,8 +144,7 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     let locations: FxHashMap<_, _> =
         tables.locations.iter().map(|&location| tables.location(location, &mut builder.stacks)).collect();
     let unknown = builder.stacks.location(Location::default(), &[]);
-    let all = builder.run.strings.intern("All threads");
-    let thread = builder.add_thread(None, OsId::Text(all));
+    let thread = builder.add_merged_thread();
     let (mut paths, mut path, mut values) = (StackPaths::default(), Vec::new(), Vec::new());
     for (_, sample) in Fields::new(&profile).filter(|&(number, _)| number == SAMPLE) {
         path.clear();

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{Keyed, RunBuilder, Unsorted};
-use crate::{CpuTime, Pace, Sample, SampledEvent};
+use crate::{CpuTime, OsId, Pace, Sample, SampledEvent, ThreadIx};
 
 /// An event's place among those that its builder was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -45,6 +45,12 @@ impl RunBuilder {
         let key = self.add_event(event);
         self.events[key.0].is_secondary = true;
         key
+    }
+
+    /// For a profile that does not tell its threads apart.
+    pub fn add_merged_thread(&mut self) -> ThreadIx {
+        let name = self.run.strings.intern("All threads");
+        self.add_thread(None, OsId::Text(name))
     }
 
     #[inline]
