@@ -7,13 +7,14 @@ mod exercise;
 
 use std::env;
 
+use libfuzzer_sys::{Corpus, fuzz_target};
 use tracedrop_engine::native::files_at;
 use tracedrop_model::Bytes;
 
 /// SQL takes longer than a small import, so most inputs go without.
 const INPUTS_PER_SCAN: usize = 16;
 
-libfuzzer_sys::fuzz_target!(|content: &[u8]| {
+fuzz_target!(|content: &[u8]| -> Corpus {
     // Some files are read only with others: a CTF stream with its metadata, a binary with its recording.
     let beside = env::var_os("BESIDE").map(|path| files_at(path.as_ref()).expect("BESIDE names a file or a folder"));
     let mut files = beside.unwrap_or_default();
@@ -21,5 +22,11 @@ libfuzzer_sys::fuzz_target!(|content: &[u8]| {
     let (engine, opened) = exercise::open(files);
     if opened.error.is_none() && content.len().is_multiple_of(INPUTS_PER_SCAN) {
         exercise::scan_tables(&engine);
+    }
+    // Left alone, the fuzzer wanders off to whichever format is easiest to spell.
+    let mut formats = opened.summary.sources.iter().filter_map(|source| source.format.as_deref());
+    match env::var("FORMATS") {
+        Ok(wanted) if !formats.any(|format| wanted.split(',').any(|name| name == format)) => Corpus::Reject,
+        _ => Corpus::Keep,
     }
 });
