@@ -12,18 +12,25 @@ const HEADER: usize = 100;
 
 pub struct Image {
     pub size: u64,
+    /// How much there is of a file that is cut short.
+    pub shortfall: Option<String>,
+    /// The end of the file's last whole page.
+    stored: u64,
     main: RefCell<BlockReader>,
     wal: Option<(Wal, RefCell<BlockReader>)>,
+}
+
+pub fn cut_short(shortfall: &str) -> Failure {
+    Failure::new(format!("the database is cut short: it {shortfall}"))
 }
 
 impl Image {
     pub fn new(files: &DatabaseFiles) -> Result<Self, Failure> {
         let unreadable = |error| Failure::new(format!("the database could not be read: {error}"));
-        let cut_short =
-            |whole| Failure::new(format!("the database is cut short: it has {} bytes of {whole}", files.main.size()));
+        let shortfall = |whole| format!("has {} bytes of {whole}", files.main.size());
         let mut header = [0; HEADER];
         if files.main.read_at(0, &mut header).map_err(unreadable)? < HEADER {
-            return Err(cut_short("at least 512".to_owned()));
+            return Err(cut_short(&shortfall("at least 512".to_owned())));
         }
         let page_size = match u16::from_be_bytes([header[16], header[17]]) {
             1 => 65536,
@@ -46,23 +53,25 @@ impl Image {
             None => files.main.size().div_ceil(page_size),
         };
         // A log that grew the database holds the pages beyond the end of the file.
-        if page_count > stored_pages
-            && !wal.as_ref().is_some_and(|wal| wal.pages.keys().any(|&page| page > stored_pages))
-        {
-            return Err(cut_short((page_count * page_size).to_string()));
-        }
+        let has_grown = wal.as_ref().is_some_and(|wal| wal.pages.contains_key(&(stored_pages + 1)));
+        let size = page_count * page_size;
+        let shortfall = (page_count > stored_pages && !has_grown).then(|| shortfall(size.to_string()));
         let wal = wal.map(|wal| {
             let reader = wal.bytes.reader().into();
             (wal, reader)
         });
-        Ok(Self { size: page_count * page_size, main: files.main.reader().into(), wal })
+        Ok(Self { size, shortfall, stored: stored_pages * page_size, main: files.main.reader().into(), wal })
     }
 
     /// Fills `buffer` as far as the bytes go. SQLite never reads across the edge of a page.
-    pub fn read(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    /// `None` for a page that is cut off, which as zeros could pass for data.
+    pub fn read(&self, buffer: &mut [u8], offset: u64) -> io::Result<Option<usize>> {
         let logged = self.wal.as_ref().and_then(|(wal, reader)| {
             Some((reader, wal.pages.get(&(offset / wal.page_size + 1))? + offset % wal.page_size))
         });
+        if logged.is_none() && offset >= self.stored {
+            return Ok(None);
+        }
         let (reader, offset) = logged.unwrap_or((&self.main, offset));
         let mut reader = reader.borrow_mut();
         reader.seek(SeekFrom::Start(offset))?;
@@ -73,6 +82,6 @@ impl Image {
                 length => filled += length,
             }
         }
-        Ok(filled)
+        Ok(Some(filled))
     }
 }

@@ -18,7 +18,7 @@ use tracedrop_protocol::Failure;
 use tracedrop_protocol::table::Cell;
 
 pub use self::guard::guard;
-use self::image::Image;
+use self::image::{Image, cut_short};
 pub use self::schema::{TableColumn, quote};
 use self::vfs::Mount;
 
@@ -31,7 +31,12 @@ pub struct Database {
 impl Database {
     /// Reads the header, the write-ahead log and the schema, and no more.
     pub fn open(files: &DatabaseFiles) -> Result<Self, Failure> {
-        let mount = Mount::new(Rc::new(Image::new(files)?));
+        let image = Rc::new(Image::new(files)?);
+        Self::connect(Mount::new(image.clone()))
+            .map_err(|failure| image.shortfall.as_deref().map_or(failure, cut_short))
+    }
+
+    fn connect(mount: Mount) -> Result<Self, Failure> {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let mut connection = Connection::open_with_flags(mount.uri(), flags).map_err(failure)?;
         // Our VFS has no temporary files to sort in.
@@ -39,6 +44,11 @@ impl Database {
         schema::check(&connection)?;
         guard(&mut connection).map_err(failure)?;
         Ok(Self { connection, mount })
+    }
+
+    /// For a file that is cut short, "has 10 bytes of 20". Reading a row beyond the cut is an error.
+    pub fn shortfall(&self) -> Option<&str> {
+        self.mount.image.shortfall.as_deref()
     }
 
     /// What another connection on this thread can `ATTACH`, while this one lives.
@@ -58,7 +68,9 @@ impl Deref for Database {
 /// SQLite's error in words for the user.
 pub fn failure(error: rusqlite::Error) -> Failure {
     Failure::new(match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => format!("the database is damaged: {error}"),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            format!("the database is damaged or cut short: {error}")
+        }
         Some(ErrorCode::SystemIoFailure) => {
             "the database could not be read; it may have changed or been deleted since it was opened".to_owned()
         }

@@ -60,12 +60,26 @@ fn a_cut_damaged_or_reused_log_reads_as_it_does_in_sqlite() {
 }
 
 #[test]
-fn a_cut_file_says_how_much_is_missing() {
-    let (main, _) = written(&format!("CREATE TABLE t(i, pad); {}", insert(50)));
-    for length in [100, 4096, main.len() - 1] {
+fn a_cut_file_gives_the_rows_before_the_cut_and_never_part_of_one() {
+    let long = "CREATE TABLE long(text); INSERT INTO long VALUES (printf('%.20000c', 'x'))";
+    let (main, _) = written(&format!("CREATE TABLE t(i, pad); {} {long}", insert(50)));
+    for length in [100, 4095] {
         let message = open(main[..length].to_vec(), &[]).err().unwrap().message;
         assert_eq!(message, format!("the database is cut short: it has {length} bytes of {}", main.len()));
     }
+    assert_eq!(open(main.clone(), &[]).unwrap().shortfall(), None);
+
+    let database = open(main[..main.len() - 1].to_vec(), &[]).unwrap();
+    assert_eq!(database.shortfall().unwrap(), format!("has {} bytes of {}", main.len() - 1, main.len()));
+    assert_eq!(number(&database, "SELECT count(*) FROM t"), 50);
+    let error = database.query_row("SELECT text FROM long", [], |row| row.get::<_, String>(0)).unwrap_err();
+    assert!(failure(error).message.contains("cut short"));
+
+    // The schema, the root, and three pages of four rows.
+    let database = open(main[..5 * 4096 + 2000].to_vec(), &[]).unwrap();
+    let mut statement = database.prepare("SELECT i FROM t").unwrap();
+    let rows: Vec<_> = statement.query_map([], |row| row.get::<_, i64>(0)).unwrap().map(Result::ok).collect();
+    assert_eq!(rows, (1..=12).map(Some).chain([None]).collect::<Vec<_>>());
 }
 
 #[test]
@@ -119,6 +133,27 @@ fn nothing_is_written_or_attached() {
     }
     assert_eq!(number(&database, "SELECT count(*) FROM t"), 1);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[test]
+fn a_files_views_and_triggers_change_nothing() {
+    let (main, _) = written(
+        "CREATE TABLE t(i); INSERT INTO t VALUES (1); CREATE VIEW v AS SELECT i FROM t;
+         CREATE TRIGGER wipe INSTEAD OF INSERT ON v BEGIN SELECT raise(FAIL, 'the trigger ran'); END;
+         CREATE VIEW acting AS SELECT act()",
+    );
+    let mut connection = Connection::open_in_memory().unwrap();
+    connection.create_scalar_function("act", 0, Default::default(), |_| Ok(1)).unwrap();
+    // A copy that can be written, so that only the guard stands in the way.
+    connection.deserialize_read_exact(rusqlite::MAIN_DB, &main[..], main.len(), false).unwrap();
+    let errors = |connection: &Connection| {
+        ["INSERT INTO v VALUES (2)", "SELECT * FROM acting"].map(|sql| format!("{:?}", connection.execute_batch(sql)))
+    };
+    let [trigger, view] = errors(&connection);
+    assert!(trigger.contains("the trigger ran") && !view.contains("unsafe use"), "{trigger} {view}");
+    guard(&mut connection).unwrap();
+    let [trigger, view] = errors(&connection);
+    assert!(trigger.contains("cannot modify v") && view.contains("unsafe use of act"), "{trigger} {view}");
 }
 
 #[test]

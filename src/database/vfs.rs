@@ -23,7 +23,7 @@ thread_local! {
 /// Gives an image a file name until it is dropped. It holds the image so as to stay on that image's thread.
 pub struct Mount {
     number: u64,
-    _image: Rc<Image>,
+    pub image: Rc<Image>,
 }
 
 impl Mount {
@@ -37,7 +37,7 @@ impl Mount {
         let number = LAST_NUMBER.get() + 1;
         LAST_NUMBER.set(number);
         MOUNTED.with_borrow_mut(|mounted| mounted.insert(number, image.clone()));
-        Self { number, _image: image }
+        Self { number, image }
     }
 
     /// An immutable file needs no locks, journal or shared memory, so one in WAL mode opens too.
@@ -64,7 +64,11 @@ impl VfsFile for File {
     }
 
     fn read(&mut self, buffer: &mut [u8], offset: u64) -> VfsResult<usize> {
-        self.0.read(buffer, offset).or_else(|_| refuse(VfsErrorCode::IoRead))
+        match self.0.read(buffer, offset) {
+            Ok(Some(length)) => Ok(length),
+            Ok(None) => refuse(VfsErrorCode::Corrupt),
+            Err(_) => refuse(VfsErrorCode::IoRead),
+        }
     }
 
     fn size(&self) -> VfsResult<u64> {

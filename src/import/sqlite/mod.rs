@@ -62,7 +62,8 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
 async fn read_events(first: usize, loader: &mut Loader<'_>) {
     let (mut raw, mut others) = (Vec::new(), Vec::new());
     for (index, source) in loader.trace.sources.iter_mut().enumerate().skip(first) {
-        match source.database.as_ref().map(Tables::open) {
+        let open = |files| Tables::open(files).inspect(|tables| tables.report_cut(&mut source.problems));
+        match source.database.as_ref().map(open) {
             Some(Ok(tables)) if RawFile::recognises(&tables) => {
                 source.format = Some(serving::RAW_FORMAT);
                 raw.push((index, RawFile::new(tables)));

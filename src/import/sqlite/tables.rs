@@ -12,6 +12,10 @@ const DAMAGED_TABLE: ProblemKind = ProblemKind {
     name: "damaged_table",
     message: "A table could not be read to its end. The rows before the damage are loaded.",
 };
+const CUT_OFF: ProblemKind = ProblemKind {
+    name: "cut_off",
+    message: "The database is cut short. The rows before the cut can be read, and a query that needs others fails.",
+};
 pub const BAD_ROW: ProblemKind =
     ProblemKind { name: "bad_row", message: "A row had no usable time or track, and was left out." };
 
@@ -98,6 +102,12 @@ impl Tables {
             found.extend(rows.into_iter().flatten().map_while(Result::ok));
         }
         found
+    }
+
+    pub fn report_cut(&self, problems: &mut Problems) {
+        if let Some(shortfall) = self.database.shortfall() {
+            problems.add_many(CUT_OFF, 1, None, || format!("It {shortfall}."));
+        }
     }
 
     pub fn report_damage(&self, problems: &mut Problems) {
