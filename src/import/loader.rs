@@ -6,7 +6,7 @@ use tracedrop_model::{Bytes, OpenRun, Pace, Problems, Run, Source, Trace};
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::session::Role;
 
-use crate::container::{self, Archive, Layer, SavedPage};
+use crate::container::{self, Archive, Layer, MOST_FILES, SavedPage};
 use crate::error::{Error, Result};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
@@ -15,7 +15,6 @@ use crate::{ascend, attachments, encodings, foreign, serving};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
-const MOST_FILES: usize = 500_000;
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
 pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
@@ -114,7 +113,7 @@ impl<'a> Loader<'a> {
                 input.layers.push(layer);
             } else if let Some(archive) = Archive::starting(&head) {
                 let content = input.seekable(&self.job, problems).await?;
-                return archive.members(&input.path, content, problems).map(Some);
+                return archive.members(&input.path, content, &self.job, problems).await.map(Some);
             } else if SavedPage::starts(&head) {
                 let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
                 (self.trace.saved_view, self.saved_baseline) = (Some(page.view.into()), page.baseline);

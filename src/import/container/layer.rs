@@ -17,11 +17,8 @@ const ZSTD_WINDOW_LOG: u32 = 30;
 pub enum Layer {
     Gzip,
     Zstd,
-    /// A member of a zip, with what it has to unpack to.
-    Deflate {
-        crc: u32,
-        size: u64,
-    },
+    /// A member of a zip, with the sum and the size that it has to unpack to unless it is cut off.
+    Deflate(Option<(u32, u64)>),
     Utf16(&'static Encoding),
 }
 
@@ -52,10 +49,10 @@ impl Layer {
                 Box::pin(decoder)
             }
             // Framed as gzip, whose decoder then checks the sum and the size.
-            Self::Deflate { crc, size } => {
+            Self::Deflate(whole) => {
                 let header = Cursor::new([0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0]);
-                let trailer = Cursor::new([crc.to_le_bytes(), (size as u32).to_le_bytes()].concat());
-                Self::Gzip.decode(Box::pin(header.chain(stream).chain(trailer)))
+                let trailer = whole.map(|(crc, size)| [crc.to_le_bytes(), (size as u32).to_le_bytes()].concat());
+                Self::Gzip.decode(Box::pin(header.chain(stream).chain(Cursor::new(trailer.unwrap_or_default()))))
             }
             Self::Utf16(encoding) => Box::pin(Transcoder::new(buffered(stream), encoding)),
         }

@@ -4,10 +4,14 @@ mod archive;
 mod layer;
 mod saved_page;
 mod utf16;
+mod zip_entries;
 
 pub use archive::{Archive, Member};
 pub use layer::Layer;
 pub use saved_page::SavedPage;
+
+/// In one import. An archive is listed no further than one past this.
+pub const MOST_FILES: usize = 500_000;
 
 /// For a container that we know and do not read, what to do about it.
 pub fn unsupported(head: &[u8]) -> Option<String> {

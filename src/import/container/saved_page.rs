@@ -7,8 +7,8 @@ use tracedrop_json::Value;
 use tracedrop_model::{Bytes, Problems};
 use tracedrop_protocol::share::{BLOCK_END, BLOCK_START, check_version};
 
-use super::Member;
 use super::archive::DAMAGED_ARCHIVE;
+use super::{MOST_FILES, Member};
 use crate::error::{Error, Result};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
@@ -50,7 +50,9 @@ impl SavedPage {
 
         let (mut spill, mut written, mut files) = (job.pace.host().spill()?, 0, Vec::new());
         let mut header = line(reader, LONGEST_LINE)?;
-        while let Some(name) = Value::new(&header).get("name") {
+        while files.len() <= MOST_FILES
+            && let Some(name) = Value::new(&header).get("name")
+        {
             let start = written;
             loop {
                 let piece = line(reader, PIECE_BYTES)?;

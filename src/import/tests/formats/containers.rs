@@ -1,10 +1,12 @@
-use std::io::{Cursor, Write};
+use std::io::{Cursor, Seek, Write};
 
 use async_compression::futures::bufread::ZstdEncoder;
 use futures_lite::AsyncReadExt;
 use futures_lite::future::block_on;
 use tracedrop_model::{Bytes, Trace};
 use tracedrop_protocol::session::Role;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 use crate::support::*;
 
@@ -35,8 +37,8 @@ fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 fn stored_zip(name: &str, content: &[u8]) -> Vec<u8> {
-    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
-    let options = zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
+    let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
+    let options = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
     archive.start_file(name, options).unwrap();
     archive.write_all(content).unwrap();
     archive.finish().unwrap().into_inner()
@@ -87,6 +89,39 @@ fn a_cut_gzip_keeps_what_came_before() {
     assert!(problems(&trace).contains(&"1 read_error".to_owned()));
 }
 
+/// A deflated member, a stored zip, and a long deflated member.
+fn fill_zip(mut archive: ZipWriter<impl Write + Seek>, is_wide: bool) {
+    let long: String = (0..20_000).map(|ts| format!(r#"{{"ph":"i","ts":{ts}}},"#)).collect();
+    let deflated = SimpleFileOptions::default().large_file(is_wide);
+    let stored = deflated.compression_method(CompressionMethod::Stored);
+    let members =
+        [(json("a", 1), deflated), (stored_zip("b", &json("b", 2)), stored), (format!("[{long}]").into(), deflated)];
+    for (number, (content, options)) in members.into_iter().enumerate() {
+        archive.start_file(number.to_string(), options).unwrap();
+        archive.write_all(&content).unwrap();
+    }
+    archive.finish().unwrap();
+}
+
+#[test]
+fn a_cut_zip_keeps_the_members_before_the_cut_and_the_start_of_the_last() {
+    for (is_streamed, is_wide) in [(false, false), (false, true), (true, false), (true, true)] {
+        let mut zip = Vec::new();
+        match is_streamed {
+            true => fill_zip(ZipWriter::new_stream(&mut zip), is_wide),
+            false => fill_zip(ZipWriter::new(Cursor::new(&mut zip)), is_wide),
+        }
+        let slices = |trace: &Trace| trace.runs().iter().map(|run| run.totals().slices).collect::<Vec<_>>();
+
+        let without_directory = open(&zip[..zip.len() - 30]);
+        assert_eq!(slices(&without_directory), [1, 1, 20_000], "{is_streamed} {is_wide}");
+        assert_eq!(problems(&without_directory), ["1 damaged_archive"]);
+        let half = open(&zip[..zip.len() / 2]);
+        assert!(matches!(slices(&half)[..], [1, 1, 8_000..12_000]), "{is_streamed} {is_wide}: {:?}", slices(&half));
+        assert!(problems(&half).contains(&"1 read_error".to_owned()));
+    }
+}
+
 #[test]
 fn a_folder_lists_every_file_and_counts_a_recording_once() {
     let members =
@@ -118,6 +153,5 @@ fn endless_wrapping_and_other_compressions_are_refused_with_the_cause() {
     let wrapped = (0..12).fold(json("a", 1), |content, _| gzip(&content));
     assert!(open(wrapped).sources[0].role.refusal().unwrap().contains("more than 8"));
     assert!(open(b"\xfd7zXZ\0\0\x04").sources[0].role.refusal().unwrap().contains("xz -d"));
-    let zip = stored_zip("a", &json("a", 1));
-    assert!(open(&zip[..zip.len() - 30]).sources[0].role.refusal().unwrap().contains("cut off"));
+    assert!(open(&stored_zip("a", b"text")[..20]).sources[0].role.refusal().unwrap().contains("cut off"));
 }
