@@ -2,25 +2,29 @@
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
+use super::margins::{holds_units, is_under_groups, numeric_columns};
 use super::numbers::is_number;
 use crate::input::HEAD_BYTES;
 
-/// SQLite's limit.
-pub const MOST_COLUMNS: usize = 2000;
 const MOST_TITLE_ROWS: usize = 20;
+const ROWS_SAMPLED: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Dialect {
     pub delimiter: u8,
-    /// The offset of the header, or of the first row if there is no header.
-    start: usize,
-    has_header: bool,
+    /// How many cells a row has.
+    pub width: usize,
+    /// The offsets of the header, of a row of units, and of the first row of data.
+    header: Option<usize>,
+    pub units: Option<usize>,
+    pub body: usize,
 }
 
 impl Dialect {
     /// `None` unless nearly all rows have as many cells as the first, and some hold numbers: prose has commas too.
     pub fn of(head: &[u8]) -> Option<Self> {
-        if head.contains(&0) || matches!(head.trim_ascii_start(), [b'{' | b'[' | b'<', ..]) {
+        let is_binary = memchr::memchr_iter(0, head).count() > 1 + head.len() / 1000;
+        if is_binary || matches!(head.trim_ascii_start(), [b'{' | b'[' | b'<', ..]) {
             return None;
         }
         // A comma may also be decimal, so on a tie it loses.
@@ -29,47 +33,72 @@ impl Dialect {
     }
 
     fn with(head: &[u8], delimiter: u8) -> Option<((usize, usize), Self)> {
-        let mut reader = Self { delimiter, start: 0, has_header: false }.rows(head);
+        let mut reader = Self { delimiter, width: 0, header: None, units: None, body: 0 }.rows(head);
         let mut rows: Vec<_> =
             std::iter::from_fn(|| reader.next_row().map(|(offset, row)| (offset, row.clone()))).collect();
         if head.len() + 3 >= HEAD_BYTES && rows.len() > 2 {
             rows.pop();
         }
-        let width = rows.get(rows.len() / 2)?.1.len();
+        let typical = &rows.get(rows.len() / 2)?.1;
+        let width = typical.len();
+        // Some programs end each cell with the delimiter, in the header alone or in all but the header.
+        let fits = |row: &ByteRecord| match row.len() {
+            length if length == width + 1 => row[width].is_empty(),
+            length if length + 1 == width => typical[length].is_empty(),
+            length => length == width,
+        };
         // A spreadsheet pads a title to the table's width.
         let is_full = |row: &ByteRecord| {
             row.iter().filter(|cell| !cell.trim_ascii().is_empty()).count() >= 2.min(width - 1).max(width / 2)
         };
-        let first = rows.iter().take(MOST_TITLE_ROWS).position(|(_, row)| row.len() == width && is_full(row))?;
-        let ((start, header), body) = rows[first..].split_first()?;
+        let first = rows.iter().take(MOST_TITLE_ROWS).position(|(_, row)| fits(row) && is_full(row))?;
+        let ((_, header), body) = rows[first..].split_first()?;
         let even = body.iter().filter(|(_, row)| row.len() == width);
         let with_numbers = even.clone().filter(|(_, row)| row.iter().any(is_number)).count();
         // A C header's `#define` lines are lined up with tabs.
         let defines = even.clone().filter(|(_, row)| row[0].starts_with(b"#define")).count();
-        let is_table = defines == 0
-            && (2..=MOST_COLUMNS).contains(&width)
-            && even.count() * 10 >= body.len() * 8
-            && with_numbers * 2 >= body.len();
+        let is_table =
+            defines == 0 && width >= 2 && even.count() * 10 >= body.len() * 8 && with_numbers * 2 >= body.len();
         let has_header = header.iter().filter(|cell| is_number(cell)).count() * 2 < width;
-        let dialect = Self { delimiter, start: *start as usize, has_header };
-        (is_table && !body.is_empty()).then_some(((usize::from(has_header), with_numbers), dialect))
+        (is_table && !body.is_empty()).then(|| {
+            ((usize::from(has_header), with_numbers), Self::laid_out(&rows[first..], delimiter, width, has_header))
+        })
     }
 
-    /// A name, perhaps empty, for each column.
-    pub fn header(self, text: &[u8]) -> Vec<String> {
-        let mut rows = Self { has_header: false, ..self }.rows(text);
-        let name = |cell: &[u8]| {
-            if self.has_header { String::from_utf8_lossy(cell).trim().replace('\0', "") } else { String::new() }
-        };
-        rows.next_row().map_or(Vec::new(), |(_, row)| row.iter().map(name).collect())
+    /// `rows` start with the first of the table.
+    fn laid_out(mut rows: &[(u64, ByteRecord)], delimiter: u8, width: usize, has_header: bool) -> Self {
+        let offset = |(offset, _): &(u64, ByteRecord)| *offset as usize;
+        let (mut header, mut units) = (None, None);
+        if has_header {
+            let sample = rows.iter().skip(2).take(ROWS_SAMPLED).map(|(_, row)| row);
+            let numeric = numeric_columns(sample.filter(|row| row.iter().any(is_number)), width);
+            if matches!(rows, [(_, above), (_, row), _, ..] if is_under_groups(above, row, &numeric)) {
+                rows = &rows[1..];
+            }
+            header = rows.split_off_first().map(offset);
+            if matches!(rows, [(_, row), _, ..] if holds_units(row, &numeric)) {
+                units = rows.split_off_first().map(offset);
+            }
+        }
+        Self { delimiter, width, header, units, body: offset(&rows[0]) }
+    }
+
+    /// The columns' names, of which some may be empty or missing.
+    pub fn names(self, text: &[u8]) -> Vec<String> {
+        let row = self.header.and_then(|offset| self.first_row(&text[offset..])).unwrap_or_default();
+        row.iter().map(|cell| String::from_utf8_lossy(cell).trim().replace('\0', "")).collect()
+    }
+
+    pub fn first_row(self, text: &[u8]) -> Option<ByteRecord> {
+        Self { body: 0, ..self }.rows(text).next_row().map(|(_, row)| row.clone())
     }
 
     pub fn rows(self, text: &[u8]) -> Rows<'_> {
         let mut builder = ReaderBuilder::new();
-        builder.delimiter(self.delimiter).flexible(true).has_headers(self.has_header);
+        builder.delimiter(self.delimiter).flexible(true).has_headers(false);
         Rows {
-            reader: builder.from_reader(text.get(self.start..).unwrap_or_default()),
-            start: self.start as u64,
+            reader: builder.from_reader(text.get(self.body..).unwrap_or_default()),
+            start: self.body as u64,
             row: ByteRecord::new(),
         }
     }

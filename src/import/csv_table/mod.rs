@@ -1,6 +1,7 @@
 //! A CSV file, as a database with one table, so that SQL, the grid and the curves treat it like any other.
 
 mod dialect;
+mod margins;
 mod numbers;
 
 use std::io::Write;
@@ -24,6 +25,9 @@ pub const FORMAT: Format = Format {
     recognises: |head| Dialect::of(head).is_some(),
     reader: Reader::AllFiles(|inputs, loader| Box::pin(read_all(inputs, loader))),
 };
+
+/// SQLite's limit.
+const MOST_COLUMNS: usize = 2000;
 
 const RAGGED_ROW: ProblemKind = ProblemKind {
     name: "ragged_row",
@@ -57,21 +61,35 @@ async fn read(input: &Input, loader: &Loader<'_>) -> Source {
 }
 
 async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Result<Bytes> {
-    let text = input.whole(job, problems).await?;
+    let whole = input.whole(job, problems).await?;
     let dialect =
-        Dialect::of(&text[..text.len().min(HEAD_BYTES)]).ok_or_else(|| Error::NoTrace("it is no table".into()))?;
-    let header = dialect.header(&text);
-    let mut evidence = vec![Evidence::default(); header.len()];
-    let mut rows = dialect.rows(&text);
+        Dialect::of(&whole[..whole.len().min(HEAD_BYTES)]).ok_or_else(|| Error::NoTrace("it is no table".into()))?;
+    if dialect.width > MOST_COLUMNS {
+        return Err(Error::Unreadable(format!(
+            "it has {} columns, and a table can have {MOST_COLUMNS}",
+            dialect.width
+        )));
+    }
+    if let Some(offset) = dialect.units {
+        margins::report(margins::UNIT_ROW, &whole, offset, problems);
+    }
+    let text = margins::without_footer(&whole, dialect, job.pace, problems).await;
+    let header = dialect.names(text);
+    let mut evidence = vec![Evidence::default(); dialect.width];
+    let mut rows = dialect.rows(text);
     while let Some((offset, row)) = rows.next_row() {
-        if row.len() != header.len() {
+        if row.len() != dialect.width {
             problems.add(RAGGED_ROW, offset);
-            evidence.resize(evidence.len().max(row.len()).min(dialect::MOST_COLUMNS), Evidence::default());
+            evidence.resize(evidence.len().max(row.len()).min(MOST_COLUMNS), Evidence::default());
         }
         evidence.iter_mut().zip(row).for_each(|(evidence, cell)| evidence.add(cell));
         if job.pace.is_due(row.len()) {
             job.pace.pause().await;
         }
+    }
+    // A delimiter at the end of each line starts no column.
+    if header.get(evidence.len() - 1).is_none_or(String::is_empty) {
+        evidence.pop_if(|last| last.is_empty());
     }
     let types = numbers::column_types(&evidence, dialect.delimiter);
     let names = column_names(&header, types.len());
@@ -94,7 +112,7 @@ async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Resul
     let mut insert = connection
         .prepare(&format!("insert into {table} values ({})", vec!["?"; types.len()].join(",")))
         .map_err(unreadable)?;
-    let mut rows = dialect.rows(&text);
+    let mut rows = dialect.rows(text);
     while let Some((_, row)) = rows.next_row() {
         let values = types.iter().enumerate().map(|(column, kind)| kind.value(row.get(column).unwrap_or_default()));
         insert.execute(params_from_iter(values)).map_err(unreadable)?;
@@ -102,7 +120,7 @@ async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Resul
             job.pace.pause().await;
         }
     }
-    drop((insert, text));
+    drop((insert, whole));
     connection.execute_batch("commit").map_err(unreadable)?;
     let mut spill = job.pace.host().spill()?;
     for piece in connection.serialize(MAIN_DB).map_err(unreadable)?.chunks(1 << 20) {

@@ -3,12 +3,12 @@
 use rusqlite::types::Value;
 
 /// How programs write a missing value in a column of numbers.
-fn is_missing(cell: &[u8]) -> bool {
+pub fn is_missing(cell: &[u8]) -> bool {
     ["", "nan", "n/a", "na", "<na>", "null", "none", "-"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Reads `cell` with `decimal` as its decimal mark. The other mark, or a space, may group thousands.
-fn parse(cell: &[u8], decimal: u8) -> Option<Value> {
+pub fn parse(cell: &[u8], decimal: u8) -> Option<Value> {
     let text = str::from_utf8(cell).ok()?;
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (whole, rest) = unsigned.split_at(unsigned.find([char::from(decimal), 'e', 'E']).unwrap_or(unsigned.len()));
@@ -61,6 +61,10 @@ impl Evidence {
         self.has_point |= has_point;
         self.has_comma |= has_comma;
         self.has_value = true;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.has_value
     }
 
     /// The decimal mark, if the cells prove it.

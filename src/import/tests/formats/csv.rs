@@ -23,6 +23,10 @@ fn a_table_is_the_same_however_it_was_saved() {
         "\u{feff}name;ms;n\r\na;1,5;1.200\r\n;;\r\nb;;-2",
         "Report of Monday,,\n\n\"name\",\"ms\",\"n\"\n\"a\",\"1.50\",\"1,200\"\nb,N/A,-2\n",
         "# made by a tool\nname\tms\tn\na\t 1.5 \t1200\nb\t\t-2\n",
+        "name,ms,n,\na,1.5,1200,\nb,,-2,\n",
+        "name,ms,n\na,1.5,1200,\nb,,-2,\n",
+        "name,ms,n,\na,1.5,1200\nb,,-2\n",
+        "Step,Figures,\nname,ms,n\na,1.5,1200\nb,,-2\n",
     ] {
         assert_eq!(table(text), ["name ms n", "'a' 1.5 1200", "'b' NULL -2"], "{text}");
     }
@@ -49,6 +53,35 @@ fn a_ragged_row_loses_no_cell() {
     let text = format!("a,b\n{}3,4,5\n6\n", "1,2\n".repeat(10));
     assert_eq!(table(&text)[11..], ["3 4 5", "6 NULL NULL"]);
     assert_eq!(problems(&open(text)), ["2 ragged_row"]);
+}
+
+#[test]
+fn units_totals_and_remarks_are_no_data_and_are_quoted_in_a_notice() {
+    let rows = "1;a;1,5\n".repeat(10);
+    let clean = table(&format!("id;name;time\n{rows}"));
+    for (units, footer, kind, quoted) in [
+        (";;ms\n", "", "unit_row", ";;ms"),
+        ("", "Total:;;15,0\r\n;;\r\n", "total_row", "Total:;;15,0"),
+        ("", "(10 rows)\n", "remark_row", "(10 rows)"),
+    ] {
+        let text = format!("id;name;time\n{units}{rows}{footer}");
+        assert_eq!(table(&text), clean, "{kind}");
+        let trace = open(&text);
+        let found = trace.sources[0].problems.list();
+        assert!(matches!(found, [only] if only.kind == kind && only.message.ends_with(quoted)), "{found:?}");
+    }
+}
+
+#[test]
+fn rows_that_only_look_like_units_totals_or_remarks_are_data() {
+    assert_eq!(table("step,ms\na,failed\nb,1\nc,2\n")[1], "'a' 'failed'");
+    assert_eq!(table("figure,value\nmin,1\nmax,4\nsum,9\n")[3], "'sum' 9");
+    assert_eq!(table("n,note\n1,a\n2,\"b\nc\"\n")[2], "2 'b\nc'");
+}
+
+#[test]
+fn a_stray_nul_does_not_hide_a_table() {
+    assert_eq!(table("name,n\na\0,1\nb,2\n")[2], "'b' 2");
 }
 
 #[test]
