@@ -28,13 +28,17 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
     }
 }
 
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['\n', '\r']).filter(|line| !line.trim().is_empty())
+}
+
 /// Nodes and CPUs, from either layout.
 fn node_lists(text: &str) -> Vec<(u32, &str)> {
     let text = text.trim_start_matches('\u{feff}');
-    let listed: Vec<_> = text.lines().filter_map(node_line).collect();
+    let listed: Vec<_> = lines(text).filter_map(node_line).collect();
     // A manual that quotes the output must not decide the nodes.
-    let labelled = text.lines().filter(|line| line.contains([':', '：'])).count();
-    let is_listing = 2 * labelled >= text.lines().filter(|line| !line.trim().is_empty()).count();
+    let labelled = lines(text).filter(|line| line.contains([':', '：'])).count();
+    let is_listing = 2 * labelled >= lines(text).count();
     if listed.is_empty() || !is_listing { node_column(text).unwrap_or_default() } else { listed }
 }
 
@@ -58,7 +62,7 @@ fn node_column(text: &str) -> Option<Vec<(u32, &str)>> {
             line.split_whitespace().collect()
         }
     }
-    let mut rows = text.lines().map(cells);
+    let mut rows = lines(text).map(cells);
     let header = rows.by_ref().take(10).find(|cells| cells.first() == Some(&"CPU"))?;
     let column = header.iter().position(|name| name.eq_ignore_ascii_case("node"))?;
     Some(rows.filter_map(|cells| Some((cells.get(column)?.parse().ok()?, cells[0]))).collect())

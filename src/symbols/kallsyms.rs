@@ -34,7 +34,8 @@ pub struct Kallsyms<'a>(Vec<Entry<'a>>);
 
 impl<'a> Kallsyms<'a> {
     pub fn parse(text: &'a str) -> Self {
-        let mut entries: Vec<_> = text.lines().filter_map(entry).filter(|entry| !entry.name.starts_with('$')).collect();
+        let mut entries: Vec<_> =
+            crate::lines(text).filter_map(entry).filter(|entry| !entry.name.starts_with('$')).collect();
         entries.sort_by_key(|entry| entry.address);
         Self(entries)
     }

@@ -37,10 +37,17 @@ async fn read_text(stream: tracedrop_model::Stream) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(text).into_owned())
 }
 
-/// Whether the first whole lines of a file, of which there is at least one, all pass `test`.
+/// The lines that are not blank, however they end.
+fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
+    text.split(['\n', '\r']).filter(|line| !line.trim().is_empty())
+}
+
+/// Whether the first whole lines of a file pass `test`, below a title or a tool's chatter if that is shorter than they are.
 fn leading_lines_are(head: &[u8], test: impl Fn(&str) -> bool) -> bool {
+    const MOST_LINES_ABOVE: usize = 2;
     let head = String::from_utf8_lossy(&head[..head.len().min(8 << 10)]);
-    let whole = head.rsplit_once('\n').map_or(&*head, |(whole, _)| whole);
-    let mut lines = whole.lines().filter(|line| !line.is_empty()).take(8).peekable();
-    lines.peek().is_some() && lines.all(test)
+    let whole = head.rsplit_once(['\n', '\r']).map_or(&*head, |(whole, _)| whole);
+    let above = lines(whole).take(MOST_LINES_ABOVE).take_while(|line| !test(line)).count();
+    let mut entries = lines(whole).skip(above).take(8);
+    entries.clone().count() > above && entries.all(test)
 }

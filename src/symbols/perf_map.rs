@@ -17,7 +17,7 @@ pub fn is_perf_map(head: &[u8]) -> bool {
 /// The name at each of `addresses`, which ascend. Memory is reused, so a later line replaces an earlier one.
 pub fn names<'a>(text: &'a str, addresses: &[u64]) -> Vec<Option<&'a str>> {
     let mut names = vec![None; addresses.len()];
-    for (range, name) in text.lines().filter_map(entry) {
+    for (range, name) in crate::lines(text).filter_map(entry) {
         let before = |end| addresses.partition_point(|&address| address < end);
         names[before(range.start)..before(range.end)].fill(Some(name));
     }

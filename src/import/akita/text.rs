@@ -135,11 +135,12 @@ impl Csv {
             return importer.problems().add(SHORT_ROW, line.offset);
         };
         let [id, parent, kind, what, location, start, end] = self.places.map(|place| &*fields[place]);
+        // A spreadsheet may have saved it with decimal commas.
+        let seconds = |text: &str| text.parse().or_else(|_| text.replace(',', ".").parse()).unwrap_or(f64::NAN);
         // Without its exponent a time would be millions of frames late.
-        if line.is_unterminated && start.contains("e-") && !last.parse().is_ok_and(|end: f64| end < 1.0) {
+        if line.is_unterminated && start.contains("e-") && !(..1.0).contains(&seconds(last)) {
             return importer.problems().add(SHORT_ROW, line.offset);
         }
-        let seconds = |text: &str| text.parse().unwrap_or(f64::NAN);
         let (start, end) = (seconds(start), (!end.is_empty()).then(|| seconds(end)));
         importer.add(&Task { id, parent, kind, what, location, start, end }, Some(line.offset));
     }

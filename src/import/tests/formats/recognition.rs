@@ -43,11 +43,29 @@ fn a_text_opens_as_people_save_it() {
         let saved = [
             format!("[INFO] Writing the profile\n{clean}").into_bytes(),
             format!("\u{feff}{}", clean.trim_end().replace('\n', "\r\n")).into_bytes(),
+            clean.replace('\n', "\r").into_bytes(),
             format!("\u{feff}{clean}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         ];
         for (way, content) in saved.into_iter().enumerate() {
             assert_eq!(result(content), result(&clean), "{name}, way {way}");
         }
+    }
+}
+
+#[test]
+fn akitas_table_opens_with_semicolons_and_decimal_commas() {
+    let clean = fixture("mesh/window/tasks.csv");
+    assert_eq!(result(clean.replace(", ", ";").replace(";0.", ";0,")), result(clean));
+}
+
+#[test]
+fn a_list_of_symbols_names_code_as_people_save_it() {
+    let clean = fixture("small/perf-7.map");
+    let recording = "node 7/7 88.001000: 1 cpu-clock:u: 7f000110 [unknown] (/tmp/perf-7.map)\n";
+    for list in [clean.replace('\n', "\r"), clean.replace('\n', "\r\n\r\n"), format!("$ cat perf-7.map\n{clean}")] {
+        let files = [("perf-7.map", list.as_str()), ("perf.txt", recording)];
+        let trace = open_files(files.map(|(name, text)| (name, Bytes::new(text.as_bytes().to_vec()))).into());
+        assert_eq!(samples(&trace), ["JS:function1 app.js:1 1 at 88001000"], "{list:?}");
     }
 }
 
