@@ -5,6 +5,7 @@
 mod changes;
 mod exercise;
 mod finds;
+mod limits;
 mod samples;
 mod watch;
 
@@ -30,7 +31,7 @@ fn rounds() -> usize {
 
 /// Imports, analyses and scans `files`, under limits.
 fn open(name: &str, files: Files) -> Result<Opened, String> {
-    watch::watch(name, move || {
+    watch::watch(name, watch::USUAL_MB, move || {
         let (engine, opened) =
             exercise::open(files.into_iter().map(|(name, bytes)| (name, Bytes::new(bytes))).collect());
         exercise::scan_tables(&engine);

@@ -31,6 +31,7 @@ const FIXTURES: &[&[&str]] = &[
     &["mesh/window/tasks.csv"],
     &["mesh/idle-gap/meshmetrics.tar.gz"],
     &["deflated.zip"],
+    &["saved/version-1.html"],
     &["quirks/fractional-weights.folded"],
     &["quirks/negative-deltas.cpuprofile"],
     &["quirks/perf-task-name-spaces.txt"],

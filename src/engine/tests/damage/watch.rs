@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{ptr, thread};
 
 /// Both far above what a small file needs, even on a busy machine.
-const MOST_BYTES: isize = 128 << 20;
+pub const USUAL_MB: isize = 128;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// Past this an allocation fails, which ends the process and spares the machine.
 const FATAL_BYTES: isize = 2 << 30;
@@ -43,11 +43,15 @@ unsafe impl GlobalAlloc for Counting {
 }
 
 /// The outcome of `work`, or how it went wrong. `name` appears in the message of a panic.
-pub fn watch<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> Result<T, String> {
+pub fn watch<T: Send + 'static>(
+    name: &str,
+    most_mb: isize,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, String> {
     let (sender, receiver) = mpsc::channel();
     thread::Builder::new().name(name.into()).spawn(move || sender.send((work(), PEAK.get())).ok()).unwrap();
     match receiver.recv_timeout(PATIENCE) {
-        Ok((outcome, ..MOST_BYTES)) => Ok(outcome),
+        Ok((outcome, peak)) if peak < most_mb << 20 => Ok(outcome),
         Ok((_, peak)) => Err(format!("took {} MB", peak >> 20)),
         Err(RecvTimeoutError::Timeout) => Err("hangs".into()),
         Err(RecvTimeoutError::Disconnected) => Err("panics".into()),
@@ -56,7 +60,9 @@ pub fn watch<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 's
 
 #[test]
 fn panics_and_large_allocations_are_caught() {
-    assert_eq!(watch("sound", || 7), Ok(7));
-    assert_eq!(watch("panic", || Vec::<u8>::new()[0]), Err("panics".into()));
-    assert!(watch("large", || Vec::<u8>::with_capacity(200 << 20).capacity()).unwrap_err().starts_with("took"));
+    assert_eq!(watch("sound", USUAL_MB, || 7), Ok(7));
+    assert_eq!(watch("panic", USUAL_MB, || Vec::<u8>::new()[0]), Err("panics".into()));
+    assert!(
+        watch("large", USUAL_MB, || Vec::<u8>::with_capacity(200 << 20).capacity()).unwrap_err().starts_with("took")
+    );
 }
