@@ -111,3 +111,14 @@ fn what_cannot_be_compared_is_refused_with_the_reason() {
     assert_eq!((&row["self"]["before"], &row["self"]["unit"]), (&json!(0.75), &json!("share")));
     assert!((row["self"]["after"].as_f64().unwrap() - 506.0 / 742.0).abs() < 1e-12);
 }
+
+#[test]
+fn names_cannot_steer_the_terminal() {
+    let name = "clear\u{1b}[2J\u{9b}";
+    let folder = folder(&[("a\u{1b}", &trace(1, &[(name, 0, 10)])), ("b\u{1b}", &trace(1, &[(name, 0, 30)]))]);
+    for format in ["text", "json"] {
+        let outcome = folder.run(&["diff", "a\u{1b}", "b\u{1b}", "--format", format, "--fail-above", "1"]);
+        assert!(outcome.output.contains("clear\\u"), "{}", outcome.output);
+        assert!(!(outcome.output + &outcome.errors).contains(['\u{1b}', '\u{9b}']), "{format}");
+    }
+}

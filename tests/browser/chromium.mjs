@@ -20,10 +20,11 @@ export function findProgram(names, paths) {
 /** The browser's path: `$CHROMIUM`, or the first that is installed. */
 export const findChromium = () => process.env.CHROMIUM || findProgram(NAMES, MAC_APPS);
 
-export function launchChromium() {
+/** @param {string[]} moreArgs */
+export function launchChromium(moreArgs = []) {
   const executablePath = findChromium();
   if (!executablePath) throw new Error("Chromium is not on PATH. Install it, or set CHROMIUM to its path.");
   // Playwright's default moves shared memory onto the disk, which no desktop browser does.
   const ignoreDefaultArgs = ["--disable-dev-shm-usage"];
-  return chromium.launch({ executablePath, ignoreDefaultArgs, args: ["--disable-gpu", "--disable-quic"] });
+  return chromium.launch({ executablePath, ignoreDefaultArgs, args: ["--disable-gpu", "--disable-quic", ...moreArgs] });
 }

@@ -32,6 +32,8 @@ export const file = (name, contents) => ({ name, mimeType: "application/octet-st
 export const trace = (traceEvents, name = "trace.json") => file(name, JSON.stringify({ traceEvents }));
 
 let browser;
+/** Starts this file's browser with more arguments. Call it before the first test. */
+export const launchWith = (...args) => (browser = launchChromium(args));
 after(async () => (await browser)?.close());
 
 /**

@@ -221,3 +221,17 @@ test("slices have the same views, with the source that VizTracer embeds", async 
     ["5", "", "", "'<b>'"],
   ]);
 });
+
+test("a recorded path stays a local path in the link to an editor", async (t) => {
+  const path = "//host/a b?x=1&line=9#{line}.py";
+  const name = `f (${path}:1)`;
+  const content = {
+    traceEvents: [{ ph: "X", pid: 1, tid: 1, name, ts: 0, dur: 9 }],
+    file_info: { files: { [path]: ["def f(): pass\n", 1] }, functions: { [name]: [path, 1] } },
+  };
+  const { page, tab, grid } = await openHotspots(t, file("viz.json", JSON.stringify(content)));
+  await tab("Bottom-up");
+  await grid("Bottom-up").getByText(name).dblclick();
+  const address = await page.getByRole("link", { name: "Open line 1 in" }).getAttribute("href");
+  assert.equal(address, "vscode://file/host/a%20b%3Fx%3D1%26line%3D9%23%7Bline%7D.py:1");
+});

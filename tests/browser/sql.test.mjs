@@ -132,3 +132,11 @@ test("Sources tells what became of each file", async (t) => {
   assert.match(await problems.innerText(), new RegExp(`1 time, first at byte ${text.indexOf('{"ph":"X","name":"timeless"')}\\b`));
   assert.match(await page.getByRole("region", { name: "Run details" }).innerText(), /Slices\s+1\b[^]*gpu\s+<b>G9<\/b>/);
 });
+
+test("names with quotes and semicolons stay names in the queries that the page writes", async (t) => {
+  const { page, grid } = await openSql(t, fixture("sqlite/markup.db"));
+  await page.getByRole("button", { name: /^Show markup\."t'/ }).click();
+  assert.deepEqual((await rowsOf(grid)).map(([, value]) => value), ["1", "4", "9"]);
+  await page.getByRole("tab", { name: "Curves" }).click();
+  await page.getByText("3 points").waitFor();
+});

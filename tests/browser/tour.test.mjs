@@ -90,6 +90,7 @@ const MARKED = {
     file("<i-x>.json", `{"traceEvents":[{"ph":"${MARKUP}"},{"ph":"X","name":"a","ts":0,"dur":9,"args":{"${MARKUP}":"${MARKUP}"}}]}`),
     file("<i-x>.txt", MARKUP),
   ],
+  "a database": [fixture("sqlite/markup.db")],
   "a profile": [marked("hotspots/slow.perf-script-full.txt.gz", "hit_sphere", "render-slow", "cpu-clock")],
   "a scheduler trace": [marked("small/ftrace.txt", "worker", "draw", "queue")],
   "a mesh": [marked("mesh/window/tasks.csv", "FlushReq", "ends-before")],

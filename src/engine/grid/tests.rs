@@ -106,6 +106,14 @@ fn export_keeps_text_as_text_and_numbers_as_numbers() {
     assert_eq!(Grid::new(sample()).csv(), expected);
 }
 
+#[test]
+fn no_cell_or_heading_is_exported_as_a_formula() {
+    for text in ["=A1", "+A1", "-A1", "@A1", " =A1", "\tA1"] {
+        let table = Table { columns: vec![ColumnInfo::new(text, Unit::Plain, "")], rows: vec![vec![text.into()]] };
+        assert_eq!(Grid::new(table).csv(), format!("'{text}\n").repeat(2));
+    }
+}
+
 /// Row `n` has the children `2n + 2` and `2n + 3`, without end.
 struct Endless(Vec<ColumnInfo>, i64);
 
