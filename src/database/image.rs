@@ -21,7 +21,7 @@ pub struct Image {
 }
 
 pub fn cut_short(shortfall: &str) -> Failure {
-    Failure::new(format!("the database is cut short: it {shortfall}"))
+    Failure::new(format!("the database is cut short before the end of its list of tables: it {shortfall}"))
 }
 
 impl Image {

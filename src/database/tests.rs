@@ -65,7 +65,7 @@ fn a_cut_file_gives_the_rows_before_the_cut_and_never_part_of_one() {
     let (main, _) = written(&format!("CREATE TABLE t(i, pad); {} {long}", insert(50)));
     for length in [100, 4095] {
         let message = open(main[..length].to_vec(), &[]).err().unwrap().message;
-        assert_eq!(message, format!("the database is cut short: it has {length} bytes of {}", main.len()));
+        assert!(message.ends_with(&format!("list of tables: it has {length} bytes of {}", main.len())), "{message}");
     }
     assert_eq!(open(main.clone(), &[]).unwrap().shortfall(), None);
 
