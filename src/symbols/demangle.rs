@@ -15,9 +15,10 @@ pub fn demangle(name: &str) -> Cow<'_, str> {
 
 fn rust(mangled: &str) -> Option<String> {
     // Rust's older scheme is also valid C++, and differs only by its closing hash.
-    let is_rust = mangled.starts_with("_R") || mangled.contains("17h");
-    let mangled = mangled.split(".llvm.").next()?.trim_end_matches(".cold");
-    Some(format!("{:#}", rustc_demangle::try_demangle(mangled).ok().filter(|_| is_rust)?))
+    let last_part = if mangled.starts_with("_R") { 0 } else { mangled.rfind("17h")? };
+    // A piece of a function, such as `.cold` or BOLT's `.warm`, counts as the function.
+    let end = mangled[last_part..].find('.').map_or(mangled.len(), |dot| last_part + dot);
+    Some(format!("{:#}", rustc_demangle::try_demangle(&mangled[..end]).ok()?))
 }
 
 fn cpp(mangled: &str) -> Option<String> {
@@ -54,6 +55,12 @@ mod tests {
             ("_Znwm@plt", "operator new@plt"),
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"),
             ("_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"),
+            // As perf 6.1 shows it, in a recording of rustc.
+            (
+                "_RNvMs1p_NtNtCsdadwybgsbvk_12rustc_middle2ty7contextNtB6_6TyCtxt9mk_layout.warm",
+                "<rustc_middle::ty::context::TyCtxt>::mk_layout",
+            ),
+            ("_ZN1a4b..c17h0123456789abcdefE.cold.1", "a::b::c"),
             ("_Rb_tree_increment", "_Rb_tree_increment"),
             ("finish_task_switch.isra.0", "finish_task_switch.isra.0"),
         ] {
