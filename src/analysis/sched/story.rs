@@ -11,6 +11,7 @@ use super::{Subject, title};
 
 const MOST_WAKERS: usize = 12;
 const MOST_HOLDERS: usize = 12;
+const UNKNOWN: &str = "Unknown";
 
 pub fn explain(trace: &Trace, wanted: WaitRef) -> Option<WaitStory> {
     let run = match wanted {
@@ -102,14 +103,14 @@ fn holders(subject: &Subject, thread: &ThreadSchedule, wait: &Wait) -> Vec<Holde
         let name = match occupant {
             Some(Occupant::Thread(thread)) => title(&subject.run, thread),
             Some(Occupant::Idle) => "Idle".into(),
-            _ => "Unknown".into(),
+            _ => UNKNOWN.into(),
         };
         Holder { name, cpu, time }
     });
     holders.collect()
 }
 
-/// The thread or the state that had the CPU for most of `wait`'s delay.
+/// Who had the CPU for most of `wait`'s delay, if that is known.
 pub(super) fn main_holder(subject: &Subject, thread: &ThreadSchedule, wait: &Wait) -> Option<Holder> {
-    holders(subject, thread, wait).into_iter().next()
+    holders(subject, thread, wait).into_iter().next().filter(|holder| holder.name != UNKNOWN)
 }

@@ -199,5 +199,7 @@ pub fn usage_plot(subject: &Subject, stacking: Stacking, buckets: u32) -> Plot {
         Series { name, unit: Unit::Share, is_reference: false, ys: shares.chain([f64::NAN]).collect() }
     });
     let edges = (0..=count).map(|bucket| (edge(bucket) + subject.run.shift()) as f64);
-    Plot::new(Axis::TIME, "Time", edges.collect(), series.collect())
+    // The rest is grey, so that it does not outshine the parts that have names.
+    let colors = (0..parts.len()).map(Some).chain([None]).collect();
+    Plot { colors, ..Plot::new(Axis::TIME, "Time", edges.collect(), series.collect()) }
 }
