@@ -19,6 +19,8 @@ pub mod prelude {
     };
     pub use sycamore::web::{bind, events, tags};
     pub use wasm_bindgen::JsCast;
+
+    pub use crate::memo::{create_memo, create_selector, create_selector_with};
 }
 
 /// Runs a task in the current scope, and drops it when that is disposed or, if it is an effect, runs again.

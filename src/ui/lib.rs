@@ -14,6 +14,7 @@ pub mod dom;
 pub mod engine;
 mod flame_page;
 mod hotspots;
+mod memo;
 mod mesh_page;
 mod overview_page;
 pub mod pages;

@@ -68,7 +68,6 @@ pub(super) fn view(page: Hotspots) -> View {
     let this = CodeView { page, code: create_selector(move || query.reply()), wanted: create_signal(None) };
     let (code, panes, hot) =
         (this.code, create_selector(move || this.panes()), create_selector(move || this.hot_spots()));
-    // Each of these reads all its inputs first: one that is first read in the middle of an update may be out of date.
     let spot = create_selector(move || {
         let (code, hottest) = (code.get_clone(), hot.with(|hot| hot.first().copied()));
         page.spot.get().or_else(|| Some(Spot::Line(code?.source.as_ref().ok()?.start?))).or(hottest)

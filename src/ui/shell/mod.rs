@@ -31,6 +31,7 @@ use crate::share::{Exporter, Investigation};
 use crate::timeline::{Timeline, activity_strip};
 
 pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Function, saved: Option<File>) -> View {
+    crate::memo::provide_sweep();
     let theme = ThemeChoice::restore();
     let loader = Loader::start(spawn_worker, theme.colors());
     let app = loader.app;

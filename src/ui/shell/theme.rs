@@ -1,8 +1,8 @@
 //! Light and dark. The page follows the system until the user picks the other one.
 
-use sycamore::prelude::*;
 use tracedrop_render::{Color, Theme};
 
+use crate::dom::prelude::*;
 use crate::dom::{listen, root_element};
 
 const STORAGE_KEY: &str = "tracedrop.theme";

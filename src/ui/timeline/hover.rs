@@ -1,6 +1,5 @@
 //! The tooltip for what is under the pointer.
 
-use sycamore::prelude::*;
 use tracedrop_protocol::format;
 use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::timeline::LocatedSlice;
@@ -8,6 +7,7 @@ use tracedrop_render::Point;
 use tracedrop_render::timeline::{CounterReading, Hit};
 
 use super::board::Board;
+use crate::dom::prelude::*;
 use crate::parts::tooltip::{Tip, hide_tooltip, show_tooltip};
 
 pub fn show_tips(board: Board) {

@@ -1,6 +1,5 @@
 //! The timeline's keys.
 
-use sycamore::prelude::*;
 use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::timeline::{GetNeighbour, Toward};
 use web_sys::KeyboardEvent;
@@ -8,6 +7,7 @@ use web_sys::KeyboardEvent;
 use super::board::Board;
 use super::details::SLICE_DETAIL;
 use super::{markers, search};
+use crate::dom::prelude::*;
 use crate::dom::{keep, listen, next_frame, now_ms, spawn};
 use crate::parts::busy::Busy;
 use crate::parts::keys::Keys;

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use sycamore::prelude::*;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::session::{SetShift, Summary};
 use tracedrop_protocol::timeline::{FlowChoice, LocateSlice, Misses};
@@ -13,6 +12,7 @@ use tracedrop_render::timeline::{Arrangement, Layout, Marker, Scroll, Viewport, 
 
 use super::details::{Details, SLICE_DETAIL};
 use crate::app::{App, Reveal};
+use crate::dom::prelude::*;
 use crate::dom::{Queue, now_ms};
 use crate::pages::TIMELINE;
 use crate::parts::busy::Busy;
