@@ -7,7 +7,7 @@ use crate::grid::TableId;
 use crate::serving::ServingCurve;
 use crate::sql::{DatabaseTable, Place};
 use crate::table::{Unit, Value};
-use crate::{RunId, SliceRef, TrackId, call, table_request};
+use crate::{RunId, SliceRef, TimeRange, TrackId, call, table_request};
 
 /// A table to draw. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +127,17 @@ impl Span {
 
     pub fn contains(self, value: f64) -> bool {
         self.low <= value && value <= self.high
+    }
+
+    /// Of an axis of time.
+    pub fn time(self) -> TimeRange {
+        TimeRange::new(self.low.round() as i64, self.high.round() as i64)
+    }
+}
+
+impl From<TimeRange> for Span {
+    fn from(time: TimeRange) -> Self {
+        Self::new(time.start as f64, time.end as f64)
     }
 }
 

@@ -128,8 +128,7 @@ pub struct ThreadTable(pub Scope);
 table_request!(ThreadTable);
 
 impl ThreadTable {
-    /// The hidden columns, which lead each row. The moments are those at which the two longest waits end.
-    pub const THREAD: usize = 0;
+    /// The hidden columns, which follow the thread's id: the moments at which the two longest waits end.
     pub const LONGEST_WAIT: usize = 1;
     pub const LONGEST_DELAY: usize = 2;
     /// The names of the columns that lead somewhere.
@@ -139,7 +138,7 @@ impl ThreadTable {
     pub const MAX_DELAY: &str = "Max delay";
 }
 
-/// Each row starts with the CPU's number and, hidden, its run queue's track.
+/// Each row starts with the CPU's number.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct CpuTable(pub Scope);
 table_request!(CpuTable);

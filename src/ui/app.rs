@@ -9,13 +9,17 @@ use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::Place;
-use tracedrop_protocol::{Call, Failure, Selection, SliceRef, TimeRange};
+use tracedrop_protocol::{Call, Failure, Selection, SliceRef, TimeRange, decode, encode};
 use tracedrop_render::Theme;
 
+use crate::dom::spawn;
 use crate::engine::Client;
 use crate::pages;
+use crate::parts::busy::Busy;
 use crate::parts::notices::Notices;
 use crate::parts::profile_bar::ProfileChoice;
+
+type OnReply = Box<dyn FnOnce(&[u8]) -> Result<(), Failure>>;
 
 /// A place to show on the timeline.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -100,6 +104,20 @@ impl App {
     /// Asks the engine once; dropping the future cancels. A view uses [`crate::engine::create_query`] instead.
     pub fn call<C: Call>(self, request: &C) -> impl Future<Output = Result<C::Reply, Failure>> + use<C> {
         self.client.get_clone_untracked().call(request)
+    }
+
+    /// Asks once, for as long as the current scope lives. `then` gets the reply; a failure is shown.
+    pub fn ask<C: Call>(self, request: &C, then: impl FnOnce(C::Reply) + 'static) {
+        self.ask_encoded(C::NAME, encode(request), Box::new(move |reply| decode(reply).map(then)));
+    }
+
+    fn ask_encoded(self, name: &'static str, request: Vec<u8>, then: OnReply) {
+        let busy = Busy::begin();
+        spawn(async move {
+            let reply = self.client.get_clone_untracked().call_encoded(name, &request, Rc::new(drop)).await;
+            reply.and_then(|reply| then(&reply)).unwrap_or_else(|failure| self.notices.error(failure.message));
+            drop(busy);
+        });
     }
 
     /// Sends a request that changes what is open, and shows the outcome.

@@ -1,6 +1,6 @@
 //! Each CPU's figures.
 
-use tracedrop_model::{CpuSchedule, Occupant, TrackIx};
+use tracedrop_model::{CpuSchedule, Occupant};
 use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::table::Unit;
 
@@ -9,7 +9,6 @@ use super::listing::{Audience, Columns, Listing, number_cell};
 
 pub struct CpuStats {
     number: u16,
-    run_queue: Option<TrackIx>,
     busy: i64,
     idle: i64,
     pub(super) unknown: i64,
@@ -39,7 +38,6 @@ impl CpuStats {
         let before = |ts| cpu.switches.partition_point(|switch| switch.ts < ts);
         Self {
             number: cpu.number,
-            run_queue: cpu.run_queue,
             busy,
             idle,
             unknown: subject.recorded().duration() - busy - idle,
@@ -69,7 +67,6 @@ pub fn cpu_columns(audience: Audience) -> Columns<CpuStats> {
     use Unit::{Count, Duration, Plain, Share};
     Columns::<CpuStats>::new(audience)
         .add(["CPU", "cpu"], Count, "Its number", |_, row| number_cell(Some(row.number)))
-        .hidden("run queue", |subject, row| row.run_queue.map(|track| subject.run.track(track).id.0).into())
         .add(["Node", "node"], Count, "Its NUMA node; needs a NUMA map", |subject, row| number_cell(subject.node_of(row.number)))
         .shown("Busy", Share, "On-CPU as a share of the time that is known", |_, row| (row.busy as f64 / (row.busy + row.idle) as f64).into())
         .add(["On-CPU", "on_cpu_ns"], Duration, "Time that threads ran on it", |_, row| row.busy.into())

@@ -21,6 +21,8 @@ const LEFT_MARGIN: f64 = 64.0;
 const RIGHT_MARGIN: f64 = 16.0;
 const TOP_MARGIN: f64 = 10.0;
 const BOTTOM_MARGIN: f64 = 24.0;
+/// Of the bottom margin.
+pub const X_LABEL_HEIGHT: f64 = 17.0;
 const DIGIT_WIDTH: f64 = 6.5;
 
 /// A series that is not hidden.

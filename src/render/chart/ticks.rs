@@ -39,7 +39,8 @@ fn number_ticks(step: f64, span: Span, unit: Unit) -> Vec<Tick> {
     let text = |at: f64| match unit {
         _ if at == 0.0 => "0".into(),
         Unit::Time | Unit::Duration => format::time(at.round() as i64),
-        Unit::Bytes | Unit::Share if is_short => format::quantity(at, unit),
+        Unit::Share if is_short => format!("{}%", format::number(at * 100.0)),
+        Unit::Bytes if is_short => format::quantity(at, unit),
         _ if is_short && step >= 5000.0 => format::compact(at),
         _ if is_short || decimals == 0 => format::number(at),
         _ => format!("{at:.decimals$}"),

@@ -18,9 +18,18 @@ pub(super) const GAP_PARTS: u16 = 3;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Camera {
     /// Pixels from one tile to the next.
-    pitch: f64,
+    pub pitch: f64,
     /// What is in the middle of the view, in tiles from the top left corner.
-    center: Point,
+    pub center: Point,
+}
+
+impl Camera {
+    /// `None` for one that no mesh could have.
+    pub fn new(pitch: f64, center: Point) -> Option<Self> {
+        let side = f64::from(MeshSize::LONGEST_SIDE);
+        let is_near = [center.x, center.y].iter().all(|place| (0.0..=side).contains(place));
+        (is_near && (1.0 / side..=LARGEST_CELL).contains(&pitch)).then_some(Self { pitch, center })
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -15,11 +15,12 @@ use crate::dom::prelude::*;
 use crate::engine::{Query, create_query};
 use crate::pages::{self, Fit, Page};
 use crate::parts::controls::{empty_state, picker, text_toggle};
-use crate::parts::flame::FlameGraph;
+use crate::parts::flame::{FlameGraph, frame_in, frame_words};
 use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::share::controls::{remember, remember_choice, remember_tab, remember_text};
 
 pub const PAGE: Page = Page {
     name: compare::PAGE,
@@ -37,7 +38,8 @@ struct Comparing {
     /// The name of the topic that the user chose.
     tab: Signal<&'static str>,
     event: Signal<u32>,
-    measure: Signal<u32>,
+    /// By name, which outlasts a change of topic.
+    measure: Signal<String>,
     is_normalised: Signal<bool>,
     form: Signal<&'static str>,
     /// The row whose durations are shown.
@@ -53,7 +55,13 @@ impl Comparing {
     }
 
     fn changes(self) -> Changes {
-        Changes { comparison: self.comparison.get_clone(), measure: self.measure.get() }
+        Changes { comparison: self.comparison.get_clone(), measure: self.measure_place() }
+    }
+
+    fn measure_place(self) -> u32 {
+        let name = self.measure.get_clone();
+        self.query.reply().and_then(|it| it.measures.iter().position(|measure| measure.name == name)).unwrap_or(0)
+            as u32
     }
 }
 
@@ -73,15 +81,30 @@ fn comparison(sides: Sides) -> View {
         is_normalised: is_normalised.get(),
     });
     let query = create_query(move || Some(Compare(comparison.get_clone())));
-    let (measure, form, chosen) = (create_signal(0), create_signal(TABLE), create_signal(None));
+    let (measure, form, chosen) = (create_signal(String::new()), create_signal(TABLE), create_signal(None));
     let page = Comparing { tab, event, measure, is_normalised, form, chosen, comparison, query };
+    remember(
+        "compare.topic",
+        move |_| vec![tab.get().to_owned()],
+        move |_, words| {
+            Topic::ALL.iter().filter(|topic| words == [topic.name()]).for_each(|topic| tab.set(topic.name()))
+        },
+    );
+    remember_tab("compare.form", form, &[FLAME]);
+    remember_text("compare.measure", measure);
+    remember_choice("compare.normalise", is_normalised, &[(true, "on")]);
+    remember(
+        "compare.event",
+        move |_| Vec::from_iter((event.get() > 0).then(|| event.get().to_string())),
+        move |_, words| event.set(words.concat().parse().unwrap_or(0)),
+    );
+    remember("compare.row", move |_| frame_words(chosen.get_clone()), move |_, words| chosen.set(frame_in(words)));
 
     let topic = page.part(|compared| Some(compared.topic.clone()));
     create_effect(on(topic, move || {
         let Some(Ok(topic)) = topic.get_clone() else { return };
         batch(|| {
             tab.set(topic.name());
-            measure.set(0);
             form.set(if topic.has_call_tree() { form.get() } else { TABLE });
         });
     }));
@@ -95,7 +118,8 @@ fn rows(page: Comparing) -> View {
     let topic = page.part(|compared| compared.topic.clone().ok());
     let graph = create_signal(None::<FlameGraph>);
     let flame = move || {
-        let flame = FlameGraph::new(move || TreeSource::Difference(page.comparison.get_clone()));
+        let flame =
+            FlameGraph::new(move || TreeSource::Difference(page.comparison.get_clone())).remembered("compare.flame");
         graph.set(Some(flame));
         flame.view("Neither side has a sample, or a slice with a duration, in its range.")
     };
@@ -111,15 +135,17 @@ fn toolbar(page: Comparing, topic: ReadSignal<Option<Topic>>) -> View {
     let topics = page.part(|compared| Vec::from_iter(compared.topics.iter().map(|topic| topic.name())));
     let events = page.part(|compared| compared.events.clone());
     let measures = page.part(|compared| Vec::from_iter(compared.measures.iter().map(|measure| measure.name.clone())));
-    let choice = |name, choices: Vec<String>, chosen: Signal<u32>| -> Option<View> {
-        let last = choices.len().checked_sub(1).filter(|&last| last > 0)? as u32;
-        let current = move || Some(chosen.get()).filter(|&place| place <= last).unwrap_or(0);
-        let list = picker(name, (0..).zip(choices).collect(), current, move |place| chosen.set(place));
-        Some(label().class("row").children((span().class("muted").children(name), list)).into())
+    let event = move || {
+        let count = events.with(Vec::len) as u32;
+        let current = move || Some(page.event.get()).filter(|&place| place < count).unwrap_or(0);
+        choice("Event", events.get_clone(), current, move |place| page.event.set(place))
+            .filter(|_| topic.get() == Some(Topic::Functions))
     };
-    let event =
-        move || choice("Event", events.get_clone(), page.event).filter(|_| topic.get() == Some(Topic::Functions));
-    let measure = move || choice("Measure", measures.get_clone(), page.measure).filter(|_| page.form.get() == TABLE);
+    let measure = move || {
+        let choose = move |place| page.measure.set(measures.get_clone().swap_remove(place as usize));
+        choice("Measure", measures.get_clone(), move || page.measure_place(), choose)
+            .filter(|_| page.form.get() == TABLE)
+    };
 
     let (can, must) = (page.part(|it| it.can_normalise), page.part(|it| it.must_normalise));
     let is_on = move || page.is_normalised.get() || must.get();
@@ -138,6 +164,17 @@ fn toolbar(page: Comparing, topic: ReadSignal<Option<Topic>>) -> View {
         .class("toolbar compare-topics")
         .children((tabs, div().class("spacer"), event, measure, normalise, forms))
         .into()
+}
+
+/// Left out where there is nothing to choose.
+fn choice(
+    name: &'static str,
+    choices: Vec<String>,
+    current: impl Fn() -> u32 + 'static,
+    choose: impl FnMut(u32) + 'static,
+) -> Option<View> {
+    let list = (choices.len() > 1).then(|| picker(name, (0..).zip(choices).collect(), current, choose))?;
+    Some(label().class("row").children((span().class("muted").children(name), list)).into())
 }
 
 fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl Fn(Frame) + Copy + 'static) -> View {

@@ -11,6 +11,8 @@ use crate::dom::spawn;
 use crate::parts::controls::{icon_button, picker, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::menu::{MenuItem, open_menu};
+use crate::share::Names;
+use crate::share::controls::remember;
 use crate::shell::{Mode, Pickers};
 
 pub fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> {
@@ -64,7 +66,28 @@ impl Sides {
     pub fn new() -> Self {
         let app = use_app();
         let choices = create_selector(move || choices(&app.summary.get_clone()));
-        Self { app, pickers: use_context(), choices, chosen: create_signal(None) }
+        let this = Self { app, pickers: use_context(), choices, chosen: create_signal(None) };
+        this.remember("compare.before", 0);
+        this.remember("compare.after", 1);
+        this
+    }
+
+    /// By its title, and then its span.
+    fn remember(self, key: &str, place: usize) {
+        let capture = move |names: &Names| {
+            let (choices, side) = (self.choices.get_clone(), self.get()[place]);
+            let is_unusual = side != usual(&choices)[place];
+            let title = choices.into_iter().find(|(whole, _)| is_unusual && *whole == Side { range: None, ..side });
+            let span = side.range.into_iter().flat_map(|range| names.time_words(side.run, range));
+            title.map(|(_, title)| title).into_iter().chain(span).collect()
+        };
+        remember(key, capture, move |names, words| {
+            let choices = self.choices.get_clone();
+            let whole = choices.iter().find(|(_, title)| words.first() == Some(title));
+            let whole = whole.map_or(usual(&choices)[place], |(side, _)| *side);
+            let range = names.time_in(words).filter(|_| !whole.is_baseline);
+            self.change(|sides| sides[place] = Side { range, ..whole });
+        });
     }
 
     pub fn get(self) -> [Side; 2] {

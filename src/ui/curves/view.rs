@@ -95,7 +95,7 @@ impl CurveView {
             let is_same_kind = self.zoom.made_on.replace(Some(axis)) == Some(axis);
             if !(is_same_kind && self.zoom.is_locked.get()) {
                 let range = selected.get().filter(|_| axis == Axis::TIME);
-                self.zoom.axis.reset(range.map(|range| Span::new(range.start as f64, range.end as f64)));
+                self.zoom.axis.reset(range.map(Span::from));
             }
             let find: FindPoint = Rc::new(move |x| scope.run_in(|| self.find_in_timeline(OnCurve::X(x))));
             self.chart.find.set((axis == Axis::TIME).then_some(find));
@@ -104,12 +104,7 @@ impl CurveView {
 
     fn find_in_timeline(self, at: OnCurve) {
         let request = LocateOnCurve { curve: self.curve.get_clone(), at };
-        spawn(async move {
-            match self.app.call(&request).await {
-                Ok(place) => self.app.reveal(place.into()),
-                Err(failure) => self.app.notices.error(failure.message),
-            }
-        });
+        self.app.ask(&request, move |place| self.app.reveal(place.into()));
     }
 
     /// The toolbar and the chart, for a flex column.

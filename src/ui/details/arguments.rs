@@ -5,8 +5,8 @@ use tracedrop_protocol::slice::{Argument, ArgumentKind, ArgumentPlace, ArgumentT
 use tracedrop_protocol::{SliceRef, format};
 
 use crate::app::use_app;
+use crate::dom::aria;
 use crate::dom::prelude::*;
-use crate::dom::{aria, spawn};
 use crate::engine::create_query;
 use crate::parts::controls::{icon_button, text_button};
 use crate::parts::download::copy_text;
@@ -135,11 +135,5 @@ impl Arguments {
 }
 
 fn copy_value(place: ArgumentPlace) {
-    let app = use_app();
-    spawn(async move {
-        match app.call(&GetArgumentText(place)).await {
-            Ok(text) => copy_text(&text),
-            Err(failure) => app.notices.error(failure.message),
-        }
-    });
+    use_app().ask(&GetArgumentText(place), |text| copy_text(&text));
 }

@@ -92,7 +92,7 @@ impl Client {
         async { decode(&reply.await?) }
     }
 
-    pub(super) fn call_encoded(
+    pub fn call_encoded(
         &self,
         name: &str,
         request: &[u8],

@@ -63,11 +63,6 @@ impl<C: Call> Query<C> {
         self.0.cancel();
     }
 
-    /// Sends the same request again.
-    pub fn refresh(self) {
-        self.0.settled.set(None);
-    }
-
     /// Progress with a cancel button when slow, or the failure. It floats at the top of the nearest positioned parent.
     pub fn status(self) -> View {
         (self.0.progress_view(), self.0.failure_view()).into()

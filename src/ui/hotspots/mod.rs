@@ -17,8 +17,10 @@ use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::engine::{Query, create_query};
 use crate::pages::{Fit, Page};
+use crate::parts::flame::{frame_in, frame_words};
 use crate::parts::profile_bar::{Material, ProfileBar};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::share::controls::{remember, remember_tab};
 
 pub const PAGE: Page = Page {
     name: hotspots::PAGE,
@@ -32,6 +34,7 @@ const BOTTOM_UP: &str = "Bottom-up";
 const TOP_DOWN: &str = "Top-down";
 const CALLERS: &str = "Callers and callees";
 const SOURCE: &str = "Source";
+const TABS: [&str; 5] = [SUMMARY, BOTTOM_UP, TOP_DOWN, CALLERS, SOURCE];
 const NOTHING_CHOSEN: &str = "Nothing passes the time selection and the filters";
 
 /// What the page's views share.
@@ -84,8 +87,14 @@ fn view() -> View {
     });
     let page = Hotspots { bar, tab, chosen, spot: create_signal(None), summary };
     create_effect(on(bar.material(), move || chosen.set(None)));
+    remember_tab("hotspots.tab", tab, &TABS);
+    remember(
+        "hotspots.function",
+        move |_| frame_words(chosen.get_clone()),
+        move |_, words| chosen.set(frame_in(words)),
+    );
     follow_other_pages(page);
-    let tabs = tab_list("Hotspot views", || vec![SUMMARY, BOTTOM_UP, TOP_DOWN, CALLERS, SOURCE], tab);
+    let tabs = tab_list("Hotspot views", || TABS.into(), tab);
     (
         div().class("toolbar hotspot-tabs").children((tabs, div().class("spacer"), bar.view())),
         tab_panel(SUMMARY, tab, move || summary::view(page)),

@@ -3,6 +3,7 @@
 mod legend;
 mod pinned;
 mod playback;
+mod saved;
 mod state;
 mod tables;
 mod time_bar;

@@ -1,6 +1,4 @@
 //! What the parts of the Mesh page share.
-//!
-//! A memo that is first read in the middle of an update is stale, so closures read every memo before any early return.
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -101,6 +99,7 @@ impl Mesh {
             mesh.pins.set(Vec::new());
             mesh.marked.set(Vec::new());
         }));
+        super::saved::remember_all(mesh);
         create_effect(move || {
             if let Some(finding) = app.finding.get_clone().filter(|finding| finding.page == super::PAGE.name) {
                 spawn(async move { mesh.explain(&finding) });
@@ -177,14 +176,10 @@ impl Mesh {
     pub fn show_tasks(self, part: Part) {
         let Some((info, traffic)) = self.info.get_clone().zip(self.traffic.get_clone()) else { return };
         let part = if traffic.counting == Counting::Recorded { part.reversed() } else { part };
-        let found =
-            self.app.call(&FindMeshTask { run: traffic.run, part, from: info.time_of(&self.frames.get_clone()).start });
-        spawn(async move {
-            match found.await {
-                Ok(Some(task)) => self.app.reveal(Reveal::Slice(task)),
-                Ok(None) => self.app.notices.note(format!("{} has no tasks.", name(part))),
-                Err(failure) => self.app.notices.error(failure.message),
-            }
+        let request = FindMeshTask { run: traffic.run, part, from: info.time_of(&self.frames.get_clone()).start };
+        self.app.ask(&request, move |task| match task {
+            Some(task) => self.app.reveal(Reveal::Slice(task)),
+            None => self.app.notices.note(format!("{} has no tasks.", name(part))),
         });
     }
 }

@@ -28,10 +28,11 @@ use crate::parts::tooltip::{Tip, hide_tooltip, pointer_position, show_tooltip};
 
 const FLOWS: &str = "Flows";
 const LATENCY: &str = "Latency";
+pub const TABS: [&str; 4] = [LINKS, PINNED, FLOWS, LATENCY];
 
 pub fn view(mesh: Mesh) -> View {
     (
-        div().class("toolbar").children(tab_list("Mesh details", || vec![LINKS, PINNED, FLOWS, LATENCY], mesh.tab)),
+        div().class("toolbar").children(tab_list("Mesh details", || TABS.into(), mesh.tab)),
         tab_panel(LINKS, mesh.tab, move || links(mesh)),
         tab_panel(PINNED, mesh.tab, move || pinned::view(mesh)),
         tab_panel(FLOWS, mesh.tab, move || {

@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Series, Span};
+use tracedrop_protocol::format;
 use tracedrop_protocol::mesh::{Facet, GetTrafficHistory, History, MeshInfo, Part, Period};
 use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{TimeRange, format};
 use tracedrop_render::mesh::Level;
 use tracedrop_render::{Align, Point, Rect, Surface, TextStyle};
 use web_sys::PointerEvent;
@@ -31,12 +31,8 @@ pub struct HistoryChart {
     history: ReadSignal<Option<Rc<History>>>,
 }
 
-fn span_of(range: TimeRange) -> Span {
-    Span::new(range.start as f64, range.end as f64)
-}
-
 fn frames_in(info: &MeshInfo, span: Option<Span>) -> Range<u32> {
-    info.frames_in(span.map(|span| TimeRange::new(span.low as i64, span.high as i64)))
+    info.frames_in(span.map(Span::time))
 }
 
 impl HistoryChart {
@@ -51,7 +47,7 @@ impl HistoryChart {
         });
         let selected = create_selector(move || {
             let (frames, info) = (mesh.frames.get_clone(), mesh.info.get_clone()?);
-            mesh.app.selection.with(|selection| selection.range).map(|_| span_of(info.time_of(&frames)))
+            mesh.app.selection.with(|selection| selection.range).map(|_| Span::from(info.time_of(&frames)))
         });
         let select = Rc::new(move |span| {
             on_brush();
@@ -103,7 +99,7 @@ impl HistoryChart {
             TextStyle::label(theme.muted).aligned(Align::Right),
         );
         for (bar, &saturation) in history.saturation.iter().enumerate() {
-            let Span { low, high } = span_of(info.time_of(&history.bar_frames(bar)));
+            let Span { low, high } = Span::from(info.time_of(&history.bar_frames(bar)));
             let [left, right] = [low, high].map(|x| layout.pixel_of(x).clamp(layout.area.x, layout.area.right()));
             let cell = Rect::new(left, 0.0, right - left - if right - left >= 6.0 { 1.0 } else { 0.0 }, height);
             let color = if saturation == 0.0 { theme.grid } else { Level::of(saturation).color(&theme) };

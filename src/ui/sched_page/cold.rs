@@ -2,12 +2,13 @@
 
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::call_tree::TreeSource;
-use tracedrop_protocol::sched::{ColdStacks, ColdWeight, Scope};
+use tracedrop_protocol::sched::{ColdStacks, ColdWeight, Scope, State};
 
 use super::state::Sched;
 use crate::dom::prelude::*;
 use crate::parts::controls::picker;
 use crate::parts::flame::FlameGraph;
+use crate::share::controls::remember_choice;
 
 pub fn view(sched: Sched) -> View {
     let (chosen_weight, chosen_state) = (create_signal(ColdWeight::Time), create_signal(None));
@@ -19,7 +20,10 @@ pub fn view(sched: Sched) -> View {
             .filter(|&weight| weight != ColdWeight::OnAndOffCpu || has_samples.get())
             .unwrap_or(ColdWeight::Time)
     };
-    let state = move || chosen_state.get().filter(|state| states.with(|states| states.contains(state)));
+    let state = move || {
+        let name = chosen_state.get().map(State::name);
+        states.get_clone().into_iter().find(|state| Some(state.name()) == name)
+    };
     let graph = FlameGraph::new(move || {
         let scope = sched.scope().unwrap_or(Scope { run: RunId(0), range: None });
         TreeSource::Waits(ColdStacks { scope, thread: sched.thread_id(), state: state(), weight: weight() })
@@ -27,6 +31,10 @@ pub fn view(sched: Sched) -> View {
     // With no stacks, only the threads tell waits apart.
     let lacks_stacks = create_selector(move || sched.info.get_clone().is_some_and(|info| !info.has_stacks));
     create_effect(on(lacks_stacks, move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get())));
+    graph.remembered("scheduling.flame");
+    let weights = [(ColdWeight::Switches, "switches"), (ColdWeight::OnAndOffCpu, "on_and_off_cpu")];
+    remember_choice("scheduling.weight", chosen_weight, &weights);
+    remember_choice("scheduling.state", chosen_state, &State::ALL.map(|state| (Some(state), state.name())));
 
     let controls = move || -> View {
         let mixed = has_samples.get().then_some((ColdWeight::OnAndOffCpu, "On- and off-CPU time"));

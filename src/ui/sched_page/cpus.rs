@@ -1,6 +1,5 @@
 //! The CPU table, and for one CPU its run queue and the threads that ran there.
 
-use tracedrop_protocol::TrackId;
 use tracedrop_protocol::curve::{CurveSource, GetPlot, Mark, Span};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::{CpuTable, Grouping, UsageTree};
@@ -13,18 +12,20 @@ use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
+use crate::share::controls::remember;
 
 pub fn view(sched: Sched) -> View {
-    let picked = create_signal(None::<(u16, TrackId)>);
+    let picked = create_signal(None::<i64>);
+    remember(
+        "scheduling.cpu",
+        move |_| Vec::from_iter(picked.get().map(|cpu| cpu.to_string())),
+        move |_, words| picked.set(words.concat().parse().ok()),
+    );
     let cpu = create_selector(move || {
         let queues = sched.info.get_clone()?.run_queues.clone();
-        queues.iter().find(|&&known| Some(known) == picked.get()).or(queues.first()).copied()
+        queues.iter().find(|&&(cpu, _)| Some(cpu.into()) == picked.get()).or(queues.first()).copied()
     });
-    let pick = move |row: &Row| {
-        picked.set(
-            row.cells[0].integer().zip(row.cells[1].integer()).map(|(cpu, track)| (cpu as u16, TrackId(track as u32))),
-        )
-    };
+    let pick = move |row: &Row| picked.set(row.cells[0].integer());
     let grid = Grid::new("CPUs")
         .when_empty("This recording does not say which CPU a thread ran on")
         .on_select(pick)
@@ -37,7 +38,7 @@ pub fn view(sched: Sched) -> View {
     let chart = Chart::new(ChartAxis::default());
     create_effect(move || {
         let range = sched.scope().and_then(|scope| scope.range).or(sched.info.get_clone().map(|info| info.window));
-        chart.axis.whole.set(range.map(|range| Span::new(range.start as f64, range.end as f64)));
+        chart.axis.whole.set(range.map(Span::from));
     });
     let plot = create_query(move || {
         Some(GetPlot {

@@ -5,15 +5,15 @@ use std::rc::Rc;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::{DescribeSchedule, ExplainWait, ScheduleInfo, Scope, WaitRef};
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::{RunId, ThreadId};
+use tracedrop_protocol::{RunId, ThreadId, TimeRange};
 
-use super::{COLD, THREADS, WAITS};
-use crate::app::{App, Reveal, use_app};
+use super::{COLD, TABS, THREADS, WAITS};
+use crate::app::{App, use_app};
 use crate::dom::prelude::*;
-use crate::dom::spawn;
 use crate::engine::create_query;
 use crate::parts::controls::icon_button;
 use crate::parts::icons::Icon;
+use crate::share::controls::{remember, remember_run, remember_tab};
 
 #[derive(Clone, PartialEq)]
 pub struct Chosen {
@@ -65,8 +65,44 @@ impl Sched {
             wait: create_signal(None),
             chosen_run,
         };
+        sched.remember_all();
         create_effect(on(app.finding, move || sched.show_finding()));
         sched
+    }
+
+    fn remember_all(self) {
+        remember_run("scheduling.run", self.chosen_run);
+        remember_tab("scheduling.tab", self.tab, &TABS.iter().map(|&(name, _)| name).collect::<Vec<_>>());
+        remember(
+            "scheduling.thread",
+            move |names| {
+                let title = self.thread.get_clone().map(|thread| thread.title);
+                [names.thread_words(self.thread_id()), Vec::from_iter(title)].concat()
+            },
+            move |names, words| {
+                self.thread
+                    .set(names.thread_in(words).zip(words.last().cloned()).map(|(id, title)| Chosen { id, title }));
+            },
+        );
+        remember(
+            "scheduling.links",
+            move |names| names.thread_words(self.followed.get()),
+            move |names, words| self.followed.set(names.thread_in(words)),
+        );
+        remember(
+            "scheduling.wait",
+            move |names| {
+                let Some(WaitRef::Ending { run, thread, at }) = self.wait.get() else { return Vec::new() };
+                [names.thread_words(Some(thread)), names.time_words(Some(run), TimeRange::new(at, at))].concat()
+            },
+            move |names, words| {
+                let wait = || {
+                    let (thread, at) = (names.thread_in(words)?, names.time_in(words)?.end);
+                    Some(WaitRef::Ending { run: self.run.get()?, thread, at })
+                };
+                self.wait.set(wait());
+            },
+        );
     }
 
     fn show_finding(self) {
@@ -115,14 +151,8 @@ impl Sched {
     /// Shows a wait on the timeline.
     pub fn reveal(self, wait: Option<WaitRef>) {
         let Some(wait) = wait else { return };
-        spawn(async move {
-            match self.app.call(&ExplainWait(wait)).await {
-                Ok(Some(story)) => {
-                    self.app.reveal(story.wait.slice.map_or(Reveal::Time(story.wait.time.end), Reveal::Slice))
-                }
-                Ok(None) => {}
-                Err(failure) => self.app.notices.error(failure.message),
-            }
+        self.app.ask(&ExplainWait(wait), move |story| {
+            story.inspect(|story| self.app.reveal(super::story::place(&story.wait)));
         });
     }
 

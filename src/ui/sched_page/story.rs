@@ -55,8 +55,12 @@ fn blocked(wait: &WaitFacts) -> Option<(&'static str, i64)> {
     wait.state.filter(|_| time > 0).map(|state| (state.name(), time))
 }
 
+pub fn place(wait: &WaitFacts) -> Reveal {
+    wait.slice.map_or(Reveal::Time(wait.time.end), Reveal::Slice)
+}
+
 fn summary(wait: &WaitFacts) -> View {
-    let (app, target) = (use_app(), wait.slice.map_or(Reveal::Time(wait.time.end), Reveal::Slice));
+    let (app, target) = (use_app(), place(wait));
     let delay = wait.delay.map_or("Not recorded".into(), format::duration);
     let facts = [
         Some(("From", format::time(wait.time.start))),

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::curve::{Mark, Span};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::{GetUsagePlot, Grouping, Scope, Stacking, UsageTree};
@@ -16,6 +15,7 @@ use crate::parts::chart::{Brush, Chart, ChartAxis};
 use crate::parts::controls::picker;
 use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
+use crate::share::controls::remember_choice;
 
 const PIXELS_PER_BIN: u32 = 8;
 
@@ -25,17 +25,17 @@ pub fn view(sched: Sched) -> View {
         let has_processes = sched.info.get_clone().is_some_and(|info| info.has_processes);
         picked.get().unwrap_or(if has_processes { Stacking::Process } else { Stacking::Thread })
     });
-    let to_span = |range: TimeRange| Span::new(range.start as f64, range.end as f64);
-    let range = |span: Span| TimeRange::new(span.low.round() as i64, span.high.round() as i64);
-    let selected = create_selector(move || sched.scope()?.range.map(to_span));
-    let select = Rc::new(move |span| sched.app.select_range(Some(range(span)).filter(|range| range.duration() > 0)));
+    let selected = create_selector(move || sched.scope()?.range.map(Span::from));
+    let select =
+        Rc::new(move |span: Span| sched.app.select_range(Some(span.time()).filter(|range| range.duration() > 0)));
     chart.brush.set(Some(Brush { selected, select }));
     create_effect(on(sched.run, move || chart.axis.reset(None)));
     let plot = create_query(move || {
-        let scope = Scope { run: sched.run.get()?, range: chart.axis.zoom().map(range) };
+        let scope = Scope { run: sched.run.get()?, range: chart.axis.zoom().map(Span::time) };
         Some(GetUsagePlot { scope, stacking: stacking.get(), buckets: chart.buckets()? / PIXELS_PER_BIN })
     });
     let stackings = [(Stacking::Process, "By process"), (Stacking::Thread, "By thread"), (Stacking::Cpu, "By CPU")];
+    remember_choice("scheduling.stack_by", picked, &stackings.map(|(stacking, name)| (Some(stacking), name)));
     let stackings = stackings.map(|(stacking, name)| (stacking, name.to_owned())).into();
     let bar = div().class("toolbar sched-heading").children((
         strong().children("Share of all CPUs"),

@@ -16,12 +16,14 @@ use crate::parts::controls::{icon_button, picker};
 use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
+use crate::share::controls::remember_choice;
 
 /// Of the hidden cell with a wait's end.
 const END: usize = 1;
 
 pub fn view(sched: Sched) -> View {
     let (by_delay, lengths) = (create_signal(true), create_signal(None::<(i64, i64)>));
+    remember_choice("scheduling.measure", by_delay, &[(false, "off_cpu")]);
     let waits = create_selector(move || {
         Some(Waits { scope: sched.scope()?, thread: sched.thread_id(), by_delay: by_delay.get() })
     });

@@ -7,6 +7,7 @@ use super::Serving;
 use crate::dom::prelude::*;
 use crate::dom::{aria, input_value};
 use crate::engine::create_query;
+use crate::share::controls::remember_text;
 
 const TARGETED: [Latency; 3] = [Latency::FirstToken, Latency::PerToken, Latency::EndToEnd];
 const UNKNOWN: &str = "–";
@@ -78,7 +79,9 @@ fn tile(name: &'static str, definition: &'static str, figure: View, note: View, 
 }
 
 fn target_field(latency: Latency, text: Signal<String>) -> View {
+    remember_text(&format!("serving.target.{}", latency.name()), text);
     let field = input()
+        .prop("value", move || text.get_clone())
         .inputmode("decimal")
         .placeholder("ms")
         .attr("aria-label", format!("{} target", latency.name()))

@@ -23,6 +23,7 @@ use crate::parts::controls::{empty_state, icon_button, picker, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::share::controls::{remember, remember_run, remember_tab};
 
 pub const PAGE: Page = Page {
     name: serving::PAGE,
@@ -76,6 +77,13 @@ impl Serving {
         Self { app, run, range, picked, account, findings: create_query(|| Some(GetFindings)) }
     }
 
+    fn picked_number(self) -> Option<u32> {
+        match self.picked.get_clone()? {
+            GetRequest::Numbered(_, number) => Some(number),
+            _ => self.account.with(|account| Some(account.as_ref()?.bar.number)),
+        }
+    }
+
     /// The selected range, or else the whole run.
     fn shown_time(self) -> TimeRange {
         self.range.get().unwrap_or_else(|| self.whole_time())
@@ -102,6 +110,16 @@ impl Serving {
 fn view() -> View {
     let (app, chosen, tab) = (use_app(), create_signal(None), create_signal(TABS[0].0));
     let page = Serving::new(app, chosen);
+    remember_run("serving.run", chosen);
+    remember_tab("serving.tab", tab, &TABS.map(|(name, _)| name));
+    remember(
+        "serving.request",
+        move |_| Vec::from_iter(page.picked_number().map(|number| number.to_string())),
+        move |_, words| {
+            let number = page.run.get().zip(words.concat().parse().ok());
+            page.picked.set(number.map(|(run, number)| GetRequest::Numbered(run, number)));
+        },
+    );
     create_effect(on(app.finding, move || {
         if let Some(finding) = app.finding.get_clone().filter(|finding| finding.page == PAGE.name) {
             chosen.set(Some(finding.run));

@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::curve::{CurveSource, GetPlot, Mark, Span};
 use tracedrop_protocol::serving::{GetRequest, Latency, ServingCurve};
 
@@ -13,18 +12,15 @@ use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::controls::picker;
-
-fn span_of(time: TimeRange) -> Span {
-    Span::new(time.start as f64, time.end as f64)
-}
+use crate::share::controls::remember_choice;
 
 pub(super) fn view(page: Serving) -> View {
     let (axis, latency) = (ChartAxis::default(), create_signal(Latency::FirstToken));
-    create_effect(move || axis.whole.set(Some(span_of(page.whole_time()))));
-    let zoomed = create_selector(move || axis.zoom().map(|span| TimeRange::new(span.low as i64, span.high as i64)));
+    create_effect(move || axis.whole.set(Some(Span::from(page.whole_time()))));
+    let zoomed = create_selector(move || axis.zoom().map(Span::time));
     create_effect(on(page.range, move || {
         if zoomed.get() != page.range.get() {
-            axis.reset(page.range.get().map(span_of));
+            axis.reset(page.range.get().map(Span::from));
         }
     }));
     let mut is_first = true;
@@ -34,6 +30,7 @@ pub(super) fn view(page: Serving) -> View {
         }
     }));
 
+    remember_choice("serving.latency", latency, &Latency::ALL.map(|latency| (latency, latency.name())));
     let choices = Latency::ALL.map(|latency| (latency, latency.name().to_owned())).into();
     let choice = picker("Latency", choices, move || latency.get(), move |chosen| latency.set(chosen))
         .title(move || ServingCurve::Latency(latency.get()).definition());
@@ -58,7 +55,8 @@ fn chart(
     name: &'static str,
     curve: impl Fn() -> ServingCurve + Copy + 'static,
 ) -> View {
-    let (chart, is_latency) = (Chart::new(axis), matches!(untrack(curve), ServingCurve::Latency(_)));
+    let (mut chart, is_latency) = (Chart::new(axis), matches!(untrack(curve), ServingCurve::Latency(_)));
+    chart.is_between = !is_latency && ServingCurve::LOAD.last() != Some(&untrack(curve));
     let plot = create_query(move || {
         Some(GetPlot {
             curve: CurveSource::Serving(page.run.get()?, curve()).into(),
@@ -75,8 +73,9 @@ fn chart(
     })));
     create_effect(move || {
         let theme = page.app.theme.get();
-        let found = page.own_findings().into_iter().filter_map(|finding| Some((span_of(finding.time?), theme.danger)));
-        let picked = page.account.with(|account| Some((span_of(account.as_ref()?.bar.time()), theme.accent)));
+        let found =
+            page.own_findings().into_iter().filter_map(|finding| Some((Span::from(finding.time?), theme.danger)));
+        let picked = page.account.with(|account| Some((Span::from(account.as_ref()?.bar.time()), theme.accent)));
         chart.bands.set(found.chain(picked).collect());
     });
     let mark = if is_latency { Mark::Scatter } else { Mark::Step };

@@ -20,11 +20,17 @@ use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
 use crate::parts::search_box::search_box;
 use crate::parts::tooltip::{Tip, hide_tooltip, pointer_position, show_tooltip, swatch};
+use crate::share::controls::remember;
 
 const SHORTEST_DRAG: f64 = 4.0;
 
 pub(super) fn view(page: Serving) -> View {
     let (search, canvas) = (create_signal(TextSearch::default()), Canvas::default());
+    remember(
+        "serving.search",
+        move |_| Vec::from_iter(Some(search.get_clone().text).filter(|text| !text.is_empty())),
+        move |_, words| search.update(|search| search.text = words.concat()),
+    );
     // An id is looked for in the whole capture.
     let range = create_selector(move || page.range.get().filter(|_| search.with(|search| search.text.is_empty())));
     let filter = move || Some(RequestFilter { run: page.run.get()?, range: range.get(), search: search.get_clone() });

@@ -13,7 +13,7 @@ use crate::dom::{error_message, listen, now_ms, sleep, spawn};
 /// Steps that follow each other faster than this, as in a drag, are one entry in the history.
 const SHORTEST_STEP_MS: f64 = 500.0;
 const WRITE_AFTER_MS: u32 = 200;
-/// A longer view goes without its lists of tracks.
+/// A longer view goes without its lists of tracks and its controls.
 const LONGEST_VIEW: usize = 30_000;
 /// The state of the history's entries that this page wrote, as opposed to a link that was followed.
 const OWN_ENTRY: &str = "tracedrop";
@@ -61,7 +61,8 @@ impl Investigation {
     fn address(self, view: SavedView) -> Address {
         let view = SavedView { recording: Some(self.identity()), queries: Vec::new(), ..view };
         let json = Some(view.to_json()).filter(|json| json.len() <= LONGEST_VIEW);
-        let json = json.unwrap_or_else(|| SavedView { tracks: None, selected_tracks: None, ..view }.to_json());
+        let json =
+            json.unwrap_or_else(|| SavedView { tracks: None, selected_tracks: None, controls: None, ..view }.to_json());
         Address { links: self.links.get_clone(), view: Some(json) }
     }
 
@@ -103,7 +104,7 @@ pub fn follow(investigation: Investigation) {
         let step = (app.tab.get(), app.selection.get_clone(), app.selected_slice.get(), timeline.jumps.get());
         // Reading the rest would be as much work as writing it, for each frame of a pan.
         on((timeline.viewport, timeline.scroll, timeline.arrangement, timeline.options), || ())();
-        on((app.summary, app.search, app.curve, app.query), || ())();
+        on((app.summary, app.search, app.curve, app.query, investigation.controls.words), || ())();
         investigation.selected.reply();
         match last_step.replace(step.clone()) {
             None => is_unwritten.set_silent(true),

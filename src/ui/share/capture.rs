@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::search::TextSearch;
+use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::share::cropped_name;
 use tracedrop_protocol::timeline::{Misses, Node};
 use tracedrop_protocol::{Selection, TimeRange, TrackId};
@@ -119,7 +120,35 @@ impl Investigation {
     pub(super) fn capture_crop(self, crop: &Selection) -> SavedView {
         let names = Names::new(self.app.summary.get_clone(), cropped_name);
         let view = self.capture_with(&Capture::cropped(names, crop));
-        SavedView { selection: None, selected_tracks: None, scroll: 0, settings: Default::default(), ..view }
+        // The controls may name what lies outside.
+        SavedView {
+            controls: None,
+            selection: None,
+            selected_tracks: None,
+            scroll: 0,
+            settings: Default::default(),
+            ..view
+        }
+    }
+
+    /// What to show again once `next` is open, if a richer file has replaced the tracks of a run.
+    pub fn capture_for(self, next: &Summary) -> Option<SavedView> {
+        let first_track = |run: &RunInfo| run.processes.iter().flat_map(|it| &it.tracks).map(|track| track.id).min();
+        let now = self.names();
+        let is_renewed = |run: &RunInfo| {
+            let later = next.runs.iter().find(|later| later.id == run.id);
+            first_track(run).is_some() && later.is_some_and(|later| first_track(later) > first_track(run))
+        };
+        now.summary.runs.iter().any(is_renewed).then(|| {
+            let names = Rc::new(now.renamed_as_in(next));
+            let mut view = self.capture_with(&Capture { names: names.clone(), range: TimeRange::ALL, nodes: None });
+            for word in view.controls.iter_mut().flatten().filter_map(|(_, words)| words.first_mut()) {
+                if let Some(run) = now.summary.runs.iter().find(|run| now.of_run(run.id) == *word) {
+                    *word = names.of_run(run.id);
+                }
+            }
+            SavedView { clocks: Vec::new(), ..view.without_annotations() }
+        })
     }
 
     fn capture_with(self, capture: &Capture) -> SavedView {
@@ -160,6 +189,7 @@ impl Investigation {
             queries: app.queries.get_clone(),
             settings: summary.settings.clone(),
             clocks: clocks.collect(),
+            controls: unless_usual(self.controls.words.get_clone()),
             ..SavedView::new()
         }
     }

@@ -4,15 +4,18 @@
 
 mod address;
 mod capture;
+pub mod controls;
 mod export;
 mod names;
 mod notes;
 mod png;
+mod profile;
 mod restore;
 mod save_dialog;
 mod saved_view;
 mod storage;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use futures_channel::oneshot;
@@ -22,8 +25,9 @@ use tracedrop_protocol::timeline::LocateSlice;
 use tracedrop_protocol::{Failure, RunId};
 
 pub use self::address::{Address, fetch_linked};
+use self::controls::Controls;
 pub use self::export::Exporter;
-use self::names::Names;
+pub use self::names::Names;
 pub use self::notes::notes_button;
 pub use self::saved_view::SavedView;
 use crate::app::App;
@@ -38,6 +42,8 @@ pub struct Investigation {
     app: App,
     timeline: Timeline,
     selected: Query<LocateSlice>,
+    controls: Controls,
+    /// A run has one for each set of files that it has been read from.
     fingerprints: Signal<Vec<(RunId, u64)>>,
     /// The addresses that all the files came from, if they did.
     links: Signal<Vec<String>>,
@@ -55,6 +61,7 @@ impl Investigation {
             app,
             timeline,
             selected: create_query(move || app.selected_slice.get().map(LocateSlice)),
+            controls: Controls::default(),
             fingerprints: create_signal(Vec::new()),
             links: create_signal(Vec::new()),
             page_view: create_signal(None),
@@ -62,6 +69,8 @@ impl Investigation {
             known_names: create_signal(None),
             tasks: Queue::default(),
         };
+        provide_context(this);
+        profile::follow(app.profile);
         storage::follow(this);
         address::follow(this);
         this
@@ -77,7 +86,8 @@ impl Investigation {
 
     /// Stands for the open recordings, whatever their names and order.
     fn identity(self) -> String {
-        format!("{:x}", self.fingerprints.with(|all| all.iter().fold(0, |sum, (_, one)| one.wrapping_add(sum))))
+        let latest = BTreeMap::from_iter(self.fingerprints.get_clone());
+        format!("{:x}", latest.values().fold(0, |sum, one| one.wrapping_add(sum)))
     }
 
     /// Runs a change after those before it. The receiver ends when it has, or when the files are closed.
@@ -106,7 +116,7 @@ impl Investigation {
             let origins = self.app.call(&GetOrigins).await?;
             let known = self.fingerprints.get_clone();
             let mut added = origins.fingerprints;
-            added.retain(|(run, _)| known.iter().all(|(earlier, _)| earlier != run));
+            added.retain(|fingerprint| !known.contains(fingerprint));
             self.fingerprints.update(|all| all.extend(&added));
             self.links.set(links.clone());
 
@@ -118,6 +128,9 @@ impl Investigation {
             if let Some(json) = origins.saved_view.filter(|_| is_new_page) {
                 let view = SavedView::parse(&json)?;
                 self.restore(if is_stored { view.without_annotations() } else { view }).await?;
+            }
+            if added.iter().any(|(run, _)| known.iter().any(|(earlier, _)| earlier == run)) {
+                storage::store(self);
             }
             if let Some(view) = Address::current().view.filter(|_| known.is_empty()) {
                 let view = SavedView::parse(&view)?;

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use tracedrop_protocol::session::{RunInfo, Summary};
+use tracedrop_protocol::session::{RunInfo, Summary, TrackInfo};
 use tracedrop_protocol::timeline::Node;
-use tracedrop_protocol::{RunId, TimeRange, TrackId};
+use tracedrop_protocol::{RunId, ThreadId, TimeRange, TrackId};
 
 use super::saved_view::{Nanoseconds, Place, Span};
 
@@ -36,6 +36,14 @@ impl Names {
     pub fn new(summary: Rc<Summary>, rename: fn(&str) -> String) -> Self {
         let runs = told_apart(summary.runs.iter().map(|run| rename(&run.name))).collect();
         Self { summary, runs, nodes: OnceCell::new() }
+    }
+
+    /// With the names that its runs have in a later summary.
+    pub(super) fn renamed_as_in(&self, next: &Summary) -> Self {
+        let later: Vec<_> = told_apart(next.runs.iter().map(|run| run.name.clone())).collect();
+        let name = |run: &RunInfo| Some(later[next.runs.iter().position(|it| it.id == run.id)?].clone());
+        let runs = self.summary.runs.iter().map(|run| name(run).unwrap_or_default()).collect();
+        Self { summary: self.summary.clone(), runs, nodes: OnceCell::new() }
     }
 
     fn nodes(&self) -> &(BTreeMap<Node, Path>, BTreeMap<Path, Node>) {
@@ -80,6 +88,41 @@ impl Names {
 
     pub fn track(&self, place: &Place) -> Option<TrackId> {
         if let Node::Track(track) = self.node(place)? { Some(track) } else { None }
+    }
+
+    /// A place as a control's words.
+    pub fn node_words(&self, node: Node) -> Vec<String> {
+        self.place(node).into_iter().flat_map(|place| [Some(place.run), place.process, place.track]).flatten().collect()
+    }
+
+    pub fn node_in(&self, words: &[String]) -> Option<Node> {
+        self.node(&Place { run: words.first()?.clone(), process: words.get(1).cloned(), track: words.get(2).cloned() })
+    }
+
+    fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
+        self.summary.runs.iter().flat_map(|run| &run.processes).flat_map(|process| &process.tracks)
+    }
+
+    /// The three words of a thread's first track.
+    pub fn thread_words(&self, thread: Option<ThreadId>) -> Vec<String> {
+        let track = thread.and_then(|thread| self.tracks().find(|track| track.thread == Some(thread)));
+        track.map_or(Vec::new(), |track| self.node_words(Node::Track(track.id)))
+    }
+
+    pub fn thread_in(&self, words: &[String]) -> Option<ThreadId> {
+        let node = self.node_in(words)?;
+        self.tracks().find(|track| Node::Track(track.id) == node)?.thread
+    }
+
+    /// A span as a control's three words.
+    pub fn time_words(&self, run: Option<RunId>, time: TimeRange) -> Vec<String> {
+        let run = self.summary.runs.iter().find(|known| Some(known.id) == run).or(self.run_at(time));
+        run.map(|run| self.span_in(run, time)).map_or(Vec::new(), |it| vec![it.run, it.start.into(), it.end.into()])
+    }
+
+    pub fn time_in(&self, words: &[String]) -> Option<TimeRange> {
+        let [run, start, end] = words.last_chunk()?.clone();
+        self.time(&Span { run, start: start.try_into().ok()?, end: end.try_into().ok()? })
     }
 
     /// The run that a time is tied to: the first that lasts over it, or else the nearest.

@@ -17,8 +17,10 @@ use tracedrop_render::timeline::{self, Arrangement, CounterMode, Scroll, Viewpor
 
 use super::Investigation;
 use super::names::Names;
+use super::profile::THREAD_KEY;
 use super::saved_view::*;
 use crate::pages;
+
 use crate::timeline::Options;
 
 /// Without repeats.
@@ -118,7 +120,9 @@ impl Investigation {
                 self.timeline.shifts.update(|shifts| shifts.insert(run, clock.moved_by.0.clamp(-1 << 58, 1 << 58)));
             }
         }
-        let names_tracks = view.tracks.is_some() || view.selected_tracks.is_some() || view.slice.is_some();
+        let names_thread = view.controls.as_ref().is_some_and(|controls| controls.contains_key(THREAD_KEY));
+        let names_tracks =
+            names_thread || view.tracks.is_some() || view.selected_tracks.is_some() || view.slice.is_some();
         if names_tracks && let Some(summary) = app.call(&DrawSamples).await? {
             app.summary.set(Rc::new(summary));
         }
@@ -163,6 +167,7 @@ impl Investigation {
         if app.selected_slice.get() != slice {
             app.selected_slice.set(slice);
         }
+        view.controls.inspect(|saved| self.controls.restore(&names, saved));
         if let Some(page) = pages::supported(&names.summary).find(|page| Some(page.name) == view.tab.as_deref()) {
             app.tab.set(page.name);
         }

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::share::{VERSION, check_version};
 
+use super::controls::Words;
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -50,6 +52,7 @@ records! {
         queries: Vec<String>,
         settings: BTreeMap<String, String>,
         clocks: Vec<Clock>,
+        controls: Option<Words>,
     }
 
     /// On the clock of a run's own file.

@@ -22,7 +22,7 @@ pub fn load(investigation: Investigation, runs: &[(RunId, u64)]) -> Vec<SavedVie
 }
 
 /// Returns whether the browser took them.
-fn store(investigation: Investigation) -> bool {
+pub fn store(investigation: Investigation) -> bool {
     let Ok(Some(storage)) = window().local_storage() else { return false };
     let (names, SavedView { markers, notes, .. }) = (investigation.names(), investigation.capture());
     investigation.fingerprints.get_clone().into_iter().all(|(run, fingerprint)| {

@@ -223,7 +223,11 @@ impl Loader {
         if self.is_preview.replace(false) || starts_over {
             app.start_over(client, Summary::default());
         }
+        let carried = self.investigation.get().and_then(|open| Some((open, open.capture_for(&opened.summary)?)));
         self.show(opened.summary);
+        if let Some((investigation, view)) = carried {
+            investigation.show(view).await.unwrap_or_default();
+        }
         if request.is_baseline {
             app.tab.set(compare::PAGE);
         }

@@ -61,7 +61,8 @@ fn failure(page: SqlPage, attempt: Attempt, error: &SqlError) -> View {
 
 fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
     let (scope, id, locatable) = (use_current_scope(), result.table.id, result.locatable);
-    let locate = move |row: u32| scope.run_in(|| spawn(find_in_timeline(page, id, row)));
+    let locate =
+        move |row| scope.run_in(|| page.app.ask(&LocateRow { table: id, row }, move |at| page.app.reveal(at.into())));
     let table = move || {
         let grid = Grid::new("Query result").with_filters().when_empty("The query gave no rows");
         let find = move |&Row { number, .. }: &Row| {
@@ -89,14 +90,6 @@ fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
     let toolbar =
         div().class("toolbar").children((tabs, span().class("muted ellipsis spacer sql-note").children(note), add));
     (toolbar, tab_panel(TABLE, tab, table), tab_panel(CHART, tab, chart)).into()
-}
-
-async fn find_in_timeline(page: SqlPage, table: TableId, row: u32) {
-    let _busy = Busy::begin();
-    match page.app.call(&LocateRow { table, row }).await {
-        Ok(place) => page.app.reveal(place.into()),
-        Err(failure) => page.app.notices.error(failure.message),
-    }
 }
 
 async fn add_track(page: SqlPage, table: TableId) {

@@ -7,8 +7,8 @@ use std::rc::Rc;
 
 use plotters_canvas::CanvasBackend;
 use tracedrop_protocol::curve::{Mark, Plot, Span};
-use tracedrop_render::chart::{ChartLayout, series_color};
-use tracedrop_render::{Color, Rect, Surface};
+use tracedrop_render::chart::{ChartLayout, X_LABEL_HEIGHT, series_color};
+use tracedrop_render::{Color, Rect, Size, Surface};
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 pub use self::axis::ChartAxis;
@@ -44,6 +44,8 @@ pub struct Chart {
     /// Stretches of the x axis to tint.
     pub bands: Signal<Vec<(Span, Color)>>,
     pub brush: Signal<Option<Brush>>,
+    /// It lies between charts on the same axis, and takes the room of its own x labels.
+    pub is_between: bool,
     canvas: Canvas,
     layout: Signal<Option<Rc<ChartLayout>>>,
     /// The names of the series that the user has switched off.
@@ -62,6 +64,7 @@ impl Chart {
             brush: create_signal(None),
             layout: create_signal(None),
             on_legend: create_signal(None),
+            is_between: false,
             canvas: Canvas::default(),
             hidden: create_signal(Vec::new()),
         }
@@ -70,6 +73,12 @@ impl Chart {
     /// How finely a plot should be reduced for this chart; `None` until it has a size.
     pub fn buckets(self) -> Option<u32> {
         Some(((self.canvas.size().width / BUCKET_STEP).ceil() * BUCKET_STEP) as u32).filter(|&buckets| buckets > 0)
+    }
+
+    /// With the x labels, which may lie below the canvas.
+    fn size(self) -> Size {
+        let size = self.canvas.size();
+        Size { height: size.height + if self.is_between { X_LABEL_HEIGHT } else { 0.0 }, ..size }
     }
 
     /// For what is drawn in line with the chart.
@@ -82,7 +91,7 @@ impl Chart {
         let (theme, shown) = (use_app().theme, create_memo(shown));
         let layout = create_memo(move || {
             let (plot, mark) = shown.get_clone().filter(|(plot, _)| !plot.xs.is_empty())?;
-            Some(Rc::new(ChartLayout::new(plot, mark, &self.hidden.get_clone(), self.axis.span(), self.canvas.size())))
+            Some(Rc::new(ChartLayout::new(plot, mark, &self.hidden.get_clone(), self.axis.span(), self.size())))
         });
         create_effect(move || self.layout.set(layout.get_clone()));
         let picture = self.canvas.view(name, move |surface| {
@@ -97,7 +106,7 @@ impl Chart {
             move || layout.with(Option::is_some),
             move || {
                 let layout = layout.get_clone()?;
-                Some(layout.to_svg(self.canvas.size(), &theme.get(), |surface| self.draw_bands(&layout, surface)))
+                Some(layout.to_svg(self.size(), &theme.get(), |surface| self.draw_bands(&layout, surface)))
             },
         );
         let plot = div().class("fill").children((picture, Gestures::new(self, layout).view()));

@@ -1,17 +1,18 @@
 //! The one flame graph, of any source of a call tree.
 
 mod picture;
+mod saved;
 mod toolbar;
 
 use std::rc::Rc;
 
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Step, Tree, TreeShape, TreeSource};
 
+pub use self::saved::{frame_in, frame_words};
 use super::canvas::Canvas;
 use super::controls::empty_state;
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
-use crate::dom::spawn;
 use crate::engine::{Query, create_query};
 
 const NARROWEST_BOX: f64 = 1.5;
@@ -111,12 +112,9 @@ impl FlameGraph {
 
     fn find_in_timeline(self, path: Vec<Step>) {
         let Some(tree) = self.tree() else { return };
-        spawn(async move {
-            match self.app.call(&FindInTimeline { tree, path }).await {
-                Ok(Some(place)) => self.app.reveal(place.into()),
-                Ok(None) => self.app.notices.note("Nothing on the timeline belongs to this box."),
-                Err(failure) => self.app.notices.error(failure.message),
-            }
+        self.app.ask(&FindInTimeline { tree, path }, move |place| match place {
+            Some(place) => self.app.reveal(place.into()),
+            None => self.app.notices.note("Nothing on the timeline belongs to this box."),
         });
     }
 }

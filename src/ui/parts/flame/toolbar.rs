@@ -6,7 +6,6 @@ use tracedrop_render::flame::{FlameLayout, growth_color};
 
 use super::{FlameGraph, picture};
 use crate::dom::prelude::*;
-use crate::dom::spawn;
 use crate::parts::controls::{icon_button, text_button, text_toggle};
 use crate::parts::download::download;
 use crate::parts::exports::{offer_export, offer_svg};
@@ -107,12 +106,7 @@ fn select_match(graph: FlameGraph, step: i32) {
 
 fn save_folded(graph: FlameGraph) {
     let Some(tree) = graph.tree() else { return };
-    spawn(async move {
-        match graph.app.call(&GetFolded(tree)).await {
-            Ok(text) => download("stacks.folded", "text/plain", text.as_bytes()),
-            Err(failure) => graph.app.notices.error(failure.message),
-        }
-    });
+    graph.app.ask(&GetFolded(tree), |text| download("stacks.folded", "text/plain", text.as_bytes()));
 }
 
 /// The zoom as a path to click, and the figures of the selected box.
@@ -151,6 +145,10 @@ pub(super) fn breadcrumb(graph: FlameGraph) -> View {
         .children((
             nav().class("breadcrumb").attr("aria-label", "Zoom").children(crumbs),
             div().class("spacer"),
+            span()
+                .class("muted ellipsis")
+                .hidden(move || graph.selected.with(Option::is_some))
+                .children("Click a box to zoom in, and right-click for more"),
             div().class("flame-selected").attr("aria-live", "polite").children(selected),
             find.class("button quiet")
                 .title("Show the longest slice of the selected box, or one of its samples")
