@@ -2,6 +2,7 @@
 //!
 //! `DAMAGE_ROUNDS` multiplies the number of cases. A file that fails is kept in `target/tmp`.
 
+mod allocator;
 mod changes;
 mod exercise;
 mod finds;
