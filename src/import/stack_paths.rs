@@ -31,31 +31,33 @@ impl<Step: Copy + PartialEq> StackPaths<Step> {
         stacks: &mut StacksBuilder,
         mut locate: impl FnMut(Step, &mut StacksBuilder) -> LocationIx,
     ) -> Option<StackId> {
-        path.enumerate().fold(None, |parent, (depth, step)| match self.previous.get(depth) {
-            Some(&(known, stack)) if known == step => Some(stack),
-            _ => {
+        let (mut path, mut shared) = (path, 0);
+        let first_other = path.find(|&step| {
+            let is_shared = self.previous.get(shared).is_some_and(|&(known, _)| known == step);
+            shared += usize::from(is_shared);
+            !is_shared
+        });
+        let mut stack = shared.checked_sub(1).map(|last| self.previous[last].1);
+        if let Some(first_other) = first_other {
+            self.previous.truncate(shared);
+            let mut next = Some(first_other);
+            while let Some(step) = next {
                 let location = locate(step, stacks);
-                let stack = stacks.push(parent, location);
-                self.previous.truncate(depth);
-                self.previous.push((step, stack));
-                Some(stack)
+                self.previous.push((step, *stack.insert(stacks.push(stack, location))));
+                next = path.next();
             }
-        })
+        }
+        stack
     }
 }
 
 /// A stack is most like the previous one of its own thread. Threads whose tids end alike share a memory.
-pub struct ThreadPaths<Step = LocationIx>([StackPaths<Step>; 32]);
+#[derive(Default)]
+pub struct ByThread<Memory>([Memory; 32]);
 
-impl<Step> Default for ThreadPaths<Step> {
-    fn default() -> Self {
-        Self(Default::default())
-    }
-}
-
-impl<Step> ThreadPaths<Step> {
+impl<Memory> ByThread<Memory> {
     #[inline]
-    pub fn of(&mut self, tid: i32) -> &mut StackPaths<Step> {
+    pub fn of(&mut self, tid: i32) -> &mut Memory {
         &mut self.0[tid as usize % 32]
     }
 }

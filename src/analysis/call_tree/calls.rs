@@ -3,7 +3,6 @@
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use rustc_hash::FxHashMap;
 use tracedrop_model::{Column, Pace};
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
@@ -11,7 +10,7 @@ use tracedrop_protocol::profile::Weighting;
 use tracedrop_protocol::table::ColumnInfo;
 
 use super::difference::Division;
-use crate::profile::Costs;
+use crate::profile::OwnCosts;
 
 /// A source's frames, numbered from 0. No two have the same text.
 pub trait Frames {
@@ -37,8 +36,7 @@ pub struct Place<'a> {
 pub struct Breakdown {
     pub columns: Vec<(Weighting, ColumnInfo)>,
     pub interest: Weighting,
-    /// By call.
-    pub own: FxHashMap<u32, Costs>,
+    pub own: OwnCosts,
 }
 
 const NONE: u32 = u32::MAX;

@@ -105,9 +105,9 @@ impl CallTable {
     fn spending_functions(&self, parent: Option<u32>, group: Option<&Group>) -> Vec<Row> {
         let (calls, ranges) = (&self.calls, self.calls.ranges_of(group));
         let mut costs = vec![Costs::default(); calls.breakdown.as_ref().map_or(0, |_| calls.frame_count())];
-        for (call, own) in calls.breakdown.iter().flat_map(|breakdown| &breakdown.own) {
-            if ranges.iter().any(|range| range.contains(call)) {
-                costs[calls.get(*call).frame as usize] += *own;
+        for (call, own) in calls.breakdown.iter().flat_map(|breakdown| breakdown.own.parts()) {
+            if ranges.iter().any(|range| range.contains(&call)) {
+                costs[calls.get(call).frame as usize] += own;
             }
         }
         let mut functions = calls.ranked(&ranges);
@@ -138,7 +138,7 @@ impl CallTable {
     fn costs_of(&self, calls: impl Iterator<Item = u32>) -> Costs {
         let mut costs = Costs::default();
         if let Some(breakdown) = &self.calls.breakdown {
-            calls.filter_map(|call| breakdown.own.get(&call)).for_each(|own| costs += *own);
+            calls.filter_map(|call| breakdown.own.of(call)).for_each(|own| costs += own);
         }
         costs
     }

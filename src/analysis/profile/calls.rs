@@ -1,28 +1,53 @@
 //! Samples as the source of a call tree.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::{OpenRun, Pace, ThreadIx, Trace};
+use tracedrop_model::{Column, OpenRun, Pace, ThreadIx, Trace};
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
 
-use super::tally::find;
+use super::tally::{Entry, find};
 use super::{Costs, Tally};
 use crate::call_tree::{Breakdown, Calls, Node, SampleFrames, StackCalls};
+
+/// The self costs of calls. A flame graph never asks for them, so they are summed on first use.
+pub struct OwnCosts {
+    entries: Rc<[Column<Entry>]>,
+    /// One for each entry.
+    calls: Column<u32>,
+    by_call: OnceCell<FxHashMap<u32, Costs>>,
+}
+
+impl OwnCosts {
+    /// A call may come several times.
+    pub fn parts(&self) -> impl Iterator<Item = (u32, Costs)> {
+        self.calls.iter().zip(self.entries.iter().flat_map(Column::iter)).map(|(&call, entry)| (call, entry.costs))
+    }
+
+    pub fn of(&self, call: u32) -> Option<Costs> {
+        let sum = || {
+            let mut sums = FxHashMap::<_, Costs>::default();
+            self.parts().for_each(|(call, costs)| *sums.entry(call).or_default() += costs);
+            sums
+        };
+        self.by_call.get_or_init(sum).get(&call).copied()
+    }
+}
 
 /// `frames` are those of the tally's run.
 pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pace) -> Result<Calls, Failure> {
     let counted = if tally.event().has_times { "Samples" } else { "Records" };
     let measure = Measure { unit: tally.column().unit, counted: counted.into() };
     let mut calls = StackCalls::new(frames, measure, tally.request.options.splits_inlined);
-    let mut own = FxHashMap::<_, Costs>::default();
-    for entries in tally.entries.chunk_by(|a, b| a.thread == b.thread) {
-        calls.thread(thread_title(&tally.run, entries[0].thread));
-        for entry in entries {
+    let mut own = OwnCosts { entries: tally.entries.clone(), calls: Column::default(), by_call: OnceCell::new() };
+    for (thread, entries) in tally.threads() {
+        calls.thread(thread_title(&tally.run, thread));
+        for entry in entries.iter() {
             let (weight, count) = (entry.costs[tally.weighting], entry.costs[Weighting::Samples] as u64);
-            *own.entry(calls.add(entry.stack, weight, count, entry.first_sample)?).or_default() += entry.costs;
+            own.calls.push(calls.add(entry.stack, weight, count, entry.first_sample)?);
             if pace.is_due(8) {
                 pace.pause().await;
             }

@@ -28,21 +28,25 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     let Some(tally) = all else { return choices };
     let (run, stacks) = (&tally.run, &tally.run.stacks);
     let share = |weight: f64| format::share(weight / tally.costs[tally.weighting].max(f64::MIN_POSITIVE));
-    let entries = tally.entries.iter().map(|entry| (entry.thread, entry.costs[tally.weighting]));
+    let threads: Vec<_> = tally.thread_weights(tally.weighting).collect();
 
-    let processes = entries.clone().filter_map(|(thread, weight)| Some((run.threads[thread.index()].process?, weight)));
+    let processes = threads.iter().filter_map(|&(thread, weight)| Some((run.threads[thread.index()].process?, weight)));
     choices.processes.extend(heaviest(processes).map(|(index, weight)| {
         let process = &run.processes[index.index()];
         let (name, pid) = (run.text(process.name).unwrap_or("Process"), run.os_id_text(process.pid));
         (run.process_id(index), format!("{name} (pid {pid}) · {}", share(weight)))
     }));
-    choices.threads.extend(heaviest(entries).map(|(index, weight)| {
+    choices.threads.extend(heaviest(threads.into_iter()).map(|(index, weight)| {
         let process = run.threads[index.index()].process.map(|process| run.process_id(process));
         (run.thread_id(index), process, format!("{} · {}", thread_title(run, index), share(weight)))
     }));
-    let modules = tally.by_location().into_iter().filter_map(|(location, costs)| {
-        Some((stacks.module(stacks.locations[location.index()].module)?.name(), costs[tally.weighting]))
-    });
+    let mut modules = vec![None; stacks.modules.len()];
+    for (stack, costs) in tally.stacks() {
+        if let Some(module) = stacks.locations[stacks.get(stack).location.index()].module {
+            *modules[module.index()].get_or_insert(0.0) += costs[tally.weighting];
+        }
+    }
+    let modules = stacks.modules.iter().zip(modules).filter_map(|(module, weight)| Some((module.name(), weight?)));
     choices.modules.extend(heaviest(modules).map(|(name, _)| name.to_owned()));
     choices.weightings = weightings(tally.event());
     choices.has_system_code = stacks.modules.iter().any(is_system);

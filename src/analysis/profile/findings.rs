@@ -111,10 +111,8 @@ impl Finder<'_> {
                 share(own / tally.costs[Weighting::CpuTime]),
                 duration(saved),
             );
-            let threads = tally.entries.chunk_by(|a, b| a.thread == b.thread).map(|entries| {
-                (entries.iter().map(|entry| entry.costs[Weighting::CpuTime]).sum::<f64>(), entries[0].thread)
-            });
-            let thread = threads.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, thread)| thread);
+            let threads = tally.thread_weights(Weighting::CpuTime);
+            let thread = threads.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(thread, _)| thread);
             found.push(Finding {
                 time: Some(time),
                 thread: thread.map(|thread| self.run.thread_id(thread)),

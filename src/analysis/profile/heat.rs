@@ -50,9 +50,9 @@ pub fn function_heat(tally: &Tally, numbers: &SampleFrames, function: u32) -> Fu
     }
 
     let mut weights = FxHashMap::<_, Heat>::default();
-    for (entry, leaf) in tally.entries.iter().filter_map(|entry| Some((entry, entry.stack?))) {
+    for (leaf, costs) in tally.stacks() {
         if let Some(stack) = nearest[leaf.index()] {
-            let (heat, weight) = (weights.entry(stack).or_default(), entry.costs[tally.weighting]);
+            let (heat, weight) = (weights.entry(stack).or_default(), costs[tally.weighting]);
             heat.total += weight;
             heat.own += if stack == leaf { weight } else { 0.0 };
         }

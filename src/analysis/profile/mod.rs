@@ -13,7 +13,7 @@ mod tests;
 
 pub use busy::Busy;
 pub(crate) use calls::thread_title;
-pub use calls::{calls_of_samples, sample_time};
+pub use calls::{OwnCosts, calls_of_samples, sample_time};
 pub use choices::choices;
 pub use findings::findings;
 pub use heat::{FunctionHeat, function_heat};

@@ -1,10 +1,11 @@
 //! The chosen samples, summed by thread and stack in one pass.
 
 use std::ops::{AddAssign, Index};
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::{
-    CpuTime, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx, Trace,
+    Column, CpuTime, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx, Trace,
 };
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
@@ -33,7 +34,6 @@ impl AddAssign for Costs {
 }
 
 pub(super) struct Entry {
-    pub thread: ThreadIx,
     /// The stack that the samples are charged to.
     pub stack: Option<StackId>,
     pub first_sample: u32,
@@ -48,8 +48,8 @@ pub struct Tally {
     /// The column of interest.
     pub weighting: Weighting,
     pub costs: Costs,
-    /// By thread.
-    pub(super) entries: Vec<Entry>,
+    /// By [`ThreadIx`].
+    pub(super) entries: Rc<[Column<Entry>]>,
     /// These samples' share of the elapsed time, by the number of busy CPUs. Empty unless bands were asked for.
     pub(super) elapsed_by_busy: Vec<f64>,
 }
@@ -80,9 +80,9 @@ impl Tally {
         let mut elapsed_by_busy = vec![0.0; busy.as_ref().map_or(0, |busy| busy.peak.max(1) as usize + 1)];
 
         let is_chosen = chosen_threads(trace, run, request);
-        let (mut entries, mut places) = (Vec::<Entry>::new(), FxHashMap::default());
-        // Most stacks belong to one thread, whose entry is then found without hashing.
-        let mut latest = vec![UNSEEN; run.stacks.count() + 1];
+        let mut entries: Vec<_> = run.threads.iter().map(|_| Column::<Entry>::default()).collect();
+        // Most stacks belong to one thread, so the first thread's entry is found without hashing.
+        let (mut firsts, mut others) = (vec![(ThreadIx(0), UNSEEN); run.stacks.count() + 1], FxHashMap::default());
         let charged = options.charges_callers.then(|| user_stacks(&run.stacks));
         let in_module = options.module.as_ref().map(|name| locations_in(&run.stacks, name));
         let indexes = event.indexes_in(run.own_time(request.selection.range));
@@ -98,14 +98,19 @@ impl Tally {
                 {
                     continue;
                 }
-                let latest = &mut latest[stack.map_or(0, |stack| stack.index() + 1)];
-                if entries.get(*latest as usize).is_none_or(|entry| entry.thread != thread) {
-                    *latest = *places.entry((thread, stack)).or_insert_with(|| {
-                        entries.push(Entry { thread, stack, first_sample: index, costs: Costs::default() });
-                        entries.len() as u32 - 1
-                    });
+                let entries = &mut entries[thread.index()];
+                let place = match &mut firsts[stack.map_or(0, |stack| stack.index() + 1)] {
+                    (first, place) if *place == UNSEEN || *first == thread => {
+                        *first = thread;
+                        place
+                    }
+                    _ => others.entry((thread, stack)).or_insert(UNSEEN),
+                };
+                if *place == UNSEEN {
+                    *place = entries.len() as u32;
+                    entries.push(Entry { stack, first_sample: index, costs: Costs::default() });
                 }
-                let (costs, time) = (&mut entries[*latest as usize].costs.0, event.cpu_time_of(sample).unwrap_or(0.0));
+                let (costs, time) = (&mut entries[*place as usize].costs.0, event.cpu_time_of(sample).unwrap_or(0.0));
                 costs[Weighting::Recorded as usize] += sample.weight;
                 costs[Weighting::CpuTime as usize] += time;
                 costs[Weighting::Samples as usize] += 1.0;
@@ -120,10 +125,23 @@ impl Tally {
                 pace.pause().await;
             }
         }
-        entries.sort_unstable_by_key(|entry| (entry.thread, entry.stack));
-        let mut costs = Costs::default();
-        entries.iter().for_each(|entry| costs += entry.costs);
+        let (entries, mut costs) = (Rc::<[_]>::from(entries), Costs::default());
+        entries.iter().flat_map(Column::iter).for_each(|entry| costs += entry.costs);
         Ok(Self { run: run.clone(), request: request.clone(), columns, weighting, costs, entries, elapsed_by_busy })
+    }
+
+    /// Those that have any samples.
+    pub(super) fn threads(&self) -> impl Iterator<Item = (ThreadIx, &Column<Entry>)> {
+        (0..).map(ThreadIx).zip(self.entries.iter()).filter(|(_, entries)| !entries.is_empty())
+    }
+
+    pub(super) fn thread_weights(&self, weighting: Weighting) -> impl Iterator<Item = (ThreadIx, f64)> {
+        self.threads().map(move |(thread, entries)| (thread, entries.iter().map(|entry| entry.costs[weighting]).sum()))
+    }
+
+    /// A stack comes once for each thread that has it.
+    pub(super) fn stacks(&self) -> impl Iterator<Item = (StackId, &Costs)> {
+        self.entries.iter().flat_map(Column::iter).filter_map(|entry| Some((entry.stack?, &entry.costs)))
     }
 
     pub fn event(&self) -> &SampledEvent {
@@ -138,7 +156,7 @@ impl Tally {
     /// The costs of the locations that samples are charged to.
     pub(super) fn by_location(&self) -> FxHashMap<LocationIx, Costs> {
         let mut sums = FxHashMap::<_, Costs>::default();
-        for (stack, costs) in self.entries.iter().filter_map(|entry| Some((entry.stack?, entry.costs))) {
+        for (stack, &costs) in self.stacks() {
             *sums.entry(self.run.stacks.get(stack).location).or_default() += costs;
         }
         sums

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::{Frame, FrameText, Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
+use crate::{Column, Frame, FrameText, Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
 
 #[derive(Default)]
 pub struct StacksBuilder {
@@ -13,7 +13,9 @@ pub struct StacksBuilder {
     pub built: Stacks,
     modules: FxHashMap<String, Vec<ModuleIx>>,
     locations: HashTable<LocationIx>,
-    stacks: HashTable<(Stack, StackId)>,
+    /// By stack. Most have one callee or a usual one, which was seen first and is found here without hashing.
+    first_callees: Column<Option<(LocationIx, StackId)>>,
+    other_stacks: HashTable<(Stack, StackId)>,
     frames: Vec<Frame>,
 }
 
@@ -58,18 +60,27 @@ impl StacksBuilder {
     /// The stack in which `parent` has called `location`.
     #[inline]
     pub fn push(&mut self, parent: Option<StackId>, location: LocationIx) -> StackId {
-        let stack = Stack { parent, location };
-        match self.stacks.find(hash(stack), |(known, _)| *known == stack) {
-            Some(&(_, id)) => id,
-            None => self.insert(stack),
+        match parent.map(|parent| self.first_callees[parent.index()]) {
+            Some(Some((first, id))) if first == location => id,
+            _ => self.push_other(Stack { parent, location }),
         }
     }
 
     #[inline(never)]
-    fn insert(&mut self, stack: Stack) -> StackId {
-        let id = StackId::at(self.built.count());
-        self.built.nodes.push(stack);
-        self.stacks.insert_unique(hash(stack), (stack, id), |&(known, _)| hash(known));
+    fn push_other(&mut self, stack: Stack) -> StackId {
+        let new = StackId::at(self.built.count());
+        let id = match stack.parent.map(|parent| &mut self.first_callees[parent.index()]) {
+            Some(first @ None) => first.insert((stack.location, new)).1,
+            _ => {
+                let entry =
+                    self.other_stacks.entry(hash(stack), |(known, _)| *known == stack, |&(known, _)| hash(known));
+                entry.or_insert((stack, new)).get().1
+            }
+        };
+        if id == new {
+            self.built.nodes.push(stack);
+            self.first_callees.push(None);
+        }
         id
     }
 

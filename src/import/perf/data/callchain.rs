@@ -6,28 +6,20 @@ use tracedrop_symbols::Unwinder;
 
 use super::attribute::{Attribute, SampleRecord};
 use super::memory::Memory;
-use crate::stack_paths::ThreadPaths;
+use crate::stack_paths::{ByThread, StackPaths};
 
 /// In a chain, these say whose addresses follow.
 const FIRST_MARKER: u64 = -4095_i64 as u64;
 const KERNEL_MARKER: u64 = -128_i64 as u64;
 const USER_MARKER: u64 = -512_i64 as u64;
 
-/// Equal steps are the same location.
-#[derive(Clone, Copy, PartialEq)]
-struct Step {
-    address: u64,
-    version: u32,
-    is_in_kernel: bool,
-    is_return: bool,
-}
-
 pub struct Callchains {
     sources: Vec<Source>,
     unwinder: Option<Unwinder>,
     kernel: Vec<u64>,
     user: Vec<u64>,
-    paths: ThreadPaths<Step>,
+    /// Return addresses in user space, with the version of the mappings that they were located in.
+    paths: ByThread<(u32, StackPaths<u64>)>,
 }
 
 impl Callchains {
@@ -79,17 +71,19 @@ impl Callchains {
                 Some(_) => {}
             }
         }
-        let path = steps(user, user_space.version, false).chain(steps(kernel, kernel_space.version, true));
-        paths.of(sample.at.tid).located_stack(path, stacks, |step, stacks| {
-            let space = if step.is_in_kernel { &mut *kernel_space } else { &mut *user_space };
-            space.location(step.address, step.is_return, stacks)
-        })
+        let (version, path) = paths.of(sample.at.tid);
+        if *version != user_space.version {
+            (*version, *path) = (user_space.version, StackPaths::default());
+        }
+        let callers = user.get(1..).unwrap_or_default().iter().rev().copied();
+        let mut stack =
+            path.located_stack(callers, stacks, |address, stacks| user_space.location(address, true, stacks));
+        for (addresses, space) in [(&user[..user.len().min(1)], user_space), (kernel, kernel_space)] {
+            for (depth, &address) in addresses.iter().enumerate().rev() {
+                let location = space.location(address, depth > 0, stacks);
+                stack = Some(stacks.push(stack, location));
+            }
+        }
+        stack
     }
-}
-
-/// `addresses` has the leaf first, and the result the root.
-#[inline]
-fn steps(addresses: &[u64], version: u32, is_in_kernel: bool) -> impl Iterator<Item = Step> {
-    let step = move |(depth, &address)| Step { address, version, is_in_kernel, is_return: depth > 0 };
-    addresses.iter().enumerate().rev().map(step)
 }

@@ -7,7 +7,7 @@ use tracedrop_model::build::StacksBuilder;
 use tracedrop_model::{FrameText, Location, LocationIx, ModuleKind, StackId, StrId, Strings, UNKNOWN_FUNCTION};
 use tracedrop_symbols::{demangle, jit_frames};
 
-use crate::stack_paths::ThreadPaths;
+use crate::stack_paths::{ByThread, StackPaths};
 
 const INLINED: &str = "(inlined)";
 
@@ -84,7 +84,7 @@ pub struct Chains {
     groups: FxHashMap<Box<[StrId]>, [Option<LocationIx>; 2]>,
     current: Vec<StrId>,
     locations: Vec<LocationIx>,
-    paths: ThreadPaths,
+    paths: ByThread<StackPaths>,
     pub has_modules: bool,
     pub has_lines: bool,
 }
