@@ -10,17 +10,17 @@ const USUAL_MEGABYTES = 300;
 
 /**
  * @param {Case} benchCase
- * @param {number} [otherMegabytes] A size other than the case's own.
+ * @param {number} [wantedMegabytes] The default is the case's own size.
  * @returns {Promise<{ path: string, totals: Figures }>}
  */
-export async function prepareInput({ name, extension, megabytes = USUAL_MEGABYTES, generate }, otherMegabytes) {
-  const stem = resolve(FOLDER, otherMegabytes ? `${name}-${otherMegabytes}mb` : name);
+export async function prepareInput({ name, extension, megabytes = USUAL_MEGABYTES, generate }, wantedMegabytes = megabytes) {
+  const stem = resolve(FOLDER, wantedMegabytes === megabytes ? name : `${name}-${wantedMegabytes}mb`);
   const [path, totalsPath] = [stem + extension, `${stem}.totals.json`];
   // The totals are written last, so an input that was cut short is made again.
   if (!existsSync(path) || !existsSync(totalsPath)) {
     console.error(`Generating ${path}`);
     mkdirSync(FOLDER, { recursive: true });
-    writeFileSync(totalsPath, JSON.stringify(await generate(path, otherMegabytes ?? megabytes)));
+    writeFileSync(totalsPath, JSON.stringify(await generate(path, wantedMegabytes)));
   }
   return { path, totals: JSON.parse(readFileSync(totalsPath, "utf8")) };
 }

@@ -22,7 +22,7 @@ function readOptions() {
 }
 
 /**
- * The cases whose names contain any of the filters, or all when there is no filter.
+ * The cases whose names match any of the regular expressions, or all when there is none.
  * @param {string[]} filters
  */
 async function selectCases(filters) {
@@ -31,7 +31,7 @@ async function selectCases(filters) {
   const modules = await Promise.all(files.sort().map((file) => import(new URL(file, folder).href)));
   /** @type {Case[]} */
   const all = modules.flatMap((module) => module.default);
-  const selected = all.filter(({ name }) => filters.length === 0 || filters.some((filter) => name.includes(filter)));
+  const selected = all.filter(({ name }) => filters.length === 0 || filters.some((filter) => new RegExp(filter).test(name)));
   if (selected.length === 0) throw new Error(`No case matches. There are: ${all.map(({ name }) => name).join(", ")}.`);
   return selected;
 }
@@ -41,7 +41,7 @@ async function selectCases(filters) {
  * @param {ReturnType<typeof readOptions>} options
  */
 async function timeCase(benchCase, { runs, megabytes, withPeers }) {
-  const { name, peer, queries = SLICE_QUERIES } = benchCase;
+  const { name, peer, includesStart, queries = SLICE_QUERIES } = benchCase;
   const { path, totals } = await prepareInput(benchCase, megabytes);
   const inspect = async (/** @type {import("playwright-core").Page} */ page) => {
     await checkTotals(page, benchCase, totals);
@@ -52,7 +52,7 @@ async function timeCase(benchCase, { runs, megabytes, withPeers }) {
   // The viewers take turns, so that a busy spell of the machine slows both.
   for (let run = 1; run <= runs; run++) {
     for (const { viewer, runs } of timings) {
-      const figures = await timeViewer(viewer, path, queries, viewer === tracedrop ? inspect : undefined);
+      const figures = await timeViewer(viewer, path, { queries, includesStart }, viewer === tracedrop ? inspect : undefined);
       const [open, memory] = [figures[OPEN], figures[MEMORY]].map(formatFigure);
       console.error(`${name}, ${viewer.name}, run ${run}: ${open} ms, ${memory} MB`);
       runs.push(figures);

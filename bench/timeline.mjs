@@ -1,6 +1,10 @@
 // Times the timeline as a user drives it: searching, and holding the keys that zoom and pan.
+import { watchLongTasks } from "./long-tasks.mjs";
 
 /** @import { Page } from "playwright-core" */
+
+/** At 60 frames a second, one takes 16.7 ms, or a multiple of that if it is late. */
+const LATE_FRAME_MS = 25;
 
 /**
  * @param {Page} page
@@ -13,13 +17,12 @@ export async function measureTimeline(page) {
   const find = await page.getByRole("searchbox", { name: "Search slices" }).evaluate(timeSearch, "[a-z]");
   await page.getByRole("searchbox", { name: "Search slices" }).evaluate(timeSearch, "");
   await page.locator("#timeline-canvas").hover();
-  const zoom = [];
-  for (const key of "wsws") zoom.push(...(await framesWhileHeld(page, key, 800)));
-  await framesWhileHeld(page, "w", 500);
-  const pan = [];
-  for (const key of "dada") pan.push(...(await framesWhileHeld(page, key, 800)));
+  const [frames, longestTask] = [/** @type {number[]} */ ([]), await watchLongTasks(page)];
+  for (const key of "wswswdada") frames.push(...(await framesWhileHeld(page, key, 700)));
+  const onTime = frames.filter((frame) => frame < LATE_FRAME_MS).length / frames.length;
+  const moving = { "frames on time %": 100 * onTime, "moving task ms": await longestTask() };
   await page.keyboard.press("0");
-  return { "find ms": find, ...frameFigures("zoom", zoom), ...frameFigures("pan", pan) };
+  return { "find ms": find, ...moving };
 }
 
 /**
@@ -50,13 +53,4 @@ async function framesWhileHeld(page, key, milliseconds) {
   }, milliseconds);
   await page.keyboard.up(key);
   return frames;
-}
-
-/**
- * @param {string} name
- * @param {number[]} frames
- */
-function frameFigures(name, frames) {
-  const total = frames.reduce((sum, frame) => sum + frame);
-  return { [`${name} fps`]: (1000 * frames.length) / total, [`${name} worst frame ms`]: Math.max(...frames) };
 }

@@ -2,7 +2,9 @@
 import { createReadStream, statSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { launchChromium } from "../tests/browser/chromium.mjs";
+import { watchLongTasks } from "./long-tasks.mjs";
 import { watchMemory } from "./memory.mjs";
+import { timeReading } from "./reading.mjs";
 
 /** @import { Page } from "playwright-core" */
 /** @import { Figures, Viewer } from "./types.js" */
@@ -12,17 +14,18 @@ export const MEMORY = "added MB";
 
 /** Viewers go on working in the background after they start and after they open a file. That is not timed. */
 const SETTLE_MS = 3000;
+const POLLING_MS = 50;
 /** A peer gives no sign of a file that it cannot open. */
 const OPEN_LIMIT_MS = 20 * 60_000;
 
 /**
  * @param {Viewer} viewer
  * @param {string} input
- * @param {Record<string, string>} queries
- * @param {(page: Page) => Promise<Figures | undefined>} [inspect] Runs last, with the input still open.
+ * @param {{ queries: Record<string, string>, includesStart?: boolean }} options
+ * @param {(page: Page) => Promise<Figures | undefined>} [inspect] Runs last, with the input still open. Only Tracedrop has one.
  * @returns {Promise<Figures>}
  */
-export async function timeViewer(viewer, input, queries, inspect) {
+export async function timeViewer(viewer, input, { queries, includesStart }, inspect) {
   const picker = statSync(input).isDirectory() ? viewer.folderPicker : viewer.filePicker;
   if (!picker) throw new Error(`${viewer.name} cannot open a folder.`);
   const host = await viewer.host();
@@ -30,19 +33,29 @@ export async function timeViewer(viewer, input, queries, inspect) {
   try {
     const page = await browser.newPage({ viewport: { width: 1600, height: 900 }, serviceWorkers: "block" });
     await isolate(page, new URL(host.url).origin);
-    await page.goto(host.url);
-    await page.waitForSelector(viewer.idle, { state: "attached" });
+    const start = async () => {
+      await page.goto(host.url);
+      await page.waitForSelector(viewer.idle, { state: "attached" });
+    };
+    if (!includesStart) await start();
     // Every viewer finds the input in the system's cache, and not only the one that runs second.
-    if (picker === viewer.filePicker) await finished(createReadStream(input, { highWaterMark: 4 << 20 }).resume());
+    const isFile = picker === viewer.filePicker;
+    if (isFile) await finished(createReadStream(input, { highWaterMark: 4 << 20 }).resume());
     await page.waitForTimeout(SETTLE_MS);
 
+    const longestTask = inspect && !includesStart ? await watchLongTasks(page) : undefined;
     const addedMegabytes = await watchMemory(browser);
     const openMs = await elapsed(async () => {
+      if (includesStart) await start();
       await page.setInputFiles(picker, input);
-      await page.waitForFunction(viewer.isOpen, undefined, { timeout: OPEN_LIMIT_MS, polling: 50 });
+      await page.waitForFunction(viewer.isOpen, undefined, { timeout: OPEN_LIMIT_MS, polling: POLLING_MS });
     });
-    const opening = { [OPEN]: openMs, [MEMORY]: addedMegabytes() };
-    return { ...opening, ...(await timeQueries(page, viewer, queries)), ...(await inspect?.(page)) };
+    /** @type {Figures} */
+    const figures = { [OPEN]: openMs, [MEMORY]: addedMegabytes() };
+    if (longestTask) figures["loading task ms"] = await longestTask();
+    Object.assign(figures, await timeQueries(page, viewer, queries), await inspect?.(page));
+    if (longestTask && isFile) figures["× reading"] = openMs / (await timeReading(page, input));
+    return figures;
   } finally {
     await browser.close();
     host.close?.();
@@ -70,7 +83,7 @@ async function isolate(page, ownOrigin) {
 async function timeQueries(page, { query }, queries) {
   /** @type {Figures} */
   const figures = {};
-  if (!query) return figures;
+  if (!query || Object.keys(queries).length === 0) return figures;
   await page.evaluate(query, "select 1"); // Waits behind the viewer's own first queries.
   await page.waitForTimeout(SETTLE_MS);
   for (const [name, sql] of Object.entries(queries)) {

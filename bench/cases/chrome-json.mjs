@@ -1,13 +1,57 @@
+import { createReadStream, createWriteStream } from "node:fs";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
 import { measureAggregates } from "../aggregates.mjs";
+import { prepareInput } from "../input.mjs";
+import { recordChromium } from "../inputs/record-chromium.mjs";
 import { generateWith } from "../python.mjs";
 import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
 
-/** @type {import("../types.js").Case[]} */
-export default ["calls", "gpu", "service"].map((shape) => ({
+/** @import { Case } from "../types.js" */
+
+/** @type {Case["measure"]} */
+const measure = async (page) => ({ ...(await measureTimeline(page)), ...(await measureAggregates(page)) });
+
+/**
+ * @param {string} shape
+ * @returns {Case}
+ */
+const generated = (shape) => ({
   name: shape,
   extension: ".json",
   generate: (path, megabytes) => generateWith("make_trace.py", shape, megabytes, path),
-  peer: perfetto,
-  measure: async (page) => ({ ...(await measureTimeline(page)), ...(await measureAggregates(page)) }),
-}));
+  measure,
+});
+
+/** @type {Case[]} */
+const plain = [
+  ...["calls", "gpu", "service"].map(generated),
+  { ...generated("viztracer"), generate: (path, megabytes) => generateWith("record_viztracer.py", megabytes, path) },
+  { ...generated("chromium-json"), generate: (path, megabytes) => recordChromium(path, "json", megabytes).then(() => ({})) },
+];
+
+/**
+ * @param {Case} original
+ * @returns {Case}
+ */
+const gzipped = (original) => ({
+  name: `${original.name}-gzip`,
+  extension: ".json.gz",
+  async generate(path, megabytes) {
+    const input = await prepareInput(original, megabytes);
+    await pipeline(createReadStream(input.path), createGzip(), createWriteStream(path));
+    return input.totals;
+  },
+  queries: {},
+});
+
+/** @type {Case} */
+const startUp = { ...generated("calls"), name: "start-up", megabytes: 1, includesStart: true, queries: {}, measure: undefined };
+
+/** @type {Case[]} */
+export default [
+  ...[...plain, ...plain.map(gzipped), startUp].map((benchCase) => ({ ...benchCase, peer: perfetto })),
+  { ...generated("calls"), name: "calls-3gb", megabytes: 3000 },
+  ...["calls", "gpu"].map((shape) => ({ ...generated(shape), name: `${shape}-10gb`, megabytes: 10_000, queries: {} })),
+];

@@ -20,24 +20,15 @@ const generated = (name, extension, peer) => ({
   peer,
 });
 
-/**
- * @param {"json" | "proto"} format
- * @param {string} extension
- * @param {number} megabytes
- * @returns {Case}
- */
-const recorded = (format, extension, megabytes) => ({
-  name: `chromium-${format}`,
-  extension,
-  megabytes,
-  generate: (path, megabytes) => recordChromium(path, format, megabytes).then(() => ({})),
-  peer: perfetto,
-});
-
 /** @type {Case[]} */
 export default [
-  recorded("json", ".json", 300),
-  recorded("proto", ".pftrace", 100),
+  {
+    name: "chromium-proto",
+    extension: ".pftrace",
+    megabytes: 100,
+    generate: (path, megabytes) => recordChromium(path, "proto", megabytes).then(() => ({})),
+    peer: perfetto,
+  },
   generated("pprof", ".pb", speedscope),
   generated("speedscope", ".speedscope.json", speedscope),
   generated("firefox", ".json"),

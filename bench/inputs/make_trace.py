@@ -5,11 +5,17 @@
 calls    deep call stacks on 8 threads, small events, children written first
 gpu      pretty-printed operator and kernel events with large args, flows and counters
 service  compact B/E pairs on 2,000 threads, string epoch times, a unique name per request
+
+Beyond 300 MB, the events are repeated at later times, which is many times quicker than making new ones.
 """
 import json
+import math
 import random
+import re
 import sys
 from collections.abc import Iterator
+
+MOST_NEW_BYTES = 300e6
 
 
 def us(ns: int) -> str:
@@ -103,22 +109,35 @@ def service(rng: random.Random, totals: dict[str, int]) -> Iterator[list[str]]:
         yield out
 
 
+def later_copies(events: str, count: int) -> Iterator[str]:
+    """Every shape starts at a round time, so adding to the digits that all times share moves a copy past the last."""
+    key = re.findall(r'"ts": ?"?', events[:1000])[0]
+    times = re.findall(rf"{key}(\d+)", events)
+    first, last = min(times), max(times)
+    shared = first[:-len(str(int(last) - int(first)))]
+    return (events.replace(key + shared, f"{key}{int(shared) + copy}") for copy in range(1, count + 1))
+
+
 def main() -> None:
     if len(sys.argv) < 4:
         sys.exit(__doc__)
     shape, limit, path = sys.argv[1], float(sys.argv[2]) * 1e6, sys.argv[3]
     rng = random.Random(int(sys.argv[4]) if len(sys.argv) > 4 else 1)
     totals = {"slices": 0, "slice_dur_ns": 0, "flows": 0, "counters": 0}
-    size, separator = 0, ""
+    copies = math.ceil(limit / MOST_NEW_BYTES)
+    groups, size = [], 0
+    for group in {"calls": calls, "gpu": gpu, "service": service}[shape](rng, totals):
+        groups.append(",\n".join(group))
+        size += len(groups[-1]) + 2
+        if size >= limit / copies:
+            break
+    events = ",\n".join(groups)
     with open(path, "w") as out:
-        out.write('{"traceEvents": [\n')
-        for group in {"calls": calls, "gpu": gpu, "service": service}[shape](rng, totals):
-            size += out.write(separator + ",\n".join(group))
-            separator = ",\n"
-            if size >= limit:
-                break
+        out.writelines(['{"traceEvents": [\n', events])
+        for copy in later_copies(events, copies - 1) if copies > 1 else []:
+            out.writelines([",\n", copy])
         out.write("\n]}\n")
-    print(json.dumps(totals))
+    print(json.dumps({name: total * copies for name, total in totals.items()}))
 
 
 if __name__ == "__main__":
