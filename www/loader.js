@@ -66,18 +66,18 @@
   }
 
   async function start() {
-    const [workerScript, workerModule] = await Promise.all([
-      readAsset("worker.js"),
-      readAsset("worker.wasm").then(WebAssembly.compile),
-      wasm_bindgen({ module_or_path: readAsset("ui.wasm") }),
-    ]);
-    const workerUrl = URL.createObjectURL(new Blob([workerScript], { type: "text/javascript" }));
+    // The engine is most of the download, so the page shows without it. Files that are dropped meanwhile wait.
+    const [ui, engine] = [readAsset("ui.wasm"), readAsset("worker.wasm").then(WebAssembly.compile)];
+    const [workerScript] = await Promise.all([readAsset("worker.js"), wasm_bindgen({ module_or_path: ui })]);
+    const script = new Blob([workerScript], { type: "text/javascript" });
+    const workerUrl = URL.createObjectURL(script);
     const spawnWorker = () => {
       const worker = new Worker(workerUrl);
-      worker.postMessage(workerModule);
+      engine.then((module) => worker.postMessage({ module, script }));
       return worker;
     };
     wasm_bindgen.start(spawnWorker, loadAssets, wrapInViewer, takeSavedBlock());
+    await engine;
     // The page works without it, where the host or the browser's policy refuses one.
     if (assets.get("ui.wasm")?.dataset.url) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }

@@ -2,7 +2,8 @@
 declare const wasm_bindgen: {
   (options: { module_or_path: Promise<BufferSource> }): Promise<unknown>;
   initSync(options: { module: WebAssembly.Module }): unknown;
-  start(): void;
+  serveEngine(reader: Worker): void;
+  serveReading(): void;
   start(
     spawnWorker: () => Worker,
     loadExample: (name: string) => Promise<File[]>,

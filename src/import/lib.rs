@@ -32,6 +32,7 @@ mod pprof;
 mod protobuf;
 mod registry;
 mod serving;
+mod short_search;
 mod speedscope;
 mod sqlite;
 mod stack_paths;

@@ -3,13 +3,15 @@
 mod blob;
 mod host;
 mod memory;
+mod reader;
 mod server;
 mod warm_up;
 
 use wasm_bindgen::prelude::*;
 
-/// Called once by the loader, inside the worker.
-#[wasm_bindgen]
-pub fn start() {
+/// Called once by the loader, inside the engine's worker.
+#[wasm_bindgen(js_name = serveEngine)]
+pub fn serve_engine(reader: web_sys::Worker) {
+    reader::connect(reader);
     server::listen();
 }

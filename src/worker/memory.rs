@@ -1,8 +1,10 @@
 //! The worker's memory: noticing when it runs out, and the freeing of what the browser hands us.
 
-use std::alloc::{GlobalAlloc, Layout, System};
+use std::alloc::{GlobalAlloc, Layout};
+use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use dlmalloc::Dlmalloc;
 use js_sys::{Array, Uint8Array};
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageChannel, MessagePort};
@@ -14,10 +16,21 @@ pub fn has_run_out() -> bool {
     HAS_RUN_OUT.load(Relaxed)
 }
 
-#[global_allocator]
-static ALLOCATOR: Watched = Watched;
+/// Growing the memory is a slow call into the browser, which the standard allocator makes for every 64 KB.
+const GROWTH_BYTES: usize = 4 << 20;
 
-struct Watched;
+#[cfg_attr(target_arch = "wasm32", global_allocator)]
+#[cfg_attr(not(target_arch = "wasm32"), expect(dead_code))]
+static ALLOCATOR: Watched = Watched(UnsafeCell::new({
+    let mut heap = Dlmalloc::new();
+    assert!(heap.set_granularity(GROWTH_BYTES));
+    heap
+}));
+
+struct Watched(UnsafeCell<Dlmalloc>);
+
+// SAFETY: it is used only in WebAssembly, where a module has one thread.
+unsafe impl Sync for Watched {}
 
 #[inline]
 fn watched(block: *mut u8) -> *mut u8 {
@@ -27,26 +40,26 @@ fn watched(block: *mut u8) -> *mut u8 {
     block
 }
 
-// SAFETY: every call goes to `System` unchanged.
+// SAFETY: every call goes to the heap unchanged, and none starts while another runs.
 unsafe impl GlobalAlloc for Watched {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        watched(unsafe { System.alloc(layout) })
+        watched(unsafe { (*self.0.get()).malloc(layout.size(), layout.align()) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        watched(unsafe { System.alloc_zeroed(layout) })
+        watched(unsafe { (*self.0.get()).calloc(layout.size(), layout.align()) })
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.
-        watched(unsafe { System.realloc(block, layout, size) })
+        watched(unsafe { (*self.0.get()).realloc(block, layout.size(), layout.align(), size) })
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         // SAFETY: the caller keeps the same contract.
-        unsafe { System.dealloc(block, layout) }
+        unsafe { (*self.0.get()).free(block, layout.size(), layout.align()) }
     }
 }
 

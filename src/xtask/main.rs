@@ -1,6 +1,7 @@
 //! Build, serve, test and benchmark tasks. `./run` installs the tools that they need and then calls these.
 
 mod check;
+mod function_order;
 mod licenses;
 mod modules;
 mod package;

@@ -1,12 +1,10 @@
 //! Gathers the modules and www/ into the page, and writes its two forms to pkg/.
 
 use std::fs;
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use flate2::Compression;
-use flate2::write::GzEncoder;
+use libdeflater::{CompressionLvl, Compressor};
 use sha2::{Digest, Sha256};
 
 use crate::licenses;
@@ -21,23 +19,30 @@ pub struct Options {
     /// Build only the page, quickly and without optimisation
     #[arg(long)]
     pub dev: bool,
-    /// Keep function names in a release build, for profiling
+    /// Build only the page, and keep its functions' names for profiling
     #[arg(long)]
     pub names: bool,
 }
 
 impl Options {
+    pub fn is_for_users(self) -> bool {
+        !self.dev && !self.names
+    }
+
     pub fn gzip(self, bytes: &[u8]) -> Result<Vec<u8>> {
-        let mut encoder = GzEncoder::new(Vec::new(), if self.dev { Compression::fast() } else { Compression::best() });
-        encoder.write_all(bytes)?;
-        Ok(encoder.finish()?)
+        let mut compressor =
+            Compressor::new(if self.is_for_users() { CompressionLvl::best() } else { CompressionLvl::default() });
+        let mut packed = vec![0; compressor.gzip_compress_bound(bytes.len())];
+        let length = compressor.gzip_compress(bytes, &mut packed)?;
+        packed.truncate(length);
+        Ok(packed)
     }
 }
 
-/// Builds the page and, in a release build, the native command.
+/// Builds the page and, unless the options are about the page, the native command.
 pub fn everything(workspace: &Workspace, options: Options) -> Result<()> {
     page(workspace, options)?;
-    if !options.dev {
+    if options.is_for_users() {
         run(&mut workspace.command("cargo build --release --package tracedrop"))?;
     }
     Ok(())

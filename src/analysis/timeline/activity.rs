@@ -1,6 +1,7 @@
 //! How much goes on in each bucket of time, over many tracks.
 
 use tracedrop_model::{OpenTrack, Pace, Provenance, Trace, TrackData};
+use tracedrop_protocol::session::TrackKind;
 use tracedrop_protocol::timeline::Node;
 use tracedrop_protocol::{Buckets, TimeRange};
 
@@ -9,13 +10,18 @@ use super::buckets::{bucket_of, by_bucket, row_by_bucket};
 fn tracks_under(trace: &Trace, node: Option<Node>) -> Vec<OpenTrack<'_>> {
     let of_run = |run| trace.run(run).into_iter().flat_map(|run| run.open_tracks());
     match node {
-        None => trace.tracks().filter(|open| open.track.provenance != Provenance::Sums).collect(),
+        None => trace.tracks().filter(|open| !repeats_others(open)).collect(),
         Some(Node::Run(run)) => of_run(run).collect(),
         Some(Node::Process(run, id)) => {
             of_run(run).filter(|open| open.track.process.map(|process| open.run.process_id(process)) == id).collect()
         }
         Some(Node::Track(id)) => trace.track(id).into_iter().collect(),
     }
+}
+
+fn repeats_others(open: &OpenTrack) -> bool {
+    let has_cpus = open.run.schedule.as_ref().is_some_and(|schedule| !schedule.is_partial && !schedule.cpus.is_empty());
+    open.track.provenance == Provenance::Sums || has_cpus && open.track.kind == TrackKind::ThreadState
 }
 
 /// Reading slices in order is about this many times faster than a search of a row's bucket.

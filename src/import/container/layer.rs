@@ -2,7 +2,6 @@
 
 use async_compression::futures::bufread::{GzipDecoder, ZstdDecoder};
 use async_compression::zstd::DParameter;
-use encoding_rs::{Encoding, UTF_8};
 use futures_lite::AsyncReadExt;
 use futures_lite::io::{BufReader, Cursor};
 use tracedrop_model::Stream;
@@ -19,7 +18,8 @@ pub enum Layer {
     Zstd,
     /// A member of a zip, with the sum and the size that it has to unpack to unless it is cut off.
     Deflate(Option<(u32, u64)>),
-    Utf16(&'static Encoding),
+    /// With the way to read one of its units.
+    Utf16(fn([u8; 2]) -> u16),
 }
 
 impl Layer {
@@ -28,9 +28,9 @@ impl Layer {
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
             // pzstd starts with a frame that decoders skip.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            _ => Encoding::for_bom(head)
-                .filter(|&(encoding, _)| encoding != UTF_8)
-                .map(|(encoding, _)| Self::Utf16(encoding)),
+            [0xff, 0xfe, ..] => Some(Self::Utf16(u16::from_le_bytes)),
+            [0xfe, 0xff, ..] => Some(Self::Utf16(u16::from_be_bytes)),
+            _ => None,
         }
     }
 
@@ -54,7 +54,7 @@ impl Layer {
                 let trailer = whole.map(|(crc, size)| [crc.to_le_bytes(), (size as u32).to_le_bytes()].concat());
                 Self::Gzip.decode(Box::pin(header.chain(stream).chain(Cursor::new(trailer.unwrap_or_default()))))
             }
-            Self::Utf16(encoding) => Box::pin(Transcoder::new(buffered(stream), encoding)),
+            Self::Utf16(unit) => Box::pin(Transcoder::new(buffered(stream), unit)),
         }
     }
 }

@@ -6,9 +6,13 @@ use tracedrop_model::build::TIME_LIMIT;
 use tracedrop_model::build::kernel::UNKNOWN_ID;
 
 use crate::kernel::{Header, cpu_number, integer};
+use crate::short_search::{find, skip_spaces};
 
 /// Before the CPU: a name, with that of a trace-cmd instance, and two ids.
 const LONGEST_TASK: usize = 100;
+const SECOND: i64 = 1_000_000_000;
+/// By the number of decimals.
+const LAST_DIGIT_NS: [i64; 10] = [SECOND, 100_000_000, 10_000_000, 1_000_000, 100_000, 10_000, 1000, 100, 10, 1];
 
 pub struct EventLine<'a> {
     pub header: Header,
@@ -21,12 +25,16 @@ pub struct EventLine<'a> {
 
 #[inline]
 pub fn parse(text: &[u8], offset: u64) -> Option<EventLine<'_>> {
-    let mut brackets = memchr::memchr_iter(b'[', &text[..text.len().min(LONGEST_TASK)]);
-    let usual = brackets.find_map(|bracket| {
-        let (cpu, rest) = digits(&text[bracket + 1..])?;
-        around(&text[..bracket], cpu, rest.strip_prefix(b"]")?, offset)
-    });
-    usual.or_else(|| with_latency_columns(text, offset))
+    let mut from = 0;
+    while let Some(bracket) = find(&text[..text.len().min(LONGEST_TASK)], from, [b'[']) {
+        from = bracket + 1;
+        if let Some((cpu, [b']', rest @ ..])) = digits(&text[from..])
+            && let Some(line) = around(&text[..bracket], cpu, rest, offset)
+        {
+            return Some(line);
+        }
+    }
+    with_latency_columns(text, offset)
 }
 
 /// `trace-cmd report -l` joins CPU and flags, as in `sh-137  2d..2.  6.089772: …`.
@@ -51,16 +59,11 @@ fn digits(text: &[u8]) -> Option<(i64, &[u8])> {
 }
 
 #[inline(always)]
-fn skip_spaces(text: &[u8]) -> &[u8] {
-    &text[text.iter().position(|&byte| byte != b' ').unwrap_or(text.len())..]
-}
-
-#[inline(always)]
 fn around<'a>(task: &'a [u8], cpu: i64, rest: &'a [u8], offset: u64) -> Option<EventLine<'a>> {
     let mut rest = skip_spaces(rest);
     let mut in_interrupt = false;
     if !rest.first()?.is_ascii_digit() {
-        let (flags, after) = rest.split_at(rest.iter().position(|&byte| byte == b' ')?);
+        let (flags, after) = rest.split_at(find(rest, 0, [b' '])?);
         in_interrupt = flags.iter().any(|flag| matches!(flag | 0x20, b'h' | b's' | b'z'));
         rest = skip_spaces(after);
     }
@@ -68,8 +71,8 @@ fn around<'a>(task: &'a [u8], cpu: i64, rest: &'a [u8], offset: u64) -> Option<E
     let (ts, rest, has_counter_clock) = match rest {
         [b'.', fraction @ ..] => {
             let (value, rest) = digits(fraction)?;
-            let missing_digits = 9_usize.checked_sub(fraction.len() - rest.len())?;
-            (whole.checked_mul(1_000_000_000)?.checked_add(value * 10_i64.pow(missing_digits as u32))?, rest, false)
+            let digit = LAST_DIGIT_NS.get(fraction.len() - rest.len()).filter(|_| whole <= TIME_LIMIT / SECOND)?;
+            (whole * SECOND + value * digit, rest, false)
         }
         _ => (whole, rest, true),
     };
@@ -91,8 +94,7 @@ fn around<'a>(task: &'a [u8], cpu: i64, rest: &'a [u8], offset: u64) -> Option<E
 /// The event's name and its payload.
 #[inline]
 pub fn split_body(body: &[u8]) -> (&[u8], &[u8]) {
-    let (name, rest) =
-        body.split_at(body.iter().position(|byte| matches!(byte, b':' | b' ' | b'(')).unwrap_or(body.len()));
+    let (name, rest) = body.split_at(find(body, 0, *b": (").unwrap_or(body.len()));
     match rest {
         [b':', payload @ ..] => (name, skip_spaces(payload).trim_ascii_end()),
         _ if body.starts_with(b"<stack trace") => (b"kernel_stack", b""),

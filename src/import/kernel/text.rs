@@ -7,8 +7,8 @@ use std::borrow::Cow;
 use memchr::{memchr, memmem, memrchr};
 
 use super::payload::{Field, Kind, Payload, add_member};
+use crate::short_search::{find, marks};
 
-const LONGEST_NAME: usize = 15;
 /// Keeps an end that is worked out from it within the model's limits.
 const LONGEST_CALL: i64 = 1 << 50;
 
@@ -28,12 +28,19 @@ pub fn integer(text: &[u8]) -> Option<i64> {
     digits.iter().try_fold(0, add).map(|value| sign * value)
 }
 
-/// The length of the name that leads `text` and is followed by `key`.
+/// The end of the name that starts at `start` and is followed by `key`.
 #[inline(always)]
-fn name_length<const N: usize>(text: &[u8], key: &[u8; N]) -> Option<usize> {
-    let ends_here = |&at: &usize| text[at] == b' ' && text[at..].first_chunk() == Some(key);
-    // A name may hold the key itself. It is longer than the kernel's where its bytes have been replaced or escaped.
-    (0..text.len().min(LONGEST_NAME + 1)).rfind(ends_here).or_else(|| memmem::find(text, key))
+fn name_end<const N: usize>(text: &[u8], start: usize, key: &[u8; N]) -> Option<usize> {
+    // A name may hold the key itself, so the last place within its reach counts.
+    let mut spaces = if start < text.len() { marks(text, start, [b' ']) } else { 0 };
+    while let Some(last) = spaces.checked_ilog2() {
+        if text[start + last as usize..].first_chunk() == Some(key) {
+            return Some(start + last as usize);
+        }
+        spaces ^= 1 << last;
+    }
+    // It is longer than the kernel's where its bytes have been replaced or escaped.
+    memmem::find(&text[start..], key).map(|length| start + length)
 }
 
 impl<'a> TextPayload<'a> {
@@ -72,24 +79,23 @@ impl<'a> TextPayload<'a> {
 
     #[inline]
     fn split_pairs(&mut self) -> Option<()> {
-        let mut rest = self.whole;
+        let (text, mut at) = (self.whole, 0);
         loop {
-            let end = rest.iter().position(|&byte| byte == b'=' || byte == b' ')?;
-            let (field, is_key) = (Field::of(&rest[..end]), rest[end] == b'=');
-            rest = &rest[end + 1..];
-            let length = match field {
-                _ if !is_key => continue,
-                Some(Field::Comm) => name_length(rest, b" pid=")?,
-                Some(Field::PrevComm) => name_length(rest, b" prev_pid=")?,
-                Some(Field::NextComm) => name_length(rest, b" next_pid=")?,
-                Some(Field::ChildComm) => name_length(rest, b" child_pid=")?,
-                Some(Field::Name) => rest.len(),
-                _ => rest.iter().position(|&byte| byte == b' ').unwrap_or(rest.len()),
+            let key_end = find(text, at, *b"= ")?;
+            let (field, start) = (Field::of(&text[at..key_end]), key_end + 1);
+            let end = match field {
+                _ if text[key_end] == b' ' => key_end,
+                Some(Field::Comm) => name_end(text, start, b" pid=")?,
+                Some(Field::PrevComm) => name_end(text, start, b" prev_pid=")?,
+                Some(Field::NextComm) => name_end(text, start, b" next_pid=")?,
+                Some(Field::ChildComm) => name_end(text, start, b" child_pid=")?,
+                Some(Field::Name) => text.len(),
+                _ => find(text, start, [b' ']).unwrap_or(text.len()),
             };
-            if let Some(field) = field {
-                self.set(field, &rest[..length]);
+            if let Some((field, value)) = field.zip(text.get(start..end)) {
+                self.set(field, value);
             }
-            rest = rest.get(length + 1..)?;
+            at = end + 1;
         }
     }
 

@@ -2,13 +2,12 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::TrackKind;
+use tracedrop_protocol::session::{SliceKind, TrackKind};
 
 use super::QueueChanges;
-use crate::build::nesting::{Frame, Interval, Nesting};
 use crate::{
-    ArgsId, Column, CpuSchedule, Flow, Label, LabelId, Occupant, Pace, Point, Provenance, Run, Schedule, SliceIx,
-    State, ThreadIx, ThreadSchedule, Track, TrackData, TrackIx, Wait, Waker,
+    ArgsId, Column, CpuSchedule, Flow, Label, LabelId, Occupant, Pace, Point, Provenance, Run, Schedule, Slice,
+    SliceIx, SliceTrack, State, ThreadIx, ThreadSchedule, Track, TrackData, TrackIx, Wait, Waker,
 };
 
 /// The arrows and the schedule's slices have this category.
@@ -61,14 +60,13 @@ fn queue_lengths(changes: QueueChanges, window: TimeRange) -> Column<Point> {
 
 /// Slices that follow each other on one row.
 struct Row {
-    nesting: Nesting,
-    count: u32,
+    slices: Column<Slice>,
     end: i64,
 }
 
 impl Row {
-    fn new(window: TimeRange, capacity: usize) -> Self {
-        Self { nesting: Nesting::new(Frame { offset: 0, last: window.end }, capacity), count: 0, end: i64::MIN }
+    fn new(capacity: usize) -> Self {
+        Self { slices: Column::with_capacity(capacity), end: i64::MIN }
     }
 
     /// CPUs whose clocks differ can make a thread's stretches overlap; the later is then drawn shorter.
@@ -76,8 +74,13 @@ impl Row {
     fn add(&mut self, time: TimeRange, (label, args): Look) {
         let start = time.start.max(self.end);
         self.end = time.end.max(start);
-        self.nesting.add(Interval { start, dur: self.end - start, label, args }, 0);
-        self.count += 1;
+        self.slices.push(Slice::new(TimeRange::new(start, self.end), SliceKind::Span, label, args, None, 0));
+    }
+
+    fn finish(mut self) -> TrackData {
+        self.slices.shrink_to_fit();
+        let rows = (!self.slices.is_empty()).then(|| (0..self.slices.len() as u32).collect()).into_iter().collect();
+        TrackData::Slices(SliceTrack { slices: self.slices, rows, ..SliceTrack::default() })
     }
 }
 
@@ -143,7 +146,7 @@ impl<'a> Painter<'a> {
 
     /// Idle time stays empty.
     fn cpu_slices(&mut self, cpu: &CpuSchedule) -> TrackData {
-        let mut row = Row::new(self.window, cpu.switches.len());
+        let mut row = Row::new(cpu.switches.len());
         let unknown = look(self.run, "Unknown", Some("thread_state_unknown"), "");
         let mut known_until = self.window.start;
         let end = (TimeRange::new(self.window.end, self.window.end), Occupant::Idle);
@@ -156,11 +159,11 @@ impl<'a> Painter<'a> {
                 row.add(time, self.thread_look(thread));
             }
         }
-        TrackData::Slices(row.nesting.finish())
+        row.finish()
     }
 
     fn states(&mut self, thread: &ThreadSchedule) -> TrackData {
-        let mut row = Row::new(self.window, thread.stints.len() + 2 * thread.waits.len());
+        let mut row = Row::new(thread.stints.len() + 2 * thread.waits.len());
         let mut waits = thread.waits.iter().chain(&thread.last_wait).peekable();
         for stint in thread.stints.iter() {
             while let Some(wait) = waits.next_if(|wait| wait.end <= stint.time.start) {
@@ -173,7 +176,7 @@ impl<'a> Painter<'a> {
             row.add(stint.time, look);
         }
         waits.for_each(|wait| self.add_wait(wait, &mut row));
-        TrackData::Slices(row.nesting.finish())
+        row.finish()
     }
 
     #[inline]
@@ -191,7 +194,10 @@ impl<'a> Painter<'a> {
         if let Some(delay) = delay {
             if let Waker::Thread(waker) = wait.waker {
                 // This row becomes the next track.
-                self.wakes.push((waker, SliceIx { track: TrackIx(self.run.tracks.len() as u32), index: row.count }));
+                self.wakes.push((
+                    waker,
+                    SliceIx { track: TrackIx(self.run.tracks.len() as u32), index: row.slices.len() as u32 },
+                ));
             }
             row.add(delay, self.runnable_look);
         }
