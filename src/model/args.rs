@@ -4,9 +4,10 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
 
+use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_json::Value;
 
-use crate::Column;
+use crate::{Column, Pace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ArgsId(u32);
@@ -17,9 +18,11 @@ impl ArgsId {
     const MERGED: u32 = 1 << 31;
 }
 
-const BLOCK_BYTES: usize = 64 << 10;
-/// Enough that a scan track by track, which revisits the same blocks, mostly finds them unpacked.
-const BLOCKS_KEPT: usize = 512;
+/// Threads share blocks, so a scan track by track may unpack one for each record. A block is therefore small, unless
+/// its records are so long that they would have too little to be compressed against.
+const BLOCK_BYTES: Range<usize> = 8 << 10..64 << 10;
+const BLOCK_RECORDS: u32 = 16;
+const BYTES_KEPT: usize = 32 << 20;
 const LENGTH_BYTES: usize = size_of::<u32>();
 
 #[derive(Clone, PartialEq)]
@@ -30,13 +33,14 @@ struct Packed {
 }
 
 struct Unpacked {
-    number: usize,
+    first: u32,
     bytes: Vec<u8>,
     records: Vec<Range<usize>>,
 }
 
 impl Unpacked {
-    fn new(number: usize, bytes: Vec<u8>) -> Self {
+    fn new(Packed { first, length, compressed }: &Packed) -> Self {
+        let bytes = lz4_flex::block::decompress(compressed, *length).expect("we compressed it");
         let mut records = Vec::new();
         let mut at = 0;
         while let Some(length) = bytes[at..].first_chunk() {
@@ -44,8 +48,20 @@ impl Unpacked {
             at = start + u32::from_le_bytes(*length) as usize;
             records.push(start..at);
         }
-        Self { number, bytes, records }
+        Self { first: *first, bytes, records }
     }
+
+    fn holds(&self, id: ArgsId) -> bool {
+        (id.0.wrapping_sub(self.first) as usize) < self.records.len()
+    }
+}
+
+#[derive(Clone, Default)]
+struct Kept {
+    /// By their numbers.
+    blocks: FxHashMap<usize, Rc<Unpacked>>,
+    bytes: usize,
+    latest: Option<Rc<Unpacked>>,
 }
 
 #[derive(Clone, Default)]
@@ -57,7 +73,7 @@ pub struct ArgsStore {
     count: u32,
     merged: Column<[ArgsId; 2]>,
     scratch: Vec<u8>,
-    unpacked: RefCell<Vec<Option<Rc<Unpacked>>>>,
+    unpacked: RefCell<Kept>,
 }
 
 impl PartialEq for ArgsStore {
@@ -91,7 +107,8 @@ impl ArgsStore {
         self.open.extend_from_slice(&(json.len() as u32).to_le_bytes());
         self.open.extend_from_slice(json);
         self.count += 1;
-        if self.open.len() >= BLOCK_BYTES {
+        let has_enough = self.count - self.open_first >= BLOCK_RECORDS;
+        if self.open.len() >= if has_enough { BLOCK_BYTES.start } else { BLOCK_BYTES.end } {
             self.pack();
         }
         ArgsId(self.count - 1)
@@ -136,29 +153,62 @@ impl ArgsStore {
         Args(match self.parts(id) {
             [ArgsId::NONE, _] => Record::Owned(Vec::new()),
             [only, ArgsId::NONE] => {
-                let number = self.blocks.partition_point(|block| block.first <= only.0) - 1;
-                Record::InBlock(self.unpack(number), (only.0 - self.blocks[number].first) as usize)
+                let block = self.block_of(only);
+                let record = (only.0 - block.first) as usize;
+                Record::InBlock(block, record)
             }
             [earlier, later] => Record::Owned(merge_objects(self.read(earlier).value(), self.read(later).value())),
         })
     }
 
-    fn unpack(&self, number: usize) -> Rc<Unpacked> {
-        let mut kept = self.unpacked.borrow_mut();
-        kept.resize(BLOCKS_KEPT.min(self.blocks.len()), None);
-        match &mut kept[number % BLOCKS_KEPT] {
-            Some(block) if block.number == number => block.clone(),
-            slot => {
-                let Packed { length, compressed, .. } = &self.blocks[number];
-                let bytes = lz4_flex::block::decompress(compressed, *length).expect("we compressed it");
-                slot.insert(Rc::new(Unpacked::new(number, bytes))).clone()
-            }
+    fn block_of(&self, id: ArgsId) -> Rc<Unpacked> {
+        let Kept { blocks, bytes, latest } = &mut *self.unpacked.borrow_mut();
+        if let Some(block) = latest.as_ref().filter(|block| block.holds(id)) {
+            return block.clone();
+        }
+        if *bytes > BYTES_KEPT {
+            blocks.clear();
+            *bytes = 0;
+        }
+        let number = self.blocks.partition_point(|block| block.first <= id.0) - 1;
+        let block = blocks.entry(number).or_insert_with(|| {
+            *bytes += self.blocks[number].length;
+            Rc::new(Unpacked::new(&self.blocks[number]))
+        });
+        latest.insert(block.clone()).clone()
+    }
+
+    /// Tries every record as it is stored, which is far quicker than slice by slice.
+    pub async fn search(&self, is_match: &dyn Fn(Value) -> bool, pace: &Pace) -> MatchingArgs<'_> {
+        let mut records = Vec::with_capacity(self.count as usize);
+        for block in &self.blocks {
+            let block = Unpacked::new(block);
+            records.extend(block.records.iter().map(|record| is_match(Value::new(&block.bytes[record.clone()]))));
+            pace.advance(block.bytes.len() / 16, records.len(), self.count as usize).await;
+        }
+        MatchingArgs { store: self, records }
+    }
+}
+
+pub struct MatchingArgs<'a> {
+    store: &'a ArgsStore,
+    records: Vec<bool>,
+}
+
+impl MatchingArgs<'_> {
+    /// Of merged arguments the matching member may have been replaced, so `is_match` is asked again.
+    #[inline]
+    pub fn has(&self, id: ArgsId, is_match: &dyn Fn(Value) -> bool) -> bool {
+        let matches = |part: ArgsId| self.records.get(part.0 as usize) == Some(&true);
+        match self.store.parts(id) {
+            [only, ArgsId::NONE] => matches(only),
+            parts => parts.into_iter().any(matches) && is_match(self.store.read(id).value()),
         }
     }
 }
 
 fn merge_objects(earlier: Value, later: Value) -> Vec<u8> {
-    let replaced: rustc_hash::FxHashSet<_> = later.raw_members().map(|(key, _)| key).collect();
+    let replaced: FxHashSet<_> = later.raw_members().map(|(key, _)| key).collect();
     let members = earlier.raw_members().filter(|(key, _)| !replaced.contains(key)).chain(later.raw_members());
     let members: Vec<_> = members.map(|(key, value)| [b"\"", key, b"\":", value.raw()].concat()).collect();
     [b"{", &members.join(&b',')[..], b"}"].concat()

@@ -106,6 +106,14 @@ impl Pace {
         self.step_started_ms.set(self.host.now_ms());
     }
 
+    /// Counts `work` small items as [`Self::is_due`] does, and pauses when it is time, showing `done` of `total`.
+    pub async fn advance(&self, work: usize, done: usize, total: usize) {
+        if self.is_due(work) {
+            self.set_done(done as u64, total as u64);
+            self.pause().await;
+        }
+    }
+
     /// Pauses if the step is over. Call it after each large piece of work.
     pub async fn breathe(&self) {
         if self.step_is_over() {

@@ -24,13 +24,14 @@ mod samples;
 mod schedule;
 pub mod serving;
 mod slices;
+pub mod sort;
 mod source;
 mod stacks;
 mod strings;
 mod trace;
 mod walk;
 
-pub use args::{Args, ArgsId, ArgsStore};
+pub use args::{Args, ArgsId, ArgsStore, MatchingArgs};
 pub use bytes::{Blob, BlockReader, Bytes, Stream};
 pub use column::Column;
 pub use counters::Point;

@@ -105,15 +105,23 @@ impl SliceTrack {
 
     /// The slices that start in `range` or reach into it, with their indexes, in order. Parents come with children.
     pub fn touching(&self, range: TimeRange) -> impl Iterator<Item = (u32, &Slice)> {
+        self.pieces_touching(range).flat_map(|(first, piece)| (first..).zip(piece))
+    }
+
+    /// As [`Self::touching`], in pieces that a tight loop can run over, each with the index of its first slice.
+    pub fn pieces_touching(&self, range: TimeRange) -> impl Iterator<Item = (u32, &[Slice])> {
         let (first, end) = (self.first_from(range.start), self.first_from(range.end));
         let latest_before =
             self.rows.iter().filter_map(|row| row[..row.partition_point(|&index| index < first)].last());
-        let mut reaching: Vec<_> = latest_before
-            .map(|&index| (index, &self.slices[index as usize]))
-            .filter(|(_, slice)| slice.end() > range.start)
-            .collect();
-        reaching.sort_unstable_by_key(|&(index, _)| index);
-        reaching.into_iter().chain((first..end).zip(self.slices.pieces(first as usize..end as usize).flatten()))
+        let mut reaching: Vec<_> =
+            latest_before.copied().filter(|&index| self.slices[index as usize].end() > range.start).collect();
+        reaching.sort_unstable();
+        let reaching = reaching.into_iter().map(|index| (index, std::slice::from_ref(&self.slices[index as usize])));
+        reaching.chain(
+            self.slices
+                .pieces(first as usize..end as usize)
+                .scan(first, |next, piece| Some((std::mem::replace(next, *next + piece.len() as u32), piece))),
+        )
     }
 
     pub fn row_of(&self, index: u32) -> Option<u32> {

@@ -75,6 +75,8 @@ impl Cell<'_> {
     /// A key that orders [`Self::number`]s exactly, also integers beyond 2^53 among floats. It fills 80 bits.
     pub fn number_key(&self) -> Option<u128> {
         let (real, rest) = match self.number()? {
+            // WebAssembly has no instruction that turns a float into 128 bits.
+            Cell::Integer(integer) if integer.unsigned_abs() < 1 << 53 => (integer as f64, 0),
             Cell::Integer(integer) => (integer as f64, i128::from(integer) - integer as f64 as i128),
             number => (number.real()? + 0.0, 0),
         };

@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_json::{Kind, Value};
-use tracedrop_model::{ArgsId, OpenRun, Pace, Slice, Trace};
+use tracedrop_model::{OpenRun, Pace, Slice, Trace};
 use tracedrop_protocol::search::{SliceSearch, WhichHit};
-use tracedrop_protocol::{Failure, SliceRef, TrackId};
+use tracedrop_protocol::{Failure, SliceRef, TimeRange, TrackId};
 
 use super::buckets::gallop;
 use super::styles::display_name;
@@ -51,30 +51,24 @@ impl Hits {
     async fn find(trace: &Trace, search: &SliceSearch, pace: &Pace) -> Result<Self, Failure> {
         let matcher = Matcher::new(&search.text)?;
         let mut hits = Self { search: search.clone(), tracks: Vec::new(), rows: RefCell::default() };
-        let (mut done, total) = (0, trace.runs().iter().map(|run| run.totals().slices).sum());
+        let (mut done, total) = (0, trace.runs().iter().map(|run| run.totals().slices as usize).sum());
+        let is_in = |value: Value| (search.text.regex || may_hold(value, &matcher)) && holds(value, &matcher, 0);
         pace.set_activity("Searching");
         for run in trace.runs() {
             let by_label = matching_labels(run, &matcher, pace).await;
+            let by_arguments = if search.in_arguments { Some(run.args.search(&is_in, pace).await) } else { None };
             if !search.in_arguments && !by_label.contains(&true) {
                 continue;
             }
-            let in_arguments = |slice: &Slice| {
-                search.in_arguments
-                    && slice.args != ArgsId::NONE
-                    && holds(run.args.read(slice.args).value(), &matcher, 0)
+            let is_hit = |slice: &Slice| {
+                by_label[slice.label.index()] || by_arguments.as_ref().is_some_and(|all| all.has(slice.args, &is_in))
             };
             for (id, track) in run.open_tracks().filter_map(|open| Some((open.id, open.track.slices()?))) {
-                let (mut indexes, mut first) = (Vec::new(), 0);
-                for slices in track.slices.pieces(0..track.slices.len()) {
-                    let found =
-                        (first..).zip(slices).filter(|(_, slice)| by_label[slice.label.index()] || in_arguments(slice));
-                    indexes.extend(found.map(|(index, _)| index));
-                    first += slices.len() as u32;
-                    done += slices.len() as u64;
-                    if pace.is_due(slices.len()) {
-                        pace.set_done(done, total);
-                        pace.pause().await;
-                    }
+                let mut indexes = Vec::new();
+                for (first, slices) in track.pieces_touching(TimeRange::ALL) {
+                    indexes.extend((first..).zip(slices).filter(|(_, slice)| is_hit(slice)).map(|(index, _)| index));
+                    done += slices.len();
+                    pace.advance(slices.len(), done, total).await;
                 }
                 if !indexes.is_empty() {
                     indexes.shrink_to_fit();
@@ -139,34 +133,37 @@ impl Hits {
 
     /// `is_before` gets a hit and its start.
     fn count_before(&self, trace: &Trace, is_before: impl Fn(i64, SliceRef) -> bool) -> usize {
-        self.tracks.iter().map(|hits| hits.count_before(trace, &is_before)).sum()
+        self.tracks.iter().map(|hits| count_before(trace, hits.id, &hits.indexes, &is_before)).sum()
     }
 
     /// Bisects time for the hit's start, and then counts through the hits that start just then.
-    fn numbered(&self, trace: &Trace, number: usize) -> Option<SliceRef> {
+    fn numbered(&self, trace: &Trace, mut number: usize) -> Option<SliceRef> {
         let range = trace.range()?;
         let (mut low, mut high) = (range.start, range.end);
+        // Each track's hits from `low` to `high`, and how many of them are in the first half.
+        let mut left: Vec<_> = self.tracks.iter().map(|hits| (hits.id, &hits.indexes[..], 0)).collect();
         while low < high {
             let middle = low.saturating_add_unsigned(high.abs_diff(low) / 2);
-            if self.count_before(trace, |start, _| start <= middle) > number { high = middle } else { low = middle + 1 }
+            let mut early = 0;
+            for (id, indexes, count) in &mut left {
+                *count = count_before(trace, *id, indexes, &|start, _| start <= middle);
+                early += *count;
+            }
+            let is_early = number < early;
+            (low, high, number) = if is_early { (low, middle, number) } else { (middle + 1, high, number - early) };
+            left.retain_mut(|(_, indexes, count)| {
+                *indexes = if is_early { &indexes[..*count] } else { &indexes[*count..] };
+                !indexes.is_empty()
+            });
         }
-        let mut simultaneous = self.tracks.iter().flat_map(|hits| {
-            let places =
-                hits.count_before(trace, |start, _| start < low)..hits.count_before(trace, |start, _| start <= low);
-            hits.indexes[places].iter().map(|&index| SliceRef { track: hits.id, index })
-        });
-        simultaneous.nth(number - self.count_before(trace, |start, _| start < low))
+        left.into_iter().flat_map(|(track, all, _)| all.iter().map(move |&index| SliceRef { track, index })).nth(number)
     }
 }
 
-impl TrackHits {
-    fn count_before(&self, trace: &Trace, is_before: impl Fn(i64, SliceRef) -> bool) -> usize {
-        let Some((open, track)) = trace.track(self.id).and_then(|open| Some((open, open.track.slices()?))) else {
-            return 0;
-        };
-        let start = |index: u32| track.slices[index as usize].start + open.run.shift();
-        self.indexes.partition_point(|&index| is_before(start(index), SliceRef { track: self.id, index }))
-    }
+fn count_before(trace: &Trace, id: TrackId, indexes: &[u32], is_before: &impl Fn(i64, SliceRef) -> bool) -> usize {
+    let Some((open, track)) = trace.track(id).and_then(|open| Some((open, open.track.slices()?))) else { return 0 };
+    let start = |index: u32| track.slices[index as usize].start + open.run.shift();
+    indexes.partition_point(|&index| is_before(start(index), SliceRef { track: id, index }))
 }
 
 async fn matching_labels(run: &OpenRun, matcher: &Matcher, pace: &Pace) -> Vec<bool> {
@@ -179,6 +176,11 @@ async fn matching_labels(run: &OpenRun, matcher: &Matcher, pace: &Pace) -> Vec<b
         }
     }
     matches
+}
+
+/// Plain text that is in a key or a value is also in the whole as it is written, unless that has escapes.
+fn may_hold(value: Value, matcher: &Matcher) -> bool {
+    value.raw().contains(&b'\\') || str::from_utf8(value.raw()).ok().is_none_or(|text| matcher.is_match(text))
 }
 
 fn holds(value: Value, matcher: &Matcher, depth: u32) -> bool {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use futures_lite::future::block_on;
 use proptest::prelude::*;
-use tracedrop_model::build::{FlowId, FlowPhase, RunBuilder, TrackKey};
-use tracedrop_model::{ArgsId, Label, OsId, Pace, Slice, Trace};
+use tracedrop_model::build::{Edge, FlowId, FlowPhase, RunBuilder, TrackKey};
+use tracedrop_model::{ArgsId, Label, OsId, Pace, Slice, StrId, Trace};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::search::{SliceSearch, TextSearch, WhichHit};
 use tracedrop_protocol::session::TrackKind;
@@ -172,6 +172,22 @@ proptest! {
             prop_assert_eq!(hits.number_of(&trace, slice), expected.iter().position(|&hit| hit == slice));
         }
     }
+}
+
+#[test]
+fn arguments_are_searched_as_they_read_and_not_as_they_are_written() {
+    let mut builder = RunBuilder::default();
+    let thread = builder.thread(OsId::Number(1), OsId::Number(1));
+    let (track, label) = (builder.thread_track(thread), builder.run.labels.intern(Label::named(StrId::EMPTY)));
+    let pairs = [[r#"{"a":"caf\u00e9"}"#, "{}"], [r#"{"b":"old"}"#, r#"{"b":"new","c":[1,2]}"#]];
+    for (ts, pair) in (0..).step_by(10).zip(pairs) {
+        let [begin, end] = pair.map(|json| builder.run.args.add(json.as_bytes()));
+        builder.edge(track, Edge::begin(ts, label, begin, 0));
+        builder.edge(track, Edge::end(ts + 5, label, end, 0));
+    }
+    let trace = trace_from(builder);
+    let count = |text| block_on(Hits::of(&trace, &search_for(text, true), &Pace::uninterrupted())).unwrap().count();
+    assert_eq!(["CAFÉ", "u00e9", "old", "new", "2", "1,2"].map(count), [1, 0, 0, 1, 1, 0]);
 }
 
 #[test]
