@@ -13,6 +13,9 @@ use tracedrop_protocol::table::{Cell, Rows, Unit, Value};
 use super::filter::Filter;
 use super::sort::sorted;
 
+/// Few scroll further, and finding these is far quicker than sorting millions.
+const FIRST_SORTED: u32 = 20_000;
+
 /// A row as it stands in a tree.
 #[derive(Clone, Copy)]
 pub struct Placed {
@@ -45,14 +48,17 @@ struct Top {
     complete: bool,
     /// `None` is all rows as they are.
     order: Option<Vec<u32>>,
+    /// The places from here on are not in order yet.
+    sorted: u32,
     sums: Vec<Value>,
     bar_scales: Vec<f64>,
 }
 
 impl Top {
-    async fn new(rows: &dyn Rows, arrangement: &Arrangement, pace: &Pace) -> Result<Self, Failure> {
+    async fn new(rows: &dyn Rows, arrangement: &Arrangement, enough: u32, pace: &Pace) -> Result<Self, Failure> {
         let (unfiltered, complete) = (rows.row_count() as u32, rows.is_complete());
-        let mut top = Self { unfiltered, complete, order: None, sums: Vec::new(), bar_scales: Vec::new() };
+        let mut top =
+            Self { unfiltered, complete, order: None, sorted: u32::MAX, sums: Vec::new(), bar_scales: Vec::new() };
         for (&column, text) in &arrangement.filters {
             let Some(info) = rows.columns().get(column) else { continue };
             let filter = Filter::new(text, info.unit)?;
@@ -73,7 +79,8 @@ impl Top {
             top.measure(rows, column, pace).await;
         }
         if let Some(sort) = arrangement.sort.filter(|sort| sort.column < rows.columns().len()) {
-            top.order = Some(sorted(rows, (0..top.len()).map(|place| top.row(place)), sort, pace).await);
+            let order = sorted(rows, &mut (0..top.len()).map(|place| top.row(place)), sort, enough, pace).await;
+            (top.sorted, top.order) = (if enough < top.len() { enough } else { u32::MAX }, Some(order));
         }
         Ok(top)
     }
@@ -116,21 +123,24 @@ pub struct Arranged {
 }
 
 impl Arranged {
-    /// Does again only what differs from `last`.
+    /// Serves the places before `end`, and does again only what differs from `last`.
     pub async fn new(
         rows: &dyn Rows,
         arrangement: &Arrangement,
+        end: u32,
         last: Option<Rc<Self>>,
         pace: &Pace,
     ) -> Result<Rc<Self>, Failure> {
         let last = last.filter(|last| {
             (last.top.unfiltered as usize, last.top.complete) == (rows.row_count(), rows.is_complete())
                 && (last.arrangement.sort, &last.arrangement.filters) == (arrangement.sort, &arrangement.filters)
+                && last.top.sorted >= end
         });
+        let enough = if end <= FIRST_SORTED { FIRST_SORTED } else { u32::MAX };
         let top = match last {
             Some(last) if last.arrangement.open == arrangement.open => return Ok(last),
             Some(last) => last.top.clone(),
-            None => Rc::new(Top::new(rows, arrangement, pace).await?),
+            None => Rc::new(Top::new(rows, arrangement, enough, pace).await?),
         };
         let unfolded =
             if arrangement.open.is_empty() { None } else { Some(unfold(rows, &top, arrangement, pace).await) };
@@ -176,9 +186,9 @@ async fn unfold(rows: &dyn Rows, top: &Top, arrangement: &Arrangement, pace: &Pa
     while let Some(placed) = waiting.pop() {
         unfolded.push(placed);
         if let Some(parent_key) = placed.branch_key(rows).filter(|key| arrangement.open.contains(key)) {
-            let children = rows.children(placed.row as usize).map(|child| child as u32);
+            let mut children = rows.children(placed.row as usize).map(|child| child as u32);
             let children = match arrangement.sort.filter(|sort| sort.column < rows.columns().len()) {
-                Some(sort) => sorted(rows, children, sort, pace).await,
+                Some(sort) => sorted(rows, &mut children, sort, u32::MAX, pace).await,
                 None => children.collect(),
             };
             waiting.extend(children.into_iter().rev().map(|row| Placed { row, depth: placed.depth + 1, parent_key }));

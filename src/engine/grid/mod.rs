@@ -103,7 +103,7 @@ impl Held {
         let needs_all = wanted.sort.is_some() || !wanted.filters.is_empty();
         read_until(&*self.rows, if needs_all { usize::MAX } else { places.end as usize }, pace).await?;
         let last = self.last.borrow().clone();
-        let arranged = Arranged::new(&*self.rows, wanted, last, pace).await?;
+        let arranged = Arranged::new(&*self.rows, wanted, places.end, last, pace).await?;
         self.last.replace(Some(arranged.clone()));
         Ok(arranged)
     }

@@ -76,7 +76,14 @@ fn a_table_that_is_sorted_in_pieces_comes_out_whole() {
     let rows = (0..300_000).map(|row| vec![value(row).into()]).collect();
     let mut expected: Vec<u32> = (0..300_000).collect();
     expected.sort_by_key(|&row| -value(row));
-    assert!(Grid::new(Table { columns: vec![ColumnInfo::default()], rows }).sorted(0, true) == expected);
+    let mut grid = Grid::new(Table { columns: vec![ColumnInfo::default()], rows });
+    grid.arrangement.sort = Some(Sort { column: 0, descending: true });
+    for places in [0..50, 19_950..20_000, 19_990..20_040] {
+        let request = GetRows { table: grid.table, arrangement: grid.arrangement.clone(), places: places.clone() };
+        let page = block_on(grid.engine.ask(request)).unwrap().unwrap();
+        assert!(page.rows.iter().map(|row| row.number).eq(places.map(|place| expected[place as usize])));
+    }
+    assert!(grid.numbers() == expected);
 }
 
 #[test]
