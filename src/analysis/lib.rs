@@ -11,6 +11,7 @@ pub mod findings;
 pub mod matcher;
 pub mod mesh;
 pub mod names;
+mod pieces;
 pub mod profile;
 pub mod sched;
 pub mod serving;

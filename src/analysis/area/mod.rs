@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
-use tracedrop_model::{Ancestors, Column, Covered, Pace, Trace};
+use tracedrop_model::{Ancestors, Column, Covered, Pace, Slice, Trace};
 use tracedrop_protocol::Selection;
 use tracedrop_protocol::area::{Area, AreaSummary, Histogram, KindCounts};
 use tracedrop_protocol::session::SliceKind;
@@ -20,6 +20,7 @@ use tracedrop_protocol::table::ColumnInfo;
 pub use self::tables::OccurrenceRows;
 use crate::distribution::{Spread, histogram};
 use crate::names::Names;
+use crate::pieces::Piece;
 
 const UNSEEN: u32 = u32::MAX;
 
@@ -44,7 +45,9 @@ pub struct AreaStatistics {
     keys: IndexSet<(u32, Option<String>), FxBuildHasher>,
     /// Of the groups with more than one duration, by group.
     spreads: Vec<(u32, Spread)>,
-    /// The group of each selected slice, track by track.
+    /// Without an argument, the group of each name.
+    group_of_name: Vec<u32>,
+    /// With one, the group of each selected slice, track by track.
     group_of_slice: Column<u32>,
     /// Group by group.
     durations: Vec<i64>,
@@ -70,86 +73,97 @@ impl AreaStatistics {
             groups: Vec::new(),
             keys: IndexSet::default(),
             spreads: Vec::new(),
+            group_of_name: Vec::new(),
             group_of_slice: Column::default(),
             durations: Vec::new(),
         };
-        statistics.tally(trace, pace).await;
-        statistics.spread(trace, pace).await;
-        statistics
-    }
-
-    async fn tally(&mut self, trace: &Trace, pace: &Pace) {
-        let Self { area, kinds, names, groups, keys, group_of_slice, .. } = self;
-        let mut group_of_name = vec![UNSEEN; names.count()];
-        for (open, track) in trace.selected_tracks(&area.selection) {
-            let (range, numbers) = (open.run.own_time(area.selection.range), names.numbers(open.run.id));
-            let mut ancestors = Ancestors::<Option<(u32, Covered)>>::default();
-            for (index, slice) in track.touching(range) {
-                let name = numbers[slice.label.index()];
-                let number = if let Some(path) = &area.argument {
-                    let value = open.run.args.read(slice.args).value().at(path).map(|value| value.text().into_owned());
-                    keys.insert_full((name, value)).0 as u32
-                } else {
-                    let number = &mut group_of_name[name as usize];
-                    *number = (*number).min(groups.len() as u32);
-                    *number
-                };
-                if number as usize == groups.len() {
-                    groups.push(Group { name, ..Group::default() });
-                }
-                group_of_slice.push(number);
-
-                let time = slice.time().clipped(range);
-                if let Some(Some((parent, covered))) = ancestors.parent(slice) {
-                    groups[*parent as usize].own -= covered.add(time);
-                }
-                let group = &mut groups[number as usize];
-                group.count += 1;
-                match slice.kind() {
-                    SliceKind::Instant => kinds.instants += 1,
-                    SliceKind::Unfinished => kinds.unfinished += 1,
-                    SliceKind::Span => {
-                        kinds.spans += 1;
-                        group.spans += 1;
-                        group.wall = group.wall.saturating_add(time.duration());
-                        group.own = group.own.saturating_add(time.duration());
-                    }
-                }
-                ancestors.enter(index, slice, (slice.kind() == SliceKind::Span).then(|| (number, Covered::default())));
-                if pace.is_due(1) {
-                    pace.pause().await;
-                }
+        let (names, count) = (statistics.names.clone(), Piece::count(trace, &area.selection));
+        statistics.group_of_name = vec![UNSEEN; names.count()];
+        let mut ancestors = Ancestors::default();
+        for piece in Piece::all(trace, &area.selection) {
+            if piece.starts_track {
+                ancestors = Ancestors::default();
             }
+            statistics.tally(&piece, names.numbers(piece.open.run.id), &mut ancestors);
+            pace.advance(piece.slices.len(), piece.earlier, 2 * count).await;
         }
-    }
 
-    async fn spread(&mut self, trace: &Trace, pace: &Pace) {
         let mut filled = 0;
-        for group in &mut self.groups {
+        for group in &mut statistics.groups {
             group.end = filled;
             filled += group.spans;
         }
-        self.durations = vec![0; filled as usize];
-        let mut numbers = self.group_of_slice.iter();
-        for (open, track) in trace.selected_tracks(&self.area.selection) {
-            let range = open.run.own_time(self.area.selection.range);
-            for ((_, slice), &number) in track.touching(range).zip(&mut numbers) {
-                if slice.kind() == SliceKind::Span {
-                    let end = &mut self.groups[number as usize].end;
-                    self.durations[*end as usize] = slice.time().overlap(range);
-                    *end += 1;
-                }
-                if pace.is_due(1) {
-                    pace.pause().await;
-                }
-            }
+        statistics.durations = vec![0; filled as usize];
+        for piece in Piece::all(trace, &area.selection) {
+            statistics.place_durations(&piece, names.numbers(piece.open.run.id));
+            pace.advance(piece.slices.len(), count + piece.earlier, 2 * count).await;
         }
-        for (number, group) in (0..).zip(&self.groups).filter(|(_, group)| group.spans > 1) {
-            let durations = &mut self.durations[(group.end - group.spans) as usize..group.end as usize];
-            self.spreads.extend(Spread::of(durations).map(|spread| (number, spread)));
+        for (number, group) in (0..).zip(&statistics.groups).filter(|(_, group)| group.spans > 1) {
+            let durations = &mut statistics.durations[(group.end - group.spans) as usize..group.end as usize];
+            statistics.spreads.extend(Spread::of(durations).map(|spread| (number, spread)));
             if pace.is_due(durations.len()) {
                 pace.pause().await;
             }
+        }
+        statistics
+    }
+
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
+    fn tally(&mut self, piece: &Piece, names: &[u32], ancestors: &mut Ancestors<Option<(u32, Covered)>>) {
+        let Self { area, kinds, groups, keys, group_of_name, group_of_slice, .. } = self;
+        for (index, slice) in (piece.first..).zip(piece.slices) {
+            let name = names[slice.label.index()];
+            let number = if let Some(path) = &area.argument {
+                let args = piece.open.run.args.read(slice.args);
+                let number = keys.insert_full((name, args.value().at(path).map(|value| value.text().into_owned()))).0;
+                group_of_slice.push(number as u32);
+                number as u32
+            } else {
+                let number = &mut group_of_name[name as usize];
+                *number = (*number).min(groups.len() as u32);
+                *number
+            };
+            if number as usize == groups.len() {
+                groups.push(Group { name, ..Group::default() });
+            }
+
+            let time = slice.time().clipped(piece.range);
+            if let Some(Some((parent, covered))) = ancestors.parent(slice) {
+                groups[*parent as usize].own -= covered.add(time);
+            }
+            let group = &mut groups[number as usize];
+            group.count += 1;
+            match slice.kind() {
+                SliceKind::Instant => kinds.instants += 1,
+                SliceKind::Unfinished => kinds.unfinished += 1,
+                SliceKind::Span => {
+                    kinds.spans += 1;
+                    group.spans += 1;
+                    group.wall = group.wall.saturating_add(time.duration());
+                    group.own = group.own.saturating_add(time.duration());
+                }
+            }
+            ancestors.enter(index, slice, (slice.kind() == SliceKind::Span).then(|| (number, Covered::default())));
+        }
+    }
+
+    /// `place` counts the selected slices before it.
+    #[inline]
+    fn group_of(&self, slice: &Slice, place: usize, names: &[u32]) -> u32 {
+        match self.area.argument {
+            Some(_) => self.group_of_slice[place],
+            None => self.group_of_name[names[slice.label.index()] as usize],
+        }
+    }
+
+    #[inline(never)]
+    fn place_durations(&mut self, piece: &Piece, names: &[u32]) {
+        for (place, slice) in (piece.earlier..).zip(piece.slices).filter(|(_, slice)| slice.kind() == SliceKind::Span) {
+            let number = self.group_of(slice, place, names);
+            let end = &mut self.groups[number as usize].end;
+            self.durations[*end as usize] = slice.time().overlap(piece.range);
+            *end += 1;
         }
     }
 

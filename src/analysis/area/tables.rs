@@ -10,6 +10,7 @@ use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::AreaStatistics;
 use crate::names::full_name;
+use crate::pieces::Piece;
 
 pub(super) fn group_columns(area: &Area) -> Vec<ColumnInfo> {
     let duration = |name, description| ColumnInfo::new(name, Unit::Duration, description);
@@ -69,15 +70,16 @@ pub struct OccurrenceRows {
 impl OccurrenceRows {
     pub async fn of(trace: Rc<Trace>, statistics: &AreaStatistics, group: Option<u32>, pace: &Pace) -> Self {
         let area = statistics.area.clone();
-        let (mut slices, mut numbers) = (Vec::new(), statistics.group_of_slice.iter());
-        for (open, track) in trace.selected_tracks(&area.selection) {
-            for ((index, slice), &number) in track.touching(open.run.own_time(area.selection.range)).zip(&mut numbers) {
-                if group.is_none_or(|group| group == number) {
+        let mut slices = Vec::new();
+        for Piece { open, first, slices: piece, earlier, .. } in Piece::all(&trace, &area.selection) {
+            let names = statistics.names.numbers(open.run.id);
+            for ((index, place), slice) in (first..).zip(earlier..).zip(piece) {
+                if group.is_none_or(|group| group == statistics.group_of(slice, place, names)) {
                     slices.push((slice.start + open.run.shift(), SliceRef { track: open.id, index }));
                 }
-                if pace.is_due(1) {
-                    pace.pause().await;
-                }
+            }
+            if pace.is_due(piece.len()) {
+                pace.pause().await;
             }
         }
         slices.sort_by_key(|&(start, _)| start);

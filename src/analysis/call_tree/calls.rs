@@ -1,14 +1,16 @@
 //! Who called whom, with weights: what every source of a call tree is turned into.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use tracedrop_model::{Column, Pace};
+use tracedrop_model::Column;
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
 use tracedrop_protocol::profile::Weighting;
 use tracedrop_protocol::table::ColumnInfo;
 
+use super::FunctionWeights;
 use super::difference::Division;
 use crate::profile::OwnCosts;
 
@@ -73,6 +75,8 @@ pub struct Calls {
     thread_frames: IndexSet<Frame>,
     pub(super) threads: Vec<u32>,
     pub(super) calls: Column<Call>,
+    /// Of all threads, which several views ask for.
+    pub(super) ranked: OnceCell<Vec<(u32, FunctionWeights)>>,
 }
 
 impl Calls {
@@ -140,39 +144,11 @@ impl Calls {
         }
         within
     }
+}
 
-    /// The same calls, where one to a frame that is on its stack already goes back to that frame.
-    pub async fn without_recursion(&self, pace: &Pace) -> Result<Self, Failure> {
-        let mut folded = CallsBuilder::new(self.frames.clone(), self.measure.clone());
-        (folded.built.is_of_stacks, folded.built.division) = (self.is_of_stacks, self.division);
-        let mut moved = Vec::with_capacity(self.calls.len());
-        for (id, call) in (0..).zip(self.calls.iter()) {
-            let Some(parent) = call.parent().map(|parent| moved[parent as usize]) else {
-                moved.push(folded.thread(self.frame(call.frame), call.origin));
-                continue;
-            };
-            let weights = Weights { total: call.total, own: call.own, count: self.own_count(id).into() };
-            let mut steps = 0;
-            let on_stack =
-                folded.built.stack(parent).inspect(|_| steps += 1).find(|&up| folded.built.get(up).frame == call.frame);
-            moved.push(match on_stack {
-                Some(outer) => {
-                    let mut between = parent;
-                    while between != outer {
-                        folded.add_total(between, -call.total);
-                        between = folded.built.get(between).parent;
-                    }
-                    folded.add_weights(outer, Weights { total: 0.0, ..weights });
-                    outer
-                }
-                None => folded.call(parent, call.frame, weights, call.origin)?,
-            });
-            if pace.is_due(steps) {
-                pace.pause().await;
-            }
-        }
-        Ok(folded.finish())
-    }
+#[cold]
+fn too_many_stacks() -> Failure {
+    Failure::new("There are too many different stacks to hold at once. Select a shorter range.")
 }
 
 #[derive(Clone, Copy)]
@@ -186,7 +162,7 @@ struct Recent {
 /// Merges a call with an equal one that it has seen lately. That is nearly all of them in a real program, and unlike a
 /// full hash table it stays in the processor's cache when stacks do not repeat.
 pub struct CallsBuilder {
-    built: Calls,
+    pub(super) built: Calls,
     recent: Vec<Recent>,
 }
 
@@ -206,6 +182,7 @@ impl CallsBuilder {
             thread_frames,
             threads,
             calls,
+            ranked: OnceCell::new(),
         };
         let empty = Recent { parent: NONE, frame: NONE, call: NONE, heaviest: 0.0 };
         Self { built, recent: vec![empty; 1 << Self::RECENT_BITS] }
@@ -221,13 +198,13 @@ impl CallsBuilder {
     /// Adds a root, to be the parent of a thread's outermost calls.
     pub fn thread(&mut self, title: Frame, origin: u32) -> u32 {
         let frame = self.built.frames.count() + self.built.thread_frames.insert_full(title).0;
-        let call = self.push(NONE, frame as u32, NONE, origin);
+        let call = self.push(NONE, frame as u32, NONE, origin, Weights::default());
         self.built.threads.push(call);
         call
     }
 
     /// Adds a call, and returns the parent for its callees.
-    #[inline]
+    #[inline(always)]
     pub fn call(&mut self, parent: u32, frame: u32, weights: Weights, origin: u32) -> Result<u32, Failure> {
         let hash = (parent.wrapping_mul(0x85EB_CA6B) ^ frame).wrapping_mul(0x9E37_79B1);
         let slot = (hash >> (u32::BITS - Self::RECENT_BITS)) as usize;
@@ -235,25 +212,24 @@ impl CallsBuilder {
         let recent = &mut self.recent[slot];
         if (recent.parent, recent.frame) != (parent, frame) {
             if self.built.calls.len() >= Self::MOST_CALLS {
-                return Err(Failure::new(
-                    "There are too many different stacks to hold at once. Select a shorter range.",
-                ));
+                return Err(too_many_stacks());
             }
             *recent = Recent { parent, frame, call: self.built.calls.len() as u32, heaviest };
             let sibling = std::mem::replace(&mut self.built.calls[parent as usize].last_child, recent.call);
-            self.push(parent, frame, sibling, origin);
+            return Ok(self.push(parent, frame, sibling, origin, weights));
         } else if heaviest > recent.heaviest {
             recent.heaviest = heaviest;
             self.built.calls[recent.call as usize].origin = origin;
         }
-        let call = self.recent[slot].call;
+        let call = recent.call;
         self.add_weights(call, weights);
         Ok(call)
     }
 
     #[inline]
-    fn push(&mut self, parent: u32, frame: u32, previous_sibling: u32, origin: u32) -> u32 {
-        let call = Call { total: 0.0, own: 0.0, count: 0, frame, origin, parent, last_child: NONE, previous_sibling };
+    fn push(&mut self, parent: u32, frame: u32, previous_sibling: u32, origin: u32, weights: Weights) -> u32 {
+        let Weights { total, own, count } = weights;
+        let call = Call { total, own, count: count as u32, frame, origin, parent, last_child: NONE, previous_sibling };
         self.built.calls.push(call);
         self.built.calls.len() as u32 - 1
     }

@@ -46,6 +46,10 @@ impl Calls {
 
     /// As [`Self::functions`], by frame number and for the threads in `ranges`.
     pub(crate) fn ranked(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
+        if ranges == self.all() { self.ranked.get_or_init(|| self.rank(ranges)).clone() } else { self.rank(ranges) }
+    }
+
+    fn rank(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
         let mut sums = vec![FunctionWeights::default(); self.frame_count()];
         let mut depths = vec![0u32; self.frame_count()];
         let threads = self.threads.iter().filter(|thread| ranges.iter().any(|range| range.contains(thread)));

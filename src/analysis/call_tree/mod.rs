@@ -11,6 +11,7 @@ mod flame;
 mod folded;
 mod functions;
 mod ranked_stacks;
+mod recursion;
 mod slices;
 mod stacks;
 mod table;

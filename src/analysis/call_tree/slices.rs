@@ -10,6 +10,7 @@ use tracedrop_protocol::{Failure, Selection, SliceRef, TrackId};
 
 use super::{Calls, CallsBuilder, Frames, Node};
 use crate::names::Names;
+use crate::pieces::Piece;
 
 impl Frames for Names {
     fn count(&self) -> usize {
@@ -34,19 +35,41 @@ struct Unfinished {
     total: f64,
 }
 
+/// The way through one track.
+#[derive(Default)]
+struct Walk {
+    thread: u32,
+    ancestors: Ancestors<Caller>,
+    unfinished: Vec<Unfinished>,
+}
+
 pub async fn calls_of_slices(trace: &Trace, selection: &Selection, pace: &Pace) -> Result<Calls, Failure> {
-    let names = Names::of(trace, pace).await;
+    let (names, count) = (Names::of(trace, pace).await, Piece::count(trace, selection));
     let mut calls = CallsBuilder::new(names.clone(), Measure { unit: Unit::Duration, counted: "Calls".into() });
-    for (open, track) in trace.selected_tracks(selection) {
-        let (range, frames) = (open.run.own_time(selection.range), names.numbers(open.run.id));
-        let thread = calls.thread(thread_title(trace, open), open.id.0);
-        let mut ancestors = Ancestors::<Caller>::default();
-        let mut unfinished = Vec::<Unfinished>::new();
-        for (index, slice) in track.touching(range).filter(|(_, slice)| slice.kind() != SliceKind::Instant) {
-            let (time, is_span) = (slice.time().clipped(range), slice.kind() == SliceKind::Span);
+    let mut walk = Walk::default();
+    for piece in Piece::all(trace, selection) {
+        if piece.starts_track {
+            std::mem::take(&mut walk).finish(&mut calls);
+            walk.thread = calls.thread(thread_title(trace, piece.open), piece.open.id.0);
+        }
+        walk.add(&piece, names.numbers(piece.open.run.id), &mut calls)?;
+        pace.advance(piece.slices.len(), piece.earlier, count).await;
+    }
+    walk.finish(&mut calls);
+    Ok(calls.finish())
+}
+
+impl Walk {
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
+    fn add(&mut self, piece: &Piece, frames: &[u32], calls: &mut CallsBuilder) -> Result<(), Failure> {
+        let Self { thread, ancestors, unfinished } = self;
+        for (index, slice) in (piece.first..).zip(piece.slices).filter(|(_, slice)| slice.kind() != SliceKind::Instant)
+        {
+            let (time, is_span) = (slice.time().clipped(piece.range), slice.kind() == SliceKind::Span);
             let total = if is_span { time.duration() as f64 } else { 0.0 };
             let (parent, unfinished_parent) = match ancestors.parent(slice) {
-                None => (thread, None),
+                None => (*thread, None),
                 Some(Caller::Span(parent, covered)) => {
                     calls.add_weights(*parent, Weights { own: -covered.add(time) as f64, ..Weights::default() });
                     (*parent, None)
@@ -64,18 +87,18 @@ pub async fn calls_of_slices(trace: &Trace, selection: &Selection, pace: &Pace) 
                 ancestors.enter(index, slice, Caller::Unfinished(unfinished.len()));
                 unfinished.push(Unfinished { call, parent: unfinished_parent, total: 0.0 });
             }
-            if pace.is_due(1) {
-                pace.pause().await;
-            }
         }
-        while let Some(Unfinished { call, parent, total }) = unfinished.pop() {
+        Ok(())
+    }
+
+    fn finish(mut self, calls: &mut CallsBuilder) {
+        while let Some(Unfinished { call, parent, total }) = self.unfinished.pop() {
             calls.add_total(call, total);
             if let Some(parent) = parent {
-                unfinished[parent].total += total;
+                self.unfinished[parent].total += total;
             }
         }
     }
-    Ok(calls.finish())
 }
 
 fn thread_title(trace: &Trace, open: OpenTrack) -> Frame {

@@ -1,8 +1,10 @@
 //! A call tree in one shape, merged a node at a time.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
+use tracedrop_protocol::table::Cell;
 
 use super::Calls;
 use super::calls::Call;
@@ -203,23 +205,25 @@ impl<'a> View<'a> {
         mut members: Vec<Member>,
         is_apart: impl Fn(u32, f64) -> bool,
     ) -> (Vec<Node>, Node) {
-        let mut sums: Vec<(u32, f64, u64)> = Vec::new();
+        // Each frame with its weights and its number of members.
+        let mut sums: Vec<(u32, f64, u64, u32)> = Vec::new();
         for member in &members {
             let place = &mut self.places[member.frame as usize];
             if *place == UNSEEN {
                 *place = sums.len() as u32;
-                sums.push((member.frame, 0.0, 0));
+                sums.push((member.frame, 0.0, 0, 0));
             }
-            let (_, total, count) = &mut sums[*place as usize];
+            let (_, total, count, length) = &mut sums[*place as usize];
             *total += member.total;
             *count += u64::from(member.count);
+            *length += 1;
         }
 
         let (mut apart, mut others) = (Vec::new(), Node::new(None, level));
-        for (frame, total, count) in sums {
+        for (frame, total, count, length) in sums {
             let node = if is_apart(frame, total) {
                 self.places[frame as usize] = apart.len() as u32;
-                apart.push(Node::new(Some(frame), level));
+                apart.push(Node { members: Vec::with_capacity(length as usize), ..Node::new(Some(frame), level) });
                 apart.last_mut().expect("it was just added")
             } else {
                 self.places[frame as usize] = UNSEEN;
@@ -229,15 +233,19 @@ impl<'a> View<'a> {
             node.weights.count += count;
             node.frames += 1;
         }
-        members.retain(|member| {
-            let node = apart.get_mut(self.places[member.frame as usize] as usize);
-            node.map(|node| node.members.push(*member)).is_none()
-        });
+        if !apart.is_empty() {
+            members.retain(|member| {
+                let node = apart.get_mut(self.places[member.frame as usize] as usize);
+                node.map(|node| node.members.push(*member)).is_none()
+            });
+        }
         others.members = members;
 
         apart.iter().filter_map(|node| node.frame).for_each(|frame| self.places[frame as usize] = UNSEEN);
-        let text = |node: &Node| node.frame.map(|frame| self.calls.text(frame));
-        apart.sort_unstable_by(|a, b| b.weights.total.total_cmp(&a.weights.total).then_with(|| text(a).cmp(&text(b))));
+        apart.sort_by_cached_key(|node| {
+            let heaviness = Cell::Real(node.weights.total).number_key();
+            (Reverse(heaviness), node.frame.map(|frame| self.calls.text(frame)))
+        });
         (apart, others)
     }
 
