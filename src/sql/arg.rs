@@ -10,7 +10,7 @@ use tracedrop_model::{Args, OpenRun, Trace};
 use tracedrop_protocol::table::{Cell, Value};
 
 use crate::connection::OneThread;
-use crate::vtab::Output;
+use crate::cursor::Output;
 
 /// `arg(id, 'a.b')`
 pub fn create_function(connection: &Connection, trace: &Rc<Trace>) -> rusqlite::Result<()> {

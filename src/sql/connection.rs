@@ -12,6 +12,7 @@ use tracedrop_model::{DatabaseFiles, Host, Trace};
 use tracedrop_protocol::Failure;
 use tracedrop_protocol::sql_text::{TokenKind, tokens};
 
+use crate::partial_sums::PartialSums;
 use crate::{arg, vtab};
 
 /// Steps of SQLite's machine between looks at the clock.
@@ -40,7 +41,12 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(trace: &Rc<Trace>, sql: &str, host: &Rc<dyn Host>) -> Result<Self, Failure> {
+    pub fn new(
+        trace: &Rc<Trace>,
+        sql: &str,
+        sums: Option<&Rc<PartialSums>>,
+        host: &Rc<dyn Host>,
+    ) -> Result<Self, Failure> {
         let mut connection = Connection::open_in_memory().map_err(failure)?;
         let named = named_databases(trace, sql);
         let most = connection.limit(Limit::SQLITE_LIMIT_ATTACHED).map_err(failure)?;
@@ -60,7 +66,7 @@ impl Session {
         let clock = OneThread((host.clone(), deadline_ms.clone()));
         let is_late = move || clock.get().0.now_ms() > clock.get().1.get();
         let mut set_up = || {
-            vtab::create_tables(&connection, trace)?;
+            vtab::create_tables(&connection, trace, sums)?;
             arg::create_function(&connection, trace)?;
             // A sort that filled the page's memory would leave none for the trace.
             if cfg!(target_arch = "wasm32") {

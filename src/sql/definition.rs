@@ -60,6 +60,11 @@ pub trait Parts {
     /// Each part's run and number of rows.
     fn shape(&self) -> Vec<(Option<RunId>, usize)>;
     fn cell(&self, part: usize, index: usize, column: usize) -> Cell<'_>;
+
+    /// A value that two rows share only if they have the same cell, and that may be quicker to read.
+    fn mark(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
+        self.cell(part, index, column)
+    }
 }
 
 type Load<T> = Box<dyn Fn(&Trace, &[Value]) -> Result<T, Failure> + Send + Sync>;
@@ -79,7 +84,8 @@ pub struct Builder<Data> {
     name: &'static str,
     description: &'static str,
     columns: Vec<Column>,
-    reads: Vec<Read<Data>>,
+    /// For each column, how to read its cells and its marks.
+    reads: Vec<[Read<Data>; 2]>,
     parts: Load<Vec<Part<Data>>>,
 }
 
@@ -95,13 +101,19 @@ pub fn define<Data>(
 impl<Data: 'static> Builder<Data> {
     pub fn column(mut self, name: &str, kind: Kind, description: &str, read: Read<Data>) -> Self {
         self.columns.push(Column { name: name.into(), description: description.into(), kind, order: Order::Unordered });
-        self.reads.push(read);
+        self.reads.push([read; 2]);
         self
     }
 
     pub fn ordered(mut self, name: &str, order: Order, description: &str, read: Read<Data>) -> Self {
         self.columns.push(Column { name: name.into(), description: description.into(), kind: Kind::Integer, order });
-        self.reads.push(read);
+        self.reads.push([read; 2]);
+        self
+    }
+
+    /// Gives the last column its [`Parts::mark`].
+    pub fn marked(mut self, mark: Read<Data>) -> Self {
+        self.reads.last_mut().expect("it follows a column")[1] = mark;
         self
     }
 
@@ -133,10 +145,10 @@ impl Definition {
 
 struct ReadByColumn<Data> {
     parts: Vec<Part<Data>>,
-    reads: Vec<Read<Data>>,
+    reads: Vec<[Read<Data>; 2]>,
 }
 
-fn shape<Data>(parts: &[Part<Data>]) -> Vec<(Option<RunId>, usize)> {
+pub fn shape<Data>(parts: &[Part<Data>]) -> Vec<(Option<RunId>, usize)> {
     parts.iter().map(|part| (part.run, part.rows)).collect()
 }
 
@@ -146,7 +158,11 @@ impl<Data> Parts for ReadByColumn<Data> {
     }
 
     fn cell(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
-        self.reads[column](&self.parts[part].data, index)
+        self.reads[column][0](&self.parts[part].data, index)
+    }
+
+    fn mark(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
+        self.reads[column][1](&self.parts[part].data, index)
     }
 }
 

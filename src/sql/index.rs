@@ -1,124 +1,131 @@
 //! A column's rows grouped by value. SQLite makes no automatic index on a virtual table, so without these a join would
 //! be quadratic and `GROUP BY` would sort every row.
 
-use std::borrow::Cow;
+use std::cell::{Cell as Shared, OnceCell};
 use std::ffi::CString;
 use std::ops::Range;
 
+use futures_lite::future::block_on;
 use rusqlite::ffi;
 use rustc_hash::FxHashMap;
+use tracedrop_model::Pace;
+use tracedrop_model::sort::Keys;
 use tracedrop_protocol::table::Cell;
 
 use crate::bounds::Bounds;
 use crate::plan::Operator;
+use crate::relation::Relation;
 
-/// Ordered as SQLite orders values.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Key<'a> {
-    Null,
-    /// The halves of [`Cell::number_key`].
-    Number(u64, u16),
-    Text(Cow<'a, str>),
-    Blob(Cow<'a, [u8]>),
+// A key is one of these and then the value, so that its bytes are ordered as SQLite orders values.
+const NULL: u8 = 0;
+const NUMBER: u8 = 1;
+const TEXT: u8 = 2;
+const BLOB: u8 = 3;
+
+/// Also of text that spells a number.
+fn number_key(cell: &Cell) -> Option<[u8; 11]> {
+    let key = cell.number_key()? | u128::from(NUMBER) << 80;
+    key.to_be_bytes().last_chunk().copied()
 }
 
-impl<'a> Key<'a> {
-    fn new(cell: Cell<'a>) -> Self {
-        match cell {
-            Cell::Text(text) => Self::Text(text),
-            Cell::Blob(blob) => Self::Blob(blob),
-            cell => Self::number(&cell).unwrap_or(Self::Null),
-        }
+/// Passes the key of `cell` to `then`, in parts.
+fn with_key<T>(cell: &Cell, then: impl FnOnce(&[&[u8]]) -> T) -> T {
+    match cell {
+        // With the zero at its end, SQLite's patterns can read it in place.
+        Cell::Text(text) => then(&[&[TEXT], text.as_bytes(), &[0]]),
+        Cell::Blob(blob) => then(&[&[BLOB], blob]),
+        _ => then(&[number_key(cell).as_ref().map_or(&[NULL], |key| key)]),
     }
+}
 
-    fn number(cell: &Cell) -> Option<Self> {
-        cell.number_key().map(|key| Self::Number((key >> 16) as u64, key as u16))
-    }
+fn text_of(key: &[u8]) -> Option<&str> {
+    if let [TEXT, text @ .., 0] = key { str::from_utf8(text).ok() } else { None }
+}
 
-    fn into_owned(self) -> Key<'static> {
-        match self {
-            Self::Null => Key::Null,
-            Self::Number(high, low) => Key::Number(high, low),
-            Self::Text(text) => Key::Text(text.into_owned().into()),
-            Self::Blob(blob) => Key::Blob(blob.into_owned().into()),
-        }
+/// All `rows` by their keys and otherwise in the given order, and where each key's rows start and the last end.
+fn grouped(row_keys: &[u32], key_count: usize, rows: impl Iterator<Item = u32>) -> (Vec<u32>, Vec<u32>) {
+    // Each key's start is kept one place later, where filling moves it on to the next key's start.
+    let mut starts = vec![0; key_count + 2];
+    row_keys.iter().for_each(|&key| starts[key as usize + 2] += 1);
+    (1..starts.len()).for_each(|key| starts[key] += starts[key - 1]);
+    let mut sorted = vec![0; row_keys.len()];
+    for row in rows {
+        let place = &mut starts[row_keys[row as usize] as usize + 1];
+        sorted[*place as usize] = row;
+        *place += 1;
     }
+    starts.pop();
+    (sorted, starts)
 }
 
 /// Its look-ups return places in `rows`. They may find too many rows, never too few: SQLite checks each again.
+#[derive(Default)]
 pub struct Index {
+    /// The rows of one key have one value in it.
     pub column: usize,
     /// Row numbers, by value and then ascending.
     pub rows: Vec<u32>,
-    keys: Vec<Key<'static>>,
+    keys: Keys,
     /// Where each key's rows start, and where the last end.
     starts: Vec<u32>,
-    /// The texts that spell numbers, which affinity may make equal to one: (number, place in `keys`), sorted.
-    numeric_texts: Vec<(Key<'static>, usize)>,
+    /// The places in `keys` of the texts that spell each number, since affinity may make them equal to it.
+    numeric_texts: OnceCell<FxHashMap<Vec<u8>, Vec<usize>>>,
+    /// A join or a scan most often asks for the key that it found last, or the next.
+    last_found: Shared<usize>,
 }
 
 impl Index {
-    pub fn new<'a>(column: usize, cells: impl Iterator<Item = Cell<'a>>, count: usize) -> Self {
-        let mut groups = FxHashMap::<Key, u32>::default();
-        let mut group_of = |cell| {
-            let next = groups.len() as u32;
-            *groups.entry(Key::new(cell)).or_insert(next)
-        };
-        // Interned text is known by its address, which is quicker than hashing and comparing it.
-        let mut by_address = FxHashMap::default();
-        let mut row_groups = Vec::with_capacity(count);
-        cells.for_each(|cell| {
-            row_groups.push(match cell {
-                Cell::Text(Cow::Borrowed(text)) => {
-                    *by_address.entry((text.as_ptr(), text.len())).or_insert_with(|| group_of(cell))
-                }
-                cell => group_of(cell),
-            });
+    pub fn new(relation: &Relation, column: usize) -> Self {
+        let (mut firsts, mut row_keys) = (Vec::new(), Vec::with_capacity(relation.row_count() as usize));
+        relation.scan_numbered(column, |row, number| {
+            if number as usize == firsts.len() {
+                firsts.push(row);
+            }
+            row_keys.push(number);
+            Some(())
         });
-
-        let mut next_places = vec![0; groups.len()];
-        row_groups.iter().for_each(|&group| next_places[group as usize] += 1);
-        let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_unstable();
-        let mut starts = vec![0];
-        for &(_, group) in &groups {
-            let start = starts[starts.len() - 1];
-            starts.push(start + std::mem::replace(&mut next_places[group as usize], start));
+        let (mut unsorted, near) = (Keys::default(), Shared::new(0));
+        // In a tight loop the processor waits for many cells at once, and not for each.
+        for rows in firsts.chunks(64) {
+            let cells: Vec<_> = rows.iter().map(|&row| relation.cell_near(&near, row, column)).collect();
+            for cell in &cells {
+                with_key(cell, |parts| unsorted.push(parts));
+            }
         }
-        let mut rows = vec![0; count];
-        for (row, group) in (0..).zip(row_groups) {
-            rows[next_places[group as usize] as usize] = row;
-            next_places[group as usize] += 1;
+        let (mut keys, mut ranks) = (Keys::default(), vec![0; unsorted.count()]);
+        let mut previous = None;
+        for number in block_on(unsorted.order(&Pace::uninterrupted())) {
+            let key = unsorted.get(number as usize);
+            if previous.replace(key) != Some(key) {
+                keys.push(&[key]);
+            }
+            ranks[number as usize] = keys.count() as u32 - 1;
         }
-
-        let keys: Vec<_> = groups.into_iter().map(|(key, _)| key.into_owned()).collect();
-        let numeric_texts = keys.iter().enumerate().filter_map(|(place, key)| match key {
-            Key::Text(text) => Some((Key::number(&Cell::from(&**text))?, place)),
-            _ => None,
-        });
-        let mut numeric_texts: Vec<_> = numeric_texts.collect();
-        numeric_texts.sort_unstable();
-        Self { column, rows, keys, starts, numeric_texts }
+        row_keys.iter_mut().for_each(|key| *key = ranks[*key as usize]);
+        let (rows, starts) = grouped(&row_keys, keys.count(), 0..row_keys.len() as u32);
+        Self { column, rows, keys, starts, ..Self::default() }
     }
 
     /// Groups by this index's value and then by `inner`'s. The result serves [`Self::all`], and no look-up by value.
     pub fn refined_by(&self, inner: &Self) -> Self {
-        let pairs = self.row_keys().into_iter().zip(inner.row_keys());
-        let cells = pairs.map(|(outer, inner)| Cell::Integer(i64::from(outer) << 32 | i64::from(inner)));
-        Self::new(inner.column, cells, self.rows.len())
+        let (outer_keys, inner_keys) = (self.row_keys(), inner.row_keys());
+        let (rows, _) = grouped(&outer_keys, self.key_count(), inner.rows.iter().copied());
+        let pair = |place: usize| rows.get(place).map(|&row| (outer_keys[row as usize], inner_keys[row as usize]));
+        let starts = (0..=rows.len()).filter(|&place| place == 0 || pair(place) != pair(place - 1));
+        Self { column: inner.column, starts: starts.map(|place| place as u32).collect(), rows, ..Self::default() }
     }
 
     /// For each row, its value's place among the keys.
     fn row_keys(&self) -> Vec<u32> {
         let mut keys = vec![0; self.rows.len()];
-        for key in 0..self.keys.len() {
+        for key in 0..self.key_count() {
             self.places(key).for_each(|place| keys[self.rows[place as usize] as usize] = key as u32);
         }
         keys
     }
 
     pub fn key_count(&self) -> usize {
-        self.keys.len()
+        self.starts.len() - 1
     }
 
     fn places(&self, key: usize) -> Range<u32> {
@@ -126,42 +133,72 @@ impl Index {
     }
 
     pub fn all(&self) -> Vec<Range<u32>> {
-        (0..self.keys.len()).map(|key| self.places(key)).collect()
+        (0..self.key_count()).map(|key| self.places(key)).collect()
+    }
+
+    /// The place of the first key that is not `is_before`.
+    fn search(&self, is_before: &dyn Fn(usize) -> bool) -> usize {
+        let (mut low, mut high) = (0, self.keys.count());
+        let mut guesses = [0, 1, usize::MAX].into_iter().map(|step| self.last_found.get().wrapping_add(step));
+        while low < high {
+            let middle = guesses.find(|guess| (low..high).contains(guess)).unwrap_or(low + (high - low) / 2);
+            if is_before(middle) { low = middle + 1 } else { high = middle }
+        }
+        self.last_found.set(low);
+        low
+    }
+
+    fn first_from(&self, wanted: &[u8]) -> usize {
+        self.search(&|key| self.keys.get(key) < wanted)
+    }
+
+    /// The text that the row at `place` has in the column, which is quicker to find here than in the table.
+    pub fn text_at(&self, place: u32) -> Option<&str> {
+        let key = Some(self.search(&|key| self.starts[key + 1] <= place)).filter(|&key| key < self.keys.count())?;
+        text_of(self.keys.get(key))
+    }
+
+    fn find(&self, key: &[u8]) -> Option<usize> {
+        Some(self.first_from(key)).filter(|&place| place < self.keys.count() && self.keys.get(place) == key)
+    }
+
+    fn numeric_texts(&self) -> &FxHashMap<Vec<u8>, Vec<usize>> {
+        self.numeric_texts.get_or_init(|| {
+            let mut spellings = FxHashMap::<_, Vec<_>>::default();
+            for place in self.first_from(&[TEXT])..self.first_from(&[BLOB]) {
+                if let Some(number) = number_key(&text_of(self.keys.get(place)).into()) {
+                    spellings.entry(number.to_vec()).or_default().push(place);
+                }
+            }
+            spellings
+        })
     }
 
     pub fn equal_to(&self, value: &Cell) -> Vec<Range<u32>> {
-        let find = |key: &Key| self.keys.binary_search_by(|known| known.cmp(key)).ok();
-        let mut keys: Vec<_> = find(&Key::new(value.borrowed())).into_iter().collect();
-        if let Some(number) = Key::number(value) {
-            let first = self.numeric_texts.partition_point(|(key, _)| *key < number);
-            let spellings = self.numeric_texts[first..].iter().take_while(|(key, _)| *key == number);
-            keys.extend(spellings.map(|&(_, key)| key).chain(find(&number)));
-            keys.sort_unstable();
-            keys.dedup();
-        }
-        keys.into_iter().map(|key| self.places(key)).collect()
+        let Some(number) = number_key(value) else {
+            return Vec::from_iter(with_key(value, |parts| self.find(&parts.concat())).map(|key| self.places(key)));
+        };
+        let spellings = self.numeric_texts().get(&number[..]).into_iter().flatten().copied();
+        self.find(&number).into_iter().chain(spellings).map(|key| self.places(key)).collect()
     }
 
     /// The numbers within `bounds`, and all text.
     pub fn within(&self, bounds: Bounds) -> Vec<Range<u32>> {
-        let end_of_numbers = self.keys.partition_point(|key| matches!(key, Key::Null | Key::Number(..)));
+        let place =
+            |bound: i64, after: &[u8]| with_key(&bound.into(), |parts| self.first_from(&[parts[0], after].concat()));
+        let end_of_numbers = self.first_from(&[TEXT]);
         // The furthest bounds stand for anything beyond them too.
-        let low = Key::new(if bounds.low == i64::MIN { f64::NEG_INFINITY.into() } else { bounds.low.into() });
-        let high = Key::new(if bounds.high == i64::MAX { f64::INFINITY.into() } else { bounds.high.into() });
-        let numbers = self.keys.partition_point(|key| *key < low)..self.keys.partition_point(|key| *key <= high);
-        numbers.chain(end_of_numbers..self.keys.len()).map(|key| self.places(key)).collect()
+        let low = if bounds.low == i64::MIN { self.first_from(&[NUMBER]) } else { place(bounds.low, &[]) };
+        let high = if bounds.high == i64::MAX { end_of_numbers } else { place(bounds.high, &[0]) };
+        (low..high).chain(end_of_numbers..self.key_count()).map(|key| self.places(key)).collect()
     }
 
     /// Tries a pattern once for each different text.
     pub fn matching(&self, operator: Operator, pattern: &Cell) -> Vec<Range<u32>> {
         let Cell::Text(pattern) = pattern else { return self.all() };
         let Ok(pattern) = CString::new(pattern.as_bytes()) else { return self.all() };
-        let mut terminated = Vec::new();
-        let mut may_match = |key: &Key| {
-            let Key::Text(text) = key else { return *key != Key::Null };
-            terminated.clear();
-            terminated.extend_from_slice(text.as_bytes());
-            terminated.push(0);
+        let may_match = |key: &[u8]| {
+            let [TEXT, terminated @ ..] = key else { return key != [NULL] };
             let (pattern, text) = (pattern.as_ptr(), terminated.as_ptr().cast());
             // SAFETY: both strings end in a zero byte, and SQLite only reads them.
             0 == unsafe {
@@ -172,7 +209,7 @@ impl Index {
                 }
             }
         };
-        (0..self.keys.len()).filter(|&key| may_match(&self.keys[key])).map(|key| self.places(key)).collect()
+        (0..self.key_count()).filter(|&key| may_match(self.keys.get(key))).map(|key| self.places(key)).collect()
     }
 
     /// Those of one key's `places` that hold a row of `rows`.

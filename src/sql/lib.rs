@@ -6,9 +6,12 @@
 mod arg;
 mod bounds;
 mod connection;
-mod count;
+mod cursor;
 mod definition;
+mod groups;
 mod index;
+mod numbering;
+mod partial_sums;
 mod plan;
 mod profiler_db;
 mod query;

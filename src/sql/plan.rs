@@ -1,8 +1,11 @@
 //! Tells SQLite's planner which constraints and orders a table can serve, and at what cost.
 
+use std::rc::Rc;
+
 use rusqlite::vtab::{DistinctMode, IndexConstraintOp, IndexInfo};
 
 use crate::definition::{Definition, Kind, Order};
+use crate::groups::{Figures, Measure};
 use crate::relation::Relation;
 
 /// A guess for a table-valued function, whose rows are unknown until it has its arguments.
@@ -34,11 +37,15 @@ pub enum Delivery {
     },
 }
 
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Default)]
 pub struct Plan {
     /// (column, operator) for each of a scan's arguments that follow those of a table-valued function.
     pub constraints: Vec<(usize, Operator)>,
     pub delivery: Delivery,
+    /// The place in `constraints` of one that names a row by its id.
+    pub by_id: Option<usize>,
+    /// The merged rows to read in place of the table's own, and their hidden columns.
+    pub merged: Option<(Rc<Relation>, Vec<Figures>)>,
 }
 
 fn operator(operator: IndexConstraintOp) -> Option<Operator> {
@@ -91,6 +98,29 @@ pub fn plan_function(definition: &Definition, info: &mut IndexInfo) -> rusqlite:
     Ok(Some(Plan::default()))
 }
 
+/// For a query that reads the hidden columns of `measures`. `None` when it is better off reading every row.
+pub fn plan_merged(relation: &Relation, measures: &[Measure], info: &mut IndexInfo) -> Option<Plan> {
+    let columns = &relation.definition.columns;
+    let keys: Vec<_> = (0..columns.len()).filter(|&column| reads(info, column)).collect();
+    let seldom_repeats = |&column: &usize| {
+        columns[column].kind == Kind::Duration || matches!(columns[column].order, Order::Id | Order::AscendingInPart)
+    };
+    let picks_a_part = |offer: &Offered| {
+        columns[offer.column].order == Order::Ascending && info.rhs_value(offer.number).is_ok_and(|is| is.is_some())
+    };
+    if keys.iter().any(seldom_repeats) || offered(info).iter().any(picks_a_part) {
+        return None;
+    }
+    let groups = relation.groups(keys)?;
+    let figures = measures.iter().map(|&measure| groups.figures(relation, measure)).collect::<Option<_>>()?;
+    Some(Plan { merged: Some((groups.firsts.clone(), figures)), ..plan_table(&groups.firsts, info) })
+}
+
+/// SQLite has one bit for all the columns from the 64th on.
+pub fn reads(info: &IndexInfo, column: usize) -> bool {
+    info.col_used() >> column.min(63) & 1 == 1
+}
+
 pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
     let all = f64::from(relation.row_count().max(1));
     let mut plan = Plan::default();
@@ -120,6 +150,9 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
             Order::Ascending => false,
             Order::Id | Order::AscendingInPart => true,
         };
+        if (operator, order) == (Operator::Equal, Order::Id) {
+            plan.by_id = Some(plan.constraints.len());
+        }
         plan.constraints.push((column, operator));
         info.constraint_usage(number).set_argv_index(plan.constraints.len() as i32);
     }
@@ -131,12 +164,12 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
 }
 
 fn delivery(relation: &Relation, info: &IndexInfo, is_selective: bool) -> Delivery {
-    let terms: Vec<_> =
-        info.order_bys().map(|term| (usize::try_from(term.column()), term.is_order_by_desc())).collect();
+    let declared = |column| usize::try_from(column).ok().filter(|&column| column < relation.definition.columns.len());
+    let terms: Vec<_> = info.order_bys().map(|term| (declared(term.column()), term.is_order_by_desc())).collect();
     // SQLite copies the direction of any `ORDER BY` to its `GROUP BY`, where it means nothing.
     let only_groups = matches!(info.distinct(), DistinctMode::Grouped | DistinctMode::Distinct);
-    let [(Ok(column), descending)] = terms[..] else {
-        let columns = terms.iter().map(|&(column, descending)| column.ok().filter(|_| only_groups || !descending));
+    let [(Some(column), descending)] = terms[..] else {
+        let columns = terms.iter().map(|&(column, descending)| column.filter(|_| only_groups || !descending));
         // A column with a value for each row makes groups too small to be worth it.
         let columns = columns.map(|column| {
             column.filter(|&column| matches!(relation.order(column), Order::Unordered | Order::Ascending))

@@ -15,8 +15,8 @@ use tracedrop_protocol::sql_text::{statements, tokens};
 use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
 use crate::connection::Session;
-use crate::count;
 use crate::definition::Kind;
+use crate::partial_sums::PartialSums;
 use crate::schema::qualified_names;
 use crate::vtab::origin;
 
@@ -43,19 +43,17 @@ impl Query {
     pub fn start(trace: &Rc<Trace>, sql: &str, host: &Rc<dyn Host>, time_limit_ms: f64) -> Result<Self, SqlError> {
         let mut statements = statements(sql);
         let last = statements.pop().ok_or_else(|| SqlError::new("The query is empty."))?;
-        let session = Session::new(trace, sql, host).map_err(|failure| SqlError::new(failure.message))?;
+        // An earlier statement may have made a table of the same name.
+        let sums = statements.is_empty().then(|| PartialSums::of(&sql[last.clone()])).flatten().map(Rc::new);
+        let session =
+            Session::new(trace, sql, sums.as_ref(), host).map_err(|failure| SqlError::new(failure.message))?;
         session.deadline_ms.set(host.now_ms() + time_limit_ms);
         let explain = |error, place: &Range<usize>| explain_in(error, time_limit_ms, sql, place.clone(), trace);
-        // An earlier statement may have made a table of the same name.
-        let short_cut = statements.is_empty().then(|| count::short_cut(&sql[last.clone()], trace)).flatten();
         for place in statements {
             session.connection.execute_batch(&sql[place.clone()]).map_err(|error| explain(error, &place))?;
         }
-        let prepared = Prepared::try_new(session, |session| {
-            let quick = short_cut.and_then(|quick| session.connection.prepare(&quick).ok());
-            quick.map_or_else(|| session.connection.prepare(&sql[last.clone()]), Ok)
-        });
-        let prepared = prepared.map_err(|error| explain(error, &last))?;
+        let prepared = Prepared::try_new(session, |session| session.connection.prepare(&sql[last.clone()]));
+        let mut prepared = prepared.map_err(|error| explain(error, &last))?;
 
         let statement = prepared.borrow_dependent();
         if statement.column_count() == 0 {
@@ -67,6 +65,12 @@ impl Query {
         let (mut columns, origins): (Vec<_>, _) =
             statement.columns().map(|column| describe(&column, is_all_ours)).unzip();
         make_names_unique(&mut columns);
+        // The user's own text gives the errors and the columns' names.
+        prepared.with_dependent_mut(|session, statement| {
+            if let Some(quicker) = sums.and_then(|sums| session.connection.prepare(&sums.sql).ok()) {
+                *statement = quicker;
+            }
+        });
         Ok(Self { prepared, columns, origins, host: host.clone(), time_limit_ms, ending: None })
     }
 

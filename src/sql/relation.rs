@@ -10,18 +10,26 @@ use tracedrop_protocol::table::{Cell, Value};
 use tracedrop_protocol::{Failure, RunId};
 
 use crate::bounds::Bounds;
-use crate::definition::{Definition, Order, Parts};
+use crate::definition::{Definition, Order, Part, Parts, shape};
+use crate::groups::Groups;
 use crate::index::Index;
+use crate::numbering::Numbering;
+
+/// WebAssembly is optimised only between calls.
+const ROWS_A_CALL: u32 = 4096;
+const GROUPS_KEPT: usize = 3;
 
 pub struct Relation {
     pub definition: &'static Definition,
-    parts: Box<dyn Parts>,
+    parts: Rc<dyn Parts>,
     /// Only those that have rows.
     pub spans: Vec<PartSpan>,
     runs_ascend: bool,
     indexes: Vec<OnceCell<Rc<Index>>>,
     /// The latest index of several columns.
     grouping: RefCell<Option<(Vec<usize>, Rc<Index>)>>,
+    /// The latest first.
+    groups: RefCell<Vec<Rc<Groups>>>,
 }
 
 pub struct PartSpan {
@@ -48,7 +56,10 @@ impl Relation {
     }
 
     fn new(definition: &'static Definition, trace: &Trace, arguments: &[Value]) -> Result<Self, Failure> {
-        let parts = (definition.load)(trace, arguments)?;
+        Self::of_parts(definition, (definition.load)(trace, arguments)?.into())
+    }
+
+    fn of_parts(definition: &'static Definition, parts: Rc<dyn Parts>) -> Result<Self, Failure> {
         let mut spans: Vec<PartSpan> = Vec::new();
         for (part, (run, rows)) in parts.shape().into_iter().enumerate().filter(|(_, (_, rows))| *rows > 0) {
             let start = spans.last().map_or(0, |span| span.rows.end);
@@ -58,7 +69,15 @@ impl Relation {
         }
         let runs_ascend = spans.iter().all(|span| span.run.is_some()) && spans.is_sorted_by_key(|span| span.run);
         let indexes = definition.columns.iter().map(|_| OnceCell::new()).collect();
-        Ok(Self { definition, parts, spans, runs_ascend, indexes, grouping: RefCell::default() })
+        Ok(Self {
+            definition,
+            parts,
+            spans,
+            runs_ascend,
+            indexes,
+            grouping: RefCell::default(),
+            groups: RefCell::default(),
+        })
     }
 
     pub fn row_count(&self) -> u32 {
@@ -124,6 +143,20 @@ impl Relation {
         first_from(bounds.low)..bounds.high.checked_add(1).map_or(self.row_count(), first_from)
     }
 
+    /// As [`Self::search`] for one value of an [`Order::Id`], which is likely to be in the span at `near`.
+    pub fn row_with_id(&self, near: &Shared<usize>, column: usize, id: i64) -> Range<u32> {
+        let in_span = |place: usize| {
+            let span = self.spans.get(place)?;
+            let index = u32::try_from(id.checked_sub(self.integer(span, span.rows.start, column))?).ok()?;
+            (index < span.rows.len() as u32).then(|| span.rows.start + index..span.rows.start + index + 1)
+        };
+        let elsewhere = || {
+            near.set(self.spans.partition_point(|span| self.integer(span, span.rows.start, column) <= id).max(1) - 1);
+            in_span(near.get())
+        };
+        in_span(near.get()).or_else(elsewhere).unwrap_or_default()
+    }
+
     /// The rows of one part within `bounds` of a column that ascends in it.
     pub fn search_part(&self, span: &PartSpan, column: usize, bounds: Bounds) -> Range<u32> {
         let first_from = |value| self.first_from(span, column, value);
@@ -161,10 +194,77 @@ impl Relation {
     }
 
     pub fn index(&self, column: usize) -> &Rc<Index> {
-        self.indexes[column].get_or_init(|| {
-            let cells =
-                self.spans.iter().flat_map(|span| span.rows.clone().map(move |row| self.cell(span, row, column)));
-            Rc::new(Index::new(column, cells, self.row_count() as usize))
-        })
+        self.indexes[column].get_or_init(|| Rc::new(Index::new(self, column)))
+    }
+
+    /// Passes `each` every row and its cell, until it gives `None`.
+    pub fn scan(&self, column: usize, mut each: impl FnMut(u32, &Cell) -> Option<()>) -> Option<()> {
+        self.in_pieces(&mut |span, mut rows| rows.try_for_each(|row| each(row, &self.cell(span, row, column))))
+    }
+
+    /// As [`Self::scan`] with a number for each cell: that of an earlier one which is equal, or else the next.
+    pub fn scan_numbered(&self, column: usize, mut each: impl FnMut(u32, u32) -> Option<()>) -> Option<()> {
+        let mut numbering = Numbering::default();
+        let mark = |span: &PartSpan, row: u32| match self.is_run_id(column) {
+            true => self.cell(span, row, column),
+            false => self.parts.mark(span.part, (row - span.rows.start) as usize, column),
+        };
+        self.in_pieces(&mut |span, mut rows| rows.try_for_each(|row| each(row, numbering.number(&mark(span, row)))))
+    }
+
+    #[inline(never)]
+    fn in_pieces(&self, each: &mut dyn FnMut(&PartSpan, Range<u32>) -> Option<()>) -> Option<()> {
+        for span in &self.spans {
+            for start in span.rows.clone().step_by(ROWS_A_CALL as usize) {
+                each(span, start..span.rows.end.min(start.saturating_add(ROWS_A_CALL)))?;
+            }
+        }
+        Some(())
+    }
+
+    /// The rows merged by `keys`, if that is worth it.
+    pub fn groups(&self, keys: Vec<usize>) -> Option<Rc<Groups>> {
+        let mut kept = self.groups.borrow_mut();
+        let groups = match kept.iter().position(|groups| groups.keys == keys) {
+            Some(place) => kept.remove(place),
+            None => Rc::new(Groups::new(self, keys)?),
+        };
+        kept.truncate(GROUPS_KEPT - 1);
+        kept.insert(0, groups.clone());
+        Some(groups)
+    }
+
+    /// A table of these `rows`, which ascend. Its [`Order::Id`] column cannot be searched.
+    pub fn only(&self, rows: &[u32]) -> Self {
+        let place = |row| rows.partition_point(|&other| other < row);
+        let parts = self.spans.iter().map(|span| {
+            let inside = &rows[place(span.rows.start)..place(span.rows.end)];
+            let indexes = inside.iter().map(|row| row - span.rows.start).collect();
+            Part { run: span.run, rows: inside.len(), data: (span.part, indexes) }
+        });
+        let some = SomeRows { all: self.parts.clone(), parts: parts.filter(|part| part.rows > 0).collect() };
+        Self::of_parts(self.definition, Rc::new(some)).expect("it has no more rows than this")
+    }
+}
+
+struct SomeRows {
+    all: Rc<dyn Parts>,
+    /// For each, its part of `all` and the indexes of its rows there.
+    parts: Vec<Part<(usize, Vec<u32>)>>,
+}
+
+impl Parts for SomeRows {
+    fn shape(&self) -> Vec<(Option<RunId>, usize)> {
+        shape(&self.parts)
+    }
+
+    fn cell(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
+        let (part, indexes) = &self.parts[part].data;
+        self.all.cell(*part, indexes[index] as usize, column)
+    }
+
+    fn mark(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
+        let (part, indexes) = &self.parts[part].data;
+        self.all.mark(*part, indexes[index] as usize, column)
     }
 }

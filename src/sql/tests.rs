@@ -149,6 +149,42 @@ fn orders_groups_patterns_and_joins_agree_with_plain_tables() {
 }
 
 #[test]
+fn aggregates_of_merged_rows_agree_with_plain_tables() {
+    let trace = trace(200);
+    let all =
+        "count(*), count(dur), sum(dur), total(dur), avg(dur), min(ts), max(dur), count(category), sum(parent_id)";
+    let merged = [
+        format!("SELECT {all} FROM slice"),
+        format!("SELECT {all} FROM slice WHERE name = 'no such name'"),
+        format!("SELECT {all}, count(DISTINCT depth), max(depth + 1) FROM slice WHERE name GLOB '*o*' OR depth = 0"),
+        format!("SELECT name, kind, {all} FROM slice GROUP BY 1, 2 HAVING count(*) > 1 ORDER BY 3 DESC, 1, 2 LIMIT 9"),
+        format!("SELECT lower(name), run_id, {all} FROM slice AS s WHERE kind IN ('span', 'unfinished') GROUP BY 1, 2"),
+        format!("SELECT kind, {all} FROM slice GROUP BY kind"),
+        "SELECT tid, 2 * avg(s.dur), count() FROM slice s JOIN track t ON t.id = track_id JOIN thread USING (utid)
+         GROUP BY tid"
+            .to_owned(),
+        "SELECT pid, count(1), sum(dur) FROM slice LEFT JOIN process ON pid = slice.name GROUP BY 1".to_owned(),
+    ];
+    let unmerged = [
+        "SELECT track_id, sum(value), min(value) FROM counter GROUP BY 1",
+        "SELECT min(name), count(*) FROM slice",
+        "SELECT name, count(*), sum(dur / 2), length(group_concat(depth)) FROM slice GROUP BY 1",
+        "SELECT count(*), sum(p.dur) FROM slice c JOIN slice p ON p.id = c.parent_id",
+        "SELECT count(*) FROM slice RIGHT JOIN process ON pid = slice.name",
+        "SELECT count(*) FROM slice WHERE rowid % 2",
+        "SELECT name, count(*) OVER () FROM slice",
+        "SELECT count(*) FILTER (WHERE depth), sum(1) FROM slice",
+        "SELECT count(*) FROM slice WHERE dur > 20",
+    ];
+    for sql in merged.iter().map(String::as_str).chain(unmerged) {
+        assert_agrees(&trace, sql);
+    }
+    // Stepping through these 12,000 rows would take over 10 ticks.
+    let large = self::trace(2000);
+    merged.iter().for_each(|sql| assert_eq!(run(&large, sql, 5.0).err(), None, "{sql}"));
+}
+
+#[test]
 fn joins_take_steps_in_proportion_to_their_rows() {
     let trace = trace(2000);
     // 12,000 rows: a quadratic join takes over 100,000 of these ticks.

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use tracedrop_model::{Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
-use tracedrop_protocol::TrackId;
 use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::table::{Cell, Value};
+use tracedrop_protocol::{RunId, TrackId};
 
 use crate::arg::{json_value, slice_args};
 use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
@@ -18,6 +18,7 @@ pub fn tables() -> Vec<Definition> {
 
 struct TrackRows {
     run: Rc<tracedrop_model::Run>,
+    run_id: RunId,
     ix: TrackIx,
     id: TrackId,
     first_slice_id: u64,
@@ -27,8 +28,13 @@ impl TrackRows {
     fn of(trace: &Trace, rows: fn(&Track) -> usize) -> Vec<Part<Self>> {
         let tracks = trace.tracks().filter(|open| open.track.is_in_tables() && rows(open.track) > 0);
         let parts = tracks.map(|open| {
-            let data =
-                Self { run: open.run.run.clone(), ix: open.ix(), id: open.id, first_slice_id: open.first_slice_id };
+            let data = Self {
+                run: open.run.run.clone(),
+                run_id: open.run.id,
+                ix: open.ix(),
+                id: open.id,
+                first_slice_id: open.first_slice_id,
+            };
             Part { run: Some(open.run.id), rows: rows(open.track), data }
         });
         parts.collect()
@@ -47,6 +53,10 @@ impl TrackRows {
     #[inline]
     fn label(&self, row: usize) -> &Label {
         &self.run.labels[self.slice(row).label]
+    }
+
+    fn label_number(&self, row: usize) -> Cell<'_> {
+        Cell::Integer(i64::from(self.run_id.0) << 32 | self.slice(row).label.index() as i64)
     }
 
     #[inline]
@@ -74,6 +84,7 @@ fn slice() -> Definition {
             track.if_finished(row, track.slices().self_durs()[row])
         })
         .column("name", Text, "Its name", |track, row| track.run.strings[track.label(row).name].into())
+        .marked(TrackRows::label_number)
         .column("category", Text, "Its category", |track, row| track.run.text(track.label(row).category).into())
         .ordered("track_id", Ascending, "Its track: track.id", |track, _| track.id.0.into())
         .column("depth", Integer, "The number of its ancestors", |track, row| track.slice(row).depth().into())

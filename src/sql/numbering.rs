@@ -1,0 +1,43 @@
+//! Numbers the values of cells in the order in which they come.
+
+use std::borrow::Cow;
+
+use rustc_hash::FxHashMap;
+use tracedrop_protocol::table::Cell;
+
+type Identity = (u64, u32);
+
+/// Interned text is known by its address, which is quicker than hashing and comparing it. So one text at two addresses
+/// has two numbers.
+#[derive(Default)]
+pub struct Numbering {
+    by_identity: FxHashMap<Identity, u32>,
+    /// With whether it is text.
+    by_content: FxHashMap<(bool, Vec<u8>), u32>,
+    /// Many columns change seldom.
+    last: Option<(Identity, u32)>,
+}
+
+impl Numbering {
+    /// A new value gets the number of those before it.
+    #[inline]
+    pub fn number(&mut self, cell: &Cell) -> u32 {
+        let next = (self.by_identity.len() + self.by_content.len()) as u32;
+        let identity = match cell {
+            Cell::Null => (0, u32::MAX),
+            Cell::Integer(integer) => (*integer as u64, u32::MAX - 1),
+            Cell::Real(real) => (real.to_bits(), u32::MAX - 2),
+            Cell::Text(Cow::Borrowed(text)) if text.len() < 1 << 31 => (text.as_ptr().addr() as u64, text.len() as u32),
+            Cell::Text(text) => return self.number_content(true, text.as_bytes(), next),
+            Cell::Blob(blob) => return self.number_content(false, blob, next),
+        };
+        match self.last {
+            Some((last, number)) if last == identity => number,
+            _ => self.last.insert((identity, *self.by_identity.entry(identity).or_insert(next))).1,
+        }
+    }
+
+    fn number_content(&mut self, is_text: bool, bytes: &[u8], next: u32) -> u32 {
+        *self.by_content.entry((is_text, bytes.to_vec())).or_insert(next)
+    }
+}
