@@ -7,23 +7,27 @@
   const blocks = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("script[data-asset]"))];
   const assets = new Map(blocks.map((block) => [block.dataset.asset ?? "", block]));
 
-  /** @param {HTMLElement} block */
-  async function packedBytes({ dataset: { url }, textContent }) {
-    if (url) {
-      const response = await fetch(url);
-      if (!response.ok) throw new Error(`the server answered ${response.status} for ${url}`);
-      return response.blob();
-    }
-    const text = atob(textContent ?? "");
+  /** @param {string} base64 */
+  function decode(base64) {
+    // Twenty times faster, in browsers from 2025 on.
+    if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
+    const text = atob(base64);
     const bytes = new Uint8Array(text.length);
     for (let index = 0; index < text.length; index++) bytes[index] = text.charCodeAt(index);
-    return new Blob([bytes]);
+    return bytes;
+  }
+
+  /** @param {HTMLElement} block */
+  async function packedBytes({ dataset: { url }, textContent }) {
+    const response = url ? await fetch(url) : new Response(decode(textContent ?? ""));
+    if (!response.ok) throw new Error(`the server answered ${response.status} for ${url}`);
+    return response;
   }
 
   /** @param {string} name */
   async function readAsset(name) {
     const packed = await packedBytes(/** @type {HTMLElement} */ (assets.get(name)));
-    return new Response(packed.stream().pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+    return new Response(packed.body?.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
   }
 
   /** @param {string} prefix */
@@ -52,7 +56,7 @@
     const inlined = kept.map(async ([name, asset]) => {
       const copy = Object.assign(document.createElement("script"), { type: "application/octet-stream" });
       copy.dataset.asset = name;
-      copy.textContent = await toBase64(await packedBytes(asset));
+      copy.textContent = await toBase64(await (await packedBytes(asset)).blob());
       return `${copy.outerHTML}\n`;
     });
     return [start, ...block, middle, ...(await Promise.all(inlined)), end];
@@ -66,16 +70,18 @@
   }
 
   async function start() {
+    const script = new Blob([await readAsset("worker.js")], { type: "text/javascript" });
+    const workerUrl = URL.createObjectURL(script);
+    // A worker takes a while to start, so the first does that while the modules are unpacked.
+    const started = [new Worker(workerUrl)];
     // The engine is most of the download, so the page shows without it. Files that are dropped meanwhile wait.
     const [ui, engine] = [readAsset("ui.wasm"), readAsset("worker.wasm").then(WebAssembly.compile)];
-    const [workerScript] = await Promise.all([readAsset("worker.js"), wasm_bindgen({ module_or_path: ui })]);
-    const script = new Blob([workerScript], { type: "text/javascript" });
-    const workerUrl = URL.createObjectURL(script);
     const spawnWorker = () => {
-      const worker = new Worker(workerUrl);
+      const worker = started.pop() ?? new Worker(workerUrl);
       engine.then((module) => worker.postMessage({ module, script }));
       return worker;
     };
+    await wasm_bindgen({ module_or_path: ui });
     wasm_bindgen.start(spawnWorker, loadAssets, wrapInViewer, takeSavedBlock());
     await engine;
     // The page works without it, where the host or the browser's policy refuses one.

@@ -2,7 +2,7 @@
 declare const wasm_bindgen: {
   (options: { module_or_path: Promise<BufferSource> }): Promise<unknown>;
   initSync(options: { module: WebAssembly.Module }): unknown;
-  serveEngine(reader: Worker): void;
+  serveEngine(spawnReader: () => Worker): void;
   serveReading(): void;
   start(
     spawnWorker: () => Worker,
@@ -11,3 +11,7 @@ declare const wasm_bindgen: {
     saved: File | undefined,
   ): void;
 };
+
+interface Uint8ArrayConstructor {
+  fromBase64?(text: string): Uint8Array<ArrayBuffer>;
+}

@@ -5,10 +5,12 @@ self.onmessage = ({ data: { module, script } }) => {
   self.onmessage = null;
   wasm_bindgen.initSync({ module });
   if (!script) return wasm_bindgen.serveReading();
-  // Under file://, a worker may not use the address that the page made for its script.
-  const reader = new Worker(URL.createObjectURL(script));
-  reader.postMessage({ module });
-  wasm_bindgen.serveEngine(reader);
+  wasm_bindgen.serveEngine(() => {
+    // Under file://, a worker may not use the address that the page made for its script.
+    const reader = new Worker(URL.createObjectURL(script));
+    reader.postMessage({ module });
+    return reader;
+  });
 };
 
 // Unlike an exception, neither of these reaches the page by itself.

@@ -56,12 +56,14 @@ async function record(path, streamFormat, rounds) {
 }
 
 /**
- * A short trial tells how long to record for about `megabytes`.
+ * Two short trials tell how long to record for about `megabytes`.
  * @param {string} path
  * @param {"json" | "proto"} format
  * @param {number} megabytes
  */
 export async function recordChromium(path, format, megabytes) {
-  await record(path, format, TRIAL_ROUNDS);
-  await record(path, format, Math.ceil((TRIAL_ROUNDS * megabytes * 1e6) / statSync(path).size));
+  const sizeAfter = (/** @type {number} */ rounds) => record(path, format, rounds).then(() => statSync(path).size);
+  const [short, long] = [await sizeAfter(TRIAL_ROUNDS), await sizeAfter(4 * TRIAL_ROUNDS)];
+  const bytesPerRound = (long - short) / (3 * TRIAL_ROUNDS);
+  await record(path, format, Math.ceil(TRIAL_ROUNDS + Math.max(0, megabytes * 1e6 - short) / bytesPerRound));
 }

@@ -33,6 +33,9 @@ impl BrowserBlob {
     }
 
     fn part(&self, range: Range<u64>) -> Result<Blob, JsValue> {
+        if range == (0..self.size) {
+            return Ok(self.blob.clone());
+        }
         self.blob.slice_with_f64_and_f64(range.start as f64, range.end as f64)
     }
 }

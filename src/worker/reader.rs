@@ -1,19 +1,18 @@
 //! Streams files from a second worker. Taking a file's chunks from the browser and freeing them would otherwise be a
 //! quarter of the engine's work.
 //!
-//! Each stream has a channel. The engine asks for a chunk by handing back a used one, and is answered with the next,
-//! with nothing at the end, or with an error.
+//! Each stream has a channel. The engine asks for a batch of chunks by handing back a used one, and is answered with the
+//! next, which is empty at the end, or with an error.
 
 use std::cell::OnceCell;
 use std::io;
-use std::ops::Range;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use futures_channel::mpsc::{self, UnboundedReceiver};
 use futures_lite::{AsyncRead, StreamExt};
 use gloo::events::EventListener;
-use js_sys::{Array, Uint8Array};
+use js_sys::{Array, Function, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
@@ -24,17 +23,27 @@ use crate::blob::io_error;
 use crate::host::scope;
 use crate::memory::release;
 
-/// Each has up to 2 MB.
-const CHUNKS_AHEAD: usize = 3;
+/// A chunk may have as little as 64 KB, and each message wakes a thread.
+const BATCH_BYTES: u32 = 1 << 20;
+const BATCHES_AHEAD: usize = 3;
 
 thread_local! {
+    static SPAWN: OnceCell<Function> = const { OnceCell::new() };
     /// It ends with the worker that started it.
-    static READER: OnceCell<Worker> = const { OnceCell::new() };
+    static READER: Worker = {
+        let spawned = SPAWN.with(|spawn| spawn.get()?.call0(&JsValue::NULL).ok());
+        spawned.expect_throw("a worker can start another").unchecked_into()
+    };
 }
 
-/// In the engine's worker, names the one that [`serve`]s it.
-pub fn connect(reader: Worker) {
-    READER.with(|known| known.set(reader)).expect_throw("a worker starts once");
+/// `spawn` returns a worker that [`serve`]s this one. Small files need none, so it is called later.
+pub fn connect(spawn: Function) {
+    SPAWN.with(|known| known.set(spawn)).expect_throw("a worker starts once");
+}
+
+/// Saves the first stream the wait.
+pub fn start_early() {
+    READER.with(|_| {});
 }
 
 struct Channel {
@@ -54,7 +63,8 @@ impl Channel {
     }
 
     fn send(&self, message: &JsValue) {
-        let transferred: Array = message.dyn_ref().map(Uint8Array::buffer).into_iter().collect();
+        let chunks = message.dyn_ref().into_iter().flat_map(Array::iter);
+        let transferred: Array = chunks.map(|chunk| chunk.unchecked_into::<Uint8Array>().buffer()).collect();
         self.port.post_message_with_transferable(message, &transferred).expect_throw("bytes and errors can be posted");
     }
 }
@@ -79,53 +89,61 @@ pub fn serve() {
 async fn send_chunks(blob: Blob, mut channel: Channel) {
     let reader: ReadableStreamDefaultReader = blob.stream().get_reader().unchecked_into();
     while let Some(used) = channel.received.next().await.filter(|used| !used.is_undefined()) {
-        release(used.unchecked_ref());
-        match JsFuture::from(reader.read()).await {
-            Ok(result) => channel.send(&result.unchecked_into::<ReadableStreamReadResult>().get_value()),
-            Err(error) => return channel.send(&error),
-        }
+        used.unchecked_into::<Array>().iter().for_each(|chunk| release(chunk.unchecked_ref()));
+        channel.send(&read_batch(&reader).await.map_or_else(|error| error, Into::into));
     }
     JsFuture::from(reader.cancel()).await.ok();
 }
 
+async fn read_batch(reader: &ReadableStreamDefaultReader) -> Result<Array, JsValue> {
+    let (batch, mut length) = (Array::new(), 0);
+    while length < BATCH_BYTES {
+        let result: ReadableStreamReadResult = JsFuture::from(reader.read()).await?.unchecked_into();
+        let Ok(chunk) = result.get_value().dyn_into::<Uint8Array>() else { break };
+        length += chunk.length();
+        batch.push(&chunk);
+    }
+    Ok(batch)
+}
+
 pub struct BlobStream {
     channel: Channel,
-    chunk: Uint8Array,
-    unread: Range<u32>,
-    /// Of the blob, after `chunk`.
-    bytes_to_come: u64,
+    batch: Array,
+    /// The next byte: its chunk in the batch, and its place in that.
+    chunk: u32,
+    at: u32,
 }
 
 impl BlobStream {
     pub fn new(blob: &Blob) -> Self {
         let ends = MessageChannel::new().expect_throw("workers have channels");
-        let post = |reader: &Worker| reader.post_message_with_transfer(blob, &Array::of1(&ends.port2())).ok();
-        READER.with(|reader| reader.get().and_then(post)).expect_throw("there is a reader to post to");
-        let (channel, nothing) = (Channel::new(ends.port1()), || Uint8Array::new_with_length(0));
-        (0..CHUNKS_AHEAD).for_each(|_| channel.send(&nothing()));
-        Self { channel, chunk: nothing(), unread: 0..0, bytes_to_come: blob.size() as u64 }
+        let posted = READER.with(|reader| reader.post_message_with_transfer(blob, &Array::of1(&ends.port2())));
+        posted.expect_throw("a blob can be posted");
+        let channel = Channel::new(ends.port1());
+        (0..BATCHES_AHEAD).for_each(|_| channel.send(&Array::new()));
+        Self { channel, batch: Array::new(), chunk: 0, at: 0 }
     }
 }
 
 impl AsyncRead for BlobStream {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        while self.unread.is_empty() {
-            if self.bytes_to_come == 0 {
-                return Poll::Ready(Ok(0));
-            }
+        if self.chunk == self.batch.length() {
             let next = ready!(self.channel.received.poll_next(context)).unwrap_or_default();
-            let next: Uint8Array = next.dyn_into().map_err(|error| {
-                self.bytes_to_come = 0;
-                if error.is_undefined() { io::ErrorKind::UnexpectedEof.into() } else { io_error(error) }
-            })?;
-            self.unread = 0..next.length();
-            self.bytes_to_come = self.bytes_to_come.saturating_sub(next.length().into());
-            let used = std::mem::replace(&mut self.chunk, next);
-            self.channel.send(&used);
+            self.channel.send(&self.batch);
+            (self.batch, self.chunk) = (Array::new(), 0);
+            self.batch = next.dyn_into().map_err(io_error)?;
         }
-        let (start, length) = (self.unread.start, self.unread.len().min(buffer.len()));
-        self.unread.start += length as u32;
-        self.chunk.subarray(start, self.unread.start).copy_to(&mut buffer[..length]);
-        Poll::Ready(Ok(length))
+        let mut filled = 0;
+        while filled < buffer.len() && self.chunk < self.batch.length() {
+            let chunk: Uint8Array = self.batch.get(self.chunk).unchecked_into();
+            let length = (chunk.length() - self.at).min((buffer.len() - filled) as u32);
+            chunk.subarray(self.at, self.at + length).copy_to(&mut buffer[filled..][..length as usize]);
+            filled += length as usize;
+            self.at += length;
+            if self.at == chunk.length() {
+                (self.chunk, self.at) = (self.chunk + 1, 0);
+            }
+        }
+        Poll::Ready(Ok(filled))
     }
 }

@@ -1,6 +1,6 @@
 //! Takes the page's messages, runs each request as a task of its own, and posts the answers.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -9,7 +9,7 @@ use futures_lite::FutureExt;
 use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Uint8Array};
 use tracedrop_engine::Engine;
-use tracedrop_model::Bytes;
+use tracedrop_model::{Bytes, Host};
 use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::Open;
 use tracedrop_protocol::{Failure, Progress, decode, encode};
@@ -21,6 +21,8 @@ use crate::host::{BrowserHost, scope};
 
 /// The page numbers its requests from 1.
 const REHEARSAL: u32 = 0;
+/// Each report has the page paint a frame, which takes time from the work on a machine with few cores.
+const REPORT_EVERY_MS: f64 = 150.0;
 
 struct Server {
     engine: Rc<Engine>,
@@ -73,7 +75,13 @@ fn post_encoded(envelope: &[u8], body: &[u8]) {
 }
 
 fn reporter(id: u32) -> impl Fn(&Progress) {
-    move |progress| post(&FromWorker::Progress { id, progress: progress.clone() }, &[])
+    let (clock, next_ms) = (BrowserHost::new(), Cell::new(0.0));
+    move |progress| {
+        if clock.now_ms() >= next_ms.get() {
+            next_ms.set(clock.now_ms() + REPORT_EVERY_MS);
+            post(&FromWorker::Progress { id, progress: progress.clone() }, &[]);
+        }
+    }
 }
 
 impl Server {

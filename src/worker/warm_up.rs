@@ -5,19 +5,22 @@
 
 use gloo::timers::callback::Timeout;
 use tracedrop_engine::Engine;
-use tracedrop_model::Bytes;
+use tracedrop_model::{Bytes, Host};
 
 use crate::host::BrowserHost;
 
 /// Files that come with the page's address arrive sooner, and cancel the rehearsal before it starts.
 const IDLE_MS: u32 = 150;
 const ROUNDS: u64 = 6000;
+/// Small functions need many calls before they count as hot.
+const REPEATS: usize = 5;
 
 /// In each, `@` stands for a time and `#` for one of a few numbers.
 const PIECES: [&str; 3] = [
     r#"{"ph": "X", "cat": "c", "name": "inner function number #", "pid": 1, "tid": 1, "ts": @1.500, "dur": 1.250},
     {"ph": "X", "cat": "d", "name": "outer", "pid": 1, "tid": 1, "ts": @0.000, "dur": 9.000, "args": {"a": [@, "b"]}},
     {"name":"@","ph":"B","ts":"@0.000","pid":1,"tid":2#,"tts":@},{"ph":"E","ts":"@5.000","pid":1,"tid":2#},
+    {"args":{"file":"a/b.cc","line":#},"cat":"e","name":"mark","ph":"I","pid":1,"s":"t","tid":2#,"ts":@2,"tts":@},
     {"ph":"s","id":@,"pid":1,"tid":1,"ts":@0},{"ph":"f","id":@,"pid":1,"tid":2#,"ts":@1,"bp":"e"},
 "#,
     "app 1# [001] 1.@: 1000 cpu-clock:\n\t1c7# inner#+0x5 (/usr/lib/libc.so.6)\n\t1a3 outer+0x25 (/usr/bin/app)\n\n",
@@ -37,9 +40,13 @@ pub async fn rehearse() {
     let (ring, rung) = futures_channel::oneshot::channel();
     let _timer = Timeout::new(IDLE_MS, || ring.send(()).unwrap_or_default());
     rung.await.unwrap_or_default();
-    for piece in PIECES {
-        let files = vec![(String::new(), Bytes::new(recording(piece)))];
-        Engine::new(BrowserHost::new()).open(files, Default::default(), |_| {}).await;
+    crate::reader::start_early();
+    for recording in PIECES.map(|piece| Bytes::new(recording(piece))) {
+        for _ in 0..REPEATS {
+            let engine = Engine::new(BrowserHost::new());
+            engine.open(vec![(String::new(), recording.clone())], Default::default(), |_| {}).await;
+            BrowserHost::new().pause().await;
+        }
     }
 }
 

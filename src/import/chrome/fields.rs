@@ -135,9 +135,10 @@ impl Importer<'_> {
             object.splice(key + 1..key + 1, *b"end_");
         }
         let other_args = event.args.filter(|args| args.kind() != Kind::Object);
-        for (key, value) in [("id", event.id), ("id2", event.id2), ("bind_id", event.bind_id), ("args", other_args)] {
-            for part in value.iter().flat_map(|value| [b"\"", key.as_bytes(), b"\":", value.raw(), b","]) {
-                object.extend_from_slice(part);
+        let keys: [&[u8]; 4] = [br#""id":"#, br#""id2":"#, br#""bind_id":"#, br#""args":"#];
+        for (key, value) in keys.into_iter().zip([event.id, event.id2, event.bind_id, other_args]) {
+            if let Some(value) = value {
+                [key, value.raw(), b","].into_iter().for_each(|part| object.extend_from_slice(part));
             }
         }
         match event.args.map(Value::raw) {
