@@ -5,6 +5,7 @@ use std::pin::Pin;
 use std::rc::Rc;
 
 use tracedrop_model::{OpenRun, Pace, Trace};
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::finding::Finding;
 
 /// Looks at one run, and returns at once if it is not of its kind. Times are session time.
@@ -31,6 +32,6 @@ pub async fn findings(trace: &Trace, pace: &Pace) -> Rc<Findings> {
             found.extend(find(trace, run, pace).await);
         }
     }
-    found.sort_by_key(|finding| Reverse(finding.impact_ns));
+    found.sort_few_by_key(|finding| Reverse(finding.impact_ns));
     trace.memo.keep(Findings(found))
 }

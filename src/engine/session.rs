@@ -6,7 +6,7 @@ use std::rc::Rc;
 use async_lock::Mutex;
 use tracedrop_model::{Bytes, Host, Memo, Pace, Source, Trace};
 use tracedrop_protocol::session::{Opened, Role, Settings, Summary};
-use tracedrop_protocol::{Failure, Progress, SourceId};
+use tracedrop_protocol::{Failure, Progress, SortFew, SourceId};
 
 use crate::router::Router;
 use crate::summary::summarize;
@@ -125,7 +125,7 @@ fn why_nothing_opened(sources: &[Source]) -> Option<String> {
         return sources.is_empty().then(|| "There are no files to open.".to_owned());
     }
     // A damaged trace says more than the other files in its folder.
-    refused.sort_by_key(|(source, _)| (source.format.is_none(), matches!(source.role, Role::Skipped(_))));
+    refused.sort_few_by_key(|(source, _)| (source.format.is_none(), matches!(source.role, Role::Skipped(_))));
     let named = refused.iter().take(MOST_FILES_NAMED);
     let mut lines: Vec<_> = named.map(|(source, cause)| format!("Cannot open {}: {cause}.", source.name)).collect();
     if refused.len() > MOST_FILES_NAMED {

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder};
 use tracedrop_model::{CpuTime, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::table::Unit;
 
 use crate::error::{Error, Result};
@@ -77,7 +78,7 @@ impl Tables<'_> {
         let named = types.iter().position(|[_, name, _]| self.text(*name) == self.text(self.default_type));
         let default = named.unwrap_or(types.len().saturating_sub(1));
         let mut order: Vec<_> = (0..types.len()).collect();
-        order.sort_by_key(|&index| index != default);
+        order.sort_few_by_key(|&index| index != default);
         let events = order.into_iter().map(|index| {
             let [_, name, unit] = types[index].map(|index| self.text(index));
             let unit = match unit {
@@ -89,7 +90,7 @@ impl Tables<'_> {
             (index, builder.add_event(SampledEvent { name: name.into(), unit, cpu_time, ..SampledEvent::default() }))
         });
         let mut events: Vec<_> = events.collect();
-        events.sort_by_key(|&(index, _)| index);
+        events.sort_few_by_key(|&(index, _)| index);
         events.into_iter().map(|(_, event)| event).collect()
     }
 

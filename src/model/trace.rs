@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use tracedrop_protocol::session::Settings;
-use tracedrop_protocol::{ProcessId, RunId, Selection, SliceRef, SourceId, ThreadId, TimeRange, TrackId};
+use tracedrop_protocol::{ProcessId, RunId, Selection, SliceRef, SortFew, SourceId, ThreadId, TimeRange, TrackId};
 
 use crate::mesh::Mesh;
 use crate::{Memo, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
@@ -268,7 +268,7 @@ impl Trace {
     pub fn line_up(&mut self) {
         const MINUTE: i64 = 60_000_000_000;
         let mut timed: Vec<_> = self.runs.iter_mut().filter_map(|run| Some((run.range?, run))).collect();
-        timed.sort_by_key(|(range, _)| range.start);
+        timed.sort_few_by_key(|(range, _)| range.start);
         let mut clocks: Vec<TimeRange> = Vec::new();
         for (range, run) in timed {
             let reach = |clock: &TimeRange| clock.duration().max(range.duration()).saturating_mul(10).max(MINUTE);

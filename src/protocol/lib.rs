@@ -22,6 +22,7 @@ pub mod serving;
 pub mod session;
 pub mod share;
 pub mod slice;
+mod sort_few;
 pub mod sql;
 pub mod sql_text;
 pub mod table;
@@ -33,6 +34,7 @@ use serde::de::DeserializeOwned;
 
 pub use ids::*;
 pub use message::{Failure, Progress};
+pub use sort_few::SortFew;
 pub use time::{Buckets, Selection, TimeRange};
 
 /// A request that the engine answers. Declare one with [`call!`].

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use tracedrop_model::{Module, ModuleKind};
+use tracedrop_protocol::SortFew;
 
 struct Entry<'a> {
     address: u64,
@@ -36,7 +37,7 @@ impl<'a> Kallsyms<'a> {
     pub fn parse(text: &'a str) -> Self {
         let mut entries: Vec<_> =
             crate::lines(text).filter_map(entry).filter(|entry| !entry.name.starts_with('$')).collect();
-        entries.sort_by_key(|entry| entry.address);
+        entries.sort_few_by_key(|entry| entry.address);
         Self(entries)
     }
 

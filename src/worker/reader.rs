@@ -63,7 +63,7 @@ impl Channel {
     }
 
     fn send(&self, message: &JsValue) {
-        let chunks = message.dyn_ref().into_iter().flat_map(Array::iter);
+        let chunks = message.dyn_ref::<Array>().into_iter().flat_map(Array::iter);
         let transferred: Array = chunks.map(|chunk| chunk.unchecked_into::<Uint8Array>().buffer()).collect();
         self.port.post_message_with_transferable(message, &transferred).expect_throw("bytes and errors can be posted");
     }

@@ -17,7 +17,7 @@ use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{ChangeDetail, Compared, Comparison, SIDES, Side, Topic, Total};
 use tracedrop_protocol::curve::Plot;
 use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, TimeRange};
+use tracedrop_protocol::{Failure, SortFew, TimeRange};
 
 use self::functions::EventPair;
 pub use self::sheet::Sheet;
@@ -80,7 +80,7 @@ impl Pair {
         let parts = [Part::of(open, comparison.sides[0])?, Part::of(open, comparison.sides[1])?];
         let mut topics: Vec<_> = parts[0].topics().filter(|&topic| parts[1].has(topic)).collect();
         // A trace may hold samples too, and they are then not what it is about.
-        topics.sort_by_key(|&topic| topic == Topic::Functions && !parts.iter().all(Part::is_profile));
+        topics.sort_few_by_key(|&topic| topic == Topic::Functions && !parts.iter().all(Part::is_profile));
         let topic = comparison.topic.filter(|topic| topics.contains(topic)).or(topics.first().copied());
         let events = functions::event_pairs(&parts);
         let event = Some(comparison.event as usize).filter(|&event| event < events.len()).unwrap_or(0);

@@ -2,6 +2,7 @@
 
 use tracedrop_model::mesh::Count;
 use tracedrop_model::{OpenRun, Trace};
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::format;
 use tracedrop_protocol::mesh::{Basis, Counting, Filter, Link, Part, Period, Traffic};
@@ -40,7 +41,7 @@ pub async fn hot_links(trace: &Trace, run: &OpenRun) -> Vec<Finding> {
     loads.retain(|load| {
         load.peak / capacity >= if load.flits >= OUTSTANDING * mean { OUTSTANDING_UTILISATION } else { HOT_UTILISATION }
     });
-    loads.sort_by(|a, b| b.flits.total_cmp(&a.flits));
+    loads.sort_few_by(|a, b| b.flits.total_cmp(&a.flits));
     let describe = |Load { link, flits, peak, busy }: Load| {
         let about = if info.basis == Basis::Estimate { "about " } else { "" };
         let title = format!("Link {link} is up to {about}{} full", format::share(peak / capacity));

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use tracedrop_model::mesh::{Flit, Latency, Route};
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::mesh::{Counting, Matrix, Part, Period};
 use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
 
@@ -71,7 +72,7 @@ pub fn flows(counted: &Counted, period: &Period, through: Option<Part>) -> Table
     }
     let (total, size) = (flits.values().sum::<u64>(), counted.info.size);
     let mut flits = Vec::from_iter(flits);
-    flits.sort_by_key(|&(_, flits)| std::cmp::Reverse(flits));
+    flits.sort_few_by_key(|&(_, flits)| std::cmp::Reverse(flits));
     let row = |(Route { source, destination }, flits): (Route, u64)| {
         let (name, share) = (format!("{source} → {destination}"), flits as f64 / total as f64);
         vec![name.into(), flits.into(), share.into(), size.id(source).into(), size.id(destination).into()]

@@ -1,5 +1,6 @@
 //! Tables of link loads: every link by rank, and the links that cross the middle of the mesh.
 
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::mesh::{Link, LinkLoads, MeshSize};
 use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Table, Unit};
 
@@ -11,7 +12,7 @@ pub struct RankedLinks {
 
 /// The busiest first; ties go to the lower source, then target.
 pub fn ranked(mut loads: LinkLoads, size: MeshSize) -> RankedLinks {
-    loads.links.sort_by(|(_, a), (_, b)| b.total_cmp(a));
+    loads.links.sort_few_by(|(_, a), (_, b)| b.total_cmp(a));
     let columns = [
         ColumnInfo::new("Link", Unit::Plain, "From switch to switch, each as [row][column]"),
         ColumnInfo::new("Flits", Unit::Count, "Flits that crossed it in the selected frames").with_sum(),

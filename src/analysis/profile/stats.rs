@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::{LocationIx, OpenRun, Pace, Trace};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::profile::{Samples, Weighting};
+use tracedrop_protocol::{Failure, SortFew};
 
 use super::{Tally, calls_of_samples};
 use crate::call_tree::{Frames, FunctionWeights, SampleFrames};
@@ -77,6 +77,6 @@ fn self_samples<Key: Hash + Ord>(tally: Option<Tally>, key_of: impl Fn(LocationI
         key_of(location).into_iter().for_each(|key| *sums.entry(key).or_default() += costs[Weighting::Samples] as u64);
     }
     let mut sums: Vec<_> = sums.into_iter().collect();
-    sums.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    sums.sort_few_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     sums
 }

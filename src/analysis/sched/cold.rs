@@ -8,7 +8,7 @@ use tracedrop_model::{CpuTime, Pace, Run, SampledEvent, StackId, State, ThreadIx
 use tracedrop_protocol::call_tree::Measure;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
 use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, TimeRange};
+use tracedrop_protocol::{Failure, SortFew, TimeRange};
 
 use super::Subject;
 use crate::call_tree::{Calls, Node, SampleFrames, StackCalls};
@@ -70,7 +70,7 @@ pub async fn calls_of_waits(subject: &Subject, request: ColdStacks, pace: &Pace)
         let waits = by_state.into_iter().map(|((stack, state), sum)| ((stack, state.name()), sum));
         let mut sums: Vec<_> = waits.chain(sampled.remove(&thread.thread).into_iter().flatten()).collect();
         // A call leads back to the first wait that was added under it.
-        sums.sort_by_key(|(key, sum)| (Reverse(sum.longest), *key));
+        sums.sort_few_by_key(|(key, sum)| (Reverse(sum.longest), *key));
         if !sums.is_empty() {
             calls.thread(thread_title(run, thread.thread));
         }

@@ -11,7 +11,7 @@ pub struct CpuStats {
     number: u16,
     busy: i64,
     idle: i64,
-    pub(super) unknown: i64,
+    unknown: i64,
     switches: usize,
     threads: usize,
     queue: Option<Queue>,
@@ -25,7 +25,7 @@ struct Queue {
 }
 
 impl CpuStats {
-    pub(super) fn new(subject: &Subject, cpu: &CpuSchedule) -> Self {
+    fn new(subject: &Subject, cpu: &CpuSchedule) -> Self {
         let (mut busy, mut idle, mut has_run) = (0, 0, vec![false; subject.run.threads.len()]);
         for (time, occupant) in cpu.known_in(subject.range, subject.schedule().window) {
             if let Occupant::Thread(thread) = occupant {
@@ -40,12 +40,17 @@ impl CpuStats {
             number: cpu.number,
             busy,
             idle,
-            unknown: subject.recorded().duration() - busy - idle,
+            unknown: unknown_time(subject, cpu),
             switches: before(subject.range.end).saturating_sub(before(subject.range.start)),
             threads: has_run.into_iter().filter(|&has_run| has_run).count(),
             queue: queue(subject, cpu).filter(|_| !cpu.switches.is_empty()),
         }
     }
+}
+
+pub(super) fn unknown_time(subject: &Subject, cpu: &CpuSchedule) -> i64 {
+    let known = cpu.known_in(subject.range, subject.schedule().window).map(|(time, _)| time.overlap(subject.range));
+    subject.recorded().duration() - known.sum::<i64>()
 }
 
 fn queue(subject: &Subject, cpu: &CpuSchedule) -> Option<Queue> {

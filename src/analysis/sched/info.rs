@@ -7,7 +7,7 @@ use tracedrop_protocol::table::{ColumnInfo, Table, Unit};
 
 use super::Subject;
 use super::cold::cpu_samples;
-use super::cpus::CpuStats;
+use super::cpus::unknown_time;
 
 /// A name to show, and the keys that the tracers give it.
 type Fact = (&'static str, &'static [&'static str]);
@@ -42,7 +42,7 @@ pub fn describe(subject: &Subject) -> ScheduleInfo {
     let mut states: Vec<_> =
         State::ALL.into_iter().filter(|&state| is_seen[state as usize] && state != State::New).collect();
     states.dedup_by_key(|state| state.name());
-    let unknown = schedule.cpus.iter().map(|cpu| CpuStats::new(subject, cpu).unknown).fold(0, i64::saturating_add);
+    let unknown = schedule.cpus.iter().map(|cpu| unknown_time(subject, cpu)).fold(0, i64::saturating_add);
     let columns = vec![
         ColumnInfo::new("Event", Unit::Plain, "As the kernel names it"),
         ColumnInfo::new("Count", Unit::Count, "How often it was recorded").with_bar().with_sum(),

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use tracedrop_model::OpenRun;
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::serving::{Account, Latency, Phase};
+use tracedrop_protocol::{SortFew, TimeRange};
 
 use super::request::Request;
 use super::{Serving, Step};
@@ -69,7 +69,7 @@ impl Serving {
             ];
         let mut causes: Vec<_> =
             causes.into_iter().filter(|&(_, time)| time > 0).map(|(cause, time)| (cause.to_owned(), time)).collect();
-        causes.sort_by_key(|&(_, time)| Reverse(time));
+        causes.sort_few_by_key(|&(_, time)| Reverse(time));
         causes
     }
 }

@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use tracedrop_model::{OpenRun, Pace, ProcessIx, Trace};
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::format::{count, counted, duration, share};
 use tracedrop_protocol::serving::PAGE;
+use tracedrop_protocol::{SortFew, TimeRange};
 
 use super::load::Coverage;
 use super::prefill::{self, HoldUp};
@@ -35,7 +35,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
             prefill::worst(&serving, scheduler, |time| troubled.next_from(time.start).is_some_and(|ts| ts < time.end));
         found.extend(worst.map(|found| hold_up(run, scheduler.process, &found)));
     }
-    found.sort_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
+    found.sort_few_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
     found.chunk_by(|a, b| a.kind == b.kind).flat_map(costliest).collect()
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_model::{Flow, OpenRun, Pace, Run, SliceIx, StrId, Trace};
 use tracedrop_protocol::timeline::{Arrow, ArrowEnd, Arrows, FlowCategories, GetArrows};
-use tracedrop_protocol::{TimeRange, TrackId};
+use tracedrop_protocol::{SortFew, TimeRange, TrackId};
 
 /// More make a solid block, and are slow to draw.
 const MOST_ARROWS: usize = 600;
@@ -136,7 +136,7 @@ pub async fn categories(trace: &Trace, filter: &str, pace: &Pace) -> FlowCategor
     }
     let filter = filter.to_lowercase();
     let mut found: Vec<_> = counts.into_iter().filter(|(name, _)| name.to_lowercase().contains(&filter)).collect();
-    found.sort_unstable_by_key(|&(name, count)| (Reverse(count), name));
+    found.sort_few_by_key(|&(name, count)| (Reverse(count), name));
     let listed = found.iter().take(MOST_CATEGORIES).map(|&(name, count)| (name.to_owned(), count)).collect();
     FlowCategories { listed, left_out: found.len().saturating_sub(MOST_CATEGORIES) as u64 }
 }

@@ -4,6 +4,7 @@ use rustc_hash::FxHashMap;
 use tracedrop_json::Value;
 use tracedrop_model::build::{FlowId, RunBuilder, is_in_range};
 use tracedrop_model::{Column, FrameText, Location, OsId, ProcessIx, Sample, SampledEvent, StackId, StrId, ThreadIx};
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::table::Unit;
 
 use super::event::{Event, Id};
@@ -149,7 +150,7 @@ impl Samples {
             profile.finish(event, thread, start, builder);
         }
         let mut owners: Vec<_> = self.owners.into_iter().collect();
-        owners.sort_unstable_by_key(|&(_, number)| number);
+        owners.sort_few_by_key(|&(_, number)| number);
         for (pid, tid) in owners.iter().filter_map(|(owner, _)| Some((owner.pid?, owner.tid))) {
             builder.thread(pid, tid);
         }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use tracedrop_protocol::paint::Paint;
 use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::timeline::{Lane, LaneData, Piece};
-use tracedrop_protocol::{TimeRange, TrackId};
+use tracedrop_protocol::{SortFew, TimeRange, TrackId};
 
 use super::layout::{ROW_HEIGHT, TRACK_PADDING};
 use super::{Content, Item, Scale, Scene};
@@ -98,7 +98,7 @@ impl Scene<'_> {
         for (points, color) in details.arrowheads {
             surface.fill_polygon(&points, color);
         }
-        details.labels.sort_by_key(|&(ink, ..)| ink);
+        details.labels.sort_few_by_key(|&(ink, ..)| ink);
         for (ink, text, within) in details.labels {
             surface.label(text, within, TextStyle::label(ink));
         }

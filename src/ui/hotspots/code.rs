@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::format;
 use tracedrop_protocol::hotspots::{Code, GetCode, Heat, Instruction, file_name};
 
@@ -58,7 +59,7 @@ impl CodeView {
             false => code.source.iter().flat_map(|it| &it.lines).map(|it| (Spot::Line(it.number), it.heat)).collect(),
         };
         spots.retain(|(_, heat)| heat.total > 0.0);
-        spots.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
+        spots.sort_few_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
         spots.into_iter().map(|(spot, _)| spot).collect()
     }
 }
