@@ -25,11 +25,13 @@ pub struct Input {
     pub stored: Bytes,
     /// Outermost first.
     pub layers: Vec<Layer>,
+    /// From detection, which spares its reader unpacking it again.
+    pub known_head: Option<Rc<[u8]>>,
 }
 
 impl Input {
     pub fn new(path: String, stored: Bytes) -> Self {
-        Self { path, format: None, stored, layers: Vec::new() }
+        Self { path, format: None, stored, layers: Vec::new(), known_head: None }
     }
 
     pub fn file_name(&self) -> &str {
@@ -41,18 +43,21 @@ impl Input {
     }
 
     /// The first bytes of the content. Damage further on is left for the reader to report.
-    pub async fn head(&self) -> Result<Vec<u8>> {
+    pub async fn head(&self) -> Result<Rc<[u8]>> {
+        if let Some(head) = &self.known_head {
+            return Ok(head.clone());
+        }
         let mut head = Vec::new();
         let content = self.unwrap(Box::pin(AssertAsync::new(self.stored.reader())));
         match content.take(HEAD_BYTES as u64).read_to_end(&mut head).await {
             Err(error) if head.is_empty() => Err(error.into()),
-            _ => Ok(head),
+            _ => Ok(head.into()),
         }
     }
 
     /// For reading after the import is over.
     pub fn opener(&self) -> TextFile {
-        let input = self.clone();
+        let input = Self { known_head: None, ..self.clone() };
         Rc::new(move || input.unmetered_stream())
     }
 

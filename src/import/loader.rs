@@ -15,6 +15,8 @@ use crate::{ascend, attachments, encodings, foreign, serving};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
+/// A folder of thousands of files would otherwise be held in memory.
+const MOST_HEADS_KEPT: usize = 64;
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
 pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
@@ -123,6 +125,7 @@ impl<'a> Loader<'a> {
             {
                 return Err(Error::Unreadable(advice));
             } else {
+                input.known_head = (self.waiting.len() < MOST_HEADS_KEPT).then(|| head.clone());
                 let head = head.strip_prefix(UTF8_MARK).unwrap_or(&head);
                 input.format = FORMATS.iter().copied().find(|format| (format.recognises)(head));
                 return Ok(None);

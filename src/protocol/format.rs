@@ -15,6 +15,12 @@ pub fn counted(value: impl Into<i128>, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
 }
 
+/// The first of `name`, `name_2`, `name_3` and so on that `is_free`.
+pub fn unique_name(name: &str, is_free: &mut dyn FnMut(&str) -> bool) -> String {
+    let mut candidates = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}_{number}")));
+    candidates.find(|candidate| is_free(candidate)).unwrap_or_default()
+}
+
 /// A number of unknown meaning: every whole digit, and decimals up to six significant digits.
 pub fn number(value: f64) -> String {
     if !value.is_finite() || value == 0.0 {

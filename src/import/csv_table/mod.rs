@@ -10,6 +10,7 @@ use rusqlite::{Connection, MAIN_DB, params_from_iter};
 use rustc_hash::FxHashSet;
 use tracedrop_database::quote;
 use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Run, Source};
+use tracedrop_protocol::format::unique_name;
 use tracedrop_protocol::session::Role;
 
 use self::dialect::Dialect;
@@ -135,8 +136,7 @@ fn column_names(header: &[String], count: usize) -> Vec<String> {
     let names = (0..count).map(|column| {
         let name =
             header.get(column).filter(|name| !name.is_empty()).cloned().unwrap_or(format!("column_{}", column + 1));
-        let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-        candidates.find(|candidate| taken.insert(candidate.to_ascii_lowercase())).unwrap_or_default()
+        unique_name(&name, &mut |candidate| taken.insert(candidate.to_ascii_lowercase()))
     });
     names.collect()
 }

@@ -67,7 +67,7 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
     let (mut metas, mut others) = (Vec::new(), Vec::new());
     for input in inputs {
         let is_named_otherwise = stem(&input).parse::<i64>().is_ok() || folder_of(&input).ends_with("edgehis/");
-        let head = if is_named_otherwise { Vec::new() } else { input.head().await.unwrap_or_default() };
+        let head = if is_named_otherwise { Rc::default() } else { input.head().await.unwrap_or_default() };
         match head.strip_prefix(UTF8_MARK).unwrap_or(&head) {
             head if is_meta(head) => metas.push((Meta::parse(Value::new(head)), input)),
             _ => others.push(input),

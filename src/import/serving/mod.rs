@@ -14,6 +14,7 @@ pub use tracedrop_model::serving::RAW_FORMAT;
 use tracedrop_model::serving::{KV_BLOCKS, is_capture};
 use tracedrop_model::{OsId, Pace, Run, Trace};
 use tracedrop_protocol::RunId;
+use tracedrop_protocol::format::unique_name;
 use tracedrop_protocol::session::Role;
 
 use self::grouping::Sketch;
@@ -29,8 +30,7 @@ fn folder(path: &str) -> &str {
 fn run_name(trace: &Trace, path: &str, without_folder: &str) -> String {
     let mut folders = folder(path).rsplit('/');
     let name = folders.find(|name| !matches!(*name, "" | "Trace_Service" | "raw")).unwrap_or(without_folder);
-    let mut names = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}_{number}")));
-    names.find(|name| trace.runs().iter().all(|run| run.name != *name)).unwrap_or_default()
+    unique_name(name, &mut |name| trace.runs().iter().all(|run| run.name != name))
 }
 
 /// The open capture that has all of a `profiler.db`'s events already.

@@ -6,6 +6,7 @@ pub mod timeline;
 
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Bytes, DatabaseFiles, Problems, Source, Trace};
+use tracedrop_protocol::format::unique_name;
 use tracedrop_protocol::session::Role;
 
 use self::tables::Tables;
@@ -141,6 +142,5 @@ pub fn schema_name(file_name: &str, trace: &Trace) -> String {
     }
     let schemas = trace.sources.iter().filter_map(|source| source.database.as_ref());
     let taken: rustc_hash::FxHashSet<_> = schemas.map(|database| database.schema.to_ascii_lowercase()).collect();
-    let mut candidates = std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}_{number}")));
-    candidates.find(|candidate| !taken.contains(&candidate.to_ascii_lowercase())).unwrap_or_default()
+    unique_name(&name, &mut |candidate| !taken.contains(&candidate.to_ascii_lowercase()))
 }
