@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { idle, openSql, rowsOf } from "./grids.mjs";
-import { trace } from "./harness.mjs";
+import { idle, rowsOf, trace } from "./harness.mjs";
+import { openSql } from "./sql-page.mjs";
 
 const slices = [["beta", 30], ["=cmd|<b>é</b>", 1500], ["Alpha", 200], ["gamma", 2]];
 const sample = trace(slices.map(([name, dur], index) => ({ ph: "X", name, dur, pid: 1, tid: 1, ts: index * 2000 })));

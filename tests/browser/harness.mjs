@@ -31,6 +31,24 @@ export const file = (name, contents) => ({ name, mimeType: "application/octet-st
 /** An in-memory Chrome trace for `open`. */
 export const trace = (traceEvents, name = "trace.json") => file(name, JSON.stringify({ traceEvents }));
 
+/** Waits until every request is answered and drawn. */
+export async function idle(page) {
+  await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+  await page.waitForSelector("html:not([data-busy])", { state: "attached" });
+}
+
+/** The text of each cell of the rows that are in view. */
+export async function rowsOf(grid) {
+  await idle(grid.page());
+  return grid.evaluate((grid) => {
+    const top = grid.firstElementChild.getBoundingClientRect().bottom;
+    const bottom = grid.getBoundingClientRect().top + grid.clientHeight;
+    const isInView = ({ y, height }) => y + height / 2 > top && y + height / 2 < bottom;
+    const rows = [...grid.querySelectorAll("[aria-rowindex]")].filter((row) => isInView(row.getBoundingClientRect()));
+    return rows.map((row) => [...row.children].map((cell) => cell.textContent));
+  });
+}
+
 let browser;
 /** Starts this file's browser with more arguments. Call it before the first test. */
 export const launchWith = (...args) => (browser = launchChromium(args));
@@ -138,9 +156,8 @@ class App {
     assert.fail([`the page is ${state}, not ${expected}. It shows:`, text, ...this.#problems].join("\n"));
   }
 
-  /** Waits until every request is answered and drawn. */
-  async settled() {
-    await this.page.waitForFunction(() => !document.documentElement.hasAttribute("data-busy"));
+  settled() {
+    return idle(this.page);
   }
 
   /** The tooltip's rows by name, and its `title`. */
@@ -152,10 +169,8 @@ class App {
   }
 
   /** The rows in view of the grid with this name, as the texts of their cells. */
-  async gridRows(name) {
-    await this.settled();
-    const rows = this.page.getByRole("grid", { name }).locator(".grid-rows > *");
-    return rows.evaluateAll((rows) => rows.map((row) => [...row.children].map((cell) => cell.textContent)));
+  gridRows(name) {
+    return rowsOf(this.page.getByRole("grid", { name }));
   }
 
   /** The rows of a query, as objects. */

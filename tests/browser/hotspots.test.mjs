@@ -2,8 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { idle, rowsOf } from "./grids.mjs";
-import { file, fixture, openPage } from "./harness.mjs";
+import { file, fixture, idle, openPage, rowsOf } from "./harness.mjs";
 
 const recorded = (...names) => names.map((name) => fixture(`hotspots/${name}`));
 const EVERYTHING = recorded("slow.perf.data.gz", "kallsyms.gz", "bin/render-slow", "bin/render.c");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { idle, openSql, rowsOf } from "./grids.mjs";
-import { file, fixture, openPage, trace } from "./harness.mjs";
+import { file, fixture, idle, openPage, rowsOf, trace } from "./harness.mjs";
+import { openSql } from "./sql-page.mjs";
 
 const span = (name, ts, dur, more) => ({ ph: "X", name, pid: 1, tid: 1, ts, dur, ...more });
 const events = [

@@ -58,8 +58,8 @@ export class Timeline {
     this.canvas = app.page.locator("#timeline-canvas");
   }
 
-  async idle() {
-    await this.page.waitForFunction(() => !document.documentElement.hasAttribute("data-busy"));
+  idle() {
+    return this.app.settled();
   }
 
   button(name) {
