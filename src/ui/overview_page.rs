@@ -12,6 +12,7 @@ use crate::pages::{self, Fit, Page, SOURCES};
 use crate::parts::controls::text_button;
 use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
+use crate::sched_page;
 
 pub const PAGE: Page = Page {
     name: "Overview",
@@ -126,7 +127,13 @@ fn entry(app: App, finding: &Finding, costliest: i64) -> View {
         text_button(format!("Open in {}", page.name), open).into()
     });
     let timeline = finding.time.filter(|_| page(pages::TIMELINE).is_some()).map(|time| -> View {
-        text_button("Show on timeline", move || app.reveal(Reveal::Range(time))).class("button quiet").into()
+        let wait = sched_page::wait_of(finding);
+        let show = move || {
+            app.reveal(Reveal::Range(time));
+            // Its thread may lie far down the list.
+            wait.inspect(|&wait| sched_page::reveal_wait(app, wait));
+        };
+        text_button("Show on timeline", show).class("button quiet").into()
     });
     let run = recordings(&summary).find(|run| run.id == finding.run).filter(|_| recordings(&summary).count() > 1);
     let run = run.map(|run| span().class("muted ellipsis").children(format!("in {}", run.name)).into());

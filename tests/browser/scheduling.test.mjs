@@ -69,3 +69,11 @@ test("a typed NUMA map is checked, and fills in the nodes of its host", async (t
   await page.getByText("Run queue of CPU 0").waitFor();
   assert.deepEqual((await app.gridRows("CPUs")).map((cells) => cells[1]), ["0", "1", "1", "1"]);
 });
+
+test("a finding shows its thread's wait on the timeline", async (t) => {
+  const { page, tab } = await openScheduling(t, EXAMPLE);
+  await tab("Overview").click();
+  await page.getByRole("button", { name: "Show on timeline" }).first().click();
+  await page.locator(".track-header", { hasText: "batch-1 195" }).waitFor();
+  assert.match(await page.locator(".slice-facts").innerText(), /Runnable[^]*Wall duration\s+158\.87/);
+});

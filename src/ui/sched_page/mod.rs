@@ -13,8 +13,9 @@ mod waits;
 use tracedrop_protocol::format;
 use tracedrop_protocol::session::Summary;
 
+pub use self::state::wait_of;
 use self::state::{Sched, hosts};
-pub use self::story::wait_of_selected_slice;
+pub use self::story::{reveal_wait, wait_of_selected_slice};
 use crate::dom::prelude::*;
 use crate::pages::{Fit, Page};
 use crate::parts::controls::{picker, text_button};

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::grid::Row;
-use tracedrop_protocol::sched::{DescribeSchedule, ExplainWait, ScheduleInfo, Scope, WaitRef};
+use tracedrop_protocol::sched::{DescribeSchedule, ScheduleInfo, Scope, WaitRef};
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::{RunId, ThreadId, TimeRange};
 
-use super::{COLD, TABS, THREADS, WAITS};
+use super::{COLD, TABS, THREADS, WAITS, reveal_wait};
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::engine::create_query;
@@ -40,6 +41,12 @@ pub fn hosts(summary: &Summary) -> Vec<(Option<RunId>, String)> {
     let runs = summary.runs.iter().filter(|run| run.has_schedule);
     runs.map(|run| (Some(run.id), run.host.as_ref().map_or(run.name.clone(), |host| format!("{host} · {}", run.name))))
         .collect()
+}
+
+/// The wait that a finding of this page is about, if it is about one.
+pub fn wait_of(finding: &Finding) -> Option<WaitRef> {
+    let (thread, time) = finding.thread.zip(finding.time).filter(|_| finding.page == super::PAGE.name)?;
+    Some(WaitRef::Ending { run: finding.run, thread, at: time.end })
 }
 
 /// The thread in a row's first cell.
@@ -110,9 +117,9 @@ impl Sched {
             return;
         };
         self.choose_run(Some(finding.run));
-        match finding.thread.zip(finding.time) {
-            Some((thread, time)) => {
-                self.wait.set(Some(WaitRef::Ending { run: finding.run, thread, at: time.end }));
+        match wait_of(&finding) {
+            Some(wait) => {
+                self.wait.set(Some(wait));
                 self.tab.set(WAITS);
             }
             None => {
@@ -148,12 +155,8 @@ impl Sched {
         })
     }
 
-    /// Shows a wait on the timeline.
     pub fn reveal(self, wait: Option<WaitRef>) {
-        let Some(wait) = wait else { return };
-        self.app.ask(&ExplainWait(wait), move |story| {
-            story.inspect(|story| self.app.reveal(super::story::place(&story.wait)));
-        });
+        wait.inspect(|&wait| reveal_wait(self.app, wait));
     }
 
     /// Says which thread a view is narrowed to, and offers the way back.

@@ -3,7 +3,7 @@
 use tracedrop_protocol::format;
 use tracedrop_protocol::sched::{ExplainWait, Holder, WaitFacts, WaitRef, WaitStory, WakeLink};
 
-use crate::app::{Reveal, use_app};
+use crate::app::{App, Reveal, use_app};
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::controls::{empty_state, text_button};
@@ -55,7 +55,14 @@ fn blocked(wait: &WaitFacts) -> Option<(&'static str, i64)> {
     wait.state.filter(|_| time > 0).map(|state| (state.name(), time))
 }
 
-pub fn place(wait: &WaitFacts) -> Reveal {
+/// Shows a wait on the timeline.
+pub fn reveal_wait(app: App, wait: WaitRef) {
+    app.ask(&ExplainWait(wait), move |story| {
+        story.inspect(|story| app.reveal(place(&story.wait)));
+    });
+}
+
+fn place(wait: &WaitFacts) -> Reveal {
     wait.slice.map_or(Reveal::Time(wait.time.end), Reveal::Slice)
 }
 

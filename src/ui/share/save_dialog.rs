@@ -43,7 +43,7 @@ fn describe_view(view: &SavedView) -> String {
     let counts = [(pins, "pinned track"), (view.markers.len(), "marker"), (queries, "SQL statement")];
     let counts =
         counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| format::counted(count as u64, noun));
-    let parts = ["Tab, zoom and selection".to_owned()].into_iter().chain(counts);
+    let parts = ["Tab, zoom, selection and filters".to_owned()].into_iter().chain(counts);
     parts.chain((!view.notes.is_empty()).then(|| "your notes".to_owned())).collect::<Vec<_>>().join(" · ")
 }
 
