@@ -32,7 +32,7 @@ pub fn page(value: Value, first: u32) -> Vec<Argument> {
 }
 
 fn shortened(text: &str) -> String {
-    text.char_indices().nth(MOST_CHARACTERS).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
+    tracedrop_protocol::format::shortened(text, MOST_CHARACTERS)
 }
 
 fn kind(value: Value) -> ArgumentKind {

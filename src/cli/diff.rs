@@ -165,7 +165,7 @@ fn write_text(output: &mut impl Write, outcome: &Outcome, most_rows: usize) -> i
                 let [before, after, ..] = change.texts(measure.unit);
                 Right(format!("{before} → {after}"))
             });
-            let name = Left(shortened(name.to_string()));
+            let name = Left(format::shortened(&name.to_string(), LONGEST_NAME));
             [name].into_iter().chain(change_cells(changes[0], measures[0].unit)).chain(others).collect()
         });
         let shown = format::count(changed.len().min(most_rows) as u64);
@@ -174,13 +174,6 @@ fn write_text(output: &mut impl Write, outcome: &Outcome, most_rows: usize) -> i
         write_section(output, &title, [heading].into_iter().chain(lines).collect())?;
     }
     Ok(())
-}
-
-fn shortened(name: String) -> String {
-    match name.char_indices().nth(LONGEST_NAME) {
-        Some((end, _)) => format!("{}…", &name[..end]),
-        None => name,
-    }
 }
 
 /// `Max delay` is `max_delay`.

@@ -15,6 +15,11 @@ pub fn counted(value: impl Into<i128>, noun: &str) -> String {
     format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
 }
 
+/// At most so many characters, and then an ellipsis.
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.into(), |(end, _)| format!("{}…", &text[..end]))
+}
+
 /// The first of `name`, `name_2`, `name_3` and so on that `is_free`.
 pub fn unique_name(name: &str, is_free: &mut dyn FnMut(&str) -> bool) -> String {
     let mut candidates = std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name}_{number}")));

@@ -57,6 +57,17 @@ pub struct Summary {
     pub baseline: Option<Box<Summary>>,
 }
 
+impl Summary {
+    pub fn run(&self, id: impl Into<Option<RunId>>) -> Option<&RunInfo> {
+        let id = id.into()?;
+        self.runs.iter().find(|run| run.id == id)
+    }
+
+    pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
+        self.runs.iter().flat_map(RunInfo::tracks)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
     pub id: RunId,
@@ -78,6 +89,12 @@ pub struct RunInfo {
     pub is_serving: bool,
     /// In display order.
     pub processes: Vec<ProcessInfo>,
+}
+
+impl RunInfo {
+    pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
+        self.processes.iter().flat_map(|process| &process.tracks)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -185,6 +202,12 @@ pub struct SourceInfo {
     /// Its tables are worth charting, as those of a collector's raw events are not.
     pub has_curves: bool,
     pub problems: Vec<Problem>,
+}
+
+impl SourceInfo {
+    pub fn file_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
 }
 
 /// What became of a file.

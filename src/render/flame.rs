@@ -145,7 +145,7 @@ mod tests {
     use tracedrop_protocol::call_tree::{FlameBox, Frame, Weights};
 
     use super::*;
-    use crate::surface::Recording;
+    use crate::recording::Recording;
 
     /// `a` and `b` under the root, and `c` under `b`.
     fn flame() -> Flame {

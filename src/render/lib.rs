@@ -5,6 +5,8 @@ pub mod color;
 pub mod flame;
 pub mod geometry;
 pub mod mesh;
+#[cfg(test)]
+mod recording;
 pub mod surface;
 pub mod svg;
 pub mod theme;

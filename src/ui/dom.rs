@@ -17,7 +17,7 @@ pub mod prelude {
         a, button, code, dd, div, dl, dt, h1, h2, h3, header, input, kbd, label, li, nav, option, p, progress, section,
         select, span, strong, ul,
     };
-    pub use sycamore::web::{bind, events, tags};
+    pub use sycamore::web::{events, tags};
     pub use wasm_bindgen::JsCast;
 
     pub use crate::memo::{create_memo, create_selector, create_selector_with};

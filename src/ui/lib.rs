@@ -6,26 +6,26 @@
 //! Two rules of the page's policy and of Sycamore: set styles with `.prop("style", …)`, never as an attribute; and
 //! inside `signal.with(…)` touch no other signal, so keep large values in an `Rc` and clone that.
 
-pub mod app;
+mod app;
 mod compare_page;
-pub mod curves;
-pub mod details;
-pub mod dom;
-pub mod engine;
+mod curves;
+mod details;
+mod dom;
+mod engine;
 mod flame_page;
 mod hotspots;
 mod memo;
 mod mesh_page;
 mod overview_page;
-pub mod pages;
-pub mod parts;
-pub mod sched_page;
+mod pages;
+mod parts;
+mod sched_page;
 mod serving_page;
 mod share;
 mod shell;
 mod sources_page;
 mod sql;
-pub mod timeline;
+mod timeline;
 
 use js_sys::Function;
 use wasm_bindgen::prelude::*;

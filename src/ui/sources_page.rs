@@ -61,7 +61,7 @@ fn file_table(summary: &Summary) -> Table {
         ColumnInfo::new("In SQL", Unit::Plain, "The name under which a query reads its tables"),
     ];
     let rows = summary.sources.iter().map(|source| {
-        let run = summary.runs.iter().find(|run| Some(run.id) == source.run);
+        let run = summary.run(source.run);
         let problems = source.problems.iter().map(|problem| problem.count).reduce(u64::saturating_add);
         let (folder, name) = source.name.rsplit_once('/').unwrap_or(("", &source.name));
         vec![
@@ -139,7 +139,7 @@ fn run_panel(chosen: Signal<Option<RunId>>) -> View {
     let picker = move || View::from(picker("Run", runs.get_clone(), move || current.get(), move |run| chosen.set(run)));
     let facts = move || {
         let summary = summary.get_clone();
-        summary.runs.iter().find(|run| Some(run.id) == current.get()).map(|run| pairs("run-facts", facts(run)))
+        summary.run(current.get()).map(|run| pairs("run-facts", facts(run)))
     };
     let metadata = move || {
         let entries = metadata.reply().filter(|entries| !entries.is_empty())?;

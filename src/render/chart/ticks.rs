@@ -78,12 +78,11 @@ pub(super) fn x_ticks(plot: &Plot, span: Span, width: f64) -> Vec<Tick> {
         Axis::Labels => {
             let labels = plot.xs.iter().zip(&plot.labels).filter(|(at, _)| span.contains(**at));
             let every = (labels.clone().count() as f64 * 30.0 / width).ceil().max(1.0) as usize;
-            let short = |label: &str| match label.char_indices().nth(LONGEST_LABEL) {
-                Some((end, _)) => format!("{}…", &label[..end]),
-                None => label.into(),
-            };
             // A bin starts half a step before its number.
-            labels.step_by(every).map(|(&at, label)| Tick { at: at.ceil(), text: short(label) }).collect()
+            labels
+                .step_by(every)
+                .map(|(&at, label)| Tick { at: at.ceil(), text: format::shortened(label, LONGEST_LABEL) })
+                .collect()
         }
     }
 }

@@ -222,7 +222,7 @@ mod tests {
     use super::*;
     use crate::Size;
     use crate::mesh::MeshLayout;
-    use crate::surface::Recording;
+    use crate::recording::Recording;
 
     #[test]
     fn a_link_beyond_its_capacity_has_the_top_colour_at_every_scale() {

@@ -8,7 +8,7 @@ use tracedrop_protocol::timeline::{Lane, LaneData, Lanes, Node, Piece, Step};
 use tracedrop_protocol::{ProcessId, RunId, SliceRef, TimeRange, TrackId};
 
 use super::*;
-use crate::surface::Recording;
+use crate::recording::Recording;
 use crate::{Point, Rect, Size, Theme};
 
 const SERVER: Node = Node::Process(RunId(0), Some(ProcessId(0)));

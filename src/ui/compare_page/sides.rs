@@ -3,14 +3,12 @@
 use tracedrop_protocol::compare::{CloseBaseline, SIDES, Side};
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::{TimeRange, format};
-use web_sys::MouseEvent;
 
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::parts::controls::{icon_button, picker, text_button};
 use crate::parts::icons::Icon;
-use crate::parts::menu::{MenuItem, open_menu};
 use crate::share::Names;
 use crate::share::controls::remember;
 use crate::shell::{Mode, Pickers};
@@ -118,15 +116,10 @@ impl Sides {
         let app = self.app;
         let swap = icon_button(Icon::SWAP, "Swap before and after", move || self.change(|sides| sides.reverse()));
         let has_baseline = move || app.summary.with(|summary| summary.baseline.is_some());
-        let open = text_button((Icon::FOLDER, "Open baseline"), || ())
-            .class("button quiet")
-            .title("Open the files of the run before, or add binaries and symbols to it")
-            .attr("aria-haspopup", "menu")
-            .on(events::click, move |event: MouseEvent| {
-                let files = MenuItem::new("Open files…", move || self.pickers.pick_files(Mode::Baseline));
-                let folder = MenuItem::new("Open folder…", move || self.pickers.pick_folder(Mode::Baseline));
-                open_menu(&event, vec![files, folder]);
-            });
+        let open = self
+            .pickers
+            .menu_button((Icon::FOLDER, "Open baseline"), "Open", Mode::Baseline)
+            .title("Open the files of the run before, or add binaries and symbols to it");
         let close = icon_button(Icon::CLOSE, "Close the baseline", move || spawn(app.change(CloseBaseline)))
             .hidden(move || !has_baseline());
         let controls = (self.side(0), swap, self.side(1), div().class("spacer"), open, close);

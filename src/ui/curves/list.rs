@@ -99,8 +99,8 @@ fn tables(source: &SourceInfo, is_open: Signal<bool>, filter: ReadSignal<String>
     create_effect(move || choose_if_none(entries.get_clone().first()));
     let failure = move || schema.failure().map(|failure| p().class("muted").children(failure.message).into());
     // The list is narrow, so the folder shows only where it tells two files apart.
-    let name = source.name.rsplit('/').next().unwrap_or_default();
-    let is_namesake = |other: &SourceInfo| other.id != id && other.name.rsplit('/').next() == Some(name);
+    let name = source.file_name();
+    let is_namesake = |other: &SourceInfo| other.id != id && other.file_name() == name;
     let title = if use_app().summary.with(|it| it.sources.iter().any(is_namesake)) { &source.name } else { name };
     (group(title.to_owned(), is_open, filter, move || entries.get_clone()), failure).into()
 }

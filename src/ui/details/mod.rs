@@ -4,6 +4,5 @@ mod arguments;
 mod slice_detail;
 mod slice_list;
 
-pub use arguments::RowFollower;
 pub use slice_detail::slice_detail;
 pub use slice_list::slice_list;

@@ -59,10 +59,6 @@ impl<C: Call> Query<C> {
         self.0.pending.get()
     }
 
-    pub fn cancel(self) {
-        self.0.cancel();
-    }
-
     /// Progress with a cancel button when slow, or the failure. It floats at the top of the nearest positioned parent.
     pub fn status(self) -> View {
         (self.0.progress_view(), self.0.failure_view()).into()

@@ -28,12 +28,7 @@ pub(super) fn show_path(app: App, account: &Account) {
 /// For Slice Detail: the request in a row of `res_list`.
 pub fn listed_request(place: ArgumentPlace) -> Option<View> {
     let summary = use_app().summary.get_clone();
-    let mut tracks = summary
-        .runs
-        .iter()
-        .filter(|run| run.is_serving)
-        .flat_map(|run| &run.processes)
-        .flat_map(|process| &process.tracks);
+    let mut tracks = summary.runs.iter().filter(|run| run.is_serving).flat_map(|run| run.tracks());
     tracks.find(|track| track.id == place.slice.track)?;
     let query = create_query(move || Some(GetRequest::Listed(place.clone())));
     let account = move || {

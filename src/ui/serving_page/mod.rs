@@ -91,7 +91,7 @@ impl Serving {
 
     fn whole_time(self) -> TimeRange {
         let (summary, id) = (self.app.summary.get_clone(), self.run.get());
-        summary.runs.iter().find(|run| Some(run.id) == id).and_then(|run| run.range).unwrap_or_default()
+        summary.run(id).and_then(|run| run.range).unwrap_or_default()
     }
 
     fn own_findings(self) -> Vec<Finding> {

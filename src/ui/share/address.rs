@@ -1,14 +1,11 @@
 //! The view in the address's fragment: Back and Forward, and links to a trace on the page's own site.
 
-use js_sys::{Array, Promise, decode_uri_component, encode_uri_component};
+use js_sys::{decode_uri_component, encode_uri_component};
 use sycamore::prelude::*;
 use tracedrop_protocol::Failure;
-use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, File, Url};
 
 use super::{Investigation, SavedView};
-use crate::dom::{error_message, listen, now_ms, sleep, spawn};
+use crate::dom::{listen, now_ms, sleep, spawn};
 
 /// Steps that follow each other faster than this, as in a drag, are one entry in the history.
 const SHORTEST_STEP_MS: f64 = 500.0;
@@ -123,41 +120,4 @@ pub fn follow(investigation: Investigation) {
             investigation.address(investigation.capture().without_annotations()).show();
         });
     });
-}
-
-#[wasm_bindgen]
-extern "C" {
-    #[wasm_bindgen(js_name = fetch)]
-    fn fetch_url(url: &str) -> Promise;
-
-    type Response;
-    #[wasm_bindgen(method, getter)]
-    fn status(this: &Response) -> u16;
-    #[wasm_bindgen(method)]
-    fn blob(this: &Response) -> Promise;
-}
-
-/// The page's policy refuses other origins too, and so a redirect to one.
-pub async fn fetch_linked(link: &str) -> Result<File, Failure> {
-    let refused = |cause: &str| Failure::new(format!("Cannot open {link}: {cause}."));
-    let failed = |error| refused(&error_message(&error));
-    let location = window().location();
-    let url = Url::new_with_base(link, &location.href().map_err(failed)?).map_err(failed)?;
-    if !url.protocol().starts_with("http") || url.origin() != location.origin().map_err(failed)? {
-        return Err(refused("a link can only name a file on the site that hosts this page"));
-    } else if document().query_selector("script[data-url]").ok().flatten().is_none() {
-        return Err(refused("this single file makes no requests. Host the site to link to traces"));
-    }
-    let response: Response = JsFuture::from(fetch_url(&url.href())).await.map_err(failed)?.unchecked_into();
-    if response.status() != 200 {
-        return Err(refused(&format!("the server answered {}", response.status())));
-    }
-    let content: Blob = JsFuture::from(response.blob()).await.map_err(failed)?.unchecked_into();
-    let path = url.pathname();
-    let name = path.rsplit('/').next().unwrap_or_default();
-    File::new_with_blob_sequence(
-        &Array::of1(&content),
-        &decode_uri_component(name).map_or(name.to_owned(), String::from),
-    )
-    .map_err(failed)
 }

@@ -133,10 +133,10 @@ impl Investigation {
 
     /// What to show again once `next` is open, if a richer file has replaced the tracks of a run.
     pub fn capture_for(self, next: &Summary) -> Option<SavedView> {
-        let first_track = |run: &RunInfo| run.processes.iter().flat_map(|it| &it.tracks).map(|track| track.id).min();
+        let first_track = |run: &RunInfo| run.tracks().map(|track| track.id).min();
         let now = self.names();
         let is_renewed = |run: &RunInfo| {
-            let later = next.runs.iter().find(|later| later.id == run.id);
+            let later = next.run(run.id);
             first_track(run).is_some() && later.is_some_and(|later| first_track(later) > first_track(run))
         };
         now.summary.runs.iter().any(is_renewed).then(|| {
@@ -156,7 +156,7 @@ impl Investigation {
         let (selection, shifts) = (app.selection.get_clone(), timeline.shifts.get_clone());
         let slice = self.selected.reply().filter(|located| Some(located.slice) == app.selected_slice.get());
         let slice = slice.filter(|slice| slice.time.clipped(capture.range).duration() >= 0).and_then(|slice| {
-            let run = summary.runs.iter().find(|run| run.id == slice.run)?;
+            let run = summary.run(slice.run)?;
             let time = capture.names.span_in(run, slice.time.clipped(capture.range));
             Some(Slice { track: capture.place(Node::Track(slice.slice.track))?, name: slice.name.clone(), time })
         });

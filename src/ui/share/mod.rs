@@ -24,7 +24,7 @@ use tracedrop_protocol::share::GetOrigins;
 use tracedrop_protocol::timeline::LocateSlice;
 use tracedrop_protocol::{Failure, RunId};
 
-pub use self::address::{Address, fetch_linked};
+pub use self::address::Address;
 use self::controls::Controls;
 pub use self::export::Exporter;
 pub use self::names::Names;

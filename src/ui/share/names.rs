@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use tracedrop_protocol::session::{RunInfo, Summary, TrackInfo};
+use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::timeline::Node;
 use tracedrop_protocol::{RunId, ThreadId, TimeRange, TrackId};
 
@@ -99,24 +99,20 @@ impl Names {
         self.node(&Place { run: words.first()?.clone(), process: words.get(1).cloned(), track: words.get(2).cloned() })
     }
 
-    fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
-        self.summary.runs.iter().flat_map(|run| &run.processes).flat_map(|process| &process.tracks)
-    }
-
     /// The three words of a thread's first track.
     pub fn thread_words(&self, thread: Option<ThreadId>) -> Vec<String> {
-        let track = thread.and_then(|thread| self.tracks().find(|track| track.thread == Some(thread)));
+        let track = thread.and_then(|thread| self.summary.tracks().find(|track| track.thread == Some(thread)));
         track.map_or(Vec::new(), |track| self.node_words(Node::Track(track.id)))
     }
 
     pub fn thread_in(&self, words: &[String]) -> Option<ThreadId> {
         let node = self.node_in(words)?;
-        self.tracks().find(|track| Node::Track(track.id) == node)?.thread
+        self.summary.tracks().find(|track| Node::Track(track.id) == node)?.thread
     }
 
     /// A span as a control's three words.
     pub fn time_words(&self, run: Option<RunId>, time: TimeRange) -> Vec<String> {
-        let run = self.summary.runs.iter().find(|known| Some(known.id) == run).or(self.run_at(time));
+        let run = self.summary.run(run).or(self.run_at(time));
         run.map(|run| self.span_in(run, time)).map_or(Vec::new(), |it| vec![it.run, it.start.into(), it.end.into()])
     }
 

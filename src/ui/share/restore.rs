@@ -30,7 +30,7 @@ fn tracks(names: &Names, places: &[Place]) -> Vec<TrackId> {
 }
 
 fn counters(names: &Names) -> BTreeSet<TrackId> {
-    let all = names.summary.runs.iter().flat_map(|run| &run.processes).flat_map(|process| &process.tracks);
+    let all = names.summary.tracks();
     all.filter(|track| matches!(track.shape, TrackShape::Counter { .. })).map(|track| track.id).collect()
 }
 

@@ -1,13 +1,17 @@
 //! The files that the page opens by itself: those saved in it, and those that its address names.
 
-use sycamore::prelude::window;
+use js_sys::{Array, Promise, decode_uri_component};
+use sycamore::prelude::{document, window};
+use tracedrop_protocol::Failure;
 use tracedrop_protocol::session::Settings;
-use web_sys::File;
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::JsFuture;
+use web_sys::{Blob, File, Url};
 
 use super::files::{PickedFile, picked_files};
 use super::loader::{Loader, Mode};
-use crate::dom::listen;
-use crate::share::{Address, fetch_linked};
+use crate::dom::{error_message, listen};
+use crate::share::Address;
 
 pub fn open_first(loader: Loader, saved: Option<File>) {
     match saved {
@@ -31,4 +35,41 @@ fn open_linked(loader: Loader) {
         Ok(files)
     };
     drop(loader.open(files, Settings::new(), Mode::Replace));
+}
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_name = fetch)]
+    fn fetch_url(url: &str) -> Promise;
+
+    type Response;
+    #[wasm_bindgen(method, getter)]
+    fn status(this: &Response) -> u16;
+    #[wasm_bindgen(method)]
+    fn blob(this: &Response) -> Promise;
+}
+
+/// The page's policy refuses other origins too, and so a redirect to one.
+async fn fetch_linked(link: &str) -> Result<File, Failure> {
+    let refused = |cause: &str| Failure::new(format!("Cannot open {link}: {cause}."));
+    let failed = |error| refused(&error_message(&error));
+    let location = window().location();
+    let url = Url::new_with_base(link, &location.href().map_err(failed)?).map_err(failed)?;
+    if !url.protocol().starts_with("http") || url.origin() != location.origin().map_err(failed)? {
+        return Err(refused("a link can only name a file on the site that hosts this page"));
+    } else if document().query_selector("script[data-url]").ok().flatten().is_none() {
+        return Err(refused("this single file makes no requests. Host the site to link to traces"));
+    }
+    let response: Response = JsFuture::from(fetch_url(&url.href())).await.map_err(failed)?.unchecked_into();
+    if response.status() != 200 {
+        return Err(refused(&format!("the server answered {}", response.status())));
+    }
+    let content: Blob = JsFuture::from(response.blob()).await.map_err(failed)?.unchecked_into();
+    let path = url.pathname();
+    let name = path.rsplit('/').next().unwrap_or_default();
+    File::new_with_blob_sequence(
+        &Array::of1(&content),
+        &decode_uri_component(name).map_or(name.to_owned(), String::from),
+    )
+    .map_err(failed)
 }

@@ -2,6 +2,7 @@
 
 mod api;
 mod assets;
+mod drop_layer;
 mod dropped;
 mod examples;
 mod files;
@@ -38,7 +39,7 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
     provide_context(app);
     provide_key_map();
     api::install(loader);
-    let layers = (tooltip_layer(), menu_layer(), files::drop_layer(loader));
+    let layers = (tooltip_layer(), menu_layer(), drop_layer::view(loader));
     let (pickers, inputs) = Pickers::new(loader);
     provide_context(pickers);
     let exporter = Exporter::new(app, wrap_in_viewer);

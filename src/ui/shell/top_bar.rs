@@ -2,7 +2,6 @@
 
 use tracedrop_protocol::format;
 use tracedrop_protocol::session::Summary;
-use web_sys::MouseEvent;
 
 use super::assets::Assets;
 use super::files::Pickers;
@@ -14,7 +13,6 @@ use crate::pages;
 use crate::parts::controls::{icon_button, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::keys::{Keys, key_list};
-use crate::parts::menu::{MenuItem, open_menu};
 use crate::parts::popover::Popover;
 use crate::parts::search_box::focus_search_box;
 use crate::parts::tabs::tab_list;
@@ -84,18 +82,8 @@ fn search(app: App) {
 }
 
 fn file_buttons(loader: Loader, pickers: Pickers) -> View {
-    let menu_button = |icon: Icon, verb: &'static str, meaning: &'static str, mode| {
-        text_button((icon, verb), || ()).class("button quiet").title(meaning).attr("aria-haspopup", "menu").on(
-            events::click,
-            move |event: MouseEvent| {
-                let files = MenuItem::new(format!("{verb} files…"), move || pickers.pick_files(mode));
-                open_menu(
-                    &event,
-                    vec![files, MenuItem::new(format!("{verb} folder…"), move || pickers.pick_folder(mode))],
-                );
-            },
-        )
-    };
+    let menu_button =
+        |icon: Icon, verb, meaning: &'static str, mode| pickers.menu_button((icon, verb), verb, mode).title(meaning);
     (
         menu_button(Icon::FOLDER, "Open", "Open other files in place of these", Mode::Replace),
         menu_button(Icon::PLUS, "Add", "Add files to what is open", Mode::Add),
@@ -121,8 +109,7 @@ fn sources_button(app: App) -> View {
 /// What is open, in a few words.
 fn title(summary: &Summary) -> Option<String> {
     let mut used = summary.sources.iter().filter(|source| source.role.refusal().is_none());
-    let first = &used.next()?.name;
-    let name = first.rsplit('/').next().unwrap_or(first);
+    let name = used.next()?.file_name();
     Some(match used.count() {
         0 => name.to_owned(),
         // The files of a folder such as `meshmetrics` have names that say nothing.

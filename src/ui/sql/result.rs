@@ -109,7 +109,7 @@ async fn add_track(page: SqlPage, table: TableId) {
 
 fn show_track(page: SqlPage, run: RunId) {
     let summary = page.app.summary.get_clone();
-    let process = summary.runs.iter().find(|info| info.id == run).and_then(|info| info.processes.first());
+    let process = summary.run(run).and_then(|info| info.processes.first());
     if let Some(process) = process {
         page.app.reveal(Reveal::Slice(SliceRef { track: process.tracks[0].id, index: 0 }));
     }

@@ -61,8 +61,7 @@ fn for_slice(board: Board, slice: SliceRef) -> Vec<MenuItem> {
     let mut items = vec![MenuItem::new("Fit to screen", fit)];
     let holds_slice = |run| {
         let summary = app.summary.get_clone();
-        let processes = summary.runs.iter().filter(|each| each.id == run).flat_map(|run| &run.processes);
-        processes.flat_map(|process| &process.tracks).any(|track| track.id == slice.track)
+        summary.run(Some(run)).is_some_and(|run| run.tracks().any(|track| track.id == slice.track))
     };
     if let Some(selected) = board.selected().filter(|selected| !holds_slice(selected.run)) {
         let start = selected.time.start;
@@ -87,7 +86,7 @@ fn align(timeline: Timeline, slice: SliceRef, start: i64) {
 /// In display order.
 fn counters_among(timeline: Timeline, is_among: impl Fn(TrackId) -> bool) -> Vec<TrackId> {
     let summary = timeline.app.summary.get_clone();
-    let tracks = summary.runs.iter().flat_map(|run| &run.processes).flat_map(|process| &process.tracks);
+    let tracks = summary.tracks();
     tracks
         .filter(|track| matches!(track.shape, TrackShape::Counter { .. }) && is_among(track.id))
         .map(|track| track.id)

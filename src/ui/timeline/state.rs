@@ -120,7 +120,7 @@ impl Timeline {
     }
 
     pub(super) async fn shift_run(self, run: RunId, by: i64) -> Result<(), Failure> {
-        let shift_in = |summary: &Summary| summary.runs.iter().find(|each| each.id == run).map_or(0, |run| run.shift);
+        let shift_in = |summary: &Summary| summary.run(run).map_or(0, |run| run.shift);
         let before = shift_in(&self.app.summary.get_clone());
         let summary = self.app.call(&SetShift { run, shift: before.saturating_add(by) }).await?;
         self.shifts.update(|shifts| *shifts.entry(run).or_default() += shift_in(&summary) - before);
