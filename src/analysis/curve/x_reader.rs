@@ -2,10 +2,7 @@
 
 use std::ops::Range;
 
-use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
-use tracedrop_model::Trace;
+use tracedrop_model::{Trace, parse_datetime};
 use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::curve::Axis;
 use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
@@ -58,7 +55,7 @@ impl Clock {
 
     fn read(self, cell: &Cell) -> Option<i64> {
         match (self, cell) {
-            (Self::Text, Cell::Text(text)) => parse_datetime(text.trim_ascii()),
+            (Self::Text, Cell::Text(text)) => parse_datetime(text.trim_ascii(), 0),
             (Self::Text, _) => None,
             (Self::Number(unit), _) => match cell.number()? {
                 Cell::Integer(integer) => integer.checked_mul(unit),
@@ -70,21 +67,6 @@ impl Clock {
             },
         }
     }
-}
-
-/// Nanoseconds since 1970; a text with no zone is read as UTC.
-fn parse_datetime(text: &str) -> Option<i64> {
-    // Digits alone would pass as a date in its compact form.
-    if !matches!(text.as_bytes().get(4), Some(b'-' | b'/')) {
-        return None;
-    }
-    let mut text = text.replacen('/', "-", 2);
-    // The serving profiler puts a colon before the microseconds.
-    if text.as_bytes().get(19) == Some(&b':') {
-        text.replace_range(19..20, ".");
-    }
-    let time = text.parse::<Timestamp>().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));
-    time.ok()?.as_nanosecond().try_into().ok()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,7 +1,7 @@
 //! The parser's tables that hold no timeline: its CSV files, and the `profiler.db` of early 2025.
 
-use tracedrop_model::serving::{is_capture, table_time};
-use tracedrop_model::{Source, Trace};
+use tracedrop_model::serving::is_capture;
+use tracedrop_model::{Source, Trace, parse_datetime};
 use tracedrop_protocol::RunId;
 use tracedrop_protocol::session::Role;
 
@@ -52,4 +52,25 @@ fn capture_of(trace: &Trace, path: &str, time: Option<i64>) -> Option<RunId> {
         (ours == theirs, ours.split('/').zip(theirs.split('/')).take_while(|(a, b)| a == b).count())
     };
     trace.sources.iter().filter(fits).max_by_key(nearness)?.run
+}
+
+/// A moment as the producer's tables have it: an epoch time in any unit, or `2026-06-09 18:13:20:000709` at UTC+8.
+fn table_time(text: &str) -> Option<i64> {
+    const YEARS_2001_TO_2096: std::ops::Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
+    let numbers = [0, 3, 6].map(|decimals| tracedrop_json::scaled(text.as_bytes(), decimals));
+    numbers.into_iter().chain([parse_datetime(text, 8)]).flatten().find(|ts| YEARS_2001_TO_2096.contains(ts))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn table_times_in_every_spelling() {
+        let spellings =
+            ["2026-06-09 18:13:20:000709", "1781000000000.709", "1781000000000709.0", "1781000000000709000"];
+        assert_eq!(spellings.map(table_time), [Some(1_781_000_000_000_709_000); 4]);
+        assert_eq!(table_time("2025-01-09 15:48:03"), Some(1_736_408_883_000_000_000));
+        assert_eq!(["None", "355.0", "", "9999-99-99 99:99:99"].map(table_time), [None; 4]);
+    }
 }

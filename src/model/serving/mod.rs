@@ -92,35 +92,3 @@ pub fn slices_by_time(run: &Run, wanted: impl Fn(&Slice) -> bool) -> Vec<(SliceI
     found.sort_by_key(|(_, slice)| slice.start);
     found
 }
-
-/// A moment as the producer's tables have it: an epoch time in any unit, or `2026-06-09 18:13:20:000709` at UTC+8.
-pub fn table_time(text: &str) -> Option<i64> {
-    const YEARS_2001_TO_2096: std::ops::Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
-    const HOURS_EAST: i64 = 8;
-    let scaled = |decimals| tracedrop_json::scaled(text.as_bytes(), decimals);
-    if let Some(ts) = [0, 3, 6].into_iter().filter_map(scaled).find(|ts| YEARS_2001_TO_2096.contains(ts)) {
-        return Some(ts);
-    }
-    let field = |at: usize, length: usize| text.get(at..at + length)?.parse::<u32>().ok().map(i64::from);
-    let (year, month, day) = (field(0, 4)?, field(5, 2)?, field(8, 2)?);
-    // Years start in March here, so that the leap day is the last.
-    let (year, month) = if month <= 2 { (year - 1, month + 9) } else { (year, month - 3) };
-    let days = 365 * year + year / 4 - year / 100 + year / 400 + (153 * month + 2) / 5 + day - 719_469;
-    let seconds = ((days * 24 + field(11, 2)? - HOURS_EAST) * 60 + field(14, 2)?) * 60 + field(17, 2)?;
-    let ts = (seconds * 1_000_000 + field(20, 6).unwrap_or(0)).checked_mul(1000)?;
-    YEARS_2001_TO_2096.contains(&ts).then_some(ts)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn table_times_in_every_spelling() {
-        let spellings =
-            ["2026-06-09 18:13:20:000709", "1781000000000.709", "1781000000000709.0", "1781000000000709000"];
-        assert_eq!(spellings.map(table_time), [Some(1_781_000_000_000_709_000); 4]);
-        assert_eq!(table_time("2025-01-09 15:48:03"), Some(1_736_408_883_000_000_000));
-        assert_eq!(["None", "355.0", "", "9999-99-99 99:99:99"].map(table_time), [None; 4]);
-    }
-}
