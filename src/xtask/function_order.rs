@@ -1,4 +1,4 @@
-//! Puts a module's functions in the order of their names, and drops the names.
+//! Puts a module's functions in the order of their names and lengths, and drops the names.
 //!
 //! The copies of a generic function then lie side by side, within gzip's reach, which saves a twentieth of the download.
 
@@ -21,7 +21,7 @@ struct Renumbering {
 }
 
 pub fn by_name(wasm: &[u8]) -> Result<Vec<u8>> {
-    let (mut imported, mut names) = (0, Vec::new());
+    let (mut imported, mut names, mut lengths) = (0, Vec::new(), Vec::new());
     for payload in Parser::new(0).parse_all(wasm) {
         match payload? {
             Payload::ImportSection(imports) => {
@@ -29,6 +29,7 @@ pub fn by_name(wasm: &[u8]) -> Result<Vec<u8>> {
                     imports.into_imports().flatten().filter(|import| matches!(import.ty, TypeRef::Func(_))).count();
             }
             Payload::FunctionSection(functions) => names = vec![""; imported + functions.count() as usize],
+            Payload::CodeSectionEntry(body) => lengths.push(body.range().len()),
             Payload::CustomSection(section) => {
                 let KnownCustom::Name(parts) = section.as_known() else { continue };
                 for part in parts {
@@ -40,7 +41,9 @@ pub fn by_name(wasm: &[u8]) -> Result<Vec<u8>> {
         }
     }
     let mut order = Vec::from_iter(0..names.len() - imported);
-    order.sort_by_key(|&own| names[imported + own]);
+    let without_hash =
+        |own: usize| names[imported + own].rsplit_once("::h").map_or(names[imported + own], |(name, _)| name);
+    order.sort_by_cached_key(|&own| (without_hash(own), lengths[own]));
     let mut new_indexes = Vec::from_iter(0..names.len() as u32);
     order.iter().enumerate().for_each(|(new, &old)| new_indexes[imported + old] = (imported + new) as u32);
 

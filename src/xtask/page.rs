@@ -77,8 +77,8 @@ fn fill(mut html: String, slots: impl IntoIterator<Item = (&'static str, String)
 
 /// An inline element, and the policy source that allows it.
 fn inline(tag: &str, text: &str) -> Result<(String, String)> {
-    // The browser hashes the text after it has normalised line ends.
-    let text = text.replace("\r\n", "\n");
+    // The browser hashes the text after it has normalised line ends. Indentation would only add to the download.
+    let text = text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
     for ending in [&format!("</{tag}"), "<!--"] {
         ensure!(!text.to_ascii_lowercase().contains(ending), "the page's {tag} holds `{ending}`, so cannot be inlined");
     }

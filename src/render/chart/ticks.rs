@@ -1,5 +1,7 @@
 //! Round values for a chart's axes, and the text of its values.
 
+use std::ops::Range;
+
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use tracedrop_protocol::curve::{Axis, Plot, Span};
@@ -94,20 +96,22 @@ fn calendar_ticks(origin: i64, shortest: f64, span: Span) -> Vec<Tick> {
         Some(step) => step,
         None => (round_step((shortest / DAY as f64).max(1.0)) as i64).saturating_mul(DAY),
     };
-    let pattern = match step {
-        DAY.. => "%Y-%m-%d",
-        _ if span.length() > DAY as f64 => "%m-%d %H:%M",
-        _ if step >= 60 * SECOND => "%H:%M",
-        _ => "%H:%M:%S%.f",
+    let shown = match step {
+        DAY.. => 0..10,
+        _ if span.length() > DAY as f64 => 5..16,
+        _ if step >= 60 * SECOND => 11..16,
+        _ => 11..usize::MAX,
     };
     let past_step = origin.rem_euclid(step) as f64;
     let ticks = multiples(step as f64, Span::new(span.low + past_step, span.high + past_step)).map(|at| at - past_step);
-    ticks.map(|at| Tick { at, text: calendar_text(origin, at, pattern) }).collect()
+    ticks.map(|at| Tick { at, text: calendar_text(origin, at, shown.clone()) }).collect()
 }
 
-fn calendar_text(origin: i64, x: f64, pattern: &str) -> String {
+/// The part `shown` of a text such as `2025-03-01 12:30:05.25`.
+fn calendar_text(origin: i64, x: f64, shown: Range<usize>) -> String {
     let time = Timestamp::from_nanosecond(i128::from(origin) + x.round() as i128);
-    time.map(|time| Offset::UTC.to_datetime(time).strftime(pattern).to_string()).unwrap_or_default()
+    let text = time.map(|time| Offset::UTC.to_datetime(time).to_string()).unwrap_or_default();
+    text.replace('T', " ").chars().take(shown.end).skip(shown.start).collect()
 }
 
 /// A value with all its digits, for a tooltip.
@@ -123,7 +127,7 @@ pub fn x_text(plot: &Plot, point: usize) -> String {
     match plot.axis {
         Axis::TIME => value_text(plot.xs[point], Unit::Time),
         Axis::Linear(unit) | Axis::Logarithmic(unit) => format!("{} {}", plot.x_name, value_text(plot.xs[point], unit)),
-        Axis::Calendar { origin } => calendar_text(origin, plot.xs[point], "%Y-%m-%d %H:%M:%S%.f"),
+        Axis::Calendar { origin } => calendar_text(origin, plot.xs[point], 0..usize::MAX),
         Axis::Labels => plot.labels[point].clone(),
     }
 }

@@ -1,5 +1,6 @@
 //! Draws the switches and, between each two, a lane each way.
 
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::format;
 use tracedrop_protocol::mesh::{Link, Part, Tile};
 
@@ -45,7 +46,7 @@ impl Heat {
         let links =
             links.filter(|(_, load)| load.flits > 0.0).map(|(link, load)| (self.level(load.most()), link, load.flits));
         let mut links: Vec<_> = links.filter(|(level, ..)| !hidden.contains(level)).collect();
-        links.sort_unstable_by_key(|&(level, ..)| level);
+        links.sort_few_by_key(|&(level, ..)| level);
         for &(level, link, _) in &links {
             self.draw_lane(surface, link, level, level.color(theme));
         }

@@ -1,5 +1,6 @@
 //! The curves to choose from: those made from slices, each database's tables, and each run's counters.
 
+use tracedrop_protocol::SortFew;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::format;
 use tracedrop_protocol::serving::{Latency, ServingCurve};
@@ -93,7 +94,7 @@ fn tables(source: &SourceInfo, is_open: Signal<bool>, filter: ReadSignal<String>
         };
         let mut entries: Vec<_> = tables.iter().map(|table| entry(&table.name)).collect();
         // The serving profiler marks the views that it means to be drawn.
-        entries.sort_by_key(|entry| !entry.name.ends_with("_curve"));
+        entries.sort_few_by_key(|entry| !entry.name.ends_with("_curve"));
         entries
     });
     create_effect(move || choose_if_none(entries.get_clone().first()));
