@@ -91,7 +91,8 @@ pub fn cell(value: ValueRef<'_>) -> Cell<'_> {
         ValueRef::Null => Cell::Null,
         ValueRef::Integer(integer) => Cell::Integer(integer),
         ValueRef::Real(real) => Cell::Real(real),
-        ValueRef::Text(text) => Cell::Text(String::from_utf8_lossy(text)),
+        // The lossy conversion goes byte by byte, and the check by words.
+        ValueRef::Text(text) => str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text).into(), Cell::from),
         ValueRef::Blob(blob) => Cell::Blob(blob.into()),
     }
 }

@@ -11,6 +11,9 @@ type Identity = (u64, u32);
 /// has two numbers.
 #[derive(Default)]
 pub struct Numbering {
+    count: u32,
+    /// By small integer, one more than its number. Ids and codes then need no hashing.
+    by_integer: Vec<u32>,
     by_identity: FxHashMap<Identity, u32>,
     /// With whether it is text.
     by_content: FxHashMap<(bool, Vec<u8>), u32>,
@@ -19,11 +22,26 @@ pub struct Numbering {
 }
 
 impl Numbering {
+    pub fn for_rows(rows: usize) -> Self {
+        Self { by_integer: vec![0; rows], ..Self::default() }
+    }
+
     /// A new value gets the number of those before it.
     #[inline]
     pub fn number(&mut self, cell: &Cell) -> u32 {
-        let next = (self.by_identity.len() + self.by_content.len()) as u32;
+        let number = self.known_or(cell, self.count);
+        self.count += u32::from(number == self.count);
+        number
+    }
+
+    #[inline]
+    fn known_or(&mut self, cell: &Cell, next: u32) -> u32 {
         let identity = match cell {
+            &Cell::Integer(integer) if (integer as u64) < self.by_integer.len() as u64 => {
+                let known = &mut self.by_integer[integer as usize];
+                *known = if *known == 0 { next + 1 } else { *known };
+                return *known - 1;
+            }
             Cell::Null => (0, u32::MAX),
             Cell::Integer(integer) => (*integer as u64, u32::MAX - 1),
             Cell::Real(real) => (real.to_bits(), u32::MAX - 2),

@@ -25,6 +25,8 @@ pub struct Relation {
     /// Only those that have rows.
     pub spans: Vec<PartSpan>,
     runs_ascend: bool,
+    /// The rows of the whole table, of which this may have only some.
+    all_rows: usize,
     indexes: Vec<OnceCell<Rc<Index>>>,
     /// The latest index of several columns.
     grouping: RefCell<Option<(Vec<usize>, Rc<Index>)>>,
@@ -69,7 +71,9 @@ impl Relation {
         }
         let runs_ascend = spans.iter().all(|span| span.run.is_some()) && spans.is_sorted_by_key(|span| span.run);
         let indexes = definition.columns.iter().map(|_| OnceCell::new()).collect();
+        let all_rows = spans.last().map_or(0, |span| span.rows.end as usize);
         Ok(Self {
+            all_rows,
             definition,
             parts,
             spans,
@@ -204,7 +208,7 @@ impl Relation {
 
     /// As [`Self::scan`] with a number for each cell: that of an earlier one which is equal, or else the next.
     pub fn scan_numbered(&self, column: usize, mut each: impl FnMut(u32, u32) -> Option<()>) -> Option<()> {
-        let mut numbering = Numbering::default();
+        let mut numbering = Numbering::for_rows(self.all_rows);
         let mark = |span: &PartSpan, row: u32| match self.is_run_id(column) {
             true => self.cell(span, row, column),
             false => self.parts.mark(span.part, (row - span.rows.start) as usize, column),
@@ -243,7 +247,8 @@ impl Relation {
             Part { run: span.run, rows: inside.len(), data: (span.part, indexes) }
         });
         let some = SomeRows { all: self.parts.clone(), parts: parts.filter(|part| part.rows > 0).collect() };
-        Self::of_parts(self.definition, Rc::new(some)).expect("it has no more rows than this")
+        let only = Self::of_parts(self.definition, Rc::new(some)).expect("it has no more rows than this");
+        Self { all_rows: self.all_rows, ..only }
     }
 }
 

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use tracedrop_model::{Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
+use tracedrop_protocol::TrackId;
 use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::table::{Cell, Value};
-use tracedrop_protocol::{RunId, TrackId};
 
 use crate::arg::{json_value, slice_args};
 use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
@@ -18,7 +18,8 @@ pub fn tables() -> Vec<Definition> {
 
 struct TrackRows {
     run: Rc<tracedrop_model::Run>,
-    run_id: RunId,
+    /// The number of labels in the runs before this.
+    earlier_labels: usize,
     ix: TrackIx,
     id: TrackId,
     first_slice_id: u64,
@@ -27,10 +28,14 @@ struct TrackRows {
 impl TrackRows {
     fn of(trace: &Trace, rows: fn(&Track) -> usize) -> Vec<Part<Self>> {
         let tracks = trace.tracks().filter(|open| open.track.is_in_tables() && rows(open.track) > 0);
+        let (mut run, mut earlier_labels, mut labels) = (None, 0, 0);
         let parts = tracks.map(|open| {
+            if run.replace(open.run.id) != Some(open.run.id) {
+                (earlier_labels, labels) = (labels, labels + open.run.labels.count());
+            }
             let data = Self {
                 run: open.run.run.clone(),
-                run_id: open.run.id,
+                earlier_labels,
                 ix: open.ix(),
                 id: open.id,
                 first_slice_id: open.first_slice_id,
@@ -56,7 +61,7 @@ impl TrackRows {
     }
 
     fn label_number(&self, row: usize) -> Cell<'_> {
-        Cell::Integer(i64::from(self.run_id.0) << 32 | self.slice(row).label.index() as i64)
+        Cell::Integer((self.earlier_labels + self.slice(row).label.index()) as i64)
     }
 
     #[inline]
