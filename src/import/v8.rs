@@ -3,7 +3,7 @@
 //! A `.cpuprofile` holds one, and a Chrome trace any number, in chunks.
 
 use rustc_hash::FxHashMap;
-use tracedrop_json::Value;
+use tracedrop_json::{Value, scan};
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent, ThreadIx};
 use tracedrop_protocol::table::Unit;
@@ -27,6 +27,14 @@ struct Node {
     location: Option<LocationIx>,
     is_idle: bool,
     hits: i64,
+}
+
+/// A node whose members are still being read.
+#[derive(Default)]
+struct OpenNode<'a> {
+    members: Vec<(&'a [u8], Value<'a>)>,
+    children: Vec<i64>,
+    is_in_children: bool,
 }
 
 #[derive(Default)]
@@ -90,41 +98,62 @@ impl Profile {
         }
     }
 
-    /// Children are ids, or in the oldest form whole nodes.
+    /// Children are ids, or in the oldest form whole nodes. Those are entered in passing, since finding each one's end
+    /// first would read it once for each of its ancestors.
     fn add_node(&mut self, node: Value, stacks: &mut StacksBuilder) {
-        let mut waiting = vec![(node, None)];
-        while let Some((node, mut parent)) = waiting.pop() {
-            let (mut id, mut hits, mut frame, mut children) = (None, None, node, None);
-            for (key, value) in node.raw_members() {
-                match key {
-                    b"id" => id = value.integer(),
-                    b"parent" => parent = value.integer(),
-                    b"hitCount" => hits = value.integer(),
-                    b"callFrame" => frame = value,
-                    b"children" => children = Some(value),
-                    _ => {}
+        let (raw, mut open) = (node.raw(), vec![OpenNode::default()]);
+        let mut at = if raw.starts_with(b"{") { 1 } else { raw.len() };
+        while let Some(node) = open.last_mut() {
+            let end_of = |start| scan::value(raw, start).ok();
+            let next = match (scan::item(raw, at), node.is_in_children) {
+                (Ok((b'{', start)), true) => {
+                    open.push(OpenNode::default());
+                    Some(start + 1)
                 }
-            }
-            let id = id.unwrap_or(-1 - self.nodes.len() as i64);
-            self.parents.extend(parent.map(|parent| (id, parent)));
-            for child in children.into_iter().flat_map(Value::items) {
-                match child.integer() {
-                    Some(child) => drop(self.parents.insert(child, id)),
-                    None => waiting.push((child, Some(id))),
+                (Ok((b']', start)), true) => {
+                    node.is_in_children = false;
+                    Some(start + 1)
                 }
-            }
-            let (mut name, mut url, mut line) = (Default::default(), Default::default(), None);
-            for (key, value) in frame.raw_members() {
-                match key {
-                    b"functionName" => name = value.text(),
-                    b"url" => url = value.text(),
-                    b"lineNumber" => line = value.integer(),
-                    _ => {}
+                (Ok((_, start)), true) => {
+                    end_of(start).inspect(|&end| node.children.extend(Value::new(&raw[start..end]).integer()))
                 }
-            }
-            let location = (name != "(root)").then(|| location(&name, &url, line, stacks));
-            self.nodes.push(Node { id, location, is_idle: name == "(idle)", hits: hits.unwrap_or(0) });
+                (Ok((b'"', quote)), false) => scan::key(raw, quote).ok().and_then(|(key, start)| {
+                    node.is_in_children = key == b"children" && raw.get(start) == Some(&b'[');
+                    if node.is_in_children {
+                        return Some(start + 1);
+                    }
+                    end_of(start).inspect(|&end| node.members.push((key, Value::new(&raw[start..end]))))
+                }),
+                _ => None,
+            };
+            at = next.unwrap_or_else(|| {
+                let id = open.pop().map(|node| self.close_node(node, stacks));
+                open.last_mut().into_iter().for_each(|parent| parent.children.extend(id));
+                if let Ok((b'}', end)) = scan::item(raw, at) { end + 1 } else { raw.len() }
+            });
         }
+    }
+
+    /// Returns its id.
+    fn close_node(&mut self, node: OpenNode, stacks: &mut StacksBuilder) -> i64 {
+        let member = |wanted: &[u8]| node.members.iter().rfind(|(key, _)| *key == wanted).map(|&(_, value)| value);
+        let integer = |key: &[u8]| member(key).and_then(Value::integer);
+        let id = integer(b"id").unwrap_or(-1 - self.nodes.len() as i64);
+        self.parents.extend(integer(b"parent").map(|parent| (id, parent)));
+        self.parents.extend(node.children.iter().map(|&child| (child, id)));
+        let (mut name, mut url, mut line) = (Default::default(), Default::default(), None);
+        let frame = member(b"callFrame").into_iter().flat_map(Value::raw_members);
+        for (key, value) in node.members.iter().copied().chain(frame) {
+            match key {
+                b"functionName" => name = value.text(),
+                b"url" => url = value.text(),
+                b"lineNumber" => line = value.integer(),
+                _ => {}
+            }
+        }
+        let location = (name != "(root)").then(|| location(&name, &url, line, stacks));
+        self.nodes.push(Node { id, location, is_idle: name == "(idle)", hits: integer(b"hitCount").unwrap_or(0) });
+        id
     }
 
     pub fn has_nodes(&self) -> bool {

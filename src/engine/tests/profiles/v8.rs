@@ -27,6 +27,16 @@ fn the_oldest_form_nests_its_nodes() {
 }
 
 #[test]
+fn nested_nodes_may_have_their_own_members_after_their_children() {
+    let node = |name, hits, children: &str| {
+        format!(r#"{{"children": [{children}], "functionName": "{name}", "hitCount": {hits}}}"#)
+    };
+    let inner = [node("b", 2, &node("c", 3, "")), node("d", 4, "")].join(", ");
+    let session = Session::of(format!(r#"{{"head": {}}}"#, node("(root)", 0, &node("a", 1, &inner))));
+    assert_eq!(session.folded(), ["a|1|1", "a;b|1|2", "a;b;c|1|3", "a;d|1|4"]);
+}
+
+#[test]
 fn chunks_belong_to_the_thread_that_started_their_profile() {
     let session = Session::of(
         r#"[{"ph": "P", "name": "ProfileChunk", "id": "0x1", "pid": 1, "tid": 9, "ts": 50, "args": {"data": {"timeDeltas": [10],
