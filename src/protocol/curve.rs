@@ -1,5 +1,7 @@
 //! Curves: counters, tables and slices, reduced for drawing.
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::area::Histogram;
@@ -153,7 +155,14 @@ call!(GetPlot => Plot);
 /// Of as many of the first rows as can be read in a moment, to show while the rest are read.
 #[derive(Serialize, Deserialize)]
 pub struct PreviewPlot(pub GetPlot);
-call!(PreviewPlot => Plot);
+call!(PreviewPlot => Preview);
+
+#[derive(Serialize, Deserialize)]
+pub struct Preview {
+    pub plot: Rc<Plot>,
+    /// The moment was enough for all rows.
+    pub is_whole: bool,
+}
 
 /// What a chart draws. Every series has a value for each x, and NaN is a gap.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

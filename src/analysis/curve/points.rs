@@ -48,6 +48,10 @@ impl Points {
         Ok(())
     }
 
+    pub fn row_count(&self) -> usize {
+        self.rows
+    }
+
     pub fn value_count(&self) -> usize {
         self.xs.len() * (self.ys.len() + 1)
     }

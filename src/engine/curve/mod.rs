@@ -7,7 +7,8 @@ use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, Points};
 use tracedrop_protocol::curve::{
-    Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, PreviewPlot,
+    Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, Preview,
+    PreviewPlot,
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::Place;
@@ -23,7 +24,9 @@ use crate::{Answer, Context};
 
 /// How many values of earlier curves are kept, for charts that show together and for going back.
 const VALUES_KEPT: f64 = 10e6;
-const PREVIEW_MS: f64 = 400.0;
+const PREVIEW_MS: f64 = 300.0;
+/// A view may take longer than that for its first row.
+const PREVIEW_ROWS: usize = 20_000;
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<DescribeCurve>();
@@ -40,12 +43,12 @@ impl Answer for DescribeCurve {
 }
 
 /// The points of the rows that are read while `may_go_on`.
-async fn read_points(curve: &Curve, context: &Context, may_go_on: impl Fn() -> bool) -> Result<Points, Failure> {
+async fn read_points(curve: &Curve, context: &Context, may_go_on: &dyn Fn(&Points) -> bool) -> Result<Points, Failure> {
     let open = OpenCurve::of(curve, context).await?;
     let (mut points, mut outcome) = (Points::new(open.layout.clone()), Ok(()));
     let scan = open.data.scan(context, |_, cells| {
         outcome = points.push(cells);
-        if outcome.is_ok() && may_go_on() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        if outcome.is_ok() && may_go_on(&points) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     scan.await?;
     outcome?;
@@ -56,16 +59,24 @@ async fn read_points(curve: &Curve, context: &Context, may_go_on: impl Fn() -> b
 impl Answer for GetPlot {
     async fn answer(self, context: &Context) -> Result<Plot, Failure> {
         let share = |points: &Points| (points.value_count() as f64 / VALUES_KEPT).max(0.02);
-        let points = context.recent(self.curve.clone(), share, read_points(&self.curve, context, || true)).await?;
+        let points = context.recent(self.curve.clone(), share, read_points(&self.curve, context, &|_| true)).await?;
         Ok(points.plot(self.span, self.buckets, &context.pace).await)
     }
 }
 
 impl Answer for PreviewPlot {
-    async fn answer(self, context: &Context) -> Result<Plot, Failure> {
+    async fn answer(self, context: &Context) -> Result<Preview, Failure> {
         let (GetPlot { curve, span, buckets }, host) = (self.0, context.pace.host());
-        let until = host.now_ms() + PREVIEW_MS;
-        Ok(read_points(&curve, context, || host.now_ms() < until).await?.plot(span, buckets, &context.pace).await)
+        let read = async {
+            let (until, is_whole) = (host.now_ms() + PREVIEW_MS, std::cell::Cell::new(true));
+            let may_go_on = |points: &Points| {
+                is_whole.set(points.row_count() < PREVIEW_ROWS || host.now_ms() < until);
+                is_whole.get()
+            };
+            Ok((read_points(&curve, context, &may_go_on).await?, is_whole.get()))
+        };
+        let (points, is_whole) = &*context.recent(curve.clone(), |_| 0.25, read).await?;
+        Ok(Preview { plot: points.plot(span, buckets, &context.pace).await.into(), is_whole: *is_whole })
     }
 }
 

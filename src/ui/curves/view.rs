@@ -8,6 +8,8 @@ use tracedrop_protocol::curve::{
 };
 use tracedrop_protocol::format;
 use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::sql::DatabaseTable;
 
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
@@ -22,6 +24,8 @@ use crate::parts::popover::Popover;
 
 /// A curve that is not whole by then shows its first rows meanwhile.
 const PREVIEW_AFTER_MS: u32 = 600;
+/// Beyond its first rows, a table of a larger database is read only when the user asks.
+const MOST_BYTES_UNASKED: u64 = 500_000_000;
 
 const MARKS: [(Mark, &str); 6] = [
     (Mark::Line, "Line"),
@@ -56,24 +60,38 @@ pub struct CurveView {
     info: Query<DescribeCurve>,
     plot: Query<GetPlot>,
     preview: Query<PreviewPlot>,
+    reads_all: Signal<bool>,
 }
 
 impl CurveView {
     pub fn new(source: CurveSource, zoom: CurveZoom) -> Self {
-        let (app, chart, curve) = (use_app(), Chart::new(zoom.axis), create_signal(Curve::from(source)));
-        let info = create_query(move || Some(DescribeCurve(curve.get_clone())));
-        let request = move || {
-            let (request, _) = info.answer().filter(|(_, info)| !info.series.is_empty())?;
-            Some(GetPlot { curve: request.0.clone(), span: zoom.axis.span(), buckets: chart.buckets()? })
+        let app = use_app();
+        let is_large = |table: &DatabaseTable| {
+            let bytes = |summary: &Summary| summary.sources.get(table.source.0 as usize).map(|source| source.bytes);
+            app.summary.with_untracked(|summary| bytes(summary)) > Some(MOST_BYTES_UNASKED)
         };
-        let (plot, is_late) = (create_query(request), create_signal(false));
+        let reads_all = create_signal(!matches!(&source, CurveSource::Database(table) if is_large(table)));
+        let (chart, curve) = (Chart::new(zoom.axis), create_signal(Curve::from(source)));
+        let info = create_query(move || Some(DescribeCurve(curve.get_clone())));
+        let described = move || Some(info.answer().filter(|(_, info)| !info.series.is_empty())?.0.0.clone());
+        let request = move || Some(GetPlot { curve: described()?, span: zoom.axis.span(), buckets: chart.buckets()? });
+        let (drawn, has_size) = (create_signal(None), create_selector(move || chart.buckets().is_some()));
+        // A new request would start a database's reading again, so the first does not follow the zoom.
+        let plot = create_query(move || {
+            let curve = described().filter(|_| reads_all.get() && has_size.get())?;
+            let is_being_read = matches!(curve.source, CurveSource::Database(_)) && drawn.get_clone() != Some(curve);
+            if is_being_read { untrack(request) } else { request() }
+        });
+        let answered = create_selector(move || plot.answer().map(|(request, _)| request.curve.clone()));
+        create_effect(move || drawn.set(answered.get_clone()));
+        let is_late = create_signal(!reads_all.get_untracked());
         spawn(async move {
             sleep(PREVIEW_AFTER_MS).await;
             is_late.set(true);
         });
         let preview =
             create_query(move || request().filter(|_| is_late.get() && plot.reply().is_none()).map(PreviewPlot));
-        let this = Self { app, curve, mark: create_signal(None), zoom, chart, info, plot, preview };
+        let this = Self { app, curve, mark: create_signal(None), zoom, chart, info, plot, preview, reads_all };
         this.follow_axis();
         this
     }
@@ -109,11 +127,20 @@ impl CurveView {
 
     /// The toolbar and the chart, for a flex column.
     pub fn chart(self) -> View {
-        let shown = move || self.plot.reply().or(self.preview.reply()).zip(self.mark());
+        let shown = move || self.shown().zip(self.mark());
         let obstacle = create_selector(move || self.obstacle());
         let obstacle = move || obstacle.get_clone().map(|(title, advice)| empty_state(title, advice).into());
-        let body = (self.chart.view("Curve", shown), obstacle, self.plot.status());
+        let status = div().hidden(move || self.reads_all.get()).children(self.preview.status());
+        let body = (self.chart.view("Curve", shown), obstacle, self.plot.status(), status);
         (self.toolbar(), div().class("fill curve-body").children(body)).into()
+    }
+
+    fn shown(self) -> Option<Rc<Plot>> {
+        self.plot.reply().or_else(|| Some(self.preview.reply()?.plot.clone()))
+    }
+
+    fn is_partial(self) -> bool {
+        self.preview.reply().is_some_and(|preview| !preview.is_whole) && self.plot.reply().is_none()
     }
 
     fn mark(self) -> Option<Mark> {
@@ -127,13 +154,17 @@ impl CurveView {
         } else if self.info()?.series.is_empty() {
             Some(("Nothing to draw", "A curve needs a column of numbers. Choose one under Columns.".into()))
         } else {
-            self.plot.reply()?.xs.is_empty().then(|| ("No points", "No row has a value for the x axis.".into()))
+            self.shown()
+                .filter(|_| !self.is_partial())?
+                .xs
+                .is_empty()
+                .then(|| ("No points", "No row has a value for the x axis.".into()))
         }
     }
 
     fn count_text(self) -> String {
-        let of_preview = || self.preview.reply().map(|plot| format!("First {}", count_text(&plot)));
-        self.plot.reply().map(|plot| count_text(&plot)).or_else(of_preview).unwrap_or_default()
+        let first = if self.is_partial() { "First " } else { "" };
+        self.shown().map(|plot| format!("{first}{}", count_text(&plot))).unwrap_or_default()
     }
 
     fn toolbar(self) -> View {
@@ -143,6 +174,9 @@ impl CurveView {
         };
         let marks = MARKS.into_iter().map(|(mark, name)| (Some(mark), name.into())).collect();
         let columns = text_button(("Columns", Icon::DOWN), || {}).class("button quiet");
+        let count = span().class("muted curve-count").role("status").children(move || self.count_text());
+        let read_all = text_button("Read all rows", move || self.reads_all.set(true))
+            .hidden(move || self.reads_all.get() || !self.is_partial());
         let is_whole = move || axis.zoom().is_none();
         div()
             .class("toolbar curve-toolbar")
@@ -152,7 +186,7 @@ impl CurveView {
                     .class("muted ellipsis curve-description")
                     .title(text(|info| &info.description))
                     .children(text(|info| &info.description)),
-                span().class("muted curve-count").role("status").children(move || self.count_text()),
+                (count, read_all),
                 div().class("divider"),
                 Popover::default().view(columns, "Columns", move || self.column_choices()),
                 picker("Kind of chart", marks, move || self.mark(), move |mark| self.mark.set(mark)),
