@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use tracedrop_model::Pace;
 use tracedrop_protocol::hotspots::{RankedStack, StackFrame, Subject};
 
 use super::Calls;
 
 const UNSEEN: u32 = u32::MAX;
+/// Ranking all the stacks of a larger tree takes seconds, and so waits until a row is chosen.
+const MOST_CALLS_UNASKED: usize = 1_000_000;
 
 /// Stacks that differ only in their thread, or in the line of their leaf, are one.
 pub struct RankedStacks {
@@ -17,7 +20,10 @@ pub struct RankedStacks {
 
 impl RankedStacks {
     /// A subject with no function stands for all those of its group.
-    pub fn new(calls: &Calls, subject: &Subject) -> Self {
+    pub async fn new(calls: &Calls, subject: &Subject, pace: &Pace) -> Self {
+        if *subject == Subject::default() && calls.calls.len() > MOST_CALLS_UNASKED {
+            return Self { stacks: Vec::new() };
+        }
         let group = subject.group.as_ref();
         let is_leaf = |frame| calls.is_in(frame, group) && subject.frames.first().is_none_or(|it| calls.is(frame, it));
         let is_leaf: Vec<_> = (0..calls.frames.count() as u32).map(is_leaf).collect();
@@ -25,6 +31,10 @@ impl RankedStacks {
             Paths { calls, numbers: vec![UNSEEN; calls.calls.len()], known: Default::default(), new: Vec::new() };
         let mut sums = FxHashMap::default();
         for id in calls.ranges_of(group).into_iter().flat_map(Range::into_iter) {
+            if pace.is_due(1) {
+                pace.set_done(id.into(), calls.calls.len() as u64);
+                pace.pause().await;
+            }
             let call = calls.get(id);
             let Some(caller) = call.parent().filter(|_| call.own > 0.0 && is_leaf[call.frame as usize]) else {
                 continue;

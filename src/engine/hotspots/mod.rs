@@ -92,7 +92,7 @@ impl Answer for GetStack {
             }
             source => calls(source, context).await?,
         };
-        let rank = async { Ok(RankedStacks::new(&calls, &self.subject)) };
+        let rank = async { Ok(RankedStacks::new(&calls, &self.subject, &context.pace).await) };
         Ok(context.recent((self.source.clone(), self.subject.clone()), |_| 1.0, rank).await?.get(&calls, self.rank))
     }
 }

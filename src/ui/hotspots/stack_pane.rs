@@ -46,7 +46,10 @@ pub(super) fn view(page: Hotspots, source: impl Fn() -> TreeSource + 'static, su
         let frames: Vec<_> = stack.frames.into_iter().map(|frame| frame_row(page, frame)).collect();
         Some(View::from((share, tags::ol().class("stack-frames").attr("aria-label", "Call stack").children(frames))))
     };
-    (toolbar, content, query.status()).into()
+    let has_none =
+        move || query.answer().is_some_and(|(asked, stack)| stack.is_none() && asked.subject == Subject::default());
+    let hint = p().class("stack-share muted").hidden(move || !has_none()).children("Select a row to see its stacks.");
+    (toolbar, content, hint, query.status()).into()
 }
 
 fn frame_row(page: Hotspots, StackFrame { function, module, file, line }: StackFrame) -> View {
