@@ -53,7 +53,9 @@ impl Serving {
         let schedulers = [own().next(), own().next_back()].map(|step| step.map(|step| step.scheduler));
         let steps = || self.steps.iter().filter(|step| schedulers.contains(&Some(step.scheduler)));
         let during = |from, to, cost: fn(&Step) -> i64| -> i64 {
-            steps().map(|step| cost(step).min(step.time().overlap(TimeRange::new(from, to)))).sum()
+            steps()
+                .map(|step| cost(step).min(step.time().overlap(TimeRange::new(from, to))))
+                .fold(0, i64::saturating_add)
         };
         let causes =
             [

@@ -28,9 +28,10 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         found.extend(scheduler.stalls.iter().map(|found| stall(run, scheduler.process, found)));
         found
             .extend(queueing::backlogs(&serving, scheduler).iter().map(|found| backlog(run, scheduler.process, found)));
-        let aftermath = AFTERMATH_STEPS * scheduler.usual_step;
+        let aftermath = scheduler.usual_step.saturating_mul(AFTERMATH_STEPS);
         let troubled = found.iter().filter_map(|finding| finding.time).map(|time| time.shifted(-run.shift()));
-        let troubled = Coverage::new(troubled.map(|time| TimeRange::new(time.start, time.end + aftermath)));
+        let troubled =
+            Coverage::new(troubled.map(|time| TimeRange::new(time.start, time.end.saturating_add(aftermath))));
         let worst =
             prefill::worst(&serving, scheduler, |time| troubled.next_from(time.start).is_some_and(|ts| ts < time.end));
         found.extend(worst.map(|found| hold_up(run, scheduler.process, &found)));
@@ -96,7 +97,7 @@ fn slow_worker(run: &OpenRun, serving: &Serving, in_flight: &Coverage, period: &
     let detail = format!(
         "Its forward passes took {} longer in all than {}, and each step waits for its slowest worker. Check its device \
          for throttling or another tenant.",
-        duration(steps().map(|step| step.slowed_by).sum()),
+        duration(steps().map(|step| step.slowed_by).fold(0, i64::saturating_add)),
         if period.has_peers { "those of the other workers" } else { "its own in steps of like size" },
     );
     let found = finding(run, "slow_worker", track.process, period.time, delay, [title, detail]);

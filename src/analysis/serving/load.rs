@@ -28,19 +28,21 @@ pub struct Stay {
 /// Requests that no scheduler got to are counted only if there is just one, `is_alone`.
 pub fn stays(scheduler: &Scheduler, is_alone: bool, requests: &[Request], steps: &[Step], end: i64) -> Vec<Stay> {
     // The front end needs some time for a request, and no event says how much.
-    let front_end = 2 * scheduler.usual_step;
+    let front_end = scheduler.usual_step.saturating_mul(2);
     let last = scheduler.steps.last().map_or(end, |&last| steps[last as usize].scheduling.start);
     // Without the front end's events no request is seen to end.
     let has_ends = requests.iter().any(|request| request.end.is_some());
     let stay = |(index, request): (usize, &Request)| {
         let all = || request.steps.iter().map(|&step| &steps[step as usize]);
         let mut own = all().filter(|step| step.scheduler == scheduler.process).map(|step| step.scheduling.start);
-        let is_left_over = has_ends && request.end.is_none() && request.last_seen >= last - front_end;
+        let is_left_over = has_ends && request.end.is_none() && request.last_seen >= last.saturating_sub(front_end);
         let first = own.next().or((is_alone && is_left_over).then_some(end))?;
         let is_first_stay = all().next().is_none_or(|step| step.scheduler == scheduler.process);
         let enqueued = request.enqueued.filter(|_| is_first_stay).map_or(first, |enqueued| enqueued.min(first));
-        let due =
-            request.arrival.filter(|_| is_first_stay).map_or(enqueued, |arrival| enqueued.min(arrival + front_end));
+        let due = request
+            .arrival
+            .filter(|_| is_first_stay)
+            .map_or(enqueued, |arrival| enqueued.min(arrival.saturating_add(front_end)));
         let last = if is_left_over && is_alone { end } else { own.next_back().unwrap_or(first) };
         Some(Stay { request: index, due, enqueued, steps: TimeRange::new(first, last) })
     };

@@ -39,7 +39,7 @@ pub fn mark(scheduler: &Scheduler, steps: &mut [Step]) {
         let step = &mut steps[step as usize];
         if step.prefills > 0 && decoding(step) > 0 {
             let own_decode = if step.prefills < step.size { decode_step } else { 0 };
-            step.holds_decode = (step.duration() - step.slowed_by - own_decode).max(0);
+            step.holds_decode = (step.duration() - step.slowed_by).saturating_sub(own_decode).max(0);
         }
     }
 }
@@ -48,7 +48,7 @@ pub fn mark(scheduler: &Scheduler, steps: &mut [Step]) {
 pub fn worst(serving: &Serving, scheduler: &Scheduler, explained: impl Fn(TimeRange) -> bool) -> Option<HoldUp> {
     let decode_step = decode_step(scheduler, &serving.steps)?;
     let steps: Vec<_> = scheduler.own(&serving.steps).collect();
-    let length = |pause: &[&Step]| pause.iter().map(|step| step.holds_decode).sum::<i64>();
+    let length = |pause: &[&Step]| pause.iter().map(|step| step.holds_decode).fold(0, i64::saturating_add);
     let pauses: Vec<_> =
         steps.split_inclusive(|step| step.prefills < step.size).filter(|pause| length(pause) > 0).collect();
     let normal = percentile(&mut Vec::from_iter(pauses.iter().map(|pause| length(pause))), 1.0 - UNUSUAL)? as i64;
@@ -69,7 +69,7 @@ pub fn worst(serving: &Serving, scheduler: &Scheduler, explained: impl Fn(TimeRa
         })
     };
     let is_chronic = share_of_decoding >= CHRONIC_SHARE && pauses.len() >= ENOUGH_TO_TELL;
-    let least = normal + if is_chronic { 0 } else { STANDS_OUT * decode_step };
+    let least = normal.saturating_add(if is_chronic { 0 } else { decode_step.saturating_mul(STANDS_OUT) });
     let long = pauses.iter().filter_map(hold_up).filter(|found| found.length > least);
     long.filter(|found| !explained(found.time)).max_by_key(|found| found.delay)
 }

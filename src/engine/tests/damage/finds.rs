@@ -45,3 +45,15 @@ fn a_chain_of_ctf_types_does_not_overflow_the_stack() {
     let files = vec![("small/ctf/metadata".into(), metadata.into()), fixture("small/ctf/channel0_2")];
     assert!(open("find", files).unwrap().error.unwrap().contains("an end to its type names"));
 }
+
+#[test]
+fn serving_steps_of_decades_do_not_overflow() {
+    let (name, raw) = fixture("mindie-tiny/raw/ms_service_node-d-7100.db.gz");
+    let mut database = rusqlite::Connection::open_in_memory().unwrap();
+    database.deserialize_read_exact(rusqlite::MAIN_DB, &raw[..], raw.len(), false).unwrap();
+    let stretched = |column| format!("{column} = ({column} - 1756000000000000000) * 90000000000");
+    let [start, end] = ["timestamp", "endTimestamp"].map(stretched);
+    database.execute_batch(&format!("DELETE FROM Mstx WHERE markId > 18; UPDATE Mstx SET {start}, {end}")).unwrap();
+    let opened = open("find", vec![(name, database.serialize(rusqlite::MAIN_DB).unwrap().to_vec())]).unwrap();
+    assert_eq!(opened.error, None);
+}
