@@ -76,6 +76,8 @@ test("a hosted page links to a place in a trace on its own origin, and on no oth
   const refused = await openPage(t, { url: `${host.origin}/site/#trace=${other.origin}/run.json`, state: "error" });
   assert.match(await refused.page.getByRole("alert").innerText(), /only name a file on the site/);
   assert.deepEqual(other.requests, []);
+  // The hosts close first, which would fail whatever a page is still fetching.
+  for (const { page } of [app, linked, refused]) await page.evaluate(() => navigator.serviceWorker.ready.then(() => {}));
 });
 
 test("a view that makes no sense harms nothing", async (t) => {

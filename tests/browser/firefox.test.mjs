@@ -7,6 +7,7 @@ import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
 import { findFirefox } from "./firefox.mjs";
 import { fixture, root } from "./harness.mjs";
+import { LARGE_TRACE_TOTALS, TOTALS_QUERY, largeTrace } from "./large-trace.mjs";
 import { hostFolder } from "./static-host.mjs";
 
 const PATIENCE_MS = 120_000;
@@ -47,6 +48,12 @@ for (const [form, address] of Object.entries(FORMS)) {
     assert.ok(colours > 10, `the timeline has ${colours} colours`);
     mkdirSync(join(root, "test-results"), { recursive: true });
     await page.screenshot({ path: join(root, "test-results/firefox.png") });
+    await page.click("[aria-label='Close all']");
+    await reach("empty");
+
+    await (await page.$("#open-files")).uploadFile(largeTrace(t, "streamed"));
+    await reach("ready");
+    assert.deepEqual(await query(TOTALS_QUERY), [LARGE_TRACE_TOTALS]);
     await page.click("[aria-label='Close all']");
     await reach("empty");
 

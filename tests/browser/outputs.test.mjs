@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openPage, root } from "./harness.mjs";
+import { openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
 
 async function hostPkg(t) {
@@ -64,6 +64,30 @@ test("the site fetches only its modules at the start, from its own path", async 
     host.requests.map((path) => path.replace(/\w+\.bin$/, "")),
     ["/site/", "/site/assets/", "/site/assets/", "/site/assets/"],
   );
+});
+
+test("the site shows its page before the engine has arrived, and a file waits for that", async (t) => {
+  const holdEngine = () => {
+    delete Navigator.prototype.serviceWorker;
+    const { compile } = WebAssembly;
+    const picked = new Promise((done) => addEventListener("change", () => setTimeout(done, 100), true));
+    WebAssembly.compile = (bytes) => picked.then(() => compile(bytes));
+    new MutationObserver((_, observer) => {
+      const picker = document.querySelector("#open-files");
+      if (!picker) return;
+      observer.disconnect();
+      const transfer = new DataTransfer();
+      transfer.items.add(new File(['[{"ph":"X","name":"early","ts":0,"dur":1}]'], "early.json"));
+      Object.assign(picker, { files: transfer.files }).dispatchEvent(new Event("change"));
+    }).observe(document, { childList: true, subtree: true });
+  };
+  const app = await openPage(t, { url: `${(await hostPkg(t)).origin}/site/`, initScript: holdEngine, state: "ready" });
+  assert.deepEqual(await app.query("select name from slice"), [{ name: "early" }]);
+});
+
+test("the single file starts in a browser without Uint8Array.fromBase64", async (t) => {
+  const app = await openPage(t, { initScript: () => delete Uint8Array.fromBase64 });
+  await app.open(trace([{ ph: "X", name: "a", ts: 0, dur: 1 }]));
 });
 
 const LACKS = {

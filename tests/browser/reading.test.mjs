@@ -1,0 +1,33 @@
+// Files that are large enough to be streamed through the second worker.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { openPage } from "./harness.mjs";
+import { LARGE_TRACE_TOTALS, TOTALS_QUERY, largeTrace } from "./large-trace.mjs";
+
+test("a streamed file arrives whole, and so does a second", async (t) => {
+  const app = await openPage(t);
+  await app.open(largeTrace(t, "first"));
+  assert.deepEqual(await app.query(TOTALS_QUERY), [LARGE_TRACE_TOTALS]);
+  await app.open(largeTrace(t, "second"));
+  assert.deepEqual(await app.query(`${TOTALS_QUERY} where name = 'second'`), [LARGE_TRACE_TOTALS]);
+  assert.deepEqual(await app.query("select * from import_problem"), []);
+});
+
+test("a stream that fails part of the way keeps what came before, and says why", async (t) => {
+  const app = await openPage(t);
+  const reader = app.page.workers()[1] ?? (await app.page.waitForEvent("worker"));
+  await reader.evaluate(() => {
+    const { read } = ReadableStreamDefaultReader.prototype;
+    let bytes = 0;
+    ReadableStreamDefaultReader.prototype.read = async function () {
+      if (bytes > 3e6) throw new DOMException("gone", "NotReadableError");
+      const result = await read.call(this);
+      bytes += result.value.length;
+      return result;
+    };
+  });
+  await app.open(largeTrace(t, "cut"));
+  const [{ count }] = await app.query(TOTALS_QUERY);
+  assert.ok(count > 0 && count < LARGE_TRACE_TOTALS.count, `${count} slices`);
+  assert.match(JSON.stringify(await app.query("select * from import_problem")), /changed, moved or deleted.*NotReadableError/);
+});
