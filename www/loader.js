@@ -6,6 +6,7 @@
   // Each asset is gzipped, and has an inert block that holds it as base64 (single file) or gives its URL (site).
   const blocks = [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("script[data-asset]"))];
   const assets = new Map(blocks.map((block) => [block.dataset.asset ?? "", block]));
+  const isSite = Boolean(assets.get("ui.wasm")?.dataset.url);
 
   /** @param {string} base64 */
   function decode(base64) {
@@ -85,7 +86,7 @@
     wasm_bindgen.start(spawnWorker, loadAssets, wrapInViewer, takeSavedBlock());
     await engine;
     // The page works without it, where the host or the browser's policy refuses one.
-    if (assets.get("ui.wasm")?.dataset.url) navigator.serviceWorker?.register("offline.js").catch(() => {});
+    if (isSite) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }
 
   /** @param {string} sentence */
@@ -94,7 +95,9 @@
     document.documentElement.dataset.state = "error";
   }
 
-  if (globalThis.WebAssembly?.validate(new Uint8Array(SIMD_PROBE))) {
+  if (isSite && location.protocol === "file:") {
+    refuse("This form of Tracedrop needs a web server. To open it from a disk, use the single file, tracedrop.html.");
+  } else if (globalThis.WebAssembly?.validate(new Uint8Array(SIMD_PROBE))) {
     start().catch((error) => {
       console.error(error);
       refuse(`Tracedrop could not start: ${error?.message ?? error}`);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
 
@@ -88,6 +89,11 @@ test("the site shows its page before the engine has arrived, and a file waits fo
 test("the single file starts in a browser without Uint8Array.fromBase64", async (t) => {
   const app = await openPage(t, { initScript: () => delete Uint8Array.fromBase64 });
   await app.open(trace([{ ph: "X", name: "a", ts: 0, dur: 1 }]));
+});
+
+test("the site, opened from a disk, names the form that works there", async (t) => {
+  const app = await openPage(t, { url: pathToFileURL(join(root, "pkg/site/index.html")).href, state: "error" });
+  assert.match(await app.page.getByRole("alert").innerText(), /use the single file, tracedrop.html/);
 });
 
 const LACKS = {
