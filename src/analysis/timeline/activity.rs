@@ -62,20 +62,28 @@ pub(super) async fn activity(trace: &Trace, node: Option<Node>, buckets: Buckets
 #[inline(never)]
 fn add_track(changes: &mut [i32], open: OpenTrack, buckets: Buckets) -> usize {
     let mut work = 1;
-    // Adds `count` items that start in one bucket, of which the last has this `time`.
+    // Adds `count` items that start in one bucket, of which only one, with this `time`, may last beyond it.
     let mut add = |time: TimeRange, count: usize| {
         let first = bucket_of(buckets, time.start.max(buckets.start)) as usize;
         let last = bucket_of(buckets, (time.end - 1).max(time.start).max(buckets.start)) as usize;
         changes[first] += count as i32;
         changes[first + 1] -= count as i32 - 1;
         changes[last + 1] -= 1;
-        work += 1;
+        work += 1 + count / SCAN_ADVANTAGE;
     };
     match &open.track.data {
         TrackData::Slices(track)
             if track.slices.len() / SCAN_ADVANTAGE / track.rows.len().max(1) < buckets.count as usize =>
         {
-            track.touching(buckets.range()).for_each(|(_, slice)| add(slice.time(), 1));
+            for mut rest in track.pieces_touching(buckets.range()).map(|(_, piece)| piece) {
+                while let [first, later @ ..] = rest {
+                    // Most slices that follow lie wholly in the bucket where this one starts.
+                    let end = buckets.edge(bucket_of(buckets, first.start.max(buckets.start)) + 1);
+                    let within = later.iter().position(|slice| slice.end() >= end).unwrap_or(later.len());
+                    add(first.time(), 1 + within);
+                    rest = &later[within..];
+                }
+            }
         }
         TrackData::Slices(track) => {
             for indexes in track.rows.iter().flat_map(|row| row_by_bucket(track, row, buckets)) {

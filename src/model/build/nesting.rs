@@ -84,7 +84,7 @@ impl Nesting {
     }
 
     /// Intervals come in the order of their keys.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, interval: Interval, band: usize) {
         if band >= self.bands.len() {
             self.bands.resize_with(band + 1, Band::default);

@@ -6,6 +6,8 @@ use super::rows::RowEnds;
 use super::unsorted::{Keyed, Unsorted};
 use crate::{Column, Pace, Point, Problems, Run, SliceTrack};
 
+const BATCH: usize = 4096;
+
 #[derive(Default)]
 pub struct PendingTrack {
     spans: Unsorted<Interval>,
@@ -65,12 +67,30 @@ impl PendingTrack {
 
         let mut nesting = Nesting::new(frame, intervals.count());
         let mut bands = self.is_unnested.then(RowEnds::default);
-        for interval in intervals.into_sorted() {
-            nesting.add(interval, bands.as_mut().map_or(0, |bands| bands.occupy(0, interval.start, interval.end())));
-            if pace.is_due(1) {
+        let mut intervals = intervals.into_sorted();
+        loop {
+            let count = nest_batch(&mut intervals, &mut nesting, &mut bands);
+            if pace.is_due(count) {
                 pace.pause().await;
+            }
+            if count < BATCH {
+                break;
             }
         }
         nesting.finish()
     }
+}
+
+/// Returns how many it took. A loop with no `await` in it keeps its values in registers.
+#[inline(never)]
+fn nest_batch(
+    intervals: &mut impl Iterator<Item = Interval>,
+    nesting: &mut Nesting,
+    bands: &mut Option<RowEnds>,
+) -> usize {
+    for count in 0..BATCH {
+        let Some(interval) = intervals.next() else { return count };
+        nesting.add(interval, bands.as_mut().map_or(0, |bands| bands.occupy(0, interval.start, interval.end())));
+    }
+    BATCH
 }

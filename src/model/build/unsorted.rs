@@ -10,26 +10,49 @@ use std::{mem, vec};
 use crate::Column;
 use crate::column::CHUNK_BYTES;
 
-pub trait Keyed {
+pub trait Keyed: Copy {
     type Key: Ord + Copy;
 
     fn key(&self) -> Self::Key;
 }
 
-pub struct Unsorted<T> {
-    full: Vec<Vec<T>>,
+pub struct Unsorted<T: Keyed> {
+    full: Vec<Full<T>>,
     open: Vec<T>,
 }
 
-impl<T> Default for Unsorted<T> {
+struct Full<T: Keyed> {
+    items: Vec<T>,
+    /// Found while the items are still in the processor's cache.
+    least: T::Key,
+    is_reversed: bool,
+}
+
+impl<T: Keyed> Full<T> {
+    fn new(items: Vec<T>) -> Option<Self> {
+        Some(Self { least: items.iter().map(T::key).min()?, items, is_reversed: false })
+    }
+
+    fn sorted(self) -> Vec<T> {
+        let mut items = self.items;
+        if self.is_reversed {
+            items = descending_tree(&items).unwrap_or(items);
+            items.reverse();
+        }
+        items.sort_by_key(T::key);
+        items
+    }
+}
+
+impl<T: Keyed> Default for Unsorted<T> {
     fn default() -> Self {
         Self { full: Vec::new(), open: Vec::new() }
     }
 }
 
-impl<T> From<Column<T>> for Unsorted<T> {
+impl<T: Keyed> From<Column<T>> for Unsorted<T> {
     fn from(column: Column<T>) -> Self {
-        Self { full: column.into_chunks(), open: Vec::new() }
+        Self { full: column.into_chunks().into_iter().filter_map(Full::new).collect(), open: Vec::new() }
     }
 }
 
@@ -51,13 +74,11 @@ impl<T: Keyed> Unsorted<T> {
     }
 
     fn close_chunk(&mut self) {
-        if !self.open.is_empty() {
-            self.full.push(mem::take(&mut self.open));
-        }
+        self.full.extend(Full::new(mem::take(&mut self.open)));
     }
 
     pub fn count(&self) -> usize {
-        self.full.iter().map(Vec::len).sum::<usize>() + self.open.len()
+        self.full.iter().map(|chunk| chunk.items.len()).sum::<usize>() + self.open.len()
     }
 
     /// Puts `later` after these, as if its items had been pushed.
@@ -71,14 +92,13 @@ impl<T: Keyed> Unsorted<T> {
     pub fn reverse(&mut self) {
         self.close_chunk();
         self.full.reverse();
-        self.full.iter_mut().for_each(|chunk| chunk.reverse());
+        self.full.iter_mut().for_each(|chunk| chunk.is_reversed ^= true);
     }
 
     /// Items with equal keys keep their order.
     pub fn into_sorted(mut self) -> impl Iterator<Item = T> {
         self.close_chunk();
-        let least_keys = self.full.iter().enumerate();
-        let waiting = least_keys.filter_map(|(rank, chunk)| Some(Reverse((chunk.iter().map(T::key).min()?, rank))));
+        let waiting = self.full.iter().enumerate().map(|(rank, chunk)| Reverse((chunk.least, rank)));
         Merge {
             waiting: waiting.collect(),
             chunks: self.full.into_iter().map(Chunk::Unsorted).collect(),
@@ -88,8 +108,25 @@ impl<T: Keyed> Unsorted<T> {
     }
 }
 
-enum Chunk<T> {
-    Unsorted(Vec<T>),
+/// Sorts in one pass, the greatest first, if `items` are a tree whose parents follow their children. Equal items keep
+/// their order.
+fn descending_tree<T: Keyed>(items: &[T]) -> Option<Vec<T>> {
+    let (mut open, mut descending) = (Vec::<T>::new(), Vec::<T>::with_capacity(items.len()));
+    for item in items.iter().rev() {
+        while let Some(later) = open.pop_if(|open| open.key() > item.key()) {
+            descending.push(later);
+        }
+        if descending.last().is_some_and(|least| least.key() <= item.key()) {
+            return None;
+        }
+        open.push(*item);
+    }
+    descending.extend(open.into_iter().rev());
+    Some(descending)
+}
+
+enum Chunk<T: Keyed> {
+    Unsorted(Full<T>),
     Sorted(vec::IntoIter<T>),
 }
 
@@ -105,12 +142,9 @@ impl<T: Keyed> Merge<T> {
     #[inline(never)]
     fn change_chunk(&mut self) -> Option<T> {
         let Reverse((_, rank)) = self.waiting.pop()?;
-        let next = match mem::replace(&mut self.chunks[rank], Chunk::Unsorted(Vec::new())) {
+        let next = match mem::replace(&mut self.chunks[rank], Chunk::Sorted(vec::IntoIter::default())) {
             Chunk::Sorted(items) => items,
-            Chunk::Unsorted(mut items) => {
-                items.sort_by_key(T::key);
-                items.into_iter()
-            }
+            Chunk::Unsorted(chunk) => chunk.sorted().into_iter(),
         };
         let left = mem::replace(&mut self.current, next);
         if let Some(head) = left.as_slice().first() {
@@ -158,6 +192,18 @@ mod tests {
             let mut items: Vec<_> = keys.into_iter().zip(0..).collect();
             let mut unsorted = Unsorted::default();
             items.iter().for_each(|&item| unsorted.push(item));
+            items.sort_by_key(Keyed::key);
+            prop_assert_eq!(unsorted.into_sorted().collect::<Vec<_>>(), items);
+        }
+
+        /// Keys that mostly rise are often such a tree, and often nearly one.
+        #[test]
+        fn reversed_equals_a_stable_sort_of_the_reverse(steps in prop::collection::vec(0..3u8, 0..60)) {
+            let mut items: Vec<_> = steps.into_iter().enumerate().map(|(at, step)| (at as u8 / 2 + step, at)).collect();
+            let mut unsorted = Unsorted::default();
+            items.iter().for_each(|&item| unsorted.push(item));
+            unsorted.reverse();
+            items.reverse();
             items.sort_by_key(Keyed::key);
             prop_assert_eq!(unsorted.into_sorted().collect::<Vec<_>>(), items);
         }
