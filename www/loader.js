@@ -10,7 +10,7 @@
 
   /** @param {string} base64 */
   function decode(base64) {
-    // Twenty times faster, in browsers from 2025 on.
+    // Older browsers lack it. The loop below makes the page start later.
     if (Uint8Array.fromBase64) return Uint8Array.fromBase64(base64);
     const text = atob(base64);
     const bytes = new Uint8Array(text.length);
