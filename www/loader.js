@@ -71,15 +71,15 @@
   }
 
   async function start() {
-    const script = new Blob([await readAsset("worker.js")], { type: "text/javascript" });
-    const workerUrl = URL.createObjectURL(script);
+    const workerUrl = URL.createObjectURL(new Blob([await readAsset("worker.js")], { type: "text/javascript" }));
     // A worker takes a while to start, so the first does that while the modules are unpacked.
     const started = [new Worker(workerUrl)];
     // The engine is most of the download, so the page shows without it. Files that are dropped meanwhile wait.
     const [ui, engine] = [readAsset("ui.wasm"), readAsset("worker.wasm").then(WebAssembly.compile)];
-    const spawnWorker = () => {
+    /** @param {MessagePort} [toEngine] */
+    const spawnWorker = (toEngine) => {
       const worker = started.pop() ?? new Worker(workerUrl);
-      engine.then((module) => worker.postMessage({ module, script }));
+      engine.then((module) => worker.postMessage(module, toEngine ? [toEngine] : []));
       return worker;
     };
     await wasm_bindgen({ module_or_path: ui });

@@ -2,10 +2,10 @@
 declare const wasm_bindgen: {
   (options: { module_or_path: Promise<BufferSource> }): Promise<unknown>;
   initSync(options: { module: WebAssembly.Module }): unknown;
-  serveEngine(spawnReader: () => Worker): void;
-  serveReading(): void;
+  serveEngine(): void;
+  serveReading(toEngine: MessagePort): void;
   start(
-    spawnWorker: () => Worker,
+    spawnWorker: (toEngine?: MessagePort) => Worker,
     loadExample: (name: string) => Promise<File[]>,
     wrapInViewer: (block: BlobPart[]) => Promise<BlobPart[]>,
     saved: File | undefined,

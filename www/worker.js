@@ -1,16 +1,11 @@
 // Starts the engine's module in its worker, and in a second one that reads files for it.
 // The build puts that module's wasm-bindgen glue in front of this script.
 // Starting is synchronous, so that a failure is uncaught and reaches the page as the Worker's `error` event.
-self.onmessage = ({ data: { module, script } }) => {
+self.onmessage = ({ data: module, ports: [toEngine] }) => {
   self.onmessage = null;
   wasm_bindgen.initSync({ module });
-  if (!script) return wasm_bindgen.serveReading();
-  wasm_bindgen.serveEngine(() => {
-    // Under file://, a worker may not use the address that the page made for its script.
-    const reader = new Worker(URL.createObjectURL(script));
-    reader.postMessage({ module });
-    return reader;
-  });
+  if (toEngine) wasm_bindgen.serveReading(toEngine);
+  else wasm_bindgen.serveEngine();
 };
 
 // Unlike an exception, neither of these reaches the page by itself.

@@ -21,6 +21,8 @@ pub enum ToWorker {
 pub enum FromWorker {
     /// The first message: the worker now listens.
     Ready,
+    /// Asks for a second worker to stream files, which is to be given the port that comes with this.
+    NeedsReader,
     Progress {
         id: u32,
         progress: Progress,

@@ -30,8 +30,8 @@ mod timeline;
 use js_sys::Function;
 use wasm_bindgen::prelude::*;
 
-/// Called once by the loader. `spawn_worker()` returns a new `Worker` that is starting the engine,
-/// `load_assets(prefix)` a promise of shipped files, and `wrap_in_viewer(block)` one of the parts of a saved page.
+/// Called once by the loader. `spawn_worker(port)` returns a new `Worker` that is starting the engine, or with a port its
+/// reader. `load_assets(prefix)` returns a promise of shipped files, and `wrap_in_viewer(block)` one of the parts of a saved page.
 /// `saved` is the block of this page, if it is a saved one.
 #[wasm_bindgen]
 pub fn start(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Function, saved: Option<web_sys::File>) {

@@ -11,7 +11,6 @@ use wasm_bindgen::prelude::*;
 
 /// Called once by the loader, inside the engine's worker.
 #[wasm_bindgen(js_name = serveEngine)]
-pub fn serve_engine(spawn_reader: js_sys::Function) {
-    reader::connect(spawn_reader);
+pub fn serve_engine() {
     server::listen();
 }

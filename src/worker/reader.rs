@@ -4,7 +4,6 @@
 //! Each stream has a channel. The engine asks for a batch of chunks by handing back a used one, and is answered with the
 //! next, which is empty at the end, or with an error.
 
-use std::cell::OnceCell;
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -12,33 +11,26 @@ use std::task::{Context, Poll, ready};
 use futures_channel::mpsc::{self, UnboundedReceiver};
 use futures_lite::{AsyncRead, StreamExt};
 use gloo::events::EventListener;
-use js_sys::{Array, Function, Uint8Array};
+use js_sys::{Array, Uint8Array};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
-use web_sys::{
-    Blob, MessageChannel, MessageEvent, MessagePort, ReadableStreamDefaultReader, ReadableStreamReadResult, Worker,
-};
+use web_sys::{Blob, MessageChannel, MessageEvent, MessagePort, ReadableStreamDefaultReader, ReadableStreamReadResult};
 
 use crate::blob::io_error;
-use crate::host::scope;
 use crate::memory::release;
+use crate::server::ask_for_reader;
 
 /// A chunk may have as little as 64 KB, and each message wakes a thread.
 const BATCH_BYTES: u32 = 1 << 20;
 const BATCHES_AHEAD: usize = 3;
 
 thread_local! {
-    static SPAWN: OnceCell<Function> = const { OnceCell::new() };
-    /// It ends with the worker that started it.
-    static READER: Worker = {
-        let spawned = SPAWN.with(|spawn| spawn.get()?.call0(&JsValue::NULL).ok());
-        spawned.expect_throw("a worker can start another").unchecked_into()
+    /// Small files need no reader, so it is asked for when this is first used.
+    static READER: MessagePort = {
+        let ends = MessageChannel::new().expect_throw("workers have channels");
+        ask_for_reader(&ends.port2());
+        ends.port1()
     };
-}
-
-/// `spawn` returns a worker that [`serve`]s this one. Small files need none, so it is called later.
-pub fn connect(spawn: Function) {
-    SPAWN.with(|known| known.set(spawn)).expect_throw("a worker starts once");
 }
 
 /// Saves the first stream the wait.
@@ -76,14 +68,15 @@ impl Drop for Channel {
     }
 }
 
-/// Makes this worker the reader.
+/// Makes this worker the reader for the engine at the other end of `port`.
 #[wasm_bindgen(js_name = serveReading)]
-pub fn serve() {
+pub fn serve(port: &MessagePort) {
     let start_stream = |event: &web_sys::Event| {
         let event: &MessageEvent = event.unchecked_ref();
         spawn_local(send_chunks(event.data().unchecked_into(), Channel::new(event.ports().get(0).unchecked_into())));
     };
-    EventListener::new(&scope(), "message", start_stream).forget();
+    EventListener::new(port, "message", start_stream).forget();
+    port.start();
 }
 
 async fn send_chunks(blob: Blob, mut channel: Channel) {
@@ -117,7 +110,7 @@ pub struct BlobStream {
 impl BlobStream {
     pub fn new(blob: &Blob) -> Self {
         let ends = MessageChannel::new().expect_throw("workers have channels");
-        let posted = READER.with(|reader| reader.post_message_with_transfer(blob, &Array::of1(&ends.port2())));
+        let posted = READER.with(|reader| reader.post_message_with_transferable(blob, &Array::of1(&ends.port2())));
         posted.expect_throw("a blob can be posted");
         let channel = Channel::new(ends.port1());
         (0..BATCHES_AHEAD).for_each(|_| channel.send(&Array::new()));

@@ -14,7 +14,7 @@ use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::Open;
 use tracedrop_protocol::{Failure, Progress, decode, encode};
 use wasm_bindgen::prelude::*;
-use web_sys::MessageEvent;
+use web_sys::{MessageEvent, MessagePort};
 
 use crate::blob::BrowserBlob;
 use crate::host::{BrowserHost, scope};
@@ -72,6 +72,12 @@ fn post_encoded(envelope: &[u8], body: &[u8]) {
     let (envelope, body) = (Uint8Array::from(envelope), Uint8Array::from(body));
     let transferred = Array::of2(&envelope.buffer(), &body.buffer());
     scope().post_message_with_transfer(&Array::of2(&envelope, &body), &transferred).expect_throw("bytes can be posted");
+}
+
+/// The page starts it, as in Firefox a worker that starts another now and then hangs for good.
+pub fn ask_for_reader(port: &MessagePort) {
+    let message = Array::of1(&Uint8Array::from(&encode(&FromWorker::NeedsReader)[..]));
+    scope().post_message_with_transfer(&message, &Array::of1(port)).expect_throw("a port can be posted");
 }
 
 fn reporter(id: u32) -> impl Fn(&Progress) {

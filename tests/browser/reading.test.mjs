@@ -31,3 +31,23 @@ test("a stream that fails part of the way keeps what came before, and says why",
   assert.ok(count > 0 && count < LARGE_TRACE_TOTALS.count, `${count} slices`);
   assert.match(JSON.stringify(await app.query("select * from import_problem")), /changed, moved or deleted.*NotReadableError/);
 });
+
+// In Firefox, a worker that starts another hangs about once in fifty times.
+test("the page starts the reader itself, and ends it with its engine", async (t) => {
+  const initScript = () => {
+    window.workersStarted = 0;
+    window.Worker = class extends Worker {
+      constructor(url) {
+        super(url);
+        window.workersStarted++;
+      }
+    };
+  };
+  const app = await openPage(t, { initScript });
+  await app.open(largeTrace(t, "streamed"));
+  const workers = app.page.workers();
+  assert.deepEqual([workers.length, await app.page.evaluate(() => window.workersStarted)], [2, 2]);
+  const ended = workers.map((worker) => worker.waitForEvent("close"));
+  await app.page.getByRole("button", { name: "Close all" }).click();
+  await Promise.all(ended);
+});

@@ -6,7 +6,7 @@ use std::rc::{Rc, Weak};
 
 use futures_channel::oneshot;
 use gloo::events::EventListener;
-use js_sys::{Array, Uint8Array};
+use js_sys::{Array, Function, Uint8Array};
 use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::{Open, Opened};
 use tracedrop_protocol::{Call, Failure, Progress, decode, encode};
@@ -15,17 +15,51 @@ use web_sys::{ErrorEvent, File, MessageEvent, Worker};
 
 type Outcome = Result<Vec<u8>, Failure>;
 
-/// The worker ends, and its memory returns to the system, when the last clone is dropped.
+/// The workers end, and their memory returns to the system, when the last clone is dropped.
 #[derive(Clone)]
 pub struct Client(Rc<Connection>);
 
 struct Connection {
-    worker: Worker,
+    engine: Started,
+    reader: RefCell<Option<Started>>,
+    spawn_worker: Function,
     state: RefCell<State>,
     last_id: Cell<u32>,
     waiting: RefCell<BTreeMap<u32, Waiting>>,
     on_change: Box<dyn Fn()>,
+}
+
+/// A worker that ends when this is dropped.
+struct Started {
+    worker: Worker,
     _listeners: [EventListener; 2],
+}
+
+impl Started {
+    fn new(spawn_worker: &Function, port: &JsValue, connection: &Weak<Connection>) -> Self {
+        let worker = spawn_worker.call1(&JsValue::NULL, port).expect("the loader has made a worker's script");
+        let worker: Worker = worker.unchecked_into();
+        let listen = |name, handle: fn(&Rc<Connection>, &web_sys::Event)| {
+            let connection = connection.clone();
+            EventListener::new(&worker, name, move |event| {
+                connection.upgrade().inspect(|connection| handle(connection, event));
+            })
+        };
+        let _listeners = [
+            listen("message", |connection, event| connection.receive(event.unchecked_ref())),
+            listen("error", |connection, event| {
+                let cause = event.dyn_ref().map(ErrorEvent::message);
+                connection.crash(cause.as_deref().unwrap_or("its worker could not start"));
+            }),
+        ];
+        Self { worker, _listeners }
+    }
+}
+
+impl Drop for Started {
+    fn drop(&mut self) {
+        self.worker.terminate();
+    }
 }
 
 enum State {
@@ -42,28 +76,15 @@ struct Waiting {
 
 impl Client {
     /// `on_change` is called when the worker starts to listen, and if it crashes.
-    pub fn new(worker: Worker, on_change: impl Fn() + 'static) -> Self {
-        Self(Rc::new_cyclic(|connection: &Weak<Connection>| {
-            let listen = |name, handle: fn(&Connection, &web_sys::Event)| {
-                let connection = connection.clone();
-                EventListener::new(&worker, name, move |event| {
-                    connection.upgrade().inspect(|connection| handle(connection, event));
-                })
-            };
-            Connection {
-                _listeners: [
-                    listen("message", |connection, event| connection.receive(event.unchecked_ref())),
-                    listen("error", |connection, event| {
-                        let cause = event.dyn_ref().map(ErrorEvent::message);
-                        connection.crash(cause.as_deref().unwrap_or("its worker could not start"));
-                    }),
-                ],
-                worker,
-                state: RefCell::new(State::Starting(Vec::new())),
-                last_id: Cell::new(0),
-                waiting: RefCell::default(),
-                on_change: Box::new(on_change),
-            }
+    pub fn new(spawn_worker: Function, on_change: impl Fn() + 'static) -> Self {
+        Self(Rc::new_cyclic(|connection| Connection {
+            engine: Started::new(&spawn_worker, &JsValue::UNDEFINED, connection),
+            reader: RefCell::default(),
+            spawn_worker,
+            state: RefCell::new(State::Starting(Vec::new())),
+            last_id: Cell::new(0),
+            waiting: RefCell::default(),
+            on_change: Box::new(on_change),
         }))
     }
 
@@ -145,13 +166,16 @@ impl Connection {
             State::Starting(queue) => queue.push(message),
             State::Listening => {
                 let buffers: Array = (0..2).map(|at| message.get(at).unchecked_into::<Uint8Array>().buffer()).collect();
-                self.worker.post_message_with_transfer(&message, &buffers).expect("bytes and files can be posted");
+                self.engine
+                    .worker
+                    .post_message_with_transfer(&message, &buffers)
+                    .expect("bytes and files can be posted");
             }
             State::Crashed(_) => {}
         }
     }
 
-    fn receive(&self, event: &MessageEvent) {
+    fn receive(self: &Rc<Self>, event: &MessageEvent) {
         let message: Array = event.data().unchecked_into();
         let bytes = |at| message.get(at).unchecked_into::<Uint8Array>().to_vec();
         match decode(&bytes(0)) {
@@ -160,6 +184,13 @@ impl Connection {
                     queue.into_iter().for_each(|message| self.post(message));
                 }
                 (self.on_change)();
+            }
+            Ok(FromWorker::NeedsReader) => {
+                self.reader.replace(Some(Started::new(
+                    &self.spawn_worker,
+                    &event.ports().get(0),
+                    &Rc::downgrade(self),
+                )));
             }
             Ok(FromWorker::Progress { id, progress }) => {
                 let on_progress = self.waiting.borrow().get(&id).map(|waiting| waiting.on_progress.clone());
@@ -182,18 +213,13 @@ impl Connection {
             return;
         }
         let failure = Failure::new(format!("The engine stopped: {}.", cause.trim_end_matches('.')));
-        self.worker.terminate();
+        self.engine.worker.terminate();
+        self.reader.take();
         self.state.replace(State::Crashed(failure.clone()));
         for waiting in self.waiting.take().into_values() {
             drop(waiting.reply.send(Err(failure.clone())));
         }
         (self.on_change)();
-    }
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.worker.terminate();
     }
 }
 

@@ -9,7 +9,6 @@ use js_sys::Function;
 use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, SourceInfo, Summary};
 use tracedrop_protocol::{Failure, Progress, compare, format};
 use tracedrop_render::Theme;
-use wasm_bindgen::JsValue;
 use web_sys::File;
 
 use super::files::PickedFile;
@@ -52,8 +51,7 @@ pub struct Loader {
 }
 
 fn new_client(spawn_worker: &Function, changed: Signal<()>) -> Client {
-    let worker = spawn_worker.call0(&JsValue::NULL).expect("the loader has made a worker's script");
-    Client::new(worker.unchecked_into(), move || changed.set(()))
+    Client::new(spawn_worker.clone(), move || changed.set(()))
 }
 
 impl Loader {
