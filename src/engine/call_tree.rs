@@ -1,13 +1,13 @@
-//! Flame graphs and their exports.
+//! Flame graphs.
 
 use std::rc::Rc;
 
-use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, folded, longest_slice};
+use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, longest_slice};
 use tracedrop_analysis::compare::{Pair, calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
 use tracedrop_analysis::sched::{Subject, calls_of_waits, longest_wait_behind};
-use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, GetFolded, Tree, TreeSource};
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeSource};
 use tracedrop_protocol::sql::Place;
 use tracedrop_protocol::{Failure, TimeRange};
 
@@ -16,7 +16,6 @@ use crate::{Answer, Context, profile};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetFlame>();
-    router.add::<GetFolded>();
     router.add::<FindInTimeline>();
 }
 
@@ -47,12 +46,6 @@ impl Answer for GetFlame {
         let flame =
             flame(&mut View::new(&calls, &self.tree.shape), &self.zoom, self.columns, search, &context.pace).await;
         Ok(Flame { search_failure: matcher.err(), ..flame })
-    }
-}
-
-impl Answer for GetFolded {
-    async fn answer(self, context: &Context) -> Result<String, Failure> {
-        folded(&mut View::new(&*calls(&self.0, context).await?, &self.0.shape), &context.pace).await
     }
 }
 

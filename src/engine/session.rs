@@ -6,6 +6,7 @@ use std::rc::Rc;
 use async_lock::Mutex;
 use tracedrop_model::{Bytes, Host, Memo, Pace, Source, Trace};
 use tracedrop_protocol::session::{Opened, Role, Settings, Summary};
+use tracedrop_protocol::share::WriteExport;
 use tracedrop_protocol::{Failure, Progress, SortFew, SourceId};
 
 use crate::router::Router;
@@ -103,6 +104,16 @@ impl Engine {
 
     pub async fn ask<Request: Answer>(self: &Rc<Self>, request: Request) -> Result<Request::Reply, Failure> {
         request.answer(&self.context(|_| {})).await
+    }
+
+    pub async fn export(
+        self: &Rc<Self>,
+        request: WriteExport,
+        report: impl Fn(&Progress) + 'static,
+    ) -> Result<Bytes, Failure> {
+        let written = crate::share::write(request, &self.context(report)).await;
+        written
+            .map_err(|error| Failure::new(format!("Nothing was saved: {}.", error.to_string().trim_end_matches('.'))))
     }
 
     /// As [`Self::ask`], for a request and a reply that are encoded.

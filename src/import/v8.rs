@@ -172,7 +172,7 @@ impl Profile {
         let stacks = linked_frames::stacks_of(&links, &mut builder.stacks);
         let sample = |node: &Node| Sample {
             ts: 0,
-            weight: 1.0,
+            weight: node.hits as f64,
             stack: stacks[&node.id],
             thread,
             cpu: None,
@@ -180,25 +180,27 @@ impl Profile {
         };
         if !self.has_times() {
             let hit = self.nodes.iter().filter(|node| node.hits > 0);
-            return hit.for_each(|node| builder.sample(event, Sample { weight: node.hits as f64, ..sample(node) }));
+            return hit.for_each(|node| builder.sample(event, sample(node)));
         }
-        let by_id: FxHashMap<_, _> = self.nodes.iter().map(|node| (node.id, sample(node))).collect();
+        let by_id: FxHashMap<_, _> =
+            self.nodes.iter().map(|node| (node.id, (stacks[&node.id], node.is_idle))).collect();
         let mut ts = self.start[usize::from(self.is_oldest_form)].unwrap_or(start).clamp(-TIME_LIMIT, TIME_LIMIT);
         let length = self.end[usize::from(self.is_oldest_form)].map(|end| end.saturating_sub(ts).max(0));
         let even_step = length.filter(|_| self.deltas.is_empty()).map(|length| length / self.samples.len() as i64);
         // Some writers put the start before the samples' own timestamps.
         let extra = self.timestamps.len().saturating_sub(self.samples.len()).min(1);
-        for (index, id) in self.samples.iter().enumerate() {
-            let summed = || ts.checked_add(self.deltas.get(index).copied().or(even_step)?);
-            match self.timestamps.get(index + extra).copied().or_else(summed).filter(|&ts| is_in_range(ts)) {
+        let (mut deltas, mut timestamps) = (self.deltas.into_iter(), self.timestamps.into_iter().skip(extra));
+        for id in self.samples {
+            let summed = deltas.next().or(even_step).and_then(|step| ts.checked_add(step));
+            match timestamps.next().or(summed).filter(|&ts| is_in_range(ts)) {
                 Some(next) => ts = next,
                 None => builder.problems.add(MISSING_TIMES, None),
             }
-            let found = by_id.get(id).copied().unwrap_or_else(|| {
+            let (stack, is_idle) = by_id.get(&id).copied().unwrap_or_else(|| {
                 builder.problems.add(UNKNOWN_FRAME, None);
-                Sample { ts, weight: 1.0, stack: None, thread, cpu: None, is_idle: false }
+                (None, false)
             });
-            builder.sample(event, Sample { ts, ..found });
+            builder.sample(event, Sample { ts, weight: 1.0, stack, thread, cpu: None, is_idle });
         }
     }
 }

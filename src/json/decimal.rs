@@ -42,25 +42,27 @@ pub fn scaled(text: &[u8], decimals: u32) -> Option<i64> {
         [b'-', rest @ ..] => (true, rest),
         [b'+', rest @ ..] | rest => (false, rest),
     };
-    let (mantissa, exponent) = match text.iter().position(|byte| byte | 0x20 == b'e') {
-        Some(e) => (&text[..e], str::from_utf8(&text[e + 1..]).ok()?.parse::<i32>().ok()?),
-        None => (text, 0),
+    let digits_of = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let (whole, rest) = text.split_at(digits_of(text));
+    let (fraction, rest) = if let [b'.', rest @ ..] = rest { rest.split_at(digits_of(rest)) } else { (&[][..], rest) };
+    let exponent = match rest {
+        _ if whole.is_empty() && fraction.is_empty() => return None,
+        [] => 0,
+        [b'e' | b'E', exponent @ ..] => str::from_utf8(exponent).ok()?.parse::<i32>().ok()?,
+        _ => return None,
     };
-    let (whole, fraction) = match mantissa.iter().position(|&byte| byte == b'.') {
-        Some(point) => (&mantissa[..point], &mantissa[point + 1..]),
-        None => (mantissa, &[][..]),
+    let digit = |place: usize| {
+        let digit = whole.get(place).or_else(|| fraction.get(place - whole.len()));
+        digit.map_or(0, |digit| i64::from(digit - b'0'))
     };
-    let mut digits = whole.iter().chain(fraction);
-    if whole.len() + fraction.len() == 0 || !digits.clone().all(u8::is_ascii_digit) {
-        return None;
-    }
-    let kept = whole.len() as i64 + i64::from(exponent) + i64::from(decimals);
-    let mut value = 0i64;
     // Twenty places past the last digit, anything but zero has overflowed.
-    for _ in 0..kept.min(mantissa.len() as i64 + 20) {
-        value = value.checked_mul(10)?.checked_add(digits.next().map_or(0, |digit| i64::from(digit - b'0')))?;
+    let kept = (whole.len() as i64 + i64::from(exponent) + i64::from(decimals)).min(text.len() as i64 + 20);
+    let mut value = 0i64;
+    for place in 0..kept {
+        // In WebAssembly, `checked_mul` is a call.
+        value = (value <= i64::MAX / 10).then(|| value * 10)?.checked_add(digit(place as usize))?;
     }
-    if kept >= 0 && digits.next().is_some_and(|&digit| digit >= b'5') {
+    if kept >= 0 && digit(kept as usize) >= 5 {
         value = value.checked_add(1)?;
     }
     Some(if negative { -value } else { value })
@@ -82,6 +84,8 @@ mod tests {
             ("5e-9", Some(0)),
             ("0e999999999", Some(0)),
             (" 7. ", Some(7_000)),
+            ("9223372036854775.807", Some(i64::MAX)),
+            ("9223372036854775.808", None),
             ("1e16", None),
             ("NaN", None),
             ("-Infinity", None),

@@ -40,15 +40,17 @@ fn unicode_escape(raw: &[u8]) -> Option<(char, usize)> {
 }
 
 /// Appends `text` as a JSON string.
-pub fn quote_into(json: &mut String, text: &str) {
+pub fn quote_into(json: &mut String, mut text: &str) {
     json.push('"');
-    for character in text.chars() {
-        match character {
-            '"' | '\\' => json.extend(['\\', character]),
-            ..' ' => write!(json, "\\u{:04x}", u32::from(character)).expect("a String takes any text"),
-            _ => json.push(character),
+    while let Some(at) = text.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' ')) {
+        json.push_str(&text[..at]);
+        match text.as_bytes()[at] {
+            control @ ..b' ' => write!(json, "\\u{control:04x}").expect("a String takes any text"),
+            mark => json.extend(['\\', char::from(mark)]),
         }
+        text = &text[at + 1..];
     }
+    json.push_str(text);
     json.push('"');
 }
 

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_json::Value;
@@ -23,6 +24,9 @@ impl ArgsId {
 const BLOCK_BYTES: Range<usize> = 8 << 10..64 << 10;
 const BLOCK_RECORDS: u32 = 16;
 const BYTES_KEPT: usize = 32 << 20;
+/// How many times more all stores together may keep that much, when a scan track by track has passed over most records
+/// of their blocks and will come back for them.
+static EXTENSIONS_LEFT: AtomicUsize = AtomicUsize::new(8);
 const LENGTH_BYTES: usize = size_of::<u32>();
 
 #[derive(Clone, PartialEq)]
@@ -62,6 +66,24 @@ struct Kept {
     blocks: FxHashMap<usize, Rc<Unpacked>>,
     bytes: usize,
     latest: Option<Rc<Unpacked>>,
+    /// Those that the blocks hold, and how many were asked for.
+    records: usize,
+    reads: usize,
+    extensions: usize,
+}
+
+impl Kept {
+    fn make_room(&mut self) {
+        if self.bytes <= BYTES_KEPT * (1 + self.extensions) {
+            return;
+        }
+        let is_mostly_unread = self.reads < self.records / 4;
+        if is_mostly_unread && EXTENSIONS_LEFT.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok() {
+            self.extensions += 1;
+        } else {
+            *self = Self { extensions: self.extensions, ..Self::default() };
+        }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -162,20 +184,20 @@ impl ArgsStore {
     }
 
     fn block_of(&self, id: ArgsId) -> Rc<Unpacked> {
-        let Kept { blocks, bytes, latest } = &mut *self.unpacked.borrow_mut();
-        if let Some(block) = latest.as_ref().filter(|block| block.holds(id)) {
+        let kept = &mut *self.unpacked.borrow_mut();
+        kept.reads = kept.reads.saturating_add(1);
+        if let Some(block) = kept.latest.as_ref().filter(|block| block.holds(id)) {
             return block.clone();
         }
-        if *bytes > BYTES_KEPT {
-            blocks.clear();
-            *bytes = 0;
-        }
+        kept.make_room();
         let number = self.blocks.partition_point(|block| block.first <= id.0) - 1;
-        let block = blocks.entry(number).or_insert_with(|| {
-            *bytes += self.blocks[number].length;
-            Rc::new(Unpacked::new(&self.blocks[number]))
+        let block = kept.blocks.entry(number).or_insert_with(|| {
+            let block = Unpacked::new(&self.blocks[number]);
+            kept.bytes += block.bytes.len();
+            kept.records += block.records.len();
+            Rc::new(block)
         });
-        latest.insert(block.clone()).clone()
+        kept.latest.insert(block.clone()).clone()
     }
 
     /// Tries every record as it is stored, which is far quicker than slice by slice.

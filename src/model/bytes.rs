@@ -1,7 +1,8 @@
 //! A file's contents, wherever they are, and the two ways to read them: as a stream, or by seeking.
 
+use std::any::Any;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::pin::Pin;
 use std::rc::Rc;
 
@@ -11,7 +12,7 @@ use futures_lite::io::AssertAsync;
 pub type Stream = Pin<Box<dyn AsyncRead>>;
 
 /// Storage that the host provides: a browser's `Blob`, a file on disk, or memory.
-pub trait Blob {
+pub trait Blob: Any {
     fn size(&self) -> u64;
 
     /// Fills all of `buffer`, which lies within the size. In a browser each call costs about a millisecond.
@@ -42,12 +43,17 @@ pub struct Bytes {
 }
 
 impl Bytes {
-    pub fn new(blob: impl Blob + 'static) -> Self {
+    pub fn new(blob: impl Blob) -> Self {
         Self { range: 0..blob.size(), blob: Rc::new(blob) }
     }
 
     pub fn size(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    /// The host's own storage, if that is a `T` and these are all of its bytes.
+    pub fn storage<T: Blob>(&self) -> Option<&T> {
+        (&*self.blob as &dyn Any).downcast_ref().filter(|_| self.size() == self.blob.size())
     }
 
     /// As much of `length` bytes from `offset` as there is.
@@ -79,36 +85,47 @@ impl Bytes {
 pub struct BlockReader {
     bytes: Bytes,
     position: u64,
-    /// Block numbers and contents, the latest used last.
+    /// Offsets and contents, the latest used last.
     recent: Vec<(u64, Vec<u8>)>,
 }
 
 impl BlockReader {
-    const BLOCK: usize = 256 << 10;
-    const BLOCKS_KEPT: usize = 32;
+    /// A block that follows a kept one is twice as long. A browser reads the longest four times as fast per byte.
+    const BLOCK_BYTES: RangeInclusive<usize> = 256 << 10..=4 << 20;
+    const BYTES_KEPT: usize = 12 << 20;
 
-    fn block(&mut self, number: u64) -> io::Result<&[u8]> {
-        if let Some(place) = self.recent.iter().rposition(|(kept, _)| *kept == number) {
-            self.recent[place..].rotate_left(1);
-        } else {
-            let mut block = if self.recent.len() == Self::BLOCKS_KEPT { self.recent.remove(0).1 } else { Vec::new() };
-            let part = self.bytes.slice(number * Self::BLOCK as u64, Self::BLOCK as u64);
-            block.resize(part.size() as usize, 0);
-            part.read_at(0, &mut block)?;
-            self.recent.push((number, block));
+    /// What is cached from the position on, which is nothing only at the end.
+    fn cached(&mut self) -> io::Result<&[u8]> {
+        let holds = |(start, block): &(u64, Vec<u8>)| self.position.wrapping_sub(*start) < block.len() as u64;
+        match self.recent.iter().rposition(holds) {
+            Some(place) => self.recent[place..].rotate_left(1),
+            None if self.position >= self.bytes.size() => return Ok(&[]),
+            None => self.fetch()?,
         }
-        Ok(self.recent.last().map_or(&[], |(_, block)| block))
+        Ok(self.recent.last().map_or(&[], |(start, block)| &block[(self.position - start) as usize..]))
+    }
+
+    fn fetch(&mut self) -> io::Result<()> {
+        let (shortest, longest) = Self::BLOCK_BYTES.into_inner();
+        let start = self.position - self.position % shortest as u64;
+        let before = self.recent.iter().rfind(|(earlier, block)| earlier + block.len() as u64 == start);
+        let length = before.map_or(shortest, |(_, block)| longest.min(2 * block.len()));
+        let mut block = Vec::new();
+        while self.recent.iter().map(|(_, block)| block.len()).sum::<usize>() + length > Self::BYTES_KEPT {
+            block = self.recent.remove(0).1;
+        }
+        let part = self.bytes.slice(start, length as u64);
+        block.resize(part.size() as usize, 0);
+        block.shrink_to_fit();
+        part.read_at(0, &mut block)?;
+        self.recent.push((start, block));
+        Ok(())
     }
 }
 
 impl Read for BlockReader {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = if buffer.len() >= Self::BLOCK / 2 {
-            self.bytes.read_at(self.position, buffer)?
-        } else {
-            let (number, within) = (self.position / Self::BLOCK as u64, self.position % Self::BLOCK as u64);
-            self.block(number)?.get(within as usize..).unwrap_or_default().read(buffer)?
-        };
+        let length = self.cached()?.read(buffer)?;
         self.position += length as u64;
         Ok(length)
     }
@@ -123,5 +140,45 @@ impl Seek for BlockReader {
         };
         self.position = position.ok_or_else(|| io::Error::other("it refers to a place outside the file"))?;
         Ok(self.position)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    struct Counting(Vec<u8>, Cell<usize>);
+
+    impl Blob for Counting {
+        fn size(&self) -> u64 {
+            self.0.size()
+        }
+
+        fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
+            self.1.update(|reads| reads + 1);
+            self.0.read_at(offset, buffer)
+        }
+    }
+
+    #[test]
+    fn a_scan_takes_few_reads_and_a_seek_finds_the_same_bytes() {
+        let content: Vec<_> = (0..5_000_003u32).flat_map(u32::to_le_bytes).collect();
+        let bytes = Bytes::new(Counting(content.clone(), Cell::new(0)));
+        let (mut reader, mut read) = (bytes.reader(), Vec::new());
+        reader.read_to_end(&mut read).unwrap();
+        assert!(read == content);
+        // A quarter, a half, one and two megabytes, and then four at a time.
+        assert_eq!(bytes.storage::<Counting>().unwrap().1.get(), 8);
+
+        let mut page = [0; 5000];
+        for offset in (0..200).map(|step| step * 7_654_321 % 19_000_000) {
+            reader.seek(SeekFrom::Start(offset as u64)).unwrap();
+            reader.read_exact(&mut page).unwrap();
+            assert_eq!(page, content[offset..][..page.len()]);
+        }
+        reader.seek(SeekFrom::End(5)).unwrap();
+        assert_eq!(reader.read(&mut page).unwrap(), 0);
     }
 }

@@ -108,6 +108,16 @@ impl<T> IndexMut<usize> for Column<T> {
     }
 }
 
+/// Frees each chunk as it is left, so that what the items are turned into can take its place.
+impl<T> IntoIterator for Column<T> {
+    type Item = T;
+    type IntoIter = std::iter::Flatten<std::vec::IntoIter<Vec<T>>>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.chunks.into_iter().flatten()
+    }
+}
+
 impl<T> Extend<T> for Column<T> {
     fn extend<I: IntoIterator<Item = T>>(&mut self, items: I) {
         items.into_iter().for_each(|item| self.push(item));

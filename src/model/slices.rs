@@ -5,6 +5,7 @@ use std::cell::OnceCell;
 use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::session::SliceKind;
 
+use crate::gallop::gallop_from;
 use crate::{Ancestors, ArgsId, Column, Covered, LabelId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,6 +102,12 @@ impl SliceTrack {
     /// The index of the first slice that starts at or after `ts`.
     pub fn first_from(&self, ts: i64) -> u32 {
         self.slices.partition_point(|slice| slice.start < ts) as u32
+    }
+
+    /// As [`Self::first_from`], for a series of times that are mostly close. `latest` keeps the result for the next.
+    pub(crate) fn first_from_near(&self, ts: i64, latest: &mut u32) -> u32 {
+        *latest = gallop_from(*latest as usize, self.slices.len(), |index| self.slices[index].start < ts) as u32;
+        *latest
     }
 
     /// The slices that start in `range` or reach into it, with their indexes, in order. Parents come with children.

@@ -159,8 +159,3 @@ pub struct FindInTimeline {
     pub path: Vec<Step>,
 }
 call!(FindInTimeline => Option<Place>);
-
-/// A line `root;…;leaf weight` for each stack.
-#[derive(Serialize, Deserialize)]
-pub struct GetFolded(pub Tree);
-call!(GetFolded => String);

@@ -159,6 +159,8 @@ pub struct RankedStack {
     pub row_weight: f64,
     /// The leaf first.
     pub frames: Vec<StackFrame>,
+    /// The outermost frames of a very deep stack, which are not listed.
+    pub more_frames: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,8 @@
 //! The envelopes that the page and the worker post to each other.
 //!
-//! A posted message is a JavaScript array: the encoded envelope, the encoded request or reply (empty when the
-//! envelope has none), and for [`ToWorker::Open`] an array of `File`s. Both `Uint8Array`s are transferred.
+//! A posted message is a JavaScript array: the encoded envelope, the encoded request or reply if the
+//! envelope has one, and for [`ToWorker::Open`] an array of `File`s. The answer
+//! to [`ToWorker::Export`] has its `Blob` in place of the reply.
 
 use std::fmt;
 
@@ -13,6 +14,8 @@ pub enum ToWorker {
     Call { id: u32, name: String },
     /// Carries a [`crate::session::Open`], and is answered with a [`crate::session::Opened`].
     Open { id: u32 },
+    /// Carries a [`crate::share::WriteExport`], and is answered with a `Blob`.
+    Export { id: u32 },
     /// Drops the work where it next pauses; no reply follows. A cancelled `Open` leaves the session as it was.
     Cancel { id: u32 },
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::call_tree::Tree;
 use crate::{Failure, RunId, Selection, SliceRef, TimeRange, TrackId, call};
 
 /// Of everything that users save. A new optional field needs no new version.
@@ -51,7 +52,7 @@ pub enum FileKind {
     SourceCode,
 }
 
-/// Writes text outside the engine's memory, for [`ReadExport`]. It replaces the last.
+/// Asks for a file, which is written outside the engine's memory.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum WriteExport {
     ChromeJson(Selection),
@@ -59,13 +60,9 @@ pub enum WriteExport {
     Files(Vec<FileKind>),
     /// The same lines for a crop, with Chrome JSON for each run.
     CroppedFiles(Selection),
+    /// A line `root;…;leaf weight` for each stack.
+    Folded(Box<Tree>),
 }
-call!(WriteExport => ());
-
-/// The next piece of the text, which starts at this byte. At the end it is empty, and the text is forgotten.
-#[derive(Serialize, Deserialize)]
-pub struct ReadExport(pub u64);
-call!(ReadExport => String);
 
 #[derive(Serialize, Deserialize)]
 pub struct GetOrigins;

@@ -3,11 +3,13 @@
 
 use std::cell::{Cell as Shared, OnceCell};
 use std::ffi::CString;
+use std::hash::BuildHasher;
 use std::ops::Range;
 
 use futures_lite::future::block_on;
+use hashbrown::HashTable;
 use rusqlite::ffi;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_model::Pace;
 use tracedrop_model::sort::Keys;
 use tracedrop_protocol::table::Cell;
@@ -15,6 +17,9 @@ use tracedrop_protocol::table::Cell;
 use crate::bounds::Bounds;
 use crate::plan::Operator;
 use crate::relation::Relation;
+
+/// A binary search takes about as long as hashing this many keys.
+const KEYS_PER_LEAP: usize = 32;
 
 // A key is one of these and then the value, so that its bytes are ordered as SQLite orders values.
 const NULL: u8 = 0;
@@ -72,6 +77,9 @@ pub struct Index {
     numeric_texts: OnceCell<FxHashMap<Vec<u8>, Vec<usize>>>,
     /// A join or a scan most often asks for the key that it found last, or the next.
     last_found: Shared<usize>,
+    /// The look-ups that asked for another. After many, they are made `by_hash`.
+    leaps: Shared<usize>,
+    by_hash: OnceCell<HashTable<usize>>,
 }
 
 impl Index {
@@ -159,7 +167,22 @@ impl Index {
     }
 
     fn find(&self, key: &[u8]) -> Option<usize> {
-        Some(self.first_from(key)).filter(|&place| place < self.keys.count() && self.keys.get(place) == key)
+        let is_at = |place: usize| place < self.keys.count() && self.keys.get(place) == key;
+        let (hash, last) = (|key: &[u8]| FxBuildHasher.hash_one(key), self.last_found.get());
+        if let Some(place) = [last, last + 1].into_iter().find(|&place| is_at(place)) {
+            self.last_found.set(place);
+            return Some(place);
+        } else if self.leaps.get() <= self.keys.count() / KEYS_PER_LEAP {
+            self.leaps.update(|leaps| leaps + 1);
+            return Some(self.first_from(key)).filter(|&place| is_at(place));
+        }
+        let by_hash = self.by_hash.get_or_init(|| {
+            let (mut table, hash_at) =
+                (HashTable::with_capacity(self.keys.count()), |&place: &usize| hash(self.keys.get(place)));
+            (0..self.keys.count()).for_each(|place| _ = table.insert_unique(hash_at(&place), place, hash_at));
+            table
+        });
+        by_hash.find(hash(key), |&place| is_at(place)).copied().inspect(|&place| self.last_found.set(place))
     }
 
     fn numeric_texts(&self) -> &FxHashMap<Vec<u8>, Vec<usize>> {

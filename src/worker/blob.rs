@@ -23,7 +23,7 @@ pub fn io_error(error: JsValue) -> io::Error {
 }
 
 pub struct BrowserBlob {
-    blob: Blob,
+    pub blob: Blob,
     size: u64,
 }
 

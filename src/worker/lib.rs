@@ -5,6 +5,7 @@ mod host;
 mod memory;
 mod reader;
 mod server;
+mod small_files;
 mod warm_up;
 
 use wasm_bindgen::prelude::*;

@@ -21,8 +21,8 @@ use crate::memory::release;
 use crate::server::ask_for_reader;
 
 /// A chunk may have as little as 64 KB, and each message wakes a thread.
-const BATCH_BYTES: u32 = 1 << 20;
-const BATCHES_AHEAD: usize = 3;
+const BATCH_BYTES: u32 = 4 << 20;
+const BATCHES_AHEAD: usize = 2;
 
 thread_local! {
     /// Small files need no reader, so it is asked for when this is first used.
@@ -91,7 +91,12 @@ async fn send_chunks(blob: Blob, mut channel: Channel) {
 async fn read_batch(reader: &ReadableStreamDefaultReader) -> Result<Array, JsValue> {
     let (batch, mut length) = (Array::new(), 0);
     while length < BATCH_BYTES {
-        let result: ReadableStreamReadResult = JsFuture::from(reader.read()).await?.unchecked_into();
+        let result: ReadableStreamReadResult = match JsFuture::from(reader.read()).await {
+            Ok(result) => result.unchecked_into(),
+            // The next read fails in the same way, after these chunks have been used.
+            Err(_) if length > 0 => break,
+            Err(error) => return Err(error),
+        };
         let Ok(chunk) = result.get_value().dyn_into::<Uint8Array>() else { break };
         length += chunk.length();
         batch.push(&chunk);

@@ -9,7 +9,7 @@ use futures_lite::FutureExt;
 use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Uint8Array};
 use tracedrop_engine::Engine;
-use tracedrop_model::{Bytes, Host};
+use tracedrop_model::Host;
 use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::Open;
 use tracedrop_protocol::{Failure, Progress, decode, encode};
@@ -41,11 +41,11 @@ thread_local! {
 fn report_trap(event: &web_sys::Event) {
     event.prevent_default();
     if crate::memory::has_run_out() {
-        OUT_OF_MEMORY.with(|envelope| post_encoded(envelope, &[]));
+        OUT_OF_MEMORY.with(|envelope| post_encoded(envelope, &JsValue::UNDEFINED));
     } else {
         let detail = |key: &str| js_sys::Reflect::get(event, &key.into()).ok().filter(JsValue::is_object);
         let error = detail("error").or_else(|| detail("reason")).unwrap_or_else(|| event.into());
-        post(&FromWorker::Crashed { cause: error.unchecked_into::<js_sys::Object>().to_string().into() }, &[]);
+        post(&FromWorker::Crashed { cause: error.unchecked_into::<js_sys::Object>().to_string().into() });
     }
 }
 
@@ -55,28 +55,32 @@ pub fn listen() {
         let options = EventListenerOptions::enable_prevent_default();
         EventListener::new_with_options(&scope(), name, options, report_trap).forget();
     }
-    std::panic::set_hook(Box::new(|panic| post(&FromWorker::Crashed { cause: panic.to_string() }, &[])));
+    std::panic::set_hook(Box::new(|panic| post(&FromWorker::Crashed { cause: panic.to_string() })));
     let server = Rc::new(Server { engine: Engine::new(BrowserHost::new()), running: RefCell::default() });
     server.spawn(REHEARSAL, crate::warm_up::rehearse());
     let receive =
         move |event: &web_sys::Event| server.receive(event.unchecked_ref::<MessageEvent>().data().unchecked_into());
     EventListener::new(&scope(), "message", receive).forget();
-    post(&FromWorker::Ready, &[]);
+    post(&FromWorker::Ready);
 }
 
-fn post(envelope: &FromWorker, body: &[u8]) {
-    post_encoded(&encode(envelope), body);
+fn array(bytes: &[u8]) -> JsValue {
+    Uint8Array::from(bytes).into()
 }
 
-fn post_encoded(envelope: &[u8], body: &[u8]) {
-    let (envelope, body) = (Uint8Array::from(envelope), Uint8Array::from(body));
-    let transferred = Array::of2(&envelope.buffer(), &body.buffer());
-    scope().post_message_with_transfer(&Array::of2(&envelope, &body), &transferred).expect_throw("bytes can be posted");
+fn post(envelope: &FromWorker) {
+    post_encoded(&encode(envelope), &JsValue::UNDEFINED);
+}
+
+fn post_encoded(envelope: &[u8], body: &JsValue) {
+    let transferred: Array = body.dyn_ref().map(Uint8Array::buffer).into_iter().collect();
+    let message = Array::of2(&array(envelope), body);
+    scope().post_message_with_transfer(&message, &transferred).expect_throw("bytes and blobs can be posted");
 }
 
 /// The page starts it, as in Firefox a worker that starts another now and then hangs for good.
 pub fn ask_for_reader(port: &MessagePort) {
-    let message = Array::of1(&Uint8Array::from(&encode(&FromWorker::NeedsReader)[..]));
+    let message = Array::of1(&array(&encode(&FromWorker::NeedsReader)));
     scope().post_message_with_transfer(&message, &Array::of1(port)).expect_throw("a port can be posted");
 }
 
@@ -85,7 +89,7 @@ fn reporter(id: u32) -> impl Fn(&Progress) {
     move |progress| {
         if clock.now_ms() >= next_ms.get() {
             next_ms.set(clock.now_ms() + REPORT_EVERY_MS);
-            post(&FromWorker::Progress { id, progress: progress.clone() }, &[]);
+            post(&FromWorker::Progress { id, progress: progress.clone() });
         }
     }
 }
@@ -96,26 +100,31 @@ impl Server {
         let part = |index| message.get(index).dyn_into().map_or(Vec::new(), |bytes: Uint8Array| bytes.to_vec());
         let (engine, body) = (self.engine.clone(), part(1));
         match decode(&part(0)).expect("the page is built with this worker") {
-            ToWorker::Call { id, name } => self.run(id, async move { engine.answer(&name, body, reporter(id)).await }),
+            ToWorker::Call { id, name } => {
+                self.run(id, async move { Ok(array(&engine.answer(&name, body, reporter(id)).await?)) });
+            }
+            ToWorker::Export { id } => self.run(id, async move {
+                let file = engine.export(decode(&body)?, reporter(id)).await?;
+                Ok(file.storage::<BrowserBlob>().expect("our host wrote it").blob.clone().into())
+            }),
             ToWorker::Open { id } => self.run(id, async move {
                 let Open { paths, settings, is_baseline } = decode(&body)?;
-                let files = message.get(2).unchecked_into::<Array>().into_iter();
-                let files =
-                    paths.into_iter().zip(files.map(|file| Bytes::new(BrowserBlob::new(file.unchecked_into()))));
-                Ok(encode(&match is_baseline {
+                let files = message.get(2).unchecked_into::<Array>().into_iter().map(JsCast::unchecked_into);
+                let files = paths.into_iter().zip(crate::small_files::contents(files.collect()).await);
+                Ok(array(&encode(&match is_baseline {
                     true => engine.open_baseline(files.collect(), reporter(id)).await,
                     false => engine.open(files.collect(), settings, reporter(id)).await,
-                }))
+                })))
             }),
             ToWorker::Cancel { id } => drop(self.running.borrow_mut().remove(&id)),
         }
     }
 
-    fn run(self: &Rc<Self>, id: u32, work: impl Future<Output = Result<Vec<u8>, Failure>> + 'static) {
+    fn run(self: &Rc<Self>, id: u32, work: impl Future<Output = Result<JsValue, Failure>> + 'static) {
         self.spawn(id, async move {
             match work.await {
-                Ok(reply) => post(&FromWorker::Done { id }, &reply),
-                Err(failure) => post(&FromWorker::Failed { id, failure }, &[]),
+                Ok(reply) => post_encoded(&encode(&FromWorker::Done { id }), &reply),
+                Err(failure) => post(&FromWorker::Failed { id, failure }),
             }
         });
     }

@@ -3,13 +3,20 @@
 //! A browser first compiles WebAssembly quickly and badly, and optimises a function only after it has run for a while.
 //! Without a rehearsal, the first part of the first file is read at that lower speed.
 
+use std::rc::Rc;
+
 use gloo::timers::callback::Timeout;
 use tracedrop_engine::Engine;
 use tracedrop_model::{Bytes, Host};
+use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
+use tracedrop_protocol::profile::Samples;
+use tracedrop_protocol::sched::{ColdStacks, ColdWeight, DescribeSchedule, Scope};
+use tracedrop_protocol::timeline::{GetLanes, Lane};
+use tracedrop_protocol::{Buckets, Call, RunId, TrackId, encode};
 
 use crate::host::BrowserHost;
 
-/// Files that come with the page's address arrive sooner, and cancel the rehearsal before it starts.
+/// Files that come with the page's address arrive sooner, and cancel the rehearsal before its long part.
 const IDLE_MS: u32 = 150;
 const ROUNDS: u64 = 6000;
 /// Small functions need many calls before they count as hot.
@@ -30,22 +37,44 @@ const PIECES: [&str; 3] = [
 ",
 ];
 
-fn recording(piece: &str) -> Vec<u8> {
-    let rounds = (0..ROUNDS)
+fn recording(piece: &str, rounds: u64) -> Bytes {
+    let rounds = (0..rounds)
         .map(|round| piece.replace('@', &(100_000 + round).to_string()).replace('#', &(round % 7).to_string()));
-    rounds.collect::<String>().into_bytes()
+    Bytes::new(rounds.collect::<String>().into_bytes())
+}
+
+/// Opens the recording, and asks for what its first page shows. Views that it has no data for fail.
+async fn perform(recording: Bytes) {
+    let (engine, run) = (Engine::new(BrowserHost::new()), RunId(0));
+    let summary = engine.open(vec![(String::new(), recording)], Default::default(), |_| {}).await.summary;
+    let buckets = Buckets { start: summary.range.start, width: summary.range.duration() / 1000 + 1, count: 1000 };
+    let lanes = vec![Lane::Row(TrackId(0), 0), Lane::Activity(None)];
+    let lanes = GetLanes { buckets, lanes, stacks: Vec::new(), coloring: Default::default(), search: None };
+    ask(&engine, lanes).await;
+    ask(&engine, DescribeSchedule(run)).await;
+    let waits = ColdStacks { scope: Scope { run, range: None }, thread: None, state: None, weight: ColdWeight::Time };
+    for source in [TreeSource::Waits(waits), TreeSource::Samples(Samples::of_run(run))] {
+        let tree = Tree { source, shape: Default::default() };
+        ask(&engine, GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None }).await;
+    }
+    BrowserHost::new().pause().await;
+}
+
+/// Encoded, so that it runs the same copy of the code as the page's requests do.
+async fn ask<Request: Call>(engine: &Rc<Engine>, request: Request) {
+    engine.answer(Request::NAME, encode(&request), |_| {}).await.ok();
 }
 
 pub async fn rehearse() {
+    // Even the first compilation waits until a function is called, and takes longer than a small file does.
+    perform(recording(PIECES[0], 2)).await;
     let (ring, rung) = futures_channel::oneshot::channel();
     let _timer = Timeout::new(IDLE_MS, || ring.send(()).unwrap_or_default());
     rung.await.unwrap_or_default();
     crate::reader::start_early();
-    for recording in PIECES.map(|piece| Bytes::new(recording(piece))) {
+    for recording in PIECES.map(|piece| recording(piece, ROUNDS)) {
         for _ in 0..REPEATS {
-            let engine = Engine::new(BrowserHost::new());
-            engine.open(vec![(String::new(), recording.clone())], Default::default(), |_| {}).await;
-            BrowserHost::new().pause().await;
+            perform(recording.clone()).await;
         }
     }
 }
@@ -60,7 +89,7 @@ mod tests {
     #[test]
     fn each_piece_is_read_by_the_importer_that_it_is_meant_for() {
         let formats = PIECES.map(|piece| {
-            let files = vec![(String::new(), Bytes::new(recording(piece)))];
+            let files = vec![(String::new(), recording(piece, ROUNDS))];
             let opened = block_on(Engine::new(MemoryHost).open(files, Default::default(), |_| {}));
             assert_eq!(opened.error, None);
             opened.summary.sources[0].format.clone().unwrap()

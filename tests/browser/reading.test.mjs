@@ -1,7 +1,7 @@
-// Files that are large enough to be streamed through the second worker.
+// Files that are large enough to be streamed through the second worker, or small enough to be read together.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openPage } from "./harness.mjs";
+import { file, openPage } from "./harness.mjs";
 import { LARGE_TRACE_TOTALS, TOTALS_QUERY, largeTrace } from "./large-trace.mjs";
 
 test("a streamed file arrives whole, and so does a second", async (t) => {
@@ -50,4 +50,13 @@ test("the page starts the reader itself, and ends it with its engine", async (t)
   const ended = workers.map((worker) => worker.waitForEvent("close"));
   await app.page.getByRole("button", { name: "Close all" }).click();
   await Promise.all(ended);
+});
+
+test("small files that are read together each keep their own bytes", async (t) => {
+  const app = await openPage(t);
+  const numbers = Array.from({ length: 150 }, (_, number) => number);
+  const event = (number) => ({ ph: "X", name: "x".repeat(number + 1), ts: number, dur: 1, pid: 1, tid: 1 });
+  await app.open(...numbers.map((number) => file(`${number}.json`, JSON.stringify([event(number)]))));
+  const rows = await app.query("select run.name, length(slice.name) as length from slice join run on run.id = slice.run_id order by ts");
+  assert.deepEqual(rows, numbers.map((number) => ({ name: `${number}.json`, length: number + 1 })));
 });

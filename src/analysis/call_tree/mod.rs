@@ -22,7 +22,7 @@ mod view;
 pub use calls::{Breakdown, Calls, CallsBuilder, Frames, Place};
 pub use difference::Share;
 pub use flame::flame;
-pub use folded::folded;
+pub use folded::write_folded;
 pub use functions::FunctionWeights;
 pub use ranked_stacks::RankedStacks;
 pub use slices::{calls_of_slices, longest_slice};

@@ -11,6 +11,8 @@ use super::Calls;
 const UNSEEN: u32 = u32::MAX;
 /// Ranking all the stacks of a larger tree takes seconds, and so waits until a row is chosen.
 const MOST_CALLS_UNASKED: usize = 1_000_000;
+/// Each becomes an element of the page.
+const MOST_FRAMES: usize = 1000;
 
 /// Stacks that differ only in their thread, or in the line of their leaf, are one.
 pub struct RankedStacks {
@@ -56,8 +58,8 @@ impl RankedStacks {
     pub fn get(&self, calls: &Calls, rank: u32) -> Option<RankedStack> {
         let rank = rank.min((self.stacks.len() as u32).checked_sub(1)?);
         let (weight, leaf) = self.stacks[rank as usize];
-        let inside_thread = calls.stack(leaf).map(|call| calls.get(call)).filter(|call| call.parent().is_some());
-        let frames = inside_thread.map(|call| {
+        let mut inside_thread = calls.stack(leaf).map(|call| calls.get(call)).filter(|call| call.parent().is_some());
+        let frames = inside_thread.by_ref().take(MOST_FRAMES).map(|call| {
             let place = calls.place(call.frame);
             let (module, file) = (place.module.map(Into::into), place.file.map(Into::into));
             StackFrame { function: calls.frame(call.frame), module, file, line: place.line }
@@ -69,6 +71,7 @@ impl RankedStacks {
             weight,
             row_weight: self.stacks.iter().map(|(weight, _)| weight).sum(),
             frames: frames.collect(),
+            more_frames: inside_thread.count() as u32,
         })
     }
 }

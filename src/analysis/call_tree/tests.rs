@@ -95,7 +95,9 @@ proptest! {
         let trace = trace_of(&events);
         let (calls, stacks) = (calls(&trace, &selection, &shape), plain_stacks(&trace, &selection, &shape));
 
-        let text = block_on(folded(&mut View::new(&calls, &shape), &Pace::uninterrupted())).unwrap();
+        let mut text = Vec::new();
+        block_on(write_folded(&mut View::new(&calls, &shape), &mut text, &Pace::uninterrupted())).unwrap();
+        let text = String::from_utf8(text).unwrap();
         let lines = text.lines().map(|line| line.rsplit_once(' ').unwrap());
         let lines: BTreeMap<_, i64> = lines.map(|(stack, weight)| (stack.to_owned(), weight.parse().unwrap())).collect();
         prop_assert_eq!(&lines, &stacks);

@@ -40,7 +40,7 @@ impl CpuStats {
             number: cpu.number,
             busy,
             idle,
-            unknown: unknown_time(subject, cpu),
+            unknown: subject.recorded().duration() - busy - idle,
             switches: before(subject.range.end).saturating_sub(before(subject.range.start)),
             threads: has_run.into_iter().filter(|&has_run| has_run).count(),
             queue: queue(subject, cpu).filter(|_| !cpu.switches.is_empty()),

@@ -2,24 +2,8 @@
 
 use std::ops::Range;
 
-use tracedrop_model::SliceTrack;
+use tracedrop_model::{SliceTrack, gallop};
 use tracedrop_protocol::Buckets;
-
-/// The first place in `places` that is not `is_before`. It costs the logarithm of the distance to that place.
-#[inline]
-pub(super) fn gallop(places: Range<usize>, is_before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut step) = (places.start, 1);
-    while low + step <= places.end && is_before(low + step - 1) {
-        low += step;
-        step *= 2;
-    }
-    let mut high = (low + step - 1).min(places.end);
-    while low < high {
-        let middle = low + (high - low) / 2;
-        if is_before(middle) { low = middle + 1 } else { high = middle }
-    }
-    low
-}
 
 /// The bucket that holds `ts`, which is not before the first.
 #[inline]

@@ -8,8 +8,9 @@ use tracedrop_model::{Column, Pace, Point, Trace};
 use tracedrop_protocol::timeline::{LaneData, Step};
 use tracedrop_protocol::{Buckets, TrackId};
 
-use super::buckets::{by_bucket, gallop};
+use super::buckets::by_bucket;
 use super::counters::{Extremes, blocks_of, extremes, find};
+use tracedrop_model::gallop;
 
 /// One counter, read in session time.
 struct Layer<'a> {

@@ -6,31 +6,23 @@ mod page_files;
 
 use std::io::{self, BufWriter};
 
+use tracedrop_analysis::call_tree::{View, write_folded};
 use tracedrop_model::Bytes;
-use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, ReadExport, WriteExport};
+use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, WriteExport};
 use tracedrop_protocol::{Failure, SliceRef, TimeRange};
 
 use self::chrome_json::Crop;
 use crate::router::Router;
 use crate::{Answer, Context};
 
-const PIECE_BYTES: usize = 4 << 20;
-
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetSavableFiles>();
-    router.add::<WriteExport>();
-    router.add::<ReadExport>();
     router.add::<GetOrigins>();
     router.add::<FindSlice>();
 }
 
-struct Export(Bytes);
-
-fn failed(error: io::Error) -> Failure {
-    Failure::new(format!("Nothing was saved: {error}."))
-}
-
-async fn write(request: WriteExport, Context { trace, pace, .. }: &Context) -> io::Result<Bytes> {
+pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result<Bytes> {
+    let Context { trace, pace, .. } = context;
     let mut output = BufWriter::new(pace.host().spill()?);
     match &request {
         WriteExport::ChromeJson(selection) => {
@@ -40,29 +32,12 @@ async fn write(request: WriteExport, Context { trace, pace, .. }: &Context) -> i
         WriteExport::CroppedFiles(selection) => {
             page_files::write_crops(&Crop::of_runs(trace, selection)?, &mut output, pace).await?;
         }
+        WriteExport::Folded(tree) => {
+            let calls = crate::call_tree::calls(tree, context).await.map_err(io::Error::other)?;
+            write_folded(&mut View::new(&calls, &tree.shape), &mut output, pace).await?;
+        }
     }
     output.into_inner().map_err(io::IntoInnerError::into_error)?.finish()
-}
-
-impl Answer for WriteExport {
-    async fn answer(self, context: &Context) -> Result<(), Failure> {
-        context.engine.kept.keep(Export(write(self, context).await.map_err(failed)?));
-        Ok(())
-    }
-}
-
-impl Answer for ReadExport {
-    async fn answer(self, context: &Context) -> Result<String, Failure> {
-        let kept = &context.engine.kept;
-        let Some(export) = kept.get::<Export>() else { return Ok(String::new()) };
-        let mut piece = vec![0; PIECE_BYTES];
-        let length = export.0.read_at(self.0, &mut piece).map_err(failed)?;
-        if length == 0 {
-            kept.keep(Export(Bytes::new(Vec::new())));
-        }
-        // A character that the piece cuts in two starts the next.
-        Ok(piece[..length].utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned())
-    }
 }
 
 impl Answer for FindSlice {

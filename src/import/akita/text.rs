@@ -105,6 +105,8 @@ impl Csv {
 
     fn from_header(line: &[u8]) -> Option<Self> {
         let delimiter = line.iter().find(|byte| b",;\t|".contains(byte)).filter(|_| line.len() < 1000)?;
+        // Every file's first lines are tried, and a splitter is slow to make.
+        memchr::memmem::find(&line.to_ascii_lowercase(), b"kind")?;
         let mut splitter = Splitter::new(*delimiter);
         // A table exported from one of Akita's databases has these columns under other names.
         let spelled = |name: &str| {

@@ -84,7 +84,9 @@ impl Importer<'_> {
     pub(super) fn opaque_id(&mut self, id: Value) -> FlowId {
         let digits = |digits: &[u8], radix: u32| {
             let append = |number: u64, &digit| {
-                number.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+                (number <= u64::MAX / u64::from(radix))
+                    .then(|| number * u64::from(radix))?
+                    .checked_add(char::from(digit).to_digit(radix)?.into())
             };
             digits.iter().try_fold(0, append).filter(|_| !digits.is_empty())
         };

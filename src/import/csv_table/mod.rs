@@ -3,18 +3,19 @@
 mod dialect;
 mod margins;
 mod numbers;
+mod table;
 
 use std::io::Write;
 
-use rusqlite::{Connection, MAIN_DB, params_from_iter};
+use rusqlite::MAIN_DB;
 use rustc_hash::FxHashSet;
-use tracedrop_database::quote;
 use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Run, Source};
 use tracedrop_protocol::format::unique_name;
 use tracedrop_protocol::session::Role;
 
 use self::dialect::Dialect;
 use self::numbers::{ColumnType, Evidence};
+use self::table::Table;
 use crate::error::{Error, Result};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
@@ -77,8 +78,9 @@ async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Resul
     let text = margins::without_footer(&whole, dialect, job.pace, problems).await;
     let header = dialect.names(text);
     let mut evidence = vec![Evidence::default(); dialect.width];
-    let mut rows = dialect.rows(text);
+    let (mut rows, mut row_count) = (dialect.rows(text), 0);
     while let Some((offset, row)) = rows.next_row() {
+        row_count += 1;
         if row.len() != dialect.width {
             problems.add(RAGGED_ROW, offset);
             evidence.resize(evidence.len().max(row.len()).min(MOST_COLUMNS), Evidence::default());
@@ -98,31 +100,15 @@ async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Resul
         problems.add_many(AMBIGUOUS_NUMBERS, 1, None, || format!("The first is {name:?}."));
     }
 
-    let unreadable = |error: rusqlite::Error| Error::Unreadable(tracedrop_database::failure(error).message);
     let stem = input
         .file_name()
         .split('.')
         .next()
         .filter(|stem| !stem.is_empty() && !stem.to_lowercase().starts_with("sqlite_"));
-    let table = quote(stem.unwrap_or("data"));
-    let columns: Vec<_> =
-        names.iter().zip(&types).map(|(name, kind)| format!("{} {}", quote(name), kind.sql())).collect();
-    let mut connection = Connection::open_in_memory().map_err(unreadable)?;
-    let create = format!("pragma journal_mode = off; begin; create table {table} ({})", columns.join(", "));
-    connection.execute_batch(&create).map_err(unreadable)?;
-    let mut insert = connection
-        .prepare(&format!("insert into {table} values ({})", vec!["?"; types.len()].join(",")))
-        .map_err(unreadable)?;
-    let mut rows = dialect.rows(text);
-    while let Some((_, row)) = rows.next_row() {
-        let values = types.iter().enumerate().map(|(column, kind)| kind.value(row.get(column).unwrap_or_default()));
-        insert.execute(params_from_iter(values)).map_err(unreadable)?;
-        if job.pace.is_due(4 * row.len()) {
-            job.pace.pause().await;
-        }
-    }
-    drop((insert, whole));
-    connection.execute_batch("commit").map_err(unreadable)?;
+    let table = Table { name: stem.unwrap_or("data"), columns: &names, types: &types, row_count };
+    let unreadable = |error| Error::Unreadable(tracedrop_database::failure(error).message);
+    let mut connection = table.in_memory(dialect.rows(text), job.pace).await.map_err(unreadable)?;
+    drop(whole);
     let mut spill = job.pace.host().spill()?;
     for piece in connection.serialize(MAIN_DB).map_err(unreadable)?.chunks(1 << 20) {
         spill.write_all(piece)?;

@@ -4,23 +4,27 @@ use rusqlite::types::Value;
 
 /// How programs write a missing value in a column of numbers.
 pub fn is_missing(cell: &[u8]) -> bool {
-    ["", "nan", "n/a", "na", "<na>", "null", "none", "-"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
+    let words = ["", "nan", "n/a", "na", "<na>", "null", "none", "-"];
+    !cell.last().is_some_and(u8::is_ascii_digit) && words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
 /// Reads `cell` with `decimal` as its decimal mark. The other mark, or a space, may group thousands.
 pub fn parse(cell: &[u8], decimal: u8) -> Option<Value> {
-    let text = str::from_utf8(cell).ok()?;
+    let sign = usize::from(matches!(cell, [b'-' | b'+', ..]));
+    let digits = cell[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match (&cell[sign..], cell.get(sign + digits)) {
+        // A leading zero marks a code, which stays text.
+        ([b'0', next, ..], _) if ![decimal, b'e', b'E'].contains(next) => None,
+        (_, None) => str::from_utf8(cell).ok()?.parse().ok().map(Value::Integer),
+        (_, Some(b'.' | b'e' | b'E')) if decimal == b'.' => fast_float2::parse(cell).ok().map(Value::Real),
+        _ => parse_regional(str::from_utf8(cell).ok()?, decimal),
+    }
+}
+
+fn parse_regional(text: &str, decimal: u8) -> Option<Value> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (whole, rest) = unsigned.split_at(unsigned.find([char::from(decimal), 'e', 'E']).unwrap_or(unsigned.len()));
     let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-    // A leading zero marks a code, which stays text.
-    if whole.len() > 1 && whole.starts_with('0') {
-        return None;
-    } else if is_digits(whole) && rest.is_empty() {
-        return text.parse().ok().map(Value::Integer);
-    } else if is_digits(whole) && decimal == b'.' {
-        return fast_float2::parse(text).ok().map(Value::Real);
-    }
     let marks = [if decimal == b'.' { ',' } else { '.' }, ' ', '\u{a0}', '\u{202f}'];
     let mut groups = whole.split(marks);
     let is_grouped =
@@ -52,7 +56,8 @@ impl Evidence {
         if self.not_with_point && self.not_with_comma || is_missing(cell) {
             return;
         }
-        let (has_point, has_comma) = (cell.contains(&b'.'), cell.contains(&b','));
+        let (has_point, has_comma) =
+            cell.iter().fold((false, false), |(point, comma), &byte| (point | (byte == b'.'), comma | (byte == b',')));
         let with_point = parse(cell, b'.');
         self.not_with_point |= with_point.is_none();
         self.not_with_comma = self.not_with_comma

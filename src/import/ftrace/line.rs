@@ -23,7 +23,7 @@ pub struct EventLine<'a> {
     pub body: &'a [u8],
 }
 
-#[inline]
+#[inline(never)]
 pub fn parse(text: &[u8], offset: u64) -> Option<EventLine<'_>> {
     let mut from = 0;
     while let Some(bracket) = find(&text[..text.len().min(LONGEST_TASK)], from, [b'[']) {

@@ -73,11 +73,49 @@ impl<'a> TextPayload<'a> {
                 let call = whole[bar + 1..].trim_ascii();
                 call.split(|&byte| byte == b'(').next().map(|function| self.set(Field::Function, function))
             }),
+            Kind::Switch => self.split_usual_switch().or_else(|| self.split_pairs()),
+            Kind::Wake(_) => self.split_usual_wake().or_else(|| self.split_pairs()),
             _ => self.split_pairs(),
         };
     }
 
-    #[inline]
+    /// Takes the word after `key`, if that is at `at`, and returns where it ends.
+    #[inline(always)]
+    fn word_after<const N: usize>(&mut self, at: usize, key: &[u8; N], field: Field) -> Option<usize> {
+        self.whole[at..].first_chunk().filter(|&found| found == key)?;
+        let end = find(self.whole, at + N, [b' ']).unwrap_or(self.whole.len());
+        self.set(field, &self.whole[at + N..end]);
+        Some(end)
+    }
+
+    /// Takes the name that begins at `start` and the tid that follows it after `key`, and returns where that ends.
+    #[inline(always)]
+    fn task<const N: usize>(&mut self, start: usize, key: &[u8; N], [name, tid]: [Field; 2]) -> Option<usize> {
+        let end = name_end(self.whole, start, key)?;
+        self.set(name, &self.whole[start..end]);
+        self.word_after(end, key, tid)
+    }
+
+    /// Nearly all lines are switches and wakes, whose keys are quicker to expect than to look up.
+    #[inline(never)]
+    fn split_usual_switch(&mut self) -> Option<()> {
+        const NEXT: &[u8; 15] = b" ==> next_comm=";
+        let at = self.task("prev_comm=".len(), b" prev_pid=", [Field::PrevComm, Field::PrevTid])?;
+        let at = self.word_after(at, b" prev_prio=", Field::PrevPriority)?;
+        let at = self.word_after(at, b" prev_state=", Field::PrevState)?;
+        self.whole[at..].first_chunk().filter(|&found| found == NEXT)?;
+        let at = self.task(at + NEXT.len(), b" next_pid=", [Field::NextComm, Field::NextTid])?;
+        self.word_after(at, b" next_prio=", Field::NextPriority).map(drop)
+    }
+
+    #[inline(never)]
+    fn split_usual_wake(&mut self) -> Option<()> {
+        let at = self.task("comm=".len(), b" pid=", [Field::Comm, Field::Tid])?;
+        let at = find(self.whole, at + 1, [b' '])?;
+        self.word_after(at, b" target_cpu=", Field::TargetCpu).map(drop)
+    }
+
+    #[inline(never)]
     fn split_pairs(&mut self) -> Option<()> {
         let (text, mut at) = (self.whole, 0);
         loop {

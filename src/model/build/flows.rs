@@ -1,10 +1,9 @@
 //! Binds flow points to slices and joins them into arrows, once all slices are built.
 
-use rustc_hash::FxHashMap;
-
 use super::RunBuilder;
 use super::nesting::Frame;
 use super::unsorted::{Keyed, Unsorted};
+use crate::gallop::gallop_from;
 use crate::{
     ArgsId, Flow, LabelId, Pace, ProblemKind, Problems, Run, SliceIx, SliceTrack, StrId, Strings, ThreadIx, TrackIx,
 };
@@ -119,7 +118,7 @@ impl Keyed for Anchor {
 pub(super) struct Flows {
     points: Unsorted<FlowPoint>,
     anchors: Unsorted<Anchor>,
-    anchored: FxHashMap<ArgsId, Option<SliceIx>>,
+    anchored: Vec<ArgsId>,
     chains: u32,
 }
 
@@ -134,7 +133,7 @@ impl RunBuilder {
 
     /// Marks the slice that has `args`, which must be its own.
     pub fn flow_anchor(&mut self, args: ArgsId, ts: i64, id: FlowId, link: FlowLink, offset: u64) {
-        self.flows.anchored.insert(args, None);
+        self.flows.anchored.push(args);
         self.flows.anchors.push(Anchor { id, ts, offset, args, link });
     }
 }
@@ -162,7 +161,7 @@ impl Flows {
         pace: &Pace,
     ) {
         let mut points = std::mem::take(&mut self.points).into_sorted().peekable();
-        let mut of_key = Vec::new();
+        let (mut of_key, mut latest) = (Vec::new(), vec![0; thread_tracks.len()]);
         while let Some(first) = points.next() {
             of_key.clear();
             of_key.push(first);
@@ -175,7 +174,8 @@ impl Flows {
                     end_chain(tip.take(), problems);
                 }
                 let bound = thread_tracks[point.thread.index()].and_then(|track| {
-                    let index = bind(run.tracks[track.index()].slices()?, point.ts + frame.offset, point.phase)?;
+                    let (slices, latest) = (run.tracks[track.index()].slices()?, &mut latest[point.thread.index()]);
+                    let index = bind(slices, point.ts + frame.offset, point.phase, latest)?;
                     Some(SliceIx { track, index })
                 });
                 match (bound, &mut tip) {
@@ -202,10 +202,18 @@ impl Flows {
     }
 
     fn join_anchors(mut self, run: &mut Run, problems: &mut Problems) {
+        self.anchored.sort_unstable();
+        self.anchored.dedup();
+        let (anchored, mut near) = (&self.anchored, 0);
+        let mut find = |args| {
+            near = gallop_from(near, anchored.len(), |place| anchored[place] < args);
+            (anchored.get(near) == Some(&args)).then_some(near)
+        };
+        let mut places = vec![None; anchored.len()];
         for (track, slices) in (0..).zip(&run.tracks).filter_map(|(ix, track)| Some((TrackIx(ix), track.slices()?))) {
             for (index, slice) in (0..).zip(slices.slices.iter()).filter(|(_, slice)| slice.args != ArgsId::NONE) {
-                for part in run.args.parts(slice.args) {
-                    self.anchored.entry(part).and_modify(|place| *place = Some(SliceIx { track, index }));
+                for part in run.args.parts(slice.args).into_iter().filter(|&part| part != ArgsId::NONE) {
+                    find(part).inspect(|&place| places[place] = Some(SliceIx { track, index }));
                 }
             }
         }
@@ -216,7 +224,7 @@ impl Flows {
                 end_chain(tip.take(), problems);
                 self.chains += 1;
             }
-            let Some(slice) = self.anchored[&anchor.args] else {
+            let Some(slice) = find(anchor.args).and_then(|place| places[place]) else {
                 problems.add(UNBOUND_FLOW_POINT, anchor.offset);
                 continue;
             };
@@ -255,12 +263,12 @@ fn put_starts_first(points: &mut [FlowPoint]) {
 }
 
 /// Both edges of a slice count as inside it: Kineto puts every point exactly on a start.
-fn bind(track: &SliceTrack, ts: i64, phase: FlowPhase) -> Option<u32> {
+fn bind(track: &SliceTrack, ts: i64, phase: FlowPhase, latest: &mut u32) -> Option<u32> {
     if phase == FlowPhase::EndAtNext {
-        let next = track.first_from(ts);
+        let next = track.first_from_near(ts, latest);
         return track.get(next).map(|_| next);
     }
-    let mut index = track.first_from(ts + 1).checked_sub(1)?;
+    let mut index = track.first_from_near(ts + 1, latest).checked_sub(1)?;
     loop {
         let slice = track.get(index)?;
         if slice.end() >= ts {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::hint::black_box;
 use std::rc::{Rc, Weak};
 
 use futures_channel::oneshot;
@@ -9,11 +10,14 @@ use gloo::events::EventListener;
 use js_sys::{Array, Function, Uint8Array};
 use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::{Open, Opened};
+use tracedrop_protocol::share::WriteExport;
 use tracedrop_protocol::{Call, Failure, Progress, decode, encode};
 use wasm_bindgen::prelude::*;
-use web_sys::{ErrorEvent, File, MessageEvent, Worker};
+use web_sys::{Blob, ErrorEvent, File, MessageEvent, Worker};
 
-type Outcome = Result<Vec<u8>, Failure>;
+const DECODED_SIZE_FACTOR: usize = 8;
+
+type Outcome = Result<JsValue, Failure>;
 
 /// The workers end, and their memory returns to the system, when the last clone is dropped.
 #[derive(Clone)]
@@ -101,15 +105,7 @@ impl Client {
 
     /// Dropping the future cancels the work.
     pub fn call<C: Call>(&self, request: &C) -> impl Future<Output = Result<C::Reply, Failure>> + use<C> {
-        self.call_with_progress(request, Rc::new(drop))
-    }
-
-    pub fn call_with_progress<C: Call>(
-        &self,
-        request: &C,
-        on_progress: Rc<dyn Fn(Progress)>,
-    ) -> impl Future<Output = Result<C::Reply, Failure>> + use<C> {
-        let reply = self.call_encoded(C::NAME, &encode(request), on_progress);
+        let reply = self.call_encoded(C::NAME, &encode(request), Rc::new(drop));
         async { decode(&reply.await?) }
     }
 
@@ -118,9 +114,17 @@ impl Client {
         name: &str,
         request: &[u8],
         on_progress: Rc<dyn Fn(Progress)>,
-    ) -> impl Future<Output = Outcome> + use<> {
+    ) -> impl Future<Output = Result<Vec<u8>, Failure>> + use<> {
         let id = self.0.next_id();
-        self.send(id, message(&ToWorker::Call { id, name: name.to_owned() }, request), on_progress)
+        let reply = self.send(id, message(&ToWorker::Call { id, name: name.to_owned() }, request), on_progress);
+        async { reply.await.map(bytes) }
+    }
+
+    pub async fn export(&self, request: &WriteExport, on_progress: Rc<dyn Fn(Progress)>) -> Result<Blob, Failure> {
+        let id = self.0.next_id();
+        self.send(id, message(&ToWorker::Export { id }, &encode(request)), on_progress)
+            .await
+            .map(JsCast::unchecked_into)
     }
 
     pub async fn open(
@@ -132,7 +136,10 @@ impl Client {
         let id = self.0.next_id();
         let message = message(&ToWorker::Open { id }, &encode(request));
         message.push(&files.iter().collect::<Array>());
-        decode(&self.send(id, message, Rc::new(on_progress)).await?)
+        let reply = bytes(self.send(id, message, Rc::new(on_progress)).await?);
+        // Growing the memory is a slow call, which the names of 100,000 tracks would make hundreds of times.
+        drop(black_box(Vec::<u8>::with_capacity(DECODED_SIZE_FACTOR * reply.len())));
+        decode(&reply)
     }
 
     fn send(
@@ -177,8 +184,7 @@ impl Connection {
 
     fn receive(self: &Rc<Self>, event: &MessageEvent) {
         let message: Array = event.data().unchecked_into();
-        let bytes = |at| message.get(at).unchecked_into::<Uint8Array>().to_vec();
-        match decode(&bytes(0)) {
+        match decode(&bytes(message.get(0))) {
             Ok(FromWorker::Ready) => {
                 if let State::Starting(queue) = self.state.replace(State::Listening) {
                     queue.into_iter().for_each(|message| self.post(message));
@@ -196,7 +202,7 @@ impl Connection {
                 let on_progress = self.waiting.borrow().get(&id).map(|waiting| waiting.on_progress.clone());
                 on_progress.inspect(|on_progress| on_progress(progress));
             }
-            Ok(FromWorker::Done { id }) => self.settle(id, Ok(bytes(1))),
+            Ok(FromWorker::Done { id }) => self.settle(id, Ok(message.get(1))),
             Ok(FromWorker::Failed { id, failure }) => self.settle(id, Err(failure)),
             Ok(FromWorker::Crashed { cause }) | Err(Failure { message: cause }) => self.crash(&cause),
         }
@@ -233,6 +239,10 @@ impl Drop for CancelOnDrop {
             connection.post(message(&ToWorker::Cancel { id: self.1 }, &[]));
         }
     }
+}
+
+fn bytes(array: JsValue) -> Vec<u8> {
+    array.unchecked_into::<Uint8Array>().to_vec()
 }
 
 fn message(envelope: &ToWorker, request: &[u8]) -> Array {

@@ -43,7 +43,9 @@ pub(super) fn view(page: Hotspots, source: impl Fn() -> TreeSource + 'static, su
             .class("stack-share")
             .prop("style", bar_style(stack.weight, stack.row_weight))
             .children((strong().children(share), format!(" of {whose} ({weight})")));
-        let frames: Vec<_> = stack.frames.into_iter().map(|frame| frame_row(page, frame)).collect();
+        let more = format!("and {} further out", format::counted(stack.more_frames, "caller"));
+        let more = (stack.more_frames > 0).then(|| li().class("stack-share muted").children(more).into());
+        let frames: Vec<_> = stack.frames.into_iter().map(|frame| frame_row(page, frame)).chain(more).collect();
         Some(View::from((share, tags::ol().class("stack-frames").attr("aria-label", "Call stack").children(frames))))
     };
     let has_none =

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use js_sys::{Array, Function, Promise};
-use tracedrop_protocol::share::{BLOCK_END, BLOCK_START, ReadExport, WriteExport};
+use tracedrop_protocol::share::{BLOCK_END, BLOCK_START, WriteExport};
 use tracedrop_protocol::{Failure, Progress, Selection};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
@@ -22,7 +22,7 @@ use crate::parts::menu::{MenuItem, open_menu};
 
 #[derive(Clone)]
 enum Job {
-    ChromeJson(Selection),
+    File { name: String, media_type: &'static str, request: WriteExport },
     Page(WriteExport, Box<SavedView>),
     Picture,
 }
@@ -53,6 +53,7 @@ impl Exporter {
             job: create_signal(None),
             progress: create_signal(None),
         };
+        provide_context(this);
         create_effect(move || {
             this.progress.set(None);
             let Some(job) = this.job.get_clone() else { return };
@@ -69,24 +70,19 @@ impl Exporter {
     /// The text stays in blobs, outside the memory of both modules.
     async fn written(self, request: &WriteExport) -> Result<Blob, Failure> {
         let client = self.app.client.get_clone_untracked();
-        client.call_with_progress(request, Rc::new(move |progress| self.progress.set(Some(progress)))).await?;
-        let (pieces, mut offset) = (Array::new(), 0);
-        loop {
-            let piece = client.call(&ReadExport(offset)).await?;
-            if piece.is_empty() {
-                return Blob::new_with_blob_sequence(&pieces).map_err(failed);
-            }
-            offset += piece.len() as u64;
-            pieces.push(&Blob::new_with_str_sequence(&Array::of1(&piece.into())).map_err(failed)?.into());
-        }
+        client.export(request, Rc::new(move |progress| self.progress.set(Some(progress)))).await
+    }
+
+    /// Has the engine write a file, and hands it out.
+    pub fn save(self, name: String, media_type: &'static str, request: WriteExport) {
+        self.job.set(Some(Job::File { name, media_type, request }));
     }
 
     async fn run(self, job: Job) -> Result<(), Failure> {
         let stem = file_stem();
         match job {
-            Job::ChromeJson(selection) => {
-                let json = self.written(&WriteExport::ChromeJson(selection)).await?;
-                download_parts(&format!("{stem}.crop.json"), "application/json", &Array::of1(&json));
+            Job::File { name, media_type, request } => {
+                download_parts(&name, media_type, &Array::of1(&self.written(&request).await?.into()));
             }
             Job::Page(files, view) => {
                 let (start, files) = (format!("{BLOCK_START}\n{}\n", view.to_json()), self.written(&files).await?);
@@ -110,6 +106,8 @@ impl Exporter {
         let has_events = app.summary.with(|summary| summary.runs.iter().any(|run| run.range.is_some()));
         let json =
             if selection == Selection::default() { "Everything as Chrome JSON" } else { "Selection as Chrome JSON" };
+        let name = format!("{}.crop.json", file_stem());
+        let save_json = move || self.save(name.clone(), "application/json", WriteExport::ChromeJson(selection.clone()));
         let copy_link = move || {
             app.notices.note(match investigation.links().is_empty() {
                 true => "The link is copied. It shows this view once the same files are open.",
@@ -125,7 +123,7 @@ impl Exporter {
         };
         let mut items = vec![
             MenuItem::new("Save as HTML…", move || self.is_asking.set(true)),
-            MenuItem::new(json, move || self.job.set(Some(Job::ChromeJson(selection.clone())))).enabled(has_events),
+            MenuItem::new(json, save_json).enabled(has_events),
             MenuItem::new("Copy link to this view", copy_link),
             MenuItem::new("This view as PNG", picture).starts_group(),
         ];

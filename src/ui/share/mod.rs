@@ -20,7 +20,7 @@ use std::rc::Rc;
 
 use futures_channel::oneshot;
 use sycamore::prelude::*;
-use tracedrop_protocol::share::GetOrigins;
+use tracedrop_protocol::share::Origins;
 use tracedrop_protocol::timeline::LocateSlice;
 use tracedrop_protocol::{Failure, RunId};
 
@@ -111,9 +111,13 @@ impl Investigation {
     }
 
     /// Brings back what belongs to the files that were just opened: from their saved page, storage and the address.
-    pub fn welcome(self, links: Vec<String>) -> oneshot::Receiver<()> {
+    pub fn welcome(
+        self,
+        origins: impl Future<Output = Result<Origins, Failure>> + 'static,
+        links: Vec<String>,
+    ) -> oneshot::Receiver<()> {
         self.change(async move {
-            let origins = self.app.call(&GetOrigins).await?;
+            let origins = origins.await?;
             let known = self.fingerprints.get_clone();
             let mut added = origins.fingerprints;
             added.retain(|fingerprint| !known.contains(fingerprint));

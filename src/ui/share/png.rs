@@ -96,5 +96,7 @@ pub async fn picture_of(element: &Element) -> Result<Blob, JsValue> {
     let blob = Promise::new(&mut |resolve, reject| {
         drop(canvas.to_blob(&resolve).map_err(|error| reject.call1(&JsValue::NULL, &error)))
     });
+    // Chromium encodes in the idle time after a frame, and waits a second if none comes.
+    crate::dom::next_frame().await;
     JsFuture::from(blob).await?.dyn_into()
 }

@@ -9,7 +9,7 @@ use web_sys::{File, HtmlInputElement, MouseEvent};
 
 use super::loader::{Loader, Mode};
 use crate::dom::prelude::*;
-use crate::dom::{element, handler_element, listen};
+use crate::dom::{element, handler_element, listen, sleep};
 use crate::parts::controls::text_button;
 use crate::parts::menu::{MenuItem, open_menu};
 
@@ -37,6 +37,17 @@ pub fn picked_files(list: &JsValue) -> Result<Vec<PickedFile>, Failure> {
         Ok(PickedFile { path: path.filter(|path| !path.is_empty()).unwrap_or_else(|| file.name()), file, link: None })
     });
     picked.collect()
+}
+
+/// The browser looks each file up on the disk, once, while the page waits. Posting thousands would do so in one task.
+pub async fn ask_sizes(files: &[File]) {
+    const FILES_PER_TASK: usize = 100;
+    for (number, file) in (1..).zip(files) {
+        file.size();
+        if number % FILES_PER_TASK == 0 {
+            sleep(0).await;
+        }
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -7,16 +7,17 @@ use futures_channel::oneshot;
 use futures_lite::FutureExt;
 use js_sys::Function;
 use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, SourceInfo, Summary};
+use tracedrop_protocol::share::GetOrigins;
 use tracedrop_protocol::{Failure, Progress, compare, format};
 use tracedrop_render::Theme;
 use web_sys::File;
 
-use super::files::PickedFile;
+use super::files::{PickedFile, ask_sizes};
 use super::preview::open_beginning;
 use super::recovery::Recovery;
 use crate::app::App;
 use crate::dom::prelude::*;
-use crate::dom::{Queue, root_element};
+use crate::dom::{Queue, root_element, sleep};
 use crate::engine::Client;
 use crate::pages;
 use crate::parts::busy;
@@ -190,6 +191,7 @@ impl Loader {
         if files.is_empty() {
             return Err(Failure::new("There are no files to open."));
         }
+        ask_sizes(&files).await;
         let app = self.app;
         let current = app.client.get_clone_untracked();
         let was_open = app.summary.with_untracked(|summary| !summary.sources.is_empty());
@@ -218,6 +220,10 @@ impl Loader {
         if let Some(text) = describe_problems(&opened) {
             app.notices.offer(text, "Details", move || app.tab.set(pages::SOURCES));
         }
+        // Asked for now, so that the worker is not idle while the pages are built.
+        let origins = client.call(&GetOrigins);
+        // With many tracks, decoding and building would be one long task.
+        sleep(0).await;
         if self.is_preview.replace(false) || starts_over {
             app.start_over(client, Summary::default());
         }
@@ -231,7 +237,7 @@ impl Loader {
         }
         self.recovery.remember(picked, request.settings, mode, starts_over || !was_open);
         if let Some(investigation) = self.investigation.get() {
-            investigation.welcome(self.recovery.links()).await.unwrap_or_default();
+            investigation.welcome(origins, self.recovery.links()).await.unwrap_or_default();
         }
         Ok(())
     }

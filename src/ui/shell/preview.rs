@@ -14,6 +14,7 @@ const PATIENCE_MS: u32 = 1200;
 const NEARLY_DONE: f32 = 0.5;
 /// Of all files together; more would delay the preview and the load itself.
 const MOST_BYTES: f64 = 48e6;
+const MOST_FILES: usize = 100;
 
 /// The worker that holds the beginning of `files`, unless the load is quick or a beginning makes no sense by itself.
 pub async fn open_beginning(
@@ -25,8 +26,10 @@ pub async fn open_beginning(
     sleep(PATIENCE_MS).await;
     let read = fraction_read().filter(|&fraction| fraction < NEARLY_DONE)?;
     let total: f64 = files.iter().map(|file| file.size()).sum();
+    let files = &files[..files.len().min(MOST_FILES)];
     // The load's own speed tells how much of a compressed file can be read in a fraction of a second.
-    let share = (f64::from(read) / 4.0).min(MOST_BYTES / total);
+    let bytes = (total * f64::from(read) / 4.0).min(MOST_BYTES);
+    let share = bytes / files.iter().map(|file| file.size()).sum::<f64>();
     let beginning = |file: &File| {
         let part = file.slice_with_f64_and_f64(0.0, (file.size() * share).ceil()).ok()?;
         File::new_with_blob_sequence(&Array::of1(&part), &file.name()).ok()

@@ -63,7 +63,8 @@ impl<'a> Writer<'a> {
     }
 
     pub fn text(&mut self, key: &str, text: &str) -> &mut Self {
-        quote_into(&mut self.raw(format_args!(r#""{key}":"#)).members, text);
+        self.members.extend([",\"", key, "\":"]);
+        quote_into(&mut self.members, text);
         self
     }
 
@@ -80,9 +81,11 @@ impl<'a> Writer<'a> {
     /// Writes the members so far as an item of the list, after `key` if that is an object.
     pub fn end_as(&mut self, key: &str) -> io::Result<()> {
         let separator = if std::mem::take(&mut self.is_first) { "" } else { "," };
-        let item = [separator, "\n", key, "{", &self.members[1..], "}"].concat();
+        for part in [separator, "\n", key, "{", &self.members[1..], "}"] {
+            self.output.write_all(part.as_bytes())?;
+        }
         self.members.clear();
-        self.output.write_all(item.as_bytes())
+        Ok(())
     }
 
     pub async fn end(&mut self) -> io::Result<()> {

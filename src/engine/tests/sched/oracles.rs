@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use futures_lite::future::block_on;
 use serde_json::Value;
-use tracedrop_protocol::call_tree::{GetFolded, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
+use tracedrop_protocol::share::WriteExport;
 
 use crate::support::{Session, WHOLE, corpus, example, fixture, read};
 
@@ -198,7 +200,9 @@ fn sums<'a>(stacks: impl Iterator<Item = (&'a str, &'a str)>, keeps: fn(&str) ->
 
 fn cold(session: &Session, weight: ColdWeight, keeps: fn(&str) -> bool) -> BTreeMap<String, u64> {
     let source = TreeSource::Waits(ColdStacks { scope: WHOLE, thread: None, state: None, weight });
-    let folded = session.ask(GetFolded(Tree { source, shape: TreeShape { by_thread: true, ..Default::default() } }));
+    let tree = Tree { source, shape: TreeShape { by_thread: true, ..Default::default() } };
+    let file = block_on(session.0.export(WriteExport::Folded(tree.into()), |_| {})).unwrap();
+    let folded = std::io::read_to_string(file.reader()).unwrap();
     sums(folded.lines().map(|line| line.rsplit_once(' ').unwrap()), keeps)
 }
 

@@ -43,12 +43,14 @@ impl Tasks {
     /// `None` for the idle task, and for a tid that was not recorded.
     #[inline]
     pub fn life(&mut self, tid: i32) -> Option<LifeIx> {
-        (tid > 0).then(|| {
-            *self.living.entry(tid).or_insert_with(|| {
-                self.lives.push(Life { tid, pid: UNKNOWN_ID, name: None, process: None, thread: None });
-                self.lives.len() - 1
-            })
-        })
+        (tid > 0).then(|| self.find(tid).unwrap_or_else(|| self.begin(tid)))
+    }
+
+    #[cold]
+    fn begin(&mut self, tid: i32) -> LifeIx {
+        self.living.insert(tid, self.lives.len());
+        self.lives.push(Life { tid, pid: UNKNOWN_ID, name: None, process: None, thread: None });
+        self.lives.len() - 1
     }
 
     #[inline]
@@ -58,6 +60,7 @@ impl Tasks {
         Some(life)
     }
 
+    #[inline]
     pub fn find(&self, tid: i32) -> Option<LifeIx> {
         self.living.get(&tid).copied()
     }

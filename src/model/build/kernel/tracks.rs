@@ -209,12 +209,13 @@ impl<'a> Painter<'a> {
         let mut chain = run.flows.last().map_or(0, |flow| flow.chain);
         let mut state_tracks = vec![None; run.threads.len()];
         schedule.threads.iter().for_each(|thread| state_tracks[thread.thread.index()] = thread.track);
+        let mut latest = vec![0; run.threads.len()];
         for &(waker, to) in self.wakes.iter() {
-            let from = || {
+            let mut from = || {
                 let ts = run.tracks[to.track.index()].slices()?.get(to.index)?.start;
                 let track = state_tracks[waker.index()]?;
                 let states = run.tracks[track.index()].slices()?;
-                let index = states.first_from(ts).saturating_sub(1);
+                let index = states.first_from_near(ts, &mut latest[waker.index()]).saturating_sub(1);
                 states.get(index).filter(|slice| slice.start <= ts && ts <= slice.end())?;
                 Some(SliceIx { track, index })
             };

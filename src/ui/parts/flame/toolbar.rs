@@ -1,16 +1,17 @@
 //! The bars above and below the flame graph.
 
-use tracedrop_protocol::call_tree::{GetFolded, Step, TreeShape};
+use tracedrop_protocol::call_tree::{Step, TreeShape};
 use tracedrop_protocol::format;
+use tracedrop_protocol::share::WriteExport;
 use tracedrop_render::flame::{FlameLayout, growth_color};
 
 use super::{FlameGraph, picture};
 use crate::dom::prelude::*;
 use crate::parts::controls::{icon_button, text_button, text_toggle};
-use crate::parts::download::download;
 use crate::parts::exports::{offer_export, offer_svg};
 use crate::parts::icons::Icon;
 use crate::parts::search_box::search_box;
+use crate::share::Exporter;
 
 /// Of a longer zoom, the breadcrumb has only the last steps.
 const MOST_CRUMBS: usize = 4;
@@ -106,7 +107,7 @@ fn select_match(graph: FlameGraph, step: i32) {
 
 fn save_folded(graph: FlameGraph) {
     let Some(tree) = graph.tree() else { return };
-    graph.app.ask(&GetFolded(tree), |text| download("stacks.folded", "text/plain", text.as_bytes()));
+    use_context::<Exporter>().save("stacks.folded".into(), "text/plain", WriteExport::Folded(tree.into()));
 }
 
 /// The zoom as a path to click, and the figures of the selected box.
