@@ -1,10 +1,11 @@
 import { createReadStream, createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
-import { measureAggregates } from "../aggregates.mjs";
+import { measureAggregates, measureHotspots } from "../aggregates.mjs";
 import { prepareInput } from "../input.mjs";
 import { recordChromium } from "../inputs/record-chromium.mjs";
 import { generateWith } from "../python.mjs";
+import { SLICE_QUERIES } from "../queries.mjs";
 import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
 
@@ -12,6 +13,9 @@ import { perfetto } from "../viewers.mjs";
 
 /** @type {Case["measure"]} */
 const measure = async (page) => ({ ...(await measureTimeline(page)), ...(await measureAggregates(page)) });
+
+/** @type {Case["measure"]} */
+const measureAtScale = async (page) => ({ ...(await measure(page)), ...(await measureHotspots(page)) });
 
 /**
  * @param {string} shape
@@ -24,9 +28,12 @@ const generated = (shape) => ({
   measure,
 });
 
+const BY_PARENT = "select p.name, count(*) as n from slice c join slice p on c.parent_id = p.id group by 1 order by n desc limit 20";
+
 /** @type {Case[]} */
 const plain = [
-  ...["calls", "gpu", "service"].map(generated),
+  { ...generated("calls"), queries: { ...SLICE_QUERIES, "by parent": BY_PARENT } },
+  ...["gpu", "service"].map(generated),
   { ...generated("viztracer"), generate: (path, megabytes) => generateWith("record_viztracer.py", megabytes, path) },
   { ...generated("chromium-json"), generate: (path, megabytes) => recordChromium(path, "json", megabytes).then(() => ({})) },
 ];
@@ -52,6 +59,6 @@ const startUp = { ...generated("calls"), name: "start-up", megabytes: 1, include
 /** @type {Case[]} */
 export default [
   ...[...plain, ...plain.map(gzipped), startUp].map((benchCase) => ({ ...benchCase, peer: perfetto })),
-  { ...generated("calls"), name: "calls-3gb", megabytes: 3000 },
+  ...["calls", "service"].map((shape) => ({ ...generated(shape), name: `${shape}-3gb`, megabytes: 3000, measure: measureAtScale })),
   ...["calls", "gpu"].map((shape) => ({ ...generated(shape), name: `${shape}-10gb`, megabytes: 10_000, queries: {} })),
 ];

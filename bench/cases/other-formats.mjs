@@ -1,5 +1,6 @@
 import { recordChromium } from "../inputs/record-chromium.mjs";
 import { generateWith } from "../python.mjs";
+import { measureTour } from "../tour.mjs";
 import { perfetto, speedscope } from "../viewers.mjs";
 
 /** @import { Case, Viewer } from "../types.js" */
@@ -18,6 +19,7 @@ const generated = (name, extension, peer) => ({
   totals: { samples: "select count(*) from sample", weight: "select sum(weight) from sample", rows: "select count(*) from csv.csv" },
   queries: {},
   peer,
+  measure: measureTour,
 });
 
 /** @type {Case[]} */
@@ -28,6 +30,7 @@ export default [
     megabytes: 100,
     generate: (path, megabytes) => recordChromium(path, "proto", megabytes).then(() => ({})),
     peer: perfetto,
+    measure: measureTour,
   },
   generated("pprof", ".pb", speedscope),
   generated("speedscope", ".speedscope.json", speedscope),
