@@ -48,11 +48,12 @@
     });
 
   /**
-   * The parts of a single file that holds `block`. A page cannot read its own file, so its text is an asset too.
+   * The parts of a single file that holds `block`. A page cannot read its own file, so its frame is an asset too.
    * @param {BlobPart[]} block
    */
   async function wrapInViewer(block) {
-    const [start, middle, end] = new TextDecoder().decode(await readAsset("viewer.html")).split(/<!-{2} (?:saved|assets) -->/);
+    const frame = new TextDecoder().decode(await readAsset("viewer.html")).split(/<!-{2} (?:saved|style|assets|script) -->/);
+    const [style, script] = ["own-style", "own-script"].map((id) => document.getElementById(id)?.outerHTML ?? "");
     const kept = [...assets].filter(([name]) => !name.startsWith("examples/"));
     const inlined = kept.map(async ([name, asset]) => {
       const copy = Object.assign(document.createElement("script"), { type: "application/octet-stream" });
@@ -60,7 +61,8 @@
       copy.textContent = await toBase64(await (await packedBytes(asset)).blob());
       return `${copy.outerHTML}\n`;
     });
-    return [start, ...block, middle, ...(await Promise.all(inlined)), end];
+    const slots = [block, [style], await Promise.all(inlined), [script]];
+    return frame.flatMap((text, place) => [text, ...(slots[place] ?? [])]);
   }
 
   /** What this page holds if it is a saved one. The engine reads it as it does a saved page that is dropped. */

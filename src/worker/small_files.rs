@@ -11,7 +11,7 @@ const SMALL_BYTES: f64 = 256e3;
 /// Fewer are left where they are.
 const FILES_PER_READ: usize = 64;
 /// Of all the files that are copied into memory.
-const MOST_BYTES: f64 = 64e6;
+const MOST_BYTES: f64 = 128e6;
 
 /// The contents of `files`, in their order.
 pub async fn contents(files: Vec<Blob>) -> Vec<Bytes> {

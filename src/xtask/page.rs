@@ -45,13 +45,13 @@ impl Asset {
 impl Page {
     pub fn html(&self, form: Form) -> Result<String> {
         let assets = self.assets.iter().map(|asset| asset.block(form)).collect();
-        fill(self.frame(form)?, [("saved", String::new()), ("assets", assets)])
+        let ((style, _), (script, _)) = (inline("style", &self.style)?, inline("script", &self.script)?);
+        fill(self.frame(form)?, [("saved", String::new()), ("style", style), ("assets", assets), ("script", script)])
     }
 
-    /// With the slots for assets and saved data still open. www/loader.js fills them when the user saves a page.
+    /// With only the policy filled in. www/loader.js fills the other slots when the user saves a page.
     pub fn frame(&self, form: Form) -> Result<String> {
-        let (style, style_source) = inline("style", &self.style)?;
-        let (script, script_source) = inline("script", &self.script)?;
+        let ((_, style_source), (_, script_source)) = (inline("style", &self.style)?, inline("script", &self.script)?);
         let (connect_source, worker_source) = match form {
             Form::SingleFile => ("'none'", "blob:"),
             Form::Site => ("'self'", "blob: 'self'"),
@@ -62,7 +62,7 @@ impl Page {
              img-src data: blob:; connect-src {connect_source}; base-uri 'none'; form-action 'none'\" />"
         );
         let html = self.template.split_inclusive('\n').filter(|line| !line.contains("data-template-only")).collect();
-        fill(html, [("policy", policy), ("style", style), ("script", script)])
+        fill(html, [("policy", policy)])
     }
 }
 
@@ -83,7 +83,7 @@ fn inline(tag: &str, text: &str) -> Result<(String, String)> {
         ensure!(!text.to_ascii_lowercase().contains(ending), "the page's {tag} holds `{ending}`, so cannot be inlined");
     }
     let source = format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(&text)));
-    Ok((format!("<{tag}>{text}</{tag}>"), source))
+    Ok((format!("<{tag} id=\"own-{tag}\">{text}</{tag}>"), source))
 }
 
 #[cfg(test)]
@@ -94,7 +94,10 @@ mod tests {
     fn line_ends_do_not_change_the_hash() {
         // printf 'a\nb' | openssl dgst -sha256 -binary | base64
         let expected = "'sha256-fhj3NzEbLcOy8mndeDlrA1HxT7Zu+oefdoyyMYGIPHg='";
-        assert_eq!(inline("style", "a\r\nb").unwrap(), ("<style>a\nb</style>".into(), expected.into()));
+        assert_eq!(
+            inline("style", "a\r\nb").unwrap(),
+            ("<style id=\"own-style\">a\nb</style>".into(), expected.into())
+        );
     }
 
     #[test]

@@ -15,7 +15,8 @@ use tracedrop_protocol::{Call, Failure, Progress, decode, encode};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, ErrorEvent, File, MessageEvent, Worker};
 
-const DECODED_SIZE_FACTOR: usize = 8;
+/// About what the page builds from each byte of a summary.
+const ROOM_PER_BYTE: usize = 32;
 
 type Outcome = Result<JsValue, Failure>;
 
@@ -137,8 +138,8 @@ impl Client {
         let message = message(&ToWorker::Open { id }, &encode(request));
         message.push(&files.iter().collect::<Array>());
         let reply = bytes(self.send(id, message, Rc::new(on_progress)).await?);
-        // Growing the memory is a slow call, which the names of 100,000 tracks would make hundreds of times.
-        drop(black_box(Vec::<u8>::with_capacity(DECODED_SIZE_FACTOR * reply.len())));
+        // Growing the memory is a slow call, which 100,000 tracks would make hundreds of times.
+        drop(black_box(Vec::<u8>::with_capacity(ROOM_PER_BYTE * reply.len())));
         decode(&reply)
     }
 

@@ -75,7 +75,7 @@ fn write_node(xml: &mut String, node: &Node) -> Result<(), JsValue> {
 
 pub async fn picture_of(element: &Element) -> Result<Blob, JsValue> {
     let (width, height) = (element.client_width(), element.client_height());
-    let sheet = document().query_selector("head > style")?.and_then(|sheet| sheet.text_content()).unwrap_or_default();
+    let sheet = document().get_element_by_id("own-style").and_then(|sheet| sheet.text_content()).unwrap_or_default();
     let (sheet, theme) = (escaped(&sheet), root_element().get_attribute("data-theme").unwrap_or_default());
     let mut xml = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{width}' height='{height}' data-theme='{theme}'>\
