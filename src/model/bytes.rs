@@ -92,7 +92,7 @@ pub struct BlockReader {
 impl BlockReader {
     /// A block that follows a kept one is twice as long. A browser reads the longest four times as fast per byte.
     const BLOCK_BYTES: RangeInclusive<usize> = 256 << 10..=4 << 20;
-    const BYTES_KEPT: usize = 12 << 20;
+    const BYTES_KEPT: usize = 8 << 20;
 
     /// What is cached from the position on, which is nothing only at the end.
     fn cached(&mut self) -> io::Result<&[u8]> {
