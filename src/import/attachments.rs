@@ -49,7 +49,6 @@ pub const PERF_MAP: Format = Format {
 };
 
 const WAITING: &str = "no open recording has code from it. It will be used when one is opened";
-const NO_FORMAT: &str = "it is in no format that Tracedrop reads";
 
 const OTHER_BUILD: ProblemKind = ProblemKind { name: "other_build", message: "It was not used for" };
 const NOT_UNWOUND: ProblemKind = ProblemKind {
@@ -79,7 +78,8 @@ async fn keep_texts(inputs: Vec<Input>, loader: &mut Loader<'_>, attach: fn(Text
 
 /// A file in no known format may be the source code of a profile's functions.
 pub fn unrecognised(input: &Input) -> Source {
-    Source { attachment: Some(Attachment::Text(input.opener())), ..input.source(Role::Skipped(NO_FORMAT.into())) }
+    let cause = why_unrecognised(&input.path);
+    Source { attachment: Some(Attachment::Text(input.opener())), ..input.source(Role::Skipped(cause.into())) }
 }
 
 /// Applies the attachments to the runs, after an import that added the sources from `first_new` on.
@@ -156,7 +156,7 @@ fn describe_roles(trace: &mut Trace) {
     for ((source, user), refusal) in trace.sources.iter_mut().zip(users).zip(refusals) {
         let unused = match source.attachment {
             Some(Attachment::Binary { .. } | Attachment::KernelSymbols(_) | Attachment::JitSymbols(_)) => WAITING,
-            Some(Attachment::Text(_)) => NO_FORMAT,
+            Some(Attachment::Text(_)) => why_unrecognised(&source.name),
             _ => continue,
         };
         source.run = user;
@@ -169,5 +169,12 @@ fn describe_roles(trace: &mut Trace) {
             }
             None => Role::Skipped(unused.into()),
         };
+    }
+}
+
+fn why_unrecognised(path: &str) -> &'static str {
+    match path.to_ascii_lowercase().ends_with(".csv") {
+        true => "it has no rows of data, which need two or more columns and mostly hold a number",
+        false => "it is in no format that Tracedrop reads",
     }
 }

@@ -80,15 +80,7 @@ impl Strings {
     /// Whether string `id` is exactly `bytes`.
     #[inline]
     pub fn is(&self, id: StrId, bytes: &[u8]) -> bool {
-        let known = &self.text.as_bytes()[self.bounds[id.index()]..self.bounds[id.index() + 1]];
-        // In wasm `==` calls a `memcmp` that goes byte by byte, so compare by words.
-        match (known.last_chunk::<8>(), bytes.last_chunk::<8>()) {
-            _ if known.len() != bytes.len() => false,
-            (Some(known_tail), Some(tail)) => {
-                known_tail == tail && known.as_chunks::<8>().0.iter().zip(bytes.as_chunks::<8>().0).all(|(a, b)| a == b)
-            }
-            _ => known.iter().zip(bytes).all(|(a, b)| a == b),
-        }
+        &self.text.as_bytes()[self.bounds[id.index()]..self.bounds[id.index() + 1]] == bytes
     }
 
     pub fn intern(&mut self, text: &str) -> StrId {

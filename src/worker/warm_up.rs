@@ -19,8 +19,6 @@ use crate::host::BrowserHost;
 /// Files that come with the page's address arrive sooner, and cancel the rehearsal before its long part.
 const IDLE_MS: u32 = 150;
 const ROUNDS: u64 = 6000;
-/// Small functions need many calls before they count as hot.
-const REPEATS: usize = 5;
 
 /// In each, `@` stands for a time and `#` for one of a few numbers.
 const PIECES: [&str; 3] = [
@@ -72,10 +70,8 @@ pub async fn rehearse() {
     let _timer = Timeout::new(IDLE_MS, || ring.send(()).unwrap_or_default());
     rung.await.unwrap_or_default();
     crate::reader::start_early();
-    for recording in PIECES.map(|piece| recording(piece, ROUNDS)) {
-        for _ in 0..REPEATS {
-            perform(recording.clone()).await;
-        }
+    for piece in PIECES {
+        perform(recording(piece, ROUNDS)).await;
     }
 }
 

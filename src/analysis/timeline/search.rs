@@ -5,13 +5,12 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_json::{Kind, Value};
-use tracedrop_model::{OpenRun, Pace, Slice, Trace};
+use tracedrop_model::{OpenRun, Pace, Slice, Trace, gallop};
 use tracedrop_protocol::search::{SliceSearch, WhichHit};
 use tracedrop_protocol::{Failure, SliceRef, TimeRange, TrackId};
 
 use super::styles::display_name;
 use crate::matcher::Matcher;
-use tracedrop_model::gallop;
 
 /// Arguments that nest deeper are searched as they are written, since each level reads its contents again.
 const DEEPEST_WALK: u32 = 32;

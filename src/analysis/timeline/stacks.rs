@@ -4,13 +4,12 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::{Column, Pace, Point, Trace};
+use tracedrop_model::{Column, Pace, Point, Trace, gallop};
 use tracedrop_protocol::timeline::{LaneData, Step};
 use tracedrop_protocol::{Buckets, TrackId};
 
 use super::buckets::by_bucket;
 use super::counters::{Extremes, blocks_of, extremes, find};
-use tracedrop_model::gallop;
 
 /// One counter, read in session time.
 struct Layer<'a> {

@@ -88,3 +88,9 @@ fn a_stray_nul_does_not_hide_a_table() {
 fn prose_is_no_table() {
     assert!(matches!(open("First, we record.\nThen, we look.\nLast, we fix.\n").sources[0].role, Role::Skipped(_)));
 }
+
+#[test]
+fn a_header_alone_is_told_that_it_has_no_rows() {
+    let trace = open_files(vec![("steps.CSV", tracedrop_model::Bytes::new(b"name,ms,n\n".to_vec()))]);
+    assert!(trace.sources[0].role.refusal().unwrap().contains("no rows of data"));
+}
