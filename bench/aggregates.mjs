@@ -40,7 +40,7 @@ export async function measureHotspots(page) {
 }
 
 /**
- * Runs in the page. From a click until all that follows from it is on screen.
+ * Runs in the page. From a click until all that follows from it is on screen. A view that fails has no time.
  * @param {HTMLElement | SVGElement} control
  */
 export async function timeClick(control) {
@@ -48,5 +48,6 @@ export async function timeClick(control) {
   control.dispatchEvent(new MouseEvent("click", { bubbles: true }));
   do await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
   while (document.documentElement.hasAttribute("data-busy"));
-  return performance.now() - start;
+  const time = performance.now() - start;
+  return [...document.querySelectorAll(".query-status.failed")].some((failure) => failure.checkVisibility()) ? NaN : time;
 }
