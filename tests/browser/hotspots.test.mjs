@@ -234,3 +234,14 @@ test("a recorded path stays a local path in the link to an editor", async (t) =>
   const address = await page.getByRole("link", { name: "Open line 1 in" }).getAttribute("href");
   assert.equal(address, "vscode://file/host/a%20b%3Fx%3D1%26line%3D9%23%7Bline%7D.py:1");
 });
+
+test("a very deep stack lists its innermost frames, and counts the rest", async (t) => {
+  const events = Array.from({ length: 1200 }, (_, depth) => ({ ph: "X", pid: 1, tid: 1, name: `f${depth}`, ts: depth, dur: 9000 - 2 * depth }));
+  const app = await openPage(t);
+  await app.open(file("deep.json", JSON.stringify(events)));
+  await app.page.getByRole("tab", { name: "Hotspots" }).click();
+  await app.page.getByRole("tab", { name: "Bottom-up" }).click();
+  await app.settled();
+  const lines = await app.page.getByRole("list", { name: "Call stack" }).getByRole("listitem").allInnerTexts();
+  assert.deepEqual([lines[0], ...lines.slice(999)], ["f1199", "f200", "and 200 callers further out"]);
+});
