@@ -39,7 +39,7 @@ pub use column::Column;
 pub use counters::Point;
 pub use datetime::parse_datetime;
 pub use frames::{Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOWN_FUNCTION};
-pub use gallop::gallop;
+pub use gallop::{gallop, gallop_from};
 pub use host::{Host, MemoryHost, Pace, Spill};
 pub use labels::{Label, LabelId, Labels};
 pub use memo::Memo;

@@ -10,15 +10,15 @@ use futures_lite::future::block_on;
 use hashbrown::HashTable;
 use rusqlite::ffi;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use tracedrop_model::Pace;
 use tracedrop_model::sort::Keys;
+use tracedrop_model::{Pace, gallop_from};
 use tracedrop_protocol::table::Cell;
 
 use crate::bounds::Bounds;
 use crate::plan::Operator;
 use crate::relation::Relation;
 
-/// A binary search takes about as long as hashing this many keys.
+/// A search takes about as long as hashing this many keys.
 const KEYS_PER_LEAP: usize = 32;
 
 // A key is one of these and then the value, so that its bytes are ordered as SQLite orders values.
@@ -146,14 +146,8 @@ impl Index {
 
     /// The place of the first key that is not `is_before`.
     fn search(&self, is_before: &dyn Fn(usize) -> bool) -> usize {
-        let (mut low, mut high) = (0, self.keys.count());
-        let mut guesses = [0, 1, usize::MAX].into_iter().map(|step| self.last_found.get().wrapping_add(step));
-        while low < high {
-            let middle = guesses.find(|guess| (low..high).contains(guess)).unwrap_or(low + (high - low) / 2);
-            if is_before(middle) { low = middle + 1 } else { high = middle }
-        }
-        self.last_found.set(low);
-        low
+        self.last_found.update(|last| gallop_from(last, self.keys.count(), is_before));
+        self.last_found.get()
     }
 
     fn first_from(&self, wanted: &[u8]) -> usize {

@@ -139,7 +139,9 @@ impl Client {
         message.push(&files.iter().collect::<Array>());
         let reply = bytes(self.send(id, message, Rc::new(on_progress)).await?);
         // Growing the memory is a slow call, which 100,000 tracks would make hundreds of times.
-        drop(black_box(Vec::<u8>::with_capacity(ROOM_PER_BYTE * reply.len())));
+        let mut room = Vec::<u8>::new();
+        room.try_reserve(reply.len().saturating_mul(ROOM_PER_BYTE)).ok();
+        drop(black_box(room));
         decode(&reply)
     }
 
