@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 
 use indexmap::IndexSet;
+use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
 use tracedrop_json::{Kind, Value};
 use tracedrop_protocol::slice::{Argument, ArgumentKind, GetArguments};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
 
 const MOST_CHARACTERS: usize = 1000;
 const MOST_COLUMNS: usize = 64;
@@ -32,7 +32,7 @@ pub fn page(value: Value, first: u32) -> Vec<Argument> {
 }
 
 fn shortened(text: &str) -> String {
-    tracedrop_protocol::format::shortened(text, MOST_CHARACTERS)
+    tracedrop_base::format::shortened(text, MOST_CHARACTERS)
 }
 
 fn kind(value: Value) -> ArgumentKind {

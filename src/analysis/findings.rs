@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::pin::Pin;
 use std::rc::Rc;
 
+use tracedrop_base::SortFew;
 use tracedrop_model::{OpenRun, Pace, Trace};
-use tracedrop_protocol::SortFew;
 use tracedrop_protocol::finding::Finding;
 
 /// Looks at one run, and returns at once if it is not of its kind. Times are session time.

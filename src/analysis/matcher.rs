@@ -1,7 +1,7 @@
 //! The one meaning of a search box's text and toggles.
 
 use regex::{Regex, RegexBuilder};
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
 use tracedrop_protocol::search::TextSearch;
 
 #[derive(Clone)]

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::RunId;
 use tracedrop_model::{LabelId, Pace, Run, Trace};
-use tracedrop_protocol::RunId;
 
 /// A name here includes its label's detail, since that is what tells slices of a generic name apart.
 #[derive(Default)]

@@ -1,14 +1,13 @@
 //! The settings that there are, so that a mistyped one is refused and not ignored.
 
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::mesh::MeshSettings;
-use tracedrop_protocol::session::Settings;
+use tracedrop_base::mesh::MeshSettings;
+use tracedrop_base::{Failure, Settings};
 
 type Check = fn(&Settings) -> Result<(), Failure>;
 
 /// For each analysis, its keys and the check of their values.
 const KNOWN: &[(&[&str], Check)] = &[
-    (&[tracedrop_protocol::sched::NUMA_SETTING], crate::sched::check_settings),
+    (&[tracedrop_base::sched::NUMA_SETTING], crate::sched::check_settings),
     (&MeshSettings::KEYS, |settings| MeshSettings::parse(settings).map(drop)),
 ];
 

@@ -1,10 +1,9 @@
 //! One slice in full, and how it compares with the others of its name.
 
+use tracedrop_base::{Selection, SliceKind, SliceRef};
 use tracedrop_json::Value;
 use tracedrop_model::{Covered, Pace, Run, Trace};
-use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::slice::{SliceDetail, SliceRank};
-use tracedrop_protocol::{Selection, SliceRef};
 
 use crate::arguments;
 use crate::distribution::percentile;

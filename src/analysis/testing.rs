@@ -3,10 +3,9 @@
 use futures_lite::future::block_on;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use tracedrop_base::{Selection, SliceKind, SliceRef, TimeRange, TrackId};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Label, OpenTrack, OsId, Pace, Slice, Trace};
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::{Selection, SliceRef, TimeRange, TrackId};
 
 pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() }

@@ -8,13 +8,13 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use futures_lite::future::block_on;
 use serde_json::{Map, Value, json};
+use tracedrop_base::table::{ColumnInfo, Unit};
+use tracedrop_base::{Role, format};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{
     Change, Changes, Compare, Compared, Comparison, ListChanges, SIDES, Side, Topic, Total,
 };
-use tracedrop_protocol::format;
-use tracedrop_protocol::session::{Opened, Role, SourceInfo};
-use tracedrop_protocol::table::{ColumnInfo, Unit};
+use tracedrop_protocol::session::{Opened, SourceInfo};
 
 use crate::open::{Settings, read_paths, warn_of_problems};
 use crate::report::{Format, write_section};

@@ -6,12 +6,12 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use clap::Args;
 use futures_lite::future::block_on;
+use tracedrop_base::{Problem, Role, format};
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_model::Bytes;
-use tracedrop_protocol::format;
 use tracedrop_protocol::mesh::{Counting, DescribeMesh};
-use tracedrop_protocol::session::{Problem, Role, Summary};
+use tracedrop_protocol::session::Summary;
 
 use crate::terminal::{printable, warn};
 

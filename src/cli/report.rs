@@ -7,8 +7,8 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use futures_lite::future::block_on;
 use serde_json::{Value, json};
+use tracedrop_base::format;
 use tracedrop_protocol::finding::{Finding, GetFindings};
-use tracedrop_protocol::format;
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
 
 use crate::open::{Inputs, describe_problem, warn_of_problems};

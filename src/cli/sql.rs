@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
+use tracedrop_base::table::{Cell, Value};
 use tracedrop_engine::grid::SheetWriter;
 use tracedrop_engine::native::NativeHost;
 use tracedrop_model::Host;
 use tracedrop_protocol::grid::Separator;
 use tracedrop_protocol::sql::SqlError;
-use tracedrop_protocol::table::{Cell, Value};
 use tracedrop_sql::Query;
 
 use crate::open::{Inputs, warn_of_problems};

@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom};
 
+use tracedrop_base::Failure;
 use tracedrop_model::{BlockReader, DatabaseFiles};
-use tracedrop_protocol::Failure;
 
 use crate::wal::{Wal, is_page_size, word};
 

@@ -13,9 +13,9 @@ use std::rc::Rc;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
+use tracedrop_base::Failure;
+use tracedrop_base::table::Cell;
 use tracedrop_model::DatabaseFiles;
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::table::Cell;
 
 pub use self::guard::guard;
 use self::image::{Image, cut_short};

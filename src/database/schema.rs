@@ -2,7 +2,7 @@
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ffi};
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
 
 use crate::{Database, failure};
 

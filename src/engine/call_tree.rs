@@ -7,9 +7,9 @@ use tracedrop_analysis::compare::{Pair, calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
 use tracedrop_analysis::sched::{Subject, calls_of_waits, longest_wait_behind};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeSource};
 use tracedrop_protocol::sql::Place;
-use tracedrop_protocol::{Failure, TimeRange};
 
 use crate::router::Router;
 use crate::{Answer, Context, profile};

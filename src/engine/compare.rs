@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::compare::{ChangeTable, Pair, Sheet};
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
+use tracedrop_base::table::Rows;
 use tracedrop_protocol::compare::{
     ChangeDetail, Changes, CloseBaseline, Compare, Compared, Comparison, DescribeChange, ListChanges,
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::table::Rows;
 
 use crate::grid::MakeTable;
 use crate::router::Router;

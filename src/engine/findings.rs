@@ -1,7 +1,7 @@
 //! The ranked findings.
 
 use tracedrop_analysis::findings::findings;
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
 use tracedrop_protocol::finding::{Finding, GetFindings};
 
 use crate::router::Router;

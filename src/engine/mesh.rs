@@ -4,15 +4,16 @@ use std::io::{Cursor, Write};
 use std::rc::Rc;
 
 use tracedrop_analysis::mesh::{self, Counted, counted, export, flits, links};
+use tracedrop_base::mesh::Part;
+use tracedrop_base::table::Rows;
+use tracedrop_base::{Failure, SliceRef};
 use tracedrop_model::SliceIx;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::mesh::{
     Counting, DescribeMesh, ExportMeshMetrics, FindMeshTask, GetHopCounts, GetLinkLoads, GetTrafficHistory,
-    GetTrafficMatrix, History, LinkLoads, ListBisections, ListFlitLatencies, ListMeshFlows, Matrix, MeshInfo, Part,
-    Period, RankLinks,
+    GetTrafficMatrix, History, LinkLoads, ListBisections, ListFlitLatencies, ListMeshFlows, Matrix, MeshInfo, Period,
+    RankLinks,
 };
-use tracedrop_protocol::table::Rows;
-use tracedrop_protocol::{Failure, SliceRef};
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 

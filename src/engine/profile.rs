@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use tracedrop_analysis::call_tree::SampleFrames;
 use tracedrop_analysis::profile::{Tally, choices};
+use tracedrop_base::Failure;
 use tracedrop_model::{OpenRun, Trace};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, ProfileChoices, Samples};
 use tracedrop_protocol::session::Summary;
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use async_lock::Mutex;
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
 
 use crate::Context;
 

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use futures_lite::future::BoxedLocal;
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
 use tracedrop_model::{Pace, Trace};
-use tracedrop_protocol::{Call, Failure, decode, encode};
+use tracedrop_protocol::{Call, decode, encode};
 
 use crate::Engine;
 

@@ -1,7 +1,8 @@
 //! The Scheduling page.
 
 use tracedrop_analysis::sched::{self, Audience, Subject};
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
+use tracedrop_base::table::Rows;
 use tracedrop_protocol::area::Histogram;
 use tracedrop_protocol::curve::Plot;
 use tracedrop_protocol::grid::Fill;
@@ -9,7 +10,6 @@ use tracedrop_protocol::sched::{
     CpuTable, DescribeSchedule, ExplainWait, GetLinks, GetUsagePlot, GetWaitHistogram, Links, ScheduleInfo, Scope,
     ThreadTable, UsageTree, WaitStory, WaitTable, WakeTable,
 };
-use tracedrop_protocol::table::Rows;
 
 use crate::grid::MakeTable;
 use crate::router::Router;

@@ -3,6 +3,8 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::serving::{RequestRows, Serving};
+use tracedrop_base::table::Rows;
+use tracedrop_base::{Failure, RunId};
 use tracedrop_model::OpenRun;
 use tracedrop_model::serving::members;
 use tracedrop_protocol::curve::Plot;
@@ -13,8 +15,6 @@ use tracedrop_protocol::serving::{
 };
 use tracedrop_protocol::slice::ArgumentPlace;
 use tracedrop_protocol::sql::DatabaseTable;
-use tracedrop_protocol::table::Rows;
-use tracedrop_protocol::{Failure, RunId};
 use tracedrop_sql::ProfilerDb;
 
 use crate::grid::MakeTable;

@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_lock::Mutex;
+use tracedrop_base::{Failure, Progress, Role, Settings, SortFew, SourceId};
 use tracedrop_model::{Bytes, Host, Memo, Pace, Source, Trace};
-use tracedrop_protocol::session::{Opened, Role, Settings, Summary};
+use tracedrop_protocol::session::{Opened, Summary};
 use tracedrop_protocol::share::WriteExport;
-use tracedrop_protocol::{Failure, Progress, SortFew, SourceId};
 
 use crate::router::Router;
 use crate::summary::summarize;

@@ -2,14 +2,14 @@
 
 use tracedrop_analysis::arguments;
 use tracedrop_analysis::slice_detail::{slice_detail, slice_rank};
+use tracedrop_base::Failure;
+use tracedrop_base::table::Rows;
 use tracedrop_json::Value;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::slice::{
     Argument, ArgumentPlace, ArgumentTable, GetArgumentText, GetArguments, GetSliceDetail, GetSliceRank, SliceDetail,
     SliceRank,
 };
-use tracedrop_protocol::table::Rows;
 
 use crate::grid::MakeTable;
 use crate::router::Router;

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::explanations::explain_track;
+use tracedrop_base::{Failure, SourceId, TimeRange, TrackKind};
 use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, Track, TrackData, serving};
 use tracedrop_protocol::session::{
-    ChangeSettings, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackKind, TrackShape,
+    ChangeSettings, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
 };
-use tracedrop_protocol::{Failure, SourceId, TimeRange};
 
 use crate::router::Router;
 use crate::{Answer, Context};

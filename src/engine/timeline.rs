@@ -2,14 +2,14 @@
 
 use tracedrop_analysis::timeline::search::Hits;
 use tracedrop_analysis::timeline::{HitTable, flows, lanes, neighbours};
+use tracedrop_base::table::Rows;
+use tracedrop_base::{Failure, SliceRef};
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::search::{CountHits, GetHit, HitCount, ListHits};
-use tracedrop_protocol::table::Rows;
 use tracedrop_protocol::timeline::{
     Arrows, FlowCategories, GetArrows, GetFlowCategories, GetLanes, GetNeighbour, Lanes, LocateSlice, LocatedSlice,
     Neighbour,
 };
-use tracedrop_protocol::{Failure, SliceRef};
 
 use crate::grid::MakeTable;
 use crate::router::Router;

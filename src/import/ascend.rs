@@ -5,10 +5,10 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::Cell;
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{FlowId, FlowPhase, RunBuilder};
 use tracedrop_model::{ArgsId, Label, OsId, Pace, ProcessIx, Run, ThreadIx};
-use tracedrop_protocol::table::Cell;
 
 use crate::sqlite::tables::{BAD_ROW, Tables, add_slice, time};
 use crate::sqlite::timeline::counter_track;

@@ -1,9 +1,8 @@
 //! Binaries, symbol lists and source files. They belong to whichever runs they match, now or later.
 
+use tracedrop_base::{Role, RunId, SourceId};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Attachment, Bytes, ProblemKind, Problems, Source, TextFile, Trace};
-use tracedrop_protocol::session::Role;
-use tracedrop_protocol::{RunId, SourceId};
 use tracedrop_symbols::{
     SourceFiles, binaries_for, build_id_of, is_kallsyms, is_perf_map, is_saved_frames, is_unwind_tables, resolve,
 };

@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{Role, RunId};
 use tracedrop_model::{Attachment, Encoding, Run, Trace};
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::Role;
 
 /// Adds `run` unless a richer encoding of it is open, and in place of a poorer one. The loser's names are kept.
 pub fn add(trace: &mut Trace, run: Run, encoding: Encoding) -> (RunId, Role, Option<Attachment>) {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use tracedrop_protocol::session::Role;
+use tracedrop_base::Role;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

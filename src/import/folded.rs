@@ -1,9 +1,9 @@
 //! Folded stacks: a line `root;…;leaf weight` for each stack, with no times and no threads.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::Unit;
 use tracedrop_model::build::{RunBuilder, StacksBuilder};
 use tracedrop_model::{FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
-use tracedrop_protocol::table::Unit;
 
 use crate::error::Result;
 use crate::input::{HEAD_BYTES, Input};

@@ -1,7 +1,7 @@
 //! Other tools' formats that Tracedrop knows and does not read, each with the way to convert it.
 
+use tracedrop_base::Role;
 use tracedrop_model::Source;
-use tracedrop_protocol::session::Role;
 
 use crate::ascend;
 

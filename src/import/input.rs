@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use futures_lite::AsyncReadExt;
 use futures_lite::io::AssertAsync;
+use tracedrop_base::Role;
 use tracedrop_model::{Bytes, Content, Problems, Source, Stream, TextFile};
-use tracedrop_protocol::session::Role;
 
 use crate::container::Layer;
 use crate::error::{Error, Result};

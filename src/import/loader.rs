@@ -1,10 +1,9 @@
 //! One import from start to end: open the containers, recognise the files, read them, and list what became of each.
 
+use tracedrop_base::{Role, RunId};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::serving::is_capture;
 use tracedrop_model::{Bytes, OpenRun, Pace, Problems, Run, Source, Trace};
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::Role;
 
 use crate::container::{self, Archive, Layer, MOST_FILES, SavedPage};
 use crate::error::{Error, Result};

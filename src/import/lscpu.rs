@@ -1,8 +1,8 @@
 //! The output of `lscpu` or `numactl --hardware`, for the NUMA map that most scheduler recordings lack.
 
+use tracedrop_base::Role;
+use tracedrop_base::sched::NUMA_SETTING;
 use tracedrop_model::NumaMap;
-use tracedrop_protocol::sched::NUMA_SETTING;
-use tracedrop_protocol::session::Role;
 
 use crate::input::Input;
 use crate::loader::Loader;

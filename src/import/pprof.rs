@@ -1,10 +1,10 @@
 //! pprof's `profile.proto`. Each sample type is an event, and the file's default comes first.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::SortFew;
+use tracedrop_base::table::Unit;
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder};
 use tracedrop_model::{CpuTime, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::table::Unit;
 
 use crate::error::{Error, Result};
 use crate::input::{HEAD_BYTES, Input};

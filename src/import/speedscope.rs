@@ -2,12 +2,12 @@
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::Unit;
 use tracedrop_json::{Object, Value};
 use tracedrop_model::build::{Edge, EventKey, RunBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{
     ArgsId, CpuTime, FrameText, Label, LabelId, Location, LocationIx, OsId, ProblemKind, Sample, SampledEvent, ThreadIx,
 };
-use tracedrop_protocol::table::Unit;
 
 use crate::error::{Error, Result};
 use crate::input::Input;

@@ -3,10 +3,10 @@
 //! A `.cpuprofile` holds one, and a Chrome trace any number, in chunks.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::Unit;
 use tracedrop_json::{Value, scan};
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent, ThreadIx};
-use tracedrop_protocol::table::Unit;
 
 use crate::linked_frames;
 

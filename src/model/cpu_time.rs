@@ -1,6 +1,6 @@
 //! When threads were on a CPU, from the best that a run has.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 
 use crate::{CpuTime, Pace, Run, Sample, SampledEvent, ThreadIx};
 

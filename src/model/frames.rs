@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::SourceId;
+use tracedrop_base::SourceId;
 
 use crate::{LocationIx, ModuleIx, StrId, Strings};
 

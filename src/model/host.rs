@@ -5,7 +5,7 @@ use std::io;
 use std::rc::Rc;
 
 use futures_lite::future::BoxedLocal;
-use tracedrop_protocol::Progress;
+use tracedrop_base::Progress;
 
 use crate::Bytes;
 

@@ -1,6 +1,6 @@
 //! Damage is data: each kind is counted, with the place of its first example, and loading goes on.
 
-use tracedrop_protocol::session::Problem;
+use tracedrop_base::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ProblemKind {

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::{Totals, TrackKind};
+use tracedrop_base::{TimeRange, Totals, TrackKind};
 
 use crate::{
     ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, Schedule, SliceTrack, StackTracks, Stacks, StrId,

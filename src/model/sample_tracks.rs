@@ -3,8 +3,7 @@
 //! The slices can outweigh the samples many times, and change when symbols arrive. So a profile opens with those tracks
 //! empty, and they are filled when the timeline is looked at.
 
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::{SliceKind, TrackKind};
+use tracedrop_base::{SliceKind, TimeRange, TrackKind};
 
 use crate::cpu_time::Streak;
 use crate::{

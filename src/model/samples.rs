@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::table::Unit;
+use tracedrop_base::TimeRange;
+use tracedrop_base::table::Unit;
 
 use crate::{Column, StackId, ThreadIx};
 

@@ -8,8 +8,8 @@
 
 use std::cell::OnceCell;
 
-use tracedrop_protocol::TimeRange;
-pub use tracedrop_protocol::sched::State;
+use tracedrop_base::TimeRange;
+pub use tracedrop_base::sched::State;
 
 use crate::{Column, NumaMap, StackId, ThreadIx, TrackIx};
 

@@ -2,8 +2,7 @@
 
 use std::cell::OnceCell;
 
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::SliceKind;
+use tracedrop_base::{SliceKind, TimeRange};
 
 use crate::gallop::gallop_from;
 use crate::{Ancestors, ArgsId, Column, Covered, LabelId};

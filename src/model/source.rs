@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::Role;
+use tracedrop_base::{Role, RunId};
 
 use crate::{Bytes, Problems, Stacks, Stream};
 

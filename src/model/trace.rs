@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
 
-use tracedrop_protocol::session::Settings;
-use tracedrop_protocol::{ProcessId, RunId, Selection, SliceRef, SortFew, SourceId, ThreadId, TimeRange, TrackId};
+use tracedrop_base::{
+    ProcessId, RunId, Selection, Settings, SliceRef, SortFew, SourceId, ThreadId, TimeRange, TrackId,
+};
 
 use crate::mesh::Mesh;
 use crate::{Memo, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};

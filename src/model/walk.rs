@@ -1,7 +1,7 @@
 //! Tools for one pass over a track's slices in order, in memory that follows the depth and not the length.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 
 use crate::Slice;
 

@@ -1,9 +1,10 @@
 //! Statistics of the slices in a selected area.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::Value;
+use tracedrop_base::{Selection, SliceRef, TrackId};
 
-use crate::table::Value;
-use crate::{Selection, SliceRef, TrackId, call, table_request};
+use crate::{call, table_request};
 
 /// Slices, and how they are divided into groups. As a table it has a row for each group.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -3,13 +3,14 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::Unit;
+use tracedrop_base::{Failure, Selection};
 
+use crate::call;
 use crate::compare::{Change, Comparison};
 use crate::profile::Samples;
 use crate::search::TextSearch;
 use crate::sql::Place;
-use crate::table::Unit;
-use crate::{Failure, Selection, call};
 
 /// What a tree is made from. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

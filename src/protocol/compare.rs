@@ -1,12 +1,13 @@
 //! Compares two recordings, or two parts of one: named rows of measures from two sides.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::{ColumnInfo, Unit, Value};
+use tracedrop_base::{Failure, RunId, TimeRange, format};
 
 use crate::call_tree::Frame;
 use crate::curve::Plot;
 use crate::session::Summary;
-use crate::table::{ColumnInfo, Unit, Value};
-use crate::{Failure, RunId, TimeRange, call, format, table_request};
+use crate::{call, table_request};
 
 pub const PAGE: &str = "Compare";
 /// The names of the two sides, in the order of every pair here.

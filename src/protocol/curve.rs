@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::{Unit, Value};
+use tracedrop_base::{RunId, SliceRef, TimeRange, TrackId};
 
 use crate::area::Histogram;
 use crate::grid::TableId;
 use crate::serving::ServingCurve;
 use crate::sql::{DatabaseTable, Place};
-use crate::table::{Unit, Value};
-use crate::{RunId, SliceRef, TimeRange, TrackId, call, table_request};
+use crate::{call, table_request};
 
 /// A table to draw. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,8 +1,9 @@
 //! What the analyses found wrong, ranked by the time that it cost.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{ProcessId, RunId, ThreadId, TimeRange};
 
-use crate::{ProcessId, RunId, ThreadId, TimeRange, call};
+use crate::call;
 
 /// Every run's findings, the costliest first.
 #[derive(Serialize, Deserialize)]

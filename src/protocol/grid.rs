@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::{ColumnInfo, Table, Value};
 
-use crate::table::{ColumnInfo, Table, Value};
 use crate::{Call, call};
 
 /// A request whose answer is a table. Declare one with [`table_request!`](crate::table_request).

@@ -4,9 +4,9 @@ use std::fmt;
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::{Cell, Unit, Value};
 
 use crate::call_tree::{Frame, Tree, TreeSource};
-use crate::table::{Cell, Unit, Value};
 use crate::{call, decode, encode, table_request};
 
 pub const PAGE: &str = "Hotspots";

@@ -8,10 +8,8 @@ pub mod call_tree;
 pub mod compare;
 pub mod curve;
 pub mod finding;
-pub mod format;
 pub mod grid;
 pub mod hotspots;
-pub mod ids;
 pub mod mesh;
 pub mod message;
 pub mod paint;
@@ -22,20 +20,13 @@ pub mod serving;
 pub mod session;
 pub mod share;
 pub mod slice;
-mod sort_few;
 pub mod sql;
 pub mod sql_text;
-pub mod table;
-pub mod time;
 pub mod timeline;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-
-pub use ids::*;
-pub use message::{Failure, Progress};
-pub use sort_few::SortFew;
-pub use time::{Buckets, Selection, TimeRange};
+use tracedrop_base::Failure;
 
 /// A request that the engine answers. Declare one with [`call!`].
 pub trait Call: Serialize + DeserializeOwned + 'static {

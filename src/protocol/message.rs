@@ -4,9 +4,8 @@
 //! envelope has one, and for [`ToWorker::Open`] an array of `File`s. The answer
 //! to [`ToWorker::Export`] has its `Blob` in place of the reply.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{Failure, Progress};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ToWorker {
@@ -43,31 +42,3 @@ pub enum FromWorker {
         cause: String,
     },
 }
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
-    /// Such as "Reading trace.json".
-    pub activity: String,
-    /// From 0 to 1, when it is known.
-    pub fraction: Option<f32>,
-}
-
-/// Why a request has no answer, in words for the user.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Failure {
-    pub message: String,
-}
-
-impl Failure {
-    pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into() }
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Failure {}

@@ -1,10 +1,11 @@
 //! Which samples a view is made of, and how they are weighed.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::ColumnInfo;
+use tracedrop_base::{ProcessId, RunId, Selection, ThreadId};
 
+use crate::call;
 use crate::session::Summary;
-use crate::table::ColumnInfo;
-use crate::{ProcessId, RunId, Selection, ThreadId, call};
 
 /// The samples of one event of one run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

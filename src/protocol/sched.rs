@@ -1,75 +1,13 @@
 //! The Scheduling page's requests.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::sched::State;
+use tracedrop_base::table::Table;
+use tracedrop_base::{RunId, SliceRef, ThreadId, TimeRange, TrackId};
 
 use crate::area::Histogram;
 use crate::curve::Plot;
-use crate::table::Table;
-use crate::{RunId, SliceRef, ThreadId, TimeRange, TrackId, call, table_request};
-
-/// The key of the setting that supplies a NUMA map.
-pub const NUMA_SETTING: &str = "numa";
-
-/// The state that a thread leaves a CPU in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum State {
-    Runnable,
-    /// Runnable, and taken off the CPU inside the kernel.
-    Preempted,
-    /// It has not run yet.
-    New,
-    Sleeping,
-    Uninterruptible,
-    /// A kernel thread with nothing to do.
-    Idle,
-    Stopped,
-    Traced,
-    Parked,
-    Dead,
-    Zombie,
-}
-
-impl State {
-    pub const ALL: [Self; 11] = [
-        Self::Runnable,
-        Self::Preempted,
-        Self::New,
-        Self::Sleeping,
-        Self::Uninterruptible,
-        Self::Idle,
-        Self::Stopped,
-        Self::Traced,
-        Self::Parked,
-        Self::Dead,
-        Self::Zombie,
-    ];
-
-    /// As the kernel prints it.
-    pub fn letter(self) -> &'static str {
-        ["R", "R+", "R", "S", "D", "I", "T", "t", "P", "X", "Z"][self as usize]
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Runnable | Self::Preempted => "Preempted",
-            Self::New => "New",
-            Self::Sleeping => "Sleeping",
-            Self::Uninterruptible => "Uninterruptible",
-            Self::Idle => "Idle",
-            Self::Stopped | Self::Traced => "Stopped",
-            Self::Parked => "Parked",
-            Self::Dead | Self::Zombie => "Exited",
-        }
-    }
-
-    pub fn is_runnable(self) -> bool {
-        matches!(self, Self::Runnable | Self::Preempted | Self::New)
-    }
-
-    pub fn is_dead(self) -> bool {
-        matches!(self, Self::Dead | Self::Zombie)
-    }
-}
+use crate::{call, table_request};
 
 /// One run, in a range of session time or else in all of it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

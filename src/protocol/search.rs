@@ -1,8 +1,9 @@
 //! Searching text, and slices by their text.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::SliceRef;
 
-use crate::{SliceRef, call, table_request};
+use crate::{call, table_request};
 
 /// What a search box holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,12 +1,13 @@
 //! The requests of an LLM server: their latencies, and where their time went.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{RunId, SliceRef, TimeRange};
 
 use crate::curve::Plot;
 use crate::search::TextSearch;
 use crate::slice::ArgumentPlace;
 use crate::sql::DatabaseTable;
-use crate::{RunId, SliceRef, TimeRange, call, table_request};
+use crate::{call, table_request};
 
 pub const PAGE: &str = "Serving";
 

@@ -1,13 +1,11 @@
 //! Opening files, and the description of what is open.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{
+    Problem, ProcessId, Role, RunId, Settings, SourceId, ThreadId, TimeRange, Totals, TrackId, TrackKind,
+};
 
-use crate::{ProcessId, RunId, SourceId, ThreadId, TimeRange, TrackId, call};
-
-/// What a file does not say and the user supplies, such as a NUMA map.
-pub type Settings = BTreeMap<String, String>;
+use crate::call;
 
 /// Adds files to what is open. `paths` has one entry for each file, with `/` between folders.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -97,16 +95,6 @@ impl RunInfo {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Totals {
-    /// Instants and unfinished slices too.
-    pub slices: u64,
-    pub counter_points: u64,
-    pub flows: u64,
-    /// Of all events.
-    pub samples: u64,
-}
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ProcessInfo {
     /// `None` for the group of tracks that belong to the whole run.
@@ -131,29 +119,6 @@ pub struct TrackInfo {
     pub is_in_statistics: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub enum TrackKind {
-    /// Instants and objects of a process or of the whole run.
-    Events,
-    Counter,
-    ThreadState,
-    Thread,
-    Async,
-}
-
-impl TrackKind {
-    /// SQL's `track.kind`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Events => "events",
-            Self::Counter => "counter",
-            Self::ThreadState => "thread_state",
-            Self::Thread => "thread",
-            Self::Async => "async",
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TrackShape {
     Slices {
@@ -166,25 +131,6 @@ pub enum TrackShape {
         min: f64,
         max: f64,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum SliceKind {
-    Span,
-    Instant,
-    /// It began and never ended: drawn to the end of the run, and left out of duration statistics.
-    Unfinished,
-}
-
-impl SliceKind {
-    /// SQL's `slice.kind`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Span => "span",
-            Self::Instant => "instant",
-            Self::Unfinished => "unfinished",
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -208,53 +154,4 @@ impl SourceInfo {
     pub fn file_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()
     }
-}
-
-/// What became of a file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Role {
-    /// It supplies its run's events.
-    Events,
-    /// It supplies tables for SQL and curves.
-    Tables,
-    /// It completes another source, as a write-ahead log does its database.
-    Companion,
-    /// It holds a run that is open already, so its events are not counted again.
-    OtherEncoding,
-    /// It is no trace; with the reason.
-    Skipped(String),
-    /// It looks like a known format and could not be read; with the cause.
-    Unreadable(String),
-}
-
-impl Role {
-    /// SQL's `source.role`.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Events => "events",
-            Self::Tables => "tables",
-            Self::Companion => "companion",
-            Self::OtherEncoding => "other_encoding",
-            Self::Skipped(_) => "skipped",
-            Self::Unreadable(_) => "unreadable",
-        }
-    }
-
-    /// Why the file is not used, if it is not.
-    pub fn refusal(&self) -> Option<&str> {
-        match self {
-            Self::Skipped(cause) | Self::Unreadable(cause) => Some(cause),
-            _ => None,
-        }
-    }
-}
-
-/// One kind of damage or repair in one source.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Problem {
-    pub kind: String,
-    pub count: u64,
-    /// Of the first example, in bytes of the decompressed file (of its UTF-8 form, if it is UTF-16).
-    pub first_offset: Option<u64>,
-    pub message: String,
 }

@@ -1,29 +1,13 @@
 //! Writing what is open to a file, and finding it again.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{RunId, Selection, SliceRef, TimeRange, TrackId};
 
+use crate::call;
 use crate::call_tree::Tree;
-use crate::{Failure, RunId, Selection, SliceRef, TimeRange, TrackId, call};
-
-/// Of everything that users save. A new optional field needs no new version.
-pub const VERSION: u64 = 1;
-
-/// The line of a saved page after which its view and its files follow.
-pub const BLOCK_START: &str = r#"<script type="application/octet-stream" id="tracedrop-saved">"#;
-pub const BLOCK_END: &str = "</script>";
 
 /// Of a saved page's files together, compressed. A browser holds their base64 as one string.
 pub const MOST_SAVED_BYTES: u64 = 250_000_000;
-
-pub fn check_version(version: Option<u64>) -> Result<(), Failure> {
-    match version {
-        Some(1..=VERSION) => Ok(()),
-        Some(later @ 2..) => Err(Failure::new(format!(
-            "it was saved by a later Tracedrop, in format {later}, and this one reads up to format {VERSION}"
-        ))),
-        _ => Err(Failure::new("it is damaged or cut off")),
-    }
-}
 
 /// The name of the file, and so of the run, that holds a crop of the run `name`.
 pub fn cropped_name(name: &str) -> String {

@@ -1,9 +1,9 @@
 //! One slice in full.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{SliceKind, SliceRef};
 
-use crate::session::SliceKind;
-use crate::{SliceRef, call, table_request};
+use crate::{call, table_request};
 
 #[derive(Serialize, Deserialize)]
 pub struct GetSliceDetail(pub SliceRef);

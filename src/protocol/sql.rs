@@ -3,11 +3,12 @@
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::table::Table;
+use tracedrop_base::{Failure, RunId, SliceRef, SourceId, TimeRange};
 
 use crate::grid::{HeldTable, Slot, TableId};
 use crate::session::Summary;
-use crate::table::Table;
-use crate::{Failure, RunId, SliceRef, SourceId, TimeRange, call, table_request};
+use crate::{call, table_request};
 
 /// Every row of a query at once, for scripts.
 #[derive(Serialize, Deserialize)]

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{Buckets, ProcessId, RunId, SliceKind, SliceRef, TimeRange, TrackId};
 
+use crate::call;
 use crate::paint::{Coloring, Paint};
 use crate::search::SliceSearch;
-use crate::session::SliceKind;
-use crate::{Buckets, ProcessId, RunId, SliceRef, TimeRange, TrackId, call};
 
 /// An entry in the tree of runs, processes and tracks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use tracedrop_base::format;
 use tracedrop_protocol::call_tree::{Flame, Step};
 use tracedrop_protocol::compare::Change;
-use tracedrop_protocol::format;
 
 use crate::svg::SvgSurface;
 use crate::{Align, Color, Point, Rect, Size, Surface, TextStyle, Theme};

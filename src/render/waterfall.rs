@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Span};
 use tracedrop_protocol::serving::{Bar, Phase, Waterfall};
 

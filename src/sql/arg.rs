@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
+use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::cell;
 use tracedrop_json::{Kind, Value as Json};
 use tracedrop_model::{Args, OpenRun, Trace};
-use tracedrop_protocol::table::{Cell, Value};
 
 use crate::connection::OneThread;
 use crate::cursor::Output;

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tracedrop_protocol::table::Cell;
+use tracedrop_base::table::Cell;
 
 use crate::plan::Operator;
 

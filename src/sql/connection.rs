@@ -7,9 +7,9 @@ use std::rc::Rc;
 use rusqlite::Connection;
 use rusqlite::limits::Limit;
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
 use tracedrop_database::{Database, failure, guard};
 use tracedrop_model::{DatabaseFiles, Host, Trace};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::sql_text::{TokenKind, tokens};
 
 use crate::partial_sums::PartialSums;

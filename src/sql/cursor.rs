@@ -10,8 +10,8 @@ use std::rc::Rc;
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::vtab::{Context, Filters, VTabCursor, sqlite3_vtab_cursor};
 use rusqlite::{Result, ffi};
+use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::cell;
-use tracedrop_protocol::table::{Cell, Value};
 
 use crate::definition::Kind;
 use crate::groups::{Figures, figure};

@@ -3,9 +3,9 @@
 //! A table's rows come in *parts*, such as one for each run or track, and each column is a function from a part and a
 //! row's index in it to a cell. An analysis that already yields a table with a schema needs only [`of_each_run`].
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit, Value};
+use tracedrop_base::{Failure, RunId};
 use tracedrop_model::{OpenRun, Trace};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit, Value};
-use tracedrop_protocol::{Failure, RunId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use tracedrop_protocol::table::Cell;
+use tracedrop_base::table::Cell;
 
 use crate::numbering::Numbering;
 use crate::relation::Relation;

@@ -10,9 +10,9 @@ use futures_lite::future::block_on;
 use hashbrown::HashTable;
 use rusqlite::ffi;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tracedrop_base::table::Cell;
 use tracedrop_model::sort::Keys;
 use tracedrop_model::{Pace, gallop_from};
-use tracedrop_protocol::table::Cell;
 
 use crate::bounds::Bounds;
 use crate::plan::Operator;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::table::Cell;
+use tracedrop_base::table::Cell;
 
 type Identity = (u64, u32);
 

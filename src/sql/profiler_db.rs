@@ -3,9 +3,9 @@
 //! The producer breaks some views, garbles the times of others and mislabels units. Those are read through a query of
 //! ours on their tables. The database is not changed, so SQL still gives the originals.
 
+use tracedrop_base::RunId;
 use tracedrop_database::{Database, quote};
 use tracedrop_model::{DatabaseFiles, Source};
-use tracedrop_protocol::RunId;
 
 use crate::schema::qualified;
 

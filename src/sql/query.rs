@@ -7,12 +7,12 @@ use std::rc::Rc;
 use rusqlite::{ErrorCode, Statement};
 use rustc_hash::FxHashSet;
 use self_cell::self_cell;
+use tracedrop_base::format;
+use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_database::{cell, failure};
 use tracedrop_model::{Host, Trace};
-use tracedrop_protocol::format;
 use tracedrop_protocol::sql::SqlError;
 use tracedrop_protocol::sql_text::{statements, tokens};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
 use crate::connection::Session;
 use crate::definition::Kind;

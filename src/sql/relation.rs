@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::{Cell, Value};
+use tracedrop_base::{Failure, RunId};
 use tracedrop_model::Trace;
-use tracedrop_protocol::table::{Cell, Value};
-use tracedrop_protocol::{Failure, RunId};
 
 use crate::bounds::Bounds;
 use crate::definition::{Definition, Order, Part, Parts, shape};

@@ -4,10 +4,10 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows};
+use tracedrop_base::{Failure, format};
 use tracedrop_model::{Column, Host, Pace, StrId, Strings};
 use tracedrop_protocol::sql::SqlError;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows};
-use tracedrop_protocol::{Failure, format};
 
 use crate::Query;
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use tracedrop_protocol::table::Cell;
+use tracedrop_base::table::Cell;
 
 use crate::bounds::Bounds;
 use crate::definition::{Kind, Order};

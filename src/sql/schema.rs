@@ -1,8 +1,8 @@
 //! Describes the tables that a query can read.
 
+use tracedrop_base::Failure;
 use tracedrop_database::{Database, quote};
 use tracedrop_model::{DatabaseFiles, Trace};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::sql::{ColumnSchema, TableSchema};
 
 use crate::definition::{Definition, Kind};

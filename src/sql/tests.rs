@@ -5,11 +5,11 @@ use std::io;
 use std::rc::Rc;
 
 use futures_lite::future::block_on;
+use tracedrop_base::TrackKind;
+use tracedrop_base::table::{Cell, Unit, Value};
 use tracedrop_model::build::{RunBuilder, TrackKey};
 use tracedrop_model::{ArgsId, Host, Label, MemoryHost, OsId, Pace, Spill, Trace};
-use tracedrop_protocol::session::TrackKind;
 use tracedrop_protocol::sql::SqlError;
-use tracedrop_protocol::table::{Cell, Unit, Value};
 
 use crate::Query;
 

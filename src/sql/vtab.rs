@@ -7,9 +7,9 @@ use std::rc::Rc;
 
 use rusqlite::vtab::{CreateVTab, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabKind, sqlite3_vtab};
 use rusqlite::{Connection, Error, Result};
+use tracedrop_base::table::Value;
 use tracedrop_database::quote;
 use tracedrop_model::Trace;
-use tracedrop_protocol::table::Value;
 
 use crate::connection::OneThread;
 use crate::cursor::Cursor;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use tracedrop_base::SortFew;
 use tracedrop_model::{Module, ModuleKind};
-use tracedrop_protocol::SortFew;
 
 struct Entry<'a> {
     address: u64,

@@ -1,7 +1,7 @@
 //! Which of the dropped files belong to a module.
 
+use tracedrop_base::SourceId;
 use tracedrop_model::{Attachment, Binding, Bytes, Module, ModuleKind, Source};
-use tracedrop_protocol::SourceId;
 
 use crate::sources::common_suffix;
 

@@ -2,11 +2,11 @@
 
 use object::Object;
 use rustc_hash::FxHashMap;
+use tracedrop_base::{SortFew, SourceId};
 use tracedrop_model::{
     Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, OpenRun, Pace,
     Source, Stacks, UNKNOWN_FUNCTION,
 };
-use tracedrop_protocol::{SortFew, SourceId};
 
 use crate::dwarf::Sections;
 use crate::elf::{self, Cache, Elf};

@@ -6,9 +6,9 @@ use std::io::{self, Read, Write};
 use object::read::elf::FileHeader;
 use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
+use tracedrop_base::Role;
 use tracedrop_json::{Value, quote_into};
 use tracedrop_model::{Bytes, LocationIx, ModuleIx, OpenRun, Source, Stacks};
-use tracedrop_protocol::session::Role;
 
 use crate::elf::{self, Elf};
 

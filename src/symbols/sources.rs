@@ -1,8 +1,8 @@
 //! Source text: dropped files matched to the paths in a recording, and files that a trace embeds.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracedrop_base::SourceId;
 use tracedrop_model::{Attachment, Run, Source, Trace};
-use tracedrop_protocol::SourceId;
 
 /// Code that is not the user's, where a `lib.rs` or `mod.rs` of theirs must not be shown.
 const FOREIGN_PLACES: [&str; 6] =

@@ -7,7 +7,7 @@ use std::ops::Range;
 use object::read::elf::{Sym, SymbolTable as ElfSymbols};
 use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SectionFlags, elf};
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::SortFew;
+use tracedrop_base::SortFew;
 
 use crate::elf::{Architecture, Cache, Elf};
 

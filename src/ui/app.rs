@@ -3,13 +3,14 @@
 use std::rc::Rc;
 
 use sycamore::prelude::*;
+use tracedrop_base::{Failure, Selection, SliceRef, TimeRange};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::Place;
-use tracedrop_protocol::{Call, Failure, Selection, SliceRef, TimeRange, decode, encode};
+use tracedrop_protocol::{Call, decode, encode};
 use tracedrop_render::Theme;
 
 use crate::dom::spawn;

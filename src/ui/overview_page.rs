@@ -1,9 +1,9 @@
 //! The Overview page: what is open at a glance, and the findings of every analysis, the costliest first.
 
+use tracedrop_base::{Role, Selection, Totals, format};
 use tracedrop_protocol::area::Area;
 use tracedrop_protocol::finding::{Finding, GetFindings};
-use tracedrop_protocol::session::{Role, RunInfo, Summary, Totals};
-use tracedrop_protocol::{Selection, format};
+use tracedrop_protocol::session::{RunInfo, Summary};
 
 use crate::app::{App, Reveal, use_app};
 use crate::dom::prelude::*;

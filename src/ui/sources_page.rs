@@ -1,9 +1,9 @@
 //! The Sources page: what became of each file, what was wrong with it, and what its run says of itself.
 
+use tracedrop_base::table::{ColumnInfo, Table, Unit};
+use tracedrop_base::{Role, RunId, format};
 use tracedrop_protocol::grid::Row;
-use tracedrop_protocol::session::{GetMetadata, Role, RunInfo, SourceInfo, Summary};
-use tracedrop_protocol::table::{ColumnInfo, Table, Unit};
-use tracedrop_protocol::{RunId, format};
+use tracedrop_protocol::session::{GetMetadata, RunInfo, SourceInfo, Summary};
 
 use crate::app::use_app;
 use crate::dom::prelude::*;

@@ -8,11 +8,12 @@ use futures_channel::oneshot;
 use futures_lite::FutureExt;
 use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Uint8Array};
+use tracedrop_base::{Failure, Progress};
 use tracedrop_engine::Engine;
 use tracedrop_model::Host;
 use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::Open;
-use tracedrop_protocol::{Failure, Progress, decode, encode};
+use tracedrop_protocol::{decode, encode};
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageEvent, MessagePort};
 

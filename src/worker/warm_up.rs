@@ -6,13 +6,14 @@
 use std::rc::Rc;
 
 use gloo::timers::callback::Timeout;
+use tracedrop_base::{Buckets, RunId, TrackId};
 use tracedrop_engine::Engine;
 use tracedrop_model::{Bytes, Host};
 use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight, DescribeSchedule, Scope};
 use tracedrop_protocol::timeline::{GetLanes, Lane};
-use tracedrop_protocol::{Buckets, Call, RunId, TrackId, encode};
+use tracedrop_protocol::{Call, encode};
 
 use crate::host::BrowserHost;
 

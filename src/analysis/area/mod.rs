@@ -11,11 +11,10 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::table::ColumnInfo;
+use tracedrop_base::{Selection, SliceKind};
 use tracedrop_model::{Ancestors, Column, Covered, Pace, Slice, Trace};
-use tracedrop_protocol::Selection;
 use tracedrop_protocol::area::{Area, AreaSummary, Histogram, KindCounts};
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::table::ColumnInfo;
 
 pub use self::tables::OccurrenceRows;
 use crate::distribution::{Spread, histogram};

@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
+use tracedrop_base::{SliceKind, SliceRef};
 use tracedrop_model::{Pace, Trace};
-use tracedrop_protocol::SliceRef;
 use tracedrop_protocol::area::Area;
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::AreaStatistics;
 use crate::names::full_name;

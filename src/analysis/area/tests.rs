@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use futures_lite::future::block_on;
 use proptest::prelude::*;
+use tracedrop_base::table::Rows;
 use tracedrop_protocol::area::Occurrences;
-use tracedrop_protocol::table::Rows;
 
 use super::*;
 use crate::testing::{Measured, any_events, any_selection, measured, seeded, trace_of};

@@ -4,11 +4,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
+use tracedrop_base::Failure;
+use tracedrop_base::table::ColumnInfo;
 use tracedrop_model::Column;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
 use tracedrop_protocol::profile::Weighting;
-use tracedrop_protocol::table::ColumnInfo;
 
 use super::FunctionWeights;
 use super::difference::Division;

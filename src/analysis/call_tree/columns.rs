@@ -1,9 +1,9 @@
 //! The columns of the tables that are made of a call tree.
 
+use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_protocol::call_tree::TreeShape;
 use tracedrop_protocol::hotspots::Grouping;
 use tracedrop_protocol::profile::Weighting;
-use tracedrop_protocol::table::{ColumnInfo, Unit};
 
 use super::{Calls, Place};
 

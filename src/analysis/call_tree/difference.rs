@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::Failure;
 use tracedrop_model::Pace;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 use tracedrop_protocol::compare::Change;
 

@@ -1,7 +1,7 @@
 //! Folds recursion, direct or not.
 
+use tracedrop_base::Failure;
 use tracedrop_model::Pace;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::Weights;
 
 use super::{Calls, CallsBuilder};

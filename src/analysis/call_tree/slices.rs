@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
+use tracedrop_base::table::Unit;
+use tracedrop_base::{Failure, Selection, SliceKind, SliceRef, TrackId};
 use tracedrop_model::{Ancestors, Covered, OpenTrack, Pace, Trace};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, Selection, SliceRef, TrackId};
 
 use super::{Calls, CallsBuilder, Frames, Node};
 use crate::names::Names;

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
+use tracedrop_base::Failure;
 use tracedrop_model::{FunctionIx, LocationIx, Run, StackId, UNKNOWN_FUNCTION};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 use tracedrop_protocol::hotspots::file_name;
 

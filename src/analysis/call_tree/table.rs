@@ -5,11 +5,11 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use tracedrop_protocol::SortFew;
+use tracedrop_base::SortFew;
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_protocol::call_tree::TreeShape;
 use tracedrop_protocol::hotspots::{Group, Grouping, Subject, file_name};
 use tracedrop_protocol::profile::Weighting;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::columns::{self, Field};
 use super::{Calls, FunctionWeights, Node, View};

@@ -2,10 +2,9 @@ use std::collections::BTreeMap;
 
 use futures_lite::future::block_on;
 use proptest::prelude::*;
+use tracedrop_base::{Selection, SliceKind};
 use tracedrop_model::{Pace, Trace};
-use tracedrop_protocol::Selection;
 use tracedrop_protocol::call_tree::{Flame, Frame, Step, TreeShape};
-use tracedrop_protocol::session::SliceKind;
 
 use super::*;
 use crate::testing::{Event, any_events, any_selection, measured, seeded, trace_of};

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use tracedrop_base::table::Cell;
 use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
-use tracedrop_protocol::table::Cell;
 
 use super::Calls;
 use super::calls::Call;

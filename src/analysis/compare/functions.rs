@@ -3,12 +3,12 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
+use tracedrop_base::table::Unit;
+use tracedrop_base::{Failure, Selection, format};
 use tracedrop_model::{CpuTime, OpenRun, Pace, SampledEvent, UNKNOWN_FUNCTION};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::SIDES;
 use tracedrop_protocol::profile::{ProfileId, SampleOptions, Samples, Weighting};
-use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, Selection, format};
 
 use super::Part;
 use super::sheet::{Measure, Sheet};

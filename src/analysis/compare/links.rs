@@ -1,8 +1,9 @@
 //! The loads of a mesh's links.
 
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::mesh::{Counting, Filter};
-use tracedrop_protocol::table::Unit;
+use tracedrop_base::Failure;
+use tracedrop_base::mesh::Filter;
+use tracedrop_base::table::Unit;
+use tracedrop_protocol::mesh::Counting;
 
 use super::sheet::{Measure, Sheet};
 use super::{Part, named};

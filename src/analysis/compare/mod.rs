@@ -12,12 +12,12 @@ mod tree;
 
 use std::rc::Rc;
 
+use tracedrop_base::table::Unit;
+use tracedrop_base::{Failure, SortFew, TimeRange};
 use tracedrop_model::{OpenRun, Pace, Provenance, Trace, serving};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{ChangeDetail, Compared, Comparison, SIDES, Side, Topic, Total};
 use tracedrop_protocol::curve::Plot;
-use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, SortFew, TimeRange};
 
 use self::functions::EventPair;
 pub use self::sheet::Sheet;

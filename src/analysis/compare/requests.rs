@@ -1,10 +1,10 @@
 //! A server's latencies.
 
+use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Total};
 use tracedrop_protocol::serving::Latency;
-use tracedrop_protocol::table::{ColumnInfo, Unit};
 
 use super::sheet::{Measure, Sheet};
 use super::{Part, named};

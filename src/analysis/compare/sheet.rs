@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Total};
-use tracedrop_protocol::table::{ColumnInfo, Unit};
 
 use crate::area::AreaStatistics;
 

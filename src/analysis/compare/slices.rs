@@ -2,11 +2,11 @@
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::Selection;
+use tracedrop_base::table::Unit;
 use tracedrop_model::{Pace, Provenance};
-use tracedrop_protocol::Selection;
 use tracedrop_protocol::area::Area;
 use tracedrop_protocol::call_tree::Frame;
-use tracedrop_protocol::table::Unit;
 
 use super::Part;
 use super::sheet::{Measure, Sheet};

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, SIDES, Topic};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::Sheet;
 use crate::names::full_name;

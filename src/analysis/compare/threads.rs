@@ -1,8 +1,8 @@
 //! The scheduling figures of threads. Those of one name are taken together, since ids change from run to run.
 
+use tracedrop_base::table::Unit;
 use tracedrop_model::{OpenRun, ThreadSchedule};
 use tracedrop_protocol::call_tree::Frame;
-use tracedrop_protocol::table::Unit;
 
 use super::sheet::{Measure, Sheet};
 use super::{Part, named};

@@ -1,10 +1,10 @@
 //! The figures of whole sides.
 
+use tracedrop_base::table::{ColumnInfo, Unit};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::{OpenRun, Pace};
 use tracedrop_protocol::compare::{Change, Total};
 use tracedrop_protocol::profile::Weighting;
-use tracedrop_protocol::table::{ColumnInfo, Unit};
-use tracedrop_protocol::{Failure, TimeRange};
 
 use super::functions::{EventPair, Weight, grains};
 use super::{Pair, Part};

@@ -1,12 +1,12 @@
 //! The call tree of a comparison, for its flame graph.
 
+use tracedrop_base::table::Unit;
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::compare::Topic;
 use tracedrop_protocol::profile::ProfileId;
 use tracedrop_protocol::sql::Place;
-use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, TimeRange};
 
 use super::{Pair, functions, slices};
 use crate::call_tree::{Calls, Node, Share, calls_of_slices, longest_slice};

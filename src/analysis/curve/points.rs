@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use tracedrop_base::Failure;
+use tracedrop_base::table::Cell;
 use tracedrop_model::{Column, Pace, StrId, Strings};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::curve::{Axis, Plot, Series, Span, XColumn};
-use tracedrop_protocol::table::Cell;
 
 use super::CurveLayout;
 
@@ -157,10 +157,10 @@ fn extremes(points: impl Iterator<Item = (usize, f64)>) -> impl Iterator<Item = 
 mod tests {
     use futures_lite::future::block_on;
     use proptest::prelude::*;
+    use tracedrop_base::TrackId;
+    use tracedrop_base::table::{ColumnInfo, Table, Value};
     use tracedrop_model::Trace;
-    use tracedrop_protocol::TrackId;
     use tracedrop_protocol::curve::CurveSource;
-    use tracedrop_protocol::table::{ColumnInfo, Table, Value};
 
     use super::*;
 

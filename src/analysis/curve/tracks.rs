@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
+use tracedrop_base::{SliceKind, SliceRef, TrackId, format};
 use tracedrop_model::{Run, Trace, TrackIx};
 use tracedrop_protocol::curve::Mark;
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_protocol::{SliceRef, TrackId, format};
 
 use super::CurveStyle;
 

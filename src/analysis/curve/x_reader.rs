@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
+use tracedrop_base::TimeRange;
+use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_model::{Trace, parse_datetime};
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::curve::Axis;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
 const SECOND: i64 = 1_000_000_000;
 /// The years 2000 to 2099. In each unit they are a range of their own, so a number's size tells its unit.

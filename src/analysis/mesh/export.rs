@@ -3,9 +3,10 @@
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::mesh::{Link, TRACER_TYPES};
+use tracedrop_base::{Failure, SortFew, format};
 use tracedrop_model::mesh::{Count, seconds};
-use tracedrop_protocol::mesh::{Basis, Link, TRACER_TYPES};
-use tracedrop_protocol::{Failure, SortFew, format};
+use tracedrop_protocol::mesh::Basis;
 
 use super::Counted;
 

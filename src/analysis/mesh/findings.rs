@@ -1,11 +1,11 @@
 //! Links that limit the mesh.
 
+use tracedrop_base::mesh::{Filter, Link, Part};
+use tracedrop_base::{SortFew, format};
 use tracedrop_model::mesh::Count;
 use tracedrop_model::{OpenRun, Trace};
-use tracedrop_protocol::SortFew;
 use tracedrop_protocol::finding::Finding;
-use tracedrop_protocol::format;
-use tracedrop_protocol::mesh::{Basis, Counting, Filter, Link, Part, Period, Traffic};
+use tracedrop_protocol::mesh::{Basis, Counting, Period, Traffic};
 
 use super::{Counted, counted, flits};
 

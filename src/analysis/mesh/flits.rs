@@ -4,10 +4,11 @@
 
 use std::collections::BTreeMap;
 
+use tracedrop_base::SortFew;
+use tracedrop_base::mesh::Part;
+use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
 use tracedrop_model::mesh::{Flit, Latency, Route};
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::mesh::{Counting, Matrix, Part, Period};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Table, Unit};
+use tracedrop_protocol::mesh::{Counting, Matrix, Period};
 
 use super::{Counted, equal_range, frame_at, keeps};
 use crate::distribution::percentile;

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tracedrop_protocol::mesh::{GetTrafficHistory, History, Layer, Part};
+use tracedrop_base::mesh::Part;
+use tracedrop_protocol::mesh::{GetTrafficHistory, History, Layer};
 
 use super::{Counted, equal_range};
 

@@ -1,8 +1,9 @@
 //! Tables of link loads: every link by rank, and the links that cross the middle of the mesh.
 
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::mesh::{Link, LinkLoads, MeshSize};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Table, Unit};
+use tracedrop_base::SortFew;
+use tracedrop_base::mesh::{Link, MeshSize};
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table, Unit};
+use tracedrop_protocol::mesh::LinkLoads;
 
 pub struct RankedLinks {
     columns: [ColumnInfo; 5],

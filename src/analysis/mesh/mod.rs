@@ -12,10 +12,11 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::mesh::{Classes, MeshSettings, Window};
+use tracedrop_base::{Failure, RunId, format};
 use tracedrop_model::Trace;
 use tracedrop_model::mesh::{Count, Mesh, Metrics, Tasks, picoseconds, seconds, tracer};
-use tracedrop_protocol::mesh::{Basis, Classes, Counting, MeshInfo, MeshSettings, Window};
-use tracedrop_protocol::{Failure, RunId, format};
+use tracedrop_protocol::mesh::{Basis, Counting, MeshInfo};
 
 pub use self::history::history;
 pub use self::totals::link_loads;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use tracedrop_protocol::mesh::{Filter, Link, LinkLoads};
+use tracedrop_base::mesh::{Filter, Link};
+use tracedrop_protocol::mesh::LinkLoads;
 
 use super::Counted;
 

@@ -4,8 +4,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{ProcessId, RunId, TimeRange};
 use tracedrop_model::{OpenRun, Pace, Trace};
-use tracedrop_protocol::{ProcessId, RunId, TimeRange};
 
 pub struct Busy {
     /// On the run's own clock. Each number holds until the next step, and the last until `window` ends.

@@ -4,8 +4,8 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
 use tracedrop_model::{Column, OpenRun, Pace, ThreadIx, Trace};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
 

@@ -4,9 +4,8 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{SortFew, format};
 use tracedrop_model::{LocationIx, Trace};
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::format;
 use tracedrop_protocol::profile::{ProfileChoices, ProfileId};
 
 use super::Tally;

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format::{duration, fractional_duration, share};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION};
 use tracedrop_protocol::finding::Finding;
-use tracedrop_protocol::format::{duration, fractional_duration, share};
 use tracedrop_protocol::hotspots::{PAGE, file_name};
 use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
-use tracedrop_protocol::{Failure, TimeRange};
 
 use super::{Busy, Tally, calls_of_samples, function_heat};
 use crate::call_tree::{Frames, SampleFrames};

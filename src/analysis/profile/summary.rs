@@ -1,9 +1,9 @@
 //! The figures of the Summary view.
 
+use tracedrop_base::{Selection, TimeRange};
 use tracedrop_model::{ModuleIx, Pace, Trace, UNKNOWN_FUNCTION};
 use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
 use tracedrop_protocol::profile::{Samples, Weighting};
-use tracedrop_protocol::{Selection, TimeRange};
 
 use super::{Busy, Tally};
 use crate::call_tree::{Calls, Frames, SampleFrames};

@@ -4,12 +4,12 @@ use std::ops::{AddAssign, Index};
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
+use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_model::{
     Column, CpuTime, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx, Trace,
 };
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
-use tracedrop_protocol::table::{ColumnInfo, Unit};
 
 use super::Busy;
 

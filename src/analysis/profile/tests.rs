@@ -5,13 +5,13 @@ use std::rc::Rc;
 
 use futures_lite::future::block_on;
 use proptest::prelude::*;
+use tracedrop_base::table::{Rows, Unit};
+use tracedrop_base::{RunId, Selection, ThreadId, TimeRange};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{CpuTime, FrameText, Location, OsId, Pace, Sample, SampledEvent, ThreadIx, Trace};
 use tracedrop_protocol::call_tree::{Frame, TreeShape};
 use tracedrop_protocol::hotspots::{Grouping, Subject};
 use tracedrop_protocol::profile::{SampleOptions, Samples, Weighting};
-use tracedrop_protocol::table::{Rows, Unit};
-use tracedrop_protocol::{RunId, Selection, ThreadId, TimeRange};
 
 use super::*;
 use crate::call_tree::{CallTable, Calls, RankedStacks, SampleFrames, View, calls_of_slices, flame};

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::Unit;
+use tracedrop_base::{Failure, SortFew, TimeRange};
 use tracedrop_model::{CpuTime, Pace, Run, SampledEvent, StackId, State, ThreadIx};
 use tracedrop_protocol::call_tree::Measure;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
-use tracedrop_protocol::table::Unit;
-use tracedrop_protocol::{Failure, SortFew, TimeRange};
 
 use super::Subject;
 use crate::call_tree::{Calls, Node, SampleFrames, StackCalls};

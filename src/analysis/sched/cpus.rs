@@ -1,8 +1,8 @@
 //! Each CPU's figures.
 
+use tracedrop_base::TimeRange;
+use tracedrop_base::table::Unit;
 use tracedrop_model::{CpuSchedule, Occupant};
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::table::Unit;
 
 use super::Subject;
 use super::listing::{Audience, Columns, Listing, number_cell};

@@ -3,9 +3,9 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{SortFew, TimeRange, format};
 use tracedrop_model::{OpenRun, Pace, ThreadSchedule, Trace};
 use tracedrop_protocol::finding::Finding;
-use tracedrop_protocol::{SortFew, TimeRange, format};
 
 use super::story::main_holder;
 use super::threads::{Lengths, ThreadStats};

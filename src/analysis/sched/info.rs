@@ -1,9 +1,9 @@
 //! What is known of the machine and of the recording.
 
+use tracedrop_base::format;
+use tracedrop_base::table::{ColumnInfo, Table, Unit};
 use tracedrop_model::{Losses, State};
-use tracedrop_protocol::format;
 use tracedrop_protocol::sched::ScheduleInfo;
-use tracedrop_protocol::table::{ColumnInfo, Table, Unit};
 
 use super::Subject;
 use super::cold::cpu_samples;

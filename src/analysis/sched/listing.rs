@@ -1,7 +1,7 @@
 //! A table with a row for each item, whose columns are declared once for the page and for SQL.
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_model::OsId;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::Subject;
 

@@ -22,10 +22,10 @@ pub use waits::{wait_histogram, wait_table, wake_table};
 
 use std::rc::Rc;
 
+use tracedrop_base::sched::NUMA_SETTING;
+use tracedrop_base::{Failure, Settings, ThreadId, TimeRange};
 use tracedrop_model::{NumaMap, OpenRun, Run, Schedule, ThreadIx, ThreadSchedule, Trace};
-use tracedrop_protocol::sched::{NUMA_SETTING, Scope};
-use tracedrop_protocol::session::Settings;
-use tracedrop_protocol::{Failure, ThreadId, TimeRange};
+use tracedrop_protocol::sched::Scope;
 
 /// A run that has a schedule, and the part of it that is looked at.
 #[derive(Clone)]

@@ -1,9 +1,9 @@
 //! Each thread's figures, and the path that it took across CPUs and nodes.
 
+use tracedrop_base::table::{Cell, Unit};
+use tracedrop_base::{Failure, ThreadId, TimeRange};
 use tracedrop_model::{Stint, Thread, ThreadIx, ThreadSchedule};
 use tracedrop_protocol::sched::{Links, Stop, ThreadTable};
-use tracedrop_protocol::table::{Cell, Unit};
-use tracedrop_protocol::{Failure, ThreadId, TimeRange};
 
 use super::listing::{Audience, Columns, Listing, id_cell};
 use super::{Subject, title};

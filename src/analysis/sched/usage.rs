@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
+use tracedrop_base::{Buckets, SortFew, TimeRange};
 use tracedrop_model::{ProcessIx, RunningTotal, ThreadIx};
 use tracedrop_protocol::curve::{Axis, Plot, Series};
 use tracedrop_protocol::sched::{Grouping, Stacking};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_protocol::{Buckets, SortFew, TimeRange};
 
 use super::{Subject, title};
 

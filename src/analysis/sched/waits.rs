@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::TimeRange;
+use tracedrop_base::table::{Cell, Rows, Unit};
 use tracedrop_model::{ThreadIx, Wait, Waker};
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::area::Histogram;
 use tracedrop_protocol::sched::Waits;
-use tracedrop_protocol::table::{Cell, Rows, Unit};
 
 use super::listing::{Audience, Columns, number_cell};
 use super::{Subject, title};

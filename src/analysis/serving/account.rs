@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use tracedrop_base::{SortFew, TimeRange};
 use tracedrop_model::OpenRun;
 use tracedrop_protocol::serving::{Account, Latency, Phase};
-use tracedrop_protocol::{SortFew, TimeRange};
 
 use super::request::Request;
 use super::{Serving, Step};

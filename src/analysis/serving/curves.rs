@@ -1,11 +1,11 @@
 //! The server's curves over time, and its charts of distributions and step times.
 
 use rustc_hash::FxHashSet;
+use tracedrop_base::TimeRange;
+use tracedrop_base::table::{ColumnInfo, Table, Unit, Value};
 use tracedrop_model::OpenRun;
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Series};
 use tracedrop_protocol::serving::{Latency, ServingChart, ServingCurve};
-use tracedrop_protocol::table::{ColumnInfo, Table, Unit, Value};
 
 use super::load::Coverage;
 use super::{Serving, Step};

@@ -1,6 +1,6 @@
 //! Latencies and throughput, summed up over a range of time.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 use tracedrop_protocol::serving::{Latency, Percentiles, ServingSummary};
 
 use super::Serving;

@@ -1,6 +1,6 @@
 //! The work that a scheduler had before it at each step.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 
 use super::kv_cache::KvCache;
 use super::request::Request;

@@ -22,9 +22,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{RunId, TimeRange};
 use tracedrop_model::serving::{RequestIds, is_capture};
 use tracedrop_model::{OpenRun, Pace, ProcessIx, Run, SliceIx, Trace};
-use tracedrop_protocol::{RunId, TimeRange};
 
 pub use self::findings::findings;
 pub(crate) use self::latency::percentiles;

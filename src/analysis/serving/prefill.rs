@@ -1,6 +1,6 @@
 //! Decoding that waits for other requests' prefills, whether those run in batches of their own or in mixed ones.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 
 use super::{Scheduler, Serving, Step, median};
 use crate::distribution::percentile;

@@ -1,6 +1,6 @@
 //! Periods in which a scheduler left requests in its queue, and whether a full KV cache or a burst was why.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 
 use super::{Scheduler, Serving, Step};
 

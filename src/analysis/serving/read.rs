@@ -1,10 +1,10 @@
 //! From a capture's slices, of any generation, to its requests and steps.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::TimeRange;
 use tracedrop_json::Value;
 use tracedrop_model::serving::{Event, RequestIds, members, slices_by_time};
 use tracedrop_model::{LabelId, Pace, ProcessIx, Run, Slice, SliceIx, StrId, TrackIx};
-use tracedrop_protocol::TimeRange;
 
 use super::request::Request;
 use super::{Forward, Step};

@@ -1,7 +1,7 @@
 //! One request's life, and its latencies. What the capture did not see is `None`.
 
+use tracedrop_base::TimeRange;
 use tracedrop_model::{SliceIx, StrId};
-use tracedrop_protocol::TimeRange;
 use tracedrop_protocol::serving::{Latency, Phase};
 
 pub struct Request {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::{SortFew, TimeRange};
 use tracedrop_model::{Run, TrackIx};
-use tracedrop_protocol::{SortFew, TimeRange};
 
 use super::{Forward, Step, median};
 

@@ -1,6 +1,6 @@
 //! Gaps in which a scheduler ran nothing although requests were waiting. An idle server has gaps too, and no stall.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 
 use super::load::{Coverage, Stay};
 use super::request::Request;

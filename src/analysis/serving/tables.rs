@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::table::Unit::{self, Count, Duration, Plain, Share, Time};
+use tracedrop_base::table::{Cell, ColumnInfo, Rows};
 use tracedrop_model::OpenRun;
 use tracedrop_protocol::serving::{Latency, Phase};
-use tracedrop_protocol::table::Unit::{self, Count, Duration, Plain, Share, Time};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows};
 
 use super::request::Request;
 use super::{Serving, Step};

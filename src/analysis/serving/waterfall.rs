@@ -1,7 +1,7 @@
 //! The requests that the user asks for, as bars.
 
+use tracedrop_base::Failure;
 use tracedrop_model::OpenRun;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::serving::{Bar, RequestFilter, Waterfall};
 
 use super::Serving;

@@ -1,9 +1,8 @@
 //! How much goes on in each bucket of time, over many tracks.
 
+use tracedrop_base::{Buckets, TimeRange, TrackKind};
 use tracedrop_model::{OpenTrack, Pace, Provenance, Trace, TrackData};
-use tracedrop_protocol::session::TrackKind;
 use tracedrop_protocol::timeline::Node;
-use tracedrop_protocol::{Buckets, TimeRange};
 
 use super::buckets::{bucket_of, by_bucket, row_by_bucket};
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use tracedrop_base::Buckets;
 use tracedrop_model::{SliceTrack, gallop};
-use tracedrop_protocol::Buckets;
 
 /// The bucket that holds `ts`, which is not before the first.
 #[inline]

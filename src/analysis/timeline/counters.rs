@@ -5,9 +5,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{Buckets, TrackId};
 use tracedrop_model::{Column, OpenTrack, Point, Trace};
 use tracedrop_protocol::timeline::Step;
-use tracedrop_protocol::{Buckets, TrackId};
 
 use super::buckets::by_bucket;
 

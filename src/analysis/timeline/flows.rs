@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracedrop_base::{SortFew, TimeRange, TrackId};
 use tracedrop_model::{Flow, OpenRun, Pace, Run, SliceIx, StrId, Trace};
 use tracedrop_protocol::timeline::{Arrow, ArrowEnd, Arrows, FlowCategories, GetArrows};
-use tracedrop_protocol::{SortFew, TimeRange, TrackId};
 
 /// More make a solid block, and are slow to draw.
 const MOST_ARROWS: usize = 600;

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::SliceKind;
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_model::Trace;
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::search::Hits;
 use super::styles::display_name;

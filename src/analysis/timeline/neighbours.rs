@@ -1,7 +1,7 @@
 //! Where a slice is drawn, and which slices are one key press away.
 
+use tracedrop_base::SliceRef;
 use tracedrop_model::{SliceIx, Trace};
-use tracedrop_protocol::SliceRef;
 use tracedrop_protocol::timeline::{GetNeighbour, LocatedSlice, Neighbour, Toward};
 
 use super::styles::display_name;

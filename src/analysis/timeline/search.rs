@@ -4,10 +4,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{Failure, SliceRef, TimeRange, TrackId};
 use tracedrop_json::{Kind, Value};
 use tracedrop_model::{OpenRun, Pace, Slice, Trace, gallop};
 use tracedrop_protocol::search::{SliceSearch, WhichHit};
-use tracedrop_protocol::{Failure, SliceRef, TimeRange, TrackId};
 
 use super::styles::display_name;
 use crate::matcher::Matcher;

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{Buckets, TrackId};
 use tracedrop_model::{Column, Pace, Point, Trace, gallop};
 use tracedrop_protocol::timeline::{LaneData, Step};
-use tracedrop_protocol::{Buckets, TrackId};
 
 use super::buckets::by_bucket;
 use super::counters::{Extremes, blocks_of, extremes, find};

@@ -1,8 +1,8 @@
 //! The paint and the label of a drawn slice.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::RunId;
 use tracedrop_model::{LabelId, OpenRun, Run, Slice};
-use tracedrop_protocol::RunId;
 use tracedrop_protocol::paint::{Coloring, Paint};
 
 /// More than a screen can show.

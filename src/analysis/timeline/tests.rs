@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use futures_lite::future::block_on;
 use proptest::prelude::*;
+use tracedrop_base::{Buckets, SliceRef, TimeRange, TrackId, TrackKind};
 use tracedrop_model::build::{Edge, FlowId, FlowPhase, RunBuilder, TrackKey};
 use tracedrop_model::{ArgsId, Label, OsId, Pace, Slice, StrId, Trace};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::search::{SliceSearch, TextSearch, WhichHit};
-use tracedrop_protocol::session::TrackKind;
 use tracedrop_protocol::timeline::{FlowChoice, GetArrows, GetLanes, Lane, LaneData, Misses};
-use tracedrop_protocol::{Buckets, SliceRef, TimeRange, TrackId};
 
 use super::search::Hits;
 use super::{flows, lanes};

@@ -6,14 +6,14 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, Points};
+use tracedrop_base::table::{Cell, ColumnInfo, Rows};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_protocol::curve::{
     Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, Preview,
     PreviewPlot,
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::Place;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows};
-use tracedrop_protocol::{Failure, TimeRange};
 use tracedrop_sql::QueryResult;
 
 use self::source::{Data, OpenCurve, gone};

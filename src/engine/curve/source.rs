@@ -4,10 +4,10 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle};
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table};
+use tracedrop_base::{Failure, format};
 use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
 use tracedrop_protocol::sql::DatabaseTable;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Table};
-use tracedrop_protocol::{Failure, format};
 use tracedrop_sql::QueryResult;
 
 use crate::Context;

@@ -5,10 +5,10 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHasher;
+use tracedrop_base::Failure;
+use tracedrop_base::table::{Cell, Rows, Unit, Value};
 use tracedrop_model::Pace;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::grid::{Arrangement, Branch, Row, RowsPage};
-use tracedrop_protocol::table::{Cell, Rows, Unit, Value};
 
 use super::filter::Filter;
 use super::sort::sorted;

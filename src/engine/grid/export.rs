@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_protocol::grid::Separator;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Rows, Unit};
 
 use super::arrange::Placed;
 

@@ -6,9 +6,9 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use tracedrop_analysis::matcher::Matcher;
+use tracedrop_base::table::{Cell, Unit, Value};
+use tracedrop_base::{Failure, format};
 use tracedrop_protocol::search::TextSearch;
-use tracedrop_protocol::table::{Cell, Unit, Value};
-use tracedrop_protocol::{Failure, format};
 
 const OPERATORS: [(&str, &[Ordering]); 6] = [
     (">=", &[Greater, Equal]),

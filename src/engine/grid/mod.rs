@@ -11,12 +11,12 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
+use tracedrop_base::table::{Rows, Table};
 use tracedrop_model::Pace;
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::grid::{
     Arrangement, ExportRows, Fill, GetRows, HeldTable, Release, RowsPage, Slot, TableId, TableRequest,
 };
-use tracedrop_protocol::table::{Rows, Table};
 
 use self::arrange::Arranged;
 pub use self::export::SheetWriter;
@@ -92,7 +92,7 @@ pub fn held<T: 'static>(context: &Context, id: TableId) -> Result<Rc<T>, Failure
 pub async fn read_until(rows: &dyn Rows, wanted: usize, pace: &Pace) -> Result<(), Failure> {
     while !rows.is_complete() && rows.row_count() < wanted {
         rows.read_more()?;
-        pace.set_activity(format!("Read {} rows", tracedrop_protocol::format::count(rows.row_count() as u64)));
+        pace.set_activity(format!("Read {} rows", tracedrop_base::format::count(rows.row_count() as u64)));
         pace.breathe().await;
     }
     Ok(())

@@ -1,10 +1,10 @@
 //! Sorts rows by a column, in steps: numbers, then text whatever its case, and NULL last in either direction.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::{Cell, Rows};
 use tracedrop_model::Pace;
 use tracedrop_model::sort::{Keys, entry, key_and_number, sort_entries};
 use tracedrop_protocol::grid::Sort;
-use tracedrop_protocol::table::{Cell, Rows};
 
 /// Number keys fill 80 bits.
 const TEXT: u128 = 1 << 80;

@@ -1,7 +1,7 @@
 use futures_lite::future::block_on;
+use tracedrop_base::table::{Cell, ColumnInfo, Unit, Value};
 use tracedrop_model::MemoryHost;
 use tracedrop_protocol::grid::{Separator, Sort};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Unit, Value};
 
 use super::*;
 use crate::Engine;

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use tracedrop_analysis::call_tree::{Calls, Frames};
 use tracedrop_analysis::profile::{FunctionHeat, function_heat};
+use tracedrop_base::Failure;
 use tracedrop_model::{Run, Trace};
-use tracedrop_protocol::Failure;
 use tracedrop_protocol::call_tree::{Frame, TreeSource};
 use tracedrop_protocol::hotspots::{Code, GetCode, Heat, Instruction, SourceCode, SourceLine, file_name};
 use tracedrop_protocol::profile::Samples;

@@ -9,13 +9,13 @@ use tracedrop_analysis::call_tree::{CallTable, Calls, RankedStacks, SampleFrames
 use tracedrop_analysis::profile::{
     calls_of_samples, is_part_of_usage, summary_of_samples, summary_of_slices, unnamed_modules,
 };
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
+use tracedrop_base::table::Rows;
 use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::hotspots::{
     BottomUp, Functions, GetCode, GetHotspots, GetStack, Hotspots, RankedStack, TreeRows, UnnamedModule,
 };
-use tracedrop_protocol::table::Rows;
 use tracedrop_symbols::missing_file;
 
 use crate::grid::MakeTable;

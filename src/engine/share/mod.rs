@@ -7,9 +7,9 @@ mod page_files;
 use std::io::{self, BufWriter};
 
 use tracedrop_analysis::call_tree::{View, write_folded};
+use tracedrop_base::{Failure, SliceRef, TimeRange};
 use tracedrop_model::Bytes;
 use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, WriteExport};
-use tracedrop_protocol::{Failure, SliceRef, TimeRange};
 
 use self::chrome_json::Crop;
 use crate::router::Router;

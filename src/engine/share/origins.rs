@@ -3,9 +3,8 @@
 use std::io;
 
 use flate2::Crc;
+use tracedrop_base::{Failure, Role};
 use tracedrop_model::Source;
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::session::Role;
 use tracedrop_protocol::share::{GetOrigins, Origins};
 
 use crate::{Answer, Context};

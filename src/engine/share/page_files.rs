@@ -7,10 +7,10 @@ use base64::write::EncoderWriter;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_lite::AsyncReadExt;
+use tracedrop_base::{Failure, format};
 use tracedrop_json::quote_into;
 use tracedrop_model::{Attachment, Content, Pace, Source, Trace};
 use tracedrop_protocol::share::{FileKind, GetSavableFiles, MOST_SAVED_BYTES, SavableFile, cropped_name};
-use tracedrop_protocol::{Failure, format};
 use tracedrop_symbols::{saved_frames, write_unwind_tables};
 
 use super::chrome_json::{self, Crop};

@@ -1,9 +1,9 @@
 //! Where a row of a query's result is on the timeline.
 
+use tracedrop_base::table::Rows;
+use tracedrop_base::{Failure, RunId, SliceRef, TimeRange, TrackId};
 use tracedrop_model::{OpenRun, Trace};
 use tracedrop_protocol::sql::{LocateRow, Place};
-use tracedrop_protocol::table::Rows;
-use tracedrop_protocol::{Failure, RunId, SliceRef, TimeRange, TrackId};
 use tracedrop_sql::QueryResult;
 
 use crate::grid::held;

@@ -3,13 +3,13 @@
 mod locate;
 mod track;
 
+use tracedrop_base::table::{Cell, Rows, Table};
+use tracedrop_base::{Failure, SourceId, format};
 use tracedrop_model::DatabaseFiles;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::{
     AddTrack, DatabaseTable, GetSchema, LocateRow, Query, RemoveTrack, RunSql, SqlError, SqlResult, TableSchema,
 };
-use tracedrop_protocol::table::{Cell, Rows, Table};
-use tracedrop_protocol::{Failure, SourceId, format};
 use tracedrop_sql::QueryResult;
 
 use self::locate::Locator;

@@ -1,12 +1,12 @@
 //! Makes a timeline track of a query's result. It is a run of its own, which SQL and statistics leave out.
 
+use tracedrop_base::table::{Cell, Rows};
+use tracedrop_base::{Failure, RunId, TimeRange, TrackKind};
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
 use tracedrop_model::{Label, Provenance, Trace};
-use tracedrop_protocol::session::{Summary, TrackKind};
+use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::{AddTrack, RemoveTrack};
-use tracedrop_protocol::table::{Cell, Rows};
-use tracedrop_protocol::{Failure, RunId, TimeRange};
 use tracedrop_sql::QueryResult;
 
 use super::locate::{Locator, outside};

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use futures_lite::future::block_on;
 use serde_json::Value as Json;
+use tracedrop_base::SliceRef;
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
-use tracedrop_protocol::SliceRef;
 use tracedrop_protocol::curve::{CurveSource, GetPlot, LocateOnCurve, OnCurve};
 use tracedrop_protocol::sql::Place;
 

@@ -1,8 +1,8 @@
 //! Tasks in SQLite, from Akita 3 to 5. The versions are told apart by their columns and the types of their values.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::table::Cell;
 use tracedrop_model::Source;
-use tracedrop_protocol::table::Cell;
 
 use super::importer::{Importer, Mark, Task};
 use crate::loader::Loader;

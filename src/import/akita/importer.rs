@@ -3,12 +3,12 @@
 use std::hash::{DefaultHasher, Hasher};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracedrop_base::TrackKind;
+use tracedrop_base::mesh::{Link, Part, Tile};
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{FlowId, FlowLink, RunBuilder, TrackKey};
 use tracedrop_model::mesh::{Stage, Tasks, TasksBuilder};
 use tracedrop_model::{ArgsId, Column, Label, LabelId, OsId, Pace, ProblemKind, Problems, Run, StrId, TrackIx};
-use tracedrop_protocol::mesh::{Link, Part, Tile};
-use tracedrop_protocol::session::TrackKind;
 
 use super::location::place;
 

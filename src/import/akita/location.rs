@@ -1,6 +1,6 @@
 //! What the name of a component, such as `GPU1.SW[0][2][0].Top`, says of its place in the mesh.
 
-use tracedrop_protocol::mesh::{Link, MeshSize, Tile};
+use tracedrop_base::mesh::{Link, MeshSize, Tile};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Place<'a> {

@@ -7,10 +7,9 @@ mod text;
 
 use std::rc::Rc;
 
+use tracedrop_base::{Role, RunId};
 use tracedrop_model::mesh::{Mesh, Tasks};
 use tracedrop_model::{Run, Source, Trace};
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::Role;
 
 pub use self::database::{holds_tasks, read_database};
 use self::importer::Importer;

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
+use tracedrop_base::Role;
 use tracedrop_json::{Kind, Value};
 use tracedrop_model::{ProblemKind, Problems};
-use tracedrop_protocol::session::Role;
 
 use super::importer::{Importer, Mark, Task};
 use crate::input::Input;

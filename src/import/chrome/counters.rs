@@ -1,10 +1,10 @@
 //! Counters: each key of an event's arguments is a series of its process.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::TrackKind;
 use tracedrop_json::{Value, unescape};
 use tracedrop_model::build::{FlowId, TrackKey};
 use tracedrop_model::{ProcessIx, Provenance, StrId, TrackIx};
-use tracedrop_protocol::session::TrackKind;
 
 use super::event::{Event, Text};
 use super::phases::Importer;

@@ -1,12 +1,12 @@
 //! What each phase means.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::TrackKind;
 use tracedrop_json::scan::{self, Scan, Stop};
 use tracedrop_model::build::{
     AsyncKey, AsyncPhase, Edge, FlowId, FlowLink, FlowPhase, RunBuilder, TrackKey, UNFINISHED, is_in_range,
 };
 use tracedrop_model::{ArgsId, Label, OsId, ProblemKind, ProcessIx, Provenance, StrId, ThreadIx, TrackIx};
-use tracedrop_protocol::session::TrackKind;
 
 use super::counters::Series;
 use super::event::{Event, Text, Time};

@@ -1,11 +1,11 @@
 //! Sampled stacks: the `samples` list, `P` events and V8's profiles. Frames may be defined last, so all wait until then.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::SortFew;
+use tracedrop_base::table::Unit;
 use tracedrop_json::Value;
 use tracedrop_model::build::{FlowId, RunBuilder, is_in_range};
 use tracedrop_model::{Column, FrameText, Location, OsId, ProcessIx, Sample, SampledEvent, StackId, StrId, ThreadIx};
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::table::Unit;
 
 use super::event::{Event, Id};
 use super::phases::Importer;

@@ -3,9 +3,9 @@
 use std::io::{BufRead, BufReader, Read, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use tracedrop_base::saved::{BLOCK_END, BLOCK_START, check_version};
 use tracedrop_json::Value;
 use tracedrop_model::{Bytes, Problems};
-use tracedrop_protocol::share::{BLOCK_END, BLOCK_START, check_version};
 
 use super::archive::DAMAGED_ARCHIVE;
 use super::{MOST_FILES, Member};

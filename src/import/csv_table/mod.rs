@@ -9,9 +9,9 @@ use std::io::Write;
 
 use rusqlite::MAIN_DB;
 use rustc_hash::FxHashSet;
+use tracedrop_base::Role;
+use tracedrop_base::format::unique_name;
 use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Run, Source};
-use tracedrop_protocol::format::unique_name;
-use tracedrop_protocol::session::Role;
 
 use self::dialect::Dialect;
 use self::numbers::{ColumnType, Evidence};

@@ -8,9 +8,9 @@ mod tsdl;
 use std::collections::BTreeMap;
 
 use futures_lite::AsyncReadExt;
+use tracedrop_base::Role;
 use tracedrop_model::Source;
 use tracedrop_model::build::RunBuilder;
-use tracedrop_protocol::session::Role;
 
 use self::schema::Schema;
 use self::stream::StreamReader;

@@ -7,11 +7,11 @@ mod markers;
 mod table;
 
 use memchr::memmem;
+use tracedrop_base::TrackKind;
+use tracedrop_base::table::Unit;
 use tracedrop_json::{Object, Value};
 use tracedrop_model::build::{EventKey, RunBuilder, TIME_LIMIT, TrackKey};
 use tracedrop_model::{OsId, ProblemKind, ProcessIx, Sample, SampledEvent, StackId, ThreadIx};
-use tracedrop_protocol::session::TrackKind;
-use tracedrop_protocol::table::Unit;
 
 use self::table::Table;
 use crate::error::{Error, Result};

@@ -1,9 +1,9 @@
 //! What programs write to `trace_marker`: Android's slices and counters, clock syncs, and plain text.
 
+use tracedrop_base::TrackKind;
 use tracedrop_model::build::kernel::{Level, UNKNOWN_ID, What, Wide};
 use tracedrop_model::build::{RunBuilder, TrackKey};
 use tracedrop_model::{ArgsId, Label, OsId};
-use tracedrop_protocol::session::TrackKind;
 
 use super::{Header, integer, label};
 

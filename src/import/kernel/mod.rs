@@ -11,13 +11,13 @@ mod tracing_data;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::TrackKind;
 use tracedrop_model::build::kernel::{KernelEvent, Level, Task, UNKNOWN_ID, WakeKind, What, Wide};
 use tracedrop_model::build::{RunBuilder, TrackKey};
 use tracedrop_model::{
     ArgsId, Encoding, FrameText, Label, LabelId, Location, LocationIx, ProblemKind, Provenance, StackId, State, StrId,
     TrackIx,
 };
-use tracedrop_protocol::session::TrackKind;
 
 pub use self::binary::{Symbols, unsigned};
 pub use self::marker::ClockSyncs;

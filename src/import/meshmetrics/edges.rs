@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::mesh::{Classes, Link};
 use tracedrop_json::Value;
 use tracedrop_model::mesh::Count;
 use tracedrop_model::{ProblemKind, Problems};
-use tracedrop_protocol::mesh::{Classes, Link};
 
 use super::meta::Meta;
 use crate::input::Input;

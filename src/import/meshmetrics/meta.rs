@@ -1,7 +1,7 @@
 //! `meta.json`, and the three layouts of a link's counts.
 
+use tracedrop_base::mesh::{Classes, MeshSize, TRANSFERS};
 use tracedrop_json::Value;
-use tracedrop_protocol::mesh::{Classes, MeshSize, TRANSFERS};
 
 use crate::error::{Error, Result};
 

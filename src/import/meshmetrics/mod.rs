@@ -12,11 +12,10 @@ mod meta;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use tracedrop_base::{Role, RunId, SortFew, TimeRange};
 use tracedrop_json::Value;
 use tracedrop_model::mesh::{Mesh, Metrics};
 use tracedrop_model::{ProblemKind, Problems, Run, Source, Trace};
-use tracedrop_protocol::session::Role;
-use tracedrop_protocol::{RunId, SortFew, TimeRange};
 
 use self::edges::Edges;
 use self::meta::{Meta, is_meta};

@@ -3,10 +3,10 @@
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::table::Unit;
 use tracedrop_model::build::kernel::{KernelEvent, What};
 use tracedrop_model::build::{EventKey, RunBuilder};
 use tracedrop_model::{CpuTime, Encoding, NumaMap, ProblemKind, Sample, SampledEvent, StackId, State};
-use tracedrop_protocol::table::Unit;
 
 use super::scheduler::SchedulerEvents;
 use super::threads::Threads;

@@ -1,8 +1,8 @@
 //! The tracepoints of a perf recording that tell about scheduling. They are samples as well.
 
+use tracedrop_base::TimeRange;
 use tracedrop_model::StackId;
 use tracedrop_model::build::RunBuilder;
-use tracedrop_protocol::TimeRange;
 
 use super::recording::Context;
 use crate::kernel::{EventIx, Header, Kind, Tracepoints, TracingData};

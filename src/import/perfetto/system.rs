@@ -1,8 +1,8 @@
 //! Memory and CPU figures that were polled from /proc, as counters.
 
+use tracedrop_base::TrackKind;
 use tracedrop_model::build::TrackKey;
 use tracedrop_model::{OsId, ProblemKind};
-use tracedrop_protocol::session::TrackKind;
 
 use super::Importer;
 use super::packets::field;

@@ -1,9 +1,9 @@
 //! The descriptors of tracks, threads and processes, and the model's tracks that they become when first used.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::TrackKind;
 use tracedrop_model::build::{RunBuilder, TrackKey};
 use tracedrop_model::{OsId, StrId, TrackIx};
-use tracedrop_protocol::session::TrackKind;
 
 use crate::protobuf::{Wire, or_default};
 

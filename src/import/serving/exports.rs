@@ -1,9 +1,8 @@
 //! The parser's tables that hold no timeline: its CSV files, and the `profiler.db` of early 2025.
 
+use tracedrop_base::{Role, RunId};
 use tracedrop_model::serving::is_capture;
 use tracedrop_model::{Source, Trace, parse_datetime};
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::Role;
 
 use crate::sqlite::tables::Tables;
 

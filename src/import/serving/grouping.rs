@@ -4,8 +4,8 @@
 //! processes handle the same requests at the same time. Folders and parent processes only decide between equal claims.
 
 use rustc_hash::FxHashSet;
+use tracedrop_base::{RunId, SortFew, TimeRange};
 use tracedrop_model::serving::{Event, members};
-use tracedrop_protocol::{RunId, SortFew, TimeRange};
 
 use super::raw::RawFile;
 

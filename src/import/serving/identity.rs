@@ -79,7 +79,7 @@ pub fn holds_database(open: &Run, tables: &Tables) -> bool {
     let threads = tables.sample("thread", ["track_id", "pid"], 1, 1 << 20);
     let pids = threads.iter().map(|[_, pid]| pid.text()).filter(|pid| !pid.is_empty());
     let slices = tables.sample("slice", ["track_id", "timestamp"], LANDMARKS as i64, 1);
-    let is_there = |[track, ts]: &[tracedrop_protocol::table::Value; 2]| {
+    let is_there = |[track, ts]: &[tracedrop_base::table::Value; 2]| {
         let [_, pid] = threads.iter().find(|[id, _]| id == track)?;
         has_slice_at(open, process_with_pid(open, &pid.text())?, time(ts)?).then_some(())
     };

@@ -9,13 +9,12 @@ mod identity;
 mod raw;
 mod repair;
 
+use tracedrop_base::format::unique_name;
+use tracedrop_base::{Role, RunId};
 use tracedrop_model::build::RunBuilder;
 pub use tracedrop_model::serving::RAW_FORMAT;
 use tracedrop_model::serving::{KV_BLOCKS, is_capture};
 use tracedrop_model::{OsId, Pace, Run, Trace};
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::format::unique_name;
-use tracedrop_protocol::session::Role;
 
 use self::grouping::Sketch;
 pub use self::identity::holds_system_trace;

@@ -6,11 +6,11 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use tracedrop_base::table::Cell;
 use tracedrop_json::{Kind, Value};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::serving::{Event, KV_BLOCKS, LINK};
 use tracedrop_model::{Label, OsId, Pace, ProblemKind, ProcessIx};
-use tracedrop_protocol::table::Cell;
 
 use crate::sqlite::tables::{BAD_ROW, Tables, add_slice, time};
 use crate::sqlite::timeline::{counter_track, read_counters};

@@ -4,10 +4,10 @@
 pub mod tables;
 pub mod timeline;
 
+use tracedrop_base::Role;
+use tracedrop_base::format::unique_name;
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Bytes, DatabaseFiles, Problems, Source, Trace};
-use tracedrop_protocol::format::unique_name;
-use tracedrop_protocol::session::Role;
 
 use self::tables::Tables;
 use crate::akita;

@@ -2,11 +2,11 @@
 
 use std::cell::RefCell;
 
+use tracedrop_base::Failure;
+use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::{Database, cell, failure, quote};
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT};
 use tracedrop_model::{ArgsId, DatabaseFiles, LabelId, Pace, ProblemKind, Problems, TrackIx};
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::table::{Cell, Value};
 
 const DAMAGED_TABLE: ProblemKind = ProblemKind {
     name: "damaged_table",

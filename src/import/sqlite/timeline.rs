@@ -1,11 +1,11 @@
 //! The timeline tables of `profiler.db`, which hold what `chrome_tracing.json` does.
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::TrackKind;
+use tracedrop_base::table::Cell;
 use tracedrop_json::{Kind, Value};
 use tracedrop_model::build::{FlowId, FlowPhase, RunBuilder, TrackKey};
 use tracedrop_model::{ArgsId, Label, OsId, Pace, ProcessIx, StrId, ThreadIx, TrackIx};
-use tracedrop_protocol::session::TrackKind;
-use tracedrop_protocol::table::Cell;
 
 use super::tables::{BAD_ROW, Tables, add_slice, time};
 

@@ -4,7 +4,7 @@
 //! process and name, each in a band of rows of its own while it lasts.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tracedrop_protocol::session::TrackKind;
+use tracedrop_base::TrackKind;
 
 use super::nesting::{Frame, Interval, Nesting};
 use super::pairing::{Edge, Pairing};

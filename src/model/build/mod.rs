@@ -14,8 +14,7 @@ mod stacks;
 mod unsorted;
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::TrackKind;
+use tracedrop_base::{TimeRange, TrackKind};
 
 use self::async_slices::AsyncSlices;
 pub use self::async_slices::{AsyncKey, AsyncPhase};

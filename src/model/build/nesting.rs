@@ -9,8 +9,7 @@
 
 use std::cmp::Reverse;
 
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::SliceKind;
+use tracedrop_base::{SliceKind, TimeRange};
 
 use super::rows::RowEnds;
 use super::unsorted::Keyed;

@@ -1,7 +1,7 @@
 //! Collects samples in any order.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::SortFew;
+use tracedrop_base::SortFew;
 
 use super::{Keyed, RunBuilder, Unsorted};
 use crate::{CpuTime, OsId, Pace, Sample, SampledEvent, ThreadIx};

@@ -1,7 +1,7 @@
 //! Joins the tasks of each flit into its hops, its route and its latency.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::mesh::{Classes, Link, Tile};
+use tracedrop_base::mesh::{Classes, Link, Tile};
 
 use super::{Flit, Hop, Latency, Route, Tasks, picoseconds};
 use crate::{Column, ProblemKind, Problems};

@@ -9,7 +9,7 @@ pub mod tracer;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::mesh::{Classes, Link, MeshSize, Part, Tile};
+use tracedrop_base::mesh::{Classes, Link, MeshSize, Part, Tile};
 
 pub use self::builder::{Stage, TasksBuilder};
 pub use self::sameness::Fingerprint;

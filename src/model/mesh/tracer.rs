@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use tracedrop_protocol::mesh::TRACER_TYPES;
+use tracedrop_base::mesh::TRACER_TYPES;
 
 use super::{Count, Hop};
 

@@ -9,8 +9,8 @@ mod ticks;
 use std::ops::Range;
 use std::rc::Rc;
 
+use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Span};
-use tracedrop_protocol::table::Unit;
 
 use self::ticks::{Tick, x_ticks, y_ticks};
 pub use self::ticks::{value_text, x_text};

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use jiff::Timestamp;
 use jiff::tz::Offset;
+use tracedrop_base::format;
+use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Plot, Span};
-use tracedrop_protocol::format;
-use tracedrop_protocol::table::Unit;
 
 const X_SPACING: f64 = 100.0;
 const Y_SPACING: f64 = 44.0;

@@ -1,8 +1,7 @@
 //! Draws the switches and, between each two, a lane each way.
 
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::format;
-use tracedrop_protocol::mesh::{Link, Part, Tile};
+use tracedrop_base::mesh::{Link, Part, Tile};
+use tracedrop_base::{SortFew, format};
 
 use super::layout::{BLOCK_PARTS, GAP_PARTS, MARGIN, heading};
 use super::{Heat, Level};
@@ -218,7 +217,8 @@ fn grown(rect: Rect, by: f64) -> Rect {
 
 #[cfg(test)]
 mod tests {
-    use tracedrop_protocol::mesh::{LinkLoads, MeshSize};
+    use tracedrop_base::mesh::MeshSize;
+    use tracedrop_protocol::mesh::LinkLoads;
 
     use super::*;
     use crate::Size;

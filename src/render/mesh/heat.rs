@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use tracedrop_protocol::mesh::{Link, LinkLoads, Part, Tile};
+use tracedrop_base::mesh::{Link, Part, Tile};
+use tracedrop_protocol::mesh::LinkLoads;
 
 use super::layout::{BLOCK_PARTS, MeshLayout};
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tracedrop_protocol::mesh::{Link, MeshSize, Part, Tile};
+use tracedrop_base::mesh::{Link, MeshSize, Part, Tile};
 
 use crate::{Point, Rect, Size};
 

@@ -1,6 +1,7 @@
 //! Small pictures made of coloured squares: the minimap and the traffic matrix.
 
-use tracedrop_protocol::mesh::{LinkLoads, Matrix, MeshSize, Tile};
+use tracedrop_base::mesh::{MeshSize, Tile};
+use tracedrop_protocol::mesh::{LinkLoads, Matrix};
 
 use super::Level;
 use crate::{Align, Color, Point, Rect, Size, Surface, TextStyle, Theme};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tracedrop_protocol::TrackId;
+use tracedrop_base::TrackId;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::timeline::Node;
 

@@ -1,7 +1,7 @@
 //! Counters: alone, overlaid or stacked.
 
+use tracedrop_base::{TrackId, format};
 use tracedrop_protocol::timeline::{Lane, LaneData, Step};
-use tracedrop_protocol::{TrackId, format};
 
 use super::layout::Series;
 use super::{CounterMode, Scene};

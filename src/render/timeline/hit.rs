@@ -1,9 +1,8 @@
 //! What is under the pointer.
 
+use tracedrop_base::{SliceKind, SliceRef, TrackId};
 use tracedrop_protocol::paint::Paint;
-use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::timeline::Piece;
-use tracedrop_protocol::{SliceRef, TrackId};
 
 use super::layout::{ROW_HEIGHT, TRACK_PADDING};
 use super::slices::{ARROWHEAD_REACH, pieces_between};

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::TrackId;
+use tracedrop_base::TrackId;
 use tracedrop_protocol::session::{ProcessInfo, RunInfo, Summary, TrackInfo, TrackShape};
 use tracedrop_protocol::timeline::Node;
 

@@ -2,9 +2,8 @@
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use tracedrop_protocol::session::SliceKind;
+use tracedrop_base::{Selection, SliceKind, TimeRange, TrackId, format};
 use tracedrop_protocol::timeline::{Arrows, LocatedSlice};
-use tracedrop_protocol::{Selection, TimeRange, TrackId, format};
 
 use super::ruler::LABEL_HEIGHT;
 use super::slices::{SLICE_HEIGHT, arrowhead};

@@ -1,6 +1,6 @@
 //! The time axis.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 
 use super::Scale;
 use crate::{Point, Rect, Surface, TextStyle, Theme};

@@ -3,10 +3,9 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{SliceKind, SortFew, TimeRange, TrackId};
 use tracedrop_protocol::paint::Paint;
-use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::timeline::{Lane, LaneData, Piece};
-use tracedrop_protocol::{SortFew, TimeRange, TrackId};
 
 use super::layout::{ROW_HEIGHT, TRACK_PADDING};
 use super::{Content, Item, Scale, Scene};

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use tracedrop_protocol::TrackId;
+use tracedrop_base::TrackId;
 use tracedrop_protocol::timeline::Lane;
 
 use super::layout::{ROW_HEIGHT, TRACK_PADDING};

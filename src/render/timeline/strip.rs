@@ -1,6 +1,6 @@
 //! The activity strip: the whole trace, with the selection as its brush and the timeline's view as a bar under it.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 use tracedrop_protocol::timeline::{Lane, LaneData, Lanes, Node};
 
 use super::ruler::draw_ticks;

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{ProcessId, RunId, SliceKind, SliceRef, TimeRange, TrackId, TrackKind};
 use tracedrop_protocol::paint::Paint;
-use tracedrop_protocol::session::{ProcessInfo, RunInfo, SliceKind, Summary, TrackInfo, TrackKind, TrackShape};
+use tracedrop_protocol::session::{ProcessInfo, RunInfo, Summary, TrackInfo, TrackShape};
 use tracedrop_protocol::timeline::{Lane, LaneData, Lanes, Node, Piece, Step};
-use tracedrop_protocol::{ProcessId, RunId, SliceRef, TimeRange, TrackId};
 
 use super::*;
 use crate::recording::Recording;

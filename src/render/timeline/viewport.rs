@@ -1,7 +1,7 @@
 //! The time in view, and its mapping to pixels.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_protocol::{Buckets, TimeRange};
+use tracedrop_base::{Buckets, TimeRange};
 
 const SHORTEST_SPAN: f64 = 1.0;
 /// What is fetched is aligned to this many buckets, so that a short pan asks for the same again.

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::table::{Cell, Value};
+use tracedrop_base::{SliceKind, TrackId};
 use tracedrop_model::{Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
-use tracedrop_protocol::TrackId;
-use tracedrop_protocol::session::SliceKind;
-use tracedrop_protocol::table::{Cell, Value};
 
 use crate::arg::{json_value, slice_args};
 use crate::definition::Kind::{Any, Duration, Integer, Real, Text};

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::mesh::{Counted, counted};
+use tracedrop_base::Failure;
+use tracedrop_base::mesh::Facet;
+use tracedrop_base::table::Cell;
 use tracedrop_model::Trace;
 use tracedrop_model::mesh::{Count, Flit, picoseconds};
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::mesh::{Basis, Counting, Facet};
-use tracedrop_protocol::table::Cell;
+use tracedrop_protocol::mesh::{Basis, Counting};
 
 use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
 use crate::definition::{Definition, Part, define};

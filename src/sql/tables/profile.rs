@@ -2,9 +2,9 @@
 
 use futures_lite::future::block_on;
 use tracedrop_analysis::profile::{Busy, stats};
+use tracedrop_base::table::Value;
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::{OpenRun, Pace, Trace};
-use tracedrop_protocol::table::Value;
-use tracedrop_protocol::{Failure, TimeRange};
 
 use super::stacks::weight;
 use crate::definition::Kind::{Any, Duration, Integer, Text};

@@ -1,9 +1,9 @@
 //! The scheduler's slices and waits, and the figures of threads and CPUs.
 
 use tracedrop_analysis::sched::{self, Audience, Listing, Subject, Usage};
+use tracedrop_base::table::{Cell, Value};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::{CpuSchedule, Occupant, OpenRun, OsId, Switch, ThreadIx, Trace, Wait, Waker};
-use tracedrop_protocol::table::{Cell, Value};
-use tracedrop_protocol::{Failure, TimeRange};
 
 use crate::definition::Kind::{Duration, Integer, Text};
 use crate::definition::Order::AscendingInPart;

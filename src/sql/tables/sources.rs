@@ -1,9 +1,8 @@
 //! What is open: runs, files, and what was wrong with them.
 
+use tracedrop_base::table::{ColumnInfo, Table, Unit};
+use tracedrop_base::{Problem, SourceId};
 use tracedrop_model::{Source, Trace};
-use tracedrop_protocol::SourceId;
-use tracedrop_protocol::session::Problem;
-use tracedrop_protocol::table::{ColumnInfo, Table, Unit};
 
 use crate::arg::json_value;
 use crate::definition::Kind::{Integer, Text};

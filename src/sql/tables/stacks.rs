@@ -3,8 +3,8 @@
 //! In the model, a stack ends at a location, which may stand for several frames. Its innermost keeps the model's index as
 //! its row, so that a sample's `stack_id` does not change when symbols arrive. The outer ones follow after all those.
 
+use tracedrop_base::table::Value;
 use tracedrop_model::{Frame, LocationIx, OpenRun, Sample, StackId, Trace};
-use tracedrop_protocol::table::Value;
 
 use crate::definition::Kind::{Any, Integer, Text};
 use crate::definition::Order::Id;

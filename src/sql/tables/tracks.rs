@@ -1,7 +1,7 @@
 //! Tracks, and the threads and processes that they belong to.
 
+use tracedrop_base::table::{Cell, Value};
 use tracedrop_model::{OpenRun, OsId, ProcessIx, ThreadIx, Trace, Track, TrackIx};
-use tracedrop_protocol::table::{Cell, Value};
 
 use crate::definition::Kind::{Integer, Text};
 use crate::definition::Order::{Ascending, Id};

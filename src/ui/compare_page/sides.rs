@@ -1,8 +1,8 @@
 //! Choosing the two sides.
 
+use tracedrop_base::{TimeRange, format};
 use tracedrop_protocol::compare::{CloseBaseline, SIDES, Side};
 use tracedrop_protocol::session::{RunInfo, Summary};
-use tracedrop_protocol::{TimeRange, format};
 
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;

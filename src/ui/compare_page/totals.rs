@@ -1,7 +1,8 @@
 //! The figures of the two whole sides, and what to know before trusting them.
 
+use tracedrop_base::Role;
 use tracedrop_protocol::compare::{Change, Total};
-use tracedrop_protocol::session::{Role, SourceInfo};
+use tracedrop_protocol::session::SourceInfo;
 
 use super::Comparing;
 use crate::app::use_app;

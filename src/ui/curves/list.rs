@@ -1,10 +1,9 @@
 //! The curves to choose from: those made from slices, each database's tables, and each run's counters.
 
-use tracedrop_protocol::SortFew;
+use tracedrop_base::{SortFew, TrackKind, format};
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::format;
 use tracedrop_protocol::serving::{Latency, ServingCurve};
-use tracedrop_protocol::session::{RunInfo, SourceInfo, TrackKind};
+use tracedrop_protocol::session::{RunInfo, SourceInfo};
 use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
 
 use crate::app::use_app;

@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
 use tracedrop_protocol::curve::{
     Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, Mark, OnCurve, Plot,
     PreviewPlot, Span, XColumn,
 };
-use tracedrop_protocol::format;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::DatabaseTable;

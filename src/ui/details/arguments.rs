@@ -1,8 +1,8 @@
 //! A slice's arguments as a tree. A level is fetched when it is opened, a page at a time, so no value is too large.
 
+use tracedrop_base::{SliceRef, format};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::slice::{Argument, ArgumentKind, ArgumentPlace, ArgumentTable, GetArgumentText, GetArguments};
-use tracedrop_protocol::{SliceRef, format};
 
 use crate::app::use_app;
 use crate::dom::aria;

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{SliceKind, SliceRef, format};
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::session::SliceKind;
 use tracedrop_protocol::slice::{GetSliceDetail, GetSliceRank, SliceDetail, SliceRank};
-use tracedrop_protocol::{SliceRef, format};
 
 use super::arguments::{Arguments, RowFollower};
 use crate::app::{Reveal, use_app};

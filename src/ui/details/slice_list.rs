@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{Selection, format};
 use tracedrop_protocol::area::{Area, AreaSummary, GetAreaSummary, GetHistogram, Occurrences};
 use tracedrop_protocol::curve::{Mark, Plot};
 use tracedrop_protocol::grid::Row;
-use tracedrop_protocol::{Selection, format};
 
 use crate::app::{Reveal, use_app};
 use crate::dom::prelude::*;

@@ -8,10 +8,11 @@ use std::rc::{Rc, Weak};
 use futures_channel::oneshot;
 use gloo::events::EventListener;
 use js_sys::{Array, Function, Uint8Array};
+use tracedrop_base::{Failure, Progress};
 use tracedrop_protocol::message::{FromWorker, ToWorker};
 use tracedrop_protocol::session::{Open, Opened};
 use tracedrop_protocol::share::WriteExport;
-use tracedrop_protocol::{Call, Failure, Progress, decode, encode};
+use tracedrop_protocol::{Call, decode, encode};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, ErrorEvent, File, MessageEvent, Worker};
 

@@ -7,8 +7,9 @@ use std::any::Any;
 use std::marker::PhantomData;
 use std::rc::Rc;
 
+use tracedrop_base::{Failure, Progress};
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::{Call, Failure, Progress, decode, encode};
+use tracedrop_protocol::{Call, decode, encode};
 
 use crate::app::use_app;
 use crate::dom::prelude::*;

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::format;
+use tracedrop_base::{SortFew, format};
 use tracedrop_protocol::hotspots::{Code, GetCode, Heat, Instruction, file_name};
 
 use super::listing::{self, Line, Listing};

@@ -2,10 +2,9 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::SortFew;
-use tracedrop_protocol::format;
+use tracedrop_base::table::Unit;
+use tracedrop_base::{SortFew, format};
 use tracedrop_protocol::hotspots::Heat;
-use tracedrop_protocol::table::Unit;
 use web_sys::{KeyboardEvent, MouseEvent};
 
 use super::bar_style;

@@ -1,7 +1,7 @@
 //! Steps through the stacks behind a row of the bottom-up table.
 
+use tracedrop_base::format;
 use tracedrop_protocol::call_tree::TreeSource;
-use tracedrop_protocol::format;
 use tracedrop_protocol::hotspots::{GetStack, StackFrame, Subject, file_name};
 
 use super::{Hotspots, bar_style};

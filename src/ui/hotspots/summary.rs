@@ -1,6 +1,6 @@
 //! The Summary view: totals, the top hotspots, CPU usage, and the modules that lack symbols.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::hotspots::{self, Hotspot, UnnamedModule};
 
 use super::{BOTTOM_UP, Hotspots, NOTHING_CHOSEN, bar_style, usage};

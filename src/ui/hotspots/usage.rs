@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
+use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Series};
-use tracedrop_protocol::format;
 use tracedrop_protocol::hotspots::CpuUsage;
 use tracedrop_protocol::profile::Band;
-use tracedrop_protocol::table::Unit;
 
 use super::Hotspots;
 use super::summary::card;

@@ -1,6 +1,6 @@
 //! Beside the mesh: the legend, which hides levels, and the minimap.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_render::mesh::{Level, Squares, draw_minimap};
 use web_sys::{MouseEvent, PointerEvent};
 

@@ -1,8 +1,8 @@
 //! A card for each pinned link or switch: its history, and the flows behind it.
 
-use tracedrop_protocol::format;
-use tracedrop_protocol::mesh::Part;
-use tracedrop_protocol::table::Unit;
+use tracedrop_base::format;
+use tracedrop_base::mesh::Part;
+use tracedrop_base::table::Unit;
 
 use super::state::{Mesh, name};
 use super::tables::flows;

@@ -1,6 +1,7 @@
 //! The Mesh page's state, as controls of a saved view.
 
-use tracedrop_protocol::mesh::{Counting, Facet, Filter, Link, MeshSize, Part, Tile};
+use tracedrop_base::mesh::{Facet, Filter, Link, MeshSize, Part, Tile};
+use tracedrop_protocol::mesh::Counting;
 use tracedrop_render::Point;
 use tracedrop_render::mesh::{Camera, Level};
 

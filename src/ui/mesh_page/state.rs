@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
+use tracedrop_base::mesh::{Facet, Filter, Link, Part};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::mesh::{
-    Basis, Counting, DescribeMesh, Facet, Filter, FindMeshTask, GetLinkLoads, Link, LinkLoads, MeshInfo, Part, Period,
-    Traffic,
+    Basis, Counting, DescribeMesh, FindMeshTask, GetLinkLoads, LinkLoads, MeshInfo, Period, Traffic,
 };
 use tracedrop_protocol::session::Summary;
 use tracedrop_render::mesh::{Camera, Level, MeshLayout};

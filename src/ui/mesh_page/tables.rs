@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
+use tracedrop_base::mesh::{Link, Part, Tile};
+use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Series};
-use tracedrop_protocol::format;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::mesh::{
-    GetHopCounts, GetTrafficMatrix, Link, ListBisections, ListFlitLatencies, ListMeshFlows, Matrix, Part, RankLinks,
-    Tile,
+    GetHopCounts, GetTrafficMatrix, ListBisections, ListFlitLatencies, ListMeshFlows, Matrix, RankLinks,
 };
-use tracedrop_protocol::table::Unit;
 use tracedrop_render::Point;
 use tracedrop_render::mesh::{Squares, draw_matrix};
 use web_sys::PointerEvent;

@@ -3,10 +3,11 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use tracedrop_base::format;
+use tracedrop_base::mesh::{Facet, Part};
+use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Series, Span};
-use tracedrop_protocol::format;
-use tracedrop_protocol::mesh::{Facet, GetTrafficHistory, History, MeshInfo, Part, Period};
-use tracedrop_protocol::table::Unit;
+use tracedrop_protocol::mesh::{GetTrafficHistory, History, MeshInfo, Period};
 use tracedrop_render::mesh::Level;
 use tracedrop_render::{Align, Point, Rect, Surface, TextStyle};
 use web_sys::PointerEvent;

@@ -1,8 +1,9 @@
 //! The run, the counting, the filters, the settings and the export.
 
-use tracedrop_protocol::format;
-use tracedrop_protocol::mesh::{Basis, Counting, ExportMeshMetrics, Facet, Filter, MeshInfo, MeshSettings};
-use tracedrop_protocol::session::{ChangeSettings, Settings};
+use tracedrop_base::mesh::{Facet, Filter, MeshSettings};
+use tracedrop_base::{Settings, format};
+use tracedrop_protocol::mesh::{Basis, Counting, ExportMeshMetrics, MeshInfo};
+use tracedrop_protocol::session::ChangeSettings;
 
 use super::state::{Mesh, runs_with_mesh};
 use crate::dom::prelude::*;

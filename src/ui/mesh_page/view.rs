@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::format;
-use tracedrop_protocol::mesh::{Basis, Part, Tile};
+use tracedrop_base::format;
+use tracedrop_base::mesh::{Part, Tile};
+use tracedrop_protocol::mesh::Basis;
 use tracedrop_render::mesh::{Heat, Level, MeshLayout};
 use tracedrop_render::{Point, Surface};
 use web_sys::{MouseEvent, PointerEvent, WheelEvent};

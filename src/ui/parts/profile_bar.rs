@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{ProcessId, Selection, ThreadId};
 use tracedrop_protocol::call_tree::TreeSource;
 use tracedrop_protocol::profile::{GetProfileChoices, ProfileChoices, ProfileId, SampleOptions, Samples};
 use tracedrop_protocol::session::{Summary, TrackInfo};
-use tracedrop_protocol::{ProcessId, Selection, ThreadId};
 
 use super::controls::{picker, text_toggle};
 use crate::app::{App, use_app};

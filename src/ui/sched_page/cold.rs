@@ -1,8 +1,9 @@
 //! The cold flame graph: where threads were when they left the CPU.
 
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
+use tracedrop_base::sched::State;
 use tracedrop_protocol::call_tree::TreeSource;
-use tracedrop_protocol::sched::{ColdStacks, ColdWeight, Scope, State};
+use tracedrop_protocol::sched::{ColdStacks, ColdWeight, Scope};
 
 use super::state::Sched;
 use crate::dom::prelude::*;

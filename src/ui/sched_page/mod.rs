@@ -10,7 +10,7 @@ mod threads;
 mod usage;
 mod waits;
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::session::Summary;
 
 pub use self::state::wait_of;

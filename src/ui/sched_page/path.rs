@@ -1,6 +1,6 @@
 //! A thread's CPU and NUMA switchover links, each drawn as a path with a stop for every move.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::sched::{GetLinks, Links, Stop};
 use web_sys::PointerEvent;
 

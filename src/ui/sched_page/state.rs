@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{RunId, ThreadId, TimeRange};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::{DescribeSchedule, ScheduleInfo, Scope, WaitRef};
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::{RunId, ThreadId, TimeRange};
 
 use super::{COLD, TABS, THREADS, WAITS, reveal_wait};
 use crate::app::{App, use_app};

@@ -1,6 +1,6 @@
 //! One wait, explained: the chain of wakers that ended it, who had the CPU meanwhile, and its stack.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::sched::{ExplainWait, Holder, WaitFacts, WaitRef, WaitStory, WakeLink};
 
 use crate::app::{App, Reveal, use_app};

@@ -1,6 +1,6 @@
 //! What is known of the machine and of the recording, and the place to supply a NUMA map.
 
-use tracedrop_protocol::sched::NUMA_SETTING;
+use tracedrop_base::sched::NUMA_SETTING;
 use tracedrop_protocol::session::ChangeSettings;
 
 use super::state::Sched;

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
 use tracedrop_protocol::curve::{Mark, Plot, Span};
-use tracedrop_protocol::format;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::{GetWaitHistogram, WaitTable, Waits, WakeTable};
 

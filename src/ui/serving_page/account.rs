@@ -1,6 +1,6 @@
 //! One request: where its time went, what held it up, and how it compares.
 
-use tracedrop_protocol::format::{self, duration};
+use tracedrop_base::format::{self, duration};
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::serving::{Account, GetRequest, Latency, Phase};
 use tracedrop_protocol::slice::ArgumentPlace;

@@ -1,6 +1,6 @@
 //! The row of figures: percentiles, throughput, and the share of requests that meet the user's targets.
 
-use tracedrop_protocol::format::{self, fractional_duration};
+use tracedrop_base::format::{self, fractional_duration};
 use tracedrop_protocol::serving::{GetServingSummary, Latency, ServingSummary};
 
 use super::Serving;

@@ -9,9 +9,9 @@ mod waterfall;
 
 use std::rc::Rc;
 
+use tracedrop_base::{RunId, TimeRange};
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::serving::{self, Account, GetRequest};
-use tracedrop_protocol::{RunId, TimeRange};
 
 pub use self::account::listed_request;
 use crate::app::{App, use_app};

@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{TimeRange, format};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::serving::{Bar, GetRequest, GetWaterfall, Phase, RequestFilter};
-use tracedrop_protocol::{TimeRange, format};
 use tracedrop_render::Rect;
 use tracedrop_render::waterfall::{WaterfallLayout, phase_color};
 use web_sys::{MouseEvent, PointerEvent};

@@ -2,7 +2,7 @@
 
 use js_sys::{decode_uri_component, encode_uri_component};
 use sycamore::prelude::*;
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
 
 use super::{Investigation, SavedView};
 use crate::dom::{listen, now_ms, sleep, spawn};

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use tracedrop_base::{Selection, TimeRange, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::share::cropped_name;
 use tracedrop_protocol::timeline::{Misses, Node};
-use tracedrop_protocol::{Selection, TimeRange, TrackId};
 use tracedrop_render::timeline::{Arrangement, CounterMode};
 
 use super::Investigation;

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::rc::{Rc, Weak};
 
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
 
 use super::{Investigation, Names};
 use crate::dom::keep;

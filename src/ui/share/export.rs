@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use js_sys::{Array, Function, Promise};
-use tracedrop_protocol::share::{BLOCK_END, BLOCK_START, WriteExport};
-use tracedrop_protocol::{Failure, Progress, Selection};
+use tracedrop_base::saved::{BLOCK_END, BLOCK_START};
+use tracedrop_base::{Failure, Progress, Selection};
+use tracedrop_protocol::share::WriteExport;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, MouseEvent};

@@ -20,9 +20,9 @@ use std::rc::Rc;
 
 use futures_channel::oneshot;
 use sycamore::prelude::*;
+use tracedrop_base::{Failure, RunId};
 use tracedrop_protocol::share::Origins;
 use tracedrop_protocol::timeline::LocateSlice;
-use tracedrop_protocol::{Failure, RunId};
 
 pub use self::address::Address;
 use self::controls::Controls;

@@ -4,9 +4,9 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
+use tracedrop_base::{RunId, ThreadId, TimeRange, TrackId};
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::timeline::Node;
-use tracedrop_protocol::{RunId, ThreadId, TimeRange, TrackId};
 
 use super::saved_view::{Nanoseconds, Place, Span};
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use tracedrop_base::{Failure, Selection, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::profile::DrawSamples;
@@ -12,7 +13,6 @@ use tracedrop_protocol::session::{ChangeSettings, SetShift, TrackShape};
 use tracedrop_protocol::share::FindSlice;
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_protocol::timeline::{FlowChoice, Misses};
-use tracedrop_protocol::{Failure, Selection, TrackId};
 use tracedrop_render::timeline::{self, Arrangement, CounterMode, Scroll, Viewport};
 
 use super::Investigation;

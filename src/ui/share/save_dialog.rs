@@ -1,7 +1,7 @@
 //! The dialog of Save as HTML, which says what goes into the file.
 
+use tracedrop_base::{Selection, format};
 use tracedrop_protocol::share::{FileKind, GetSavableFiles, MOST_SAVED_BYTES, SavableFile, WriteExport};
-use tracedrop_protocol::{Selection, format};
 use web_sys::HtmlDialogElement;
 
 use super::{Investigation, SavedView};

@@ -7,8 +7,8 @@ use std::num::ParseIntError;
 
 use js_sys::{JSON, Reflect};
 use serde::{Deserialize, Serialize};
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::share::{VERSION, check_version};
+use tracedrop_base::Failure;
+use tracedrop_base::saved::{VERSION, check_version};
 
 use super::controls::Words;
 

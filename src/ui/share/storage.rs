@@ -1,7 +1,7 @@
 //! Keeps markers and notes in this browser, with each run under the fingerprint of its file.
 
 use sycamore::prelude::*;
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
 
 use super::saved_view::Marker;
 use super::{Investigation, SavedView};

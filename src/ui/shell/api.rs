@@ -2,10 +2,9 @@
 
 use js_sys::{Array, BigInt, Error, Number, Object, Promise, Reflect, Uint8Array};
 use sycamore::prelude::*;
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::session::Settings;
+use tracedrop_base::table::Value;
+use tracedrop_base::{Failure, Settings};
 use tracedrop_protocol::sql::Query;
-use tracedrop_protocol::table::Value;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::future_to_promise;
 

@@ -1,7 +1,7 @@
 //! The files that ship with the page: examples and licences.
 
 use js_sys::{Array, Function, Promise};
-use tracedrop_protocol::Failure;
+use tracedrop_base::Failure;
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
 

@@ -1,7 +1,7 @@
 //! A drop anywhere on the page.
 
+use tracedrop_base::Settings;
 use tracedrop_protocol::compare;
-use tracedrop_protocol::session::Settings;
 use web_sys::{DataTransfer, DragEvent};
 
 use super::dropped::dropped_files;

@@ -4,7 +4,7 @@
 //! page that was opened from `file://`.
 
 use js_sys::{Array, AsyncIterator, Function, IteratorNext, Promise};
-use tracedrop_protocol::{Failure, SortFew};
+use tracedrop_base::{Failure, SortFew};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DataTransfer, File, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry};

@@ -2,8 +2,7 @@
 
 use js_sys::{Array, Reflect};
 use sycamore::web::tags::HtmlButton;
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::session::Settings;
+use tracedrop_base::{Failure, Settings};
 use wasm_bindgen::JsValue;
 use web_sys::{File, HtmlInputElement, MouseEvent};
 

@@ -2,8 +2,7 @@
 
 use js_sys::{Array, Promise, decode_uri_component};
 use sycamore::prelude::{document, window};
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::session::Settings;
+use tracedrop_base::{Failure, Settings};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, File, Url};

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use futures_channel::oneshot;
 use futures_lite::FutureExt;
 use js_sys::Function;
-use tracedrop_protocol::session::{ChangeSettings, Open, Opened, Role, Settings, SourceInfo, Summary};
+use tracedrop_base::{Failure, Progress, Role, Settings, format};
+use tracedrop_protocol::compare;
+use tracedrop_protocol::session::{ChangeSettings, Open, Opened, SourceInfo, Summary};
 use tracedrop_protocol::share::GetOrigins;
-use tracedrop_protocol::{Failure, Progress, compare, format};
 use tracedrop_render::Theme;
 use web_sys::File;
 

@@ -3,8 +3,7 @@
 use std::rc::Rc;
 
 use sycamore::prelude::*;
-use tracedrop_protocol::Failure;
-use tracedrop_protocol::session::Settings;
+use tracedrop_base::{Failure, Settings};
 
 use super::files::PickedFile;
 use super::loader::{Loader, Mode};

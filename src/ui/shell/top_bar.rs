@@ -1,6 +1,6 @@
 //! The bar at the top: tabs, what is open, and the commands that apply everywhere.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::session::Summary;
 
 use super::assets::Assets;

@@ -1,6 +1,6 @@
 //! The page while nothing is open.
 
-use tracedrop_protocol::session::Settings;
+use tracedrop_base::Settings;
 
 use super::assets::Assets;
 use super::examples::{EXAMPLES, Example};

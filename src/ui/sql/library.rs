@@ -1,6 +1,7 @@
 //! Queries to start from: examples, and the user's own earlier ones.
 
-use tracedrop_protocol::session::{Summary, Totals};
+use tracedrop_base::Totals;
+use tracedrop_protocol::session::Summary;
 
 use super::SqlPage;
 use super::editor::coloured;

@@ -7,9 +7,9 @@ mod schema;
 
 use std::rc::Rc;
 
+use tracedrop_base::{RunId, format};
 use tracedrop_protocol::grid::Slot;
 use tracedrop_protocol::sql::{RunSql, SqlError, SqlResult};
-use tracedrop_protocol::{RunId, format};
 
 use self::editor::Editor;
 use self::library::History;

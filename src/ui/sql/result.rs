@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{RunId, SliceRef, format};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::grid::{Row, TableId};
 use tracedrop_protocol::sql::{AddTrack, LocateRow, RemoveTrack, SqlError, SqlResult};
-use tracedrop_protocol::{RunId, SliceRef, format};
 
 use super::{Attempt, SqlPage, TIME_LIMITS, describe_limit};
 use crate::app::Reveal;

@@ -1,6 +1,6 @@
 //! The schema browser: our tables, and those of each of the user's databases.
 
-use tracedrop_protocol::SourceId;
+use tracedrop_base::SourceId;
 use tracedrop_protocol::sql::{ColumnSchema, GetSchema, TableSchema};
 
 use super::SqlPage;

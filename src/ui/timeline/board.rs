@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::{Selection, SliceRef, TimeRange};
 use tracedrop_protocol::search::{CountHits, SliceSearch};
 use tracedrop_protocol::timeline::{FlowChoice, GetArrows, GetLanes, LocateSlice, LocatedSlice, Misses};
-use tracedrop_protocol::{Selection, SliceRef, TimeRange};
 use tracedrop_render::timeline::{Hit, Marks, Scale, Scene, Stage};
 use tracedrop_render::{Point, Surface, Theme};
 
@@ -188,7 +188,7 @@ impl Board {
         };
         let left_out = create_selector(move || self.arrows.reply().map_or(0, |arrows| arrows.left_out));
         let note = move || {
-            format!("{} left out; zoom in to see them", tracedrop_protocol::format::counted(left_out.get(), "arrow"))
+            format!("{} left out; zoom in to see them", tracedrop_base::format::counted(left_out.get(), "arrow"))
         };
         let note = div().class("timeline-note").hidden(move || left_out.get() == 0).children(note);
         let content = (pointer::attach(self, canvas), scrollbar::view(self, 0), scrollbar::view(self, 1), empty, note);

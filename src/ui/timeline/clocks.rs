@@ -1,6 +1,6 @@
 //! The panel that shifts a run's clock.
 
-use tracedrop_protocol::{RunId, format};
+use tracedrop_base::{RunId, format};
 
 use super::Timeline;
 use super::toolbar::panel_button;

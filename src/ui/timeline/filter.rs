@@ -1,6 +1,6 @@
 //! The panel that chooses which runs, processes and tracks are shown.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::timeline::Node;
 

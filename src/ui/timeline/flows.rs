@@ -1,6 +1,6 @@
 //! The panel that chooses which flows are drawn.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::timeline::{FlowChoice, GetFlowCategories};
 
 use super::Timeline;

@@ -1,7 +1,6 @@
 //! The tooltip for what is under the pointer.
 
-use tracedrop_protocol::format;
-use tracedrop_protocol::session::SliceKind;
+use tracedrop_base::{SliceKind, format};
 use tracedrop_protocol::timeline::LocatedSlice;
 use tracedrop_render::Point;
 use tracedrop_render::timeline::{CounterReading, Hit};

@@ -1,6 +1,6 @@
 //! The timeline's keys.
 
-use tracedrop_protocol::TimeRange;
+use tracedrop_base::TimeRange;
 use tracedrop_protocol::timeline::{GetNeighbour, Toward};
 use web_sys::KeyboardEvent;
 

@@ -1,6 +1,6 @@
 //! Point and range markers, and their list.
 
-use tracedrop_protocol::{TimeRange, format};
+use tracedrop_base::{TimeRange, format};
 use tracedrop_render::timeline::Marker;
 
 use super::Timeline;

@@ -1,9 +1,9 @@
 //! The context menus of the canvas and of the track headers.
 
+use tracedrop_base::{Selection, SliceRef, TimeRange, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::session::TrackShape;
 use tracedrop_protocol::timeline::{LocateSlice, Node};
-use tracedrop_protocol::{Selection, SliceRef, TimeRange, TrackId};
 use tracedrop_render::Point;
 use tracedrop_render::timeline::{Content, CounterMode, Hit, Item};
 

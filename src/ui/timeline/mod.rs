@@ -18,7 +18,7 @@ mod state;
 mod strip;
 mod toolbar;
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::session::Summary;
 

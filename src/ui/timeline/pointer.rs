@@ -1,7 +1,7 @@
 //! The pointer and the wheel on the tracks.
 
 use sycamore::web::tags::HtmlCanvas;
-use tracedrop_protocol::{Selection, TimeRange};
+use tracedrop_base::{Selection, TimeRange};
 use tracedrop_render::Point;
 use tracedrop_render::timeline::{Hit, RULER_HEIGHT, Viewport};
 use web_sys::{MouseEvent, PointerEvent, WheelEvent};

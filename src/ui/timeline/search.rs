@@ -1,8 +1,8 @@
 //! Searching slices: the box in the toolbar, and going from hit to hit.
 
+use tracedrop_base::{SliceRef, TrackId, format};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::search::{GetHit, ListHits, WhichHit};
-use tracedrop_protocol::{SliceRef, TrackId, format};
 
 use super::board::Board;
 use super::details::FIND;

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::{Failure, RunId, SliceRef, TimeRange, TrackId};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::session::{SetShift, Summary};
 use tracedrop_protocol::timeline::{FlowChoice, LocateSlice, Misses};
-use tracedrop_protocol::{Failure, RunId, SliceRef, TimeRange, TrackId};
 use tracedrop_render::timeline::{Arrangement, Layout, Marker, Scroll, Viewport, ZoomHistory};
 
 use super::details::{Details, SLICE_DETAIL};

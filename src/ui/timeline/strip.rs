@@ -1,8 +1,8 @@
 //! The activity strip above every page that follows the selection. Its brush is that selection.
 
+use tracedrop_base::{TimeRange, format};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::timeline::{GetLanes, Lane};
-use tracedrop_protocol::{TimeRange, format};
 use tracedrop_render::timeline::strip::{Grip, Strip};
 use tracedrop_render::timeline::{Scale, Viewport};
 use web_sys::PointerEvent;

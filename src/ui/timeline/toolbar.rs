@@ -1,6 +1,6 @@
 //! The bar above the tracks.
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 
 use super::board::Board;
 use super::{clocks, filter, flows, markers, options, search};

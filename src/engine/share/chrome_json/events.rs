@@ -2,9 +2,9 @@
 
 use std::io;
 
+use tracedrop_base::{SliceKind, TrackKind};
 use tracedrop_json::{Kind, quote_into, strict_into};
 use tracedrop_model::{Column, LabelId, OpenRun, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
-use tracedrop_protocol::session::{SliceKind, TrackKind};
 
 use super::Crop;
 use super::flows::Anchors;

@@ -4,9 +4,8 @@ use std::fmt;
 use std::io;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::{RunId, TimeRange, TrackKind};
 use tracedrop_model::{Flow, SliceIx};
-use tracedrop_protocol::session::TrackKind;
-use tracedrop_protocol::{RunId, TimeRange};
 
 use super::Crop;
 use super::events::write_label;

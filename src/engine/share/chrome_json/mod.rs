@@ -7,9 +7,8 @@ mod writer;
 
 use std::io::{self, Write};
 
+use tracedrop_base::{Selection, TimeRange, TrackKind};
 use tracedrop_model::{OpenRun, OpenTrack, Pace, Provenance, Slice, ThreadIx, Trace, TrackData, TrackIx};
-use tracedrop_protocol::session::TrackKind;
-use tracedrop_protocol::{Selection, TimeRange};
 
 use self::writer::Writer;
 

@@ -5,10 +5,9 @@ use std::io::{self, Write};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracedrop_base::{RunId, TrackKind};
 use tracedrop_json::quote_into;
 use tracedrop_model::{OpenRun, OsId, Pace, ProcessIx, ThreadIx, TrackIx};
-use tracedrop_protocol::RunId;
-use tracedrop_protocol::session::TrackKind;
 
 use super::Crop;
 

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read};
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
 use tracedrop_protocol::mesh::{Counting, ExportMeshMetrics, GetLinkLoads, Period, Traffic};
 
 use crate::{Files, Session, file, files, fixture};

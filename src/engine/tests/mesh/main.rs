@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use futures_lite::future::block_on;
+use tracedrop_base::table::Cell;
 use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_engine::{Answer, Engine};
 use tracedrop_model::Bytes;
 use tracedrop_protocol::session::Opened;
 use tracedrop_protocol::sql::Query;
-use tracedrop_protocol::table::Cell;
 
 type Files = Vec<(String, Bytes)>;
 

@@ -1,7 +1,8 @@
 //! Settings, and the answers that the page draws.
 
 use futures_lite::future::block_on;
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
+use tracedrop_base::mesh::{Facet, Filter, Link, Part, Tile};
 use tracedrop_protocol::grid::{Fill, GetRows, Slot};
 use tracedrop_protocol::mesh::*;
 use tracedrop_protocol::session::ChangeSettings;

@@ -4,9 +4,9 @@ use std::rc::Rc;
 use std::{env, fs};
 
 use futures_lite::future::block_on;
+use tracedrop_base::table::Cell;
 use tracedrop_engine::Engine;
 use tracedrop_model::{Bytes, Host, MemoryHost};
-use tracedrop_protocol::table::Cell;
 use tracedrop_sql::Query;
 
 pub type Counts = BTreeMap<String, u64>;

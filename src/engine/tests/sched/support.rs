@@ -1,8 +1,8 @@
 use std::path::PathBuf;
 
 use futures_lite::future::block_on;
+use tracedrop_base::RunId;
 use tracedrop_engine::Answer;
-use tracedrop_protocol::RunId;
 use tracedrop_protocol::sched::Scope;
 use tracedrop_protocol::session::ChangeSettings;
 

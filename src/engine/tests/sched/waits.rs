@@ -1,7 +1,7 @@
 //! Losses, the story of a wait, and findings.
 
+use tracedrop_base::{RunId, ThreadId};
 use tracedrop_protocol::sched::{ExplainWait, GetLinks, WaitRef};
-use tracedrop_protocol::{RunId, ThreadId};
 
 use crate::support::{Session, WHOLE, example, fixture, ftrace, read};
 

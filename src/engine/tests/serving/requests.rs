@@ -1,4 +1,4 @@
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
 use tracedrop_protocol::serving::{GetRequest, GetServingSummary, GetWaterfall, Latency, Phase, RequestFilter};
 
 use crate::support::{Capture, Session, corpus};

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use futures_lite::future::block_on;
 use serde_json::Value as Json;
+use tracedrop_base::table::Value;
 use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_engine::{Answer, Engine};
 use tracedrop_model::Bytes;
 use tracedrop_protocol::sql::Query;
-use tracedrop_protocol::table::Value;
 
 pub type Files = Vec<(String, Bytes)>;
 

@@ -1,6 +1,6 @@
 //! What the page shows of `profiler.db`, and of the KV counter.
 
-use tracedrop_protocol::RunId;
+use tracedrop_base::RunId;
 use tracedrop_protocol::curve::{Axis, CurveSource, DescribeCurve, GetPlot, Plot};
 use tracedrop_protocol::serving::{GetSystemView, ServingCurve};
 use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
@@ -8,7 +8,7 @@ use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
 use crate::support::{Capture, Session};
 
 fn view(table: &str) -> CurveSource {
-    CurveSource::Database(DatabaseTable { source: tracedrop_protocol::SourceId(0), table: table.into() })
+    CurveSource::Database(DatabaseTable { source: tracedrop_base::SourceId(0), table: table.into() })
 }
 
 fn plot(session: &Session, source: CurveSource) -> Plot {
@@ -25,7 +25,7 @@ fn every_curve_is_described_and_those_over_time_lie_within_the_capture() {
     for capture in ["vllm-tiny", "mindie-tiny"].map(Capture::fixture).into_iter().chain(recorded) {
         let session = Session::open(capture.only("profiler.db"));
         let length = session.0.trace().range().unwrap().end as f64;
-        let tables = session.ask(GetSchema(Some(tracedrop_protocol::SourceId(0))));
+        let tables = session.ask(GetSchema(Some(tracedrop_base::SourceId(0))));
         for name in tables.iter().map(|table| &table.name).filter(|name| name.ends_with("_curve")) {
             assert_ne!(session.ask(DescribeCurve(view(name).into())).description, "", "{name}");
             let plot = plot(&session, view(name));

@@ -3,8 +3,8 @@ use std::io::{Cursor, Seek, Write};
 use async_compression::futures::bufread::ZstdEncoder;
 use futures_lite::AsyncReadExt;
 use futures_lite::future::block_on;
+use tracedrop_base::Role;
 use tracedrop_model::{Bytes, Trace};
-use tracedrop_protocol::session::Role;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 

@@ -1,5 +1,5 @@
+use tracedrop_base::Role;
 use tracedrop_database::Database;
-use tracedrop_protocol::session::Role;
 
 use crate::support::*;
 

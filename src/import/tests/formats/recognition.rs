@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tracedrop_base::Role;
 use tracedrop_model::Bytes;
-use tracedrop_protocol::session::Role;
 
 use crate::support::*;
 

@@ -1,7 +1,7 @@
 //! What the kernel's events show beside the schedule: markers, calls, interrupts and counters.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::session::TrackKind;
+use tracedrop_base::TrackKind;
 
 use super::tasks::Tasks;
 use super::{KernelEvent, Level, What};

@@ -10,7 +10,7 @@ mod tasks;
 pub(super) mod tracks;
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::{SortFew, TimeRange};
+use tracedrop_base::{SortFew, TimeRange};
 
 use self::activity::Activity;
 use self::scheduler::{QueueChanges, Scheduler};

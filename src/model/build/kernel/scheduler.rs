@@ -4,7 +4,7 @@
 //! time in a run queue counts when the thread moves on from there or the window ends.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::{SortFew, TimeRange};
+use tracedrop_base::{SortFew, TimeRange};
 
 use super::tasks::{LifeIx, Tasks};
 use super::{KernelEvent, Task, UNKNOWN_ID, WakeKind, What};

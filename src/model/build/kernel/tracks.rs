@@ -1,8 +1,7 @@
 //! Draws the schedule as ordinary tracks: CPUs, thread states, run queues, and arrows from wakers to the woken.
 
 use rustc_hash::FxHashMap;
-use tracedrop_protocol::TimeRange;
-use tracedrop_protocol::session::{SliceKind, TrackKind};
+use tracedrop_base::{SliceKind, TimeRange, TrackKind};
 
 use super::QueueChanges;
 use crate::{

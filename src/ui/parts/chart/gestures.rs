@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
 use tracedrop_protocol::curve::{Axis, Mark, Span};
-use tracedrop_protocol::format;
 use tracedrop_render::chart::{ChartLayout, value_text, x_text};
 use tracedrop_render::{Point, Rect, Surface, Theme};
 use web_sys::{KeyboardEvent, MouseEvent, PointerEvent};

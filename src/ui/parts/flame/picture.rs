@@ -1,8 +1,8 @@
 //! The flame graph's canvas, with its pointer and keys.
 
+use tracedrop_base::format;
 use tracedrop_protocol::call_tree::{Flame, Step};
 use tracedrop_protocol::compare::SIDES;
-use tracedrop_protocol::format;
 use tracedrop_render::flame::{Direction, FlameLayout, ROW_HEIGHT, color, neighbour, title};
 use tracedrop_render::{Point, Theme};
 use web_sys::{MouseEvent, PointerEvent};

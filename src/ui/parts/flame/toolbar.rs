@@ -1,7 +1,7 @@
 //! The bars above and below the flame graph.
 
+use tracedrop_base::format;
 use tracedrop_protocol::call_tree::{Step, TreeShape};
-use tracedrop_protocol::format;
 use tracedrop_protocol::share::WriteExport;
 use tracedrop_render::flame::{FlameLayout, growth_color};
 

@@ -1,9 +1,9 @@
 //! The rows in view.
 
 use sycamore::web::tags::HtmlDiv;
-use tracedrop_protocol::format;
+use tracedrop_base::format;
+use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_protocol::grid::{Row, RowsPage};
-use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
 use super::state::State;
 use super::viewport::body_height;

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use js_sys::Array;
+use tracedrop_base::{Failure, format};
 use tracedrop_protocol::grid::{ExportRows, Separator};
-use tracedrop_protocol::{Failure, format};
 
 use super::state::State;
 use crate::app::use_app;

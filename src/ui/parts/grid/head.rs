@@ -1,7 +1,7 @@
 //! The rows that stay on top: headings, filters and totals.
 
+use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_protocol::grid::Sort;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 use web_sys::{HtmlElement, KeyboardEvent, PointerEvent};
 
 use super::body::{cell, cell_of};

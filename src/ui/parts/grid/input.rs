@@ -1,8 +1,8 @@
 //! The pointer, the wheel and the keys.
 
 use sycamore::web::tags::HtmlDiv;
+use tracedrop_base::table::Cell;
 use tracedrop_protocol::grid::Row;
-use tracedrop_protocol::table::Cell;
 use web_sys::{Element, Event, KeyboardEvent, MouseEvent, WheelEvent};
 
 use super::export;

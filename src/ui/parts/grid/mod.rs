@@ -15,7 +15,7 @@ mod widths;
 use std::cell::Cell;
 use std::rc::Rc;
 
-use tracedrop_protocol::format;
+use tracedrop_base::format;
 use tracedrop_protocol::grid::{Fill, HeldTable, Release, Row, Slot, TableRequest};
 
 use self::state::State;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
+use tracedrop_base::table::ColumnInfo;
 use tracedrop_protocol::grid::{Arrangement, GetRows, HeldTable, Row, RowsPage, Sort, TableId};
-use tracedrop_protocol::table::ColumnInfo;
 
 use super::Grid;
 use super::viewport::{ROW_HEIGHT, Viewport};

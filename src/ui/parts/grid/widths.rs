@@ -1,7 +1,7 @@
 //! The widths of the columns: fitted to their contents, until the user drags one.
 
+use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_protocol::grid::RowsPage;
-use tracedrop_protocol::table::{Cell, ColumnInfo, Unit};
 
 const LETTER: f64 = 7.0;
 const PADDING: f64 = 20.0;

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde_json::Value;
+use tracedrop_base::SliceKind;
 use tracedrop_model::Trace;
-use tracedrop_protocol::session::SliceKind;
 
 use crate::support::*;
 

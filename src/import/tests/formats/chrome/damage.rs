@@ -1,4 +1,4 @@
-use tracedrop_protocol::session::Role;
+use tracedrop_base::Role;
 
 use crate::support::*;
 

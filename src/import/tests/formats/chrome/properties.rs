@@ -1,8 +1,8 @@
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
+use tracedrop_base::TimeRange;
 use tracedrop_model::{OsId, Trace};
-use tracedrop_protocol::TimeRange;
 
 use crate::support::*;
 

@@ -1,17 +1,12 @@
 //! Traffic on a mesh network-on-chip. Time is cut into *frames*, numbered from simulated time 0.
 
-mod classes;
-mod geometry;
-mod settings;
-
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::mesh::{Classes, Facet, Filter, Link, MeshSize, Part};
+use tracedrop_base::{RunId, SliceRef, TimeRange};
 
-pub use self::classes::{Classes, Facet, Filter, TRACER_TYPES, TRANSFERS};
-pub use self::geometry::{Link, MeshSize, Tile};
-pub use self::settings::{MeshSettings, Window};
-use crate::{RunId, SliceRef, TimeRange, call, table_request};
+use crate::{call, table_request};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Counting {
@@ -107,25 +102,6 @@ pub struct LinkLoads {
     pub links: Vec<(Link, f64)>,
     /// The flits that a link could have carried.
     pub capacity: f64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub enum Part {
-    Link(Link),
-    /// The links that leave a switch.
-    Switch(Tile),
-}
-
-impl Part {
-    /// The switch, or the one that the link leaves.
-    pub fn tile(self) -> Tile {
-        let (Self::Switch(tile) | Self::Link(Link { source: tile, .. })) = self;
-        tile
-    }
-
-    pub fn reversed(self) -> Self {
-        if let Self::Link(link) = self { Self::Link(link.reversed()) } else { self }
-    }
 }
 
 /// Flits over time, in at most `most_bars` bars of whole frames, on one part or the whole mesh.

@@ -63,6 +63,25 @@ impl fmt::Display for Link {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Part {
+    Link(Link),
+    /// The links that leave a switch.
+    Switch(Tile),
+}
+
+impl Part {
+    /// The switch, or the one that the link leaves.
+    pub fn tile(self) -> Tile {
+        let (Self::Switch(tile) | Self::Link(Link { source: tile, .. })) = self;
+        tile
+    }
+
+    pub fn reversed(self) -> Self {
+        if let Self::Link(link) = self { Self::Link(link.reversed()) } else { self }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MeshSize {
     /// Columns.

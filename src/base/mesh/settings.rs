@@ -1,9 +1,8 @@
 //! What a trace does not say about its mesh.
 
 use super::MeshSize;
-use crate::Failure;
 use crate::format::parse_time;
-use crate::session::Settings;
+use crate::{Failure, Settings};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct MeshSettings {
