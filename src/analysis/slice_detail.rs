@@ -23,7 +23,7 @@ pub fn slice_detail(trace: &Trace, place: SliceRef) -> Option<SliceDetail> {
         detail: run.text(label.detail).map(Into::into),
         category: run.text(label.category).filter(|text| !text.is_empty()).map(Into::into),
         kind: slice.kind(),
-        start: slice.start + run.shift(),
+        start: run.shift().to_session(slice.start),
         raw_start: slice.start,
         durations: (slice.kind() == SliceKind::Span).then(|| (slice.dur, own())),
         id: open.track.is_in_tables().then(|| open.first_slice_id + u64::from(place.index)),

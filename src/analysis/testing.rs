@@ -3,7 +3,7 @@
 use futures_lite::future::block_on;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use tracedrop_base::{Selection, SliceKind, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{Selection, SessionRange, SessionTime, SliceKind, SliceRef, TrackId};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Label, OpenTrack, OsId, Pace, Slice, Trace};
 
@@ -42,7 +42,8 @@ pub fn any_events() -> impl Strategy<Value = Vec<Event>> {
 }
 
 pub fn any_selection() -> impl Strategy<Value = Selection> {
-    let range = (0..100i64, 1..100i64).prop_map(|(start, length)| TimeRange::new(start, start + length));
+    let range = (0..100i64, 1..100i64)
+        .prop_map(|(start, length)| SessionRange::new(SessionTime(start), SessionTime(start + length)));
     let tracks = prop::sample::subsequence((0..4).map(TrackId).collect::<Vec<_>>(), 1..4);
     (prop::option::of(range), prop::option::of(tracks)).prop_map(|(range, tracks)| Selection { range, tracks })
 }
@@ -86,8 +87,8 @@ pub struct Measured {
 pub fn measured(trace: &Trace, selection: &Selection) -> Vec<Measured> {
     let mut found = Vec::new();
     for (open, track) in trace.selected_tracks(selection) {
-        let range = selection.range.unwrap_or(TimeRange::ALL);
-        let is_selected = |ts: &i64| range.contains(ts + open.run.shift());
+        let range = selection.range.unwrap_or(SessionRange::ALL);
+        let is_selected = |ts: &i64| range.contains(open.run.shift().to_session(*ts));
         for (index, slice) in (0..).zip(track.slices.iter()) {
             let moments: Vec<_> = (slice.start..slice.end()).filter(is_selected).collect();
             if moments.is_empty() && !is_selected(&slice.start) {

@@ -21,7 +21,7 @@ pub use kinds::{SliceKind, Totals, TrackKind};
 pub use outcome::{Failure, Progress};
 pub use sort_few::SortFew;
 pub use source::{Problem, Role};
-pub use time::{Buckets, Selection, TimeRange};
+pub use time::{Buckets, Interval, Moment, Selection, SessionRange, SessionTime, Shift, TimeRange};
 
 /// What a file does not say and the user supplies, such as a NUMA map.
 pub type Settings = BTreeMap<String, String>;

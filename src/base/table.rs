@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Failure, format};
+use crate::{Failure, SessionTime, format};
 
 /// A value in a table. Text may be borrowed, so that reading a large table copies nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,6 +126,7 @@ macro_rules! cells_from {
 
 cells_from! {
     i64: |integer| Cell::Integer(integer);
+    SessionTime: |time| Cell::Integer(time.0);
     u32: |integer| Cell::Integer(integer.into());
     u64: |integer| i64::try_from(integer).map_or(Cell::Real(integer as f64), Cell::Integer);
     usize: |integer| (integer as u64).into();

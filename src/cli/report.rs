@@ -74,7 +74,7 @@ fn write_text(output: &mut impl Write, summary: &Summary, findings: &[Finding]) 
 
     let findings = findings.iter().flat_map(|finding| {
         let run = run_of(summary, finding).filter(|_| summary.runs.len() > 1).map(|run| format!(", in {}", run.name));
-        let time = finding.time.map(|time| format!(", at {}", format::time(time.start)));
+        let time = finding.time.map(|time| format!(", at {}", time.start));
         let title = format!("{}{}{}", finding.title, time.unwrap_or_default(), run.unwrap_or_default());
         [
             vec![Right(format::duration(finding.impact_ns)), Left(finding.kind.clone()), Left(title)],
@@ -123,12 +123,12 @@ fn as_json(summary: &Summary, findings: &[Finding]) -> Value {
         })
     });
     let runs = summary.runs.iter().map(|run| {
-        let (ts, dur) = run.range.map(|range| (range.start - run.shift, range.duration())).unzip();
+        let (ts, dur) = run.range.map(|range| (run.shift.to_own(range.start), range.duration())).unzip();
         json!({ "id": run.id, "name": run.name, "host": run.host, "ts": ts, "dur": dur, "totals": run.totals })
     });
     let findings = findings.iter().map(|finding| {
         let time = finding.time.zip(run_of(summary, finding));
-        let (ts, dur) = time.map(|(time, run)| (time.start - run.shift, time.duration())).unzip();
+        let (ts, dur) = time.map(|(time, run)| (run.shift.to_own(time.start), time.duration())).unzip();
         json!({
             "run_id": finding.run, "kind": finding.kind, "impact_ns": finding.impact_ns, "title": finding.title,
             "detail": finding.detail, "ts": ts, "dur": dur, "upid": finding.process, "utid": finding.thread,

@@ -7,7 +7,7 @@ use tracedrop_analysis::compare::{Pair, calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
 use tracedrop_analysis::sched::{Subject, calls_of_waits, longest_wait_behind};
-use tracedrop_base::{Failure, TimeRange};
+use tracedrop_base::{Failure, SessionRange};
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeSource};
 use tracedrop_protocol::sql::Place;
 
@@ -62,7 +62,7 @@ impl Answer for FindInTimeline {
                 longest_wait_behind(&Subject::of(&context.trace, waits.scope)?, &calls, &node).map(Place::Time)
             }
             TreeSource::Samples(samples) => sample_time(&context.trace, samples.profile, &calls, &node)
-                .map(|ts| Place::Time(TimeRange::new(ts, ts))),
+                .map(|ts| Place::Time(SessionRange::new(ts, ts))),
         })
     }
 }

@@ -108,10 +108,7 @@ impl Answer for FindMeshTask {
             let track = *nearby.into_iter().find_map(|part| tasks.tracks.get(&part))?;
             let slices = run.tracks[track.index()].slices()?;
             let last = slices.slices.len().checked_sub(1)? as u32;
-            Some(run.slice_ref(SliceIx {
-                track,
-                index: slices.first_from(self.from.saturating_sub(run.shift())).min(last),
-            }))
+            Some(run.slice_ref(SliceIx { track, index: slices.first_from(run.shift().to_own(self.from)).min(last) }))
         };
         Ok(find())
     }

@@ -86,8 +86,8 @@ impl Answer for GetRequest {
         let (serving, run) = analysed(context, run).await?;
         let number = match self {
             Self::Numbered(_, number) => Some(number),
-            Self::ArrivedAt(_, ts) => serving.arrived_at(ts.saturating_sub(run.shift())),
-            Self::SlowestAt(_, ts, latency) => serving.slowest_at(ts.saturating_sub(run.shift()), latency),
+            Self::ArrivedAt(_, ts) => serving.arrived_at(run.shift().to_own(ts)),
+            Self::SlowestAt(_, ts, latency) => serving.slowest_at(run.shift().to_own(ts), latency),
             Self::Listed(_) => listed.and_then(|(ts, id)| serving.with_id(&id, ts)),
         };
         Ok(number.and_then(|number| serving.account(run, number)))

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::explanations::explain_track;
-use tracedrop_base::{Failure, SourceId, TimeRange, TrackKind};
+use tracedrop_base::{Failure, SessionRange, SourceId, TrackKind};
 use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, Track, TrackData, serving};
 use tracedrop_protocol::session::{
     ChangeSettings, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
@@ -57,12 +57,14 @@ impl Answer for GetMetadata {
 
 pub(crate) fn summarize(trace: &Trace) -> Summary {
     let range = trace.range().unwrap_or_default();
-    let starts =
-        trace.runs().iter().filter_map(|run| Some(run.recording_start.or(Some(run.range?.start))? + run.shift()));
+    let starts = trace
+        .runs()
+        .iter()
+        .filter_map(|run| Some(run.shift().to_session(run.recording_start.or(Some(run.range?.start))?)));
     let focus_start = starts.min().filter(|&start| start < range.end).unwrap_or(range.start);
     Summary {
         range,
-        focus: TimeRange::new(focus_start, range.end),
+        focus: SessionRange::new(focus_start, range.end),
         runs: trace.runs().iter().map(|run| describe_run(trace, run)).collect(),
         sources: trace.sources().map(describe_source).collect(),
         settings: trace.settings.clone(),
@@ -104,7 +106,7 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
         host: run.host.clone(),
         shift: run.shift(),
         clock: run.clock,
-        range: run.range.map(|range| range.shifted(run.shift())),
+        range: run.range.map(|range| run.shift().to_session(range)),
         totals: run.totals(),
         has_schedule: run.schedule.is_some(),
         is_about_scheduling: tracedrop_analysis::sched::is_about_scheduling(run),

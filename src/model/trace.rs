@@ -5,7 +5,8 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use tracedrop_base::{
-    ProcessId, RunId, Selection, Settings, SliceRef, SortFew, SourceId, ThreadId, TimeRange, TrackId,
+    ProcessId, RunId, Selection, SessionRange, SessionTime, Settings, Shift, SliceRef, SortFew, SourceId, ThreadId,
+    TimeRange, TrackId,
 };
 
 use crate::mesh::Mesh;
@@ -95,15 +96,15 @@ impl Deref for OpenRun {
 }
 
 impl OpenRun {
-    /// Session time minus this run's own time.
+    /// Where this run lies on the shared axis.
     #[inline]
-    pub fn shift(&self) -> i64 {
-        self.moved_by - self.origin
+    pub fn shift(&self) -> Shift {
+        Shift::placing(self.origin, SessionTime(self.moved_by))
     }
 
     /// A range of session time on this run's own clock; `None` is all time.
-    pub fn own_time(&self, range: Option<TimeRange>) -> TimeRange {
-        range.map_or(TimeRange::ALL, |range| range.shifted(-self.shift()))
+    pub fn own_time(&self, range: Option<SessionRange>) -> TimeRange {
+        range.map_or(TimeRange::ALL, |range| self.shift().to_own(range))
     }
 
     pub fn process_id(&self, process: ProcessIx) -> ProcessId {
@@ -189,8 +190,8 @@ impl Trace {
     }
 
     /// In session time, covering every event.
-    pub fn range(&self) -> Option<TimeRange> {
-        self.runs.iter().filter_map(|run| Some(run.range?.shifted(run.shift()))).reduce(TimeRange::union)
+    pub fn range(&self) -> Option<SessionRange> {
+        self.runs.iter().filter_map(|run| Some(run.shift().to_session(run.range?))).reduce(SessionRange::union)
     }
 
     /// Call [`Self::line_up`] after the last.
@@ -255,11 +256,11 @@ impl Trace {
         }
     }
 
-    pub fn set_shift(&mut self, id: RunId, shift: i64) {
+    pub fn set_shift(&mut self, id: RunId, shift: Shift) {
         /// Keeps every shifted time within an `i64`.
         const FURTHEST: i64 = 1 << 58;
         if let Some(run) = self.runs.iter_mut().find(|run| run.id == id) {
-            run.moved_by = shift.saturating_add(run.origin).clamp(-FURTHEST, FURTHEST);
+            run.moved_by = shift.to_session(run.origin).0.clamp(-FURTHEST, FURTHEST);
         }
     }
 

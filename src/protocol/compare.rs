@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::table::{ColumnInfo, Unit, Value};
-use tracedrop_base::{Failure, RunId, TimeRange, format};
+use tracedrop_base::{Failure, RunId, SessionRange, format};
 
 use crate::call_tree::Frame;
 use crate::curve::Plot;
@@ -19,7 +19,7 @@ pub struct Side {
     pub is_baseline: bool,
     /// `None` is all runs.
     pub run: Option<RunId>,
-    pub range: Option<TimeRange>,
+    pub range: Option<SessionRange>,
 }
 
 impl Side {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::table::{Unit, Value};
-use tracedrop_base::{RunId, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{RunId, SessionRange, SessionTime, SliceRef, TrackId};
 
 use crate::area::Histogram;
 use crate::grid::TableId;
@@ -133,14 +133,14 @@ impl Span {
     }
 
     /// Of an axis of time.
-    pub fn time(self) -> TimeRange {
-        TimeRange::new(self.low.round() as i64, self.high.round() as i64)
+    pub fn time(self) -> SessionRange {
+        SessionRange::new(SessionTime::at_x(self.low), SessionTime::at_x(self.high))
     }
 }
 
-impl From<TimeRange> for Span {
-    fn from(time: TimeRange) -> Self {
-        Self::new(time.start as f64, time.end as f64)
+impl From<SessionRange> for Span {
+    fn from(time: SessionRange) -> Self {
+        Self::new(time.start.x(), time.end.x())
     }
 }
 

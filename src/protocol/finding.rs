@@ -1,7 +1,7 @@
 //! What the analyses found wrong, ranked by the time that it cost.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{ProcessId, RunId, ThreadId, TimeRange};
+use tracedrop_base::{ProcessId, RunId, SessionRange, ThreadId};
 
 use crate::call;
 
@@ -24,7 +24,7 @@ pub struct Finding {
     /// A sentence or two with the evidence, and what to try.
     pub detail: String,
     /// `None` when it is about the whole run.
-    pub time: Option<TimeRange>,
+    pub time: Option<SessionRange>,
     pub process: Option<ProcessId>,
     pub thread: Option<ThreadId>,
 }

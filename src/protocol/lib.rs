@@ -1,7 +1,6 @@
 //! The requests and replies between the page and the engine.
 //!
-//! Every time in this crate is *session time*: nanoseconds from the start of what is open, after each run's shift.
-//! [`session::RunInfo::shift`] turns it back into the file's own clock.
+//! Times here are on the axis that all open runs share. [`session::RunInfo::shift`] leads back to a file's own clock.
 
 pub mod area;
 pub mod call_tree;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::mesh::{Classes, Facet, Filter, Link, MeshSize, Part};
-use tracedrop_base::{RunId, SliceRef, TimeRange};
+use tracedrop_base::{RunId, SessionRange, SessionTime, Shift, SliceRef};
 
 use crate::{call, table_request};
 
@@ -47,8 +47,8 @@ pub struct MeshInfo {
     /// From the first frame with traffic to the last.
     pub frames: Range<u32>,
     pub frame_ns: i64,
-    /// The session time at which frame 0 starts.
-    pub origin: i64,
+    /// Of the run. Frame 0 starts at zero on its own clock.
+    pub shift: Shift,
     /// The flits that one channel of a link can carry in a frame.
     pub channel_capacity: f64,
     pub has_tasks: bool,
@@ -57,14 +57,14 @@ pub struct MeshInfo {
 }
 
 impl MeshInfo {
-    pub fn time_of(&self, frames: &Range<u32>) -> TimeRange {
-        let edge = |frame: u32| self.frame_ns.saturating_mul(frame.into()).saturating_add(self.origin);
-        TimeRange::new(edge(frames.start), edge(frames.end))
+    pub fn time_of(&self, frames: &Range<u32>) -> SessionRange {
+        let edge = |frame: u32| self.shift.to_session(self.frame_ns.saturating_mul(frame.into()));
+        SessionRange::new(edge(frames.start), edge(frames.end))
     }
 
     /// Those of [`Self::frames`] that `range` touches.
-    pub fn frames_in(&self, range: Option<TimeRange>) -> Range<u32> {
-        let range = range.unwrap_or(TimeRange::ALL).shifted(-self.origin);
+    pub fn frames_in(&self, range: Option<SessionRange>) -> Range<u32> {
+        let range = self.shift.to_own(range.unwrap_or(SessionRange::ALL));
         let clamped = |frame: i64| frame.clamp(self.frames.start.into(), self.frames.end.into()) as u32;
         let last = range.end.saturating_sub(1).max(range.start);
         clamped(range.start.div_euclid(self.frame_ns))..clamped(last.div_euclid(self.frame_ns).saturating_add(1))
@@ -188,7 +188,7 @@ table_request!(ListFlitLatencies);
 pub struct FindMeshTask {
     pub run: RunId,
     pub part: Part,
-    pub from: i64,
+    pub from: SessionTime,
 }
 call!(FindMeshTask => Option<SliceRef>);
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tracedrop_base::sched::State;
 use tracedrop_base::table::Table;
-use tracedrop_base::{RunId, SliceRef, ThreadId, TimeRange, TrackId};
+use tracedrop_base::{RunId, SessionRange, SessionTime, SliceRef, ThreadId, TrackId};
 
 use crate::area::Histogram;
 use crate::curve::Plot;
@@ -13,7 +13,7 @@ use crate::{call, table_request};
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     pub run: RunId,
-    pub range: Option<TimeRange>,
+    pub range: Option<SessionRange>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -22,7 +22,7 @@ call!(DescribeSchedule => ScheduleInfo);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ScheduleInfo {
-    pub window: TimeRange,
+    pub window: SessionRange,
     pub cpus: u32,
     pub threads: u32,
     pub switches: u64,
@@ -130,7 +130,7 @@ pub struct Links {
 pub struct Stop {
     pub cpu: u16,
     pub node: Option<u16>,
-    pub time: TimeRange,
+    pub time: SessionRange,
     pub on_cpu: i64,
     pub stints: u32,
 }
@@ -166,7 +166,7 @@ pub enum WaitRef {
     Ending {
         run: RunId,
         thread: ThreadId,
-        at: i64,
+        at: SessionTime,
     },
     /// The wait that a slice of a thread's states is part of, or that leads up to a slice on a CPU.
     Behind(SliceRef),
@@ -191,7 +191,7 @@ pub struct WaitStory {
 pub struct WaitFacts {
     pub thread: String,
     pub state: Option<State>,
-    pub time: TimeRange,
+    pub time: SessionRange,
     pub delay: Option<i64>,
     /// Events were lost meanwhile, so the thread may have run.
     pub spans_gap: bool,
@@ -202,7 +202,7 @@ pub struct WaitFacts {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct WakeLink {
-    pub ts: i64,
+    pub ts: SessionTime,
     pub waker: String,
     /// The waker's own wait that had ended just before.
     pub after: Option<(WaitRef, WaitFacts)>,

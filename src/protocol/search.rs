@@ -1,7 +1,7 @@
 //! Searching text, and slices by their text.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::SliceRef;
+use tracedrop_base::{SessionTime, SliceRef};
 
 use crate::{call, table_request};
 
@@ -49,8 +49,8 @@ pub enum WhichHit {
     Numbered(u64),
     After(SliceRef),
     Before(SliceRef),
-    FirstFrom(i64),
-    LastBefore(i64),
+    FirstFrom(SessionTime),
+    LastBefore(SessionTime),
 }
 
 /// The hits as a table, whose first two columns are hidden and hold the [`SliceRef`].

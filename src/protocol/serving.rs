@@ -1,7 +1,7 @@
 //! The requests of an LLM server: their latencies, and where their time went.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{RunId, SliceRef, TimeRange};
+use tracedrop_base::{RunId, SessionRange, SessionTime, SliceRef};
 
 use crate::curve::Plot;
 use crate::search::TextSearch;
@@ -82,7 +82,7 @@ impl Phase {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RequestFilter {
     pub run: RunId,
-    pub range: Option<TimeRange>,
+    pub range: Option<SessionRange>,
     pub search: TextSearch,
 }
 table_request!(RequestFilter);
@@ -90,7 +90,7 @@ table_request!(RequestFilter);
 #[derive(Serialize, Deserialize)]
 pub struct GetServingSummary {
     pub run: RunId,
-    pub range: Option<TimeRange>,
+    pub range: Option<SessionRange>,
     pub targets: Vec<(Latency, i64)>,
 }
 call!(GetServingSummary => ServingSummary);
@@ -163,7 +163,7 @@ pub enum ServingChart {
 #[derive(Serialize, Deserialize)]
 pub struct GetServingChart {
     pub run: RunId,
-    pub range: Option<TimeRange>,
+    pub range: Option<SessionRange>,
     pub chart: ServingChart,
 }
 call!(GetServingChart => Plot);
@@ -191,15 +191,15 @@ pub struct Bar {
     pub number: u32,
     pub id: String,
     /// Where the phases before [`Phase::Stalled`] start, and where the last ends.
-    pub edges: [i64; 5],
-    pub stalls: Vec<TimeRange>,
+    pub edges: [SessionTime; 5],
+    pub stalls: Vec<SessionRange>,
     /// The time in each of [`Phase::ALL`].
     pub phases: [i64; 5],
 }
 
 impl Bar {
-    pub fn time(&self) -> TimeRange {
-        TimeRange::new(self.edges[0], self.edges[4])
+    pub fn time(&self) -> SessionRange {
+        SessionRange::new(self.edges[0], self.edges[4])
     }
 }
 
@@ -207,9 +207,9 @@ impl Bar {
 pub enum GetRequest {
     Numbered(RunId, u32),
     /// The one that arrived nearest to this time.
-    ArrivedAt(RunId, i64),
+    ArrivedAt(RunId, SessionTime),
     /// Of those in flight then, the one with the most of this latency.
-    SlowestAt(RunId, i64, Latency),
+    SlowestAt(RunId, SessionTime, Latency),
     /// A row of a slice's `res_list`.
     Listed(ArgumentPlace),
 }

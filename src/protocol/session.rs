@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::{
-    Problem, ProcessId, Role, RunId, Settings, SourceId, ThreadId, TimeRange, Totals, TrackId, TrackKind,
+    Problem, ProcessId, Role, RunId, SessionRange, Settings, Shift, SourceId, ThreadId, Totals, TrackId, TrackKind,
 };
 
 use crate::call;
@@ -29,7 +29,7 @@ pub struct Opened {
 #[derive(Serialize, Deserialize)]
 pub struct SetShift {
     pub run: RunId,
-    pub shift: i64,
+    pub shift: Shift,
 }
 call!(SetShift => Summary);
 
@@ -46,9 +46,9 @@ call!(GetMetadata => Vec<(String, String)>);
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
     /// Covers every event.
-    pub range: TimeRange,
+    pub range: SessionRange,
     /// Where the view opens: `range` without the stray events that precede a recording.
-    pub focus: TimeRange,
+    pub focus: SessionRange,
     pub runs: Vec<RunInfo>,
     pub sources: Vec<SourceInfo>,
     pub settings: Settings,
@@ -71,12 +71,12 @@ pub struct RunInfo {
     pub id: RunId,
     pub name: String,
     pub host: Option<String>,
-    /// Session time minus the file's own time.
-    pub shift: i64,
+    /// Turns the file's own times into session time, and back.
+    pub shift: Shift,
     /// Runs with the same number share a clock and line up. Each clock is drawn from its own first event.
     pub clock: u32,
     /// `None` for a run with no events, such as a plain database.
-    pub range: Option<TimeRange>,
+    pub range: Option<SessionRange>,
     pub totals: Totals,
     pub has_schedule: bool,
     /// That is what it was recorded for.

@@ -1,7 +1,7 @@
 //! Writing what is open to a file, and finding it again.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{RunId, Selection, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{RunId, Selection, SessionRange, SliceRef, TrackId};
 
 use crate::call;
 use crate::call_tree::Tree;
@@ -64,7 +64,7 @@ pub struct Origins {
 #[derive(Serialize, Deserialize)]
 pub struct FindSlice {
     pub track: TrackId,
-    pub time: TimeRange,
+    pub time: SessionRange,
     /// It may go on with the slice's detail.
     pub name: String,
 }

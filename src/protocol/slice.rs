@@ -1,7 +1,7 @@
 //! One slice in full.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{SliceKind, SliceRef};
+use tracedrop_base::{SessionTime, SliceKind, SliceRef};
 
 use crate::{call, table_request};
 
@@ -15,7 +15,7 @@ pub struct SliceDetail {
     pub detail: Option<String>,
     pub category: Option<String>,
     pub kind: SliceKind,
-    pub start: i64,
+    pub start: SessionTime,
     /// On the file's own clock.
     pub raw_start: i64,
     /// Wall and self time; only a span has them.

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::table::Table;
-use tracedrop_base::{Failure, RunId, SliceRef, SourceId, TimeRange};
+use tracedrop_base::{Failure, RunId, SessionRange, SliceRef, SourceId};
 
 use crate::grid::{HeldTable, Slot, TableId};
 use crate::session::Summary;
@@ -73,7 +73,7 @@ call!(LocateRow => Place);
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Place {
     Slice(SliceRef),
-    Time(TimeRange),
+    Time(SessionRange),
 }
 
 /// Makes a timeline track of a result with `ts` and `dur`.

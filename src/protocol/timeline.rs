@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{Buckets, ProcessId, RunId, SliceKind, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{Buckets, ProcessId, RunId, SessionRange, SessionTime, SliceKind, SliceRef, TrackId};
 
 use crate::call;
 use crate::paint::{Coloring, Paint};
@@ -68,10 +68,10 @@ pub enum LaneData {
     /// `dimmed` lies behind `pieces`. Each is in order of time.
     Row { pieces: Vec<Piece>, dimmed: Vec<Piece> },
     /// The first step may precede the buckets. The last value holds until `end`.
-    Counter { steps: Vec<Step>, end: i64 },
+    Counter { steps: Vec<Step>, end: SessionTime },
     /// For each counter, its sum with those below it, at the moments when the whole stack is lowest and highest. `range`
     /// holds these sums at all times.
-    Stack { levels: Vec<Vec<Step>>, end: i64, range: (f64, f64) },
+    Stack { levels: Vec<Vec<Step>>, end: SessionTime, range: (f64, f64) },
     /// For each bucket, how many slices and counter points are in it.
     Activity(Vec<u32>),
 }
@@ -80,7 +80,7 @@ pub enum LaneData {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Piece {
     pub index: u32,
-    pub start: i64,
+    pub start: SessionTime,
     pub dur: i64,
     pub kind: SliceKind,
     pub paint: Paint,
@@ -92,7 +92,7 @@ pub struct Piece {
 }
 
 impl Piece {
-    pub fn end(&self) -> i64 {
+    pub fn end(&self) -> SessionTime {
         self.start + self.dur
     }
 }
@@ -101,7 +101,7 @@ impl Piece {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// Of the first.
-    pub ts: i64,
+    pub ts: SessionTime,
     pub low: f64,
     pub high: f64,
     pub last: f64,
@@ -116,7 +116,7 @@ pub struct LocatedSlice {
     pub slice: SliceRef,
     pub run: RunId,
     pub row: u32,
-    pub time: TimeRange,
+    pub time: SessionRange,
     pub kind: SliceKind,
     /// With its detail.
     pub name: String,
@@ -159,7 +159,7 @@ pub struct FlowChoice {
 /// The arrows that cross `range`: the chains `through` a slice, and those chosen that have an end on one of `tracks`.
 #[derive(Serialize, Deserialize)]
 pub struct GetArrows {
-    pub range: TimeRange,
+    pub range: SessionRange,
     /// Ascending.
     pub tracks: Vec<TrackId>,
     pub through: Option<SliceRef>,
@@ -188,7 +188,7 @@ pub struct Arrow {
 pub struct ArrowEnd {
     pub track: TrackId,
     pub row: u32,
-    pub ts: i64,
+    pub ts: SessionTime,
 }
 
 /// The flow categories whose name holds this text. A flow that has no category goes by its name.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::TimeRange;
+use tracedrop_base::SessionRange;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Span};
 use tracedrop_protocol::serving::{Bar, Phase, Waterfall};
 
@@ -39,8 +39,8 @@ impl WaterfallLayout {
         (size.height / THINNEST_ROW) as u32
     }
 
-    pub fn new(waterfall: Rc<Waterfall>, time: TimeRange, size: Size) -> Self {
-        let span = Span::new(time.start as f64, time.end.max(time.start + 1) as f64);
+    pub fn new(waterfall: Rc<Waterfall>, time: SessionRange, size: Size) -> Self {
+        let span = Span::new(time.start.x(), time.end.max(time.start + 1).x());
         let axis = Plot::new(Axis::TIME, "", vec![span.low, span.high], Vec::new());
         let mut chart = ChartLayout::new(axis.into(), Mark::Line, &[], Some(span), size);
         (chart.area.x, chart.area.width) = (MARGIN, (size.width - 2.0 * MARGIN).max(1.0));
@@ -48,9 +48,9 @@ impl WaterfallLayout {
         Self { waterfall, chart, row_height }
     }
 
-    fn rect(&self, row: usize, time: TimeRange) -> Rect {
+    fn rect(&self, row: usize, time: SessionRange) -> Rect {
         let area = self.chart.area;
-        let [left, right] = [time.start, time.end].map(|ts| self.chart.pixel_of(ts as f64).clamp(area.x, area.right()));
+        let [left, right] = [time.start, time.end].map(|ts| self.chart.pixel_of(ts.x()).clamp(area.x, area.right()));
         let gap = if self.row_height >= 4.0 { (self.row_height / 5.0).round() } else { 0.0 };
         Rect::new(left, area.y + row as f64 * self.row_height, right - left, self.row_height - gap)
     }
@@ -73,15 +73,17 @@ impl WaterfallLayout {
             surface
                 .fill_rect(Rect { y: band.y - 2.0, height: band.height + 4.0, ..band }, theme.accent.with_alpha(0.16));
         }
-        let in_view = |time: &TimeRange| {
-            time.start < time.end && self.chart.span.low < time.end as f64 && (time.start as f64) < self.chart.span.high
+        let in_view = |time: &SessionRange| {
+            time.start < time.end && self.chart.span.low < time.end.x() && time.start.x() < self.chart.span.high
         };
         // Decode goes first: where a bar is a pixel wide, the phases that explain a slow request stay on top.
         for phase in [Phase::Decode, Phase::Prefill, Phase::BeforeEnqueue, Phase::Queue, Phase::Stalled] {
             let color = phase_color(phase, theme);
             for (row, bar) in bars.iter().enumerate() {
-                let own =
-                    bar.edges.get(phase as usize..phase as usize + 2).map(|edges| [TimeRange::new(edges[0], edges[1])]);
+                let own = bar
+                    .edges
+                    .get(phase as usize..phase as usize + 2)
+                    .map(|edges| [SessionRange::new(edges[0], edges[1])]);
                 let parts = own.as_ref().map_or(&bar.stalls[..], |own| own).iter().filter(|time| in_view(time));
                 let is_visible = |rect: &Rect| rect.width >= 0.5 || matches!(phase, Phase::Decode | Phase::Stalled);
                 parts
@@ -117,17 +119,22 @@ impl WaterfallLayout {
 
 #[cfg(test)]
 mod tests {
+    use tracedrop_base::SessionTime;
+
     use super::*;
 
     #[test]
     fn a_point_finds_the_bar_under_it_or_just_beside_it() {
         let bar = |number: u32| {
-            let edges = [0, 5, 10, 20, 40].map(|edge| edge + 30 * i64::from(number));
+            let edges = [0, 5, 10, 20, 40].map(|edge| SessionTime(edge + 30 * i64::from(number)));
             Bar { number, id: number.to_string(), edges, stalls: Vec::new(), phases: [0; 5] }
         };
         let waterfall = Waterfall { requests: 3, bars: (0..3).map(bar).collect() };
-        let layout =
-            WaterfallLayout::new(waterfall.into(), TimeRange::new(0, 100), Size { width: 132.0, height: 300.0 });
+        let layout = WaterfallLayout::new(
+            waterfall.into(),
+            SessionRange::new(SessionTime(0), SessionTime(100)),
+            Size { width: 132.0, height: 300.0 },
+        );
         let at = |time: f64, row: f64| {
             layout
                 .bar_at(Point::new(MARGIN + time, layout.chart.area.y + (row + 0.4) * THICKEST_ROW))

@@ -4,7 +4,7 @@
 //! row's index in it to a cell. An analysis that already yields a table with a schema needs only [`of_each_run`].
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit, Value};
-use tracedrop_base::{Failure, RunId};
+use tracedrop_base::{Failure, RunId, SessionTime, Shift};
 use tracedrop_model::{OpenRun, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -196,7 +196,7 @@ pub fn of_each_run<T: Rows + 'static>(
     })
 }
 
-struct ShiftedTables<T>(Vec<Part<(T, i64)>>);
+struct ShiftedTables<T>(Vec<Part<(T, Shift)>>);
 
 impl<T: Rows> Parts for ShiftedTables<T> {
     fn shape(&self) -> Vec<(Option<RunId>, usize)> {
@@ -206,7 +206,9 @@ impl<T: Rows> Parts for ShiftedTables<T> {
     fn cell(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
         let (table, shift) = &self.0[part].data;
         match table.cell(index, column) {
-            Cell::Integer(time) if table.columns()[column].unit == Unit::Time => Cell::Integer(time - shift),
+            Cell::Integer(time) if table.columns()[column].unit == Unit::Time => {
+                Cell::Integer(shift.to_own(SessionTime(time)))
+            }
             cell => cell,
         }
     }

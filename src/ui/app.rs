@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use sycamore::prelude::*;
-use tracedrop_base::{Failure, Selection, SliceRef, TimeRange};
+use tracedrop_base::{Failure, Selection, SessionRange, SessionTime, SliceRef};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::finding::Finding;
@@ -28,11 +28,11 @@ pub enum Reveal {
     /// Selects the slice too.
     Slice(SliceRef),
     /// Draws a line there.
-    Time(i64),
+    Time(SessionTime),
     /// Selects the range too.
-    Range(TimeRange),
+    Range(SessionRange),
     /// Selects a slice, and shows the range that its flows cover. The search looks in arguments from then on.
-    Path(SliceRef, TimeRange),
+    Path(SliceRef, SessionRange),
 }
 
 impl From<Place> for Reveal {
@@ -136,7 +136,7 @@ impl App {
     }
 
     /// Selects a range of time on all tracks, or nothing.
-    pub fn select_range(self, range: Option<TimeRange>) {
+    pub fn select_range(self, range: Option<SessionRange>) {
         self.selection.set(Selection { range, tracks: None });
     }
 

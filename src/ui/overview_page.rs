@@ -101,7 +101,7 @@ fn findings(app: App) -> View {
 
 /// Its title, cost and evidence, for any list of findings.
 pub fn finding_summary(finding: &Finding) -> View {
-    let place = finding.time.map(|time| format!("at {}", format::duration(time.start)));
+    let place = finding.time.map(|time| format!("at {}", format::duration(time.start.0)));
     let cost = span()
         .class("badge warning")
         .title("The time that it cost")

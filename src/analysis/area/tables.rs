@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_base::{SliceKind, SliceRef};
+use tracedrop_base::{SessionTime, SliceKind, SliceRef};
 use tracedrop_model::{Pace, Trace};
 use tracedrop_protocol::area::Area;
 
@@ -63,7 +63,7 @@ pub struct OccurrenceRows {
     trace: Rc<Trace>,
     area: Area,
     columns: Vec<ColumnInfo>,
-    slices: Vec<(i64, SliceRef)>,
+    slices: Vec<(SessionTime, SliceRef)>,
 }
 
 impl OccurrenceRows {
@@ -74,7 +74,7 @@ impl OccurrenceRows {
             let names = statistics.names.numbers(open.run.id);
             for ((index, place), slice) in (first..).zip(earlier..).zip(piece) {
                 if group.is_none_or(|group| group == statistics.group_of(slice, place, names)) {
-                    slices.push((slice.start + open.run.shift(), SliceRef { track: open.id, index }));
+                    slices.push((open.run.shift().to_session(slice.start), SliceRef { track: open.id, index }));
                 }
             }
             if pace.is_due(piece.len()) {

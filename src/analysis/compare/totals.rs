@@ -1,7 +1,7 @@
 //! The figures of whole sides.
 
 use tracedrop_base::table::{ColumnInfo, Unit};
-use tracedrop_base::{Failure, TimeRange};
+use tracedrop_base::{Failure, SessionRange};
 use tracedrop_model::{OpenRun, Pace};
 use tracedrop_protocol::compare::{Change, Total};
 use tracedrop_protocol::profile::Weighting;
@@ -23,8 +23,9 @@ impl Part {
     }
 
     fn elapsed(&self) -> Option<f64> {
-        let whole = self.runs().filter_map(|run| Some(run.range?.shifted(run.shift()))).reduce(TimeRange::union)?;
-        Some(whole.overlap(self.side.range.unwrap_or(TimeRange::ALL)) as f64)
+        let whole =
+            self.runs().filter_map(|run| Some(run.shift().to_session(run.range?))).reduce(SessionRange::union)?;
+        Some(whole.overlap(self.side.range.unwrap_or(SessionRange::ALL)) as f64)
     }
 
     async fn scheduled_time(&self, pace: &Pace) -> Option<f64> {

@@ -1,7 +1,7 @@
 //! The call tree of a comparison, for its flame graph.
 
 use tracedrop_base::table::Unit;
-use tracedrop_base::{Failure, TimeRange};
+use tracedrop_base::{Failure, SessionRange};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::compare::Topic;
@@ -71,7 +71,7 @@ pub async fn place_behind(pair: &Pair, calls: &Calls, node: &Node, pace: &Pace) 
         place = match piece.profile {
             _ if part.side.is_baseline => None,
             Some(profile) => {
-                sample_time(&part.trace, profile, calls, &node).map(|ts| Place::Time(TimeRange::new(ts, ts)))
+                sample_time(&part.trace, profile, calls, &node).map(|ts| Place::Time(SessionRange::new(ts, ts)))
             }
             None => longest_slice(&part.trace, calls, &node).map(Place::Slice),
         }

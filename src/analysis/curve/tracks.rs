@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_base::{SliceKind, SliceRef, TrackId, format};
+use tracedrop_base::{SessionTime, Shift, SliceKind, SliceRef, TrackId, format};
 use tracedrop_model::{Run, Trace, TrackIx};
 use tracedrop_protocol::curve::Mark;
 
@@ -12,7 +12,7 @@ use super::CurveStyle;
 pub struct CounterRows {
     run: Rc<Run>,
     track: TrackIx,
-    shift: i64,
+    shift: Shift,
     columns: [ColumnInfo; 2],
 }
 
@@ -24,7 +24,7 @@ impl CounterRows {
             ColumnInfo::new("Time", Unit::Time, "From the start of the trace"),
             ColumnInfo::new(&title, Unit::Count, "It holds until the next").with_bar(),
         ];
-        let end = open.run.range.map(|range| (range.end + shift) as f64);
+        let end = open.run.range.map(|range| shift.to_session(range.end).x());
         let style = CurveStyle { title, mark: Some(Mark::Step), end, ..CurveStyle::default() };
         Some((Self { run: open.run.run.clone(), track: open.ix(), shift, columns }, style))
     }
@@ -43,12 +43,12 @@ impl Rows for CounterRows {
         let Some(point) = self.run.tracks[self.track.index()].points().map(|points| points[row]) else {
             return Cell::Null;
         };
-        if column == 0 { (point.ts + self.shift).into() } else { point.value.into() }
+        if column == 0 { self.shift.to_session(point.ts).into() } else { point.value.into() }
     }
 }
 
 struct Block {
-    start: i64,
+    start: SessionTime,
     length: i64,
     /// The slice itself, or the one after the gap.
     slice: u32,
@@ -73,9 +73,9 @@ impl BlockRows {
         let mut busy_until = None;
         for (index, slice) in named {
             if !gaps && slice.kind() != SliceKind::Unfinished {
-                blocks.push(Block { start: slice.start + shift, length: slice.dur, slice: index });
+                blocks.push(Block { start: shift.to_session(slice.start), length: slice.dur, slice: index });
             } else if let Some(end) = busy_until.filter(|&end| gaps && end < slice.start) {
-                blocks.push(Block { start: end + shift, length: slice.start - end, slice: index });
+                blocks.push(Block { start: shift.to_session(end), length: slice.start - end, slice: index });
             }
             busy_until = busy_until.max(Some(slice.end()));
         }
@@ -108,7 +108,7 @@ impl BlockRows {
 
     /// The slice of the block that starts at `start`.
     pub fn slice_at(&self, start: f64) -> Option<SliceRef> {
-        let block = self.blocks.get(self.blocks.partition_point(|block| (block.start as f64) < start))?;
+        let block = self.blocks.get(self.blocks.partition_point(|block| block.start.x() < start))?;
         Some(SliceRef { track: self.track, index: block.slice })
     }
 }
@@ -141,7 +141,8 @@ mod tests {
         let events = [("f", 0, 10), ("f", 2, 3), ("g", 11, 2), ("f", 14, 6), ("f", 20, 1), ("f", 29, 5)];
         let trace = trace_of(&events.map(|(name, start, dur)| Event::span(name, start, dur)));
         let rows = |gaps| BlockRows::new(&trace, SliceRef { track: TrackId(0), index: 0 }, gaps).unwrap().0;
-        let blocks = |rows: &BlockRows| rows.blocks.iter().map(|block| (block.start, block.length)).collect::<Vec<_>>();
+        let blocks =
+            |rows: &BlockRows| rows.blocks.iter().map(|block| (block.start.0, block.length)).collect::<Vec<_>>();
         let (durations, gaps) = (rows(false), rows(true));
         assert_eq!((blocks(&durations), durations.mean), (vec![(0, 10), (2, 3), (14, 6), (20, 1), (29, 5)], 5.0));
         assert_eq!((blocks(&gaps), gaps.mean), (vec![(10, 4), (21, 8)], 6.0));

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use tracedrop_base::TimeRange;
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
+use tracedrop_base::{SessionTime, TimeRange};
 use tracedrop_model::{Trace, parse_datetime};
 use tracedrop_protocol::curve::Axis;
 
@@ -129,7 +129,7 @@ fn session_origin(trace: &Trace, first: i64, clock: Clock) -> Option<i64> {
         let nearest_zone = ahead.checked_add(ZONE_STEP / 2)?.div_euclid(ZONE_STEP) * ZONE_STEP;
         let zone = if clock == Clock::Text { nearest_zone.clamp(-FURTHEST_ZONE, FURTHEST_ZONE) } else { 0 };
         let is_covered = TimeRange::new(-SLACK, range.duration().saturating_add(SLACK)).contains(ahead - zone);
-        is_covered.then(|| ((ahead - zone).abs(), zone - run.shift()))
+        is_covered.then(|| ((ahead - zone).abs(), zone + run.shift().to_own(SessionTime::ZERO)))
     });
     fits.min().map(|(_, origin)| origin)
 }

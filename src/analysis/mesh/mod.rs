@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::mesh::{Classes, MeshSettings, Window};
-use tracedrop_base::{Failure, RunId, format};
+use tracedrop_base::{Failure, RunId, Shift, format};
 use tracedrop_model::Trace;
 use tracedrop_model::mesh::{Count, Mesh, Metrics, Tasks, picoseconds, seconds, tracer};
 use tracedrop_protocol::mesh::{Basis, Counting, MeshInfo};
@@ -54,7 +54,7 @@ pub fn counted(trace: &Trace, run: RunId, counting: Counting) -> Result<Rc<Count
 
 impl Counted {
     /// A folder states its own size and frame, and has no times to apply a window to, so those settings are for tasks.
-    fn new(mesh: &Mesh, counting: Counting, settings: &MeshSettings, origin: i64) -> Result<Self, Failure> {
+    fn new(mesh: &Mesh, counting: Counting, settings: &MeshSettings, shift: Shift) -> Result<Self, Failure> {
         let Mesh { tasks, metrics } = mesh;
         let of_tasks = if tasks.is_some() { *settings } else { MeshSettings::default() };
         let needed = tasks.as_ref().map(|tasks| tasks.size).unwrap_or_default();
@@ -105,7 +105,7 @@ impl Counted {
             classes,
             frames: 0..0,
             frame_ns,
-            origin,
+            shift,
             channel_capacity: frame_ns as f64 * settings.link_rate.unwrap_or(1.0),
             has_tasks: tasks.is_some(),
             has_flits: tasks.as_ref().is_some_and(|tasks| !tasks.flits.is_empty()),

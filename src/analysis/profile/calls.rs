@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::Failure;
+use tracedrop_base::{Failure, SessionTime};
 use tracedrop_model::{Column, OpenRun, Pace, ThreadIx, Trace};
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
@@ -64,8 +64,8 @@ pub(crate) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {
     Frame { name: name.into(), detail: (name != tid).then(|| format!("(tid {tid})")) }
 }
 
-/// In session time, an early sample of the heaviest stack behind `node`. `calls` come from [`calls_of_samples`].
-pub fn sample_time(trace: &Trace, profile: ProfileId, calls: &Calls, node: &Node) -> Option<i64> {
+/// When an early sample of the heaviest stack behind `node` was taken. `calls` come from [`calls_of_samples`].
+pub fn sample_time(trace: &Trace, profile: ProfileId, calls: &Calls, node: &Node) -> Option<SessionTime> {
     let (run, event) = find(trace, profile).ok().filter(|(_, event)| event.has_times)?;
-    Some(event.samples.get(node.origin(calls)? as usize)?.ts + run.shift())
+    Some(run.shift().to_session(event.samples.get(node.origin(calls)? as usize)?.ts))
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_base::format::{duration, fractional_duration, share};
-use tracedrop_base::{Failure, TimeRange};
+use tracedrop_base::{Failure, SessionRange, TimeRange};
 use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::hotspots::{PAGE, file_name};
@@ -44,7 +44,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
 
 impl Finder<'_> {
     /// The samples in `range`, and their functions with self weights, the heaviest first.
-    async fn ranked(&self, range: Option<TimeRange>) -> Result<(Tally, Vec<(u32, f64)>), Failure> {
+    async fn ranked(&self, range: Option<SessionRange>) -> Result<(Tally, Vec<(u32, f64)>), Failure> {
         let mut samples = self.samples.clone();
         samples.selection.range = range;
         let tally = Tally::new(self.trace, &samples, self.pace).await?;
@@ -99,7 +99,7 @@ impl Finder<'_> {
         let Some(reached) = reached.filter(|&reached| reached > 1) else { return Ok(Vec::new()) };
         let mut found = Vec::new();
         for (time, serial) in phases(&busy).into_iter().filter(|&(_, serial)| serial as f64 >= elapsed * SERIAL_FROM) {
-            let time = time.shifted(self.run.shift());
+            let time = self.run.shift().to_session(time);
             let (tally, ranked) = self.ranked(Some(time)).await?;
             let Some(&(frame, own)) = ranked.first() else { continue };
             let (name, saved) = (self.name(frame), serial - serial / reached as i64);

@@ -1,6 +1,6 @@
 //! The figures of the Summary view.
 
-use tracedrop_base::{Selection, TimeRange};
+use tracedrop_base::{Selection, SessionRange};
 use tracedrop_model::{ModuleIx, Pace, Trace, UNKNOWN_FUNCTION};
 use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
 use tracedrop_protocol::profile::{Samples, Weighting};
@@ -31,7 +31,7 @@ fn top_hotspots(calls: &Calls) -> Hotspots {
 }
 
 pub fn summary_of_slices(trace: &Trace, selection: &Selection, calls: &Calls) -> Hotspots {
-    let elapsed = trace.range().map(|whole| whole.overlap(selection.range.unwrap_or(TimeRange::ALL)));
+    let elapsed = trace.range().map(|whole| whole.overlap(selection.range.unwrap_or(SessionRange::ALL)));
     Hotspots { weight_name: "Self time".into(), elapsed, ..top_hotspots(calls) }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_lite::future::block_on;
 use proptest::prelude::*;
 use tracedrop_base::table::{Rows, Unit};
-use tracedrop_base::{RunId, Selection, ThreadId, TimeRange};
+use tracedrop_base::{RunId, Selection, SessionRange, SessionTime, ThreadId, TimeRange};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{CpuTime, FrameText, Location, OsId, Pace, Sample, SampledEvent, ThreadIx, Trace};
 use tracedrop_protocol::call_tree::{Frame, TreeShape};
@@ -55,8 +55,10 @@ fn any_samples() -> impl Strategy<Value = Vec<Drawn>> {
 }
 
 fn any_request() -> impl Strategy<Value = Samples> {
-    let range =
-        prop::option::of((0..150i64, 1..200i64).prop_map(|(start, length)| TimeRange::new(start, start + length)));
+    let range = prop::option::of(
+        (0..150i64, 1..200i64)
+            .prop_map(|(start, length)| SessionRange::new(SessionTime(start), SessionTime(start + length))),
+    );
     let filters = (prop::option::weighted(0.3, 0..4u32), prop::option::weighted(0.2, Just("app".to_owned())));
     (range, filters, any::<[bool; 2]>()).prop_map(|(range, (thread, module), [charges_callers, splits_inlined])| {
         Samples {
@@ -111,7 +113,7 @@ fn chosen(samples: &[Drawn], request: &Samples) -> Vec<Drawn> {
         sample.stack.truncate(user.map_or(usize::MAX, |user| user + 1));
     }
     samples.retain(|sample| {
-        request.selection.range.is_none_or(|range| range.contains(sample.tick * INTERVAL))
+        request.selection.range.is_none_or(|range| range.contains(SessionTime(sample.tick * INTERVAL)))
             && request.options.thread.is_none_or(|thread| thread.0 == sample.thread)
             && (request.options.module.is_none() || sample.stack.last().unwrap().name != "z")
     });

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{Failure, SortFew, TimeRange};
+use tracedrop_base::{Failure, SessionRange, SortFew};
 use tracedrop_model::{CpuTime, Pace, Run, SampledEvent, StackId, State, ThreadIx};
 use tracedrop_protocol::call_tree::Measure;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
@@ -91,13 +91,13 @@ pub async fn calls_of_waits(subject: &Subject, request: ColdStacks, pace: &Pace)
     Ok(calls.finish())
 }
 
-/// In session time. `calls` come from [`calls_of_waits`].
-pub fn longest_wait_behind(subject: &Subject, calls: &Calls, node: &Node) -> Option<TimeRange> {
+/// `calls` come from [`calls_of_waits`].
+pub fn longest_wait_behind(subject: &Subject, calls: &Calls, node: &Node) -> Option<SessionRange> {
     let mut number = node.origin(calls)? as usize;
     let wait = subject.threads(None).find_map(|thread| {
         let wait = thread.waits.get(number);
         number = number.saturating_sub(thread.waits.len());
         wait
     });
-    Some(wait?.time().shifted(subject.run.shift()))
+    Some(subject.run.shift().to_session(wait?.time()))
 }

@@ -77,7 +77,7 @@ fn delay(subject: &Subject, thread: &ThreadSchedule, stats: &ThreadStats) -> Fin
         holder.map_or(String::new(), |holder| format!(", most of all behind {} on CPU {}", holder.name, holder.cpu)),
     );
     let finding = Finding::new(run.id, "scheduling_delay", PAGE, delay.total, title, detail);
-    about(subject, stats, Finding { time: delay.longest.map(|time| time.shifted(run.shift())), ..finding })
+    about(subject, stats, Finding { time: delay.longest.map(|time| run.shift().to_session(time)), ..finding })
 }
 
 /// Its cost is not recorded, so the time spent away from the main node stands for it.

@@ -55,7 +55,7 @@ pub fn describe(subject: &Subject) -> ScheduleInfo {
         ("Losses", losses(schedule.losses, unknown)),
     ];
     ScheduleInfo {
-        window: schedule.window.shifted(run.shift()),
+        window: run.shift().to_session(schedule.window),
         cpus: schedule.cpus.len() as u32,
         threads: schedule.threads.len() as u32,
         switches: switches(subject),

@@ -22,8 +22,13 @@ pub fn explain(trace: &Trace, wanted: WaitRef) -> Option<WaitStory> {
     let (thread, wait) = match wanted {
         WaitRef::Ending { thread, at, .. } => {
             let thread = subject.threads(Some(thread)).next()?;
-            let ending = thread.waits_in(TimeRange::new(at - run.shift(), at - run.shift() + 1));
-            (thread, ending.filter(|wait| wait.end + run.shift() == at).max_by_key(|wait| wait.time().duration())?)
+            let ending = thread.waits_in(TimeRange::new(run.shift().to_own(at), run.shift().to_own(at) + 1));
+            (
+                thread,
+                ending
+                    .filter(|wait| run.shift().to_session(wait.end) == at)
+                    .max_by_key(|wait| wait.time().duration())?,
+            )
         }
         WaitRef::Behind(slice) => {
             let (open, slice) = trace.slice(slice)?;
@@ -59,7 +64,7 @@ fn facts(subject: &Subject, thread: &ThreadSchedule, wait: &Wait) -> WaitFacts {
     WaitFacts {
         thread: title(run, thread.thread),
         state: wait.off_cpu().map(|_| wait.state),
-        time: wait.time().shifted(run.shift()),
+        time: run.shift().to_session(wait.time()),
         delay: wait.delay().map(TimeRange::duration),
         spans_gap: subject.schedule().has_gap_in(wait.time()),
         cpu: wait.cpu,
@@ -77,11 +82,14 @@ fn wakers(subject: &Subject, first: &Wait) -> Vec<WakeLink> {
             let meanwhile = thread.waits_in(TimeRange::new(first.time().start, delay.start));
             next = meanwhile.filter(|own| own.end <= delay.start && own.waker != Waker::None).last();
             let run = &subject.run;
-            let place =
-                WaitRef::Ending { run: run.id, thread: run.thread_id(thread.thread), at: next?.end + run.shift() };
+            let place = WaitRef::Ending {
+                run: run.id,
+                thread: run.thread_id(thread.thread),
+                at: run.shift().to_session(next?.end),
+            };
             Some((place, facts(subject, thread, next?)))
         });
-        links.push(WakeLink { ts: delay.start + subject.run.shift(), waker, after });
+        links.push(WakeLink { ts: subject.run.shift().to_session(delay.start), waker, after });
     }
     links
 }

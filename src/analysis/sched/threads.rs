@@ -116,7 +116,7 @@ impl ThreadStats {
 }
 
 fn end_cell(subject: &Subject, lengths: &Lengths) -> Cell<'static> {
-    lengths.longest.map(|time| time.end + subject.run.shift()).into()
+    lengths.longest.map(|time| subject.run.shift().to_session(time.end)).into()
 }
 
 #[rustfmt::skip]
@@ -160,7 +160,7 @@ pub fn links(subject: &Subject, thread: ThreadId) -> Result<Links, Failure> {
     let mut stops: Vec<Stop> = Vec::new();
     for stint in thread.stints_in(subject.range) {
         let Some(cpu) = stint.cpu else { continue };
-        let (time, on_cpu) = (stint.time.shifted(subject.run.shift()), stint.time.overlap(subject.range));
+        let (time, on_cpu) = (subject.run.shift().to_session(stint.time), stint.time.overlap(subject.range));
         if let Some(stop) = stops.last_mut().filter(|stop| stop.cpu == cpu) {
             *stop =
                 Stop { time: stop.time.union(time), on_cpu: stop.on_cpu + on_cpu, stints: stop.stints + 1, ..*stop };

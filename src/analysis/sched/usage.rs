@@ -198,7 +198,7 @@ pub fn usage_plot(subject: &Subject, stacking: Stacking, buckets: u32) -> Plot {
         let shares = times.into_iter().enumerate().map(|(bucket, time)| time as f64 / capacity(bucket));
         Series { name, unit: Unit::Share, is_reference: false, ys: shares.chain([f64::NAN]).collect() }
     });
-    let edges = (0..=count).map(|bucket| (edge(bucket) + subject.run.shift()) as f64);
+    let edges = (0..=count).map(|bucket| subject.run.shift().to_session(edge(bucket)).x());
     // The rest is grey, so that it does not outshine the parts that have names.
     let colors = (0..parts.len()).map(Some).chain([None]).collect();
     Plot { colors, ..Plot::new(Axis::TIME, "Time", edges.collect(), series.collect()) }

@@ -55,7 +55,7 @@ pub fn wait_table(subject: Subject, waits: Waits, lengths: Option<(i64, i64)>) -
     let rows = rows.into_iter().map(|(_, thread, wait)| (thread, *wait)).collect();
     Columns::<(ThreadIx, Wait)>::new(Audience::Page)
         .hidden("thread", |subject, (thread, _)| subject.run.thread_id(*thread).0.into())
-        .hidden("end", |subject, (_, wait)| (wait.end + subject.run.shift()).into())
+        .hidden("end", |subject, (_, wait)| subject.run.shift().to_session(wait.end).into())
         .shown("Thread", Unit::Plain, "Who waited", |subject, (thread, _)| title(&subject.run, *thread).into())
         .shown("Delay", Unit::Duration, "The part in which it was runnable", |_, (_, wait)| length_cell(wait.delay()))
         .shown("Off-CPU", Unit::Duration, "The whole wait", |_, (_, wait)| length_cell(wait.off_cpu()))
@@ -67,7 +67,7 @@ pub fn wait_table(subject: Subject, waits: Waits, lengths: Option<(i64, i64)>) -
         })
         .shown("CPU", Unit::Plain, "Where it ran next", |_, (_, wait)| number_cell(wait.cpu))
         .shown("Ran at", Unit::Time, "When the wait ended", |subject, (_, wait)| {
-            (wait.end + subject.run.shift()).into()
+            subject.run.shift().to_session(wait.end).into()
         })
         .of(subject, rows)
 }
@@ -98,7 +98,7 @@ pub fn wake_table(subject: Subject) -> impl Rows {
     }
     Columns::<(Waker, ThreadIx, Wakes)>::new(Audience::Page)
         .hidden("thread", |subject, (_, thread, _)| subject.run.thread_id(*thread).0.into())
-        .hidden("longest", |subject, (.., wakes)| (wakes.longest.1 + subject.run.shift()).into())
+        .hidden("longest", |subject, (.., wakes)| subject.run.shift().to_session(wakes.longest.1).into())
         .shown("Waker", Unit::Plain, "Who made the thread runnable", |subject, (waker, ..)| {
             waker_title(subject, *waker).into()
         })

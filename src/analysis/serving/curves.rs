@@ -44,7 +44,8 @@ impl Serving {
             ServingCurve::Throughput => (&[("Tokens/s", Unit::Count)], Mark::Step, self.throughput()),
         };
         let columns = [("Time", Unit::Time)].iter().chain(columns).map(|&(name, unit)| ColumnInfo::new(name, unit, ""));
-        let rows = rows.into_iter().map(|(ts, cells)| [(ts + run.shift()).into()].into_iter().chain(cells).collect());
+        let rows =
+            rows.into_iter().map(|(ts, cells)| [run.shift().to_session(ts).into()].into_iter().chain(cells).collect());
         let style = CurveStyle {
             title: curve.name().into(),
             description: curve.definition().into(),

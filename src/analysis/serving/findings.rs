@@ -29,7 +29,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         found
             .extend(queueing::backlogs(&serving, scheduler).iter().map(|found| backlog(run, scheduler.process, found)));
         let aftermath = scheduler.usual_step.saturating_mul(AFTERMATH_STEPS);
-        let troubled = found.iter().filter_map(|finding| finding.time).map(|time| time.shifted(-run.shift()));
+        let troubled = found.iter().filter_map(|finding| finding.time).map(|time| run.shift().to_own(time));
         let troubled =
             Coverage::new(troubled.map(|time| TimeRange::new(time.start, time.end.saturating_add(aftermath))));
         let worst =
@@ -63,7 +63,7 @@ fn finding(
     let [title, detail] = text;
     let detail = format!("{detail} The cost is the delay summed over requests.");
     Finding {
-        time: Some(time.shifted(run.shift())),
+        time: Some(run.shift().to_session(time)),
         process: process.map(|process| run.process_id(process)),
         ..Finding::new(run.id, kind, PAGE, delay, title, detail)
     }

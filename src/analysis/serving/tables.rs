@@ -31,7 +31,7 @@ fn between(from: Option<i64>, to: Option<i64>) -> Cell<'static> {
 const REQUEST: &[Column<Request>] = &[
     ("rid", "Request", Plain, "The request's id", |context, request| context.serving.id_of(request).into()),
     ("ts", "Arrival", Time, "When it arrived; unknown if that was before the capture", |context, request| {
-        request.arrival.map(|ts| ts + context.run.shift()).into()
+        request.arrival.map(|ts| context.run.shift().to_session(ts)).into()
     }),
     latency!("ttft_ns", "TTFT", FirstToken, Latency::FirstToken.definition()),
     latency!("tpot_ns", "TPOT", PerToken, Latency::PerToken.definition()),
@@ -61,7 +61,9 @@ const REQUEST: &[Column<Request>] = &[
 ];
 
 const STEP: &[Column<Step>] = &[
-    ("ts", "", Time, "When its scheduling began", |context, step| (step.scheduling.start + context.run.shift()).into()),
+    ("ts", "", Time, "When its scheduling began", |context, step| {
+        context.run.shift().to_session(step.scheduling.start).into()
+    }),
     ("dur", "", Duration, "From then to the end of its run", |_, step| step.time().duration().into()),
     ("batch_size", "", Count, "Requests in the batch", |_, step| step.size.into()),
     ("prefills", "", Count, "Those of them that were prefilled", |_, step| step.prefills.into()),

@@ -22,8 +22,8 @@ impl Serving {
         Bar {
             number,
             id: self.id_of(request).to_owned(),
-            edges: request.edges().map(|ts| ts + run.shift()),
-            stalls: request.stalls.iter().map(|stall| stall.shifted(run.shift())).collect(),
+            edges: request.edges().map(|ts| run.shift().to_session(ts)),
+            stalls: request.stalls.iter().map(|&stall| run.shift().to_session(stall)).collect(),
             phases: request.phases(),
         }
     }

@@ -34,7 +34,7 @@ pub(super) async fn activity(trace: &Trace, node: Option<Node>, buckets: Buckets
     let profiles = trace.runs().iter().filter(|run| node.is_none() && run.totals().slices == 0);
     let profiles: Vec<_> = profiles.filter_map(|run| Some((run, run.cpu_use()?))).collect();
     for (run, points) in &profiles {
-        let own = buckets.shifted(-run.shift());
+        let own = run.shift().to_own(buckets);
         for bucket in 0..own.count {
             let middle = own.edge(bucket).saturating_add(own.width / 2);
             let point = points.partition_point(|point| point.ts <= middle).checked_sub(1);
@@ -46,7 +46,7 @@ pub(super) async fn activity(trace: &Trace, node: Option<Node>, buckets: Buckets
     }
     let is_counted = |open: &OpenTrack| profiles.iter().all(|(run, _)| run.id != open.run.id);
     for open in tracks_under(trace, node).into_iter().filter(is_counted) {
-        if pace.is_due(add_track(&mut changes, open, buckets.shifted(-open.run.shift()))) {
+        if pace.is_due(add_track(&mut changes, open, open.run.shift().to_own(buckets))) {
             pace.pause().await;
         }
     }
@@ -59,7 +59,7 @@ pub(super) async fn activity(trace: &Trace, node: Option<Node>, buckets: Buckets
 
 /// Returns the work done. It is a function of its own because WebAssembly is optimised only between calls.
 #[inline(never)]
-fn add_track(changes: &mut [i32], open: OpenTrack, buckets: Buckets) -> usize {
+fn add_track(changes: &mut [i32], open: OpenTrack, buckets: Buckets<i64>) -> usize {
     let mut work = 1;
     // Adds `count` items that start in one bucket, of which only one, with this `time`, may last beyond it.
     let mut add = |time: TimeRange, count: usize| {

@@ -7,7 +7,7 @@ use tracedrop_model::{SliceTrack, gallop};
 
 /// The bucket that holds `ts`, which is not before the first.
 #[inline]
-pub(super) fn bucket_of(buckets: Buckets, ts: i64) -> u32 {
+pub(super) fn bucket_of(buckets: Buckets<i64>, ts: i64) -> u32 {
     let (offset, width) = (ts.abs_diff(buckets.start), buckets.width.unsigned_abs());
     let bucket = if width.is_power_of_two() { offset >> width.trailing_zeros() } else { offset / width };
     bucket.min(buckets.count.into()) as u32
@@ -17,7 +17,7 @@ pub(super) fn bucket_of(buckets: Buckets, ts: i64) -> u32 {
 /// the buckets comes first and alone, since it may last into them.
 pub(super) fn by_bucket(
     count: usize,
-    buckets: Buckets,
+    buckets: Buckets<i64>,
     time: impl Fn(usize) -> i64,
 ) -> impl Iterator<Item = Range<usize>> {
     let mut at = gallop(0..count, |place| time(place) < buckets.start);
@@ -34,7 +34,7 @@ pub(super) fn by_bucket(
 pub(super) fn row_by_bucket<'a>(
     track: &'a SliceTrack,
     row: &'a [u32],
-    buckets: Buckets,
+    buckets: Buckets<i64>,
 ) -> impl Iterator<Item = &'a [u32]> {
     let slice = |place: usize| &track.slices[row[place] as usize];
     by_bucket(row.len(), buckets, move |place| slice(place).start)

@@ -54,9 +54,9 @@ pub(super) fn steps(trace: &Trace, open: OpenTrack, points: &Column<Point>, buck
     let make = || blocks_of(points);
     let blocks = trace.memo.get_or_make(Blocks::default).0.borrow_mut().entry(open.id).or_insert_with(make).clone();
     let shift = open.run.shift();
-    let steps = by_bucket(points.len(), buckets.shifted(-shift), |place| points[place].ts).map(|places| {
+    let steps = by_bucket(points.len(), shift.to_own(buckets), |place| points[place].ts).map(|places| {
         let (low, high) = extremes(points, &blocks, places.clone());
-        Step { ts: points[places.start].ts + shift, low, high, last: points[places.end - 1].value }
+        Step { ts: shift.to_session(points[places.start].ts), low, high, last: points[places.end - 1].value }
     });
     steps.collect()
 }

@@ -121,7 +121,7 @@ pub async fn arrows(trace: &Trace, request: &GetArrows, pace: &Pace) -> Arrows {
 fn end(run: &OpenRun, slice: SliceIx, ts: i64) -> ArrowEnd {
     let open = run.track(slice.track);
     let row = open.track.slices().and_then(|track| track.row_of(slice.index)).unwrap_or(0);
-    ArrowEnd { track: open.id, row, ts: ts + run.shift() }
+    ArrowEnd { track: open.id, row, ts: run.shift().to_session(ts) }
 }
 
 pub async fn categories(trace: &Trace, filter: &str, pace: &Pace) -> FlowCategories {

@@ -50,7 +50,7 @@ impl Rows for HitTable {
             1 => hit.index.into(),
             2 if open.run.labels[slice.label].detail.is_some() => display_name(open.run, slice.label).into(),
             2 => open.run.name_of(slice.label).into(),
-            3 => (slice.start + open.run.shift()).into(),
+            3 => open.run.shift().to_session(slice.start).into(),
             4 => (slice.kind() != SliceKind::Unfinished).then_some(slice.dur).into(),
             5 => open.run.track_name(open.track).into(),
             _ => open.run.name.as_str().into(),

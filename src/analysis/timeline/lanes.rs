@@ -41,7 +41,7 @@ pub async fn lanes(trace: &Trace, request: &GetLanes, pace: &Pace) -> Result<Lan
 
 fn counter_data(trace: &Trace, track: TrackId, buckets: Buckets) -> Option<LaneData> {
     let open = trace.track(track)?;
-    let end = open.run.range?.end + open.run.shift();
+    let end = open.run.shift().to_session(open.run.range?.end);
     Some(LaneData::Counter { steps: steps(trace, open, open.track.points()?, buckets), end })
 }
 
@@ -69,14 +69,14 @@ fn row_data(
 
 fn pieces(open: OpenTrack, track: &SliceTrack, row: &[u32], buckets: Buckets, styles: &mut Styles) -> Vec<Piece> {
     let shift = open.run.shift();
-    let pieces = row_by_bucket(track, row, buckets.shifted(-shift)).map(|indexes| {
+    let pieces = row_by_bucket(track, row, shift.to_own(buckets)).map(|indexes| {
         let index = indexes[indexes.len() - 1];
         let slice = &track.slices[index as usize];
         // At the finest resolution a bucket can be wider than a pixel.
         let is_labelled = buckets.width == 1 || slice.dur / LABELLED_FROM >= buckets.width;
         Piece {
             index,
-            start: slice.start + shift,
+            start: shift.to_session(slice.start),
             dur: slice.dur,
             kind: slice.kind(),
             paint: styles.paint(open.run, slice),

@@ -13,7 +13,7 @@ pub fn locate(trace: &Trace, slice: SliceRef) -> Option<LocatedSlice> {
         slice,
         run: run.id,
         row: open.track.slices()?.row_of(slice.index)?,
-        time: found.time().shifted(run.shift()),
+        time: run.shift().to_session(found.time()),
         kind: found.kind(),
         name: display_name(run, found.label),
         category: run.text(run.labels[found.label].category).map(str::to_owned),

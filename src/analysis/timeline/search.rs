@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{Failure, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{Failure, SessionTime, SliceRef, TimeRange, TrackId};
 use tracedrop_json::{Kind, Value};
 use tracedrop_model::{OpenRun, Pace, Slice, Trace, gallop};
 use tracedrop_protocol::search::{SliceSearch, WhichHit};
@@ -126,12 +126,12 @@ impl Hits {
     }
 
     fn count_before_slice(&self, trace: &Trace, slice: SliceRef) -> usize {
-        let key = trace.slice(slice).map(|(open, found)| (found.start + open.run.shift(), slice));
+        let key = trace.slice(slice).map(|(open, found)| (open.run.shift().to_session(found.start), slice));
         self.count_before(trace, |start, other| Some((start, other)) < key)
     }
 
     /// `is_before` gets a hit and its start.
-    fn count_before(&self, trace: &Trace, is_before: impl Fn(i64, SliceRef) -> bool) -> usize {
+    fn count_before(&self, trace: &Trace, is_before: impl Fn(SessionTime, SliceRef) -> bool) -> usize {
         self.tracks.iter().map(|hits| count_before(trace, hits.id, &hits.indexes, &is_before)).sum()
     }
 
@@ -142,7 +142,7 @@ impl Hits {
         // Each track's hits from `low` to `high`, and how many of them are in the first half.
         let mut left: Vec<_> = self.tracks.iter().map(|hits| (hits.id, &hits.indexes[..], 0)).collect();
         while low < high {
-            let middle = low.saturating_add_unsigned(high.abs_diff(low) / 2);
+            let middle = SessionTime(low.0.saturating_add_unsigned(high.0.abs_diff(low.0) / 2));
             let mut early = 0;
             for (id, indexes, count) in &mut left {
                 *count = count_before(trace, *id, indexes, &|start, _| start <= middle);
@@ -159,9 +159,14 @@ impl Hits {
     }
 }
 
-fn count_before(trace: &Trace, id: TrackId, indexes: &[u32], is_before: &impl Fn(i64, SliceRef) -> bool) -> usize {
+fn count_before(
+    trace: &Trace,
+    id: TrackId,
+    indexes: &[u32],
+    is_before: &impl Fn(SessionTime, SliceRef) -> bool,
+) -> usize {
     let Some((open, track)) = trace.track(id).and_then(|open| Some((open, open.track.slices()?))) else { return 0 };
-    let start = |index: u32| track.slices[index as usize].start + open.run.shift();
+    let start = |index: u32| open.run.shift().to_session(track.slices[index as usize].start);
     indexes.partition_point(|&index| is_before(start(index), SliceRef { track: id, index }))
 }
 

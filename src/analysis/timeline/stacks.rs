@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{Buckets, TrackId};
+use tracedrop_base::{Buckets, SessionRange, SessionTime, Shift, TrackId};
 use tracedrop_model::{Column, Pace, Point, Trace, gallop};
 use tracedrop_protocol::timeline::{LaneData, Step};
 
@@ -14,8 +14,8 @@ use super::counters::{Extremes, blocks_of, extremes, find};
 /// One counter, read in session time.
 struct Layer<'a> {
     points: &'a Column<Point>,
-    shift: i64,
-    end: i64,
+    shift: Shift,
+    end: SessionTime,
     /// How many points lie at or before the moment that was read last.
     passed: usize,
 }
@@ -24,21 +24,28 @@ impl<'a> Layer<'a> {
     fn new(trace: &'a Trace, track: TrackId) -> Option<Self> {
         let open = trace.track(track)?;
         let shift = open.run.shift();
-        Some(Self { points: open.track.points()?, shift, end: open.run.range?.end + shift, passed: 0 })
+        Some(Self { points: open.track.points()?, shift, end: shift.to_session(open.run.range?.end), passed: 0 })
     }
 
     /// For times that do not descend. A gap adds nothing.
-    fn value_at(&mut self, ts: i64) -> f64 {
-        self.passed = gallop(self.passed..self.points.len(), |place| self.points[place].ts + self.shift <= ts);
+    fn value_at(&mut self, ts: SessionTime) -> f64 {
+        self.passed =
+            gallop(self.passed..self.points.len(), |place| self.shift.to_session(self.points[place].ts) <= ts);
         let value = self.passed.checked_sub(1).map(|place| self.points[place].value);
         value.filter(|value| value.is_finite() && ts <= self.end).unwrap_or(0.0)
     }
 
     /// When its value may change next, after it was read at `ts`.
-    fn change_after(&self, ts: i64) -> Option<i64> {
-        self.points.get(self.passed).map(|point| point.ts + self.shift).or((ts <= self.end).then(|| self.end + 1))
+    fn change_after(&self, ts: SessionTime) -> Option<SessionTime> {
+        self.points
+            .get(self.passed)
+            .map(|point| self.shift.to_session(point.ts))
+            .or((ts <= self.end).then(|| self.end + 1))
     }
 }
+
+/// A stack's counters may be on several clocks, so its total is kept on a clock that is the shared axis itself.
+const TOTAL: Shift = Shift::NONE;
 
 /// The height of a whole stack, at each moment that it may change.
 struct Total {
@@ -51,8 +58,8 @@ struct Total {
 struct Totals(RefCell<FxHashMap<Vec<TrackId>, Rc<Total>>>);
 
 impl Total {
-    async fn new(mut layers: Vec<Layer<'_>>, end: i64, pace: &Pace) -> Self {
-        let (mut points, mut range, mut ts) = (Column::default(), (0f64, 0f64), i64::MIN);
+    async fn new(mut layers: Vec<Layer<'_>>, end: SessionTime, pace: &Pace) -> Self {
+        let (mut points, mut range, mut ts) = (Column::default(), (0f64, 0f64), SessionRange::ALL.start);
         while let Some(next) = layers.iter().filter_map(|layer| layer.change_after(ts)).min().filter(|&ts| ts <= end) {
             let mut value = 0.0;
             for layer in &mut layers {
@@ -60,7 +67,7 @@ impl Total {
                 range = (range.0.min(value), range.1.max(value));
             }
             ts = next;
-            points.push(Point { ts, value });
+            points.push(Point { ts: TOTAL.to_own(ts), value });
             if pace.is_due(layers.len()) {
                 pace.pause().await;
             }
@@ -84,14 +91,19 @@ pub(super) async fn stack(trace: &Trace, tracks: &[TrackId], buckets: Buckets, p
 
     let Total { points, blocks, range } = &*total;
     let mut levels = vec![Vec::new(); layers.len()];
-    for places in by_bucket(points.len(), buckets, |place| points[place].ts) {
+    for places in by_bucket(points.len(), TOTAL.to_own(buckets), |place| points[place].ts) {
         let (low, high) = extremes(points, blocks, places.clone());
         let [trough, peak] = [low, high].map(|value| find(points, blocks, places.start, value).ts);
         let (moments, mut sums) = ([trough.min(peak), trough.max(peak), points[places.end - 1].ts], [0.0; 3]);
         for (layer, steps) in layers.iter_mut().zip(&mut levels) {
-            sums.iter_mut().zip(moments).for_each(|(sum, ts)| *sum += layer.value_at(ts));
+            sums.iter_mut().zip(moments).for_each(|(sum, ts)| *sum += layer.value_at(TOTAL.to_session(ts)));
             let [one, other, last] = sums;
-            steps.push(Step { ts: points[places.start].ts, low: one.min(other), high: one.max(other), last });
+            steps.push(Step {
+                ts: TOTAL.to_session(points[places.start].ts),
+                low: one.min(other),
+                high: one.max(other),
+                last,
+            });
         }
     }
     Some(LaneData::Stack { levels, end, range: *range })

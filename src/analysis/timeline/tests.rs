@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_lite::future::block_on;
 use proptest::prelude::*;
-use tracedrop_base::{Buckets, SliceRef, TimeRange, TrackId, TrackKind};
+use tracedrop_base::{Buckets, SessionRange, SessionTime, SliceRef, TrackId, TrackKind};
 use tracedrop_model::build::{Edge, FlowId, FlowPhase, RunBuilder, TrackKey};
 use tracedrop_model::{ArgsId, Label, OsId, Pace, Slice, StrId, Trace};
 use tracedrop_protocol::paint::Coloring;
@@ -16,7 +16,11 @@ use super::{flows, lanes};
 use crate::testing::{Event, any_events, seeded, trace_of};
 
 fn any_buckets(reach: i64) -> impl Strategy<Value = Buckets> {
-    (-20..reach, 1..reach / 4, 1..40u32).prop_map(|(start, width, count)| Buckets { start, width, count })
+    (-20..reach, 1..reach / 4, 1..40u32).prop_map(|(start, width, count)| Buckets {
+        start: SessionTime(start),
+        width,
+        count,
+    })
 }
 
 fn fetch(trace: &Trace, buckets: Buckets, lane: Lane, search: Option<SliceSearch>) -> LaneData {
@@ -31,15 +35,15 @@ fn search_for(text: &str, in_arguments: bool) -> SliceSearch {
 }
 
 /// The bucket that holds `ts`, with -1 for all time before them.
-fn bucket(buckets: Buckets, ts: i64) -> Option<i64> {
+fn bucket(buckets: Buckets, ts: SessionTime) -> Option<i64> {
     (ts < buckets.range().end).then(|| (ts - buckets.start).div_euclid(buckets.width).max(-1))
 }
 
-fn all_slices(trace: &Trace) -> Vec<(i64, SliceRef, Slice)> {
+fn all_slices(trace: &Trace) -> Vec<(SessionTime, SliceRef, Slice)> {
     let mut all = Vec::new();
     for open in trace.tracks() {
         for (index, slice) in (0..).zip(open.track.slices().unwrap().slices.iter()) {
-            all.push((slice.start + open.run.shift(), SliceRef { track: open.id, index }, *slice));
+            all.push((open.run.shift().to_session(slice.start), SliceRef { track: open.id, index }, *slice));
         }
     }
     all.sort_by_key(|&(start, slice, _)| (start, slice));
@@ -66,7 +70,7 @@ proptest! {
                 let mut expected = BTreeMap::new();
                 for &index in row {
                     let slice = track.get(index).unwrap();
-                    let start = slice.start + shift;
+                    let start = shift.to_session(slice.start);
                     let is_over = start < buckets.start && start + slice.dur <= buckets.start;
                     let is_missed = searches && open.run.name_of(slice.label) != "a";
                     if let Some(bucket) = bucket(buckets, start).filter(|_| !is_over && !is_missed) {
@@ -89,8 +93,8 @@ proptest! {
         let trace = trace_of(&events);
         let slices = all_slices(&trace);
         let expected = (0..buckets.count).map(|number| {
-            let range = TimeRange::new(buckets.edge(number), buckets.edge(number + 1));
-            let is_in = |start: i64, dur: i64| range.contains(start) || range.overlap(TimeRange::new(start, start + dur)) > 0;
+            let range = SessionRange::new(buckets.edge(number), buckets.edge(number + 1));
+            let is_in = |start: SessionTime, dur: i64| range.contains(start) || range.overlap(SessionRange::new(start, start + dur)) > 0;
             slices.iter().filter(|(start, _, slice)| is_in(*start, slice.dur)).count() as u32
         });
         prop_assert_eq!(fetch(&trace, buckets, Lane::Activity(None), None), LaneData::Activity(expected.collect()));
@@ -108,6 +112,7 @@ proptest! {
         let mut expected = BTreeMap::new();
         for (ts, &value) in (0..).zip(&values) {
             builder.counter(track, 500 + ts, value);
+            let ts = SessionTime(ts);
             match bucket(buckets, ts) {
                 Some(-1) => _ = expected.insert(-1, (ts, value, value, value)),
                 Some(bucket) => {
@@ -140,7 +145,7 @@ proptest! {
                 builder.counter(tracks[layer], ts, values[layer]);
             }
             let sum: f64 = values.iter().sum();
-            if let Some(bucket) = bucket(buckets, ts) {
+            if let Some(bucket) = bucket(buckets, SessionTime(ts)) {
                 let (low, high, _) = expected.get(&bucket).copied().filter(|_| bucket >= 0).unwrap_or((sum, sum, sum));
                 expected.insert(bucket, (low.min(sum), high.max(sum), sum));
             }
@@ -156,7 +161,7 @@ proptest! {
         let search = SliceSearch { text: TextSearch { text: "^(b|2)$".into(), regex: true, ..TextSearch::default() }, in_arguments };
         let hits = block_on(Hits::of(&trace, &search, &Pace::uninterrupted())).unwrap();
         let slices = all_slices(&trace);
-        let is_hit = |(_, at, slice): &&(i64, SliceRef, Slice)| {
+        let is_hit = |(_, at, slice): &&(SessionTime, SliceRef, Slice)| {
             let run = trace.track(at.track).unwrap().run;
             run.name_of(slice.label) == "b" || (in_arguments && run.args.read(slice.args).value().text() == r#"{"n":2}"#)
         };
@@ -204,18 +209,18 @@ fn a_crowd_of_arrows_is_sampled_evenly_and_a_selected_chain_is_whole() {
         }
     }
     let request = GetArrows {
-        range: TimeRange::new(0, CHAINS * 100),
+        range: SessionRange::new(SessionTime::ZERO, SessionTime(CHAINS * 100)),
         tracks: vec![TrackId(0)],
         through: Some(SliceRef { track: TrackId(2), index: 7 }),
         choice: FlowChoice { all: false, categories: ["hop".to_owned()].into() },
     };
     let arrows = block_on(flows::arrows(&trace_from(builder), &request, &Pace::uninterrupted()));
     assert_eq!(
-        arrows.through.iter().chain(&arrows.own).map(|arrow| (arrow.from.ts, arrow.to.ts)).collect::<Vec<_>>(),
+        arrows.through.iter().chain(&arrows.own).map(|arrow| (arrow.from.ts.0, arrow.to.ts.0)).collect::<Vec<_>>(),
         [(710, 720), (730, 740)]
     );
     // Of each other chain, the arrow that leaves the track on screen.
     assert_eq!(arrows.chosen.len() as u64 + arrows.left_out, CHAINS as u64 - 1);
     assert!((300..=600).contains(&arrows.chosen.len()));
-    assert!(arrows.chosen.last().unwrap().to.ts > (CHAINS - 20) * 100);
+    assert!(arrows.chosen.last().unwrap().to.ts.0 > (CHAINS - 20) * 100);
 }

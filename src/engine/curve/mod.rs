@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, Points};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
-use tracedrop_base::{Failure, TimeRange};
+use tracedrop_base::{Failure, SessionRange, SessionTime};
 use tracedrop_protocol::curve::{
     Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, Preview,
     PreviewPlot,
@@ -139,7 +139,7 @@ impl Answer for LocateOnCurve {
         let (like, gaps) = match self.curve.source {
             CurveSource::Durations(like) => (like, false),
             CurveSource::Bubbles(like) => (like, true),
-            _ => return Ok(Place::Time(TimeRange::new(x as i64, x as i64))),
+            _ => return Ok(Place::Time(SessionRange::new(SessionTime::at_x(x), SessionTime::at_x(x)))),
         };
         BlockRows::new(&context.trace, like, gaps)
             .and_then(|(rows, _)| rows.slice_at(x))

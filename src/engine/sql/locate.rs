@@ -72,7 +72,7 @@ impl Answer for LocateRow {
         }
         let time = locator.time(&result, row).ok_or_else(|| Failure::new("This row has no time."))?;
         let run = locator.run(&context.trace, &result, row, time).ok_or_else(|| outside(time))?;
-        Ok(Place::Time(time.shifted(run.shift())))
+        Ok(Place::Time(run.shift().to_session(time)))
     }
 }
 

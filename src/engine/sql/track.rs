@@ -1,7 +1,7 @@
 //! Makes a timeline track of a query's result. It is a run of its own, which SQL and statistics leave out.
 
 use tracedrop_base::table::{Cell, Rows};
-use tracedrop_base::{Failure, RunId, TimeRange, TrackKind};
+use tracedrop_base::{Failure, RunId, Shift, TimeRange, TrackKind};
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
 use tracedrop_model::{Label, Provenance, Trace};
@@ -32,12 +32,12 @@ impl Answer for AddTrack {
             let Some(mut time) = locator.time(&result, row) else { continue };
             let (range, shift) = match locator.run(trace, &result, row, time) {
                 Some(run) => (run.range.unwrap_or_default(), run.shift()),
-                None if !has_clock => (TimeRange::ALL, 0),
+                None if !has_clock => (TimeRange::ALL, Shift::NONE),
                 None => return Err(outside(time)),
             };
             // Reaching beyond its run would move the start of the time axis.
             time = TimeRange::new(time.start.max(range.start), time.end.min(range.end));
-            time = time.shifted(shift.saturating_sub(*own_shift.get_or_insert(shift)));
+            time = own_shift.get_or_insert(shift).to_own(shift.to_session(time));
             if time.start < -TIME_LIMIT || time.end > TIME_LIMIT {
                 return Err(outside(time));
             }

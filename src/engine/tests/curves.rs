@@ -25,7 +25,7 @@ fn check_charts(folder: &Path) {
         let mut slices = open.track.slices().unwrap().slices.iter();
         let index = slices.position(|slice| chart["name"] == open.run.name_of(slice.label)).unwrap() as u32;
         let like = SliceRef { track: open.id, index };
-        let origin = (expected["origin_ns"].as_i64().unwrap() + open.run.shift()) as f64;
+        let origin = open.run.shift().to_session(expected["origin_ns"].as_i64().unwrap()).x();
 
         for (kind, source) in [("duration", CurveSource::Durations(like)), ("bubble", CurveSource::Bubbles(like))] {
             // Few buckets, so that the maximum has to survive the reduction.
@@ -41,8 +41,8 @@ fn check_charts(folder: &Path) {
 
             let place = block_on(engine.ask(LocateOnCurve { curve: source.into(), at: OnCurve::X(at) })).unwrap();
             let Place::Slice(slice) = place else { panic!("{place:?} is no slice") };
-            let start = trace.slice(slice).unwrap().1.start + open.run.shift();
-            assert_eq!(start as f64, if kind == "bubble" { at + max } else { at });
+            let start = open.run.shift().to_session(trace.slice(slice).unwrap().1.start);
+            assert_eq!(start.x(), if kind == "bubble" { at + max } else { at });
         }
     }
 }

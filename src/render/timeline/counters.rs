@@ -1,6 +1,6 @@
 //! Counters: alone, overlaid or stacked.
 
-use tracedrop_base::{TrackId, format};
+use tracedrop_base::{SessionTime, TrackId, format};
 use tracedrop_protocol::timeline::{Lane, LaneData, Step};
 
 use super::layout::Series;
@@ -15,16 +15,16 @@ impl Scene<'_> {
     pub(super) fn counter_spans(&self, track: TrackId) -> Vec<Span> {
         match self.lane(Lane::Counter(track)) {
             Some(LaneData::Counter { steps, end }) => self.spans(steps, *end),
-            _ => self.spans(&[], 0),
+            _ => self.spans(&[], SessionTime::ZERO),
         }
     }
 
-    fn spans(&self, steps: &[Step], end: i64) -> Vec<Span> {
+    fn spans(&self, steps: &[Step], end: SessionTime) -> Vec<Span> {
         let mut spans = vec![(f64::NAN, f64::NAN); self.scale.width.ceil() as usize];
         let Some(lanes) = self.lanes else { return spans };
         // Of the time beyond what was fetched, nothing is known.
         let known = lanes.buckets.range();
-        let column = |ts: i64| self.scale.x(ts.max(known.start).min(known.end)).floor();
+        let column = |ts: SessionTime| self.scale.x(ts.max(known.start).min(known.end)).floor();
         let ends = steps.iter().skip(1).map(|step| step.ts).chain([end]);
         let mut widen = |from: f64, to: f64, low: f64, high: f64| {
             let end = ((to + 1.0) as usize).min(spans.len());
@@ -52,7 +52,11 @@ impl Scene<'_> {
         // Zero is always in range, so heights compare.
         let (levels, end, (low, high)) = match stack.and_then(|bottom| self.lane(Lane::Stack(bottom.track))) {
             Some(LaneData::Stack { levels, end, range }) => (&levels[..], *end, *range),
-            _ => (&[][..], 0, series.iter().fold((0.0, 0.0), |(low, high), one| (one.min.min(low), one.max.max(high)))),
+            _ => (
+                &[][..],
+                SessionTime::ZERO,
+                series.iter().fold((0.0, 0.0), |(low, high), one| (one.min.min(low), one.max.max(high))),
+            ),
         };
         let (bottom, height) = (bounds.bottom() - 2.0, bounds.height - 7.0);
         // Halving keeps the difference of the largest floats finite.

@@ -1,6 +1,6 @@
 //! What is under the pointer.
 
-use tracedrop_base::{SliceKind, SliceRef, TrackId};
+use tracedrop_base::{SessionTime, SliceKind, SliceRef, TrackId};
 use tracedrop_protocol::paint::Paint;
 use tracedrop_protocol::timeline::Piece;
 
@@ -22,7 +22,7 @@ pub enum Hit {
         count: u32,
     },
     Counters {
-        ts: i64,
+        ts: SessionTime,
         readings: Vec<CounterReading>,
     },
     Marker(usize),
@@ -88,14 +88,14 @@ impl Scene<'_> {
     }
 
     /// The time at a point, or else the nearest edge of a marker or of a slice in that row, if one is close.
-    pub fn snapped_time(&self, at: Point, markers: &[Marker]) -> i64 {
+    pub fn snapped_time(&self, at: Point, markers: &[Marker]) -> SessionTime {
         let layers = self.row_at(at.y).map(|(track, row)| self.row(track, row)).unwrap_or_default();
         let pieces = layers
             .into_iter()
             .flat_map(|pieces| pieces_between(pieces, self.scale, at.x - SNAP_REACH, at.x + SNAP_REACH));
         let edges = pieces.flat_map(|piece| [piece.start, piece.end()]);
         let edges = edges.chain(markers.iter().flat_map(|marker| [marker.time.start, marker.time.end]));
-        let distance = |ts: &i64| (self.scale.x(*ts) - at.x).abs();
+        let distance = |ts: &SessionTime| (self.scale.x(*ts) - at.x).abs();
         let nearest = edges
             .filter(|ts| distance(ts) <= SNAP_REACH)
             .min_by(|left, right| distance(left).total_cmp(&distance(right)));

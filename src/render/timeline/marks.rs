@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{Selection, SliceKind, TimeRange, TrackId, format};
+use tracedrop_base::{Selection, SessionRange, SessionTime, SliceKind, TrackId, format};
 use tracedrop_protocol::timeline::{Arrows, LocatedSlice};
 
 use super::ruler::LABEL_HEIGHT;
@@ -19,7 +19,7 @@ pub struct Marker {
     /// For [`Theme::series`].
     pub color: usize,
     /// A point has no length.
-    pub time: TimeRange,
+    pub time: SessionRange,
 }
 
 impl Marker {
@@ -37,7 +37,7 @@ pub struct Marks<'a> {
     pub selected: Option<&'a LocatedSlice>,
     pub hovered: Option<&'a LocatedSlice>,
     /// A moment that another page has pointed to.
-    pub moment: Option<i64>,
+    pub moment: Option<SessionTime>,
     pub markers: &'a [Marker],
     pub arrows: Option<&'a Arrows>,
 }
@@ -79,7 +79,7 @@ impl Scene<'_> {
             self.draw_edges(surface, marker.time, section.top, section.height, theme.series(marker.color));
         }
         if let Some(ts) = marks.moment {
-            self.draw_edges(surface, TimeRange::new(ts, ts), section.top, section.height, theme.accent);
+            self.draw_edges(surface, SessionRange::new(ts, ts), section.top, section.height, theme.accent);
         }
         for (slice, color, width) in
             [(marks.hovered, theme.text.with_alpha(0.55), 1.0), (marks.selected, theme.text, 2.0)]
@@ -88,7 +88,7 @@ impl Scene<'_> {
         }
     }
 
-    fn draw_edges(&self, surface: &mut dyn Surface, time: TimeRange, top: f64, height: f64, color: Color) {
+    fn draw_edges(&self, surface: &mut dyn Surface, time: SessionRange, top: f64, height: f64, color: Color) {
         let (left, right) = self.scale.extent(time);
         for x in [left, right] {
             surface.fill_rect(Rect::new(x, top, 1.0, height), color);
@@ -134,12 +134,12 @@ impl Scene<'_> {
             self.draw_tag(surface, theme, range, &format::duration(range.duration()));
         }
         if let Some(ts) = marks.moment {
-            self.draw_tag(surface, theme, TimeRange::new(ts, ts), &format::time(ts));
+            self.draw_tag(surface, theme, SessionRange::new(ts, ts), &ts.to_string());
         }
     }
 
     /// A bar over the ruler's labels with `text` in its middle.
-    fn draw_tag(&self, surface: &mut dyn Surface, theme: &Theme, range: TimeRange, text: &str) {
+    fn draw_tag(&self, surface: &mut dyn Surface, theme: &Theme, range: SessionRange, text: &str) {
         let (left, right) = self.scale.extent(range);
         if right < 0.0 || left > self.scale.width {
             return;

@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{SliceKind, SortFew, TimeRange, TrackId};
+use tracedrop_base::{SessionRange, SliceKind, SortFew, TrackId};
 use tracedrop_protocol::paint::Paint;
 use tracedrop_protocol::timeline::{Lane, LaneData, Piece};
 
@@ -146,7 +146,7 @@ impl Scene<'_> {
                     details.arrowheads.push((arrowhead(x + 0.5, top), palette.fill(piece).mix(theme.text, strength)));
                 }
             } else if let Some(text) = piece.label.and_then(|label| self.lanes?.labels.get(label as usize)) {
-                let (left, right) = self.scale.extent(TimeRange::new(piece.start, piece.end()));
+                let (left, right) = self.scale.extent(SessionRange::new(piece.start, piece.end()));
                 let (left, right) = (left.max(0.0), right.min(self.scale.width));
                 if right - left >= LABELLED_FROM
                     && covered.binary_search_by_key(&piece.index, |other| other.index).is_err()

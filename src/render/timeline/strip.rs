@@ -1,6 +1,6 @@
 //! The activity strip: the whole trace, with the selection as its brush and the timeline's view as a bar under it.
 
-use tracedrop_base::TimeRange;
+use tracedrop_base::{SessionRange, SessionTime};
 use tracedrop_protocol::timeline::{Lane, LaneData, Lanes, Node};
 
 use super::ruler::draw_ticks;
@@ -40,7 +40,7 @@ pub(super) fn draw_activity(
 pub struct Strip {
     pub scale: Scale,
     pub height: f64,
-    pub selection: Option<TimeRange>,
+    pub selection: Option<SessionRange>,
     /// The timeline's, while that is in front.
     pub view: Option<Viewport>,
 }
@@ -50,8 +50,8 @@ pub struct Strip {
 pub enum Grip {
     Nothing,
     /// An edge of the selection; this is the time of the other.
-    Edge(i64),
-    Selection(TimeRange),
+    Edge(SessionTime),
+    Selection(SessionRange),
     View(Viewport),
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{ProcessId, RunId, SliceKind, SliceRef, TimeRange, TrackId, TrackKind};
+use tracedrop_base::{ProcessId, RunId, SessionRange, SessionTime, Shift, SliceKind, SliceRef, TrackId, TrackKind};
 use tracedrop_protocol::paint::Paint;
 use tracedrop_protocol::session::{ProcessInfo, RunInfo, Summary, TrackInfo, TrackShape};
 use tracedrop_protocol::timeline::{Lane, LaneData, Lanes, Node, Piece, Step};
@@ -39,7 +39,7 @@ fn summary(rows: u32) -> Summary {
         id: RunId(0),
         name: "run".into(),
         host: None,
-        shift: 0,
+        shift: Shift::NONE,
         clock: 0,
         range: None,
         totals: Default::default(),
@@ -91,7 +91,8 @@ fn only_the_rows_near_the_screen_are_fetched() {
 
 /// With a nanosecond to a pixel.
 fn with_scene(lane: Lane, data: LaneData, check: impl FnOnce(&Scene, Recording)) {
-    let scale = Scale { viewport: Viewport::around(TimeRange::new(0, 500), 0.0), width: 500.0 };
+    let scale =
+        Scale { viewport: Viewport::around(SessionRange::new(SessionTime(0), SessionTime(500)), 0.0), width: 500.0 };
     let lanes = Lanes { buckets: scale.buckets(), lanes: vec![(lane, data)], labels: vec!["parse".into()] };
     let scene = Scene { scale, stage: &stage(1), lanes: Some(&lanes) };
     let mut surface = Recording { size: Size { width: 500.0, height: 600.0 }, ..Recording::default() };
@@ -103,7 +104,7 @@ fn with_scene(lane: Lane, data: LaneData, check: impl FnOnce(&Scene, Recording))
 fn a_slice_of_no_length_colours_its_pixel_and_can_be_hit() {
     let piece = |index, start, dur| Piece {
         index,
-        start,
+        start: SessionTime(start),
         dur,
         kind: SliceKind::Span,
         paint: Paint(3),
@@ -126,20 +127,20 @@ fn a_slice_of_no_length_colours_its_pixel_and_can_be_hit() {
             Some(Hit::Slice { slice: SliceRef { track: TrackId(0), index: 1 }, paint: Paint(3), count: 1 })
         );
         assert_eq!(hit(200.0), None);
-        assert_eq!([104.0, 110.0].map(|x| scene.snapped_time(Point::new(x, top), &[])), [100, 110]);
+        assert_eq!([104.0, 110.0].map(|x| scene.snapped_time(Point::new(x, top), &[]).0), [100, 110]);
     });
 }
 
 #[test]
 fn a_counter_holds_its_value_and_shows_a_spike_and_a_gap() {
-    let step = |ts, low, high, last| Step { ts, low, high, last };
+    let step = |ts, low, high, last| Step { ts: SessionTime(ts), low, high, last };
     let steps = vec![
         step(-50, 2.0, 2.0, 2.0),
         step(100, 1.0, 10.0, 1.0),
         step(200, f64::NAN, f64::NAN, f64::NAN),
         step(300, 4.0, 4.0, 4.0),
     ];
-    with_scene(Lane::Counter(TrackId(2)), LaneData::Counter { steps, end: 400 }, |scene, _| {
+    with_scene(Lane::Counter(TrackId(2)), LaneData::Counter { steps, end: SessionTime(400) }, |scene, _| {
         let spans = scene.counter_spans(TrackId(2));
         let read = [0, 100, 150, 250, 399, 450].map(|x| Some(spans[x]).filter(|span| !span.0.is_nan()));
         assert_eq!(read, [Some((2.0, 2.0)), Some((1.0, 10.0)), Some((1.0, 1.0)), None, Some((4.0, 4.0)), None]);

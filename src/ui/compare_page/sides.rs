@@ -1,6 +1,6 @@
 //! Choosing the two sides.
 
-use tracedrop_base::{TimeRange, format};
+use tracedrop_base::{SessionRange, format};
 use tracedrop_protocol::compare::{CloseBaseline, SIDES, Side};
 use tracedrop_protocol::session::{RunInfo, Summary};
 
@@ -104,7 +104,7 @@ impl Sides {
         self.chosen.set(Some((self.choices.get_clone(), sides)));
     }
 
-    fn selected(self) -> Option<TimeRange> {
+    fn selected(self) -> Option<SessionRange> {
         self.app.selection.with(|selection| selection.range)
     }
 
@@ -140,11 +140,11 @@ impl Sides {
         };
         let range = move || {
             let range = side.get().range?;
-            let text = match [range.start, range.end].map(format::duration) {
+            let text = match [range.start.0, range.end.0].map(format::duration) {
                 [start, end] if start == end => format!("{} at {start}", format::duration(range.duration())),
                 [start, end] => format!("{start} to {end}"),
             };
-            let exact = format!("{} to {}\nSelect this range", format::time(range.start), format::time(range.end));
+            let exact = format!("{} to {}\nSelect this range", range.start, range.end);
             let select =
                 text_button(text, move || self.app.select_range(Some(range))).class("button quiet").title(exact);
             let clear = icon_button(Icon::CLOSE, "Use all of its time", move || set_range(None));
@@ -180,7 +180,7 @@ impl Sides {
         );
         let halves = move || {
             let whole = self.selected().unwrap_or(self.app.summary.with(|summary| summary.focus));
-            let first = TimeRange::new(whole.start, whole.start + whole.duration() / 2);
+            let first = SessionRange::new(whole.start, whole.start + whole.duration() / 2);
             let ranges = [first, first.shifted(first.duration())];
             self.change(|sides| *sides = ranges.map(|range| Side { range: Some(range), ..sides[1] }));
         };

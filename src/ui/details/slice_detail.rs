@@ -57,7 +57,7 @@ fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
 
     let mut facts =
         Vec::from_iter(detail.detail.clone().map(|text| fact("Detail", "What tells it from others of its name", text)));
-    facts.push(fact("Start", "From the start of the trace", format::time(detail.start)));
+    facts.push(fact("Start", "From the start of the trace", detail.start.to_string()));
     facts.push(fact("Raw start", "On the file's own clock", format!("{} ns", detail.raw_start)));
     let wall = |text: String| fact("Wall duration", "From its start to its end", text);
     match (detail.durations, detail.kind) {

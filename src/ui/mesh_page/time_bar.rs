@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use tracedrop_base::SessionTime;
 use tracedrop_base::format;
 use tracedrop_base::mesh::{Facet, Part};
 use tracedrop_base::table::Unit;
@@ -63,7 +64,7 @@ impl HistoryChart {
         self.chart.view(name, move || {
             let (history, info) = self.history.get_clone().zip(self.mesh.info.get_clone())?;
             let starts = (0..history.saturation.len()).map(|bar| info.time_of(&history.bar_frames(bar)).start);
-            let xs = starts.chain([info.time_of(&history.frames).end]).map(|x| x as f64).collect();
+            let xs = starts.chain([info.time_of(&history.frames).end]).map(SessionTime::x).collect();
             let scale = if unit == Unit::Share { history.capacity } else { 1.0 };
             let series = history.layers.iter().map(|layer| {
                 let ys = layer.flits.iter().map(|flits| flits / scale).chain([f64::NAN]).collect();
@@ -146,7 +147,7 @@ pub fn view(mesh: Mesh) -> View {
     let selection = move || {
         let frames = mesh.frames.get_clone();
         let time = mesh.info.get_clone().map(|info| info.time_of(&frames)).unwrap_or_default();
-        format!("{} · {} to {}", describe(&frames), format::time(time.start), format::time(time.end))
+        format!("{} · {} to {}", describe(&frames), time.start, time.end)
     };
     let has_selection = create_selector(move || mesh.app.selection.with(|selection| selection.range.is_some()));
     let controls = div().class("toolbar").children((

@@ -93,7 +93,7 @@ fn path(sched: Sched, kind: &str, stops: &[(usize, Stop)], columns: usize, lane_
     let dots = stops.iter().map(|&(column, stop)| -> View {
         let tip = move || {
             Tip::new(lane_name(lane_of(&stop)))
-                .row("From", format::time(stop.time.start))
+                .row("From", stop.time.start.to_string())
                 .row("For", format::duration(stop.time.duration()))
                 .row("On-CPU", format::duration(stop.on_cpu))
                 .row("Runs", format::count(stop.stints))

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{RunId, ThreadId, TimeRange};
+use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::{DescribeSchedule, ScheduleInfo, Scope, WaitRef};
@@ -100,7 +100,7 @@ impl Sched {
             "scheduling.wait",
             move |names| {
                 let Some(WaitRef::Ending { run, thread, at }) = self.wait.get() else { return Vec::new() };
-                [names.thread_words(Some(thread)), names.time_words(Some(run), TimeRange::new(at, at))].concat()
+                [names.thread_words(Some(thread)), names.time_words(Some(run), SessionRange::new(at, at))].concat()
             },
             move |names, words| {
                 let wait = || {
@@ -151,7 +151,7 @@ impl Sched {
         Some(WaitRef::Ending {
             run: self.run.get_untracked()?,
             thread: thread_in(row)?,
-            at: row.cells[column].integer()?,
+            at: SessionTime(row.cells[column].integer()?),
         })
     }
 

@@ -70,7 +70,7 @@ fn summary(wait: &WaitFacts) -> View {
     let (app, target) = (use_app(), place(wait));
     let delay = wait.delay.map_or("Not recorded".into(), format::duration);
     let facts = [
-        Some(("From", format::time(wait.time.start))),
+        Some(("From", wait.time.start.to_string())),
         blocked(wait).map(|(state, time)| (state, format::duration(time))),
         wait.state.filter(|_| blocked(wait).is_none()).map(|state| ("Left as", state.name().into())),
         Some(("Delay", delay)),
@@ -99,7 +99,7 @@ fn waker(link: &WakeLink, is_first: bool, wait: Signal<Option<WaitRef>>) -> View
         div().class("muted").children(format!("It had been {}", parts.join(", then "))).into()
     });
     let verb = if is_first { " woke it at " } else { " woke that one at " };
-    li().children((name, verb, format::time(link.ts), before)).into()
+    li().children((name, verb, link.ts.to_string(), before)).into()
 }
 
 fn holder(holder: &Holder, delay: i64) -> View {

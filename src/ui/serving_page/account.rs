@@ -122,7 +122,7 @@ fn facts(account: &Account) -> View {
     ];
     let counts =
         counts.into_iter().filter_map(|(name, count)| Some(line(name, "", format::count(count?), String::new())));
-    let arrival = line("Arrival", "From the start of the trace", duration(account.bar.edges[0]), String::new());
+    let arrival = line("Arrival", "From the start of the trace", duration(account.bar.edges[0].0), String::new());
     let lines: Vec<_> = latencies.chain(counts).chain([arrival]).collect();
     (h3().title("With its percentile among the capture's requests").children("Figures"), dl().children(lines)).into()
 }

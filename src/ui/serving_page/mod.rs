@@ -9,7 +9,7 @@ mod waterfall;
 
 use std::rc::Rc;
 
-use tracedrop_base::{RunId, TimeRange};
+use tracedrop_base::{RunId, SessionRange};
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::serving::{self, Account, GetRequest};
 
@@ -48,7 +48,7 @@ const TABS: [Tab; 5] = [
 struct Serving {
     app: App,
     run: ReadSignal<Option<RunId>>,
-    range: ReadSignal<Option<TimeRange>>,
+    range: ReadSignal<Option<SessionRange>>,
     /// How the user picked a request.
     picked: Signal<Option<GetRequest>>,
     account: ReadSignal<Option<Account>>,
@@ -85,11 +85,11 @@ impl Serving {
     }
 
     /// The selected range, or else the whole run.
-    fn shown_time(self) -> TimeRange {
+    fn shown_time(self) -> SessionRange {
         self.range.get().unwrap_or_else(|| self.whole_time())
     }
 
-    fn whole_time(self) -> TimeRange {
+    fn whole_time(self) -> SessionRange {
         let (summary, id) = (self.app.summary.get_clone(), self.run.get());
         summary.run(id).and_then(|run| run.range).unwrap_or_default()
     }
@@ -100,9 +100,9 @@ impl Serving {
     }
 
     /// Selects a finding's time with as much before it, and more after, where its effects are.
-    fn look_at(self, time: TimeRange) {
+    fn look_at(self, time: SessionRange) {
         let (whole, margin) = (self.whole_time(), time.duration());
-        let around = TimeRange::new((time.start - margin).max(whole.start), (time.end + 2 * margin).min(whole.end));
+        let around = SessionRange::new((time.start - margin).max(whole.start), (time.end + 2 * margin).min(whole.end));
         self.app.select_range(Some(around));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::SessionTime;
 use tracedrop_protocol::curve::{CurveSource, GetPlot, Mark, Span};
 use tracedrop_protocol::serving::{GetRequest, Latency, ServingCurve};
 
@@ -64,11 +65,11 @@ fn chart(
             buckets: chart.buckets()?,
         })
     });
-    chart.find.set(Some(Rc::new(move |x| page.app.reveal(Reveal::Time(x as i64)))));
+    chart.find.set(Some(Rc::new(move |x| page.app.reveal(Reveal::Time(SessionTime::at_x(x))))));
     chart.pick.set(Some(Rc::new(move |x| {
         page.picked.set(page.run.get().map(|run| match is_latency {
-            true => GetRequest::ArrivedAt(run, x as i64),
-            false => GetRequest::SlowestAt(run, x as i64, latency.get()),
+            true => GetRequest::ArrivedAt(run, SessionTime::at_x(x)),
+            false => GetRequest::SlowestAt(run, SessionTime::at_x(x), latency.get()),
         }));
     })));
     create_effect(move || {

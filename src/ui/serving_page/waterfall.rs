@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{TimeRange, format};
+use tracedrop_base::{SessionRange, SessionTime, format};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::serving::{Bar, GetRequest, GetWaterfall, Phase, RequestFilter};
@@ -41,7 +41,7 @@ pub(super) fn view(page: Serving) -> View {
     });
     let layout = create_memo(move || {
         let (request, waterfall) = query.answer()?;
-        let bars = waterfall.bars.iter().map(Bar::time).reduce(TimeRange::union);
+        let bars = waterfall.bars.iter().map(Bar::time).reduce(SessionRange::union);
         let time = request.filter.range.or(bars).unwrap_or_else(|| page.shown_time());
         Some(Rc::new(WaterfallLayout::new(waterfall, time, canvas.size())))
     });
@@ -138,9 +138,9 @@ fn picture(
             let (band, Some(layout)) = (dragged(), layout.get_clone().filter(|_| drag.get().is_some())) else { return };
             drag.set(None);
             match band {
-                Some((left, right)) => page.app.select_range(Some(TimeRange::new(
-                    layout.chart.x_at(left) as i64,
-                    layout.chart.x_at(right) as i64,
+                Some((left, right)) => page.app.select_range(Some(SessionRange::new(
+                    SessionTime::at_x(layout.chart.x_at(left)),
+                    SessionTime::at_x(layout.chart.x_at(right)),
                 ))),
                 None => layout.bar_at(canvas.position(&event)).into_iter().for_each(|bar| pick(bar.number)),
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use tracedrop_base::{Selection, TimeRange, TrackId};
+use tracedrop_base::{Selection, SessionRange, SessionTime, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::search::TextSearch;
@@ -20,7 +20,7 @@ use crate::timeline::Options;
 /// Names only what lies within a crop.
 struct Capture {
     names: Rc<Names>,
-    range: TimeRange,
+    range: SessionRange,
     nodes: Option<BTreeSet<Node>>,
 }
 
@@ -37,7 +37,7 @@ impl Capture {
             }
             nodes
         });
-        Self { names: Rc::new(names), range: crop.range.unwrap_or(TimeRange::ALL), nodes }
+        Self { names: Rc::new(names), range: crop.range.unwrap_or(SessionRange::ALL), nodes }
     }
 
     fn place(&self, node: Node) -> Option<Place> {
@@ -48,7 +48,7 @@ impl Capture {
         tracks.iter().filter_map(|&track| self.place(Node::Track(track))).collect()
     }
 
-    fn span(&self, time: TimeRange) -> Option<Span> {
+    fn span(&self, time: SessionRange) -> Option<Span> {
         let time = Some(time.clipped(self.range)).filter(|time| time.duration() >= 0)?;
         let is_kept = |id| self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&Node::Run(id)));
         let nearest = self.names.run_at(time).into_iter();
@@ -77,7 +77,7 @@ impl Capture {
         let none = Curve::default();
         match source {
             CurveSource::Counter(track) => Some(Curve { counter: Some(self.place(Node::Track(track))?), ..none }),
-            _ if self.range != TimeRange::ALL => None,
+            _ if self.range != SessionRange::ALL => None,
             CurveSource::Database(table) => {
                 let source = self.names.summary.sources.iter().find(|source| source.id == table.source)?;
                 Some(Curve { schema: source.sql_schema.clone(), name: table.table, ..none })
@@ -113,7 +113,7 @@ fn unless_usual<T: Default + PartialEq>(value: T) -> Option<T> {
 
 impl Investigation {
     pub fn capture(self) -> SavedView {
-        self.capture_with(&Capture { names: self.names(), range: TimeRange::ALL, nodes: None })
+        self.capture_with(&Capture { names: self.names(), range: SessionRange::ALL, nodes: None })
     }
 
     /// For a page that holds only `crop`. Its runs stay where they are on the time axis.
@@ -141,7 +141,7 @@ impl Investigation {
         };
         now.summary.runs.iter().any(is_renewed).then(|| {
             let names = Rc::new(now.renamed_as_in(next));
-            let mut view = self.capture_with(&Capture { names: names.clone(), range: TimeRange::ALL, nodes: None });
+            let mut view = self.capture_with(&Capture { names: names.clone(), range: SessionRange::ALL, nodes: None });
             for word in view.controls.iter_mut().flatten().filter_map(|(_, words)| words.first_mut()) {
                 if let Some(run) = now.summary.runs.iter().find(|run| now.of_run(run.id) == *word) {
                     *word = names.of_run(run.id);
@@ -163,12 +163,12 @@ impl Investigation {
         let markers = timeline.markers.get_clone().into_iter().filter_map(|marker| {
             Some(Marker { time: capture.span(marker.time)?, name: marker.name, color: marker.color as u16 })
         });
-        let has_clocks = capture.range != TimeRange::ALL || shifts.values().any(|&shift| shift != 0);
+        let has_clocks = capture.range != SessionRange::ALL || shifts.values().any(|&shift| shift != 0);
         let is_kept = |run| capture.place(Node::Run(run)).is_some();
         let clocks = summary.runs.iter().filter(|run| has_clocks && run.range.is_some() && is_kept(run.id));
         let clocks = clocks.map(|run| Clock {
             run: capture.names.of_run(run.id),
-            zero: Nanoseconds(-run.shift),
+            zero: Nanoseconds(run.shift.to_own(SessionTime::ZERO)),
             moved_by: Nanoseconds(shifts.get(&run.id).copied().unwrap_or(0)),
         });
         let TextSearch { text, match_case, whole_word, regex } = app.search.get_clone();

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use tracedrop_base::{RunId, ThreadId, TimeRange, TrackId};
+use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId, TimeRange, TrackId};
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::timeline::Node;
 
@@ -111,30 +111,33 @@ impl Names {
     }
 
     /// A span as a control's three words.
-    pub fn time_words(&self, run: Option<RunId>, time: TimeRange) -> Vec<String> {
+    pub fn time_words(&self, run: Option<RunId>, time: SessionRange) -> Vec<String> {
         let run = self.summary.run(run).or(self.run_at(time));
         run.map(|run| self.span_in(run, time)).map_or(Vec::new(), |it| vec![it.run, it.start.into(), it.end.into()])
     }
 
-    pub fn time_in(&self, words: &[String]) -> Option<TimeRange> {
+    pub fn time_in(&self, words: &[String]) -> Option<SessionRange> {
         let [run, start, end] = words.last_chunk()?.clone();
         self.time(&Span { run, start: start.try_into().ok()?, end: end.try_into().ok()? })
     }
 
     /// The run that a time is tied to: the first that lasts over it, or else the nearest.
-    pub fn run_at(&self, time: TimeRange) -> Option<&RunInfo> {
+    pub fn run_at(&self, time: SessionRange) -> Option<&RunInfo> {
         let timed = self.summary.runs.iter().filter_map(|run| Some((run, run.range?)));
-        timed.min_by_key(|(_, range)| time.start.abs_diff(time.start.clamp(range.start, range.end))).map(|(run, _)| run)
+        timed
+            .min_by_key(|(_, range)| (time.start - time.start.clamp(range.start, range.end)).unsigned_abs())
+            .map(|(run, _)| run)
     }
 
-    pub fn span_in(&self, run: &RunInfo, time: TimeRange) -> Span {
-        let TimeRange { start, end } = time.shifted(-run.shift);
+    pub fn span_in(&self, run: &RunInfo, time: SessionRange) -> Span {
+        let TimeRange { start, end } = run.shift.to_own(time);
         Span { run: self.of_run(run.id), start: Nanoseconds(start), end: Nanoseconds(end) }
     }
 
-    pub fn time(&self, span: &Span) -> Option<TimeRange> {
+    pub fn time(&self, span: &Span) -> Option<SessionRange> {
         let shift = self.run(&span.run)?.shift;
-        let [start, end] = [span.start, span.end].map(|time| time.0.saturating_add(shift).clamp(-FURTHEST, FURTHEST));
-        Some(TimeRange::new(start, end.max(start)))
+        let [start, end] =
+            [span.start, span.end].map(|time| SessionTime(shift.to_session(time.0).0.clamp(-FURTHEST, FURTHEST)));
+        Some(SessionRange::new(start, end.max(start)))
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use tracedrop_base::{Failure, Selection, TrackId};
+use tracedrop_base::{Failure, Selection, SessionTime, Shift, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::profile::DrawSamples;
@@ -115,8 +115,9 @@ impl Investigation {
             let Some((run, shift)) = self.names().run(&clock.run).map(|run| (run.id, run.shift)) else { continue };
             // A lone run answers to any name, and so to the clocks of runs that a crop left out.
             let is_meant = view.clocks.len() == 1 || self.names().of_run(run) == clock.run;
-            if is_meant && shift != -clock.zero.0 {
-                app.change(SetShift { run, shift: -clock.zero.0 }).await;
+            let saved = Shift::placing(clock.zero.0, SessionTime::ZERO);
+            if is_meant && shift != saved {
+                app.change(SetShift { run, shift: saved }).await;
                 self.timeline.shifts.update(|shifts| shifts.insert(run, clock.moved_by.0.clamp(-1 << 58, 1 << 58)));
             }
         }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{Selection, SliceRef, TimeRange};
+use tracedrop_base::{Selection, SessionRange, SliceRef};
 use tracedrop_protocol::search::{CountHits, SliceSearch};
 use tracedrop_protocol::timeline::{FlowChoice, GetArrows, GetLanes, LocateSlice, LocatedSlice, Misses};
 use tracedrop_render::timeline::{Hit, Marks, Scale, Scene, Stage};
@@ -128,7 +128,7 @@ impl Board {
     }
 
     /// The time of the selected slice or range, whichever was selected last.
-    pub fn selected_time(self) -> Option<TimeRange> {
+    pub fn selected_time(self) -> Option<SessionRange> {
         let (slice, range) =
             (self.selected().map(|slice| slice.time), self.app.selection.with(|selection| selection.range));
         if self.slice_is_latest.get() { slice.or(range) } else { range.or(slice) }
@@ -146,7 +146,7 @@ impl Board {
     /// The share of the width about which a key or button zooms: the pointer, the selection or the middle.
     pub fn zoom_anchor(self) -> f64 {
         let scale = self.scale();
-        let selected = self.selected_time().map(|time| scale.viewport.share(time.start.midpoint(time.end)));
+        let selected = self.selected_time().map(|time| scale.viewport.share(time.start + time.duration() / 2));
         let pointer = self.pointer.get().map(|at| at.x / scale.width);
         pointer.or(selected.filter(|share| (0.0..=1.0).contains(share))).unwrap_or(0.5)
     }

@@ -29,13 +29,13 @@ fn tip(board: Board, hit: Hit) -> Option<Tip> {
     let theme = board.app.theme.get();
     Some(match hit {
         Hit::Slice { paint, count, .. } => slice_tip(&*board.hovered()?, count).swatch(theme.paint(paint)),
-        Hit::Counters { ts, readings } => readings
-            .into_iter()
-            .fold(Tip::new(format::time(ts)), |tip, reading| tip.row(&reading.title, value(&reading))),
+        Hit::Counters { ts, readings } => {
+            readings.into_iter().fold(Tip::new(ts.to_string()), |tip, reading| tip.row(&reading.title, value(&reading)))
+        }
         Hit::Marker(number) => {
             let marker = board.timeline.markers.with(|markers| markers.get(number).cloned())?;
             let tip =
-                Tip::new(marker.name).swatch(theme.series(marker.color)).row("Start", format::time(marker.time.start));
+                Tip::new(marker.name).swatch(theme.series(marker.color)).row("Start", marker.time.start.to_string());
             if marker.time.duration() > 0 { tip.row("Length", format::time(marker.time.duration())) } else { tip }
         }
     })
@@ -47,7 +47,7 @@ fn slice_tip(slice: &LocatedSlice, count: u32) -> Tip {
         SliceKind::Instant => "instant".to_owned(),
         SliceKind::Unfinished => "never ended".to_owned(),
     };
-    let mut tip = Tip::new(&slice.name).row("Duration", duration).row("Start", format::time(slice.time.start));
+    let mut tip = Tip::new(&slice.name).row("Duration", duration).row("Start", slice.time.start.to_string());
     if let Some(category) = slice.category.as_ref().filter(|category| !category.is_empty()) {
         tip = tip.row("Category", category);
     }

@@ -1,6 +1,6 @@
 //! The timeline's keys.
 
-use tracedrop_base::TimeRange;
+use tracedrop_base::SessionRange;
 use tracedrop_protocol::timeline::{GetNeighbour, Toward};
 use web_sys::KeyboardEvent;
 
@@ -87,9 +87,9 @@ pub fn bind(board: Board) {
         .bind(&["Escape"], "Select nothing", move || board.clear_selection());
 }
 
-pub fn time_to_mark(board: Board) -> TimeRange {
+pub fn time_to_mark(board: Board) -> SessionRange {
     let ts = board.scale().viewport.time_at(board.zoom_anchor());
-    board.selected_time().unwrap_or(TimeRange::new(ts, ts))
+    board.selected_time().unwrap_or(SessionRange::new(ts, ts))
 }
 
 fn select_in_view(board: Board) {

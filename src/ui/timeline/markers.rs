@@ -1,6 +1,6 @@
 //! Point and range markers, and their list.
 
-use tracedrop_base::{TimeRange, format};
+use tracedrop_base::{SessionRange, format};
 use tracedrop_render::timeline::Marker;
 
 use super::Timeline;
@@ -13,7 +13,7 @@ use crate::parts::controls::{icon_button, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::tooltip::swatch;
 
-pub fn add(timeline: Timeline, time: TimeRange) {
+pub fn add(timeline: Timeline, time: SessionRange) {
     timeline.markers.update(|markers| {
         if markers.iter().all(|marker| marker.time != time) {
             let name = |number| format!("Marker {number}");
@@ -77,7 +77,7 @@ fn row(timeline: Timeline, number: usize) -> View {
             .attr("aria-label", "Marker name")
             .prop("value", move || marker.get_clone().map(|marker| marker.name).unwrap_or_default())
             .on(events::input, move |event: web_sys::Event| edit(&|marker| marker.name = input_value(&event))),
-        span().title("Start").children(move || format::time(time().start)),
+        span().title("Start").children(move || time().start.to_string()),
         span()
             .class("muted")
             .title("Length")

@@ -1,6 +1,6 @@
 //! The context menus of the canvas and of the track headers.
 
-use tracedrop_base::{Selection, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{Selection, SessionRange, SessionTime, SliceRef, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::session::TrackShape;
 use tracedrop_protocol::timeline::{LocateSlice, Node};
@@ -40,7 +40,7 @@ pub fn for_canvas(board: Board, at: Point) -> Vec<MenuItem> {
             .key("Backspace")
             .enabled(timeline.history.with(|history| history.can_undo())),
         MenuItem::new("Reset zoom", move || timeline.reset_zoom()).key("0"),
-        MenuItem::new("Mark this time", move || markers::add(timeline, TimeRange::new(ts, ts))).starts_group(),
+        MenuItem::new("Mark this time", move || markers::add(timeline, SessionRange::new(ts, ts))).starts_group(),
         MenuItem::new("Mark selection", move || {
             selected_time.into_iter().for_each(|time| markers::add(timeline, time))
         })
@@ -75,7 +75,7 @@ fn for_slice(board: Board, slice: SliceRef) -> Vec<MenuItem> {
 }
 
 /// Shifts the run of `slice` so that the slice starts at `start`.
-fn align(timeline: Timeline, slice: SliceRef, start: i64) {
+fn align(timeline: Timeline, slice: SliceRef, start: SessionTime) {
     let app = timeline.app;
     timeline.in_turn(async move {
         let located = app.call(&LocateSlice(slice)).await?;
@@ -117,8 +117,9 @@ pub fn for_header(timeline: Timeline, item: &Item) -> Vec<MenuItem> {
         let mut tracks = item.tracks.clone();
         tracks.sort_unstable();
         items.push(MenuItem::new("Select", move || {
-            let range =
-                Some(timeline.app.summary.with(|summary| TimeRange::new(summary.range.start, summary.range.end + 1)));
+            let range = Some(
+                timeline.app.summary.with(|summary| SessionRange::new(summary.range.start, summary.range.end + 1)),
+            );
             timeline.app.selection.set(Selection { range, tracks: Some(tracks.clone()) });
             timeline.details.show(SLICE_LIST);
         }));

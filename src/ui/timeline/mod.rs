@@ -18,7 +18,6 @@ mod state;
 mod strip;
 mod toolbar;
 
-use tracedrop_base::format;
 use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::session::Summary;
 
@@ -60,7 +59,7 @@ fn draw_samples() -> View {
 
 /// Tells a screen reader what the canvas only outlines.
 fn announcement(board: Board) -> View {
-    let text = move || board.selected().map(|slice| format!("{} at {}", slice.name, format::time(slice.time.start)));
+    let text = move || board.selected().map(|slice| format!("{} at {}", slice.name, slice.time.start));
     p().class("visually-hidden")
         .role("status")
         .attr("aria-label", "Selected slice")

@@ -1,7 +1,7 @@
 //! The pointer and the wheel on the tracks.
 
 use sycamore::web::tags::HtmlCanvas;
-use tracedrop_base::{Selection, TimeRange};
+use tracedrop_base::{Selection, SessionRange, SessionTime};
 use tracedrop_render::Point;
 use tracedrop_render::timeline::{Hit, RULER_HEIGHT, Viewport};
 use web_sys::{MouseEvent, PointerEvent, WheelEvent};
@@ -27,8 +27,8 @@ struct Press {
 #[derive(Clone, Copy)]
 enum Gesture {
     /// From a time, and from the item at this place unless it covers all tracks.
-    Select(i64, Option<usize>),
-    Zoom(i64),
+    Select(SessionTime, Option<usize>),
+    Zoom(SessionTime),
     Pan,
 }
 
@@ -97,7 +97,7 @@ fn gesture_of(board: Board, event: &PointerEvent) -> Option<Gesture> {
     }
 }
 
-fn time_at(board: Board, at: Point) -> i64 {
+fn time_at(board: Board, at: Point) -> SessionTime {
     let at = Point { x: at.x.clamp(0.0, board.canvas.size().width), ..at };
     let ts = if board.timeline.options.with(|options| options.drags_freely) {
         board.scale().time_at(at.x)
@@ -109,9 +109,9 @@ fn time_at(board: Board, at: Point) -> i64 {
 }
 
 fn drag(board: Board, press: Press, at: Point) {
-    let range = |from: i64| {
+    let range = |from: SessionTime| {
         let to = time_at(board, at);
-        Some(TimeRange::new(from.min(to), from.max(to)))
+        Some(SessionRange::new(from.min(to), from.max(to)))
     };
     match press.gesture {
         Gesture::Pan => {
@@ -151,7 +151,7 @@ fn click(board: Board, at: Point) {
         Some(Hit::Marker(number)) => markers::select(board.timeline, number),
         _ if at.y < RULER_HEIGHT => {
             let ts = board.scale().time_at(at.x);
-            markers::add(board.timeline, TimeRange::new(ts, ts));
+            markers::add(board.timeline, SessionRange::new(ts, ts));
         }
         _ => board.clear_selection(),
     }

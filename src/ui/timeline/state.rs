@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{Failure, RunId, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{Failure, RunId, SessionRange, SessionTime, Shift, SliceRef, TrackId};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::session::{SetShift, Summary};
 use tracedrop_protocol::timeline::{FlowChoice, LocateSlice, Misses};
@@ -51,7 +51,7 @@ pub struct Timeline {
     /// A track's row that stays on screen while panes open, until the user scrolls.
     pub(super) kept_in_view: Signal<Option<(TrackId, u32)>>,
     /// The last time that was revealed, until something else is selected.
-    pub(super) moment: Signal<Option<i64>>,
+    pub(super) moment: Signal<Option<SessionTime>>,
     tasks: Queue,
 }
 
@@ -98,7 +98,7 @@ impl Timeline {
         let moved = kept
             .next()
             .filter(|_| now.sources.len() != before.sources.len())
-            .map_or(0, |(old, new)| new.shift - old.shift);
+            .map_or(0, |(old, new)| new.shift.since(old.shift));
         if moved != 0 {
             self.markers
                 .update(|markers| markers.iter_mut().for_each(|marker| marker.time = marker.time.shifted(moved)));
@@ -120,10 +120,10 @@ impl Timeline {
     }
 
     pub(super) async fn shift_run(self, run: RunId, by: i64) -> Result<(), Failure> {
-        let shift_in = |summary: &Summary| summary.run(run).map_or(0, |run| run.shift);
+        let shift_in = |summary: &Summary| summary.run(run).map_or(Shift::NONE, |run| run.shift);
         let before = shift_in(&self.app.summary.get_clone());
-        let summary = self.app.call(&SetShift { run, shift: before.saturating_add(by) }).await?;
-        self.shifts.update(|shifts| *shifts.entry(run).or_default() += shift_in(&summary) - before);
+        let summary = self.app.call(&SetShift { run, shift: before.moved(by) }).await?;
+        self.shifts.update(|shifts| *shifts.entry(run).or_default() += shift_in(&summary).since(before));
         self.app.summary.set(Rc::new(summary));
         Ok(())
     }
@@ -159,7 +159,7 @@ impl Timeline {
         self.show(self.viewport.get_untracked().panned(share));
     }
 
-    pub(super) fn zoom_to(self, time: TimeRange) {
+    pub(super) fn zoom_to(self, time: SessionRange) {
         let viewport = self.viewport.get_untracked();
         self.jump(if time.duration() > 0 { Viewport::around(time, FIT_MARGIN) } else { viewport.showing(time) });
     }
@@ -195,7 +195,7 @@ impl Timeline {
             Reveal::Time(ts) => {
                 let all = self.app.summary.with(|summary| summary.range.duration()) as f64;
                 let span = self.viewport.get().span().min(all / 20.0);
-                self.jump(Viewport::around(TimeRange::new(ts, ts + span as i64), 0.0).panned(-0.5));
+                self.jump(Viewport::around(SessionRange::new(ts, ts + span as i64), 0.0).panned(-0.5));
                 self.moment.set(Some(ts));
             }
             Reveal::Path(slice, range) => {

@@ -1,6 +1,6 @@
 //! The activity strip above every page that follows the selection. Its brush is that selection.
 
-use tracedrop_base::{TimeRange, format};
+use tracedrop_base::{SessionRange, SessionTime, format};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::timeline::{GetLanes, Lane};
 use tracedrop_render::timeline::strip::{Grip, Strip};
@@ -50,8 +50,7 @@ fn caption(timeline: Timeline) -> View {
     };
     let length =
         move || format::duration(range.get().unwrap_or_else(|| app.summary.with(|summary| summary.range)).duration());
-    let exactly =
-        move || range.get().map(|range| format!("{} to {}", format::time(range.start), format::time(range.end)));
+    let exactly = move || range.get().map(|range| format!("{} to {}", range.start, range.end));
     let zoom = move || {
         app.tab.set(TIMELINE);
         range.get().inspect(|&range| timeline.zoom_to(range));
@@ -74,7 +73,7 @@ fn caption(timeline: Timeline) -> View {
 }
 
 impl Brush {
-    fn whole(self) -> TimeRange {
+    fn whole(self) -> SessionRange {
         self.timeline.app.summary.with(|summary| summary.range)
     }
 
@@ -143,7 +142,9 @@ impl Brush {
         let (scale, whole) = (self.scale(), self.whole());
         // A range leaves out its end, so it may reach just past the last event.
         let time_at = |x| scale.time_at(x).clamp(whole.start, whole.end + 1);
-        let between = |one: i64, other: i64| TimeRange::new(one.min(other), one.max(other).max(one.min(other) + 1));
+        let between = |one: SessionTime, other: SessionTime| {
+            SessionRange::new(one.min(other), one.max(other).max(one.min(other) + 1))
+        };
         let moved = scale.time_at(to) - scale.time_at(from);
         let range = match grip {
             Grip::View(view) => return self.timeline.show(view.shifted(moved)),

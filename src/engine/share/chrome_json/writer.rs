@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tracedrop_base::{RunId, TrackKind};
+use tracedrop_base::{RunId, SessionTime, TrackKind};
 use tracedrop_json::quote_into;
 use tracedrop_model::{OpenRun, OsId, Pace, ProcessIx, ThreadIx, TrackIx};
 
@@ -29,7 +29,7 @@ pub struct Writer<'a> {
     pub members: String,
     is_first: bool,
     /// The session time that is written as 0.
-    zero: i64,
+    zero: SessionTime,
     has_many_runs: bool,
     ids: FxHashMap<(RunId, Owner), Rc<str>>,
     used_ids: FxHashSet<Rc<str>>,
@@ -41,7 +41,7 @@ pub struct Writer<'a> {
 impl<'a> Writer<'a> {
     pub fn new(output: &'a mut dyn Write, crops: &[Crop], base: i64, pace: &'a Pace) -> Self {
         let (members, ids, used_ids, counters) = Default::default();
-        let (zero, has_many_runs) = (base + crops[0].run.shift(), crops.len() > 1);
+        let (zero, has_many_runs) = (crops[0].run.shift().to_session(base), crops.len() > 1);
         let made_up = FIRST_MADE_UP_ID;
         Self { output, pace, members, is_first: true, zero, has_many_runs, ids, used_ids, made_up, counters }
     }
@@ -74,7 +74,7 @@ impl<'a> Writer<'a> {
 
     /// Starts an event.
     pub fn at(&mut self, run: &OpenRun, ts: i64, ids: &str) -> &mut Self {
-        self.duration("ts", ts + run.shift() - self.zero).raw(ids)
+        self.duration("ts", run.shift().to_session(ts) - self.zero).raw(ids)
     }
 
     /// Writes the members so far as an item of the list, after `key` if that is an object.

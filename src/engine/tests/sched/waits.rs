@@ -1,6 +1,6 @@
 //! Losses, the story of a wait, and findings.
 
-use tracedrop_base::{RunId, ThreadId};
+use tracedrop_base::{RunId, SessionTime, ThreadId};
 use tracedrop_protocol::sched::{ExplainWait, GetLinks, WaitRef};
 
 use crate::support::{Session, WHOLE, example, fixture, ftrace, read};
@@ -51,7 +51,7 @@ fn no_finding_rests_on_a_delay_across_lost_events() {
         let session = session(meanwhile);
         assert_eq!(session.rows("SELECT impact_ns FROM finding WHERE kind = 'scheduling_delay'"), [impact]);
         assert_eq!(session.rows("SELECT delay_total_ns FROM thread_sched WHERE tid = 1"), ["42000000"]);
-        let first = WaitRef::Ending { run: RunId(0), thread: utid(&session, 1), at: 30_000_000 };
+        let first = WaitRef::Ending { run: RunId(0), thread: utid(&session, 1), at: SessionTime(30_000_000) };
         assert_eq!(session.ask(ExplainWait(first)).unwrap().wait.spans_gap, impact != "42000000");
     }
 }
@@ -68,10 +68,11 @@ fn a_wait_is_explained_by_its_wakers_and_by_who_had_its_cpus() {
          70 0 1 moves 2
          80 2 5 R 1",
     ));
-    let story =
-        session.ask(ExplainWait(WaitRef::Ending { run: RunId(0), thread: utid(&session, 1), at: 80_000 })).unwrap();
+    let story = session
+        .ask(ExplainWait(WaitRef::Ending { run: RunId(0), thread: utid(&session, 1), at: SessionTime(80_000) }))
+        .unwrap();
     assert_eq!((story.wait.time.duration(), story.wait.delay), (80_000, Some(50_000)));
-    let wakers: Vec<_> = story.wakers.iter().map(|link| (&*link.waker, link.ts)).collect();
+    let wakers: Vec<_> = story.wakers.iter().map(|link| (&*link.waker, link.ts.0)).collect();
     assert_eq!(wakers, [("t2 (2)", 30_000), ("t3 (3)", 20_000)]);
     let holders: Vec<_> = story.holders.iter().map(|holder| (&*holder.name, holder.cpu, holder.time)).collect();
     assert_eq!(holders, [("t4 (4)", 0, 40_000), ("t5 (5)", 2, 10_000)]);

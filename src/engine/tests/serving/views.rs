@@ -24,7 +24,7 @@ fn every_curve_is_described_and_those_over_time_lie_within_the_capture() {
     let recorded = ["vllm-stall", "mindie-burst"].into_iter().filter_map(Capture::recorded);
     for capture in ["vllm-tiny", "mindie-tiny"].map(Capture::fixture).into_iter().chain(recorded) {
         let session = Session::open(capture.only("profiler.db"));
-        let length = session.0.trace().range().unwrap().end as f64;
+        let length = session.0.trace().range().unwrap().end.x();
         let tables = session.ask(GetSchema(Some(tracedrop_base::SourceId(0))));
         for name in tables.iter().map(|table| &table.name).filter(|name| name.ends_with("_curve")) {
             assert_ne!(session.ask(DescribeCurve(view(name).into())).description, "", "{name}");

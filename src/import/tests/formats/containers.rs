@@ -144,7 +144,7 @@ fn a_folder_lists_every_file_and_counts_a_recording_once() {
 fn runs_line_up_only_when_they_share_a_clock() {
     let epoch = 1_700_000_000_000_000;
     let trace = open_files([epoch + 30, epoch, 5].map(|ts| ("file", Bytes::new(json("a", ts)))).into());
-    let starts: Vec<_> = trace.runs().iter().map(|run| run.range.unwrap().start + run.shift()).collect();
+    let starts: Vec<_> = trace.runs().iter().map(|run| run.shift().to_session(run.range.unwrap().start).0).collect();
     assert_eq!(starts, [30_000, 0, 0]);
 }
 
