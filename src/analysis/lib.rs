@@ -20,3 +20,4 @@ pub mod slice_detail;
 #[cfg(test)]
 mod testing;
 pub mod timeline;
+pub mod titles;

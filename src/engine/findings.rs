@@ -16,7 +16,7 @@ impl Answer for GetFindings {
         context.pace.set_activity("Looking for what cost time");
         // The Serving page asks for these together with its charts, and would otherwise have a capture analysed twice.
         for run in context.trace.runs().iter().filter(|run| tracedrop_model::serving::is_capture(run)) {
-            crate::serving::analysed(context, run.id).await?;
+            crate::domains::serving::analysed(context, run.id).await?;
         }
         Ok(findings(&context.trace, &context.pace).await.0.clone())
     }

@@ -7,17 +7,14 @@ mod area;
 mod call_tree;
 mod compare;
 mod curve;
+mod domains;
 mod findings;
 pub mod grid;
-mod hotspots;
-mod mesh;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod profile;
 mod recent;
 mod router;
-mod sched;
-mod serving;
 mod session;
 mod share;
 mod slice;
@@ -36,14 +33,14 @@ fn routes(router: &mut router::Router) {
     curve::routes(router);
     findings::routes(router);
     grid::routes(router);
-    sched::routes(router);
-    serving::routes(router);
+    domains::sched::routes(router);
+    domains::serving::routes(router);
     share::routes(router);
     slice::routes(router);
     sql::routes(router);
-    hotspots::routes(router);
+    domains::hotspots::routes(router);
     profile::routes(router);
-    mesh::routes(router);
+    domains::mesh::routes(router);
     summary::routes(router);
     timeline::routes(router);
 }

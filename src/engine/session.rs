@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use async_lock::Mutex;
 use tracedrop_base::{Failure, Progress, Role, Settings, SortFew, SourceId};
-use tracedrop_model::{Bytes, Host, Memo, Pace, Source, Trace};
+use tracedrop_grid::Grids;
+use tracedrop_model::{Bytes, Host, Pace, Source, Trace};
 use tracedrop_protocol::session::{Opened, Summary};
 use tracedrop_protocol::share::WriteExport;
 
@@ -21,8 +22,7 @@ pub struct Engine {
     trace: RefCell<Rc<Trace>>,
     /// Held while a change is made, so that a second waits and does not undo the first.
     changing: Mutex<()>,
-    /// State that outlives changes to the trace.
-    pub kept: Memo,
+    pub(crate) grids: Grids,
 }
 
 impl Engine {
@@ -34,7 +34,7 @@ impl Engine {
             router,
             trace: RefCell::default(),
             changing: Mutex::new(()),
-            kept: Memo::default(),
+            grids: Grids::default(),
         })
     }
 

@@ -3,8 +3,9 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::explanations::explain_track;
+use tracedrop_analysis::titles::{process_title, track_title};
 use tracedrop_base::{Failure, SessionRange, SourceId, TrackKind};
-use tracedrop_model::{OpenRun, OpenTrack, OsId, Process, Provenance, Source, Trace, Track, TrackData, serving};
+use tracedrop_model::{OpenRun, OpenTrack, OsId, Provenance, Source, Trace, TrackData, serving};
 use tracedrop_protocol::session::{
     ChangeSettings, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
 };
@@ -146,26 +147,6 @@ fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
             .map(|(number, kind)| (kind, number.len(), number)),
         run.text(track.name).filter(|_| matches!(section, 2 | 3)),
     )
-}
-
-/// A name with its id, unless the name holds it already.
-fn with_id(name: &str, id: &str) -> String {
-    let has_id = name == id
-        || name.split(|letter: char| !letter.is_alphanumeric()).any(|word| word == id.trim_start_matches('-'));
-    if has_id { name.to_owned() } else { format!("{} {id}", name.trim_end()) }
-}
-
-fn process_title(run: &OpenRun, process: &Process) -> String {
-    let title = with_id(run.text(process.name).unwrap_or("Process"), &run.os_id_text(process.pid));
-    run.text(process.labels).map_or(title.clone(), |labels| format!("{title} · {labels}"))
-}
-
-pub(crate) fn track_title(run: &OpenRun, track: &Track) -> String {
-    let name = run.track_name(track);
-    match track.thread {
-        Some(thread) => with_id(&name, &run.os_id_text(run.threads[thread.index()].tid)),
-        None => name.into_owned(),
-    }
 }
 
 fn describe_track(open: &OpenTrack) -> TrackInfo {

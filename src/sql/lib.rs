@@ -13,7 +13,6 @@ mod index;
 mod numbering;
 mod partial_sums;
 mod plan;
-mod profiler_db;
 mod query;
 mod relation;
 mod result;
@@ -22,10 +21,9 @@ mod schema;
 mod tables;
 mod vtab;
 
-pub use profiler_db::ProfilerDb;
 pub use query::Query;
 pub use result::QueryResult;
-pub use schema::{database_schema, own_schema, select_all};
+pub use schema::{database_schema, own_schema, qualified, select_all};
 
 #[cfg(test)]
 mod tests;

@@ -34,7 +34,8 @@ fn describe(table: &Definition) -> TableSchema {
     }
 }
 
-pub(crate) fn qualified(files: &DatabaseFiles, table: &str) -> String {
+/// How a query names a table of a user's database.
+pub fn qualified(files: &DatabaseFiles, table: &str) -> String {
     format!("{}.{}", quote(&files.schema), quote(table))
 }
 

@@ -6,13 +6,13 @@ use std::rc::Rc;
 use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table};
 use tracedrop_base::{Failure, format};
+use tracedrop_grid::read_until;
 use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_sql::QueryResult;
 
 use crate::Context;
-use crate::grid::{held, read_until};
-use crate::serving::analysed;
+use crate::domains::serving::analysed;
 use crate::sql::{profiler_db, start_table, unreadable};
 
 pub(super) enum Data {
@@ -42,7 +42,7 @@ async fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, Curve
         CurveSource::Counter(track) => in_memory(CounterRows::new(&context.trace, *track)),
         CurveSource::Durations(slice) => in_memory(BlockRows::new(&context.trace, *slice, false)),
         CurveSource::Bubbles(slice) => in_memory(BlockRows::new(&context.trace, *slice, true)),
-        CurveSource::Query(result) => Ok((Data::Rows(held::<QueryResult>(context, *result)?), titled(""))),
+        CurveSource::Query(result) => Ok((Data::Rows(context.engine.grids.held::<QueryResult>(*result)?), titled(""))),
         CurveSource::Database(table) => {
             let mut style = titled(&table.table);
             if let Some(database) = profiler_db(context, table) {

@@ -1,17 +1,16 @@
 //! Exports, and what the page needs to bring a saved view back.
 
-mod chrome_json;
 mod origins;
-mod page_files;
 
 use std::io::{self, BufWriter};
 
 use tracedrop_analysis::call_tree::{View, write_folded};
 use tracedrop_base::{Failure, SliceRef, TimeRange};
+use tracedrop_export::chrome_json::{self, Crop};
+use tracedrop_export::page_files;
 use tracedrop_model::Bytes;
-use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, WriteExport};
+use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, SavableFile, WriteExport};
 
-use self::chrome_json::Crop;
 use crate::router::Router;
 use crate::{Answer, Context};
 
@@ -38,6 +37,12 @@ pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result
         }
     }
     output.into_inner().map_err(io::IntoInnerError::into_error)?.finish()
+}
+
+impl Answer for GetSavableFiles {
+    async fn answer(self, context: &Context) -> Result<Vec<SavableFile>, Failure> {
+        Ok(page_files::savable_files(&context.trace))
+    }
 }
 
 impl Answer for FindSlice {

@@ -6,7 +6,6 @@ use tracedrop_model::{OpenRun, Trace};
 use tracedrop_protocol::sql::{LocateRow, Place};
 use tracedrop_sql::QueryResult;
 
-use crate::grid::held;
 use crate::{Answer, Context};
 
 /// The columns of a result that tell where its rows are.
@@ -65,7 +64,7 @@ fn integer(result: &QueryResult, row: usize, column: Option<usize>) -> Option<i6
 
 impl Answer for LocateRow {
     async fn answer(self, context: &Context) -> Result<Place, Failure> {
-        let (result, row) = (held::<QueryResult>(context, self.table)?, self.row as usize);
+        let (result, row) = (context.engine.grids.held::<QueryResult>(self.table)?, self.row as usize);
         let locator = Locator::new(&result);
         if let Some(slice) = locator.slice(&context.trace, &result, row) {
             return Ok(Place::Slice(slice));

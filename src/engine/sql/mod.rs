@@ -13,7 +13,8 @@ use tracedrop_protocol::sql::{
 use tracedrop_sql::QueryResult;
 
 use self::locate::Locator;
-use crate::grid::{MakeTable, hold};
+use crate::domains::serving::ProfilerDb;
+use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context};
 
@@ -70,7 +71,7 @@ impl Answer for RunSql {
             let result = QueryResult::new(start(context, &self.sql, self.time_limit_s)?, &context.pace).await?;
             let locator = Locator::new(&result);
             Ok(SqlResult {
-                table: hold(context, self.slot, result),
+                table: context.engine.grids.hold(self.slot, result),
                 elapsed_ms: host.now_ms() - started,
                 locatable: locator.can_locate() && context.trace.range().is_some(),
                 has_spans: locator.has_spans(),
@@ -80,8 +81,8 @@ impl Answer for RunSql {
     }
 }
 
-pub(crate) fn profiler_db<'a>(context: &'a Context, table: &DatabaseTable) -> Option<tracedrop_sql::ProfilerDb<'a>> {
-    tracedrop_sql::ProfilerDb::open(context.trace.sources.get(table.source.0 as usize)?)
+pub(crate) fn profiler_db<'a>(context: &'a Context, table: &DatabaseTable) -> Option<ProfilerDb<'a>> {
+    ProfilerDb::open(context.trace.sources.get(table.source.0 as usize)?)
 }
 
 /// Starts to read every row of a user's table, put right if it is a view that its producer is known to get wrong.

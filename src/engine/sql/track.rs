@@ -2,6 +2,7 @@
 
 use tracedrop_base::table::{Cell, Rows};
 use tracedrop_base::{Failure, RunId, Shift, TimeRange, TrackKind};
+use tracedrop_grid::read_until;
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
 use tracedrop_model::{Label, Provenance, Trace};
@@ -10,13 +11,12 @@ use tracedrop_protocol::sql::{AddTrack, RemoveTrack};
 use tracedrop_sql::QueryResult;
 
 use super::locate::{Locator, outside};
-use crate::grid::{held, read_until};
 use crate::{Answer, Context};
 
 impl Answer for AddTrack {
     async fn answer(self, context: &Context) -> Result<(Summary, RunId), Failure> {
         let Context { trace, pace, .. } = context;
-        let result = held::<QueryResult>(context, self.table)?;
+        let result = context.engine.grids.held::<QueryResult>(self.table)?;
         read_until(&*result, usize::MAX, pace).await?;
         let (locator, names) = (Locator::new(&result), result.column_named("name"));
 

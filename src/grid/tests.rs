@@ -1,27 +1,24 @@
 use futures_lite::future::block_on;
-use tracedrop_base::table::{Cell, ColumnInfo, Unit, Value};
-use tracedrop_model::MemoryHost;
+use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit, Value};
 use tracedrop_protocol::grid::{Separator, Sort};
 
 use super::*;
-use crate::Engine;
 
 struct Grid {
-    engine: Rc<Engine>,
+    grids: Grids,
     table: TableId,
     arrangement: Arrangement,
 }
 
 impl Grid {
     fn new(rows: impl Rows + 'static) -> Self {
-        let engine = Engine::new(MemoryHost);
-        let context = Context { engine: engine.clone(), trace: engine.trace(), pace: Pace::uninterrupted() };
-        Self { table: hold(&context, Slot(0), rows).id, engine, arrangement: Arrangement::default() }
+        let grids = Grids::default();
+        Self { table: grids.hold(Slot(0), rows).id, grids, arrangement: Arrangement::default() }
     }
 
     fn page(&self) -> RowsPage {
         let request = GetRows { table: self.table, arrangement: self.arrangement.clone(), places: 0..u32::MAX };
-        block_on(self.engine.ask(request)).unwrap().unwrap()
+        block_on(self.grids.page(request, &Pace::uninterrupted())).unwrap().unwrap()
     }
 
     fn numbers(&self) -> Vec<u32> {
@@ -41,7 +38,7 @@ impl Grid {
     fn csv(&self) -> String {
         let (table, arrangement) = (self.table, self.arrangement.clone());
         let request = ExportRows { table, arrangement, places: 0..99, separator: Separator::Comma, with_header: true };
-        block_on(self.engine.ask(request)).unwrap()
+        block_on(self.grids.export(request, &Pace::uninterrupted())).unwrap()
     }
 }
 
@@ -80,7 +77,7 @@ fn a_table_that_is_sorted_in_pieces_comes_out_whole() {
     grid.arrangement.sort = Some(Sort { column: 0, descending: true });
     for places in [0..50, 19_950..20_000, 19_990..20_040] {
         let request = GetRows { table: grid.table, arrangement: grid.arrangement.clone(), places: places.clone() };
-        let page = block_on(grid.engine.ask(request)).unwrap().unwrap();
+        let page = block_on(grid.grids.page(request, &Pace::uninterrupted())).unwrap().unwrap();
         assert!(page.rows.iter().map(|row| row.number).eq(places.map(|place| expected[place as usize])));
     }
     assert!(grid.numbers() == expected);

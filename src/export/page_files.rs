@@ -7,14 +7,13 @@ use base64::write::EncoderWriter;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_lite::AsyncReadExt;
-use tracedrop_base::{Failure, format};
+use tracedrop_base::format;
 use tracedrop_json::quote_into;
 use tracedrop_model::{Attachment, Content, Pace, Source, Trace};
-use tracedrop_protocol::share::{FileKind, GetSavableFiles, MOST_SAVED_BYTES, SavableFile, cropped_name};
+use tracedrop_protocol::share::{FileKind, MOST_SAVED_BYTES, SavableFile, cropped_name};
 use tracedrop_symbols::{saved_frames, write_unwind_tables};
 
 use super::chrome_json::{self, Crop};
-use crate::{Answer, Context};
 
 const STEP_BYTES: usize = 256 << 10;
 /// Several times quicker than the usual level, for files a little larger.
@@ -42,18 +41,17 @@ fn savable(trace: &Trace) -> impl Iterator<Item = (&Source, &Content, FileKind)>
     })
 }
 
-impl Answer for GetSavableFiles {
-    async fn answer(self, context: &Context) -> Result<Vec<SavableFile>, Failure> {
-        let files = sides(&context.trace).flat_map(|(trace, is_baseline)| {
-            savable(trace).map(move |(Source { name, bytes, .. }, _, kind)| SavableFile {
-                name: name.clone(),
-                bytes: *bytes,
-                kind,
-                is_baseline,
-            })
-        });
-        Ok(files.collect())
-    }
+/// The files that a saved page can hold.
+pub fn savable_files(trace: &Trace) -> Vec<SavableFile> {
+    let files = sides(trace).flat_map(|(trace, is_baseline)| {
+        savable(trace).map(move |(Source { name, bytes, .. }, _, kind)| SavableFile {
+            name: name.clone(),
+            bytes: *bytes,
+            kind,
+            is_baseline,
+        })
+    });
+    files.collect()
 }
 
 struct Lines<'a> {

@@ -1,5 +1,7 @@
 //! The Serving page's requests.
 
+mod profiler_db;
+
 use std::rc::Rc;
 
 use tracedrop_analysis::serving::{RequestRows, Serving};
@@ -15,8 +17,8 @@ use tracedrop_protocol::serving::{
 };
 use tracedrop_protocol::slice::ArgumentPlace;
 use tracedrop_protocol::sql::DatabaseTable;
-use tracedrop_sql::ProfilerDb;
 
+pub(crate) use self::profiler_db::ProfilerDb;
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context};

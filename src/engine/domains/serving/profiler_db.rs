@@ -6,8 +6,7 @@
 use tracedrop_base::RunId;
 use tracedrop_database::{Database, quote};
 use tracedrop_model::{DatabaseFiles, Source};
-
-use crate::schema::qualified;
+use tracedrop_sql::qualified;
 
 /// The System View's usual tabs, each with its table and its description for a database that has none.
 const TABS: [(&str, &str, &str); 4] = [
@@ -64,11 +63,11 @@ impl<'a> ProfilerDb<'a> {
     fn catalogue(&self, table: &str, columns: &str) -> Vec<(String, String)> {
         let read = || {
             let is_table = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?";
-            self.database.query_row(is_table, [table], |_| Ok(()))?;
+            self.database.query_row(is_table, [table], |_| Ok(())).ok()?;
             let mut statement =
-                self.database.prepare(&format!("SELECT {columns} FROM {table} ORDER BY rowid LIMIT 200"))?;
-            let rows = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?)))?;
-            rusqlite::Result::<_>::Ok(rows.filter_map(Result::ok).collect())
+                self.database.prepare(&format!("SELECT {columns} FROM {table} ORDER BY rowid LIMIT 200")).ok()?;
+            let rows = statement.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).ok()?;
+            Some(rows.filter_map(Result::ok).collect())
         };
         read().unwrap_or_default()
     }

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use tracedrop_analysis::titles::track_title;
 use tracedrop_base::{SliceKind, TrackKind};
 use tracedrop_json::{Kind, quote_into, strict_into};
 use tracedrop_model::{Column, LabelId, OpenRun, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
@@ -9,7 +10,6 @@ use tracedrop_model::{Column, LabelId, OpenRun, Point, Slice, SliceIx, SliceTrac
 use super::Crop;
 use super::flows::Anchors;
 use super::writer::Writer;
-use crate::summary::track_title;
 
 pub async fn write_track(
     writer: &mut Writer<'_>,

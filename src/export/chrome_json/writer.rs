@@ -169,7 +169,7 @@ impl<'a> Writer<'a> {
         }
         let prefix = format!(r#"{},"tid":"#, self.process(run, track.process)?);
         let ids = self.claim(run, Owner::Track(index), &prefix, None);
-        self.describe(&ids, "thread_name", "name", Some(&crate::summary::track_title(run, track)))?;
+        self.describe(&ids, "thread_name", "name", Some(&tracedrop_analysis::titles::track_title(run, track)))?;
         Ok(ids)
     }
 }

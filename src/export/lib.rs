@@ -1,0 +1,4 @@
+//! Writes what is open as files for other tools, and as the data of a saved page.
+
+pub mod chrome_json;
+pub mod page_files;
