@@ -9,6 +9,7 @@ mod page;
 mod serve;
 mod workspace;
 
+use std::env;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -38,6 +39,12 @@ enum Task {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
+    /// Compare what Tracedrop and each format's own tool read from files
+    Conformance {
+        /// PATH... [--rows N]
+        #[arg(required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<String>,
+    },
 }
 
 impl Task {
@@ -50,6 +57,12 @@ impl Task {
             Self::Bench { arguments } => {
                 package::page(&workspace, Options::default())?;
                 run(workspace.command("node bench/main.mjs").args(arguments))
+            }
+            Self::Conformance { arguments } => {
+                if env::var_os("TRACEDROP_CLI").is_none() {
+                    package::native_command(&workspace)?;
+                }
+                run(workspace.command("node conformance/main.mjs").args(arguments))
             }
         }
     }

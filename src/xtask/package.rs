@@ -43,9 +43,13 @@ impl Options {
 pub fn everything(workspace: &Workspace, options: Options) -> Result<()> {
     page(workspace, options)?;
     if options.is_for_users() {
-        run(&mut workspace.command("cargo build --release --package tracedrop"))?;
+        native_command(workspace)?;
     }
     Ok(())
+}
+
+pub fn native_command(workspace: &Workspace) -> Result<()> {
+    run(&mut workspace.command("cargo build --release --package tracedrop"))
 }
 
 /// Builds both forms of the page, and returns the site's folder.
