@@ -24,7 +24,12 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
 
     // Cargo runs each crate's tests in that crate's folder, where a relative path means something else.
     let corpus = env::var_os("TRACEDROP_CORPUS").map(path::absolute).transpose()?;
-    run(workspace.command("cargo test --workspace").envs(corpus.map(|path| ("TRACEDROP_CORPUS", path))))?;
+    let mut tests = workspace.command("cargo test --workspace");
+    if let Some(corpus) = corpus {
+        // The only tests that are ignored are those that need the corpus.
+        tests.env("TRACEDROP_CORPUS", corpus).args(["--", "--include-ignored"]);
+    }
+    run(&mut tests)?;
 
     package::everything(workspace, Options::default())?;
     let browser_tests = files_under(&workspace.root.join("tests/browser"))?

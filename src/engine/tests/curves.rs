@@ -9,6 +9,7 @@ use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_protocol::curve::{CurveSource, GetPlot, LocateOnCurve, OnCurve};
 use tracedrop_protocol::sql::Place;
+use tracedrop_testing::{corpus, fixture};
 
 fn check_charts(folder: &Path) {
     let expected: Json = serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
@@ -49,13 +50,13 @@ fn check_charts(folder: &Path) {
 
 #[test]
 fn charts_of_a_small_recording() {
-    check_charts(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/vllm-tiny"));
+    check_charts(&fixture("vllm-tiny"));
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn charts_of_the_corpus() {
-    let Some(corpus) = std::env::var_os("TRACEDROP_CORPUS") else { return };
     for set in ["vllm-stall", "mindie-burst", "mindie-tiny"] {
-        check_charts(&Path::new(&corpus).join("recorded/serving").join(set));
+        check_charts(&corpus("recorded/serving").join(set));
     }
 }

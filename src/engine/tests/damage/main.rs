@@ -106,11 +106,21 @@ fn change(samples: impl Iterator<Item = Sample>, cases: usize) {
 #[test]
 fn a_cut_file_loads_with_a_notice_or_says_what_is_missing() {
     cut(samples::fixtures(), 16);
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn so_does_a_cut_file_of_the_corpus() {
     cut(samples::corpus(), 2);
 }
 
 #[test]
 fn a_changed_file_stays_within_the_limits() {
     change(samples::fixtures(), 12);
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn so_does_a_changed_file_of_the_corpus() {
     change(samples::corpus(), 1);
 }

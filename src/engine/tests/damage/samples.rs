@@ -1,7 +1,7 @@
-//! The files to damage: a small one of every format, and the corpus if there is one.
+//! The files to damage: a small one of every format, and the corpus.
 
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use tracedrop_engine::native::files_at;
 
@@ -92,7 +92,7 @@ pub fn fixtures() -> impl Iterator<Item = Sample> {
 }
 
 pub fn corpus() -> impl Iterator<Item = Sample> {
-    let files = env::var_os("TRACEDROP_CORPUS").into_iter().flat_map(|path| files_at(path.as_ref()).unwrap());
+    let files = files_at(&tracedrop_testing::corpus("")).unwrap().into_iter();
     let is_input = |name: &str| !["expected", "oracle/", ".md", "meshmetrics/"].iter().any(|part| name.contains(part));
     files.filter(move |(name, _)| is_input(name)).map(|(name, stored)| {
         let mut bytes = Vec::new();

@@ -7,13 +7,28 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 use tracedrop_base::RunId;
 use tracedrop_protocol::mesh::{Counting, ExportMeshMetrics, GetLinkLoads, Period, Traffic};
+use tracedrop_testing::corpus;
 
 use crate::{Files, Session, file, files, fixture};
 
-fn cases() -> Vec<PathBuf> {
-    let corpus = std::env::var_os("TRACEDROP_CORPUS").map(PathBuf::from);
-    let roots = corpus.into_iter().flat_map(|corpus| ["recorded/mesh", "public/mesh"].map(|root| corpus.join(root)));
-    roots.chain([fixture("")]).flat_map(|root| starting(&root, "")).filter(|case| case.is_dir()).collect()
+#[test]
+fn the_fixtures_give_their_expected_values() {
+    check_cases(&fixture(""));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn the_corpus_gives_its_expected_values() {
+    check_cases(&corpus("recorded/mesh"));
+    check_cases(&corpus("public/mesh"));
+}
+
+fn check_cases(folder: &Path) {
+    let cases: Vec<_> = starting(folder, "").into_iter().filter(|case| case.is_dir()).collect();
+    assert!(!cases.is_empty());
+    each_encoding_and_all_of_them_together_give_the_expected_counts(&cases);
+    every_task_is_a_slice_and_every_flit_has_its_latency(&cases);
+    the_export_of_tasks_is_the_folder_that_the_tracer_wrote(&cases);
 }
 
 fn starting(folder: &Path, prefix: &str) -> Vec<PathBuf> {
@@ -74,12 +89,11 @@ fn check_counts(session: &Session, counting: Counting, expected: &Value, what: &
     }
 }
 
-#[test]
-fn each_encoding_and_all_of_them_together_give_the_expected_counts() {
-    for case in cases() {
-        let (expected, traces) = (expected(&case), starting(&case, "t"));
-        for path in traces.iter().chain(&starting(&case, "meshmetrics")).chain([&case]) {
-            let session = open(&case, files(path));
+fn each_encoding_and_all_of_them_together_give_the_expected_counts(cases: &[PathBuf]) {
+    for case in cases {
+        let (expected, traces) = (expected(case), starting(case, "t"));
+        for path in traces.iter().chain(&starting(case, "meshmetrics")).chain([case]) {
+            let session = open(case, files(path));
             assert_eq!(session.one("select name from source where role = 'unreadable'"), "");
             assert_eq!(session.one("select count(*) from run"), "1", "{path:?}");
             assert_eq!(
@@ -97,12 +111,11 @@ fn each_encoding_and_all_of_them_together_give_the_expected_counts() {
     }
 }
 
-#[test]
-fn every_task_is_a_slice_and_every_flit_has_its_latency() {
-    for case in cases() {
-        let expected = expected(&case);
+fn every_task_is_a_slice_and_every_flit_has_its_latency(cases: &[PathBuf]) {
+    for case in cases {
+        let expected = expected(case);
         let Some(kinds) = expected["tasks_by_kind"].as_object() else { continue };
-        let session = open(&case, files(starting(&case, "t").iter().min().unwrap()));
+        let session = open(case, files(starting(case, "t").iter().min().unwrap()));
         let kinds: Vec<_> = kinds.iter().map(|(kind, count)| format!("{kind} {count}")).collect();
         assert_eq!(session.rows("select category, count(*) from slice where kind = 'span' group by 1"), kinds);
         if let Value::Object(latency) = &expected["flit_e2e_ps"] {
@@ -153,12 +166,11 @@ fn written_by_tracer(path: &Path) -> BTreeMap<String, Value> {
     }
 }
 
-#[test]
-fn the_export_of_tasks_is_the_folder_that_the_tracer_wrote() {
-    for case in cases() {
-        let Some(folder) = starting(&case, "meshmetrics").pop() else { continue };
-        for trace in starting(&case, "t") {
-            let session = open(&case, files(&trace));
+fn the_export_of_tasks_is_the_folder_that_the_tracer_wrote(cases: &[PathBuf]) {
+    for case in cases {
+        let Some(folder) = starting(case, "meshmetrics").pop() else { continue };
+        for trace in starting(case, "t") {
+            let session = open(case, files(&trace));
             let archive = session.ask(ExportMeshMetrics(RunId(session.one("select id from run").parse().unwrap())));
             let (mut exported, written) = (unzipped(archive.clone()), written_by_tracer(&folder));
             // After an idle frame the tracer fails to write it, and Vis4Mesh needs it.

@@ -19,7 +19,7 @@ use tracedrop_protocol::sql::Query;
 type Files = Vec<(String, Bytes)>;
 
 fn fixture(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/mesh").join(path)
+    tracedrop_testing::fixture("mesh").join(path)
 }
 
 fn files(path: impl AsRef<Path>) -> Files {

@@ -8,8 +8,9 @@ use serde_json::Value;
 use tracedrop_model::Bytes;
 use tracedrop_protocol::call_tree::{FindInTimeline, Frame, GetFlame, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::compare::{Change, Changes, Comparison, DescribeChange, ListChanges, Side, Topic};
+use tracedrop_testing::corpus;
 
-use crate::support::{Session, corpus, fixtures, hotspots, read};
+use crate::support::{Session, fixtures, hotspots, read};
 
 fn about(topic: Topic) -> Comparison {
     Comparison { sides: [Side::BASELINE, Side::OPEN], topic: Some(topic), event: 0, is_normalised: false }
@@ -126,8 +127,9 @@ fn threads_of_one_name_add_up() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn pytorch_traces_give_the_plain_sums_of_each_name() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus("");
     let paths = ["control", "test"].map(|side| corpus.join(format!("public/chrome-json/pytorch-diff-{side}.json.gz")));
     let mut sums = BTreeMap::<String, [[f64; 2]; 2]>::new();
     for (side, path) in paths.iter().enumerate() {

@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use tracedrop_testing::corpus;
+
 use crate::support::*;
 
 /// Their files are not among the recordings', so only text names their functions.
@@ -194,6 +196,7 @@ fn the_fixtures_agree_with_perf() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_corpus_agrees_with_perf() {
-    corpus().inspect(|corpus| check_recordings(&corpus.join("recorded/hotspots"), 22));
+    check_recordings(&corpus("recorded/hotspots"), 22);
 }

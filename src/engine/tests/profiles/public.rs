@@ -2,6 +2,8 @@
 
 use std::fs;
 
+use tracedrop_testing::corpus;
+
 use crate::support::*;
 
 /// These results lack their input's last sample.
@@ -22,8 +24,9 @@ fn outline<'a>(frames: impl Iterator<Item = &'a str>) -> String {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn perf_script_folds_as_flamegraph_and_inferno_fold_it() {
-    let Some(folder) = corpus().map(|corpus| corpus.join("public/perf-script")) else { return };
+    let folder = corpus("public/perf-script");
     for entry in fs::read_dir(folder.join("expected")).unwrap() {
         let result = entry.unwrap().path();
         let stem = result.file_name().unwrap().to_str().unwrap().split("-collapsed").next().unwrap();
@@ -57,8 +60,9 @@ fn perf_script_folds_as_flamegraph_and_inferno_fold_it() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn folded_files_keep_every_stack_and_weight() {
-    let Some(public) = corpus().map(|corpus| corpus.join("public")) else { return };
+    let public = corpus("public");
     let folders = ["folded", "folded/expected", "perf-script/expected"];
     let paths = folders
         .into_iter()
@@ -88,8 +92,9 @@ fn folded_files_keep_every_stack_and_weight() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn javascript_profiles_keep_every_sample() {
-    let Some(public) = corpus().map(|corpus| corpus.join("public")) else { return };
+    let public = corpus("public");
     let profiles =
         ["chrome65-simple", "chrome65-sucrase", "node10"].map(|name| format!("other-profiles/{name}.cpuprofile"));
     let traces = [

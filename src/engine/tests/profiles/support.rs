@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::{env, fs};
 
 use futures_lite::future::block_on;
 use tracedrop_base::table::Cell;
@@ -12,11 +12,7 @@ use tracedrop_sql::Query;
 pub type Counts = BTreeMap<String, u64>;
 
 pub fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures")
-}
-
-pub fn corpus() -> Option<PathBuf> {
-    env::var_os("TRACEDROP_CORPUS").map(PathBuf::from)
+    tracedrop_testing::fixture("")
 }
 
 /// Unpacked, if it is gzipped.

@@ -8,8 +8,9 @@ use serde_json::Value;
 use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
 use tracedrop_protocol::share::WriteExport;
+use tracedrop_testing::corpus;
 
-use crate::support::{Session, WHOLE, corpus, example, fixture, read};
+use crate::support::{Session, WHOLE, example, fixture, read};
 
 const NODES: &str = "0:0-1 1:2-3";
 const EXACT: i64 = 0;
@@ -114,8 +115,9 @@ fn the_fixtures_give_their_expected_values() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_recorded_format_gives_its_expected_values() {
-    let Some(folder) = corpus().map(|corpus| corpus.join("recorded/sched")) else { return };
+    let folder = corpus("recorded/sched");
     for (oracle, rounding, names) in [
         ("", EXACT, "perf.data perf-script-header-ns.txt.gz perf-script-pid.txt.gz"),
         ("", MICROSECOND, "perf-script.txt.gz perf-script-plugin.txt.gz"),
@@ -135,8 +137,9 @@ fn every_recorded_format_gives_its_expected_values() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_lttng_trace_gives_its_expected_values() {
-    let Some(folder) = corpus().map(|corpus| corpus.join("public/ctf")) else { return };
+    let folder = corpus("public/ctf");
     let session = Session::new();
     let files = tracedrop_engine::native::files_at(&folder.join("lttng-arm-4cpu")).unwrap();
     futures_lite::future::block_on(session.0.open(files, Default::default(), |_| {}));
@@ -149,8 +152,9 @@ fn the_lttng_trace_gives_its_expected_values() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn each_public_text_has_the_switches_that_a_search_finds() {
-    let Some(folder) = corpus().map(|corpus| corpus.join("public/ftrace")) else { return };
+    let folder = corpus("public/ftrace");
     for path in
         folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).filter(|path| !path.ends_with("SOURCES.md"))
     {
@@ -169,8 +173,9 @@ fn each_public_text_has_the_switches_that_a_search_finds() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn a_binary_recording_and_its_text_agree_on_losses_and_stacks_and_count_once() {
-    let Some(folder) = corpus().map(|corpus| corpus.join("recorded/sched")) else { return };
+    let folder = corpus("recorded/sched");
     for names in
         [["lost.trace-cmd-report.txt.gz", "lost.trace.dat"], ["stacks.trace-cmd-report.txt.gz", "stacks.trace.dat"]]
     {
@@ -218,9 +223,10 @@ fn check_cold(session: &Session, keeps: fn(&str) -> bool) {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_cold_graph_has_the_expected_stacks() {
     check_cold(&Session::of(example()), |_| true);
-    let Some(folder) = corpus().map(|corpus| corpus.join("recorded/sched")) else { return };
+    let folder = corpus("recorded/sched");
     let files = ["perf.data", "kallsyms.gz", "bin/server"].map(|name| (name, read(&folder.join(name))));
     // The recorded program also ran as a copy named `job`.
     let copy = ("job", files[2].1.clone());

@@ -6,7 +6,7 @@ use tracedrop_engine::Answer;
 use tracedrop_protocol::sched::Scope;
 use tracedrop_protocol::session::ChangeSettings;
 
-pub use self::shared::{Session, corpus, read};
+pub use self::shared::{Session, read};
 
 #[path = "../profiles/support.rs"]
 #[allow(dead_code, reason = "the tests of profiles use the rest")]
@@ -19,7 +19,7 @@ pub fn fixture(name: &str) -> PathBuf {
 }
 
 pub fn example() -> Vec<u8> {
-    read(&shared::fixtures().join("../../www/examples/busy-server/perf-sched.txt.zst"))
+    read(&tracedrop_testing::checkout("www/examples/busy-server/perf-sched.txt.zst"))
 }
 
 impl Session {

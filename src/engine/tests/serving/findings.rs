@@ -37,7 +37,6 @@ fn a_stall_is_found_at_its_time() {
             length,
         );
     }
-    Capture::recorded("vllm-stall").inspect(|capture| check_stall(capture, 300));
 }
 
 #[test]
@@ -46,7 +45,13 @@ fn a_burst_that_fills_the_cache_is_kv_pressure() {
         let options = "--anomaly burst --seed 22 --requests 80 --rate 10 --at 3 --amount 50 --blocks 90 --max-batch 48";
         check_kv_pressure(&Capture::simulated(&format!("--flavour {flavour} {options}")));
     }
-    Capture::recorded("mindie-burst").inspect(check_kv_pressure);
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn the_corpus_has_its_stall_and_its_kv_pressure() {
+    check_stall(&Capture::recorded("vllm-stall"), 300);
+    check_kv_pressure(&Capture::recorded("mindie-burst"));
 }
 
 #[test]

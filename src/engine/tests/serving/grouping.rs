@@ -1,8 +1,9 @@
 use tracedrop_engine::native::files_at;
 use tracedrop_model::Bytes;
+use tracedrop_testing::corpus;
 
 use crate::requests::check_requests;
-use crate::support::{Capture, Session, corpus, moved};
+use crate::support::{Capture, Session, moved};
 
 const SLICES: &str =
     "select s.id, s.ts, s.name, s.track_id, t.utid, t.upid, s.run_id from slice s join track t on t.id = s.track_id";
@@ -92,8 +93,9 @@ fn a_whole_file_takes_the_place_of_one_that_was_cut_off() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn system_traces_line_up_and_count_once() {
-    let Some(public) = corpus("public/serving") else { return };
+    let public = corpus("public/serving");
     let open = |folder: &str| files_at(&public.join(folder)).unwrap();
     let raw = Capture::fixture("vllm-tiny").only("ms_service_");
     let session = Session::open([raw, open("vllm-tiny-with-system"), open("system-text")].concat());

@@ -1,7 +1,8 @@
 use tracedrop_base::RunId;
 use tracedrop_protocol::serving::{GetRequest, GetServingSummary, GetWaterfall, Latency, Phase, RequestFilter};
+use tracedrop_testing::corpus;
 
-use crate::support::{Capture, Session, corpus};
+use crate::support::{Capture, Session};
 
 const TOLERANCE_MS: f64 = 0.002;
 
@@ -39,15 +40,18 @@ fn check_each_route(capture: &Capture) {
 #[test]
 fn every_route_gives_the_simulators_values() {
     ["vllm-tiny", "mindie-tiny"].map(Capture::fixture).iter().for_each(check_each_route);
-    ["vllm-stall", "mindie-burst"]
-        .into_iter()
-        .filter_map(Capture::recorded)
-        .for_each(|capture| check_each_route(&capture));
 }
 
 #[test]
+#[ignore = "needs the corpus"]
+fn so_does_every_route_through_the_corpus() {
+    ["vllm-stall", "mindie-burst"].map(Capture::recorded).iter().for_each(check_each_route);
+}
+
+#[test]
+#[ignore = "needs the corpus"]
 fn the_oldest_format_has_a_reply_that_is_not_streamed() {
-    let Some(folder) = corpus("public/serving/mindie-2024") else { return };
+    let folder = corpus("public/serving/mindie-2024");
     let session = Session::open(tracedrop_engine::native::files_at(&folder).unwrap());
     // From the file: httpReq, then ReqState after the prefill at 80.327 ms, and httpRes at 5222.622 ms.
     assert_eq!(

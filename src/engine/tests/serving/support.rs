@@ -1,4 +1,4 @@
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::rc::Rc;
 
@@ -9,12 +9,9 @@ use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_engine::{Answer, Engine};
 use tracedrop_model::Bytes;
 use tracedrop_protocol::sql::Query;
+use tracedrop_testing::{checkout, corpus, fixture};
 
 pub type Files = Vec<(String, Bytes)>;
-
-fn root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
-}
 
 /// A capture's files, and its right values.
 #[derive(Clone)]
@@ -31,13 +28,13 @@ impl Capture {
     }
 
     pub fn fixture(name: &str) -> Self {
-        let folder = root().join("tests/fixtures").join(name);
+        let folder = fixture(name);
         Self::at(&folder, &folder.join("expected.json"))
     }
 
-    pub fn recorded(name: &str) -> Option<Self> {
-        let folder = corpus("recorded/serving")?.join(name);
-        Some(Self::at(&folder, &folder.join("expected.json")))
+    pub fn recorded(name: &str) -> Self {
+        let folder = corpus("recorded/serving").join(name);
+        Self::at(&folder, &folder.join("expected.json"))
     }
 
     /// Raw files in a folder `capture`, from the simulator.
@@ -45,7 +42,7 @@ impl Capture {
         let room = tempfile::tempdir().unwrap();
         let (folder, truth) = (room.path().join("capture"), room.path().join("truth.json"));
         let mut command = Command::new("python3");
-        command.arg(root().join("bench/inputs/make_serving_raw.py")).arg(&folder).arg("--truth").arg(&truth);
+        command.arg(checkout("bench/inputs/make_serving_raw.py")).arg(&folder).arg("--truth").arg(&truth);
         assert!(command.args(options.split_whitespace()).status().unwrap().success());
         let Self { files, truth } = Self::at(&folder, &truth);
         let in_memory =
@@ -61,10 +58,6 @@ impl Capture {
     pub fn number(&self, pointer: &str) -> i64 {
         self.truth.pointer(pointer).and_then(Json::as_i64).unwrap_or_else(|| panic!("no number at {pointer}"))
     }
-}
-
-pub fn corpus(path: &str) -> Option<PathBuf> {
-    Some(Path::new(&std::env::var_os("TRACEDROP_CORPUS")?).join(path))
 }
 
 /// The files, with `folder` in place of their own.

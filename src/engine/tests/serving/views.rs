@@ -21,8 +21,18 @@ fn largest(plot: &Plot, series: &str) -> f64 {
 
 #[test]
 fn every_curve_is_described_and_those_over_time_lie_within_the_capture() {
-    let recorded = ["vllm-stall", "mindie-burst"].into_iter().filter_map(Capture::recorded);
-    for capture in ["vllm-tiny", "mindie-tiny"].map(Capture::fixture).into_iter().chain(recorded) {
+    check_curves(["vllm-tiny", "mindie-tiny"].map(Capture::fixture));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn the_corpus_has_its_curves_and_its_first_token_latencies() {
+    check_curves(["vllm-stall", "mindie-burst"].map(Capture::recorded));
+    check_request_data(&Capture::recorded("vllm-stall"));
+}
+
+fn check_curves(captures: [Capture; 2]) {
+    for capture in captures {
         let session = Session::open(capture.only("profiler.db"));
         let length = session.0.trace().range().unwrap().end.x();
         let tables = session.ask(GetSchema(Some(tracedrop_base::SourceId(0))));
@@ -89,9 +99,11 @@ fn the_system_view_has_the_right_ttft_and_a_table_for_a_missing_view() {
         ["request_data request_data", "batch_info batch", "kvcache_usage kvcache_usage", "forward_info forward_info"]
     );
 
-    for capture in [Capture::fixture("vllm-tiny")].into_iter().chain(Capture::recorded("vllm-stall")) {
-        let shown = plot(&Session::open(capture.only("profiler.db")), view("request_data"));
-        let worst = capture.truth["ttft_ms"]["max"].as_f64().unwrap();
-        assert!((largest(&shown, "first_token_latency(ms)") - worst).abs() < 0.002);
-    }
+    check_request_data(&Capture::fixture("vllm-tiny"));
+}
+
+fn check_request_data(capture: &Capture) {
+    let shown = plot(&Session::open(capture.only("profiler.db")), view("request_data"));
+    let worst = capture.truth["ttft_ms"]["max"].as_f64().unwrap();
+    assert!((largest(&shown, "first_token_latency(ms)") - worst).abs() < 0.002);
 }

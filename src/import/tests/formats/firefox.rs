@@ -73,8 +73,9 @@ fn only_the_cpu_clock_tells_cpu_time() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn samplys_cpu_time_is_the_sum_of_its_deltas() {
-    let Some(text) = corpus_file("public/other-profiles/samply-ls.processed.json") else { return };
+    let text = corpus_file("public/other-profiles/samply-ls.processed.json");
     let profile: Value = serde_json::from_slice(&text).unwrap();
     let threads = profile["threads"].as_array().unwrap().iter();
     let deltas = threads.flat_map(|thread| thread["samples"]["threadCPUDelta"].as_array().unwrap());
@@ -83,6 +84,7 @@ fn samplys_cpu_time_is_the_sum_of_its_deltas() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_public_profiles_keep_every_sample() {
     for name in [
         "samply-ls.processed.json",
@@ -90,7 +92,7 @@ fn the_public_profiles_keep_every_sample() {
         "firefox-argument-values.json",
         "firefox-raw.gecko.json",
     ] {
-        let Some(text) = corpus_file(&format!("public/other-profiles/{name}")) else { return };
+        let text = corpus_file(&format!("public/other-profiles/{name}"));
         let profile: Value = serde_json::from_slice(&text).unwrap();
         let processes = profile["processes"].as_array().into_iter().flatten().chain([&profile]);
         let tables =

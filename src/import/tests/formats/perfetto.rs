@@ -98,11 +98,12 @@ fn events_after_a_loss_wait_for_fresh_state_and_a_cut_keeps_what_came_before() {
 
 /// The figures are those of Perfetto v52, which leaves out 24 object snapshots and 18 counter events with a JSON phase.
 #[test]
+#[ignore = "needs the corpus"]
 fn the_public_traces_have_perfettos_counts() {
     for (name, slices, points) in
         [("chrome.pftrace", 147_906 + 24, 284_767 + 18), ("android-memory.pftrace", 0, 98_109)]
     {
-        let Some(content) = corpus_file(&format!("public/other-profiles/{name}")) else { return };
+        let content = corpus_file(&format!("public/other-profiles/{name}"));
         let totals = open(content).runs()[0].totals();
         assert_eq!((totals.slices, totals.counter_points), (slices, points), "{name}");
     }
@@ -138,8 +139,9 @@ fn compact_switches_give_the_schedule_of_whole_ones() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn the_public_system_trace_has_every_switch() {
-    let Some(content) = corpus_file("public/other-profiles/android-system.perfetto-trace") else { return };
+    let content = corpus_file("public/other-profiles/android-system.perfetto-trace");
     let trace = open(content);
     assert_eq!(
         trace.runs()[0].schedule.as_ref().unwrap().cpus.iter().map(|cpu| cpu.switches.len()).sum::<usize>(),

@@ -37,8 +37,9 @@ fn a_cut_profile_says_so() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn gos_profile_has_the_samples_of_its_own_dump() {
-    let Some(dump) = corpus_file("public/other-profiles/expected/go-cpu.raw.txt") else { return };
+    let dump = corpus_file("public/other-profiles/expected/go-cpu.raw.txt");
     let dump = String::from_utf8(dump).unwrap();
     let (listed, locations) = dump.split_once("cpu/nanoseconds\n").unwrap().1.split_once("Locations\n").unwrap();
     let locations: Vec<Vec<_>> =
@@ -53,8 +54,5 @@ fn gos_profile_has_the_samples_of_its_own_dump() {
         let stack: Vec<_> = ids.split_whitespace().flat_map(names).rev().collect();
         format!("{} {}", stack.join(";"), values.split_whitespace().nth(1).unwrap())
     });
-    assert_eq!(
-        samples(&open(corpus_file("public/other-profiles/go-cpu.pb.gz").unwrap())),
-        expected.collect::<Vec<_>>()
-    );
+    assert_eq!(samples(&open(corpus_file("public/other-profiles/go-cpu.pb.gz"))), expected.collect::<Vec<_>>());
 }

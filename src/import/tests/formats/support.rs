@@ -116,9 +116,8 @@ pub fn samples(trace: &Trace) -> Vec<String> {
     event.samples.iter().map(line).collect()
 }
 
-/// A file of the corpus, when there is one.
-pub fn corpus_file(path: &str) -> Option<Vec<u8>> {
-    Some(std::fs::read(std::path::Path::new(&std::env::var_os("TRACEDROP_CORPUS")?).join(path)).unwrap())
+pub fn corpus_file(path: &str) -> Vec<u8> {
+    std::fs::read(tracedrop_testing::corpus(path)).unwrap()
 }
 
 /// Writes protobuf fields; a message is their concatenation.

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
+use std::fs;
 use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::{env, fs};
 
 use serde_json::Value;
 use tracedrop_base::SliceKind;
 use tracedrop_model::Trace;
+use tracedrop_testing::{corpus, fixture};
 
 use crate::support::*;
 
@@ -23,7 +23,7 @@ fn spans_by_name(trace: &Trace) -> BTreeMap<&str, (u64, i64)> {
 
 #[test]
 fn quirks_give_their_known_totals() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/fixtures/quirks");
+    let folder = fixture("quirks");
     let cases: Vec<Value> = serde_json::from_slice(&fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for case in cases.iter().filter(|case| case["expect"].get("slices").is_some()) {
         let trace = open(fs::read(folder.join(case["file"].as_str().unwrap())).unwrap());
@@ -49,10 +49,10 @@ fn quirks_give_their_known_totals() {
 }
 
 #[test]
+#[ignore = "needs the corpus"]
 fn every_event_of_the_public_traces_is_accounted_for() {
-    let Some(corpus) = env::var_os("TRACEDROP_CORPUS").map(PathBuf::from) else { return };
     let mut checked = 0;
-    for entry in fs::read_dir(corpus.join("public/chrome-json")).unwrap() {
+    for entry in fs::read_dir(corpus("public/chrome-json")).unwrap() {
         let path = entry.unwrap().path();
         let stored = fs::read(&path).unwrap();
         let mut text = Vec::new();
