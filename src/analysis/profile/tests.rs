@@ -308,7 +308,9 @@ fn findings_of(phases: &[(&'static str, i64, u32)]) -> Vec<String> {
     let found = block_on(findings(&trace, &trace.runs()[0], &Pace::uninterrupted()));
     found
         .iter()
-        .map(|it| format!("{} {} {:?}: {}", it.kind, it.impact_ns, it.time.map(|time| time.start..time.end), it.title))
+        .map(|it| {
+            format!("{} {} {:?}: {}", it.kind, it.impact_ns, it.time.map(|time| time.start.0..time.end.0), it.title)
+        })
         .collect()
 }
 
