@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
 use tracedrop_model::build::{RunBuilder, StacksBuilder};
-use tracedrop_model::{FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
+use tracedrop_model::{FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent};
 
 use crate::error::Result;
 use crate::input::{HEAD_BYTES, Input};
@@ -62,7 +62,12 @@ fn is_differential(head: &[u8]) -> bool {
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let names: &[&str] = if is_differential(&input.head().await?) { &["after", "before"] } else { &["samples"] };
-    let event = |name: &&str| SampledEvent { name: (*name).into(), unit: Unit::Count, ..SampledEvent::default() };
+    let event = |name: &&str| SampledEvent {
+        name: (*name).into(),
+        unit: Unit::Count,
+        counts: SampleCounts::Weights,
+        ..SampledEvent::default()
+    };
     let events: Vec<_> = names.iter().map(|name| builder.add_event(event(name))).collect();
     let thread = builder.add_merged_thread();
     let mut known = FxHashMap::default();

@@ -6,7 +6,8 @@ use tracedrop_base::table::Unit;
 use tracedrop_json::{Object, Value};
 use tracedrop_model::build::{Edge, EventKey, RunBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{
-    ArgsId, CpuTime, FrameText, Label, LabelId, Location, LocationIx, OsId, ProblemKind, Sample, SampledEvent, ThreadIx,
+    ArgsId, FrameText, Label, LabelId, Location, LocationIx, OsId, ProblemKind, Sample, SampleCounts, SampledEvent,
+    ThreadIx,
 };
 
 use crate::error::{Error, Result};
@@ -128,15 +129,16 @@ impl Profiles<'_> {
     async fn read_samples(&mut self, profile: &Object<'_>, thread: ThreadIx, unit: Unit, decimals: u32) {
         let has_times = unit == Unit::Duration;
         let event = *self.events.entry(unit).or_insert_with(|| {
-            let (name, cpu_time) = match unit {
-                Unit::Duration => ("time", CpuTime::Weight),
-                Unit::Bytes => ("bytes", CpuTime::Unknown),
-                _ => ("samples", CpuTime::Unknown),
+            // The format does not name its clock, and profilers such as py-spy also write the time that threads sleep.
+            let (name, counts) = match unit {
+                Unit::Duration => ("time", SampleCounts::One),
+                Unit::Bytes => ("bytes", SampleCounts::One),
+                _ => ("samples", SampleCounts::Weights),
             };
             self.builder.add_event(SampledEvent {
                 name: name.into(),
                 unit,
-                cpu_time,
+                counts,
                 has_times,
                 ..SampledEvent::default()
             })

@@ -6,7 +6,9 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
 use tracedrop_json::{Value, scan};
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
-use tracedrop_model::{Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent, ThreadIx};
+use tracedrop_model::{
+    Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent, ThreadIx,
+};
 
 use crate::linked_frames;
 
@@ -51,11 +53,12 @@ pub struct Profile {
     end: [Option<i64>; 2],
 }
 
-/// All the profiles of one run are one event.
+/// All the profiles of one run are one event. V8 samples on a timer, also while a thread is blocked in a call.
 pub fn add_event(builder: &mut RunBuilder, has_times: bool) -> EventKey {
-    builder.add_periodic_event(SampledEvent {
+    builder.add_wall_clock_event(SampledEvent {
         name: "samples".into(),
         unit: Unit::Count,
+        counts: if has_times { SampleCounts::One } else { SampleCounts::Weights },
         has_times,
         ..SampledEvent::default()
     })

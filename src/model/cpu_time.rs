@@ -21,12 +21,18 @@ impl Streak {
         Self { time: TimeRange::new(ts, after(interval)), reach: after(interval * SLACK) }
     }
 
+    /// From its own start to the end of `last`.
+    #[inline]
+    pub fn until(self, last: Self) -> Self {
+        Self { time: TimeRange::new(self.time.start, last.time.end), reach: last.reach }
+    }
+
     /// Lengthens it by the thread's next sample, unless there is a gap before that.
     #[inline]
     pub fn join(&mut self, next: Self) -> bool {
         let follows = next.time.start <= self.reach;
         if follows {
-            *self = Self { time: TimeRange::new(self.time.start, next.time.end), reach: next.reach };
+            *self = self.until(next);
         }
         follows
     }
@@ -50,11 +56,25 @@ impl Run {
             }
             return true;
         }
-        let Some((event, range)) = self.cpu_event().zip(self.range) else { return false };
+        if let Some(event) = self.cpu_event() {
+            self.each_streak(event, |sample| event.cpu_time_of(sample), visit, pace).await;
+        }
+        false
+    }
+
+    /// Visits the stretches that `event`'s samples stand for, where each lasts as long as `length_of` says.
+    pub(crate) async fn each_streak(
+        &self,
+        event: &SampledEvent,
+        length_of: impl Fn(&Sample) -> Option<f64>,
+        mut visit: impl FnMut(ThreadIx, TimeRange),
+        pace: &Pace,
+    ) {
+        let Some(range) = self.range else { return };
         let mut streaks: Vec<Option<Streak>> = vec![None; self.threads.len()];
         for piece in event.samples.pieces(0..usize::MAX) {
             for sample @ Sample { ts, thread, .. } in piece.iter().filter(|sample| !sample.is_idle) {
-                let mut next = Streak::new(*ts, event.cpu_time_of(sample).unwrap_or(0.0).max(0.0));
+                let mut next = Streak::new(*ts, length_of(sample).unwrap_or(0.0).max(0.0));
                 if event.cpu_time == CpuTime::Measured {
                     next.reach = next.time.end;
                 }
@@ -72,6 +92,5 @@ impl Run {
         for (thread, streak) in (0..).map(ThreadIx).zip(streaks) {
             streak.inspect(|streak| visit(thread, streak.time.clipped(range)));
         }
-        false
     }
 }

@@ -49,7 +49,7 @@ pub use run::{
     Encoding, Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx,
 };
 pub use sample_tracks::StackTracks;
-pub use samples::{CpuTime, Sample, SampledEvent};
+pub use samples::{CpuTime, Sample, SampleCounts, SampledEvent};
 pub use schedule::{
     CpuSchedule, Losses, Occupant, RunningTotal, Schedule, State, Stint, Switch, ThreadSchedule, Wait, Waker,
 };

@@ -206,7 +206,7 @@ impl Run {
             slices: self.tracks.iter().map(|track| track.slice_rows() as u64).sum(),
             counter_points: in_tables.filter_map(Track::points).map(|points| points.len() as u64).sum(),
             flows: self.flow_rows() as u64,
-            samples: self.sampled.iter().map(|event| event.samples.len() as u64).sum(),
+            samples: self.sampled.iter().map(SampledEvent::total_count).sum(),
         }
     }
 

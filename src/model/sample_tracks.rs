@@ -3,12 +3,13 @@
 //! The slices can outweigh the samples many times, and change when symbols arrive. So a profile opens with those tracks
 //! empty, and they are filled when the timeline is looked at.
 
+use tracedrop_base::table::Unit;
 use tracedrop_base::{SliceKind, TimeRange, TrackKind};
 
 use crate::cpu_time::Streak;
 use crate::{
-    ArgsId, Binding, Column, FunctionIx, Label, LabelId, Pace, Point, Provenance, Run, SampledEvent, Slice, SliceTrack,
-    StackId, ThreadIx, Track, TrackData, TrackIx, UNKNOWN_FUNCTION,
+    ArgsId, Binding, Column, FunctionIx, Label, LabelId, Pace, Point, Provenance, Run, Sample, SampledEvent, Slice,
+    SliceTrack, StackId, ThreadIx, Track, TrackData, TrackIx, UNKNOWN_FUNCTION,
 };
 
 const BUCKETS: i64 = 2000;
@@ -43,8 +44,10 @@ impl Run {
         let threads: Vec<_> = (0..).map(ThreadIx).zip(is_sampled).filter_map(|(ix, is)| is.then_some(ix)).collect();
 
         let mut usage = vec![Usage::default(); self.threads.len()];
-        if let Some(event) = self.cpu_event() {
-            let interval = event.samples.iter().find_map(|sample| event.cpu_time_of(sample).filter(|&time| time > 0.0));
+        let has_cpu_time = self.cpu_event().is_some();
+        let length_of = |sample: &Sample| if has_cpu_time { event.cpu_time_of(sample) } else { length(event, sample) };
+        if has_cpu_time || event.wall_interval.is_some() || event.unit == Unit::Duration {
+            let interval = event.samples.iter().find_map(|sample| length_of(sample).filter(|&time| time > 0.0));
             let count = (MOST_POINTS / threads.len().max(1) as i64).clamp(16, BUCKETS);
             let width = (range.duration() / count + 1).max((interval.unwrap_or(0.0) * 2.0) as i64);
             let mut total = vec![0.0; (range.duration() / width) as usize + 1];
@@ -54,13 +57,19 @@ impl Run {
                     total[bucket as usize] += share;
                 }
             };
-            self.each_stint(add, pace).await;
-            self.stack_tracks.cpu_use = (!threads.is_empty()).then_some(TrackIx(self.tracks.len() as u32));
-            if threads.len() > 1 {
-                let total = Usage((0..).zip(total).collect());
-                self.add_derived("Busy CPUs".into(), None, TrackData::Counter(total.points(range, width)));
+            if has_cpu_time {
+                self.each_stint(add, pace).await;
+            } else {
+                self.each_streak(event, length_of, add, pace).await;
             }
-            for &thread in &threads {
+            self.stack_tracks.cpu_use = (!threads.is_empty()).then_some(TrackIx(self.tracks.len() as u32));
+            // A wall clock also samples threads that sleep, so its samples say nothing of the CPUs.
+            if threads.len() > usize::from(has_cpu_time) {
+                let (total, name) =
+                    (Usage((0..).zip(total).collect()), if has_cpu_time { "Busy CPUs" } else { "Sampled threads" });
+                self.add_derived(name.into(), None, TrackData::Counter(total.points(range, width)));
+            }
+            for &thread in threads.iter().filter(|_| has_cpu_time) {
                 let points = usage[thread.index()].points(range, width);
                 self.add_derived(self.sample_track_name(thread, "CPU %"), Some(thread), TrackData::Counter(points));
             }
@@ -79,7 +88,8 @@ impl Run {
         }
     }
 
-    /// The CPU use of all sampled threads over time: in CPUs, or in percent if there is one thread.
+    /// The CPU use of all sampled threads over time: in CPUs, or in percent if there is one thread. Without CPU time, it
+    /// is the number of threads that were sampled.
     pub fn cpu_use(&self) -> Option<&Column<Point>> {
         self.tracks[self.stack_tracks.cpu_use?.index()].points()
     }
@@ -118,13 +128,18 @@ impl Run {
         let mut path = Vec::new();
         for sample in event.samples.iter().filter(|sample| !sample.is_idle) {
             let painter = &mut painters[sample.thread.index()];
-            let length = event.wall_interval.or(event.cpu_time_of(sample)).unwrap_or(usual_interval);
-            painter.advance(Streak::new(sample.ts, length.max(0.0)));
+            let length = length(event, sample).unwrap_or(usual_interval).max(0.0);
+            // samply gives a row that merges the samples of a sleep the time of the last of them.
+            let earlier = event.wall_time_of(sample).map_or(0.0, |time| time - length) as i64;
+            let start = sample.ts.saturating_sub(earlier).max(painter.streak.map_or(range.start, |it| it.time.end));
+            let start = start.min(sample.ts);
+            painter.advance(Streak::new(start, length).until(Streak::new(sample.ts, length)));
             if painter.seen.is_multiple_of(stride) && (painter.stack != sample.stack || painter.open.is_empty()) {
                 path.clear();
-                path.extend(stacks.locations_of(sample.stack).map(|at| labels[stacks.frames().physical(at).index()]));
+                let frames = stacks.locations_of(sample.stack).flat_map(|at| stacks.shown_at(at).iter().rev());
+                path.extend(frames.map(|frame| labels[frame.function.index()]));
                 path.reverse();
-                painter.paint(sample.ts, &path);
+                painter.paint(start, &path);
                 painter.stack = sample.stack;
             }
             painter.seen += 1;
@@ -154,6 +169,11 @@ impl Run {
         };
         (0..stacks.frames().functions.len() as u32).map(FunctionIx).map(label).collect()
     }
+}
+
+/// For how many nanoseconds one sample is drawn.
+fn length(event: &SampledEvent, sample: &Sample) -> Option<f64> {
+    event.wall_interval.or(event.cpu_time_of(sample)).or((event.unit == Unit::Duration).then_some(sample.weight))
 }
 
 /// The buckets of `range` that `time` reaches into, each with the share of it that is covered.

@@ -35,12 +35,25 @@ pub enum CpuTime {
     Measured,
 }
 
+/// How many samples each [`Sample`] stands for. Many formats merge equal samples into one row.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum SampleCounts {
+    /// One each, or a number that the file does not tell.
+    #[default]
+    One,
+    /// Its weight. The builder turns this into `One` when the weights cannot be numbers of samples.
+    Weights,
+    /// By the sample's index, for an event with no times, whose samples stay in the order in which they were added.
+    Listed(Vec<u32>),
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SampledEvent {
     /// SQL's `sample.event`, such as `cpu-clock:u`.
     pub name: String,
     /// Of the weights.
     pub unit: Unit,
+    pub counts: SampleCounts,
     pub cpu_time: CpuTime,
     /// In nanoseconds, of a profiler that samples threads whether they run or sleep.
     pub wall_interval: Option<f64>,
@@ -62,6 +75,51 @@ impl SampledEvent {
 
     pub fn samples_in(&self, range: TimeRange) -> impl Iterator<Item = &Sample> + Clone {
         self.samples.pieces(self.indexes_in(range)).flatten()
+    }
+
+    /// Whether the numbers of samples are known. Without times, a row usually merges many samples.
+    pub fn has_counts(&self) -> bool {
+        self.has_times || self.counts != SampleCounts::One
+    }
+
+    /// Whether the weights say nothing but how many samples there were.
+    pub fn weighs_by_count(&self) -> bool {
+        self.counts == SampleCounts::Weights || self.has_times && self.samples.iter().all(|sample| sample.weight == 1.0)
+    }
+
+    /// The number of samples that `sample`, which is at `index`, stands for.
+    #[inline]
+    pub fn count_at(&self, index: usize, sample: &Sample) -> f64 {
+        match &self.counts {
+            SampleCounts::One => 1.0,
+            SampleCounts::Weights => sample.weight,
+            SampleCounts::Listed(counts) => counts.get(index).map_or(1.0, |&count| count.into()),
+        }
+    }
+
+    /// The samples in `range`, each with the number that it stands for.
+    pub fn counted_in(&self, range: TimeRange) -> impl Iterator<Item = (&Sample, f64)> {
+        self.indexes_in(range).zip(self.samples_in(range)).map(|(index, sample)| (sample, self.count_at(index, sample)))
+    }
+
+    /// The number of samples that all the rows stand for.
+    pub fn total_count(&self) -> u64 {
+        match &self.counts {
+            SampleCounts::One => self.samples.len() as u64,
+            _ => self.counted_in(TimeRange::ALL).map(|(_, count)| count as u64).sum(),
+        }
+    }
+
+    /// Whether wall time is the only time that the samples are known to stand for.
+    pub fn has_only_wall_time(&self) -> bool {
+        self.wall_interval.is_some() && self.cpu_time == CpuTime::Unknown
+    }
+
+    /// The nanoseconds of its thread's life that `sample` stands for, whether the thread ran or slept.
+    #[inline]
+    pub fn wall_time_of(&self, sample: &Sample) -> Option<f64> {
+        let count = if matches!(self.counts, SampleCounts::Weights) { sample.weight } else { 1.0 };
+        self.wall_interval.map(|interval| if sample.is_idle { 0.0 } else { interval * count })
     }
 
     /// In nanoseconds.

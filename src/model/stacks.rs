@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Column, Frames, StrId};
+use crate::{Column, Frame, Frames, StrId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StackId(NonZeroU32);
@@ -92,6 +92,8 @@ pub struct Stacks {
     pub resolved: Option<Frames>,
     /// The stacks that slices refer to, by the id (in the run's strings) that their file gives them.
     pub named: FxHashMap<StrId, StackId>,
+    /// The producer's own viewer lists inlined functions like any others, as pprof does, so every view here does too.
+    pub splits_inlined: bool,
 }
 
 /// Symbols are left out: a recording is the same one with or without them.
@@ -121,6 +123,13 @@ impl Stacks {
     #[inline]
     pub fn frames(&self) -> &Frames {
         self.resolved.as_ref().unwrap_or(&self.recorded)
+    }
+
+    /// The functions that stand for `location` unless the user asks for inlined ones, the outermost first.
+    #[inline]
+    pub fn shown_at(&self, location: LocationIx) -> &[Frame] {
+        let frames = self.frames().at(location);
+        if self.splits_inlined { frames } else { &frames[..1] }
     }
 
     /// Leaf first.

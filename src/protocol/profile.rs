@@ -56,6 +56,8 @@ pub enum Weighting {
     Poor,
     Ok,
     Ideal,
+    /// For a profiler that cannot tell whether a thread ran or was blocked.
+    WallTime,
     Samples,
 }
 

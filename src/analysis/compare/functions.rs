@@ -53,13 +53,19 @@ impl EventPair {
         let is_same = (without_modifiers(&before.name), before.unit) == (without_modifiers(&after.name), after.unit);
         let has_cpu_time = events.iter().all(|event| event.cpu_time != CpuTime::Unknown);
         // A count of samples means little when the rates may differ.
-        let only_counts = || events.iter().all(|event| event.samples.iter().all(|sample| sample.weight == 1.0));
+        let only_counts = || events.iter().all(|event| event.weighs_by_count());
         let is_by_time = has_cpu_time && (!is_same || before.cpu_time == CpuTime::Weight || only_counts());
         Self {
             names: events.map(|event| event.name.clone()),
             unit: is_same.then_some(before.unit),
             has_cpu_time,
-            weighting: if is_by_time { Weighting::CpuTime } else { Weighting::Recorded },
+            weighting: if is_by_time {
+                Weighting::CpuTime
+            } else if events.iter().all(|event| event.has_only_wall_time()) && only_counts() {
+                Weighting::WallTime
+            } else {
+                Weighting::Recorded
+            },
         }
     }
 
@@ -94,14 +100,16 @@ impl EventPair {
                 let (event, range) = (&run.sampled[event], parts[side].range(run));
                 let weigh = |sample| match weighting {
                     Weighting::CpuTime => event.cpu_time_of(sample).unwrap_or(0.0),
+                    Weighting::WallTime => event.wall_time_of(sample).unwrap_or(0.0),
                     _ => sample.weight,
                 };
-                weight.sum += event.samples_in(range).map(weigh).sum::<f64>();
-                // Stacks with no times were merged, and an event of this name tells of how many samples.
-                let merged = run.sampled.iter().find(|event| event.name == "samples");
-                let merged = || Some(merged?.samples.iter().map(|sample| sample.weight).sum::<f64>());
-                let samples = if event.has_times { Some(event.indexes_in(range).len() as f64) } else { merged() };
-                weight.samples = weight.samples.zip(samples).map(|(sum, more)| sum + more);
+                let mut samples = 0.0;
+                // Samples that weigh nothing, such as a sleeping thread's, do not make the sum more certain.
+                for (sample, count) in event.counted_in(range).filter(|(sample, _)| weigh(sample) != 0.0) {
+                    weight.sum += weigh(sample);
+                    samples += count;
+                }
+                weight.samples = weight.samples.filter(|_| event.has_counts()).map(|sum| sum + samples);
             }
             weight
         })
@@ -182,7 +190,7 @@ pub(super) async fn sheet(parts: &[Part; 2], events: &EventPair, pace: &Pace) ->
         Measure::amount("Self", unit, "The weight of the samples in the function itself", 0).sampled(grains),
         Measure::amount("Total", unit, "With its callees; a recursive function counts once", 0).sampled(grains),
     ];
-    let has_samples = |side| events.profiles(&parts[side], side).all(|(run, event)| run.sampled[event].has_times);
+    let has_samples = |side| events.profiles(&parts[side], side).all(|(run, event)| run.sampled[event].has_counts());
     if has_samples(0) && has_samples(1) {
         let samples = Measure::amount("Samples", Unit::Count, "The number of samples in the function itself", 2);
         measures.push(samples.sampled(Some([1.0; 2])).headline("Samples"));

@@ -39,7 +39,7 @@ impl OwnCosts {
 
 /// `frames` are those of the tally's run.
 pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pace) -> Result<Calls, Failure> {
-    let counted = if tally.event().has_times { "Samples" } else { "Records" };
+    let counted = if tally.event().has_counts() { "Samples" } else { "Records" };
     let measure = Measure { unit: tally.column().unit, counted: counted.into() };
     let mut calls = StackCalls::new(frames, measure, tally.request.options.splits_inlined);
     let mut own = OwnCosts { entries: tally.entries.clone(), calls: Column::default(), by_call: OnceCell::new() };

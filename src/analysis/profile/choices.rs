@@ -50,8 +50,8 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     choices.modules.extend(heaviest(modules).map(|(name, _)| name.to_owned()));
     choices.weightings = weightings(tally.event());
     choices.has_system_code = stacks.modules.iter().any(is_system);
-    choices.has_inlined_code =
-        (0..stacks.locations.len() as u32).any(|at| stacks.frames().at(LocationIx(at)).len() > 1);
+    choices.has_inlined_code = !stacks.splits_inlined
+        && (0..stacks.locations.len() as u32).any(|at| stacks.frames().at(LocationIx(at)).len() > 1);
     choices
 }
 

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_base::format::{duration, fractional_duration, share};
+use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SessionRange, TimeRange};
 use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION};
 use tracedrop_protocol::finding::Finding;
@@ -12,7 +13,7 @@ use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
 use super::{Busy, Tally, calls_of_samples, function_heat};
 use crate::call_tree::{Frames, SampleFrames};
 
-/// Of the CPU time.
+/// Of all the sampled time.
 const HOT_FROM: f64 = 0.1;
 const MOST_HOTSPOTS: usize = 3;
 /// Of the elapsed time.
@@ -30,16 +31,26 @@ struct Finder<'a> {
 }
 
 pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
-    let Some(event) = run.sampled.iter().position(|event| event.cpu_time != CpuTime::Unknown) else {
-        return Vec::new();
-    };
+    let Some((event, weighting)) = timed_event(run) else { return Vec::new() };
     let mut samples = Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
-    samples.options.weighting = Some(Weighting::CpuTime);
+    samples.options.weighting = Some(weighting);
     let finder = Finder { trace, run, pace, samples, frames: Rc::new(SampleFrames::new(&run.run)) };
     // A tree that is too large to hold has its own message on the page.
     let mut found = finder.hotspots().await.unwrap_or_default();
-    found.extend(finder.serial_phases().await.unwrap_or_default());
+    if weighting == Weighting::CpuTime {
+        found.extend(finder.serial_phases().await.unwrap_or_default());
+    }
     found
+}
+
+/// The first event with CPU time, or else the default event if it measures another kind of time.
+fn timed_event(run: &OpenRun) -> Option<(usize, Weighting)> {
+    if let Some(event) = run.sampled.iter().position(|event| event.cpu_time != CpuTime::Unknown) {
+        return Some((event, Weighting::CpuTime));
+    }
+    let event = run.sampled.first()?;
+    let recorded = (event.unit == Unit::Duration).then_some(Weighting::Recorded);
+    Some((0, event.has_only_wall_time().then_some(Weighting::WallTime).or(recorded)?))
 }
 
 impl Finder<'_> {
@@ -62,10 +73,15 @@ impl Finder<'_> {
 
     async fn hotspots(&self) -> Result<Vec<Finding>, Failure> {
         let (tally, ranked) = self.ranked(None).await?;
-        let whole = tally.costs[Weighting::CpuTime];
+        let whole = tally.costs[tally.weighting];
+        let time = match tally.weighting {
+            Weighting::CpuTime => "CPU time",
+            Weighting::WallTime => "wall time",
+            _ => "recorded time",
+        };
         let hot = ranked.into_iter().take(MOST_HOTSPOTS).filter(|&(_, own)| own >= whole * HOT_FROM);
         let finding = |(frame, own): (u32, f64)| {
-            let title = format!("{} takes {} of the CPU time", self.name(frame), share(own / whole));
+            let title = format!("{} takes {} of the {time}", self.name(frame), share(own / whole));
             let heat = function_heat(&tally, &self.frames, frame);
             let hottest = heat.lines.iter().filter(|(_, it)| it.own > 0.0).max_by(|a, b| a.1.own.total_cmp(&b.1.own));
             let advice = match heat.file.as_deref().zip(hottest) {

@@ -55,7 +55,7 @@ pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result
 pub async fn line_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Vec<(Line, u64)>, Failure> {
     let frames = run.stacks.frames();
     let line = |at| {
-        let (function, frame) = (frames.name(frames.physical(at)).into(), frames.innermost(at));
+        let (function, frame) = (frames.name(run.stacks.shown_at(at).last()?.function).into(), frames.innermost(at));
         Some(Line { function, file: frames.file(frame)?.into(), line: frame.line?.get() })
     };
     Ok(self_samples(tally(trace, run, pace).await?, line))

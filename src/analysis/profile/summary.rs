@@ -58,7 +58,7 @@ pub async fn summary_of_samples(trace: &Trace, tally: &Tally, calls: &Calls, pac
         weight_name: tally.column().name.clone(),
         elapsed: run.range.filter(|_| tally.event().has_times).map(|whole| whole.overlap(range)),
         cpu_time: has_cpu_time.then(|| tally.costs[Weighting::CpuTime]),
-        samples: tally.event().has_times.then(|| tally.costs[Weighting::Samples] as u64),
+        samples: tally.event().has_counts().then(|| tally.costs[Weighting::Samples] as u64),
         usage,
         ..top_hotspots(calls)
     }

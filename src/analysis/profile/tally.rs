@@ -113,7 +113,8 @@ impl Tally {
                 let (costs, time) = (&mut entries[*place as usize].costs.0, event.cpu_time_of(sample).unwrap_or(0.0));
                 costs[Weighting::Recorded as usize] += sample.weight;
                 costs[Weighting::CpuTime as usize] += time;
-                costs[Weighting::Samples as usize] += 1.0;
+                costs[Weighting::WallTime as usize] += event.wall_time_of(sample).unwrap_or(0.0);
+                costs[Weighting::Samples as usize] += event.count_at(index as usize, sample);
                 if let Some(busy_at) = &mut busy_at {
                     let busy = busy_at(sample.ts).max(1);
                     costs[weighting_of(Band::of(busy, target)) as usize] += time;
@@ -127,7 +128,9 @@ impl Tally {
         }
         let (entries, mut costs) = (Rc::<[_]>::from(entries), Costs::default());
         entries.iter().flat_map(Column::iter).for_each(|entry| costs += entry.costs);
-        Ok(Self { run: run.clone(), request: request.clone(), columns, weighting, costs, entries, elapsed_by_busy })
+        let mut request = request.clone();
+        request.options.splits_inlined |= run.stacks.splits_inlined;
+        Ok(Self { run: run.clone(), request, columns, weighting, costs, entries, elapsed_by_busy })
     }
 
     /// Those that have any samples.
@@ -177,7 +180,7 @@ fn recorded(event: &SampledEvent) -> (Weighting, ColumnInfo) {
 
 /// The ways in which an event's samples can be weighed, the usual one first.
 pub(super) fn weightings(event: &SampledEvent) -> Vec<(Weighting, ColumnInfo)> {
-    let only_counts = event.has_times && event.samples.iter().all(|sample| sample.weight == 1.0);
+    let only_counts = event.weighs_by_count();
     let mut columns = Vec::from_iter((event.cpu_time != CpuTime::Weight && !only_counts).then(|| recorded(event)));
     let mut add = |weighting, name: &str, unit, meaning: &str| {
         columns.push((weighting, ColumnInfo::new(name, unit, meaning)));
@@ -188,7 +191,15 @@ pub(super) fn weightings(event: &SampledEvent) -> Vec<(Weighting, ColumnInfo)> {
             add(weighting_of(band), band.name(), Unit::Duration, &format!("CPU time while {}", band.meaning()));
         }
     }
-    if event.has_times {
+    if event.has_only_wall_time() {
+        add(
+            Weighting::WallTime,
+            "Wall time",
+            Unit::Duration,
+            "The time that the samples stand for, on a CPU or blocked",
+        );
+    }
+    if event.has_counts() {
         add(Weighting::Samples, "Samples", Unit::Count, "The number of samples");
     }
     columns

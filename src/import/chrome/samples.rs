@@ -161,12 +161,9 @@ impl Samples {
         for &Waiting { ts, weight, stack, event, owner, cpu } in self.waiting.iter() {
             let event = *events.entry(event).or_insert_with(|| {
                 let name = if event == StrId::EMPTY { "samples" } else { &builder.run.strings[event] }.to_owned();
-                builder.add_periodic_event(SampledEvent {
-                    name,
-                    unit: Unit::Count,
-                    has_times: true,
-                    ..SampledEvent::default()
-                })
+                let add =
+                    if is_cpu_clock(&name) { RunBuilder::add_periodic_event } else { RunBuilder::add_wall_clock_event };
+                add(builder, SampledEvent { name, unit: Unit::Count, has_times: true, ..SampledEvent::default() })
             });
             let stack = match stack {
                 StackRef::Inline(stack) => stack,
@@ -178,6 +175,11 @@ impl Samples {
             builder.sample(event, Sample { ts, weight, stack, thread: threads[owner as usize], cpu, is_idle: false });
         }
     }
+}
+
+/// The format names no clock, so only the name of one of perf's events tells that a thread was sampled while it ran.
+fn is_cpu_clock(event: &str) -> bool {
+    event.split([':', '/']).any(|part| matches!(part, "cpu-clock" | "task-clock" | "cycles" | "cpu-cycles"))
 }
 
 fn thread_of(owner: Owner, by_tid: &mut FxHashMap<OsId, ThreadIx>, builder: &mut RunBuilder) -> ThreadIx {

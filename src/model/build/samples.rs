@@ -1,10 +1,10 @@
 //! Collects samples in any order.
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::SortFew;
+use tracedrop_base::{SortFew, TimeRange};
 
 use super::{Keyed, RunBuilder, Unsorted};
-use crate::{CpuTime, OsId, Pace, Sample, SampledEvent, ThreadIx};
+use crate::{CpuTime, OsId, Pace, Sample, SampleCounts, SampledEvent, ThreadIx};
 
 /// An event's place among those that its builder was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,8 +13,15 @@ pub struct EventKey(usize);
 pub(super) struct PendingEvent {
     event: SampledEvent,
     samples: Unsorted<Sample>,
-    is_periodic: bool,
+    /// What the usual gap between a thread's samples measures, if the event is sampled at a steady rate.
+    clock: Option<Clock>,
     is_secondary: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Clock {
+    Cpu,
+    Wall,
 }
 
 impl Keyed for Sample {
@@ -29,7 +36,7 @@ impl Keyed for Sample {
 impl RunBuilder {
     /// The first event that gets any samples is the run's default.
     pub fn add_event(&mut self, event: SampledEvent) -> EventKey {
-        self.events.push(PendingEvent { event, samples: Unsorted::default(), is_periodic: false, is_secondary: false });
+        self.events.push(PendingEvent { event, samples: Unsorted::default(), clock: None, is_secondary: false });
         EventKey(self.events.len() - 1)
     }
 
@@ -37,7 +44,14 @@ impl RunBuilder {
     /// from the usual gap between a thread's samples.
     pub fn add_periodic_event(&mut self, event: SampledEvent) -> EventKey {
         let key = self.add_event(event);
-        self.events[key.0].is_periodic = true;
+        self.events[key.0].clock = Some(Clock::Cpu);
+        key
+    }
+
+    /// As [`Self::add_periodic_event`], for a profiler that samples a thread whether it runs or is blocked.
+    pub fn add_wall_clock_event(&mut self, event: SampledEvent) -> EventKey {
+        let key = self.add_event(event);
+        self.events[key.0].clock = Some(Clock::Wall);
         key
     }
 
@@ -62,6 +76,14 @@ impl RunBuilder {
         self.events[event.0].samples.push(sample);
     }
 
+    /// As [`Self::sample`], for a row that merges `count` samples, in an event whose counts are listed.
+    pub fn merged_sample(&mut self, event: EventKey, sample: Sample, count: u32) {
+        if let SampleCounts::Listed(counts) = &mut self.events[event.0].event.counts {
+            counts.push(count);
+        }
+        self.sample(event, sample);
+    }
+
     /// Says how many nanoseconds the thread of a sample ran since its last.
     pub fn measure_sample(&mut self, event: EventKey, sample: &Sample, cpu_time: f64) {
         let event = &mut self.events[event.0].event;
@@ -73,7 +95,7 @@ impl RunBuilder {
 pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &Pace) -> Vec<SampledEvent> {
     pending.sort_few_by_key(|pending| pending.is_secondary);
     let mut events = Vec::new();
-    for PendingEvent { mut event, samples, is_periodic, .. } in pending {
+    for PendingEvent { mut event, samples, clock, .. } in pending {
         let offset = if event.has_times { offset } else { 0 };
         for sample in samples.into_sorted() {
             event.samples.push(Sample { ts: sample.ts + offset, ..sample });
@@ -83,14 +105,27 @@ pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &P
         }
         event.samples.shrink_to_fit();
         share_out_measured(&mut event, offset);
-        if is_periodic && let Some(gap) = usual_gap(&event) {
-            event.cpu_time = CpuTime::PerSample(gap);
+        if !has_sound_counts(&event) {
+            event.counts = SampleCounts::One;
+        }
+        match clock {
+            Some(Clock::Cpu) => event.cpu_time = usual_gap(&event).map_or(event.cpu_time, CpuTime::PerSample),
+            Some(Clock::Wall) if event.weighs_by_count() => event.wall_interval = usual_gap(&event),
+            _ => {}
         }
         if !event.samples.is_empty() {
             events.push(event);
         }
     }
     events
+}
+
+/// Formats whose weights usually count samples also carry fractions, differences, and periods in cycles or nanoseconds.
+/// The last are told by their sum, as no profile has four billion samples.
+fn has_sound_counts(event: &SampledEvent) -> bool {
+    let counts = || event.counted_in(TimeRange::ALL).map(|(_, count)| count);
+    event.counts == SampleCounts::One
+        || counts().all(|count| count >= 0.0 && count.fract() == 0.0) && counts().sum::<f64>() <= u32::MAX.into()
 }
 
 /// Samples that a coarse clock puts at one moment get equal shares of their CPU time.

@@ -23,7 +23,8 @@ pub(super) fn view(page: Hotspots) -> View {
 fn totals(page: Hotspots, figures: &Figures) -> View {
     let busy = figures.cpu_time.zip(figures.elapsed.filter(|&elapsed| elapsed > 0));
     let is_timeless = figures.elapsed.is_none();
-    let has_own_weight = !page.bar.has_samples() || is_timeless && figures.cpu_time.is_none();
+    let is_count = figures.samples.is_some_and(|samples| samples as f64 == figures.weight);
+    let has_own_weight = !page.bar.has_samples() || figures.cpu_time.is_none() && !is_count;
     let weight = has_own_weight.then(|| format::quantity(figures.weight, figures.unit));
     let all = [
         ("Elapsed time", "The length of the recording, or of the selection", figures.elapsed.map(format::duration)),

@@ -17,6 +17,7 @@ pub fn follow(choice: Signal<ProfileChoice>) {
         (Weighting::Poor, "poor"),
         (Weighting::Ok, "ok"),
         (Weighting::Ideal, "ideal"),
+        (Weighting::WallTime, "wall_time"),
         (Weighting::Samples, "samples"),
     ];
     type Capture = fn(&Names, ProfileChoice) -> Vec<String>;

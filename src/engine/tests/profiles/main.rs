@@ -1,6 +1,7 @@
 //! Sampled profiles, from files to SQL.
 
 mod compare;
+mod counts;
 mod damage;
 mod oracles;
 mod perf_data;
