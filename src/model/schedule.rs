@@ -107,6 +107,8 @@ pub struct Wait {
     runnable: i64,
     pub end: i64,
     pub waker: Waker,
+    /// How long before `runnable` the waker acted, in nanoseconds.
+    wake_latency: u32,
     /// Of the switch-out.
     pub stack: Option<StackId>,
     /// Where the thread ran next, or is queued.
@@ -128,11 +130,24 @@ impl Wait {
 
     pub(crate) fn since(start: Option<i64>, state: State) -> Self {
         let start = start.unwrap_or(Self::UNRECORDED);
-        Self { start, runnable: Self::UNRECORDED, end: start, waker: Waker::None, stack: None, cpu: None, state }
+        let (runnable, waker) = (Self::UNRECORDED, Waker::None);
+        Self { start, runnable, end: start, waker, wake_latency: 0, stack: None, cpu: None, state }
     }
 
     pub(crate) fn become_runnable(&mut self, ts: i64) {
         self.runnable = ts;
+    }
+
+    /// `waker` acted at `sent`, and the thread was runnable from `arrived`.
+    pub(crate) fn wake(&mut self, waker: Waker, sent: i64, arrived: i64) {
+        let wake_latency = (arrived - sent).clamp(0, u32::MAX.into()) as u32;
+        (self.waker, self.wake_latency, self.runnable) = (waker, wake_latency, arrived);
+    }
+
+    /// When the waker acted: the time of `sched_waking` if that was recorded, and otherwise the start of the delay. A
+    /// wake-up for another CPU arrives there later, when the waker may already have slept and been woken again.
+    pub fn wake_sent(&self) -> Option<i64> {
+        self.delay().map(|delay| delay.start - i64::from(self.wake_latency))
     }
 
     /// From the switch-out, or from the thread's creation.

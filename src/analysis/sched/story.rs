@@ -72,15 +72,15 @@ fn facts(subject: &Subject, thread: &ThreadSchedule, wait: &Wait) -> WaitFacts {
     }
 }
 
-/// A waker that was itself woken while `first` waited passes the blame on.
+/// A waker that was itself woken while `first` waited, and before it sent its own wake-up, passes the blame on.
 fn wakers(subject: &Subject, first: &Wait) -> Vec<WakeLink> {
     let (mut links, mut next) = (Vec::new(), Some(first));
     while let Some(wait) = next.take().filter(|_| links.len() < MOST_WAKERS) {
-        let (Some(delay), Some(waker)) = (wait.delay(), waker_title(subject, wait.waker)) else { break };
+        let (Some(sent), Some(waker)) = (wait.wake_sent(), waker_title(subject, wait.waker)) else { break };
         let thread = if let Waker::Thread(thread) = wait.waker { subject.schedule().thread(thread) } else { None };
         let after = thread.and_then(|thread| {
-            let meanwhile = thread.waits_in(TimeRange::new(first.time().start, delay.start));
-            next = meanwhile.filter(|own| own.end <= delay.start && own.waker != Waker::None).last();
+            let meanwhile = thread.waits_in(TimeRange::new(first.time().start, sent));
+            next = meanwhile.filter(|own| own.end <= sent && own.waker != Waker::None).last();
             let run = &subject.run;
             let place = WaitRef::Ending {
                 run: run.id,
@@ -89,7 +89,7 @@ fn wakers(subject: &Subject, first: &Wait) -> Vec<WakeLink> {
             };
             Some((place, facts(subject, thread, next?)))
         });
-        links.push(WakeLink { ts: subject.run.shift().to_session(delay.start), waker, after });
+        links.push(WakeLink { ts: subject.run.shift().to_session(sent), waker, after });
     }
     links
 }

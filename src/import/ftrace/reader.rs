@@ -72,6 +72,8 @@ impl TextReader {
         } else if text.starts_with("# entries-in-buffer/entries-written:") {
             if let (Some(kept), Some(written)) = (numbers.next(), numbers.next()) {
                 builder.kernel.overwritten = builder.kernel.overwritten.saturating_add((written - kept).max(0) as u64);
+                // The kernel marks where each CPU's buffer starts only while its `annotate` option is on.
+                builder.kernel.lacks_beginnings |= written > kept;
             }
             numbers.next().into_iter().for_each(|cpus| note("CPUs online", &cpus.to_string(), builder));
         } else if self.event_count > 0 && !text.is_empty() && !text.starts_with('#') {

@@ -37,6 +37,8 @@ const COUNTER_CLOCK: ProblemKind = ProblemKind {
 
 /// The most that Linux can be built for.
 const MOST_CPUS: i64 = 8192;
+/// The flag of `clone` that makes a thread in the caller's process, from include/uapi/linux/sched.h.
+const CLONE_THREAD: i64 = 0x10000;
 const KERNEL_MODULE: &str = "[kernel.kallsyms]";
 const SOFT_INTERRUPTS: [&str; 10] =
     ["HI", "TIMER", "NET_TX", "NET_RX", "BLOCK", "IRQ_POLL", "TASKLET", "SCHED", "HRTIMER", "RCU"];
@@ -295,9 +297,8 @@ impl Tracepoints {
     pub fn finish(mut self, builder: &mut RunBuilder) -> ClockSyncs {
         for (place, carried) in self.cpus.iter_mut().enumerate() {
             carried.end_stack(builder);
-            if let (Some(count), Some(ts)) = (carried.lost, builder.kernel.latest()) {
-                let (cpu, what) = (place.checked_sub(1).map(|cpu| cpu as u16), What::Lost(count));
-                builder.kernel.push(KernelEvent { ts, cpu, tid: UNKNOWN_ID, pid: UNKNOWN_ID, what });
+            if let Some(count) = carried.lost {
+                builder.kernel.lose_end(place.checked_sub(1).map(|cpu| cpu as u16), count.into());
             }
         }
         let seen = self.events.iter().filter(|event| event.count > 0);
@@ -353,6 +354,11 @@ fn scheduler_event(
         Kind::Fork => {
             task(Field::ChildTid, Field::ChildComm).map(|child| What::Fork { child, child_pid: pid(Field::ChildPid) })
         }
+        Kind::NewTask => task(Field::Tid, Field::Comm)
+            .zip(payload.flags(Field::CloneFlags))
+            .map(|(child, flags)| What::NewTask { child, is_in_own_process: flags & CLONE_THREAD == 0 }),
+        // Without a `pid` field, the event does not say whose name it is.
+        Kind::Identity(Field::NewComm) if payload.integer(Field::Tid).is_none() => return Err(NotOfScheduler),
         Kind::Identity(name) => task(Field::Tid, name).map(|task| What::Identity { task, pid: pid(Field::Pid) }),
         _ => return Err(NotOfScheduler),
     })

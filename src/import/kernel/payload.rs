@@ -12,6 +12,7 @@ pub enum Kind {
     Wake(WakeKind),
     Migrate,
     Fork,
+    NewTask,
     /// It only names a thread, in this field.
     Identity(Field),
     BlockedReason,
@@ -47,6 +48,8 @@ impl Kind {
             "sched_migrate_task" => Self::Migrate,
             "sched_process_fork" => Self::Fork,
             "sched_process_exit" | "sched_stat_runtime" | "sched_process_exec" => Self::Identity(Field::Comm),
+            "task_newtask" => Self::NewTask,
+            "task_rename" => Self::Identity(Field::NewComm),
             "lttng_statedump_process_state" => Self::Identity(Field::Name),
             "sched_blocked_reason" => Self::BlockedReason,
             "kernel_stack" | "user_stack" => Self::Stack,
@@ -97,6 +100,8 @@ pub enum Field {
     ChildComm,
     ChildTid,
     ChildPid,
+    CloneFlags,
+    NewComm,
     Caller,
     Function,
     Message,
@@ -130,6 +135,8 @@ impl Field {
             b"dest_cpu" => Self::DestCpu,
             b"child_comm" => Self::ChildComm,
             b"child_pid" => Self::ChildTid,
+            b"clone_flags" => Self::CloneFlags,
+            b"newcomm" => Self::NewComm,
             b"caller" => Self::Caller,
             b"func" => Self::Function,
             b"buf" => Self::Message,
@@ -154,6 +161,11 @@ pub trait Payload {
 
     /// Every field, through [`add_member`].
     fn describe(&self, json: &mut String);
+
+    /// A field of bits, which text has in hexadecimal.
+    fn flags(&self, field: Field) -> Option<i64> {
+        self.integer(field)
+    }
 
     /// The kernel function that a field points into.
     fn symbol(&self, field: Field) -> Option<Cow<'_, str>> {

@@ -73,6 +73,8 @@ impl<'a> TextPayload<'a> {
                 let call = whole[bar + 1..].trim_ascii();
                 call.split(|&byte| byte == b'(').next().map(|function| self.set(Field::Function, function))
             }),
+            Kind::NewTask => self.split_new_task(),
+            Kind::Identity(Field::NewComm) => self.split_rename(),
             Kind::Switch => self.split_usual_switch().or_else(|| self.split_pairs()),
             Kind::Wake(_) => self.split_usual_wake().or_else(|| self.split_pairs()),
             _ => self.split_pairs(),
@@ -113,6 +115,21 @@ impl<'a> TextPayload<'a> {
         let at = self.task("comm=".len(), b" pid=", [Field::Comm, Field::Tid])?;
         let at = find(self.whole, at + 1, [b' '])?;
         self.word_after(at, b" target_cpu=", Field::TargetCpu).map(drop)
+    }
+
+    /// `pid=8 comm=NAME clone_flags=3d0f00 oom_score_adj=0`
+    fn split_new_task(&mut self) -> Option<()> {
+        let at = self.word_after(0, b"pid=", Field::Tid)?;
+        self.whole[at..].strip_prefix(b" comm=")?;
+        self.task(at + " comm=".len(), b" clone_flags=", [Field::Comm, Field::CloneFlags]).map(drop)
+    }
+
+    /// `pid=8 oldcomm=NAME newcomm=NAME oom_score_adj=0`. Some kernels leave out the `pid`.
+    fn split_rename(&mut self) -> Option<()> {
+        self.word_after(0, b"pid=", Field::Tid);
+        let start = memmem::find(self.whole, b" newcomm=")? + " newcomm=".len();
+        self.set(Field::NewComm, &self.whole[start..name_end(self.whole, start, b" oom_score_adj=")?]);
+        Some(())
     }
 
     #[inline(never)]
@@ -201,6 +218,11 @@ impl Payload for TextPayload<'_> {
             None if self.whole.is_empty() => {}
             None => add_member(json, "fields", Err(self.whole)),
         }
+    }
+
+    fn flags(&self, field: Field) -> Option<i64> {
+        let digits = str::from_utf8(self.text(field)?).ok()?;
+        u64::from_str_radix(digits.trim_start_matches("0x"), 16).ok().map(u64::cast_signed)
     }
 
     fn symbol(&self, field: Field) -> Option<Cow<'_, str>> {

@@ -81,6 +81,11 @@ impl<T: Keyed> Unsorted<T> {
         self.full.iter().map(|chunk| chunk.items.len()).sum::<usize>() + self.open.len()
     }
 
+    /// In the order in which they were pushed.
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        self.full.iter().flat_map(|chunk| &chunk.items).chain(&self.open)
+    }
+
     /// Puts `later` after these, as if its items had been pushed.
     pub fn append(&mut self, mut later: Self) {
         self.close_chunk();

@@ -34,12 +34,13 @@ impl Session {
 }
 
 /// ftrace text from lines of `MICROSECOND CPU` and then `PREV STATE NEXT`, `WAKER wakes TID CPU` or `TID moves CPU`.
-/// Thread 7 is named `t7`, and time starts at 1 s.
+/// `signals` in place of `wakes` is the `sched_waking` before it. Thread 7 is named `t7`, and time starts at 1 s.
 pub fn ftrace(script: &str) -> String {
     let line = |line: &str| {
         let (tid, event) = match line.split_whitespace().skip(2).collect::<Vec<_>>()[..] {
-            [waker, "wakes", tid, cpu] => {
-                (waker, format!("sched_wakeup: comm=t{tid} pid={tid} prio=120 target_cpu={cpu}"))
+            [waker, verb @ ("wakes" | "signals"), tid, cpu] => {
+                let event = if verb == "wakes" { "sched_wakeup" } else { "sched_waking" };
+                (waker, format!("{event}: comm=t{tid} pid={tid} prio=120 target_cpu={cpu}"))
             }
             [tid, "moves", cpu] => {
                 ("0", format!("sched_migrate_task: comm=t{tid} pid={tid} prio=120 orig_cpu=0 dest_cpu={cpu}"))

@@ -90,6 +90,18 @@ fn a_line_that_is_cut_off_is_counted_and_the_rest_loads() {
 }
 
 #[test]
+fn a_new_task_joins_its_creators_process_or_leads_its_own() {
+    let births = "\
+        app-7 (5) [0] 1.000000: task_newtask: pid=8 comm=a b clone_flags=3d0f00 oom_score_adj=0
+        app-7 (5) [0] 1.000001: sched_process_fork: comm=app pid=7 child_comm=a b child_pid=8
+        app-7 (5) [0] 1.000002: task_newtask: pid=9 comm=app clone_flags=1200000 oom_score_adj=0\n";
+    let rename = "app-7 (5) [0] 1.000040: task_rename: pid=9 oldcomm=t9 newcomm=log writer oom_score_adj=0\n";
+    let session = Session::of(births.to_owned() + &ftrace("10 1 8 S 9\n20 1 9 S 0") + rename);
+    let threads = "SELECT tid, pid, thread.name FROM thread JOIN process USING (upid) ORDER BY 1";
+    assert_eq!(session.rows(threads), ["8|5|t8", "9|9|log writer"]);
+}
+
+#[test]
 fn dropped_topology_supplies_the_nodes() {
     let trace = ftrace("0 0 0 R 1\n10 0 1 R 0\n20 1 0 R 1\n30 1 1 S 0");
     let moves = "SELECT cpu_switchovers, numa_switchovers FROM thread_sched";

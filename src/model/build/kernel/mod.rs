@@ -9,6 +9,8 @@ mod scheduler;
 mod tasks;
 pub(super) mod tracks;
 
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 use tracedrop_base::{SortFew, TimeRange};
 
@@ -24,7 +26,7 @@ pub const UNKNOWN_ID: i32 = -1;
 
 const LOST_EVENTS: ProblemKind = ProblemKind {
     name: "lost_events",
-    message: "The tracer dropped events. The time around them is unknown, and credited to nobody. Record with a larger buffer.",
+    message: "The tracer dropped or overwrote events. The time around them is unknown, and credited to nobody. Record with a larger buffer.",
 };
 const BROKEN_CHAIN: ProblemKind = ProblemKind {
     name: "broken_switch_chain",
@@ -101,6 +103,11 @@ pub enum What {
         child: Task,
         child_pid: i32,
     },
+    /// The running thread has made another (`task_newtask`). A [`Self::Fork`] for the same child may follow.
+    NewTask {
+        child: Task,
+        is_in_own_process: bool,
+    },
     /// Only tells a thread's name, or its process.
     Identity {
         task: Task,
@@ -157,8 +164,13 @@ pub struct KernelEvents {
     pub event_counts: Vec<(String, u64)>,
     /// Names for the tids that no event names.
     pub fallback_names: FxHashMap<i32, StrId>,
+    /// The processes of the tids that no event places in one.
+    pub fallback_pids: FxHashMap<i32, i32>,
     /// Dropped events that no [`What::Lost`] counts.
     pub overwritten: u64,
+    /// Ring buffers have wrapped, and the file does not say on which CPUs. Each CPU's time before its first event is
+    /// then nobody's.
+    pub lacks_beginnings: bool,
     /// Threads that have a name keep it: an application knows more than the kernel's 15 bytes.
     pub keeps_names: bool,
     /// Leads from the kernel's clock to that of the run's other events.
@@ -177,8 +189,39 @@ impl KernelEvents {
         *window = window.union(TimeRange::new(ts, ts));
     }
 
-    pub fn latest(&self) -> Option<i64> {
-        self.window.map(|window| window.end)
+    /// From the earliest event so far to the latest.
+    pub fn window(&self) -> Option<TimeRange> {
+        self.window
+    }
+
+    /// Says that `count` events, or with 0 an unknown number, are missing just before the event at `ts`. With no `cpu`
+    /// they may be any CPU's.
+    pub fn lose(&mut self, cpu: Option<u16>, ts: i64, count: u64) {
+        // One nanosecond earlier sorts it before that event, and the window stays that of the recorded events.
+        self.cover(ts);
+        let what = What::Lost(count.try_into().unwrap_or(u32::MAX));
+        self.events.push(KernelEvent { ts: ts - 1, cpu, tid: UNKNOWN_ID, pid: UNKNOWN_ID, what });
+    }
+
+    /// As [`Self::lose`], for events that are missing after the last of `cpu`. Call it when all events are pushed.
+    pub fn lose_end(&mut self, cpu: Option<u16>, count: u64) {
+        let Some(window) = self.window else { return };
+        let what = What::Lost(count.try_into().unwrap_or(u32::MAX));
+        self.events.push(KernelEvent { ts: window.end, cpu, tid: UNKNOWN_ID, pid: UNKNOWN_ID, what });
+    }
+
+    /// Marks a loss before the first event of each CPU that starts after the window does and has no such mark yet.
+    fn lose_beginnings(&mut self, window: TimeRange) {
+        let mut firsts = BTreeMap::<u16, KernelEvent>::new();
+        for (cpu, event) in self.events.iter().filter_map(|event| Some((event.cpu?, event))) {
+            let first = firsts.entry(cpu).or_insert(*event);
+            if event.ts < first.ts {
+                *first = *event;
+            }
+        }
+        for first in firsts.values().filter(|first| first.ts > window.start && !matches!(first.what, What::Lost(_))) {
+            self.lose(first.cpu, first.ts, 0);
+        }
     }
 
     #[inline]
@@ -204,8 +247,11 @@ impl RunBuilder {
 
     /// Before the tracks are finished, since it adds to them. Returns what `tracks::draw` needs.
     pub(super) async fn replay_kernel_events(&mut self, frame: Frame, pace: &Pace) -> Vec<QueueChanges> {
-        let kernel = std::mem::take(&mut self.kernel);
+        let mut kernel = std::mem::take(&mut self.kernel);
         let Some(window) = kernel.window.filter(|_| kernel.events.count() > 0) else { return Vec::new() };
+        if kernel.lacks_beginnings {
+            kernel.lose_beginnings(window);
+        }
         // The tracks' times are not yet offset, and must not widen the range, which is.
         let range = self.run.range;
         let window = window.shifted(kernel.clock_offset + frame.offset);
@@ -226,6 +272,7 @@ impl RunBuilder {
             }
         }
         self.run.range = range;
+        tasks.place_rest(&kernel.fallback_pids, self);
         tasks.finish(&kernel.fallback_names, kernel.keeps_names, self);
         let (mut schedule, queues) = scheduler.finish();
         schedule.losses.events += kernel.overwritten;

@@ -76,8 +76,16 @@ struct Progress {
     queued: Option<(usize, i64)>,
     /// Its latest switch, wake or migration.
     last_seen: i64,
-    /// Who has begun to wake it, and whether it was still running then.
-    waking: Option<(Waker, bool)>,
+    waking: Option<Waking>,
+}
+
+/// A wake-up that was sent (`sched_waking`) and has not arrived yet.
+#[derive(Clone, Copy)]
+struct Waking {
+    waker: Waker,
+    ts: i64,
+    /// The thread was still on a CPU then.
+    was_running: bool,
 }
 
 pub struct Scheduler {
@@ -235,6 +243,7 @@ impl Scheduler {
 
     /// Whatever the lane did between its latest switch and `ts` may be missing.
     fn note_gap(&mut self, lane: usize, ts: i64) {
+        let ts = ts.max(self.window.start);
         let mut start = self.lanes[lane].schedule.switches.last().map_or(self.window.start, |switch| switch.ts);
         while let Some(earlier) = self.gaps.pop_if(|earlier| earlier.end >= start) {
             start = start.min(earlier.start);
@@ -242,10 +251,21 @@ impl Scheduler {
         self.gaps.push(TimeRange::new(start, ts));
     }
 
+    /// For the moment at which the record of a CPU whose beginning was overwritten starts. Any thread that seems to be
+    /// waiting may have run there, perhaps for most of the recording, so its wait is as unknown as one from before it.
+    fn forget_open_waits(&mut self) {
+        for thread in self.threads.iter_mut().flatten().filter(|thread| thread.lane.is_none()) {
+            (thread.wait, thread.queued, thread.waking) = (Wait::since(None, State::Sleeping), None, None);
+        }
+    }
+
     fn lose(&mut self, ts: i64, cpu: Option<u16>, count: u32) {
         self.losses.gaps += 1;
         self.losses.events += u64::from(count);
         let only = cpu.map(|cpu| self.cpu_lane(cpu));
+        if only.is_some_and(|lane| self.lanes[lane].schedule.switches.is_empty() && !self.lanes[lane].has_lost) {
+            self.forget_open_waits();
+        }
         for lane in only.map_or(0..self.lanes.len(), |lane| lane..lane + 1) {
             self.lanes[lane].has_lost = true;
             self.abandon(lane);
@@ -285,7 +305,7 @@ impl Scheduler {
         (thread.lane, thread.last_seen, thread.queued, thread.schedule.has_exited) = (None, ts, None, state.is_dead());
         thread.wait = Wait::since(Some(ts), state);
         thread.wait.stack = stack;
-        thread.waking.take_if(|&mut (_, was_running)| !was_running || state.is_runnable());
+        thread.waking.take_if(|waking| !waking.was_running || state.is_runnable());
         if state.is_runnable() {
             thread.wait.become_runnable(ts);
             thread.queued = Some((index, ts));
@@ -302,9 +322,10 @@ impl Scheduler {
         let mut wait = std::mem::replace(&mut thread.wait, Wait::since(None, State::Sleeping));
         (wait.end, wait.cpu) = (ts, lane.cpu);
         // Woken as it went to sleep, so it never stopped being runnable.
-        if let (Some((waker, true)), None, Some(off_cpu)) = (thread.waking.take(), wait.delay(), wait.off_cpu()) {
-            wait.become_runnable(off_cpu.start);
-            (wait.waker, thread.queued) = (waker, Some((index, off_cpu.start)));
+        let waking = thread.waking.take().filter(|waking| waking.was_running);
+        if let (Some(waking), None, Some(off_cpu)) = (waking, wait.delay(), wait.off_cpu()) {
+            wait.wake(waking.waker, waking.ts, off_cpu.start);
+            thread.queued = Some((index, off_cpu.start));
         }
         if let Some((queue, since)) = thread.queued.take() {
             self.lanes[queue].count_in_queue(TimeRange::new(since, ts));
@@ -320,17 +341,17 @@ impl Scheduler {
         let Some(thread) = progress(&mut self.threads, Some(life)) else { return };
         thread.last_seen = ts;
         if kind == WakeKind::Waking {
-            let was_running = thread.lane.is_some() || thread.waking.is_some_and(|(_, was_running)| was_running);
-            thread.waking = Some((waker, was_running));
+            let was_running = thread.lane.is_some() || thread.waking.is_some_and(|earlier| earlier.was_running);
+            thread.waking = Some(Waking { waker, ts, was_running });
         }
         if thread.lane.is_some() || thread.wait.delay().is_some() || kind != self.wake_kind && kind != WakeKind::New {
             return;
         } else if kind == WakeKind::New {
             thread.wait = Wait::since(Some(ts), State::New);
         }
-        thread.wait.become_runnable(ts);
         // `sched_wakeup` often fires on the thread's own CPU, far from who woke it.
-        thread.wait.waker = thread.waking.take().map_or(waker, |(waker, _)| waker);
+        let (waker, sent) = thread.waking.take().map_or((waker, ts), |waking| (waking.waker, waking.ts));
+        thread.wait.wake(waker, sent, ts);
         thread.queued = queue.map(|queue| (queue, ts));
     }
 

@@ -14,6 +14,8 @@ pub struct Life {
     process: Option<ProcessIx>,
     /// Made when it is needed: a tracer may list hundreds of threads that never run.
     thread: Option<ThreadIx>,
+    /// `task_newtask` has announced it, so the `sched_process_fork` that follows is of the same birth.
+    awaits_fork: bool,
 }
 
 /// An index of [`Tasks::lives`].
@@ -49,7 +51,7 @@ impl Tasks {
     #[cold]
     fn begin(&mut self, tid: i32) -> LifeIx {
         self.living.insert(tid, self.lives.len());
-        self.lives.push(Life { tid, pid: UNKNOWN_ID, name: None, process: None, thread: None });
+        self.lives.push(Life { tid, pid: UNKNOWN_ID, name: None, process: None, thread: None, awaits_fork: false });
         self.lives.len() - 1
     }
 
@@ -81,8 +83,16 @@ impl Tasks {
         }
         match event.what {
             What::Fork { child, child_pid } => {
-                self.end(child.tid);
+                if !self.find(child.tid).is_some_and(|life| std::mem::take(&mut self.lives[life].awaits_fork)) {
+                    self.end(child.tid);
+                }
                 self.place(child, child_pid, builder);
+            }
+            What::NewTask { child, is_in_own_process } => {
+                let creator = self.find(event.tid).map_or(UNKNOWN_ID, |life| self.lives[life].pid);
+                self.end(child.tid);
+                self.place(child, if is_in_own_process { child.tid } else { creator }, builder);
+                self.find(child.tid).into_iter().for_each(|life| self.lives[life].awaits_fork = true);
             }
             What::Identity { task, pid } => self.place(task, pid, builder),
             _ => {}
@@ -99,6 +109,16 @@ impl Tasks {
             *process = ProcessIx(builder.run.processes.len() as u32 - 1);
         }
         (self.lives[life].pid, self.lives[life].process) = (pid, Some(*process));
+    }
+
+    /// Places the threads that are still alive and in no process, by a list that was made when the recording ended.
+    pub fn place_rest(&mut self, pids: &FxHashMap<i32, i32>, builder: &mut RunBuilder) {
+        for life in 0..self.lives.len() {
+            let Life { tid, thread, .. } = self.lives[life];
+            if let Some(&pid) = pids.get(&tid).filter(|_| thread.is_some() && self.find(tid) == Some(life)) {
+                self.place(Task { tid, name: None }, pid, builder);
+            }
+        }
     }
 
     #[inline]

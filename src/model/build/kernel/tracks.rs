@@ -93,8 +93,8 @@ struct Painter<'a> {
     running_looks: FxHashMap<Option<u16>, Look>,
     blocked_looks: [Option<Look>; State::ALL.len()],
     runnable_look: Look,
-    /// Each waker, and the slice that starts with its wake.
-    wakes: Column<(ThreadIx, SliceIx)>,
+    /// Each waker, when it sent the wake-up, and the slice that starts when that arrives.
+    wakes: Column<(ThreadIx, i64, SliceIx)>,
 }
 
 fn look(run: &mut Run, name: &str, color: Option<&str>, args: &str) -> Look {
@@ -191,10 +191,11 @@ impl<'a> Painter<'a> {
             row.add(TimeRange::new(off_cpu.start, blocked_until), look);
         }
         if let Some(delay) = delay {
-            if let Waker::Thread(waker) = wait.waker {
+            if let (Waker::Thread(waker), Some(sent)) = (wait.waker, wait.wake_sent()) {
                 // This row becomes the next track.
                 self.wakes.push((
                     waker,
+                    sent,
                     SliceIx { track: TrackIx(self.run.tracks.len() as u32), index: row.slices.len() as u32 },
                 ));
             }
@@ -209,9 +210,8 @@ impl<'a> Painter<'a> {
         let mut state_tracks = vec![None; run.threads.len()];
         schedule.threads.iter().for_each(|thread| state_tracks[thread.thread.index()] = thread.track);
         let mut latest = vec![0; run.threads.len()];
-        for &(waker, to) in self.wakes.iter() {
+        for &(waker, ts, to) in self.wakes.iter() {
             let mut from = || {
-                let ts = run.tracks[to.track.index()].slices()?.get(to.index)?.start;
                 let track = state_tracks[waker.index()]?;
                 let states = run.tracks[track.index()].slices()?;
                 let index = states.first_from_near(ts, &mut latest[waker.index()]).saturating_sub(1);
