@@ -12,5 +12,5 @@ mod value;
 
 pub use decimal::{plain_scaled, scaled};
 pub use strict::strict_into;
-pub use text::{quote_into, unescape};
+pub use text::{literal, quote_into, unescape};
 pub use value::{Kind, Object, Value};

@@ -3,12 +3,21 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-/// The text of a string's inside. Invalid UTF-8 and lone surrogates become U+FFFD, and an unknown escape keeps its
-/// backslash, as it is most likely a Windows path.
-pub fn unescape(mut raw: &[u8]) -> Cow<'_, str> {
+/// The text of a string's inside. Invalid UTF-8 and lone surrogates become U+FFFD. A string with an escape that JSON lacks
+/// was written with no escaping, most likely as a Windows path, and keeps all its backslashes.
+pub fn unescape(raw: &[u8]) -> Cow<'_, str> {
     if memchr::memchr(b'\\', raw).is_none() {
         return String::from_utf8_lossy(raw);
     }
+    decode_escapes(raw).unwrap_or_else(|| literal(raw)).into()
+}
+
+/// The text of a string whose writer escaped nothing but, perhaps, quotes.
+pub fn literal(raw: &[u8]) -> String {
+    String::from_utf8_lossy(raw).replace("\\\"", "\"")
+}
+
+fn decode_escapes(mut raw: &[u8]) -> Option<String> {
     let mut text = String::with_capacity(raw.len());
     while let Some(at) = memchr::memchr(b'\\', raw) {
         text.push_str(&String::from_utf8_lossy(&raw[..at]));
@@ -20,13 +29,15 @@ pub fn unescape(mut raw: &[u8]) -> Cow<'_, str> {
             Some(b'b') => ('\u{8}', 2),
             Some(b'f') => ('\u{c}', 2),
             Some(&byte @ (b'"' | b'\\' | b'/')) => (char::from(byte), 2),
-            _ => unicode_escape(raw).unwrap_or(('\\', 1)),
+            // The text was cut within an escape.
+            None => ('\\', 1),
+            _ => unicode_escape(raw)?,
         };
         text.push(character);
         raw = &raw[length..];
     }
     text.push_str(&String::from_utf8_lossy(raw));
-    text.into()
+    Some(text)
 }
 
 fn unicode_escape(raw: &[u8]) -> Option<(char, usize)> {
@@ -61,6 +72,7 @@ mod tests {
     #[test]
     fn damage_stays_readable() {
         assert_eq!(unescape(br"C:\Users\ux\dir"), r"C:\Users\ux\dir");
+        assert_eq!(unescape(br"\\host\new\dir\tmp"), r"\\host\new\dir\tmp");
         assert_eq!(unescape(br"\ud83d\ude00 \ud83d \ude00\u0041"), "😀 \u{fffd} \u{fffd}A");
         assert_eq!(unescape(b"a\xff\x01\nb\\"), "a\u{fffd}\u{1}\nb\\");
     }

@@ -10,7 +10,8 @@ use tracedrop_model::build::RunBuilder;
 use super::event::Event;
 use super::header::{self, KEYS_AFTER_EVENTS};
 use super::phases::Importer;
-use super::problems::{CUT_OFF, MALFORMED_EVENT, STRAY_TEXT};
+use super::problems::{CUT_OFF, MALFORMED_EVENT, STRAY_TEXT, UNESCAPED_QUOTE};
+use super::quotes::escape_inner_quotes;
 use crate::error::{Error, Result};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
@@ -23,6 +24,8 @@ const LONGEST_VALUE: usize = 256 << 20;
 /// An unclosed bracket is found only by reading to the limit. Each one lowers the limit, down to this, so that a file
 /// full of them is not read over and over.
 const LONGEST_EVENT_AFTER_RUNAWAYS: usize = 4 << 10;
+/// Of an event whose quotes are repaired.
+const LONGEST_REPAIRED_EVENT: usize = 64 << 10;
 /// A bare list is taken for other JSON when this many objects lead it and none has a phase.
 const OBJECTS_TRIED: u64 = 100;
 const SYSTEM_TRACE: &str = "systemTraceEvents";
@@ -36,6 +39,7 @@ pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Res
         longest_event: LONGEST_VALUE,
         is_trace: is_profile,
         is_profile,
+        wrappers: 0,
     };
     document.read_all().await;
     let Document { window, importer, is_trace, .. } = document;
@@ -57,6 +61,8 @@ struct Document<'a> {
     /// Whether a key was seen that only traces have.
     is_trace: bool,
     is_profile: bool,
+    /// How many objects are open around the one that is being read.
+    wrappers: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -131,7 +137,16 @@ impl Document<'_> {
         let Some(first) = self.next_item().await else { return self.end_within_object() };
         if first == b'}' {
             self.window.consume(1);
-            return Place::Outside;
+            let Some(wrappers) = self.wrappers.checked_sub(1) else { return Place::Outside };
+            self.wrappers = wrappers;
+            return Place::InObject;
+        }
+        if !self.importer.saw_phase
+            && let Ok(Some(open)) = self.attempt(HEAD_BYTES, wrapped_trace).await
+        {
+            self.window.consume(open + 1);
+            self.wrappers += 1;
+            return Place::InObject;
         }
         let is_profile = self.is_profile;
         let member = self.attempt(LONGEST_VALUE, |bytes| {
@@ -234,6 +249,7 @@ impl Document<'_> {
                 }
                 // A list that is never closed is legal: the process was killed, or still runs.
                 Err(_) if self.window.bytes().is_empty() => return Place::End,
+                Err(Stop::Malformed) if self.repair_event().await => continue,
                 Err(stop) => stop,
             };
             match self.recover(stop, MALFORMED_EVENT).await {
@@ -241,6 +257,25 @@ impl Document<'_> {
                 place => return place,
             }
         }
+    }
+
+    /// Imports the event at the window's start if all that is wrong with it is unescaped quotes.
+    async fn repair_event(&mut self) -> bool {
+        let Some((event, length)) = self.repaired_event().await else { return false };
+        let offset = self.window.offset();
+        self.importer.builder.problems.add(UNESCAPED_QUOTE, offset);
+        _ = self.importer.read_events(&event, offset, event.len());
+        self.window.consume(length);
+        true
+    }
+
+    async fn repaired_event(&mut self) -> Option<(Vec<u8>, usize)> {
+        self.window.bytes().first().filter(|&&first| first == b'{')?;
+        let repaired = self.attempt(LONGEST_REPAIRED_EVENT.min(self.longest_event), escape_inner_quotes).await;
+        repaired
+            .inspect_err(|&stop| self.note_runaway(stop))
+            .ok()
+            .filter(|(event, _)| is_whole_event(event) == Ok(true))
     }
 
     /// Counts what could not be scanned at the window's start, and moves to where reading can go on.
@@ -289,6 +324,14 @@ impl Document<'_> {
         }
         Place::End
     }
+}
+
+/// The position of the `{` if this member's value is a whole trace, as when a tool has put Chrome's answer under a key of its own.
+fn wrapped_trace(bytes: &[u8]) -> Scan<Option<usize>> {
+    let (key, open) = scan::key(bytes, 0)?;
+    let first_key = || scan::key(bytes, scan::item(bytes, open + 1)?.1);
+    let holds_list = |(key, start): (&[u8], usize)| key == b"traceEvents" && matches!(bytes[start], b'[' | b'{');
+    Ok((bytes[open] == b'{' && (key == b"traceEvents" || holds_list(first_key()?))).then_some(open))
 }
 
 fn is_whole_event(bytes: &[u8]) -> Scan<bool> {

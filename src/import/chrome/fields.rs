@@ -1,11 +1,20 @@
 //! From an event's fields to the model's strings, threads, ids and arguments.
 
-use tracedrop_json::{Kind, Value, scan, unescape};
+use tracedrop_json::{Kind, Value, literal, scan, unescape};
 use tracedrop_model::build::FlowId;
 use tracedrop_model::{ArgsId, Label, LabelId, OsId, ProcessIx, StrId, ThreadIx};
 
 use super::event::{Event, Id, Text};
 use super::phases::Importer;
+
+/// Kineto names a Python function `path.py(line): name`, and did not always escape the backslashes of a Windows path. In one such as
+/// `demo\train.py`, every backslash happens to start an escape of JSON, but no path holds a tab.
+#[cold]
+fn is_windows_python_frame(raw: &[u8]) -> bool {
+    let Some(end) = memchr::memmem::find(raw, b".py(") else { return false };
+    let mut escapes = memchr::memchr_iter(b'\\', &raw[..end]).map(|at| raw[at + 1]).peekable();
+    escapes.peek().is_some() && escapes.all(|letter| b"ntrbf".contains(&letter))
+}
 
 impl Importer<'_> {
     #[inline(always)]
@@ -13,6 +22,7 @@ impl Importer<'_> {
         let strings = &mut self.builder.run.strings;
         match text.raw {
             [] => StrId::EMPTY,
+            raw if text.escaped && is_windows_python_frame(raw) => strings.intern(&literal(raw)),
             raw if text.escaped => strings.intern(&unescape(raw)),
             raw => strings.intern_bytes(raw),
         }

@@ -10,6 +10,7 @@ mod header;
 mod names;
 mod phases;
 mod problems;
+mod quotes;
 mod samples;
 mod stack_frames;
 

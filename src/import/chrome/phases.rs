@@ -17,6 +17,8 @@ use crate::ftrace::SystemTrace;
 
 /// A `dur` of -1 µs means that the slice never ended.
 const NEVER_ENDED: i64 = -1000;
+/// The years 2001 to 2096, as nanoseconds since 1970.
+const DATES: std::ops::Range<i64> = 1_000_000_000_000_000_000..4_000_000_000_000_000_000;
 
 pub struct Importer<'a> {
     pub builder: &'a mut RunBuilder,
@@ -37,6 +39,7 @@ pub struct Importer<'a> {
 
 impl<'a> Importer<'a> {
     pub fn new(builder: &'a mut RunBuilder) -> Self {
+        builder.distrust_time_zero();
         Self {
             builder,
             system_trace: SystemTrace::default(),
@@ -163,13 +166,23 @@ impl<'a> Importer<'a> {
             return self.problem(STRAY_FLOW_EVENT);
         }
         let track = self.thread_track(event);
-        if ts == 0
-            && event.name.raw.starts_with(b"Total ")
-            && event.args.is_some_and(|args| args.get("avg ms").is_some())
-        {
+        if ts == 0 { self.complete_at_zero(event, track) } else { self.span(event, ts, track) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn complete_at_zero(&mut self, event: &Event, track: TrackIx) {
+        if event.name.raw.starts_with(b"Total ") && event.args.is_some_and(|args| args.get("avg ms").is_some()) {
             self.builder.run.tracks[track.index()].provenance = Provenance::Sums;
         }
-        self.span(event, ts, track);
+        // Kineto subtracts a start that it does not know, which is 0, from an end that is a date.
+        let dur = if matches!(event.dur, Time::Nanoseconds(dur) if DATES.contains(&dur)) {
+            self.problem(DATE_AS_DURATION);
+            Time::Nanoseconds(0)
+        } else {
+            event.dur
+        };
+        self.span(&Event { dur, ..*event }, 0, track);
     }
 
     #[inline(always)]

@@ -10,6 +10,7 @@ use super::nesting::{Frame, Interval, Nesting};
 use super::pairing::{Edge, Pairing};
 use super::rows::RowEnds;
 use super::unsorted::{Keyed, Unsorted};
+use super::zero_times::move_from_zero;
 use super::{FlowId, RunBuilder};
 use crate::{Column, Pace, Problems, ProcessIx, Provenance, Run, StrId, Track, TrackData};
 
@@ -75,7 +76,7 @@ pub(super) struct AsyncSlices {
 impl RunBuilder {
     /// For an instant or a step, `edge` is a begin.
     pub fn async_event(&mut self, key: AsyncKey, phase: AsyncPhase, process: ProcessIx, edge: Edge) {
-        self.cover(edge.ts);
+        self.cover_event(edge.ts, 0, if edge.is_end() { -1 } else { (phase == AsyncPhase::Edge).into() });
         let name = |edge: &Edge| self.run.labels[edge.label].name;
         let follows_begin = edge.is_end()
             && self.async_slices.previous.is_some_and(|begin| {
@@ -89,6 +90,10 @@ impl RunBuilder {
 }
 
 impl AsyncSlices {
+    pub fn move_from_zero(&mut self, to: i64) {
+        move_from_zero(&mut self.events, to, |event| &mut event.edge.ts);
+    }
+
     pub async fn finish(
         self,
         frame: Frame,

@@ -1,17 +1,15 @@
 //! Binds flow points to slices and joins them into arrows, once all slices are built.
+//!
+//! A point with no partner is no problem: recordings have them at their edges, and Kineto ends a flow at every runtime call.
 
-use super::RunBuilder;
 use super::nesting::Frame;
 use super::unsorted::{Keyed, Unsorted};
+use super::{RunBuilder, flow_order};
 use crate::gallop::gallop_from;
 use crate::{
     ArgsId, Flow, LabelId, Pace, ProblemKind, Problems, Run, SliceIx, SliceTrack, StrId, Strings, ThreadIx, TrackIx,
 };
 
-const LONE_FLOW_POINT: ProblemKind = ProblemKind {
-    name: "lone_flow_point",
-    message: "A flow point had no partner, which is normal at the edges of a recording. No arrow is drawn for it.",
-};
 const UNBOUND_FLOW_POINT: ProblemKind = ProblemKind {
     name: "unbound_flow_point",
     message: "A flow point had no slice on its thread to attach to. No arrow is drawn for it.",
@@ -56,18 +54,24 @@ pub enum FlowPhase {
     EndAtNext,
 }
 
+impl FlowPhase {
+    pub(super) fn is_end(self) -> bool {
+        matches!(self, Self::EndWithin | Self::EndAtNext)
+    }
+}
+
 #[derive(Clone, Copy)]
-struct FlowPoint {
+pub(super) struct FlowPoint {
     id: FlowId,
-    ts: i64,
+    pub ts: i64,
     label: LabelId,
-    thread: ThreadIx,
+    pub thread: ThreadIx,
     offset: [u8; 7],
-    phase: FlowPhase,
+    pub phase: FlowPhase,
 }
 
 impl FlowPoint {
-    fn offset(&self) -> u64 {
+    pub fn offset(&self) -> u64 {
         let mut bytes = [0; 8];
         bytes[..7].copy_from_slice(&self.offset);
         u64::from_le_bytes(bytes)
@@ -120,13 +124,18 @@ pub(super) struct Flows {
     anchors: Unsorted<Anchor>,
     anchored: Vec<ArgsId>,
     chains: u32,
+    /// Where the slices that had the time 0 are now.
+    pub zero_moved_to: i64,
 }
 
 impl RunBuilder {
-    /// Points with the same label and id join in time order, and a start begins a new chain.
+    /// Points with the same label and id join in time order, and a start begins a new chain. Several ends fan out
+    /// from the latest start or step, as the kernels of a CUDA graph do from its launch.
     #[inline]
     pub fn flow_point(&mut self, thread: ThreadIx, ts: i64, id: FlowId, label: LabelId, phase: FlowPhase, offset: u64) {
-        self.cover(ts);
+        if ts != 0 {
+            self.cover(ts);
+        }
         let [offset @ .., _] = offset.to_le_bytes();
         self.flows.points.push(FlowPoint { id, ts, label, thread, offset, phase });
     }
@@ -135,19 +144,6 @@ impl RunBuilder {
     pub fn flow_anchor(&mut self, args: ArgsId, ts: i64, id: FlowId, link: FlowLink, offset: u64) {
         self.flows.anchored.push(args);
         self.flows.anchors.push(Anchor { id, ts, offset, args, link });
-    }
-}
-
-/// The latest slice of a chain.
-struct Tip {
-    slice: SliceIx,
-    offset: u64,
-    has_arrow: bool,
-}
-
-fn end_chain(tip: Option<Tip>, problems: &mut Problems) {
-    if let Some(tip) = tip.filter(|tip| !tip.has_arrow) {
-        problems.add(LONE_FLOW_POINT, tip.offset);
     }
 }
 
@@ -167,31 +163,30 @@ impl Flows {
             of_key.push(first);
             of_key
                 .extend(std::iter::from_fn(|| points.next_if(|next| (next.id, next.label) == (first.id, first.label))));
-            put_starts_first(&mut of_key);
-            let mut tip: Option<Tip> = None;
-            for point in &of_key {
+            flow_order::arrange(&mut of_key, &run.threads);
+            // The slice that the next arrow leaves from.
+            let mut source = None;
+            for point in if of_key.len() > 1 { &of_key[..] } else { &[] } {
                 if point.phase == FlowPhase::Start {
-                    end_chain(tip.take(), problems);
+                    source = None;
                 }
+                let ts = if point.ts == 0 { self.zero_moved_to } else { point.ts } + frame.offset;
                 let bound = thread_tracks[point.thread.index()].and_then(|track| {
                     let (slices, latest) = (run.tracks[track.index()].slices()?, &mut latest[point.thread.index()]);
-                    let index = bind(slices, point.ts + frame.offset, point.phase, latest)?;
-                    Some(SliceIx { track, index })
+                    Some(SliceIx { track, index: bind(slices, ts, point.phase, latest)? })
                 });
-                match (bound, &mut tip) {
-                    (None, _) => problems.add(UNBOUND_FLOW_POINT, point.offset()),
-                    (Some(to), Some(tip)) => {
-                        run.flows.push(Flow { from: tip.slice, to, label: point.label, chain: self.chains });
-                        (tip.slice, tip.has_arrow) = (to, true);
-                    }
-                    (Some(slice), None) if matches!(point.phase, FlowPhase::Start | FlowPhase::Step) => {
-                        self.chains += 1;
-                        tip = Some(Tip { slice, offset: point.offset(), has_arrow: false });
-                    }
-                    (Some(_), None) => problems.add(LONE_FLOW_POINT, point.offset()),
+                let Some(to) = bound else {
+                    problems.add(UNBOUND_FLOW_POINT, point.offset());
+                    continue;
+                };
+                match source {
+                    Some(from) => run.flows.push(Flow { from, to, label: point.label, chain: self.chains }),
+                    None => self.chains += 1,
+                }
+                if !point.phase.is_end() {
+                    source = Some(to);
                 }
             }
-            end_chain(tip, problems);
             if pace.is_due(4 * of_key.len()) {
                 pace.pause().await;
             }
@@ -217,48 +212,27 @@ impl Flows {
                 }
             }
         }
-        let mut tip: Option<Tip> = None;
-        let mut id = None;
+        let (mut id, mut source) = (None, None::<SliceIx>);
         for anchor in self.anchors.into_sorted() {
             if id.replace(anchor.id) != Some(anchor.id) || anchor.link == FlowLink::Leaves {
-                end_chain(tip.take(), problems);
+                source = None;
                 self.chains += 1;
             }
-            let Some(slice) = find(anchor.args).and_then(|place| places[place]) else {
+            let Some(to) = find(anchor.args).and_then(|place| places[place]) else {
                 problems.add(UNBOUND_FLOW_POINT, anchor.offset);
                 continue;
             };
-            if let Some(tip) = &mut tip {
-                let from = run.tracks[tip.slice.track.index()].slices().and_then(|track| track.get(tip.slice.index));
-                run.flows.extend(from.map(|from| Flow {
-                    from: tip.slice,
-                    to: slice,
-                    label: from.label,
-                    chain: self.chains,
-                }));
-                tip.has_arrow = true;
-            } else if anchor.link >= FlowLink::Enters {
-                problems.add(LONE_FLOW_POINT, anchor.offset);
+            if let Some(from) = source.filter(|&from| from != to)
+                && let Some(slice) = run.tracks[from.track.index()].slices().and_then(|track| track.get(from.index))
+            {
+                run.flows.push(Flow { from, to, label: slice.label, chain: self.chains });
             }
             match anchor.link {
                 FlowLink::Enters => {}
                 FlowLink::Ends => id = None,
-                _ => tip = Some(Tip { slice, offset: anchor.offset, has_arrow: tip.is_some() }),
+                _ => source = Some(to),
             }
         }
-        end_chain(tip, problems);
-    }
-}
-
-/// Threads flush separately, so an end may be written before a start of the same time. It belongs to that start unless
-/// an earlier chain still waits for its end.
-fn put_starts_first(points: &mut [FlowPoint]) {
-    let mut awaits_end = false;
-    for simultaneous in points.chunk_by_mut(|a, b| a.ts == b.ts) {
-        if !awaits_end && let Some(start) = simultaneous.iter().position(|point| point.phase == FlowPhase::Start) {
-            simultaneous[..=start].rotate_right(1);
-        }
-        awaits_end = simultaneous.last().is_some_and(|last| matches!(last.phase, FlowPhase::Start | FlowPhase::Step));
     }
 }
 

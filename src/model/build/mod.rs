@@ -3,6 +3,7 @@
 //! Events may come in any order. Times must lie within [`TIME_LIMIT`] of zero, which keeps all arithmetic on them safe.
 
 mod async_slices;
+mod flow_order;
 mod flows;
 pub mod kernel;
 mod nesting;
@@ -12,6 +13,7 @@ mod rows;
 mod samples;
 mod stacks;
 mod unsorted;
+mod zero_times;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{TimeRange, TrackKind};
@@ -29,6 +31,7 @@ pub use self::samples::EventKey;
 use self::samples::PendingEvent;
 pub use self::stacks::StacksBuilder;
 pub use self::unsorted::{Keyed, Unsorted};
+use self::zero_times::ZeroTimes;
 use crate::{
     ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, Process, ProcessIx, Provenance, Run, StrId, Thread,
     ThreadIx, Track, TrackData, TrackIx,
@@ -82,6 +85,7 @@ pub struct RunBuilder {
     async_slices: AsyncSlices,
     flows: Flows,
     events: Vec<PendingEvent>,
+    zero_times: Option<ZeroTimes>,
 }
 
 impl RunBuilder {
@@ -171,34 +175,34 @@ impl RunBuilder {
     /// A slice whose length is known, or with `None` one that never ended. `dur` is not negative.
     #[inline]
     pub fn span(&mut self, track: TrackIx, start: i64, dur: Option<i64>, label: LabelId, args: ArgsId) {
-        self.cover(start);
-        self.cover(start + dur.unwrap_or(0));
+        self.cover_event(start, dur.unwrap_or(0), dur.is_none().into());
         self.pending[track.index()].add_span(Interval { start, dur: dur.unwrap_or(Interval::UNFINISHED), label, args });
     }
 
     #[inline]
     pub fn instant(&mut self, track: TrackIx, ts: i64, label: LabelId, args: ArgsId) {
-        self.cover(ts);
+        self.cover_event(ts, 0, 0);
         self.pending[track.index()].instants.push(Interval { start: ts, dur: Interval::INSTANT, label, args });
     }
 
     /// A begin or an end on the track's stack.
     #[inline]
     pub fn edge(&mut self, track: TrackIx, edge: Edge) {
-        self.cover(edge.ts);
+        self.cover_event(edge.ts, 0, if edge.is_end() { -1 } else { 1 });
         self.pending[track.index()].edges.push(edge);
     }
 
     /// A value that is not finite is a gap.
     #[inline]
     pub fn counter(&mut self, track: TrackIx, ts: i64, value: f64) {
-        self.cover(ts);
+        self.cover_event(ts, 0, 0);
         self.pending[track.index()].points.push(Point { ts, value: if value.is_finite() { value } else { f64::NAN } });
     }
 
     /// Sorts, pairs and nests track by track, handing each track's memory on to the next.
     pub async fn finish(mut self, pace: &Pace) -> (Run, Problems) {
         self.cover_kernel_events();
+        self.settle_zero_times();
         let frame = self.settle_clock();
         let run_queues = self.replay_kernel_events(frame, pace).await;
         self.run.stacks = std::mem::take(&mut self.stacks).built;

@@ -4,6 +4,7 @@ use super::nesting::{Frame, Interval, Nesting};
 use super::pairing::{Edge, Pairing};
 use super::rows::RowEnds;
 use super::unsorted::{Keyed, Unsorted};
+use super::zero_times::move_from_zero;
 use crate::{Column, Pace, Point, Problems, Run, SliceTrack};
 
 const BATCH: usize = 4096;
@@ -34,6 +35,13 @@ impl PendingTrack {
         self.children_come_first |= Some(span.start) < self.latest_start;
         self.latest_start = Some(span.start);
         self.spans.push(span);
+    }
+
+    pub fn move_from_zero(&mut self, to: i64) {
+        move_from_zero(&mut self.spans, to, |span| &mut span.start);
+        move_from_zero(&mut self.instants, to, |instant| &mut instant.start);
+        move_from_zero(&mut self.edges, to, |edge| &mut edge.ts);
+        move_from_zero(&mut self.points, to, |point| &mut point.ts);
     }
 
     pub fn into_points(self, frame: Frame) -> Column<Point> {

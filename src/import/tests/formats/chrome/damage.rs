@@ -13,6 +13,7 @@ fn loose_containers_are_no_problem() {
         format!("[{A},\r\n{B}"),
         format!("\u{feff} {{\"other\":[1,{{\"traceEvents\":0}}],\"traceEvents\":[{A},{B},"),
         format!("{A}\n{B}\n"),
+        format!("{{\"tool\":1,\"trace\":{{\"traceEvents\":[{A},{B}]}},\"after\":2}}"),
         format!("[{A}]\n{{\"traceEvents\":[{B}]}}"),
         format!("{{\"before\":\"{}\",\"traceEvents\":[{A},{B}]}}", "x".repeat(600_000)),
     ] {
@@ -32,8 +33,8 @@ fn chatter_around_the_json_is_skipped_and_reported() {
 #[test]
 fn a_bad_event_costs_only_itself() {
     for bad in [
-        r#"{"ph":"X","name":"say "hi" twice","ts":2,"dur":1}"#,
-        r#"{"ph":"X","name":"5" disk","ts":2,"args":{"list":[{"name":1},{"name":2}],"metadata2":1}}"#,
+        r#"{"ph":"X","name":"x","ts":2 3,"args":{"list":[{"name":1},{"name":2}],"metadata2":1}}"#,
+        r#"{"ph":"X","name":"cut sho"#,
         r#"{"ph":"X","name":"x","ts":2,"dur":1,"args":{"path":"C:\dir\"}}"#,
         r#"{"ph":"X","name":"x","ts":2,"dur":1,"args":{"a":[1,2}"#,
         r#"{"ph":"X","name":"x","ts":2,"#,
@@ -47,8 +48,23 @@ fn a_bad_event_costs_only_itself() {
 }
 
 #[test]
+fn unescaped_quotes_stay_in_their_text() {
+    for name in [r#"say "hi" twice"#, r#"5" disk"#, r#"f({"a": "b", "c": ["d"]}, "e")"#, r#""quoted""#] {
+        let last = format!(r#"{{"ph":"X","ts":2,"dur":1,"name":"{name}"}}"#);
+        let first = format!(r#"{{"name":"{name}","ph":"X","ts":2,"dur":1}}"#);
+        for event in [first, last] {
+            let trace = open_in_chunks(format!("[{A},{event},{B}]").as_bytes(), &[1, 7]);
+            assert_eq!(outline(&trace), ["Thread 0:", "a 1..2", &format!("{name} 2..3"), "b 3..4"], "{event}");
+            assert_eq!(problems(&trace), ["1 unescaped_quote"], "{event}");
+        }
+    }
+    let trace = open(r#"[{"ph":"X","name":"x","ts":2,"dur":1,"args":{"call":"f("a", "b")","list":["g("c")"]}}]"#);
+    assert_eq!(arguments(&trace), [r"{'call':'f(\'a\', \'b\')','list':['g(\'c\')']}"]);
+}
+
+#[test]
 fn keys_after_a_bad_last_event_still_count() {
-    let bad = r#"{"ph":"X","name":"a"b","ts":2}"#;
+    let bad = r#"{"ph":"X","name":a b,"ts":2}"#;
     let trace = open(format!(r#"{{"traceEvents":[{A},{bad},{bad}],"baseTimeNanoseconds":5000}}"#));
     assert_eq!(outline(&trace), ["Thread 0:", "a 6..7"]);
     assert_eq!(problems(&trace), ["2 malformed_event"]);

@@ -156,8 +156,14 @@ fn flow_points_bind_to_the_innermost_or_the_next_slice() {
         ("{'ph':'f','id':0,'ts':4,'tid':1}, {'ph':'s','id':0,'ts':4}", &["a1 > b"]),
         (
             "{'ph':'s','id':1,'ts':0}, {'ph':'f','id':1,'ts':4,'tid':1}, {'ph':'f','id':1,'ts':9,'tid':1}",
+            &["a > b", "a > c"],
+        ),
+        (
+            "{'ph':'s','id':1,'ts':0}, {'ph':'t','id':1,'ts':4,'tid':1}, {'ph':'f','id':1,'ts':9,'tid':1}",
             &["a > b", "b > c"],
         ),
+        ("{'ph':'f','id':1,'ts':5,'tid':1,'bp':'e'}, {'ph':'s','id':1,'ts':7}", &["a > b"]),
+        ("{'ph':'f','id':1,'ts':4,'tid':1}, {'ph':'s','id':1,'ts':7}, {'ph':'f','id':1,'ts':9,'tid':1}", &["a > c"]),
         ("{'ph':'s','id':1,'ts':0}, {'ph':'s','id':1,'ts':2}, {'ph':'t','id':1,'ts':5,'tid':1}", &["a1 > b"]),
         (
             "{'ph':'s','id':'0xffffffffffffffff','ts':0}, {'ph':'f','id':18446744073709551615,'ts':4,'tid':1}",
@@ -168,9 +174,51 @@ fn flow_points_bind_to_the_innermost_or_the_next_slice() {
     ] {
         assert_eq!(arrows(&events(&format!("{SLICES}{points}"))), expected, "{points}");
     }
-    let lone =
-        events(&format!("{SLICES}{{'ph':'s','id':1,'ts':0}}, {{'ph':'f','id':2,'ts':0}}, {{'ph':'s','id':3,'ts':50}}"));
-    assert_eq!(problems(&lone), ["1 unbound_flow_point", "2 lone_flow_point"]);
+    let lone = "{'ph':'s','id':1,'ts':0}, {'ph':'f','id':2,'ts':0}, {'ph':'s','id':3,'ts':50}";
+    assert_eq!(problems(&events(&format!("{SLICES}{lone}"))), NONE);
+    let unbound = "{'ph':'s','id':1,'ts':0}, {'ph':'f','id':1,'ts':50}";
+    assert_eq!(problems(&events(&format!("{SLICES}{unbound}"))), ["1 unbound_flow_point"]);
+}
+
+/// A slice named after its process and time, with a flow point on it.
+fn flow_at(phase: char, pid: u32, ts: u32) -> String {
+    let place = format!("'pid':{pid},'ts':{ts}");
+    format!("{{'ph':'X','name':'{pid}@{ts}','dur':1,{place}}}, {{'ph':'{phase}','id':1,'bp':'e',{place}}},")
+}
+
+#[test]
+fn one_id_in_several_processes() {
+    let arrows_of = |points: &[(char, u32, u32)]| {
+        arrows(&events(&points.iter().map(|&(phase, pid, ts)| flow_at(phase, pid, ts)).collect::<String>()))
+    };
+    // Two ranks' files, one after the other, each with a GPU of its own.
+    let ranks = [('f', 0, 30), ('f', 0, 50), ('s', 7, 10), ('f', 1, 40), ('s', 8, 20)];
+    let padding = "{'ph':'M','name':'padding'},".repeat(20);
+    let text: String =
+        ranks.iter().map(|&(phase, pid, ts)| flow_at(phase, pid, ts) + if pid == 7 { &padding } else { "" }).collect();
+    assert_eq!(arrows(&events(&text)), ["7@10 > 0@30", "7@10 > 0@50", "8@20 > 1@40"]);
+    // A request and its reply, and two clients of one server.
+    assert_eq!(arrows_of(&[('s', 1, 10), ('f', 2, 20), ('s', 2, 30), ('f', 1, 40)]), ["1@10 > 2@20", "2@30 > 1@40"]);
+    assert_eq!(arrows_of(&[('s', 1, 10), ('s', 3, 30), ('f', 2, 20), ('f', 2, 40)]), ["1@10 > 2@20", "3@30 > 2@40"]);
+    // A device's clock may be slightly ahead, but not by a second.
+    assert_eq!(arrows_of(&[('f', 0, 5), ('s', 7, 10), ('f', 0, 20)]), ["7@10 > 0@5", "7@10 > 0@20"]);
+    assert_eq!(arrows_of(&[('f', 0, 5), ('s', 7, 1_000_000)]), NONE);
+}
+
+#[test]
+fn events_at_time_zero_do_not_stretch_a_run() {
+    let real = "{'ph':'X','name':'real','ts':5e9,'dur':10}";
+    let trace = events(&format!(
+        "{real}, {{'ph':'X','name':'timeless','ts':0,'dur':2}}, {{'ph':'X','name':'dated','ts':0,'dur':1.7e15,'tid':1}},
+         {{'ph':'C','name':'c','ts':0,'args':{{'v':1}}}}"
+    ));
+    let moved = ["timeless 4999999998..5000000000", "real 5000000000..5000000010", "dated 4999999998..4999999998"];
+    assert_eq!(outline(&trace), ["Thread 0:", moved[0], moved[1], "Thread 1:", moved[2], "c v:", "4999999998 = 1"]);
+    assert_eq!(problems(&trace), ["1 date_as_duration", "3 zero_time"]);
+    for from_zero in ["{'ph':'X','ts':0,'dur':5e9}", "{'ph':'B','ts':0}, {'ph':'E','ts':5e9}"] {
+        let trace = events(&format!("{real}, {from_zero}"));
+        assert_eq!((trace.runs()[0].range.unwrap().start, problems(&trace).len()), (0, 0), "{from_zero}");
+    }
 }
 
 #[test]
