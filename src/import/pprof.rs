@@ -104,7 +104,7 @@ impl Tables<'_> {
             let [_, function, line] = line.by_number().map(|value| or_default(value).unsigned());
             let [_, _, name, system_name, file] = or_default(self.functions.get(&function).copied()).by_number();
             let name = Some(self.text(name)).filter(|name| !name.is_empty()).unwrap_or(self.text(system_name));
-            FrameText { name, file: self.text(file), line: line as u32, first_line: 0 }
+            FrameText { name, file: self.text(file), line: line as u32, ..FrameText::default() }
         });
         // The file has the innermost of the inlined functions first.
         let mut frames: Vec<_> = lines.collect();

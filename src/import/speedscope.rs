@@ -92,7 +92,7 @@ impl Profiles<'_> {
     fn add_frame(&mut self, frame: &Object) {
         let (name, file) = (frame.value("name").text(), frame.get("file").map(Value::text).unwrap_or_default());
         let line = frame.value("line").integer().unwrap_or(0) as u32;
-        let frame = FrameText { name: &name, file: &file, line, first_line: 0 };
+        let frame = FrameText { name: &name, file: &file, line, ..FrameText::default() };
         self.locations.push(self.builder.stacks.location(Location::default(), &[frame]));
         let run = &mut self.builder.run;
         self.labels.push(run.labels.intern(Label::named(run.strings.intern(&name))));

@@ -214,5 +214,8 @@ fn location(name: &str, url: &str, line: Option<i64>, stacks: &mut StacksBuilder
     let name = if name.is_empty() { "(anonymous)" } else { name };
     let file = url.strip_prefix("file://").unwrap_or(url);
     let module = (!file.is_empty()).then(|| stacks.module(file, &[]));
-    stacks.location(Location { module, ..Location::default() }, &[FrameText { name, file, line, first_line: line }])
+    stacks.location(
+        Location { module, ..Location::default() },
+        &[FrameText { name, file, line, first_line: line, function_file: None }],
+    )
 }

@@ -16,6 +16,8 @@ crate::run::indexes!(FunctionIx);
 pub struct Function {
     pub name: StrId,
     pub module: Option<ModuleIx>,
+    /// The source file that defines it. Its [`Frame`]s may have lines of other files, whose code was inlined or included.
+    pub file: Option<StrId>,
     /// Where it starts, in formats that tell functions apart by that: a script has many that are anonymous.
     pub first_line: Option<NonZeroU32>,
 }
@@ -36,6 +38,8 @@ pub struct FrameText<'a> {
     pub line: u32,
     /// See [`Function::first_line`].
     pub first_line: u32,
+    /// See [`Function::file`]. `None` says that it is `file`, as it always is in a script.
+    pub function_file: Option<&'a str>,
 }
 
 impl<'a> FrameText<'a> {
@@ -114,11 +118,13 @@ impl Frames {
     }
 
     pub fn text(&self, frame: Frame) -> FrameText<'_> {
+        let function = self.function(frame.function);
         FrameText {
             name: self.name(frame.function),
             file: self.file(frame).unwrap_or_default(),
             line: frame.line.map_or(0, NonZeroU32::get),
-            first_line: self.function(frame.function).first_line.map_or(0, NonZeroU32::get),
+            first_line: function.first_line.map_or(0, NonZeroU32::get),
+            function_file: Some(function.file.map_or("", |file| &self.strings[file])),
         }
     }
 
@@ -127,13 +133,16 @@ impl Frames {
     }
 
     pub fn intern(&mut self, module: Option<ModuleIx>, text: FrameText) -> Frame {
-        let name = self.strings.intern(if text.name.is_empty() { UNKNOWN_FUNCTION } else { text.name });
-        let function = Function { name, module, first_line: NonZeroU32::new(text.first_line) };
+        let is_named = !matches!(text.name, "" | UNKNOWN_FUNCTION);
+        let name = self.strings.intern(if is_named { text.name } else { UNKNOWN_FUNCTION });
+        let mut intern_path = |path: &str| (!path.is_empty()).then(|| self.strings.intern(path));
+        let file = intern_path(text.file);
+        let function_file = text.function_file.map_or(file, intern_path).filter(|_| is_named);
+        let function = Function { name, module, file: function_file, first_line: NonZeroU32::new(text.first_line) };
         let function = *self.function_index.entry(function).or_insert_with(|| {
             self.functions.push(function);
             FunctionIx(self.functions.len() as u32 - 1)
         });
-        let file = (!text.file.is_empty()).then(|| self.strings.intern(text.file));
         Frame { function, file, line: NonZeroU32::new(text.line) }
     }
 

@@ -18,6 +18,7 @@ mod host;
 mod labels;
 mod memo;
 pub mod mesh;
+mod namesakes;
 mod numa;
 mod problems;
 mod run;
@@ -43,6 +44,7 @@ pub use gallop::{gallop, gallop_from};
 pub use host::{Host, MemoryHost, Pace, Spill};
 pub use labels::{Label, LabelId, Labels};
 pub use memo::Memo;
+pub use namesakes::{DistinctFunctions, FunctionIdentity, details, is_finer_detail, path_parts};
 pub use numa::NumaMap;
 pub use problems::{ProblemKind, Problems};
 pub use run::{

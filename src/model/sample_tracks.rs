@@ -8,8 +8,8 @@ use tracedrop_base::{SliceKind, TimeRange, TrackKind};
 
 use crate::cpu_time::Streak;
 use crate::{
-    ArgsId, Binding, Column, FunctionIx, Label, LabelId, Pace, Point, Provenance, Run, Sample, SampledEvent, Slice,
-    SliceTrack, StackId, ThreadIx, Track, TrackData, TrackIx, UNKNOWN_FUNCTION,
+    ArgsId, Binding, Column, FunctionIdentity, Label, LabelId, Pace, Point, Provenance, Run, Sample, SampledEvent,
+    Slice, SliceTrack, StackId, ThreadIx, Track, TrackData, TrackIx,
 };
 
 const BUCKETS: i64 = 2000;
@@ -157,17 +157,17 @@ impl Run {
         self.stack_tracks.drawn_with = self.symbols();
     }
 
-    /// By [`FunctionIx`].
+    /// By [`crate::FunctionIx`].
     fn label_functions(&mut self) -> Vec<LabelId> {
         let Self { stacks, strings, labels, .. } = self;
-        let label = |function: FunctionIx| {
-            let name = stacks.frames().name(function);
-            let module = stacks.module(stacks.frames().function(function).module).map(|module| module.name());
-            let detail = module.filter(|_| name == UNKNOWN_FUNCTION).map(|name| strings.intern(&format!("({name})")));
-            let category = module.map(|module| strings.intern(module));
+        let distinct = stacks.distinct_functions();
+        let label = |&number: &u32| {
+            let (function, detail) = &distinct.functions[number as usize];
+            let FunctionIdentity { name, module, .. } = stacks.identity(*function);
+            let [category, detail] = [module, detail.as_deref()].map(|text| text.map(|text| strings.intern(text)));
             labels.intern(Label { category, detail, ..Label::named(strings.intern(name)) })
         };
-        (0..stacks.frames().functions.len() as u32).map(FunctionIx).map(label).collect()
+        distinct.numbers.iter().map(label).collect()
     }
 }
 

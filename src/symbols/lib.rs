@@ -2,6 +2,7 @@
 //!
 //! The files are the [`tracedrop_model::Attachment`]s of a trace's sources. None is kept in memory between uses.
 
+mod declarations;
 mod demangle;
 mod disassembly;
 mod dwarf;

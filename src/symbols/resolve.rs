@@ -8,7 +8,7 @@ use tracedrop_model::{
     Source, Stacks, UNKNOWN_FUNCTION,
 };
 
-use crate::dwarf::Sections;
+use crate::dwarf::{Sections, SourceFrame};
 use crate::elf::{self, Cache, Elf};
 use crate::kallsyms::Kallsyms;
 use crate::matching::{binaries, binaries_for, is_named_for, is_same_build, other_build};
@@ -126,20 +126,22 @@ impl<'a> Resolver<'a> {
             lines: debug.map(|(id, _)| *id).filter(|_| lines.is_some()),
             refusal: None,
         };
+        let mut files_of_symbols = FxHashMap::default();
         for ((&location, (recorded, name)), address) in locations.iter().zip(places).zip(addresses) {
             let Some(address) = address else { continue };
             let probe = address.saturating_sub(recorded.is_return.into());
             let found = lines.as_ref().map(|lines| lines.frames(probe)).unwrap_or_default();
             let mut frames: Vec<_> = match &found[..] {
                 [] => self.stacks.recorded.at(location).iter().map(|&frame| self.stacks.recorded.text(frame)).collect(),
-                found => found
-                    .iter()
-                    .map(|at| FrameText { file: at.file, line: at.line, ..FrameText::named(&at.name) })
-                    .collect(),
+                found => found.iter().map(SourceFrame::text).collect(),
             };
-            let symbol =
-                table.at(probe).or_else(|| table.at(address)).filter(|_| name.is_none()).map(|symbol| symbol.name());
-            frames[0].name = name.or(symbol.as_deref()).unwrap_or(frames[0].name);
+            let symbol = table.at(probe).or_else(|| table.at(address));
+            let symbol_name = symbol.filter(|_| name.is_none()).map(|symbol| symbol.name());
+            frames[0].name = name.or(symbol_name.as_deref()).unwrap_or(frames[0].name);
+            // One symbol is one function, as in `perf report`, whichever files its lines come from.
+            if let Some((lines, start)) = lines.as_ref().zip(symbol.map(|symbol| symbol.addresses.start)) {
+                frames[0].function_file = Some(files_of_symbols.entry(start).or_insert_with(|| lines.file_at(start)));
+            }
             self.set(location, address, &frames);
             if self.pace.is_due(256) {
                 self.pace.pause().await;
@@ -237,8 +239,7 @@ impl<'a> Resolver<'a> {
             let Ok(json) = read_text(text()).await else { continue };
             for saved in saved::read_frames(&json, run, self.sources) {
                 if self.found[saved.location.index()].is_none() {
-                    let frames = saved.frames.iter();
-                    let frames = frames.map(|(name, file, line)| FrameText { name, file, line: *line, first_line: 0 });
+                    let frames = saved.frames.iter().map(saved::SavedFrame::text);
                     self.set(saved.location, saved.address, &frames.collect::<Vec<_>>());
                     self.frames.bindings[saved.module.index()].symbols.get_or_insert(id);
                 }

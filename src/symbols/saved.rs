@@ -8,7 +8,7 @@ use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 use tracedrop_base::Role;
 use tracedrop_json::{Value, quote_into};
-use tracedrop_model::{Bytes, LocationIx, ModuleIx, OpenRun, Source, Stacks};
+use tracedrop_model::{Bytes, FrameText, LocationIx, ModuleIx, OpenRun, Source, Stacks};
 
 use crate::elf::{self, Elf};
 
@@ -61,6 +61,8 @@ pub fn saved_frames(run: &OpenRun, sources: &[Source]) -> Option<String> {
             quote_into(&mut json, frame.name);
             json += r#","file":"#;
             quote_into(&mut json, frame.file);
+            json += r#","function_file":"#;
+            quote_into(&mut json, frame.function_file.unwrap_or(frame.file));
             write!(json, r#","line":{}}}"#, frame.line).ok()?;
         }
         json += "]}";
@@ -72,8 +74,23 @@ pub struct SavedLocation {
     pub location: LocationIx,
     pub module: ModuleIx,
     pub address: u64,
-    /// Each a name, a file and a line. Never empty.
-    pub frames: Vec<(String, String, u32)>,
+    /// Never empty.
+    pub frames: Vec<SavedFrame>,
+}
+
+pub struct SavedFrame {
+    name: String,
+    file: String,
+    /// Empty in a page that version 0.1.0 saved.
+    function_file: String,
+    line: u32,
+}
+
+impl SavedFrame {
+    pub fn text(&self) -> FrameText<'_> {
+        let Self { name, file, function_file, line } = self;
+        FrameText { name, file, line: *line, first_line: 0, function_file: Some(function_file) }
+    }
 }
 
 /// What `json`, from [`saved_frames`], says of `run`.
@@ -89,7 +106,12 @@ pub fn read_frames(json: &str, run: &OpenRun, sources: &[Source]) -> Vec<SavedLo
         let &(location, module) = known.get(&(&*path, address("recorded")?, is_return))?;
         let frames = saved.get("frames")?.items().map(|frame| {
             let text = |key| Some(frame.get(key)?.text().into_owned());
-            Some((text("name")?, text("file")?, frame.get("line")?.integer()?.try_into().ok()?))
+            Some(SavedFrame {
+                name: text("name")?,
+                file: text("file")?,
+                function_file: text("function_file").unwrap_or_default(),
+                line: frame.get("line")?.integer()?.try_into().ok()?,
+            })
         });
         let frames = frames.collect::<Option<Vec<_>>>().filter(|frames| !frames.is_empty())?;
         Some(SavedLocation { location, module, address: address("address")?, frames })

@@ -2,25 +2,15 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::SourceId;
-use tracedrop_model::{Attachment, Run, Source, Trace};
+use tracedrop_model::{Attachment, Run, Source, Trace, path_parts};
 
 /// Code that is not the user's, where a `lib.rs` or `mod.rs` of theirs must not be shown.
 const FOREIGN_PLACES: [&str; 6] =
     ["/rustc/", "/usr/include/", "/usr/lib/", "/.cargo/", "/site-packages/", "/node_modules/"];
 
-fn parts(path: &str) -> impl Iterator<Item = &str> {
-    let mut skipped = 0;
-    path.rsplit(['/', '\\']).filter(move |part| match *part {
-        "" | "." => false,
-        ".." => (skipped += 1, false).1,
-        _ if skipped > 0 => (skipped -= 1, false).1,
-        _ => true,
-    })
-}
-
 /// How many parts the two paths end with in common.
 pub fn common_suffix(a: &str, b: &str) -> usize {
-    parts(a).zip(parts(b)).take_while(|(a, b)| a == b).count()
+    path_parts(a).zip(path_parts(b)).take_while(|(a, b)| a == b).count()
 }
 
 /// The dropped file for each path that the open runs name.
@@ -39,7 +29,7 @@ impl SourceFiles {
         let mut best_of_file = FxHashMap::default();
         let mut chosen = Vec::new();
         for path in paths {
-            let files = parts(path).next().and_then(|name| dropped.get(name)).into_iter().flatten();
+            let files = path_parts(path).next().and_then(|name| dropped.get(name)).into_iter().flatten();
             let scored = files.filter_map(|&(id, source)| Some((score(path, source)?, id)));
             if let Some((score, id)) = scored.max() {
                 best_of_file.entry(id).and_modify(|best: &mut usize| *best = score.max(*best)).or_insert(score);
@@ -47,8 +37,9 @@ impl SourceFiles {
             }
         }
         // A recording may spell one file two ways, and a bare name can do no better than match whole.
-        let kept =
-            chosen.into_iter().filter(|(path, score, id)| *score == best_of_file[id] || *score == parts(path).count());
+        let kept = chosen
+            .into_iter()
+            .filter(|(path, score, id)| *score == best_of_file[id] || *score == path_parts(path).count());
         Self(kept.map(|(path, _, id)| (path.to_owned(), id)).collect())
     }
 
@@ -60,7 +51,7 @@ impl SourceFiles {
 fn score(path: &str, source: &Source) -> Option<usize> {
     let common = common_suffix(path, &source.name);
     let is_foreign = FOREIGN_PLACES.iter().any(|place| path.contains(place));
-    (!is_foreign || common >= parts(&source.name).count().min(3)).then_some(common)
+    (!is_foreign || common >= path_parts(&source.name).count().min(3)).then_some(common)
 }
 
 /// The text of the file that `run` knows as `path`, if the run embeds it or it was dropped.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use tracedrop_base::Failure;
 use tracedrop_base::table::ColumnInfo;
-use tracedrop_model::Column;
+use tracedrop_model::{Column, FunctionIdentity, is_finer_detail};
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
 use tracedrop_protocol::profile::Weighting;
 
@@ -20,6 +20,10 @@ pub trait Frames {
 
     /// The parts of a [`Frame`]: its name and its detail.
     fn text(&self, frame: u32) -> (&str, Option<&str>);
+
+    fn identity(&self, frame: u32) -> FunctionIdentity<'_> {
+        FunctionIdentity { name: self.text(frame).0, ..FunctionIdentity::default() }
+    }
 
     fn place(&self, _frame: u32) -> Place<'_> {
         Place::default()
@@ -134,6 +138,21 @@ impl Calls {
 
     pub(super) fn is(&self, frame: u32, wanted: &Frame) -> bool {
         self.text(frame) == (&wanted.name, wanted.detail.as_deref())
+    }
+
+    /// Whether `wanted`, which no frame is, may have been the name of the function `frame` together with its namesakes.
+    pub(super) fn was(&self, frame: u32, wanted: &Frame) -> bool {
+        let (name, detail) = self.text(frame);
+        let is_function = self.is_of_stacks && !self.is_thread(frame);
+        is_function && name == wanted.name && is_finer_detail(detail, wanted.detail.as_deref())
+    }
+
+    /// The frame that a view names. If that has turned out to be several functions, it is the heaviest of them.
+    pub fn find(&self, wanted: &Frame) -> Option<u32> {
+        (0..self.frame_count() as u32).find(|&frame| self.is(frame, wanted)).or_else(|| {
+            let parts = self.ranked(&self.all()).into_iter().filter(|&(frame, _)| self.was(frame, wanted));
+            parts.max_by(|(_, one), (_, other)| one.total.total_cmp(&other.total)).map(|(frame, _)| frame)
+        })
     }
 
     /// For each call, whether it or one of its callers has a frame that `is_wanted`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::Failure;
-use tracedrop_model::Pace;
+use tracedrop_model::{FunctionIdentity, Pace};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 use tracedrop_protocol::compare::Change;
 
@@ -42,23 +42,26 @@ impl Frames for Matched {
 }
 
 impl Calls {
-    /// The frames of the source, whether or not a call has them.
-    pub fn source_frames(&self) -> impl Iterator<Item = Frame> {
-        (0..self.frames.count() as u32).map(|frame| self.frame(frame))
+    /// Of each frame of the source, whether or not a call has it.
+    pub fn identities(&self) -> impl Iterator<Item = FunctionIdentity<'_>> {
+        (0..self.frames.count() as u32).map(|frame| self.frames.identity(frame))
     }
 
-    /// Frames merge when `rename` makes them equal, and threads by their names. The side before comes first.
+    /// Frames merge when `rename` makes them equal, and threads by their names. The side before comes first. `rename`
+    /// is given the place of the share, and the frame's number in it.
     pub async fn joined(
         shares: &[Share<'_>],
-        rename: impl Fn(Frame) -> Frame,
+        rename: impl Fn(usize, u32, Frame) -> Frame,
         measure: Measure,
         grains: Option<[f64; 2]>,
         pace: &Pace,
     ) -> Result<Self, Failure> {
         let mut matched = Matched::default();
-        let mut number = |frame| matched.insert_full(rename(frame)).0 as u32;
-        let numbers: Vec<Vec<_>> =
-            shares.iter().map(|share| share.calls.source_frames().map(&mut number).collect()).collect();
+        let numbers = shares.iter().enumerate().map(|(share, Share { calls, .. })| {
+            let renamed = (0..calls.frames.count() as u32).map(|frame| rename(share, frame, calls.frame(frame)));
+            Vec::from_iter(renamed.map(|frame| matched.insert_full(frame).0 as u32))
+        });
+        let numbers: Vec<_> = numbers.collect();
         let mut builder = CallsBuilder::new(Rc::new(matched), measure);
         for (Share { calls, scale, .. }, numbers) in shares.iter().zip(numbers) {
             let mut moved = Vec::with_capacity(calls.calls.len());

@@ -75,9 +75,11 @@ pub async fn flame(
 impl Layout<'_, '_> {
     /// Stacks the nodes on `path` at full width, and fails with the number of steps that exist.
     fn zoom(&mut self, root: Node, path: &[Step]) -> Result<(), usize> {
-        let mut placed = self.place(None, root, None, 0.0, 1.0);
+        let (mut placed, mut path_taken) = (self.place(None, root, None, 0.0, 1.0), Vec::new());
         for (taken, step) in path.iter().enumerate() {
             let child = self.view.child(&mut placed.node, step).ok_or(taken)?;
+            // A step may name a function less exactly than its box does.
+            path_taken.push(child.frame.map_or_else(|| step.clone(), |frame| self.view.calls.step_to(frame)));
             self.flame.boxes[placed.index].weights = placed.node.weights;
             let below = if let Step::Others { below } = step { Some(*below) } else { None };
             if below.is_some() && taken + 1 == path.len() {
@@ -85,13 +87,13 @@ impl Layout<'_, '_> {
                 let below = child.weights.total * self.narrowest;
                 let row = self.view.take_apart(child, |_, total| total >= below);
                 self.place_all(&placed, row, below, 0.0);
-                self.flame.zoom = path.to_vec();
+                self.flame.zoom = path_taken;
                 return Ok(());
             }
             placed = self.place(Some(placed.index), child, below, 0.0, 1.0);
         }
         self.waiting.push_back(placed);
-        self.flame.zoom = path.to_vec();
+        self.flame.zoom = path_taken;
         Ok(())
     }
 

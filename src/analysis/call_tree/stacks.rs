@@ -3,17 +3,16 @@
 use std::rc::Rc;
 
 use indexmap::IndexSet;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use tracedrop_base::Failure;
-use tracedrop_model::{FunctionIx, LocationIx, Run, StackId, UNKNOWN_FUNCTION};
+use tracedrop_model::{DistinctFunctions, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
-use tracedrop_protocol::hotspots::file_name;
 
 use super::{Calls, CallsBuilder, Frames, Place};
 
 const NO_STACK: &str = "[no stack]";
 
-/// A run's functions as frames. Those of one name are told apart by module, and in scripts by where they start.
+/// A run's functions as frames. Those of one name are told apart by their details.
 pub struct SampleFrames {
     run: Rc<Run>,
     /// By [`FunctionIx`]. Two builds of one library share their numbers.
@@ -26,47 +25,32 @@ pub struct SampleFrames {
 }
 
 struct Named {
-    /// One that has a file, if any has.
+    /// With the function's file, or else the best guess at it.
     frame: tracedrop_model::Frame,
     detail: Option<String>,
 }
 
 impl SampleFrames {
     pub fn new(run: &Rc<Run>) -> Self {
-        let frames = run.stacks.frames();
-        let mut this = Self {
-            run: run.clone(),
-            numbers: Vec::new(),
-            named: Vec::new(),
-            lines: IndexSet::default(),
-            marks: vec![NO_STACK.into()],
-        };
-        let (mut known, mut namesakes) = (FxHashMap::default(), vec![0u32; frames.strings.count()]);
-        for (index, function) in (0..).map(FunctionIx).zip(&frames.functions) {
-            let module = run.stacks.module(function.module).map(|module| module.name());
-            this.numbers.push(*known.entry((function.name, module, function.first_line)).or_insert_with(|| {
-                namesakes[function.name.index()] += 1;
-                let frame = tracedrop_model::Frame { function: index, file: None, line: None };
-                this.named.push(Named { frame, detail: None });
-                this.named.len() as u32 - 1
-            }));
-        }
-        for frame in all_frames(run) {
-            let named = &mut this.named[this.numbers[frame.function.index()] as usize];
-            named.frame.file = named.frame.file.or(frame.file);
-        }
-        for named in &mut this.named {
-            let function = frames.function(named.frame.function);
-            if namesakes[function.name.index()] > 1 || &frames.strings[function.name] == UNKNOWN_FUNCTION {
-                let module = run.stacks.module(function.module).map(|module| module.name());
-                let place = module.or(frames.file(named.frame).map(file_name));
-                named.detail = match function.first_line {
-                    Some(line) => Some(format!("({}:{line})", place.unwrap_or_default())),
-                    None => module.map(|module| format!("({module})")),
-                };
+        let (frames, DistinctFunctions { numbers, functions }) = (run.stacks.frames(), run.stacks.distinct_functions());
+        let named = functions.into_iter().map(|(function, detail)| Named {
+            frame: tracedrop_model::Frame { function, file: frames.function(function).file, line: None },
+            detail,
+        });
+        let mut named: Vec<_> = named.collect();
+        // Where only the files of lines are known, the function's first lines are the likeliest to be its own.
+        let mut lowest = vec![None; named.len()];
+        for (at, location) in (0..).map(LocationIx).zip(&run.stacks.locations) {
+            for frame in frames.at(at).iter().filter(|frame| frame.file.is_some()) {
+                let number = numbers[frame.function.index()] as usize;
+                let place = location.symbol_offset.map(u64::from).or(location.address);
+                let is_placed = frames.function(named[number].frame.function).file.is_some();
+                if !is_placed && lowest[number].is_none_or(|lowest| place < lowest) {
+                    (lowest[number], named[number].frame.file) = (Some(place), frame.file);
+                }
             }
         }
-        this
+        Self { run: run.clone(), numbers, named, lines: IndexSet::default(), marks: vec![NO_STACK.into()] }
     }
 
     /// Keeps the lines of a function apart. Such frames share their texts, so they are not for a [`super::View`].
@@ -92,10 +76,6 @@ impl SampleFrames {
     /// `None` for the frame of the samples that have no stack.
     pub fn function(&self, number: u32) -> Option<FunctionIx> {
         Some(self.named.get(number as usize)?.frame.function)
-    }
-
-    pub fn find(&self, wanted: &Frame) -> Option<u32> {
-        (0..self.count() as u32).find(|&frame| self.text(frame) == (&wanted.name, wanted.detail.as_deref()))
     }
 
     #[inline]
@@ -126,6 +106,11 @@ impl Frames for SampleFrames {
             let detail = self.named[self.number(frame.function) as usize].detail.as_deref();
             (self.run.stacks.frames().name(frame.function), detail)
         })
+    }
+
+    fn identity(&self, frame: u32) -> FunctionIdentity<'_> {
+        let mark = || FunctionIdentity { name: self.text(frame).0, ..FunctionIdentity::default() };
+        self.frame(frame).map_or_else(mark, |frame| self.run.stacks.identity(frame.function))
     }
 
     fn place(&self, frame: u32) -> Place<'_> {

@@ -123,7 +123,7 @@ impl<'a> View<'a> {
         let all = (0..).zip(calls.calls.iter());
         let mut root = Node::new(None, Level::Whole);
         root.members = if let Some(focus) = &self.shape.focus {
-            let focus = (0..calls.frame_count() as u32).find(|&frame| calls.is(frame, focus));
+            let focus = calls.find(focus);
             let within = calls.within(|frame| Some(frame) == focus);
             let is_outermost = |call: &Call| call.parent().is_some_and(|parent| !within[parent as usize]);
             let outermost = all.filter(|(id, call)| within[*id as usize] && is_outermost(call));
@@ -254,7 +254,10 @@ impl<'a> View<'a> {
         let calls = self.calls;
         match step {
             Step::Frame(wanted) | Step::Thread(wanted) => {
-                self.children(node, |frame, total| total > 0.0 && calls.is(frame, wanted)).0.pop()
+                let is_meant = |frame| calls.is(frame, wanted) || calls.was(frame, wanted);
+                let (meant, _) = self.children(node, |frame, total| total > 0.0 && is_meant(frame));
+                // The first is the heaviest.
+                meant.into_iter().min_by_key(|child| child.frame.is_none_or(|frame| !calls.is(frame, wanted)))
             }
             Step::Others { below } => {
                 Some(self.children(node, |_, total| total >= *below).1).filter(|others| others.weights.total > 0.0)

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, Selection, format};
-use tracedrop_model::{CpuTime, OpenRun, Pace, SampledEvent, UNKNOWN_FUNCTION};
-use tracedrop_protocol::call_tree::Frame;
+use tracedrop_model::{CpuTime, OpenRun, Pace, SampledEvent};
 use tracedrop_protocol::compare::SIDES;
 use tracedrop_protocol::profile::{ProfileId, SampleOptions, Samples, Weighting};
 
 use super::Part;
+use super::namesakes::matching;
 use super::sheet::{Measure, Sheet};
 use super::tree::{Piece, join};
 use crate::call_tree::SampleFrames;
@@ -167,19 +167,6 @@ pub(super) fn event_pairs(parts: &[Part; 2]) -> Vec<EventPair> {
         pairs.extend(before.first().zip(after.first()).map(|(before, after)| EventPair::new([before, after])));
     }
     pairs
-}
-
-/// Functions match by name, since a rebuilt program may be called otherwise and its lines move. Namesakes stay apart
-/// where both sides tell them apart in the same way, and code with no name always does.
-pub(super) fn matching(pieces: &[Piece]) -> impl Fn(Frame) -> Frame + use<> {
-    let told_apart = [0, 1].map(|side| {
-        let frames = pieces.iter().filter(|piece| piece.side == side).flat_map(|piece| piece.calls.source_frames());
-        FxHashSet::from_iter(frames.filter(|frame| frame.detail.is_some()))
-    });
-    move |frame| match frame.name == UNKNOWN_FUNCTION || told_apart.iter().all(|side| side.contains(&frame)) {
-        true => frame,
-        false => Frame { detail: None, ..frame },
-    }
 }
 
 pub(super) async fn sheet(parts: &[Part; 2], events: &EventPair, pace: &Pace) -> Result<Sheet, Failure> {

@@ -2,6 +2,7 @@
 
 mod functions;
 mod links;
+mod namesakes;
 mod requests;
 mod sheet;
 mod slices;

@@ -8,7 +8,7 @@ use tracedrop_protocol::compare::Topic;
 use tracedrop_protocol::profile::ProfileId;
 use tracedrop_protocol::sql::Place;
 
-use super::{Pair, functions, slices};
+use super::{Pair, functions, namesakes, slices};
 use crate::call_tree::{Calls, Node, Share, calls_of_slices, longest_slice};
 use crate::profile::sample_time;
 
@@ -21,7 +21,7 @@ pub(super) struct Piece {
 
 pub(super) async fn join(
     pieces: &[Piece],
-    rename: impl Fn(Frame) -> Frame,
+    rename: impl Fn(usize, u32, Frame) -> Frame,
     grains: Option<[f64; 2]>,
     is_normalised: bool,
     pace: &Pace,
@@ -55,9 +55,9 @@ pub async fn calls_of_comparison(pair: &Pair, pace: &Pace) -> Result<Calls, Fail
     if pair.topic()? == Topic::Functions {
         let events = &pair.events[pair.event];
         let grains = functions::grains(events.weights(&pair.parts, events.weighting));
-        join(&pieces, functions::matching(&pieces), grains, pair.is_normalised, pace).await
+        join(&pieces, namesakes::matching(&pieces), grains, pair.is_normalised, pace).await
     } else {
-        join(&pieces, slices::without_addresses, None, pair.is_normalised, pace).await
+        join(&pieces, |_, _, frame| slices::without_addresses(frame), None, pair.is_normalised, pace).await
     }
 }
 

@@ -12,6 +12,7 @@ use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
 
 use super::{Busy, Tally, calls_of_samples, function_heat};
 use crate::call_tree::{Frames, SampleFrames};
+use crate::names::full_name;
 
 /// Of all the sampled time.
 const HOT_FROM: f64 = 0.1;
@@ -67,7 +68,7 @@ impl Finder<'_> {
     fn name(&self, frame: u32) -> String {
         match (self.frames.text(frame).0, self.frames.place(frame).module) {
             (UNKNOWN_FUNCTION, Some(module)) => format!("Code with no symbols in {module}"),
-            (name, _) => name.into(),
+            _ => full_name(self.frames.text(frame)).into(),
         }
     }
 

@@ -14,6 +14,8 @@ use crate::call_tree::{Frames, FunctionWeights, SampleFrames};
 pub struct FunctionStats {
     pub name: String,
     pub module: Option<String>,
+    pub file: Option<String>,
+    pub first_line: Option<u32>,
     pub weights: FunctionWeights,
 }
 
@@ -46,6 +48,8 @@ pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result
     let stats = calls.ranked(&calls.all()).into_iter().map(|(frame, weights)| FunctionStats {
         name: frames.text(frame).0.into(),
         module: frames.place(frame).module.map(Into::into),
+        file: frames.place(frame).file.map(Into::into),
+        first_line: frames.identity(frame).first_line.map(Into::into),
         weights,
     });
     Ok(stats.collect())

@@ -89,8 +89,12 @@ fn profile_of(samples: &[Drawn]) -> Trace {
     for Drawn { tick, thread, weight, stack } in samples {
         let locations = stack.iter().map(|&Site { name, line, has_inlined }| {
             let module = builder.stacks.module(if name == "z" { "/usr/lib/libc.so.6" } else { "/opt/app" }, &[]);
-            let frames =
-                [(name, line), ("i", 9)].map(|(name, line)| FrameText { name, file: "app.c", line, first_line: 0 });
+            let frames = [(name, line), ("i", 9)].map(|(name, line)| FrameText {
+                name,
+                file: "app.c",
+                line,
+                ..FrameText::default()
+            });
             let location = Location { module: Some(module), ..Location::default() };
             builder.stacks.location(location, &frames[..1 + usize::from(has_inlined)])
         });
@@ -252,7 +256,7 @@ proptest! {
     #[test]
     fn a_line_has_its_own_samples_and_those_of_its_calls(samples in any_samples(), request in any_request()) {
         let trace = profile_of(&samples);
-        let Some(function) = frames(&trace).find(&named("a")) else { return Ok(()) };
+        let Some(function) = analysed(&trace, &request, frames(&trace)).1.find(&named("a")) else { return Ok(()) };
         let mut expected = BTreeMap::<u32, (f64, f64)>::new();
         for sample in chosen(&samples, &request) {
             let lines = sample.stack.iter().filter(|site| site.name == "a").flat_map(|site| [site.line, if site.has_inlined { 9 } else { site.line }]);

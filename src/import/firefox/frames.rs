@@ -54,8 +54,13 @@ fn processed_locations(
         let file = Some(context.text(file_of(function))).filter(|file| !file.is_empty() || lib.is_some());
         let file = file.unwrap_or_else(|| context.text(resource_name_of(resource)));
         let name = context.text(name_of(function));
-        let frame =
-            FrameText { name: &name, file: &file, line: number(line), first_line: number(first_line_of(function)) };
+        let frame = FrameText {
+            name: &name,
+            file: &file,
+            line: number(line),
+            first_line: number(first_line_of(function)),
+            function_file: None,
+        };
         let address = address.integer().and_then(|address| u64::try_from(address).ok());
         let location = Location { module: lib.map(|lib| module(lib, builder)), address, ..Location::default() };
         builder.location(location, &[frame])
@@ -80,7 +85,7 @@ fn raw_location(text: &str, context: &Context, builder: &mut StacksBuilder) -> L
         while let Some((rest, Ok(number))) = file.rsplit_once(':').map(|(rest, number)| (rest, number.parse())) {
             (file, line) = (rest, Some(number));
         }
-        Some(FrameText { name, file, line: 0, first_line: line? })
+        Some(FrameText { name, file, line: 0, first_line: line?, function_file: None })
     };
     builder.location(Location::default(), &[script().unwrap_or(FrameText::named(text))])
 }

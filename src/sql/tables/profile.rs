@@ -41,6 +41,10 @@ fn function_stats() -> Definition {
         })
         .column("self_weight", Any, "The summed weight of self_samples", |rows, row| weight(rows[row].weights.own))
         .column("total_weight", Any, "The summed weight of total_samples", |rows, row| weight(rows[row].weights.total))
+        .column("file", Text, "The source file that defines it", |rows, row| rows[row].file.as_deref().into())
+        .column("first_line", Integer, "Where it starts, in JavaScript profiles", |rows, row| {
+            rows[row].first_line.into()
+        })
         .finish()
 }
 

@@ -29,7 +29,8 @@ impl Answer for GetCode {
 async fn code_of_samples(samples: &Samples, function: &Frame, context: &Context) -> Result<Code, Failure> {
     let (trace, tally) = (&context.trace, profile::tally(samples, context).await?);
     let (run, frames) = (&tally.run, profile::frames(&tally.run, context).await?);
-    let found = frames.find(function).and_then(|number| Some((number, frames.function(number)?)));
+    let calls = super::calls(&TreeSource::Samples(samples.clone()), context).await?;
+    let found = calls.find(function).and_then(|number| Some((number, frames.function(number)?)));
     let (number, index) = found.ok_or_else(|| Failure::new(format!("This profile has no function {function}.")))?;
     let (heat, place) = (function_heat(&tally, &frames, number), frames.place(number));
     let path = heat.file.as_deref().or(place.file);

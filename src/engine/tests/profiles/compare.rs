@@ -17,7 +17,7 @@ fn about(topic: Topic) -> Comparison {
 }
 
 impl Session {
-    fn against(self, name: &str, content: impl Into<Vec<u8>>) -> Self {
+    pub fn against(self, name: &str, content: impl Into<Vec<u8>>) -> Self {
         let opened = block_on(self.0.open_baseline(vec![(name.into(), Bytes::new(content.into()))], |_| {}));
         assert_eq!(opened.error, None);
         self
@@ -27,7 +27,7 @@ impl Session {
         Self::of(read(after)).against("before", read(before))
     }
 
-    fn changes(&self, topic: Topic) -> BTreeMap<String, Vec<Change>> {
+    pub fn changes(&self, topic: Topic) -> BTreeMap<String, Vec<Change>> {
         let rows = block_on(self.0.ask(ListChanges(Changes { comparison: about(topic), measure: 0 }))).unwrap();
         rows.into_iter().map(|(name, changes)| (name.to_string(), changes)).collect()
     }

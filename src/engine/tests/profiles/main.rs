@@ -3,6 +3,7 @@
 mod compare;
 mod counts;
 mod damage;
+mod namesakes;
 mod oracles;
 mod perf_data;
 mod public;

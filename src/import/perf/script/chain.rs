@@ -178,7 +178,8 @@ fn location(group: &[StrId], lines: &Strings, is_return: bool, stacks: &mut Stac
     // perf prints the address's own line after each of its frames, so it says nothing of the calls between them.
     let place = texts.filter(|text| FrameLine::parse(text).is_none()).find_map(source_line);
     if let (Some(innermost), Some(place)) = (frames.last_mut(), place) {
-        (innermost.file, innermost.line) = place;
+        // The line may be that of inlined code which perf has not listed, so it does not tell the function's file.
+        (innermost.file, innermost.line, innermost.function_file) = (place.0, place.1, Some(""));
     }
     stacks.location(
         Location { module, address: Some(physical.address), symbol_offset: physical.offset, is_return },
