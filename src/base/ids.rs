@@ -1,4 +1,9 @@
-//! Ids that are unique across runs and stay the same when more files are added. SQL shows the same numbers.
+//! Ids that are unique across the open runs, and keys that outlast a session. SQL shows the same values.
+
+use std::fmt;
+use std::num::ParseIntError;
+use std::ops::Add;
+use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
@@ -25,4 +30,32 @@ ids!(
 pub struct SliceRef {
     pub track: TrackId,
     pub index: u32,
+}
+
+/// Stands for a recording whenever and wherever it is opened, as it comes from the content of its files.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RunKey(pub u128);
+
+/// The key of two sets of files together.
+impl Add for RunKey {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.wrapping_add(other.0))
+    }
+}
+
+/// SQL's `run.key`: 32 hexadecimal digits.
+impl fmt::Display for RunKey {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{:032x}", self.0)
+    }
+}
+
+impl FromStr for RunKey {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        u128::from_str_radix(text, 16).map(Self)
+    }
 }

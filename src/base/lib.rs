@@ -16,7 +16,7 @@ mod time;
 
 use std::collections::BTreeMap;
 
-pub use ids::{ProcessId, RunId, SliceRef, SourceId, ThreadId, TrackId};
+pub use ids::{ProcessId, RunId, RunKey, SliceRef, SourceId, ThreadId, TrackId};
 pub use kinds::{SliceKind, Totals, TrackKind};
 pub use outcome::{Failure, Progress};
 pub use sort_few::SortFew;

@@ -1,12 +1,13 @@
-//! A database as it is after its last commit: the file, with the pages of its write-ahead log laid over it.
+//! A database as it is after its last commit: the file, with the pages of its log laid over it.
 
 use std::cell::RefCell;
 use std::io::{self, Read, Seek, SeekFrom};
 
 use tracedrop_base::Failure;
-use tracedrop_model::{BlockReader, DatabaseFiles};
+use tracedrop_model::{BlockReader, Bytes, DatabaseFiles};
 
-use crate::wal::{Wal, is_page_size, word};
+use crate::overlay::{Overlay, is_page_size, word};
+use crate::{journal, wal};
 
 const HEADER: usize = 100;
 
@@ -17,11 +18,28 @@ pub struct Image {
     /// The end of the file's last whole page.
     stored: u64,
     main: RefCell<BlockReader>,
-    wal: Option<(Wal, RefCell<BlockReader>)>,
+    log: Option<(Overlay, RefCell<BlockReader>)>,
 }
 
 pub fn cut_short(shortfall: &str) -> Failure {
     Failure::new(format!("the database is cut short before the end of its list of tables: it {shortfall}"))
+}
+
+/// Whether a file that starts with `head` is a write-ahead log or a hot journal.
+pub fn is_log(head: &[u8]) -> bool {
+    wal::is_wal(head) || journal::is_hot(head)
+}
+
+/// Whether a database came with no log, although it is in the mode in which commits go to a write-ahead log.
+pub fn may_lack_log(files: &DatabaseFiles) -> bool {
+    /// The header's versions for writing and reading, which are 2 in that mode.
+    const VERSIONS_AT: u64 = 18;
+    let mut versions = [0; 2];
+    files.log.is_none() && files.main.read_at(VERSIONS_AT, &mut versions).is_ok() && versions == [2, 2]
+}
+
+fn read_log(log: &Bytes) -> io::Result<Option<Overlay>> {
+    wal::read(log)?.map_or_else(|| journal::read(log), |overlay| Ok(Some(overlay)))
 }
 
 impl Image {
@@ -41,33 +59,33 @@ impl Image {
         }
         let page_size = u64::from(page_size);
 
-        let wal = files.wal.as_ref().map(Wal::read).transpose().map_err(unreadable)?.flatten();
-        if wal.as_ref().is_some_and(|wal| wal.page_size != page_size) {
-            return Err(Failure::new("the -wal file belongs to another database: their page sizes differ"));
+        let log = files.log.as_ref().map(read_log).transpose().map_err(unreadable)?.flatten();
+        if log.as_ref().is_some_and(|log| log.page_size != page_size) {
+            return Err(Failure::new("its -wal or -journal file belongs to another database: their page sizes differ"));
         }
         let stored_pages = files.main.size() / page_size;
-        let page_count = match &wal {
-            Some(wal) => wal.page_count,
+        let page_count = match &log {
+            Some(log) => log.page_count,
             // Old versions of SQLite leave the header's page count stale, and then these two counters differ.
             None if word(&header, 24) == word(&header, 92) && word(&header, 28) > 0 => word(&header, 28).into(),
             None => files.main.size().div_ceil(page_size),
         };
         // A log that grew the database holds the pages beyond the end of the file.
-        let has_grown = wal.as_ref().is_some_and(|wal| wal.pages.contains_key(&(stored_pages + 1)));
+        let has_grown = log.as_ref().is_some_and(|log| log.pages.contains_key(&(stored_pages + 1)));
         let size = page_count * page_size;
         let shortfall = (page_count > stored_pages && !has_grown).then(|| shortfall(size.to_string()));
-        let wal = wal.map(|wal| {
-            let reader = wal.bytes.reader().into();
-            (wal, reader)
+        let log = log.map(|log| {
+            let reader = log.bytes.reader().into();
+            (log, reader)
         });
-        Ok(Self { size, shortfall, stored: stored_pages * page_size, main: files.main.reader().into(), wal })
+        Ok(Self { size, shortfall, stored: stored_pages * page_size, main: files.main.reader().into(), log })
     }
 
     /// Fills `buffer` as far as the bytes go. SQLite never reads across the edge of a page.
     /// `None` for a page that is cut off, which as zeros could pass for data.
     pub fn read(&self, buffer: &mut [u8], offset: u64) -> io::Result<Option<usize>> {
-        let logged = self.wal.as_ref().and_then(|(wal, reader)| {
-            Some((reader, wal.pages.get(&(offset / wal.page_size + 1))? + offset % wal.page_size))
+        let logged = self.log.as_ref().and_then(|(log, reader)| {
+            Some((reader, log.pages.get(&(offset / log.page_size + 1))? + offset % log.page_size))
         });
         if logged.is_none() && offset >= self.stored {
             return Ok(None);

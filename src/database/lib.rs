@@ -2,8 +2,10 @@
 
 mod guard;
 mod image;
+mod journal;
 #[cfg(all(target_arch = "wasm32", not(debug_assertions)))]
 mod memcmp;
+mod overlay;
 mod schema;
 mod vfs;
 mod wal;
@@ -19,6 +21,7 @@ use tracedrop_model::DatabaseFiles;
 
 pub use self::guard::guard;
 use self::image::{Image, cut_short};
+pub use self::image::{is_log, may_lack_log};
 pub use self::schema::{TableColumn, quote};
 use self::vfs::Mount;
 
@@ -29,7 +32,7 @@ pub struct Database {
 }
 
 impl Database {
-    /// Reads the header, the write-ahead log and the schema, and no more.
+    /// Reads the header, the log and the schema, and no more.
     pub fn open(files: &DatabaseFiles) -> Result<Self, Failure> {
         let image = Rc::new(Image::new(files)?);
         Self::connect(Mount::new(image.clone()))

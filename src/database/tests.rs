@@ -1,4 +1,5 @@
-use std::cell::Cell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::{fs, io};
 
 use tracedrop_model::{Blob, Bytes};
@@ -14,7 +15,7 @@ fn written(script: &str) -> (Vec<u8>, Vec<u8>) {
 }
 
 fn open(main: impl Blob + 'static, wal: &[u8]) -> Result<Database, Failure> {
-    Database::open(&DatabaseFiles { schema: "a".into(), main: Bytes::new(main), wal: Some(Bytes::new(wal.to_vec())) })
+    Database::open(&DatabaseFiles { schema: "a".into(), main: Bytes::new(main), log: Some(Bytes::new(wal.to_vec())) })
 }
 
 fn number(database: &Connection, sql: &str) -> i64 {
@@ -96,23 +97,23 @@ fn a_damaged_schema_is_an_error() {
 
 #[test]
 fn a_large_file_is_read_only_where_it_is_asked() {
-    struct Counting(Vec<u8>, Rc<Cell<usize>>);
+    struct Counting(Vec<u8>, Arc<AtomicUsize>);
     impl Blob for Counting {
         fn size(&self) -> u64 {
             self.0.size()
         }
 
         fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-            self.1.set(self.1.get() + buffer.len());
+            self.1.fetch_add(buffer.len(), Relaxed);
             self.0.read_at(offset, buffer)
         }
     }
     let (main, _) = written(&format!("CREATE TABLE t(i INTEGER PRIMARY KEY, pad); {}", insert(20_000)));
-    let read = Rc::new(Cell::new(0));
+    let read = Arc::new(AtomicUsize::new(0));
     let size = main.len();
     let database = open(Counting(main, read.clone()), &[]).unwrap();
     assert_eq!(number(&database, "SELECT length(pad) FROM t WHERE i = 15000"), 900);
-    assert!(read.get() < size / 10);
+    assert!(read.load(Relaxed) < size / 10);
 }
 
 #[test]

@@ -5,26 +5,15 @@ use std::io::{self, Read};
 use rustc_hash::FxHashMap;
 use tracedrop_model::Bytes;
 
+use crate::overlay::{Overlay, is_page_size, word};
+
 const HEADER: usize = 32;
 const FRAME_HEADER: usize = 24;
 /// The lowest bit is set when checksums read big-endian words.
 const MAGIC: u32 = 0x377f_0682;
 
-pub struct Wal {
-    pub bytes: Bytes,
-    pub page_size: u64,
-    /// Of the database after the last commit.
-    pub page_count: u64,
-    /// Where the log holds the latest committed contents of each page. Pages count from 1.
-    pub pages: FxHashMap<u64, u64>,
-}
-
-pub fn word(bytes: &[u8], offset: usize) -> u32 {
-    u32::from_be_bytes([bytes[offset], bytes[offset + 1], bytes[offset + 2], bytes[offset + 3]])
-}
-
-pub fn is_page_size(size: u32) -> bool {
-    size.is_power_of_two() && (512..=65536).contains(&size)
+pub fn is_wal(head: &[u8]) -> bool {
+    head.len() >= 4 && word(head, 0) & !1 == MAGIC
 }
 
 struct Checksum {
@@ -49,40 +38,38 @@ impl Checksum {
     }
 }
 
-impl Wal {
-    /// `None` when it holds no commit. The log ends at its first frame that is cut, stale or damaged, as in SQLite.
-    pub fn read(bytes: &Bytes) -> io::Result<Option<Self>> {
-        let mut reader = bytes.reader();
-        let mut header = [0; HEADER];
-        if bytes.size() < HEADER as u64 {
-            return Ok(None);
-        }
-        reader.read_exact(&mut header)?;
-        let mut checksum = Checksum { big_endian: word(&header, 0) & 1 == 1, sums: [0; 2] };
-        checksum.add(&header[..24]);
-        let page_size = word(&header, 8);
-        if word(&header, 0) & !1 != MAGIC || !is_page_size(page_size) || !checksum.is(&header[24..]) {
-            return Ok(None);
-        }
-
-        let mut wal =
-            Self { bytes: bytes.clone(), page_size: page_size.into(), page_count: 0, pages: FxHashMap::default() };
-        let mut frame = vec![0; FRAME_HEADER + page_size as usize];
-        let mut uncommitted = Vec::new();
-        for number in 0..(bytes.size() - HEADER as u64) / frame.len() as u64 {
-            reader.read_exact(&mut frame)?;
-            checksum.add(&frame[..8]);
-            checksum.add(&frame[FRAME_HEADER..]);
-            let (page, pages_after_commit, salts) = (word(&frame, 0), word(&frame, 4), &frame[8..16]);
-            if page == 0 || salts != &header[16..24] || !checksum.is(&frame[16..]) {
-                break;
-            }
-            uncommitted.push((page.into(), (HEADER + FRAME_HEADER) as u64 + number * frame.len() as u64));
-            if pages_after_commit != 0 {
-                wal.pages.extend(uncommitted.drain(..));
-                wal.page_count = pages_after_commit.into();
-            }
-        }
-        Ok((wal.page_count > 0).then_some(wal))
+/// `None` when it holds no commit. The log ends at its first frame that is cut, stale or damaged, as in SQLite.
+pub fn read(bytes: &Bytes) -> io::Result<Option<Overlay>> {
+    let mut reader = bytes.reader();
+    let mut header = [0; HEADER];
+    if bytes.size() < HEADER as u64 {
+        return Ok(None);
     }
+    reader.read_exact(&mut header)?;
+    let mut checksum = Checksum { big_endian: word(&header, 0) & 1 == 1, sums: [0; 2] };
+    checksum.add(&header[..24]);
+    let page_size = word(&header, 8);
+    if !is_wal(&header) || !is_page_size(page_size) || !checksum.is(&header[24..]) {
+        return Ok(None);
+    }
+
+    let mut wal =
+        Overlay { bytes: bytes.clone(), page_size: page_size.into(), page_count: 0, pages: FxHashMap::default() };
+    let mut frame = vec![0; FRAME_HEADER + page_size as usize];
+    let mut uncommitted = Vec::new();
+    for number in 0..(bytes.size() - HEADER as u64) / frame.len() as u64 {
+        reader.read_exact(&mut frame)?;
+        checksum.add(&frame[..8]);
+        checksum.add(&frame[FRAME_HEADER..]);
+        let (page, pages_after_commit, salts) = (word(&frame, 0), word(&frame, 4), &frame[8..16]);
+        if page == 0 || salts != &header[16..24] || !checksum.is(&frame[16..]) {
+            break;
+        }
+        uncommitted.push((page.into(), (HEADER + FRAME_HEADER) as u64 + number * frame.len() as u64));
+        if pages_after_commit != 0 {
+            wal.pages.extend(uncommitted.drain(..));
+            wal.page_count = pages_after_commit.into();
+        }
+    }
+    Ok((wal.page_count > 0).then_some(wal))
 }

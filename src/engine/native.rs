@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use tracedrop_model::{Blob, Bytes, Host, Spill};
@@ -89,16 +90,22 @@ impl Write for TemporaryFile {
 
 impl Spill for TemporaryFile {
     fn finish(self: Box<Self>) -> io::Result<Bytes> {
-        Ok(Bytes::new(*self))
+        Ok(Bytes::new(SpilledFile { size: self.0.metadata()?.len(), file: Mutex::new(self.0) }))
     }
 }
 
-impl Blob for TemporaryFile {
+struct SpilledFile {
+    /// A read seeks first, so two must not run at once.
+    file: Mutex<File>,
+    size: u64,
+}
+
+impl Blob for SpilledFile {
     fn size(&self) -> u64 {
-        self.0.metadata().map_or(0, |metadata| metadata.len())
+        self.size
     }
 
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        read_at(&self.0, offset, buffer)
+        read_at(&self.file.lock().unwrap_or_else(PoisonError::into_inner), offset, buffer)
     }
 }

@@ -67,9 +67,9 @@ impl Engine {
         let change = async |trace: &mut Trace| {
             let first = trace.sources.len();
             trace.settings.extend(settings);
-            tracedrop_import::import(trace, files, &pace).await;
+            tracedrop_assemble::open(trace, files, &pace).await;
             added.extend((first..trace.sources.len()).map(|id| SourceId(id as u32)));
-            let serves_baseline = tracedrop_import::lend_symbols(trace, first, &pace).await;
+            let serves_baseline = tracedrop_assemble::lend_symbols(trace, first, &pace).await;
             error = why_nothing_opened(&trace.sources[first..]).filter(|_| !serves_baseline);
         };
         let summary = self.change(change).await;
@@ -82,16 +82,16 @@ impl Engine {
         let change = async |trace: &mut Trace| {
             let mut baseline = Trace::default();
             baseline.settings = trace.settings.clone();
-            tracedrop_import::import(&mut baseline, files.clone(), &pace).await;
+            tracedrop_assemble::open(&mut baseline, files.clone(), &pace).await;
             let mut first = 0;
             if let Some(earlier) = trace.baseline.as_deref().filter(|_| baseline.runs().is_empty()) {
                 (baseline, first) = (earlier.clone(), earlier.sources.len());
-                tracedrop_import::import(&mut baseline, files, &pace).await;
+                tracedrop_assemble::open(&mut baseline, files, &pace).await;
             }
             error = why_nothing_opened(&baseline.sources[first..]);
             if error.is_none() {
                 trace.baseline = Some(Rc::new(baseline));
-                tracedrop_import::lend_symbols(trace, 0, &pace).await;
+                tracedrop_assemble::lend_symbols(trace, 0, &pace).await;
             }
         };
         let summary = self.change(change).await;

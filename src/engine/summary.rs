@@ -77,6 +77,7 @@ fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
     SourceInfo {
         id,
         run: source.run,
+        further_runs: source.further_runs.clone(),
         name: source.name.clone(),
         format: source.format.map(str::to_owned),
         bytes: source.bytes,
@@ -104,6 +105,9 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
     RunInfo {
         id: run.id,
         name: run.name.clone(),
+        plain_name: run.run.name.clone(),
+        key: run.key.known(),
+        rank: run.rank,
         host: run.host.clone(),
         shift: run.shift(),
         clock: run.clock,

@@ -33,9 +33,13 @@ fn savable(trace: &Trace) -> impl Iterator<Item = (&Source, &Content, FileKind)>
             Some(Attachment::Text(_)) => FileKind::SourceCode,
             // These are written afresh, with what has been resolved since.
             Some(Attachment::SavedFrames(_)) => return None,
-            Some(Attachment::StackCopies(_) | Attachment::Names(_) | Attachment::UnwindTables { .. }) | None => {
-                FileKind::Recording
-            }
+            Some(
+                Attachment::StackCopies(_)
+                | Attachment::Names(_)
+                | Attachment::UnwindTables { .. }
+                | Attachment::Setting { .. },
+            )
+            | None => FileKind::Recording,
         };
         Some((source, source.content.as_ref()?, kind))
     })
@@ -105,7 +109,7 @@ impl<'a> Lines<'a> {
 }
 
 async fn copy(content: &Content, output: &mut dyn Write, report: impl Fn(u64), pace: &Pace) -> io::Result<()> {
-    let mut stream = if content.is_compressed { content.stored.stream() } else { (content.open)() };
+    let mut stream = if content.is_compressed() { content.stored.stream() } else { content.stream() };
     let (mut piece, mut done) = (vec![0; STEP_BYTES], 0);
     while let length @ 1.. = stream.read(&mut piece).await? {
         output.write_all(&piece[..length])?;
@@ -133,7 +137,7 @@ async fn write_side(trace: &Trace, kinds: &[FileKind], lines: &mut Lines<'_>, pa
         pace.set_activity(format!("Packing {}", source.file_name()));
         let outcome = if kinds.contains(&kind) {
             let report = |done| pace.set_done(before + done, total);
-            lines.add(name, !content.is_compressed, async |output| copy(content, output, report, pace).await).await
+            lines.add(name, !content.is_compressed(), async |output| copy(content, output, report, pace).await).await
         } else if let Some(Attachment::Binary { content, .. }) = source.attachment.as_ref().filter(|_| unwinds) {
             lines.add(name, true, async |output| write_unwind_tables(content, output)).await
         } else {

@@ -10,8 +10,15 @@ use tracedrop_json::quote_into;
 use tracedrop_model::build::{FlowId, FlowPhase, RunBuilder};
 use tracedrop_model::{ArgsId, Label, OsId, Pace, ProcessIx, Run, ThreadIx};
 
+use crate::sqlite::producer::{DatabaseReader, Producer};
 use crate::sqlite::tables::{BAD_ROW, Tables, add_slice, time};
 use crate::sqlite::timeline::counter_track;
+
+pub const DATABASE: Producer = Producer {
+    name: "ascend-db",
+    recognises,
+    reader: DatabaseReader::Each(|tables, builder, pace| Box::pin(read(tables, builder, pace))),
+};
 
 const HARDWARE: &str = "Ascend Hardware";
 /// In display order.
@@ -27,7 +34,7 @@ const COUNTERS: [Counters; 4] = [
     ("LLC", "LLC", ["llcId", "mode"], [("hitRate", "hit rate %"), ("throughput", "bytes/s")]),
 ];
 
-pub fn recognises(tables: &Tables) -> bool {
+fn recognises(tables: &Tables) -> bool {
     let events = ["TASK", "CANN_API", "PYTORCH_API", "MSTX_EVENTS", "COMMUNICATION_OP"];
     tables.has("STRING_IDS", &["id", "value"]) && events.iter().any(|table| tables.has(table, &["startNs", "endNs"]))
 }
@@ -46,7 +53,19 @@ pub fn rank_folder(path: &str) -> Option<&str> {
     folders.find(|name| name.ends_with("_ascend_pt") || name.ends_with("_ascend_ms") || name.starts_with("PROF_"))
 }
 
-pub async fn read(tables: &Tables, builder: &mut RunBuilder, pace: &Pace) {
+/// Names a rank's run after its folder. `trace_view.json` does not hold the rank, but the name of a file beside it does.
+pub fn refine(run: &mut Run, path: &str, neighbours: &[String]) -> bool {
+    let Some(folder) = rank_folder(path).filter(|_| run.range.is_some() && run.encoding.is_none()) else {
+        return false;
+    };
+    let root = path.split_inclusive('/').take_while(|part| part.strip_suffix('/') != Some(folder)).collect::<String>();
+    let info = format!("{root}{folder}/profiler_info_");
+    let rank_in_name = |path: &String| path.strip_prefix(&info)?.strip_suffix(".json")?.parse().ok();
+    (run.name, run.rank) = (folder.to_owned(), run.rank.or_else(|| neighbours.iter().find_map(rank_in_name)));
+    true
+}
+
+async fn read(tables: &Tables, builder: &mut RunBuilder, pace: &Pace) {
     let mut reader = Reader {
         tables,
         builder,
@@ -57,6 +76,9 @@ pub async fn read(tables: &Tables, builder: &mut RunBuilder, pace: &Pace) {
         flows: 0,
     };
     reader.builder.run.host = tables.sample("HOST_INFO", ["hostName"], 1, 1).first().map(|[name]| name.text().into());
+    // A job that is not distributed has the rank -1.
+    let ranks = tables.sample("RANK_DEVICE_MAP", ["rankId"], 1, 1);
+    reader.builder.run.rank = ranks.first().and_then(|[rank]| rank.integer()?.try_into().ok());
     reader.read_host_calls().await;
     reader.read_tasks().await;
     reader.read_marks().await;

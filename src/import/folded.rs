@@ -6,10 +6,10 @@ use tracedrop_model::build::{RunBuilder, StacksBuilder};
 use tracedrop_model::{FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent};
 
 use crate::error::Result;
+use crate::format::{Format, Reader};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
 use crate::lines::{self, Lines};
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const FORMAT: Format = Format {

@@ -1,4 +1,4 @@
-//! One import's progress, measured in stored bytes read.
+//! One import's progress, measured in stored bytes read, and the hashes of what it has read.
 
 use std::cell::Cell;
 use std::io;
@@ -9,15 +9,18 @@ use std::task::{Context, Poll};
 use futures_lite::AsyncRead;
 use tracedrop_model::{Pace, Stream};
 
+use crate::digests::Digests;
+
 pub struct Job<'a> {
     pub pace: &'a Pace,
+    pub digests: Digests,
     total: Cell<u64>,
     done: Rc<Cell<u64>>,
 }
 
 impl<'a> Job<'a> {
     pub fn new(pace: &'a Pace) -> Self {
-        Self { pace, total: Cell::new(0), done: Rc::default() }
+        Self { pace, digests: Digests::default(), total: Cell::new(0), done: Rc::default() }
     }
 
     pub fn restart(&self, total: u64) {

@@ -1,20 +1,23 @@
-//! Turns files into runs: containers are opened, each file is recognised by its content, and its format reads it.
+//! Decodes files: containers are opened, each file is recognised by its content, and its format reads it.
 //!
-//! Importers only decode. What the events mean is worked out by the builders of `tracedrop_model::build`.
+//! Readers only decode. What the events mean is worked out by the builders of `tracedrop_model::build`, and how a
+//! recording relates to those that are open is decided by `tracedrop_assemble`.
 
 mod akita;
 mod ascend;
 mod attachments;
-mod baseline;
 mod chrome;
 mod container;
 mod csv_table;
 mod ctf;
-mod encodings;
+mod decoded;
+mod decoder;
+mod digests;
 mod error;
 mod firefox;
 mod folded;
 mod foreign;
+mod format;
 mod ftrace;
 mod input;
 mod job;
@@ -31,7 +34,7 @@ mod perfetto;
 mod pprof;
 mod protobuf;
 mod registry;
-mod serving;
+pub mod serving;
 mod short_search;
 mod speedscope;
 mod sqlite;
@@ -41,5 +44,9 @@ mod v8;
 mod whole;
 mod window;
 
-pub use baseline::lend_symbols;
-pub use loader::import;
+pub use attachments::why_unrecognised;
+pub use decoded::{Decoded, Detail, FileIx, Recording};
+pub use foreign::name_folders;
+pub use loader::{Loader, SavedState};
+pub use perf::data::unwind_again;
+pub use sqlite::{LOG_SUFFIXES, is_log_of, is_lone_log};

@@ -1,65 +1,63 @@
-//! One import from start to end: open the containers, recognise the files, read them, and list what became of each.
+//! Opens the containers, recognises the files, and has each format read its own.
 
-use tracedrop_base::{Role, RunId};
+use std::collections::VecDeque;
+
+use tracedrop_base::{Role, RunKey};
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::serving::is_capture;
-use tracedrop_model::{Bytes, OpenRun, Pace, Problems, Run, Source, Trace};
+use tracedrop_model::{Attachment, Content, Layer, Pace, Problems, Source};
 
-use crate::container::{self, Archive, Layer, MOST_FILES, SavedPage};
+use crate::container::{self, Archive, MOST_FILES, SavedPage};
+use crate::decoded::{Decoded, Detail};
+use crate::decoder::Decoder;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
-use crate::registry::{FORMATS, Reader};
-use crate::{ascend, attachments, encodings, foreign, serving};
+use crate::registry::{FORMATS, REFINERS};
+use crate::{attachments, foreign};
 
 /// An archive can hold itself.
 const DEEPEST_WRAPPING: usize = 8;
 /// A folder of thousands of files would otherwise be held in memory.
 const MOST_HEADS_KEPT: usize = 64;
 
-/// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
-pub async fn import(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
-    let saved =
-        import_inputs(trace, files.into_iter().map(|(path, bytes)| Input::new(path, bytes)).collect(), pace).await;
-    if !saved.is_empty() {
-        let mut baseline = Trace::default();
-        baseline.settings = trace.settings.clone();
-        import_inputs(&mut baseline, saved, pace).await;
-        trace.baseline = Some(baseline.into());
-    }
+/// What a saved page holds beside the files that were open.
+pub struct SavedState {
+    /// As JSON.
+    pub view: String,
+    /// The files of the Compare page's baseline.
+    pub baseline: Vec<(String, Content)>,
+    /// Runs in its files that had been closed.
+    pub closed_runs: Vec<RunKey>,
 }
 
-/// Returns the files of a baseline that came in a saved page.
-async fn import_inputs(trace: &mut Trace, inputs: Vec<Input>, pace: &Pace) -> Vec<Input> {
-    let first_new = trace.sources.len();
-    let mut loader = Loader::new(trace, pace);
-    loader.discover(inputs).await;
-    loader.read_all().await;
-    attachments::apply(&mut loader, first_new).await;
-    foreign::name_folders(&mut loader.trace.sources[first_new..]);
-    serving::exports::place_tables(loader.trace);
-    loader.trace.line_up();
-    loader.saved_baseline
-}
-
-/// Adds binaries and symbol lists that another trace has read.
-pub async fn import_sources(trace: &mut Trace, sources: Vec<Source>, pace: &Pace) {
-    let first_new = trace.sources.len();
-    trace.sources.extend(sources.into_iter().map(|source| Source { run: None, ..source }));
-    attachments::apply(&mut Loader::new(trace, pace), first_new).await;
-}
-
+/// Decodes a set of files, one reader's share at a time. Every file is in the sources of one share, usable or not.
 pub struct Loader<'a> {
-    pub trace: &'a mut Trace,
-    pub job: Job<'a>,
-    /// The files that no reader has taken yet, in the order of their paths.
+    /// Of the last saved page among the files.
+    pub saved: Option<SavedState>,
+    job: Job<'a>,
+    /// The files that need no reader: damaged archives, and those that cannot be opened.
+    refused: Vec<Source>,
+    /// The files that no reader has been given yet, in the order of their paths.
     waiting: Vec<Input>,
-    saved_baseline: Vec<Input>,
+    paths: Vec<String>,
+    formats: std::slice::Iter<'static, &'static Format>,
+    /// The format whose turn it is, with those of its files that are left.
+    current: Option<(&'static Format, VecDeque<Input>)>,
 }
 
 impl<'a> Loader<'a> {
-    fn new(trace: &'a mut Trace, pace: &'a Pace) -> Self {
-        Self { trace, job: Job::new(pace), waiting: Vec::new(), saved_baseline: Vec::new() }
+    /// Finds and recognises `files`, which are given with their paths.
+    pub async fn new(files: Vec<(String, Content)>, pace: &'a Pace) -> Self {
+        let (refused, waiting, paths) = Default::default();
+        let (job, formats) = (Job::new(pace), FORMATS.iter());
+        let mut this = Self { saved: None, job, refused, waiting, paths, formats, current: None };
+        this.discover(files.into_iter().map(|(path, content)| Input::new(path, content)).collect()).await;
+        this.waiting.sort_by_cached_key(|input| natural_order(&input.path));
+        this.paths = this.waiting.iter().map(|input| input.path.clone()).collect();
+        let recognised = this.waiting.iter().filter(|input| input.format.is_some());
+        this.job.restart(recognised.map(|input| input.stored.size()).sum());
+        this
     }
 
     async fn discover(&mut self, inputs: Vec<Input>) {
@@ -82,7 +80,7 @@ impl<'a> Loader<'a> {
                     found += members.len();
                     for member in members.into_iter().rev() {
                         match member.refusal {
-                            Some(cause) => self.trace.sources.push(member.input.source(Role::Unreadable(cause))),
+                            Some(cause) => self.refused.push(member.input.source(Role::Unreadable(cause))),
                             None => unseen.push((member.input, depth + input.layers.len() + 1)),
                         }
                     }
@@ -94,9 +92,8 @@ impl<'a> Loader<'a> {
                 }
                 Err(error) => error.into(),
             };
-            self.trace.sources.push(Source { problems, content: None, ..input.source(role) });
+            self.refused.push(Source { problems, content: None, ..input.source(role) });
         }
-        self.waiting.sort_by_cached_key(|input| natural_order(&input.path));
     }
 
     /// Finds `input`'s layers and format, or its members if it is an archive.
@@ -117,7 +114,8 @@ impl<'a> Loader<'a> {
                 return archive.members(&input.path, content, &self.job, problems).await.map(Some);
             } else if SavedPage::starts(&head) {
                 let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
-                (self.trace.saved_view, self.saved_baseline) = (Some(page.view.into()), page.baseline);
+                let baseline = page.baseline.iter().map(|input| (input.path.clone(), input.content())).collect();
+                self.saved = Some(SavedState { view: page.view, baseline, closed_runs: page.closed_runs });
                 return Ok(Some(page.members));
             } else if let Some(advice) =
                 container::unsupported(&head).or_else(|| foreign::advice(input.file_name(), &head))
@@ -126,78 +124,56 @@ impl<'a> Loader<'a> {
             } else {
                 input.known_head = (self.waiting.len() < MOST_HEADS_KEPT).then(|| head.clone());
                 let head = head.strip_prefix(UTF8_MARK).unwrap_or(&head);
-                input.format = FORMATS.iter().copied().find(|format| (format.recognises)(head));
+                input.format = FORMATS.iter().find(|format| (format.recognises)(head)).map(|format| format.name);
                 return Ok(None);
             }
         }
         Err(Error::Unreadable(format!("it is wrapped in more than {DEEPEST_WRAPPING} archives and compressions")))
     }
 
-    async fn read_all(&mut self) {
-        let recognised = self.waiting.iter().filter(|input| input.format.is_some());
-        self.job.restart(recognised.map(|input| input.stored.size()).sum());
-        for format in FORMATS {
-            let inputs = self.take(|input| input.format.is_some_and(|found| found.name == format.name));
-            match format.reader {
-                _ if inputs.is_empty() => {}
-                Reader::AllFiles(read) => read(inputs, self).await,
-                Reader::EachFile(read) => {
-                    for input in inputs {
-                        self.job.pace.set_activity(format!("Reading {}", input.file_name()));
-                        let mut builder = RunBuilder::default();
-                        builder.run.name = input.file_name().to_owned();
-                        let source = match read(&input, &mut builder, &self.job).await {
-                            Ok(()) => self.finish(&input, builder).await,
-                            Err(error) => input.source(error.into()),
-                        };
-                        self.trace.sources.push(source);
-                    }
-                }
+    /// The next share, or `None` after the last. Stacks that a recording copied are unwound with `binaries`.
+    pub async fn next(&mut self, binaries: &[Source]) -> Option<Decoded> {
+        let listed = |sources| Some(Decoded { sources, recordings: Vec::new() });
+        if !self.refused.is_empty() {
+            return listed(std::mem::take(&mut self.refused));
+        }
+        while self.current.as_ref().is_none_or(|(_, inputs)| inputs.is_empty()) {
+            let Some(&format) = self.formats.next() else {
+                let unrecognised: Vec<_> = self.waiting.drain(..).map(|input| unrecognised(&input)).collect();
+                return if unrecognised.is_empty() { None } else { listed(unrecognised) };
+            };
+            let inputs = self.waiting.extract_if(.., |input| input.format == Some(format.name));
+            self.current = Some((format, inputs.collect()));
+        }
+        let (format, inputs) = self.current.as_mut()?;
+        let mut decoder = Decoder::new(&self.job, binaries, &mut self.waiting);
+        self.job.pace.set_activity(format!("Reading {}", inputs.front()?.file_name()));
+        self.job.breathe().await;
+        match format.reader {
+            Reader::AllFiles(read) => read(std::mem::take(inputs).into(), &mut decoder).await,
+            Reader::EachFileWith(read) => read(inputs.pop_front()?, &mut decoder).await,
+            Reader::EachFile(read) => {
+                let (input, mut builder) = (inputs.pop_front()?, RunBuilder::default());
+                builder.run.name = input.file_name().to_owned();
+                match read(&input, &mut builder, &self.job).await {
+                    Ok(()) => decoder.finish(input.source(Role::Events), [builder]).await,
+                    Err(error) => decoder.list(input.source(error.into())),
+                };
             }
         }
-        for input in self.take(|_| true) {
-            self.trace.sources.push(attachments::unrecognised(&input));
+        let mut decoded = decoder.into_decoded().await;
+        for recording in decoded.recordings.iter_mut().filter(|recording| matches!(recording.detail, Detail::None)) {
+            let path = &decoded.sources[recording.files[0].0].name;
+            REFINERS.iter().any(|refine| refine(&mut recording.run, path, &self.paths));
         }
+        Some(decoded)
     }
+}
 
-    /// Takes files that are not read yet. The taker lists each among the sources.
-    pub fn take(&mut self, wanted: impl Fn(&Input) -> bool) -> Vec<Input> {
-        self.waiting.extract_if(.., |input| wanted(input)).collect()
-    }
-
-    /// Adds the run that was read from `input`, and returns the source to list.
-    pub async fn finish(&mut self, input: &Input, builder: RunBuilder) -> Source {
-        self.job.pace.set_activity(format!("Arranging {}", input.file_name()));
-        let (run, problems) = builder.finish(self.job.pace).await;
-        if run.range.is_none() && run.sampled.is_empty() {
-            let cause = problems
-                .list()
-                .first()
-                .map_or(String::new(), |problem| format!(". {}", problem.message.trim_end_matches('.')));
-            return Source { problems, ..input.source(Role::Unreadable(format!("it holds no usable events{cause}"))) };
-        }
-        if let Some(encoding) = run.encoding {
-            let (run, role, attachment) = encodings::add(self.trace, run, encoding);
-            return Source { run: Some(run), problems, attachment, ..input.source(role) };
-        }
-        let (run, role) = self.add_once(run, &input.path).await;
-        Source { run: Some(run), problems, ..input.source(role) }
-    }
-
-    /// A recording that arrives twice, as in a folder with both `trace.json` and `trace.json.gz`, counts once.
-    pub async fn add_once(&mut self, mut run: Run, path: &str) -> (RunId, Role) {
-        if is_capture(&run) {
-            return serving::add_parsed(self.trace, run, path, self.job.pace).await;
-        }
-        if let Some(rank) = ascend::rank_folder(path) {
-            run.name = rank.to_owned();
-        }
-        let holds = |open: &&OpenRun| open.is_same_recording(&run) || serving::holds_system_trace(open, &run);
-        match self.trace.runs().iter().find(holds) {
-            Some(open) => (open.id, Role::OtherEncoding),
-            None => (self.trace.add_run(run), Role::Events),
-        }
-    }
+/// A file in no known format may be the source code of a profile's functions.
+fn unrecognised(input: &Input) -> Source {
+    let role = Role::Skipped(attachments::why_unrecognised(&input.path).into());
+    Source { attachment: Some(Attachment::Text(input.content())), ..input.source(role) }
 }
 
 /// A key that puts `rank2` before `rank10`.

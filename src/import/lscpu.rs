@@ -2,30 +2,27 @@
 
 use tracedrop_base::Role;
 use tracedrop_base::sched::NUMA_SETTING;
-use tracedrop_model::NumaMap;
+use tracedrop_model::{Attachment, NumaMap, Source};
 
+use crate::decoder::Decoder;
+use crate::format::{Format, Reader};
 use crate::input::Input;
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
     name: "lscpu",
     recognises: |head| !node_lists(&String::from_utf8_lossy(head)).is_empty(),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
+    reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };
 
-async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
-    for input in inputs {
-        let head = input.head().await.unwrap_or_default();
-        let role = match NumaMap::from_nodes(node_lists(&String::from_utf8_lossy(&head))) {
-            Some(map) => {
-                loader.trace.settings.insert(NUMA_SETTING.into(), map.to_string());
-                Role::Companion
-            }
-            None => Role::Unreadable("its NUMA nodes do not each have a list of CPUs of their own".into()),
-        };
-        loader.trace.sources.push(input.source(role));
-    }
+async fn read(input: Input, decoder: &mut Decoder<'_>) {
+    let head = input.head().await.unwrap_or_default();
+    decoder.list(match NumaMap::from_nodes(node_lists(&String::from_utf8_lossy(&head))) {
+        Some(map) => {
+            let attachment = Some(Attachment::Setting { key: NUMA_SETTING, value: map.to_string() });
+            Source { attachment, ..input.source(Role::Companion) }
+        }
+        None => input.source(Role::Unreadable("its NUMA nodes do not each have a list of CPUs of their own".into())),
+    });
 }
 
 fn lines(text: &str) -> impl Iterator<Item = &str> {

@@ -7,10 +7,10 @@ use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder};
 use tracedrop_model::{CpuTime, FrameText, Location, LocationIx, ProblemKind, Sample, SampledEvent};
 
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
 use crate::protobuf::{Fields, Wire, or_default};
-use crate::registry::{Format, Reader};
 use crate::stack_paths::StackPaths;
 
 pub const FORMAT: Format = Format {

@@ -1,21 +1,17 @@
-//! The formats that can be opened. A format is one module and one entry here.
+//! The formats that can be opened. A format, or a producer of SQLite databases, is one module and one entry here.
 
-use std::pin::Pin;
+use tracedrop_model::Run;
 
-use tracedrop_model::build::RunBuilder;
-
-use crate::error::Result;
-use crate::input::Input;
-use crate::job::Job;
-use crate::loader::Loader;
+use crate::format::{Format, Reader};
+use crate::sqlite::producer::Producer;
 use crate::{
-    akita, attachments, chrome, csv_table, ctf, firefox, folded, ftrace, lscpu, meshmetrics, perf, perfetto, pprof,
-    speedscope, sqlite, trace_dat,
+    akita, ascend, attachments, chrome, csv_table, ctf, firefox, folded, ftrace, lscpu, meshmetrics, perf, perfetto,
+    pprof, serving, speedscope, sqlite, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
-    &sqlite::FORMAT,
+    &SQLITE,
     &trace_dat::FORMAT,
     &ctf::FORMAT,
     &ftrace::PAGE,
@@ -44,19 +40,24 @@ pub const FORMATS: &[&Format] = &[
     &csv_table::FORMAT,
 ];
 
-pub struct Format {
-    /// SQL's `source.format`.
-    pub name: &'static str,
-    /// Looks at the first [`crate::input::HEAD_BYTES`], decompressed, and as UTF-8 without a mark if they are text.
-    pub recognises: fn(&[u8]) -> bool,
-    pub reader: Reader,
-}
+/// A database goes to the first producer that recognises its tables, and producers read in this order.
+const PRODUCERS: &[&Producer] = &[
+    // Before the database that the parser makes of them, as they are more exact.
+    &serving::RAW,
+    &akita::DATABASE,
+    &serving::PARSED,
+    &ascend::DATABASE,
+];
 
-pub type Reading<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
+const SQLITE: Format = Format {
+    name: "sqlite",
+    recognises: sqlite::recognises,
+    reader: Reader::AllFiles(|inputs, decoder| Box::pin(sqlite::read(inputs, decoder, PRODUCERS))),
+};
 
-pub enum Reader {
-    /// Each file is a run.
-    EachFile(for<'a> fn(&'a Input, &'a mut RunBuilder, &'a Job) -> Reading<'a, Result<()>>),
-    /// Gets all the files of its format at once, and decides what runs they make. It may take others from the loader.
-    AllFiles(for<'a> fn(Vec<Input>, &'a mut Loader) -> Reading<'a, ()>),
-}
+/// Completes a run of a producer that writes several formats, such as Chrome JSON and SQLite. It is given the path of
+/// the run's file and those of all the files that came with it, and returns whether the run is its producer's.
+type Refiner = fn(&mut Run, &str, &[String]) -> bool;
+
+/// A run goes to each in turn, until one knows it.
+pub const REFINERS: &[Refiner] = &[serving::refine, ascend::refine];

@@ -11,10 +11,10 @@ use tracedrop_model::{
 };
 
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
 use crate::json_start::{json_in, whole_object};
-use crate::registry::{Format, Reader};
 use crate::stack_paths::StackPaths;
 
 pub const FORMAT: Format = Format {

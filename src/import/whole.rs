@@ -1,6 +1,8 @@
-//! Reading a file at once, for formats whose parts refer to each other in any order.
+//! Reading a file at once or by seeking, for formats whose parts refer to each other in any order.
 
-use tracedrop_model::Problems;
+use std::io::Write;
+
+use tracedrop_model::{Bytes, Problems};
 
 use crate::error::{Error, Result};
 use crate::input::Input;
@@ -9,8 +11,29 @@ use crate::window::Window;
 
 const LARGEST_GB: usize = 1;
 const LARGEST: usize = LARGEST_GB << 30;
+const MOST_UNPACKED_GB: u64 = 64;
 
 impl Input {
+    /// The content for reading by seeking. A compressed file is first unpacked outside our memory; if that fails part
+    /// of the way, what came before is kept and `problems` says so.
+    pub async fn seekable(&self, job: &Job<'_>, problems: &mut Problems) -> Result<Bytes> {
+        if self.layers.is_empty() {
+            return Ok(job.digests.watch_bytes(&self.stored));
+        }
+        job.pace.set_activity(format!("Unpacking {}", self.file_name()));
+        let mut window = Window::new(self.stream(job), job);
+        let mut spill = job.pace.host().spill()?;
+        while window.fill().await {
+            if window.offset() > MOST_UNPACKED_GB << 30 {
+                return Err(Error::Unreadable(format!("it unpacks to more than {MOST_UNPACKED_GB} GB")));
+            }
+            spill.write_all(window.bytes())?;
+            window.consume(window.bytes().len());
+        }
+        window.report_damage(problems);
+        Ok(spill.finish()?)
+    }
+
     /// The content, without a byte-order mark.
     pub async fn whole(&self, job: &Job<'_>, problems: &mut Problems) -> Result<Vec<u8>> {
         let too_large = || Error::Unreadable(format!("a file of this format can be at most {LARGEST_GB} GB"));

@@ -8,6 +8,20 @@ use crate::{
 };
 
 impl Run {
+    /// Whether it has all the processes, threads, tracks and slices of `earlier`, each in the same place.
+    pub fn starts_with(&self, earlier: &Self) -> bool {
+        fn starts<T>(all: &[T], start: &[T], is_same: impl Fn(&T, &T) -> bool) -> bool {
+            all.len() >= start.len() && all.iter().zip(start).all(|(ours, theirs)| is_same(ours, theirs))
+        }
+        let is_same_id = |ours, theirs| self.os_id_text(ours) == earlier.os_id_text(theirs);
+        let shape = |track: &Track| (track.kind, track.process, track.thread, track.provenance, track.slice_rows());
+        // The name of a track of drawn stacks says how many of the samples it shows.
+        let is_same_name = |a: &Track, b: &Track| !a.is_in_tables() || self.text(a.name) == earlier.text(b.name);
+        starts(&self.processes, &earlier.processes, |a, b| is_same_id(a.pid, b.pid))
+            && starts(&self.threads, &earlier.threads, |a, b| is_same_id(a.tid, b.tid) && a.process == b.process)
+            && starts(&self.tracks, &earlier.tracks, |a, b| shape(a) == shape(b) && is_same_name(a, b))
+    }
+
     /// Appends `processes` of `other`, with their tracks and the flows among those. All that is here keeps its place.
     pub fn absorb(&mut self, other: &Self, processes: &[ProcessIx]) {
         let mut copier = Copier { from: other, to: self, labels: FxHashMap::default() };
@@ -90,8 +104,9 @@ impl Copier<'_> {
     fn track(&mut self, track: &Track, process: ProcessIx, thread: Option<ThreadIx>) -> TrackIx {
         let mut track = Track { name: self.optional(track.name), process: Some(process), thread, ..track.clone() };
         if let TrackData::Slices(track) = &mut track.data {
-            for index in 0..track.slices.len() {
-                let slice = &mut track.slices[index];
+            let slices = &mut track.slices;
+            for index in 0..slices.len() {
+                let slice = &mut slices[index];
                 (slice.label, slice.args) = (self.label(slice.label), self.args(slice.args));
             }
         }

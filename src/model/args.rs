@@ -2,13 +2,13 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_json::Value;
 
-use crate::{Column, Pace};
+use crate::{Column, Pace, Shared};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ArgsId(u32);
@@ -29,7 +29,7 @@ const BYTES_KEPT: usize = 32 << 20;
 static EXTENSIONS_LEFT: AtomicUsize = AtomicUsize::new(8);
 const LENGTH_BYTES: usize = size_of::<u32>();
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 struct Packed {
     first: u32,
     length: usize,
@@ -63,9 +63,9 @@ impl Unpacked {
 #[derive(Clone, Default)]
 struct Kept {
     /// By their numbers.
-    blocks: FxHashMap<usize, Rc<Unpacked>>,
+    blocks: FxHashMap<usize, Arc<Unpacked>>,
     bytes: usize,
-    latest: Option<Rc<Unpacked>>,
+    latest: Option<Arc<Unpacked>>,
     /// Those that the blocks hold, and how many were asked for.
     records: usize,
     reads: usize,
@@ -88,27 +88,21 @@ impl Kept {
 
 #[derive(Clone, Default)]
 pub struct ArgsStore {
-    blocks: Vec<Packed>,
+    blocks: Shared<Vec<Packed>>,
     /// The block being filled: each record is a length and a JSON value.
     open: Vec<u8>,
     open_first: u32,
     count: u32,
-    merged: Column<[ArgsId; 2]>,
+    merged: Shared<Column<[ArgsId; 2]>>,
     scratch: Vec<u8>,
     unpacked: RefCell<Kept>,
-}
-
-impl PartialEq for ArgsStore {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.blocks, &self.merged) == (&other.blocks, &other.merged)
-    }
 }
 
 /// One record, unpacked.
 pub struct Args(Record);
 
 enum Record {
-    InBlock(Rc<Unpacked>, usize),
+    InBlock(Arc<Unpacked>, usize),
     Owned(Vec<u8>),
 }
 
@@ -183,7 +177,7 @@ impl ArgsStore {
         })
     }
 
-    fn block_of(&self, id: ArgsId) -> Rc<Unpacked> {
+    fn block_of(&self, id: ArgsId) -> Arc<Unpacked> {
         let kept = &mut *self.unpacked.borrow_mut();
         kept.reads = kept.reads.saturating_add(1);
         if let Some(block) = kept.latest.as_ref().filter(|block| block.holds(id)) {
@@ -195,7 +189,7 @@ impl ArgsStore {
             let block = Unpacked::new(&self.blocks[number]);
             kept.bytes += block.bytes.len();
             kept.records += block.records.len();
-            Rc::new(block)
+            Arc::new(block)
         });
         kept.latest.insert(block.clone()).clone()
     }

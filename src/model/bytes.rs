@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::{Range, RangeInclusive};
 use std::pin::Pin;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_lite::AsyncRead;
 use futures_lite::io::AssertAsync;
@@ -12,7 +12,7 @@ use futures_lite::io::AssertAsync;
 pub type Stream = Pin<Box<dyn AsyncRead>>;
 
 /// Storage that the host provides: a browser's `Blob`, a file on disk, or memory.
-pub trait Blob: Any {
+pub trait Blob: Any + Send + Sync {
     fn size(&self) -> u64;
 
     /// Fills all of `buffer`, which lies within the size. In a browser each call costs about a millisecond.
@@ -38,17 +38,22 @@ impl Blob for Vec<u8> {
 /// A range of a [`Blob`]; cheap to clone.
 #[derive(Clone)]
 pub struct Bytes {
-    blob: Rc<dyn Blob>,
+    blob: Arc<dyn Blob>,
     range: Range<u64>,
 }
 
 impl Bytes {
     pub fn new(blob: impl Blob) -> Self {
-        Self { range: 0..blob.size(), blob: Rc::new(blob) }
+        Self { range: 0..blob.size(), blob: Arc::new(blob) }
     }
 
     pub fn size(&self) -> u64 {
         self.range.end - self.range.start
+    }
+
+    /// Equal for clones of these bytes and for no others, for as long as one of them lives.
+    pub fn place(&self) -> (usize, Range<u64>) {
+        (Arc::as_ptr(&self.blob).addr(), self.range.clone())
     }
 
     /// The host's own storage, if that is a `T` and these are all of its bytes.
@@ -145,11 +150,11 @@ impl Seek for BlockReader {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::Cell;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
     use super::*;
 
-    struct Counting(Vec<u8>, Cell<usize>);
+    struct Counting(Vec<u8>, AtomicUsize);
 
     impl Blob for Counting {
         fn size(&self) -> u64 {
@@ -157,7 +162,7 @@ mod tests {
         }
 
         fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-            self.1.update(|reads| reads + 1);
+            self.1.fetch_add(1, Relaxed);
             self.0.read_at(offset, buffer)
         }
     }
@@ -165,12 +170,12 @@ mod tests {
     #[test]
     fn a_scan_takes_few_reads_and_a_seek_finds_the_same_bytes() {
         let content: Vec<_> = (0..5_000_003u32).flat_map(u32::to_le_bytes).collect();
-        let bytes = Bytes::new(Counting(content.clone(), Cell::new(0)));
+        let bytes = Bytes::new(Counting(content.clone(), AtomicUsize::new(0)));
         let (mut reader, mut read) = (bytes.reader(), Vec::new());
         reader.read_to_end(&mut read).unwrap();
         assert!(read == content);
         // A quarter, a half, one and two megabytes, and then four at a time.
-        assert_eq!(bytes.storage::<Counting>().unwrap().1.get(), 8);
+        assert_eq!(bytes.storage::<Counting>().unwrap().1.load(Relaxed), 8);
 
         let mut page = [0; 5000];
         for offset in (0..200).map(|step| step * 7_654_321 % 19_000_000) {

@@ -47,7 +47,7 @@ impl Run {
     /// Visits the stretches that threads spent on a CPU, each thread's in order. Returns whether they were measured,
     /// and not estimated from samples.
     pub async fn each_stint(&self, mut visit: impl FnMut(ThreadIx, TimeRange), pace: &Pace) -> bool {
-        if let Some(schedule) = &self.schedule {
+        if let Some(schedule) = &*self.schedule {
             for thread in &schedule.threads {
                 thread.stints.iter().for_each(|stint| visit(thread.thread, stint.time));
                 if pace.is_due(thread.stints.len()) {

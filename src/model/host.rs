@@ -18,6 +18,11 @@ pub trait Host {
         Box::pin(async {})
     }
 
+    /// Whether it adds the files that belong with one that it is given, such as a database's log. A browser cannot.
+    fn looks_beside_files(&self) -> bool {
+        true
+    }
+
     /// Room outside our own memory, for a compressed file that has to be read by seeking.
     fn spill(&self) -> io::Result<Box<dyn Spill>>;
 }

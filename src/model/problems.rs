@@ -31,8 +31,14 @@ impl Problems {
         }
     }
 
+    /// Problems of a kind that is here already are added to its count.
     pub fn append(&mut self, later: Self) {
-        self.0.extend(later.0);
+        for later in later.0 {
+            match self.0.iter_mut().find(|known| known.kind == later.kind && known.message == later.message) {
+                Some(known) => known.count = known.count.saturating_add(later.count),
+                None => self.0.push(later),
+            }
+        }
     }
 
     pub fn remove(&mut self, kind: ProblemKind) {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use tracedrop_base::{TimeRange, Totals, TrackKind};
 
 use crate::{
-    ArgsId, ArgsStore, Column, LabelId, Labels, Point, SampledEvent, Schedule, SliceTrack, StackTracks, Stacks, StrId,
-    Strings,
+    ArgsId, ArgsStore, Column, LabelId, Labels, LazyKey, Point, SampledEvent, Schedule, Shared, SliceTrack,
+    StackTracks, Stacks, StrId, Strings,
 };
 
 macro_rules! indexes {
@@ -64,7 +64,7 @@ pub enum Provenance {
     Superseded,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub struct Track {
     pub kind: TrackKind,
     /// A thread's own track has none.
@@ -75,11 +75,11 @@ pub struct Track {
     pub data: TrackData,
 }
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub enum TrackData {
-    Slices(SliceTrack),
+    Slices(Shared<SliceTrack>),
     /// By time.
-    Counter(Column<Point>),
+    Counter(Shared<Column<Point>>),
 }
 
 impl Track {
@@ -134,13 +134,20 @@ pub struct Encoding {
     pub richness: u32,
 }
 
+/// A clone shares the events, samples, stacks and arguments, so symbols or drawn stacks are added to a clone.
 #[derive(Clone, Default)]
 pub struct Run {
+    /// What its reader calls it, mostly after its file. Another run may have the same.
     pub name: String,
+    pub key: LazyKey,
+    /// Its number among the processes of a distributed job.
+    pub rank: Option<u32>,
     pub host: Option<String>,
     pub encoding: Option<Encoding>,
     /// It was made from a query's result, to be drawn, and is no recording.
     pub is_from_query: bool,
+    /// More of its files may be opened later, so ids are left free for what they hold.
+    pub may_grow: bool,
     /// From the first event to the end of the last, both included. `None` when there are no events.
     pub range: Option<TimeRange>,
     /// When the recording proper began, if stray events precede it.
@@ -151,50 +158,18 @@ pub struct Run {
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
     pub tracks: Vec<Track>,
-    pub flows: Column<Flow>,
+    pub flows: Shared<Column<Flow>>,
     /// What the file holds beside its events, by key.
     pub metadata: Vec<(String, ArgsId)>,
     pub stacks: Stacks,
     /// Each has samples, and the first is the default.
-    pub sampled: Vec<SampledEvent>,
+    pub sampled: Shared<Vec<SampledEvent>>,
     /// If switches were recorded.
-    pub schedule: Option<Schedule>,
+    pub schedule: Shared<Option<Schedule>>,
     pub stack_tracks: StackTracks,
 }
 
 impl Run {
-    /// Whether both were read from the same content, whatever the files were called.
-    pub fn is_same_recording(&self, other: &Self) -> bool {
-        // Every field is named, so that a new one cannot be forgotten.
-        let Self {
-            name: _,
-            encoding: _,
-            is_from_query: _,
-            host,
-            range,
-            recording_start,
-            strings,
-            labels,
-            args,
-            processes,
-            threads,
-            tracks,
-            flows,
-            metadata,
-            stacks,
-            sampled,
-            schedule,
-            stack_tracks: _,
-        } = self;
-        // Its tracks and their texts change when its stacks are drawn.
-        let is_bare_profile = !sampled.is_empty() && self.totals().slices + other.totals().slices == 0;
-        (range, host, recording_start, processes, threads, metadata)
-            == (&other.range, &other.host, &other.recording_start, &other.processes, &other.threads, &other.metadata)
-            && schedule == &other.schedule
-            && (args, flows, stacks, sampled) == (&other.args, &other.flows, &other.stacks, &other.sampled)
-            && (is_bare_profile || (strings, labels, tracks) == (&other.strings, &other.labels, &other.tracks))
-    }
-
     /// The number of rows that this run gives SQL's `flow`. The arrows between derived tracks come after those.
     pub fn flow_rows(&self) -> usize {
         self.flows.partition_point(|flow| self.tracks[flow.from.track.index()].is_in_tables())

@@ -67,11 +67,15 @@ impl Run {
             if threads.len() > usize::from(has_cpu_time) {
                 let (total, name) =
                     (Usage((0..).zip(total).collect()), if has_cpu_time { "Busy CPUs" } else { "Sampled threads" });
-                self.add_derived(name.into(), None, TrackData::Counter(total.points(range, width)));
+                self.add_derived(name.into(), None, TrackData::Counter(total.points(range, width).into()));
             }
             for &thread in threads.iter().filter(|_| has_cpu_time) {
                 let points = usage[thread.index()].points(range, width);
-                self.add_derived(self.sample_track_name(thread, "CPU %"), Some(thread), TrackData::Counter(points));
+                self.add_derived(
+                    self.sample_track_name(thread, "CPU %"),
+                    Some(thread),
+                    TrackData::Counter(points.into()),
+                );
             }
         }
         for thread in threads {
@@ -82,7 +86,7 @@ impl Run {
                 TrackData::Slices(Default::default()),
             );
         }
-        // A trace opens on the timeline, and filling the tracks later would copy it.
+        // A trace opens on the timeline, so its stacks are needed at once.
         if self.totals().slices > 0 {
             self.draw_stacks(pace).await;
         }
@@ -152,7 +156,7 @@ impl Run {
             let name = self.sample_track_name(thread, &content);
             let track = &mut self.tracks[track.index()];
             track.name = Some(self.strings.intern(&name));
-            track.data = TrackData::Slices(std::mem::take(&mut painters[thread.index()]).finish(range.end));
+            track.data = TrackData::Slices(std::mem::take(&mut painters[thread.index()]).finish(range.end).into());
         }
         self.stack_tracks.drawn_with = self.symbols();
     }

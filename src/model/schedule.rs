@@ -6,7 +6,7 @@
 //!            |------------- wait -------------|
 //! ```
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use tracedrop_base::TimeRange;
 pub use tracedrop_base::sched::State;
@@ -297,7 +297,7 @@ impl RunningTotal {
 
 /// A cache, which makes no difference between its owners.
 #[derive(Clone, Debug, Default)]
-struct Lazy<T>(OnceCell<T>);
+struct Lazy<T>(OnceLock<T>);
 
 impl<T> PartialEq for Lazy<T> {
     fn eq(&self, _: &Self) -> bool {

@@ -1,6 +1,6 @@
 //! The slices of one track.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use tracedrop_base::{SliceKind, TimeRange};
 
@@ -83,13 +83,7 @@ pub struct SliceTrack {
     pub slices: Column<Slice>,
     /// Where slices are drawn: for each row, the indexes of slices that do not overlap, ascending.
     pub rows: Vec<Vec<u32>>,
-    pub(crate) self_durs: OnceCell<Column<i64>>,
-}
-
-impl PartialEq for SliceTrack {
-    fn eq(&self, other: &Self) -> bool {
-        self.slices == other.slices
-    }
+    pub(crate) self_durs: OnceLock<Column<i64>>,
 }
 
 impl SliceTrack {

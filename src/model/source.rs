@@ -1,39 +1,66 @@
 //! One file, and what became of it.
 
-use std::rc::Rc;
+use tracedrop_base::{Role, RunId, RunKey};
 
-use tracedrop_base::{Role, RunId};
-
-use crate::{Bytes, Problems, Stacks, Stream};
+use crate::{Bytes, Content, Problems, Stacks};
 
 #[derive(Clone)]
 pub struct Source {
     pub name: String,
     pub format: Option<&'static str>,
     pub bytes: u64,
+    /// Of a file that holds several runs, the first that is open.
     pub run: Option<RunId>,
+    pub further_runs: Vec<RunId>,
+    /// The runs in it that the user has closed while others stay open.
+    pub closed_runs: Vec<RunKey>,
     pub role: Role,
     pub problems: Problems,
     pub database: Option<DatabaseFiles>,
     pub attachment: Option<Attachment>,
-    /// `None` for an archive, whose members are sources of their own.
+    /// `None` for an archive, whose members are sources of their own, and once it is closed.
     pub content: Option<Content>,
-}
-
-/// What it takes to copy a file into a saved page.
-#[derive(Clone)]
-pub struct Content {
-    pub stored: Bytes,
-    /// Whether `stored` is a compressed file by itself.
-    pub is_compressed: bool,
-    /// Gives it unpacked.
-    pub open: TextFile,
+    /// What it and its companions add to their run's key, if they were read for events.
+    pub digest: Option<RunKey>,
+    /// A closed file stays in the list, with nothing else, since the ids of the others are their places in it.
+    pub is_closed: bool,
 }
 
 impl Source {
+    pub fn new(name: String, role: Role) -> Self {
+        Self {
+            name,
+            format: None,
+            bytes: 0,
+            run: None,
+            further_runs: Vec::new(),
+            closed_runs: Vec::new(),
+            role,
+            problems: Problems::default(),
+            database: None,
+            attachment: None,
+            content: None,
+            digest: None,
+            is_closed: false,
+        }
+    }
+
     /// The last part of the name.
     pub fn file_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = RunId> {
+        self.run.into_iter().chain(self.further_runs.iter().copied())
+    }
+
+    pub fn is_of(&self, run: RunId) -> bool {
+        self.runs().any(|own| own == run)
+    }
+
+    /// Whether it holds a part of its run, as opposed to a binary or a source file that only describes one.
+    pub fn is_recording(&self) -> bool {
+        self.run.is_some() && matches!(self.attachment, None | Some(Attachment::StackCopies(_) | Attachment::Names(_)))
     }
 }
 
@@ -43,11 +70,9 @@ pub struct DatabaseFiles {
     /// The name that SQL knows it by.
     pub schema: String,
     pub main: Bytes,
-    pub wal: Option<Bytes>,
+    /// Its write-ahead log or its rollback journal.
+    pub log: Option<Bytes>,
 }
-
-/// Opens a text file from its start.
-pub type TextFile = Rc<dyn Fn() -> Stream>;
 
 /// A file that stays at hand, since what it is good for depends on files that may come later.
 #[derive(Clone)]
@@ -63,13 +88,18 @@ pub enum Attachment {
         build_id: Vec<u8>,
     },
     /// The names and lines that had been resolved when a page was saved.
-    SavedFrames(TextFile),
-    KernelSymbols(TextFile),
-    JitSymbols(TextFile),
+    SavedFrames(Content),
+    KernelSymbols(Content),
+    JitSymbols(Content),
     /// It may be source code.
-    Text(TextFile),
+    Text(Content),
     /// A recording that holds copies of stacks, to be unwound again when their binaries arrive.
     StackCopies(Bytes),
     /// The stacks of another encoding of its run. `perf script` has the names that were known on the recorded machine.
-    Names(Rc<Stacks>),
+    Names(Stacks),
+    /// A fact about the recorded machine that recordings lack, such as its NUMA nodes.
+    Setting {
+        key: &'static str,
+        value: String,
+    },
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Column, Frame, Frames, StrId};
+use crate::{Column, Frame, Frames, Shared, StrId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StackId(NonZeroU32);
@@ -83,25 +83,17 @@ impl Module {
 
 #[derive(Clone, Default)]
 pub struct Stacks {
-    pub(crate) nodes: Column<Stack>,
-    pub locations: Vec<Location>,
+    pub(crate) nodes: Shared<Column<Stack>>,
+    pub locations: Shared<Vec<Location>>,
     pub modules: Vec<Module>,
     /// What the file itself says of each location.
-    pub recorded: Frames,
+    pub recorded: Shared<Frames>,
     /// The same with what binaries and symbol files add, once there are any.
-    pub resolved: Option<Frames>,
+    pub resolved: Shared<Option<Frames>>,
     /// The stacks that slices refer to, by the id (in the run's strings) that their file gives them.
-    pub named: FxHashMap<StrId, StackId>,
+    pub named: Shared<FxHashMap<StrId, StackId>>,
     /// The producer's own viewer lists inlined functions like any others, as pprof does, so every view here does too.
     pub splits_inlined: bool,
-}
-
-/// Symbols are left out: a recording is the same one with or without them.
-impl PartialEq for Stacks {
-    fn eq(&self, other: &Self) -> bool {
-        (&self.nodes, &self.locations, &self.modules, &self.recorded, &self.named)
-            == (&other.nodes, &other.locations, &other.modules, &other.recorded, &other.named)
-    }
 }
 
 impl Stacks {

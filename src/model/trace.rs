@@ -54,6 +54,16 @@ impl FirstIds {
         (first_slices, Self { process, thread, track, slice })
     }
 
+    /// Leaves ids unused for a run that may grow.
+    fn with_room(self) -> Self {
+        Self {
+            process: self.process + (1 << 10),
+            thread: self.thread + (1 << 14),
+            track: self.track + (1 << 14),
+            slice: self.slice + (1 << 28),
+        }
+    }
+
     fn max(self, other: Self) -> Self {
         Self {
             process: self.process.max(other.process),
@@ -68,12 +78,16 @@ impl FirstIds {
 pub struct OpenRun {
     pub id: RunId,
     pub run: Rc<Run>,
+    /// The title to show: [`Run::name`], with whatever tells it from the other open runs of that name.
+    pub name: String,
     /// Runs with the same number share a clock.
     pub clock: u32,
     /// The time on this run's clock that is drawn at zero, unless the user moves it.
     origin: i64,
     moved_by: i64,
     first: FirstIds,
+    /// The ids from `first` up to these are its own, whether it uses them or not.
+    limit: FirstIds,
     /// SQL's id of each track's first slice.
     first_slices: Rc<[u64]>,
 }
@@ -185,8 +199,9 @@ impl Trace {
         (index < open.track.slice_rows() as u64).then_some(SliceRef { track: open.id, index: index as u32 })
     }
 
+    /// Those that are not closed.
     pub fn sources(&self) -> impl Iterator<Item = (SourceId, &Source)> {
-        (0..).map(SourceId).zip(&self.sources)
+        (0..).map(SourceId).zip(&self.sources).filter(|(_, source)| !source.is_closed)
     }
 
     /// In session time, covering every event.
@@ -196,63 +211,48 @@ impl Trace {
 
     /// Call [`Self::line_up`] after the last.
     pub fn add_run(&mut self, run: Run) -> RunId {
-        let first = self.next;
-        let first_slices;
-        (first_slices, self.next) = first.after(&run);
         let id = RunId(self.next_run);
         self.next_run += 1;
-        self.runs.push(OpenRun { id, run: Rc::new(run), clock: 0, origin: 0, moved_by: 0, first, first_slices });
+        let open = self.number(id, run);
+        self.runs.push(open);
         id
     }
 
-    /// `change` must leave the run's processes, threads, tracks and slices where they are, since ids count them.
-    pub fn change_run(&mut self, id: RunId, change: impl FnOnce(&mut Run)) {
-        if let Some(open) = self.runs.iter_mut().find(|open| open.id == id) {
-            change(Rc::make_mut(&mut open.run));
-        }
-    }
-
-    /// Leaves ids unused after the latest run, so that it can grow when more of its files are added.
-    pub fn leave_room(&mut self) {
-        self.next.process += 1 << 10;
-        self.next.thread += 1 << 14;
-        self.next.track += 1 << 14;
-        self.next.slice += 1 << 28;
-    }
-
-    /// Replaces a run by one that only appends to it. What it holds keeps its ids if the new ones fit before the next
-    /// run's.
-    pub fn grow_run(&mut self, id: RunId, run: Run) {
-        let Some(index) = self.runs.iter().position(|open| open.id == id) else { return };
-        let (first, limit) = (self.runs[index].first, self.runs.get(index + 1).map(|next| next.first));
+    /// Gives what `run` holds ids that have never been used.
+    fn number(&mut self, id: RunId, run: Run) -> OpenRun {
+        let first = self.next;
         let (first_slices, end) = first.after(&run);
-        if limit.is_some_and(|limit| end.max(limit) != limit) {
-            return self.renew_run(id, run);
-        }
-        self.next = self.next.max(end);
-        (self.runs[index].run, self.runs[index].first_slices) = (Rc::new(run), first_slices);
+        self.next = if run.may_grow { end.with_room() } else { end };
+        let (name, run, limit) = (run.name.clone(), Rc::new(run), self.next);
+        OpenRun { id, run, name, clock: 0, origin: 0, moved_by: 0, first, limit, first_slices }
     }
 
-    /// Replaces a run by a better reading of the same recording. It keeps its own id and its shift, and what it holds
-    /// gets new ids.
-    pub fn renew_run(&mut self, id: RunId, run: Run) {
+    /// The run keeps its id, its title and its place on the time axis. Its processes, threads, tracks and slices keep
+    /// their ids too if `run` has them all in the same places, and there are ids left for any that it adds.
+    pub fn replace_run(&mut self, id: RunId, run: Run) {
         let Some(index) = self.runs.iter().position(|open| open.id == id) else { return };
-        let (earlier, first) = (self.runs.remove(index), self.next);
-        let first_slices;
-        (first_slices, self.next) = first.after(&run);
-        self.runs.push(OpenRun { run: Rc::new(run), first, first_slices, ..earlier });
+        let open = &mut self.runs[index];
+        let (first_slices, end) = open.first.after(&run);
+        let limit = open.limit.max(end);
+        if run.starts_with(open) && (limit == open.limit || open.limit == self.next) {
+            (open.run, open.first_slices, open.limit) = (Rc::new(run), first_slices, limit);
+            self.next = self.next.max(limit);
+        } else {
+            let OpenRun { name, clock, origin, moved_by, .. } = self.runs.remove(index);
+            let renumbered = OpenRun { name, clock, origin, moved_by, ..self.number(id, run) };
+            self.runs.push(renumbered);
+        }
     }
 
-    /// Its ids are not used again.
+    /// Its ids are not used again, and the other runs stay where they are on the time axis.
     pub fn remove_run(&mut self, id: RunId) {
         self.runs.retain(|run| run.id != id);
         self.meshes.remove(&id);
     }
 
-    /// As [`Self::change_run`], for a change that was made on a copy.
-    pub fn replace_run(&mut self, id: RunId, run: Run) {
-        if let Some(open) = self.runs.iter_mut().find(|open| open.id == id) {
-            open.run = Rc::new(run);
+    pub fn set_title(&mut self, id: RunId, title: String) {
+        if let Some(run) = self.runs.iter_mut().find(|run| run.id == id) {
+            run.name = title;
         }
     }
 

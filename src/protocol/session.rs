@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::{
-    Problem, ProcessId, Role, RunId, SessionRange, Settings, Shift, SourceId, ThreadId, Totals, TrackId, TrackKind,
+    Problem, ProcessId, Role, RunId, RunKey, SessionRange, Settings, Shift, SourceId, ThreadId, Totals, TrackId,
+    TrackKind,
 };
 
 use crate::call;
@@ -69,7 +70,14 @@ impl Summary {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
     pub id: RunId,
+    /// Its title, which tells it from every other open recording: `before/perf.data`.
     pub name: String,
+    /// Its title if it had no namesakes: `perf.data`.
+    pub plain_name: String,
+    /// `None` for a query's track, and for a large database of plain tables until something has asked for its key.
+    pub key: Option<RunKey>,
+    /// Its number among the processes of a distributed job.
+    pub rank: Option<u32>,
     pub host: Option<String>,
     /// Turns the file's own times into session time, and back.
     pub shift: Shift,
@@ -136,7 +144,9 @@ pub enum TrackShape {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SourceInfo {
     pub id: SourceId,
+    /// Of a file that holds several runs, the first.
     pub run: Option<RunId>,
+    pub further_runs: Vec<RunId>,
     /// The path as it was opened; a member of an archive is under the archive's path.
     pub name: String,
     /// `None` when it was not recognised.
@@ -151,6 +161,10 @@ pub struct SourceInfo {
 }
 
 impl SourceInfo {
+    pub fn is_of(&self, run: RunId) -> bool {
+        self.run == Some(run) || self.further_runs.contains(&run)
+    }
+
     pub fn file_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or_default()
     }

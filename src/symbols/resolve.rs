@@ -157,7 +157,7 @@ impl<'a> Resolver<'a> {
             _ => None,
         });
         let Some((id, text)) = maps.last() else { return };
-        let Ok(text) = read_text(text()).await else { return };
+        let Ok(text) = read_text(text.stream()).await else { return };
         self.frames.bindings[module.index()].symbols = Some(id);
         let mut unnamed: Vec<_> = self.unnamed(locations).collect();
         unnamed.sort_few_by_key(|&(_, address)| address);
@@ -183,7 +183,7 @@ impl<'a> Resolver<'a> {
         let (mut best, mut refusal) = (None, None);
         for (id, source) in (0..).map(SourceId).zip(self.sources).filter(|_| !modules.is_empty()) {
             let Some(Attachment::KernelSymbols(text)) = &source.attachment else { continue };
-            let Ok(text) = read_text(text()).await else { continue };
+            let Ok(text) = read_text(text.stream()).await else { continue };
             let table = Kallsyms::parse(&text);
             let slide = table.slide(kernel.and_then(|kernel| kernel.loaded_at.as_ref())).and_then(|slide| {
                 let agrees =
@@ -236,7 +236,7 @@ impl<'a> Resolver<'a> {
     async fn use_saved_frames(&mut self, run: &OpenRun) {
         for (id, source) in (0..).map(SourceId).zip(self.sources) {
             let Some(Attachment::SavedFrames(text)) = &source.attachment else { continue };
-            let Ok(json) = read_text(text()).await else { continue };
+            let Ok(json) = read_text(text.stream()).await else { continue };
             for saved in saved::read_frames(&json, run, self.sources) {
                 if self.found[saved.location.index()].is_none() {
                     let frames = saved.frames.iter().map(saved::SavedFrame::text);

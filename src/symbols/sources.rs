@@ -61,7 +61,7 @@ pub async fn source_text(trace: &Trace, run: &Run, path: &str) -> Option<String>
     }
     let id = trace.memo.get_or_make(|| SourceFiles::of(trace)).get(path)?;
     let Some(Attachment::Text(open)) = &trace.sources[id.0 as usize].attachment else { return None };
-    crate::read_text(open()).await.ok()
+    crate::read_text(open.stream()).await.ok()
 }
 
 /// The file and line at which the function behind the slices called `name` starts, in a VizTracer trace.

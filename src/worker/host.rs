@@ -42,6 +42,10 @@ impl Host for BrowserHost {
         })
     }
 
+    fn looks_beside_files(&self) -> bool {
+        false
+    }
+
     fn spill(&self) -> io::Result<Box<dyn Spill>> {
         Ok(Box::new(BlobSpill { pieces: Array::new(), pending: Vec::new() }))
     }

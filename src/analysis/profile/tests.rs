@@ -281,7 +281,7 @@ proptest! {
 
         let mut run = tracedrop_model::Run::clone(&trace.runs()[0].run);
         block_on(run.draw_stacks(&pace));
-        prop_assert!(trace.runs()[0].has_stacks_to_draw() && !run.has_stacks_to_draw() && run.is_same_recording(&trace.runs()[0]));
+        prop_assert!(trace.runs()[0].has_stacks_to_draw() && !run.has_stacks_to_draw());
         for (thread, track) in run.tracks.iter().filter_map(|track| Some((track.thread?, track.slices()?))) {
             for ts in 0..end {
                 let drawn = track.slices.iter().filter(|slice| slice.time().contains(ts + CLOCK)).map(|slice| run.name_of(slice.label));

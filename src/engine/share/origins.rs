@@ -34,7 +34,7 @@ impl Answer for GetOrigins {
         let saved_view = trace.saved_view.as_deref();
         let mut fingerprints = Vec::new();
         for run in trace.runs().iter().filter(|run| !run.is_from_query) {
-            let files = trace.sources.iter().filter(|source| source.run == Some(run.id));
+            let files = trace.sources.iter().filter(|source| source.is_of(run.id));
             let mut files = files.filter(|source| matches!(source.role, Role::Events | Role::Tables)).peekable();
             // Two saved pages of one recording each have their own markers.
             if files.peek().is_some()

@@ -2,11 +2,19 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Cell;
-use tracedrop_model::Source;
+use tracedrop_model::Pace;
 
 use super::importer::{Importer, Mark, Task};
-use crate::loader::Loader;
+use crate::decoded::FileIx;
+use crate::decoder::Decoder;
+use crate::sqlite::producer::{self, DatabaseReader, Producer};
 use crate::sqlite::tables::Tables;
+
+pub const DATABASE: Producer = Producer {
+    name: "akita-sqlite",
+    recognises: holds_tasks,
+    reader: DatabaseReader::All(|files, decoder| Box::pin(read(files, decoder))),
+};
 
 const TASK_COLUMNS: [[&str; 7]; 3] = [
     ["task_id", "parent_id", "kind", "what", "location", "start_time", "end_time"],
@@ -27,7 +35,7 @@ fn task_columns(tables: &Tables) -> Option<[&'static str; 7]> {
 }
 
 /// With no tasks it is a plain database.
-pub fn holds_tasks(tables: &Tables) -> bool {
+fn holds_tasks(tables: &Tables) -> bool {
     task_columns(tables).is_some_and(|[id, ..]| !tables.sample("trace", [id], 1, 1).is_empty())
 }
 
@@ -36,8 +44,16 @@ fn seconds(time: &Cell, id: &Cell) -> f64 {
     time.real().unwrap_or(f64::NAN) / if matches!(id, Cell::Integer(_)) { 1e12 } else { 1.0 }
 }
 
-pub async fn read_database(source: Source, tables: &Tables, loader: &mut Loader<'_>) -> Source {
-    let (pace, mut importer, mut locations) = (loader.job.pace, Importer::default(), FxHashMap::default());
+async fn read(files: Vec<FileIx>, decoder: &mut Decoder<'_>) {
+    for file in files {
+        let Some(tables) = producer::open(file, decoder) else { continue };
+        let importer = read_tasks(&tables, decoder.job.pace).await;
+        super::finish(importer, file, decoder).await;
+    }
+}
+
+async fn read_tasks(tables: &Tables, pace: &Pace) -> Importer {
+    let (mut importer, mut locations) = (Importer::default(), FxHashMap::default());
     importer.mesh.tasks.fingerprint.has_open_tasks = true;
     tables
         .scan("location", ["ID", "Locale"], pace, |[id, name]| {
@@ -66,5 +82,5 @@ pub async fn read_database(source: Source, tables: &Tables, loader: &mut Loader<
         tables.scan(table, columns, pace, add).await;
     }
     tables.report_damage(importer.problems());
-    super::finish(importer, Source { format: Some("akita-sqlite"), ..source }, loader).await
+    importer
 }

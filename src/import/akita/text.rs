@@ -7,17 +7,17 @@ use tracedrop_json::{Kind, Value};
 use tracedrop_model::{ProblemKind, Problems};
 
 use super::importer::{Importer, Mark, Task};
+use crate::decoder::Decoder;
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::json_list;
 use crate::lines::{self, Line, Lines};
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const CSV_FORMAT: Format = Format {
     name: "akita-csv",
     recognises: |head| lines::split(head, 0).take(MOST_LINES_ABOVE).any(|line| Csv::from_header(line.text).is_some()),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader, read_csv))),
+    reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder, read_csv))),
 };
 
 pub const JSON_FORMAT: Format = Format {
@@ -26,7 +26,7 @@ pub const JSON_FORMAT: Format = Format {
         json_list::first_object(head)
             .is_some_and(|task| ["kind", "what", "start_time"].iter().all(|key| task.get(key).is_some()))
     },
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader, read_json))),
+    reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder, read_json))),
 };
 
 const MOST_LINES_ABOVE: usize = 10;
@@ -34,14 +34,11 @@ const MOST_LINES_ABOVE: usize = 10;
 const SHORT_ROW: ProblemKind =
     ProblemKind { name: "short_row", message: "A row has too few columns, or is cut off. It was skipped." };
 
-async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>, decode: impl AsyncFn(Window<'_>, &mut Importer)) {
-    for input in inputs {
-        loader.job.pace.set_activity(format!("Reading {}", input.file_name()));
-        let mut importer = Importer::default();
-        decode(Window::over_text(input.stream(&loader.job), &loader.job).await, &mut importer).await;
-        let source = super::finish(importer, input.source(Role::Events), loader).await;
-        loader.trace.sources.push(source);
-    }
+async fn read(input: Input, decoder: &mut Decoder<'_>, decode: impl AsyncFn(Window<'_>, &mut Importer)) {
+    let mut importer = Importer::default();
+    decode(Window::over_text(input.stream(decoder.job), decoder.job).await, &mut importer).await;
+    let file = decoder.list(input.source(Role::Events));
+    super::finish(importer, file, decoder).await;
 }
 
 async fn read_json(window: Window<'_>, importer: &mut Importer) {

@@ -32,7 +32,7 @@ const SYSTEM_TRACE: &str = "systemTraceEvents";
 
 pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let window = Window::over_text(input.stream(job), job).await;
-    let is_profile = input.format.is_some_and(|format| format.name == super::CPU_PROFILE.name);
+    let is_profile = input.format == Some(super::CPU_PROFILE.name);
     let mut document = Document {
         window,
         importer: Importer::new(builder),

@@ -36,6 +36,7 @@ pub fn read(builder: &mut RunBuilder, key: String, value: Value, offset: u64) ->
         "distributedInfo" => {
             if let Some(rank) = value.get("rank") {
                 run.name = format!("Rank {} · {}", rank.text(), run.name);
+                run.rank = rank.integer().and_then(|rank| rank.try_into().ok());
             }
         }
         "viztracer_metadata" if value.get("overflow").is_some_and(|flag| flag.raw() == b"true") => {

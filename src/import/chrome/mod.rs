@@ -18,8 +18,8 @@ use memchr::memmem;
 
 pub use self::event::{Event, Id, Text, Time};
 pub use self::phases::Importer;
+use crate::format::{Format, Reader};
 use crate::json_start::json_in;
-use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
     name: "chrome-json",

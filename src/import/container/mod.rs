@@ -1,13 +1,10 @@
-//! What files are wrapped in. A layer is undone while the file streams; an archive hands its members back to detection.
+//! Archives and saved pages, which hand their members back to detection.
 
 mod archive;
-mod layer;
 mod saved_page;
-mod utf16;
 mod zip_entries;
 
 pub use archive::{Archive, Member};
-pub use layer::Layer;
 pub use saved_page::SavedPage;
 
 /// In one import. An archive is listed no further than one past this.

@@ -2,11 +2,11 @@
 
 use std::io::{self, Read, Seek, SeekFrom};
 
-use tracedrop_model::Bytes;
+use tracedrop_model::{Bytes, Layer};
 use zip::result::{ZipError, ZipResult};
 use zip::{CompressionMethod, ZipArchive};
 
-use super::{Layer, MOST_FILES};
+use super::MOST_FILES;
 use crate::job::Job;
 use crate::kernel::unsigned;
 use crate::window::Window;

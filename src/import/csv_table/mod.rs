@@ -11,21 +11,22 @@ use rusqlite::MAIN_DB;
 use rustc_hash::FxHashSet;
 use tracedrop_base::Role;
 use tracedrop_base::format::unique_name;
-use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Run, Source};
+use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Source};
 
 use self::dialect::Dialect;
 use self::numbers::{ColumnType, Evidence};
 use self::table::Table;
+use crate::decoder::Decoder;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
+use crate::sqlite;
 
 pub const FORMAT: Format = Format {
     name: "csv",
     recognises: |head| Dialect::of(head).is_some(),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read_all(inputs, loader))),
+    reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };
 
 /// SQLite's limit.
@@ -40,25 +41,17 @@ const AMBIGUOUS_NUMBERS: ProblemKind = ProblemKind {
     message: "In a column of values such as 1,234 the mark may be decimal or group thousands, so it is kept as text. Save the numbers without grouping.",
 };
 
-async fn read_all(inputs: Vec<Input>, loader: &mut Loader<'_>) {
-    for input in inputs {
-        let mut source = read(&input, loader).await;
-        if source.database.is_some() {
-            source.run = Some(loader.trace.add_run(Run { name: input.file_name().to_owned(), ..Run::default() }));
-        }
-        loader.trace.sources.push(source);
-    }
-}
-
-async fn read(input: &Input, loader: &Loader<'_>) -> Source {
-    loader.job.pace.set_activity(format!("Reading {}", input.file_name()));
-    let schema = crate::sqlite::schema_name(input.file_name(), loader.trace);
+async fn read(input: Input, decoder: &mut Decoder<'_>) {
     let mut problems = Problems::default();
-    match convert(input, &loader.job, &mut problems).await {
+    match convert(&input, decoder.job, &mut problems).await {
         Ok(main) => {
-            Source { database: Some(DatabaseFiles { schema, main, wal: None }), problems, ..input.source(Role::Tables) }
+            let database = Some(DatabaseFiles { schema: sqlite::schema_name(input.file_name()), main, log: None });
+            let file = decoder.list(Source { database, problems, ..input.source(Role::Tables) });
+            sqlite::add_tables(file, decoder);
         }
-        Err(error) => input.source(error.into()),
+        Err(error) => {
+            decoder.list(input.source(error.into()));
+        }
     }
 }
 

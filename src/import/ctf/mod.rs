@@ -9,22 +9,21 @@ use std::collections::BTreeMap;
 
 use futures_lite::AsyncReadExt;
 use tracedrop_base::Role;
-use tracedrop_model::Source;
 use tracedrop_model::build::RunBuilder;
 
 use self::schema::Schema;
 use self::stream::StreamReader;
+use crate::decoder::Decoder;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::kernel::{Tracepoints, note, unsigned};
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "ctf",
     recognises: |head| Part::of(head).is_some(),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
+    reader: Reader::AllFiles(|inputs, decoder| Box::pin(read(inputs, decoder))),
 };
 
 const METADATA_MAGIC: u32 = 0x75d1_1d57;
@@ -62,7 +61,7 @@ struct Folder {
     streams: Vec<Input>,
 }
 
-async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+async fn read(inputs: Vec<Input>, decoder: &mut Decoder<'_>) {
     let mut folders = BTreeMap::<String, Folder>::new();
     for input in inputs {
         let folder =
@@ -77,37 +76,34 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
             }
             _ => Some((input, "it is the index of an LTTng stream, which is not needed")),
         };
-        loader.trace.sources.extend(unneeded.map(|(input, reason)| input.source(Role::Skipped(reason.into()))));
+        if let Some((input, reason)) = unneeded {
+            decoder.list(input.source(Role::Skipped(reason.into())));
+        }
     }
     for (path, Folder { metadata, streams }) in folders {
-        let main = match &metadata {
-            Some(metadata) => Some(match read_trace(&path, metadata, &streams, loader).await {
-                Ok(builder) => loader.finish(metadata, builder).await,
-                Err(error) => metadata.source(error.into()),
-            }),
-            None => None,
+        let Some(metadata) = metadata else {
+            let cause = "it is one stream of an LTTng trace; open the whole folder, with its `metadata` file";
+            for stream in streams {
+                decoder.list(stream.source(Role::Unreadable(cause.into())));
+            }
+            continue;
         };
-        let run = main.as_ref().and_then(|main| main.run);
-        let role = match (run, metadata) {
-            (Some(_), _) => Role::Companion,
-            (None, Some(_)) => Role::Skipped("its trace could not be read".into()),
-            (None, None) => Role::Unreadable(
-                "it is one stream of an LTTng trace; open the whole folder, with its `metadata` file".into(),
-            ),
+        let main = match read_trace(&path, &metadata, &streams, decoder).await {
+            Ok(builder) => decoder.finish(metadata.source(Role::Events), [builder]).await,
+            Err(error) => decoder.list(metadata.source(error.into())),
         };
-        loader.trace.sources.extend(main);
-        loader.trace.sources.extend(streams.iter().map(|stream| Source { run, ..stream.source(role.clone()) }));
+        streams.iter().for_each(|stream| decoder.list_companion(main, stream.source(Role::Companion)));
     }
 }
 
-async fn read_trace(path: &str, metadata: &Input, streams: &[Input], loader: &Loader<'_>) -> Result<RunBuilder> {
+async fn read_trace(path: &str, metadata: &Input, streams: &[Input], decoder: &Decoder<'_>) -> Result<RunBuilder> {
     if streams.is_empty() {
         return Err(Error::Unreadable(
             "it is the metadata of an LTTng trace; open the whole folder, with its streams".into(),
         ));
     }
     let mut bytes = Vec::new();
-    metadata.stream(&loader.job).take(LONGEST_METADATA).read_to_end(&mut bytes).await?;
+    metadata.stream(decoder.job).take(LONGEST_METADATA).read_to_end(&mut bytes).await?;
     let text = unpack(bytes);
     if text.first() == Some(&RECORD_SEPARATOR) {
         return Err(Error::Unreadable(
@@ -118,8 +114,8 @@ async fn read_trace(path: &str, metadata: &Input, streams: &[Input], loader: &Lo
     let (mut builder, mut tracepoints) = (RunBuilder::default(), Tracepoints::default());
     describe(path, &schema, &mut builder);
     for stream in streams {
-        loader.job.pace.set_activity(format!("Reading {}", stream.file_name()));
-        let window = Window::new(stream.stream(&loader.job), &loader.job);
+        decoder.job.pace.set_activity(format!("Reading {}", stream.file_name()));
+        let window = Window::new(stream.stream(decoder.job), decoder.job);
         StreamReader::new(&schema, &mut tracepoints, &mut builder).read(window).await;
     }
     tracepoints.finish(&mut builder);

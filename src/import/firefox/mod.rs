@@ -15,10 +15,10 @@ use tracedrop_model::{OsId, ProblemKind, ProcessIx, Sample, SampledEvent, StackI
 
 use self::table::Table;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
 use crate::json_start::{json_in, whole_object};
-use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
     name: "firefox",

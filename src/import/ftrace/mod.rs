@@ -11,10 +11,10 @@ use tracedrop_model::build::RunBuilder;
 pub use self::embedded::SystemTrace;
 use self::reader::TextReader;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
 use crate::lines::{self, Lines};
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const TEXT: Format = Format {

@@ -10,27 +10,28 @@ mod edges;
 mod meta;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use tracedrop_base::{Role, RunId, SortFew, TimeRange};
+use tracedrop_base::{Role, SortFew, TimeRange};
 use tracedrop_json::Value;
-use tracedrop_model::mesh::{Mesh, Metrics};
-use tracedrop_model::{ProblemKind, Problems, Run, Source, Trace};
+use tracedrop_model::mesh::Metrics;
+use tracedrop_model::{ProblemKind, Problems, Run, Source};
 
 use self::edges::Edges;
 use self::meta::{Meta, is_meta};
+use crate::decoded::Detail;
+use crate::decoder::Decoder;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
 use crate::json_list::{first_object, read_objects};
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "meshmetrics",
     recognises: |head| is_meta(head) || first_object(head).is_some_and(is_row),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
+    reader: Reader::AllFiles(|inputs, decoder| Box::pin(read(inputs, decoder))),
 };
 
 const MISSING_FRAMES: ProblemKind = ProblemKind {
@@ -62,11 +63,11 @@ fn is_in(root: &str, input: &Input) -> bool {
     folder_of(input).strip_prefix(root).is_some_and(|below| below.matches('/').count() <= 1)
 }
 
-async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
+async fn read(inputs: Vec<Input>, decoder: &mut Decoder<'_>) {
     let (mut metas, mut others) = (Vec::new(), Vec::new());
     for input in inputs {
         let is_named_otherwise = stem(&input).parse::<i64>().is_ok() || folder_of(&input).ends_with("edgehis/");
-        let head = if is_named_otherwise { Rc::default() } else { input.head().await.unwrap_or_default() };
+        let head = if is_named_otherwise { Arc::default() } else { input.head().await.unwrap_or_default() };
         match head.strip_prefix(UTF8_MARK).unwrap_or(&head) {
             head if is_meta(head) => metas.push((Meta::parse(Value::new(head)), input)),
             _ => others.push(input),
@@ -81,28 +82,28 @@ async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
         let is_ours = |file: &Input| {
             ["range/", "edge_prefix_sum/", "edgehis/"].contains(&&folder_of(file)[root.len()..]) || stem(file) == "flat"
         };
-        files.extend(loader.take(|file| is_in(root, file) && is_ours(file)));
+        files.extend(decoder.take(|file| is_in(root, file) && is_ours(file)));
         let name = root.strip_suffix('/').unwrap_or("meshmetrics");
-        loader.job.pace.set_activity(format!("Reading {name}"));
-        let source = match read_folder(meta, &files, &loader.job).await {
+        decoder.job.pace.set_activity(format!("Reading {name}"));
+        let main = match read_folder(meta, &files, decoder.job).await {
             Ok((metrics, problems)) => {
-                let (run, role) = add_once(name, metrics, loader.trace);
-                Source { run: Some(run), problems, ..input.source(role) }
+                let main = decoder.list(Source { problems, ..input.source(Role::Events) });
+                let range = Some(TimeRange::new(0, metrics.frame_ns * i64::from(metrics.frame_count)));
+                let run = Run { name: name.to_owned(), range, ..Run::default() };
+                decoder.add(run, vec![main], Detail::MeshMetrics(metrics));
+                main
             }
-            Err(error) => input.source(error.into()),
+            Err(error) => decoder.list(input.source(error.into())),
         };
-        let run = source.run;
-        let role =
-            || run.map_or_else(|| Role::Skipped("its meshmetrics folder cannot be read".into()), |_| Role::Companion);
-        loader.trace.sources.push(source);
-        loader.trace.sources.extend(files.iter().map(|file| Source {
-            run,
-            format: run.and(Some(FORMAT.name)),
-            ..file.source(role())
-        }));
+        for file in &files {
+            let source = Source { format: Some(FORMAT.name), ..file.source(Role::Companion) };
+            decoder.list_companion_at(main, source, Some(stem(file)));
+        }
     }
     let cause = "it looks like part of a meshmetrics folder, with no readable meta.json; open the whole folder";
-    loader.trace.sources.extend(others.iter().map(|file| file.source(Role::Skipped(cause.into()))));
+    for file in others {
+        decoder.list(file.source(Role::Skipped(cause.into())));
+    }
 }
 
 async fn read_folder(meta: Result<Meta>, files: &[Input], job: &Job<'_>) -> Result<(Metrics, Problems)> {
@@ -158,20 +159,4 @@ async fn read_folder(meta: Result<Meta>, files: &[Input], job: &Job<'_>) -> Resu
         problems.add_many(MISSING_FRAMES, u64::from(frame_count) - sound_files as u64, None, String::new);
     }
     Ok((metrics, problems))
-}
-
-/// A folder that is open already, or that the tracer wrote from tasks that are, makes no second run.
-fn add_once(name: &str, metrics: Metrics, trace: &mut Trace) -> (RunId, Role) {
-    let is_same = |mesh: &Mesh| match (&mesh.metrics, &mesh.tasks) {
-        (Some(open), _) if **open == metrics => true,
-        (_, tasks) => tasks.as_ref().is_some_and(|tasks| metrics.could_come_from(tasks)),
-    };
-    if let Some((&run, mesh)) = trace.meshes.iter_mut().find(|(_, mesh)| is_same(mesh)) {
-        mesh.metrics.get_or_insert_with(|| Rc::new(metrics));
-        return (run, Role::OtherEncoding);
-    }
-    let range = Some(TimeRange::new(0, metrics.frame_ns * i64::from(metrics.frame_count)));
-    let run = trace.add_run(Run { name: name.to_owned(), range, ..Run::default() });
-    trace.meshes.insert(run, Mesh { tasks: None, metrics: Some(Rc::new(metrics)) });
-    (run, Role::Events)
 }

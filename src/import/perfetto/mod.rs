@@ -22,10 +22,10 @@ use self::sequence::Sequence;
 use self::tracks::Tracks;
 use crate::chrome;
 use crate::error::Result;
+use crate::format::{Format, Reader};
 use crate::input::{HEAD_BYTES, Input};
 use crate::job::Job;
 use crate::protobuf::{Fields, Wire};
-use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
     name: "perfetto",

@@ -1,6 +1,6 @@
 //! Whether two files hold the same recording. It goes by the times of their slices, which the parser rounds.
 
-use tracedrop_model::{ProcessIx, Run, SliceTrack};
+use tracedrop_model::{OsId, Process, ProcessIx, Run, SliceTrack};
 
 use crate::ascend;
 use crate::sqlite::tables::{Tables, time};
@@ -23,13 +23,36 @@ fn has_slice_at(run: &Run, process: ProcessIx, ts: i64) -> bool {
     tracks(run, process).any(|track| track.first_from(ts - ROUNDING_NS) < track.first_from(ts + ROUNDING_NS))
 }
 
+pub fn host_of<'a>(run: &'a Run, process: &Process) -> Option<&'a str> {
+    run.text(process.labels)?.split(',').next()
+}
+
+fn are_on_different_hosts(a: (&Run, ProcessIx), b: (&Run, ProcessIx)) -> bool {
+    let [a, b] = [a, b].map(|(run, process)| host_of(run, &run.processes[process.index()]));
+    a.zip(b).is_some_and(|(a, b)| a != b)
+}
+
+/// The pid of a process whose own is taken by one on another host.
+pub fn pid_on_host(run: &mut Run, pid: i64, host: &str) -> OsId {
+    OsId::Text(run.strings.intern(&format!("{pid}-{host}")))
+}
+
+/// Renames the processes of `new` whose pids `open` has on another host.
+pub fn tell_hosts_apart(open: &Run, new: &mut Run) {
+    for index in 0..new.processes.len() {
+        let process = &new.processes[index];
+        let (OsId::Number(pid), Some(host)) = (process.pid, host_of(new, process).map(str::to_owned)) else { continue };
+        let namesake = process_with_pid(open, &pid.to_string());
+        if namesake.is_some_and(|known| are_on_different_hosts((open, known), (new, ProcessIx(index as u32)))) {
+            new.processes[index].pid = pid_on_host(new, pid, &host);
+        }
+    }
+}
+
 /// Whether the process with fewer slices lies in the other. A few may be missing, as parsers drop and add events, but
 /// not the last: two replays of one workload can be alike until late.
 fn is_same_process(a: (&Run, ProcessIx), b: (&Run, ProcessIx)) -> bool {
-    let host = |(run, process): (&Run, ProcessIx)| {
-        run.text(run.processes[process.index()].labels).and_then(|labels| labels.split(',').next()).map(str::to_owned)
-    };
-    if host(a).zip(host(b)).is_some_and(|(a, b)| a != b) {
+    if are_on_different_hosts(a, b) {
         return false;
     }
     let (part, whole) = if slice_count(a.0, a.1) <= slice_count(b.0, b.1) { (a, b) } else { (b, a) };
@@ -75,7 +98,7 @@ pub fn is_cut_short(open: &Run, new: &Run) -> bool {
 }
 
 /// Whether a look at a few rows shows that `open` has all that a `profiler.db` holds, which spares reading it.
-pub fn holds_database(open: &Run, tables: &Tables) -> bool {
+pub(super) fn holds_database(open: &Run, tables: &Tables) -> bool {
     let threads = tables.sample("thread", ["track_id", "pid"], 1, 1 << 20);
     let pids = threads.iter().map(|[_, pid]| pid.text()).filter(|pid| !pid.is_empty());
     let slices = tables.sample("slice", ["track_id", "timestamp"], LANDMARKS as i64, 1);

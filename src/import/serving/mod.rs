@@ -1,44 +1,96 @@
 //! msServiceProfiler's captures of LLM servers.
 //!
-//! A capture comes as raw files, as `profiler.db`, as `chrome_tracing.json`, or as any mix of them, and is one run. Each
-//! of its processes is supplied by the first file that has it, and files are read from the richest to the poorest.
+//! A capture comes as raw files, as `profiler.db`, as `chrome_tracing.json`, or as any mix of them. These readers make
+//! a run of each, and the assembler joins those of one capture with the help of [`identity`] and [`raw_capture_among`].
 
 pub mod exports;
 mod grouping;
-mod identity;
+pub mod identity;
 mod raw;
 mod repair;
 
-use tracedrop_base::format::unique_name;
 use tracedrop_base::{Role, RunId};
 use tracedrop_model::build::RunBuilder;
-pub use tracedrop_model::serving::RAW_FORMAT;
-use tracedrop_model::serving::{KV_BLOCKS, is_capture};
-use tracedrop_model::{OsId, Pace, Run, Trace};
+use tracedrop_model::serving::{KV_BLOCKS, RAW_FORMAT, is_capture};
+use tracedrop_model::{OsId, Pace, Run, Source};
 
 use self::grouping::Sketch;
-pub use self::identity::holds_system_trace;
-pub use self::raw::RawFile;
+use self::raw::RawFile;
+use crate::decoded::{Detail, FileIx};
+use crate::decoder::Decoder;
+use crate::sqlite::producer::{self, DatabaseReader, Producer};
 use crate::sqlite::tables::Tables;
+use crate::sqlite::timeline;
 
-fn folder(path: &str) -> &str {
+pub const RAW: Producer = Producer {
+    name: RAW_FORMAT,
+    recognises: RawFile::recognises,
+    reader: DatabaseReader::All(|files, decoder| Box::pin(read_raw(files, decoder))),
+};
+
+pub const PARSED: Producer = Producer {
+    name: "serving-db",
+    recognises: timeline::recognises,
+    reader: DatabaseReader::All(|files, decoder| Box::pin(read_parsed(files, decoder))),
+};
+
+pub fn folder(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// Every capture's files have the same names, so its run is called after their folder. This is its Rank ID.
-fn run_name(trace: &Trace, path: &str, without_folder: &str) -> String {
+fn run_name(path: &str, without_folder: &str) -> String {
     let mut folders = folder(path).rsplit('/');
-    let name = folders.find(|name| !matches!(*name, "" | "Trace_Service" | "raw")).unwrap_or(without_folder);
-    unique_name(name, &mut |name| trace.runs().iter().all(|run| run.name != name))
+    folders.find(|name| !matches!(*name, "" | "Trace_Service" | "raw")).unwrap_or(without_folder).to_owned()
 }
 
-/// The open capture that has all of a `profiler.db`'s events already.
-pub fn holder_of(trace: &Trace, tables: &Tables) -> Option<RunId> {
-    trace.runs().iter().find(|open| is_capture(open) && identity::holds_database(open, tables)).map(|open| open.id)
+/// Mends and names a capture that the parser wrote, as JSON or as a database.
+pub fn refine(run: &mut Run, path: &str, _: &[String]) -> bool {
+    let is_ours = is_capture(run);
+    if is_ours {
+        repair::remove_false_zeros(run);
+        (run.name, run.host) = (run_name(path, &run.name), hosts(run));
+    }
+    is_ours
+}
+
+/// Works out what depends on all the processes of a capture together.
+pub async fn tie_processes(run: &mut Run, pace: &Pace) {
+    pace.set_activity("Following the requests");
+    run.host = hosts(run);
+    repair::link_requests(run, pace).await;
+}
+
+fn hosts(run: &Run) -> Option<String> {
+    // Embedded system traces label their processes with the kind of processor.
+    let labels = run.processes.iter().filter_map(|process| identity::host_of(run, process));
+    let mut hosts: Vec<_> = labels.filter(|label| !label.starts_with("NPU") && *label != "CPU").collect();
+    hosts.sort_unstable();
+    hosts.dedup();
+    (!hosts.is_empty()).then(|| hosts.join(", "))
+}
+
+async fn read_parsed(files: Vec<FileIx>, decoder: &mut Decoder<'_>) {
+    let pace = decoder.job.pace;
+    for file in files {
+        let Some(tables) = producer::open(file, decoder) else { continue };
+        // The raw files that came with it mostly have all its events, and then it need not be read.
+        let mut captures = decoder.recordings().iter_mut().filter(|recording| is_capture(&recording.run));
+        if let Some(capture) = captures.find(|recording| identity::holds_database(&recording.run, &tables)) {
+            capture.files.push(file);
+            decoder.source(file).role = Role::OtherEncoding;
+            continue;
+        }
+        let read = async |builder: &mut RunBuilder| {
+            timeline::read(&tables, builder, pace).await;
+            read_kv_size(&tables, &mut builder.run);
+        };
+        producer::add_run(file, &tables, decoder, read).await;
+    }
 }
 
 /// The events of `profiler.db` lack the size of the KV cache, and its `kvcache` table has it.
-pub fn read_kv_size(tables: &Tables, run: &mut Run) {
+fn read_kv_size(tables: &Tables, run: &mut Run) {
     let rows = tables.sample("kvcache", ["total_blocks", "device_kvcache_left", "kvcache_usage_rate"], 1, 100);
     let sizes = rows
         .iter()
@@ -48,135 +100,54 @@ pub fn read_kv_size(tables: &Tables, run: &mut Run) {
     }
 }
 
-/// Adds a capture that the parser wrote, as far as it is not open already.
-pub async fn add_parsed(trace: &mut Trace, mut run: Run, path: &str, pace: &Pace) -> (RunId, Role) {
-    repair::remove_false_zeros(&mut run);
-    if let Some(open) = same_capture(trace, &run) {
-        let added = complete(trace, open, &run, pace).await;
-        return (open, if added.is_empty() { Role::OtherEncoding } else { Role::Events });
-    }
-    run.name = run_name(trace, path, &run.name);
-    run.host = hosts(&run);
-    (trace.add_run(run), Role::Events)
-}
-
-fn same_capture(trace: &Trace, run: &Run) -> Option<RunId> {
-    trace.runs().iter().find(|open| is_capture(open) && identity::is_same_capture(open, run)).map(|open| open.id)
-}
-
-/// Gives an open run the processes that only `part` has, or has whole, and returns their pids in `part`.
-async fn complete(trace: &mut Trace, id: RunId, part: &Run, pace: &Pace) -> Vec<OsId> {
-    let Some(open) = trace.run(id) else { return Vec::new() };
-    if identity::is_cut_short(open, part) {
-        let mut whole = Run { name: open.name.clone(), ..part.clone() };
-        whole.absorb(open, &identity::missing_processes(part, open));
-        whole.host = hosts(&whole);
-        repair::link_requests(&mut whole, pace).await;
-        let superseded =
-            trace.sources.iter_mut().filter(|source| source.run == Some(id) && source.role == Role::Events);
-        superseded
-            .filter(|source| source.format != Some(RAW_FORMAT))
-            .for_each(|source| source.role = Role::OtherEncoding);
-        trace.renew_run(id, whole);
-        return part.processes.iter().map(|process| process.pid).collect();
-    }
-    let missing = identity::missing_processes(open, part);
-    if missing.is_empty() {
-        return Vec::new();
-    }
-    let mut whole = Run::clone(open);
-    whole.absorb(part, &missing);
-    whole.host = hosts(&whole);
-    repair::link_requests(&mut whole, pace).await;
-    trace.grow_run(id, whole);
-    missing.iter().map(|process| part.processes[process.index()].pid).collect()
-}
-
-fn hosts(run: &Run) -> Option<String> {
-    // Embedded system traces label their processes with the kind of processor.
-    let labels = run.processes.iter().filter_map(|process| run.text(process.labels)?.split(',').next());
-    let mut hosts: Vec<_> = labels.filter(|label| !label.starts_with("NPU") && *label != "CPU").collect();
-    hosts.sort_unstable();
-    hosts.dedup();
-    (!hosts.is_empty()).then(|| hosts.join(", "))
-}
-
-/// Reads raw files, each given with the index of its source, into the runs of their captures.
-pub async fn add_raw(trace: &mut Trace, new: Vec<(usize, RawFile)>, pace: &Pace) {
-    if new.is_empty() {
-        return;
-    }
-    let earlier = trace
-        .sources
-        .iter()
-        .enumerate()
-        .filter(|(_, source)| source.format == Some(RAW_FORMAT) && source.run.is_some());
-    let earlier = earlier
-        .filter_map(|(index, source)| Some((index, RawFile::new(Tables::open(source.database.as_ref()?).ok()?))));
-    let files: Vec<_> = earlier.chain(new).collect();
-    let mut sketches = Vec::new();
-    for (source, file) in &files {
-        sketches.push(Sketch::new(file, &trace.sources[*source].name, trace.sources[*source].run));
+/// Makes a run of each set of raw files that are the processes of one capture.
+async fn read_raw(files: Vec<FileIx>, decoder: &mut Decoder<'_>) {
+    let pace = decoder.job.pace;
+    let (mut raws, mut sketches) = (Vec::new(), Vec::new());
+    for file in files {
+        let Some(raw) = producer::open(file, decoder).map(RawFile::new) else { continue };
+        sketches.push(Sketch::new(&raw, &decoder.source(file).name, None));
+        raws.push((file, raw));
         pace.breathe().await;
     }
     for group in grouping::group(&sketches) {
-        let (old, new): (Vec<_>, Vec<_>) = group.iter().partition(|&&file| sketches[file].run.is_some());
-        let open = old.first().and_then(|&&file| trace.sources[files[file].0].run);
-        let mut pids: Vec<_> = old.iter().map(|&&file| sketches[file].pid).collect();
-        let mut builder = RunBuilder::default();
-        let mut read = Vec::new();
-        for &file in new {
-            let ((index, raw), sketch) = (&files[file], &sketches[file]);
-            let source = &mut trace.sources[*index];
+        let (mut builder, mut pids, mut processes) = (RunBuilder::default(), Vec::new(), Vec::new());
+        for &index in &group {
+            let ((file, raw), sketch) = (&raws[index], &sketches[index]);
+            let source = decoder.source(*file);
             pace.set_activity(format!("Reading {}", source.file_name()));
             let pid = match sketch.pid {
-                pid if pids.contains(&pid) => OsId::Text(builder.run.strings.intern(&format!("{pid}-{}", raw.host))),
+                pid if pids.contains(&pid) => identity::pid_on_host(&mut builder.run, pid, &raw.host),
                 pid => OsId::Number(pid),
             };
             if sketch.time.is_some() {
                 pids.push(sketch.pid);
                 raw.read(pid, &mut builder, pace).await;
+                source.role = Role::Events;
             }
+            processes.push(builder.find_process(pid).filter(|_| sketch.time.is_some()));
             source.problems.append(std::mem::take(&mut builder.problems));
             raw.tables.report_damage(&mut source.problems);
-            read.push((*index, pid));
         }
-        if !read.is_empty() {
-            add_processes(trace, builder, open, &read, pace).await;
-        }
+        let (mut run, _) = builder.finish(pace).await;
+        tie_processes(&mut run, pace).await;
+        let files: Vec<_> = group.iter().map(|&index| raws[index].0).collect();
+        run.name = run_name(&decoder.source(files[0]).name, run.host.as_deref().unwrap_or("ms_service"));
+        run.may_grow = true;
+        decoder.add(run, files, Detail::Processes(processes));
     }
 }
 
-/// `sources` has the index and the pid of each file that `builder` was filled from.
-async fn add_processes(
-    trace: &mut Trace,
-    builder: RunBuilder,
-    open: Option<RunId>,
-    sources: &[(usize, OsId)],
-    pace: &Pace,
-) {
-    pace.set_activity("Following the requests");
-    let (mut run, _) = builder.finish(pace).await;
-    let (id, supplied) = match open.or_else(|| same_capture(trace, &run)) {
-        Some(open) => (open, complete(trace, open, &run, pace).await),
-        None => {
-            repair::link_requests(&mut run, pace).await;
-            run.host = hosts(&run);
-            run.name = run_name(trace, &trace.sources[sources[0].0].name, run.host.as_deref().unwrap_or("ms_service"));
-            let supplied = run.processes.iter().map(|process| process.pid).collect();
-            let id = trace.add_run(run);
-            trace.leave_room();
-            (id, supplied)
-        }
+/// Of raw files that each belong to a run already, the run that the raw files `new` are further processes of.
+pub fn raw_capture_among(earlier: &[&Source], new: &[&Source]) -> Option<RunId> {
+    let sketch = |source: &Source, run| {
+        let database = source.database.as_ref().filter(|_| source.format == Some(RAW_FORMAT))?;
+        Some(Sketch::new(&RawFile::new(Tables::open(database).ok()?), &source.name, run))
     };
-    let has_events = trace.run(id).is_some_and(|run| run.range.is_some());
-    for (source, pid) in sources {
-        let source = &mut trace.sources[*source];
-        source.run = Some(id);
-        source.role = match supplied.contains(pid) {
-            true => Role::Events,
-            false if has_events && *pid != OsId::Number(0) => Role::OtherEncoding,
-            false => Role::Tables,
-        };
-    }
+    let mut sketches: Vec<_> = earlier.iter().filter_map(|source| sketch(source, source.run)).collect();
+    let first_new = Some(sketches.len()).filter(|&count| count > 0)?;
+    sketches.extend(new.iter().filter_map(|source| sketch(source, None)));
+    // A group's files are in order, so those that have a run come first.
+    let joined = grouping::group(&sketches).into_iter().filter(|group| group.last() >= Some(&first_new));
+    joined.into_iter().find_map(|group| sketches[group[0]].run)
 }

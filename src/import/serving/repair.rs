@@ -19,7 +19,8 @@ pub async fn link_requests(run: &mut Run, pace: &Pace) {
             pace.pause().await;
         }
     }
-    run.flows = run.flows.iter().filter(|flow| !run.name_of(flow.label).starts_with(FLOW_PREFIX)).copied().collect();
+    let others = run.flows.iter().filter(|flow| !run.name_of(flow.label).starts_with(FLOW_PREFIX));
+    run.flows = others.copied().collect::<Column<_>>().into();
     let first_chain = run.flows.last().map_or(0, |flow| flow.chain + 1);
     for (chain, ((_, id), path)) in (first_chain..).zip(ids.names.iter().zip(paths)) {
         let (name, category) = (run.strings.intern(&format!("{FLOW_PREFIX}{id}")), Some(run.strings.intern(id)));
@@ -46,7 +47,7 @@ pub fn remove_false_zeros(run: &mut Run) {
         let real: Column<_> = points.iter().zip(ends_pass).filter_map(is_real).collect();
         if real.len() < points.len() {
             let name = format!("{name} (corrected)");
-            let (name, data) = (Some(run.strings.intern(&name)), TrackData::Counter(real));
+            let (name, data) = (Some(run.strings.intern(&name)), TrackData::Counter(real.into()));
             let corrected = Track { name, data, provenance: Provenance::Derived, ..run.tracks[index].clone() };
             run.tracks[index].provenance = Provenance::Superseded;
             run.tracks.push(corrected);

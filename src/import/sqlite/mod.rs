@@ -1,135 +1,83 @@
-//! SQLite databases, each with its write-ahead log if that came too. They are read in place, when SQL asks, and those of
-//! known producers also supply events.
+//! SQLite databases, each with its log if that came too. They are read in place, when SQL asks, and those of known
+//! producers also supply events.
 
+mod logs;
+pub mod producer;
 pub mod tables;
 pub mod timeline;
 
 use tracedrop_base::Role;
-use tracedrop_base::format::unique_name;
-use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Bytes, DatabaseFiles, Problems, Source, Trace};
+use tracedrop_model::{DatabaseFiles, Problems, Run, Source};
 
-use self::tables::Tables;
-use crate::akita;
-use crate::ascend;
+pub use self::logs::{LOG_SUFFIXES, is_log_of, is_lone_log};
+use self::producer::{DatabaseReader, Producer};
+use crate::decoded::{Detail, FileIx};
+use crate::decoder::Decoder;
 use crate::input::Input;
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
-use crate::serving::{self, RawFile};
 
-pub const FORMAT: Format = Format {
-    name: "sqlite",
-    recognises: |head| head.starts_with(b"SQLite format 3\0") || is_log(head),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read(inputs, loader))),
-};
-
-fn is_log(head: &[u8]) -> bool {
-    matches!(head, [0x37, 0x7f, 0x06, 0x82 | 0x83, ..])
+pub fn recognises(head: &[u8]) -> bool {
+    head.starts_with(b"SQLite format 3\0") || logs::is_log(head)
 }
 
-async fn read(inputs: Vec<Input>, loader: &mut Loader<'_>) {
-    let first = loader.trace.sources.len();
-    let mut logs = Vec::new();
+pub async fn read(inputs: Vec<Input>, decoder: &mut Decoder<'_>, producers: &[&Producer]) {
+    let (mut databases, mut logs) = (Vec::new(), Vec::new());
     for input in inputs {
         let mut problems = Problems::default();
-        let source = match (input.head().await, input.seekable(&loader.job, &mut problems).await) {
-            (Ok(head), Ok(content)) if is_log(&head) => {
+        match (input.head().await, input.seekable(decoder.job, &mut problems).await) {
+            (Ok(head), Ok(content)) if logs::is_log(&head) => {
                 logs.push((Source { problems, ..input.source(Role::Companion) }, content));
-                continue;
             }
             (_, Ok(main)) => {
-                let database = DatabaseFiles { schema: schema_name(input.file_name(), loader.trace), main, wal: None };
-                Source { database: Some(database), problems, ..input.source(Role::Tables) }
+                let database = DatabaseFiles { schema: schema_name(input.file_name()), main, log: None };
+                let source = Source { database: Some(database), problems, ..input.source(Role::Tables) };
+                databases.push(decoder.list(source));
             }
-            (_, Err(error)) => input.source(error.into()),
-        };
-        loader.trace.sources.push(source);
+            (_, Err(error)) => {
+                decoder.list(input.source(error.into()));
+            }
+        }
     }
     // A database can be judged only with its log, which may hold pages that the file lacks.
-    let logs: Vec<_> = logs.into_iter().map(|(log, content)| (attach_log(&log, content, loader.trace), log)).collect();
-    read_events(first, loader).await;
-    for (database, mut log) in logs {
-        const ALONE: &str = "it is a write-ahead log, named NAME-wal, and its database NAME was not opened with it";
-        match database.map(|index| &loader.trace.sources[index]) {
-            Some(database) if database.role.refusal().is_none() => log.run = database.run,
-            Some(database) => log.role = database.role.clone(),
-            None => log.role = Role::Unreadable(ALONE.into()),
-        }
-        loader.trace.sources.push(log);
-    }
+    let logs = logs::attach(logs, &databases, decoder);
+    read_events(&databases, decoder, producers).await;
+    logs::list(logs, decoder);
 }
 
-/// Gives the databases from source `first` on their runs. Raw serving files go first, as they are the most exact.
-async fn read_events(first: usize, loader: &mut Loader<'_>) {
-    let (mut raw, mut others) = (Vec::new(), Vec::new());
-    for (index, source) in loader.trace.sources.iter_mut().enumerate().skip(first) {
-        let open = |files| Tables::open(files).inspect(|tables| tables.report_cut(&mut source.problems));
-        match source.database.as_ref().map(open) {
-            Some(Ok(tables)) if RawFile::recognises(&tables) => {
-                source.format = Some(serving::RAW_FORMAT);
-                raw.push((index, RawFile::new(tables)));
+async fn read_events(databases: &[FileIx], decoder: &mut Decoder<'_>, producers: &[&Producer]) {
+    let mut recognised = Vec::new();
+    for &file in databases {
+        let Some(tables) = producer::open(file, decoder) else { continue };
+        tables.report_cut(&mut decoder.source(file).problems);
+        let producer = producers.iter().find(|producer| (producer.recognises)(&tables));
+        producer.inspect(|producer| decoder.source(file).format = Some(producer.name));
+        recognised.push((file, producer.map(|producer| producer.name)));
+        decoder.job.breathe().await;
+    }
+    let files_of = |name| recognised.iter().filter(move |(_, found)| *found == name).map(|&(file, _)| file);
+    let pace = decoder.job.pace;
+    for producer in producers {
+        let files = files_of(Some(producer.name));
+        match producer.reader {
+            DatabaseReader::All(read) => read(files.collect(), decoder).await,
+            DatabaseReader::Each(read) => {
+                for file in files {
+                    let Some(tables) = producer::open(file, decoder) else { continue };
+                    producer::add_run(file, &tables, decoder, async |builder| read(&tables, builder, pace).await).await;
+                }
             }
-            Some(Ok(_)) => others.push(index),
-            Some(Err(failure)) => (source.database, source.role) = (None, Role::Unreadable(failure.message)),
-            None => {}
-        }
-        loader.job.breathe().await;
-    }
-    serving::add_raw(loader.trace, raw, loader.job.pace).await;
-    for index in others {
-        // Opened again, so that a folder of many databases keeps few caches at a time.
-        if let Some(Ok(tables)) = loader.trace.sources[index].database.as_ref().map(Tables::open) {
-            loader.trace.sources[index] = read_database(loader.trace.sources[index].clone(), &tables, loader).await;
         }
     }
+    files_of(None).for_each(|file| add_tables(file, decoder));
 }
 
-async fn read_database(mut source: Source, tables: &Tables, loader: &mut Loader<'_>) -> Source {
-    let (pace, mut builder) = (loader.job.pace, RunBuilder::default());
-    pace.set_activity(format!("Reading {}", source.file_name()));
-    builder.run.name = source.file_name().to_owned();
-    if akita::holds_tasks(tables) {
-        return akita::read_database(source, tables, loader).await;
-    } else if timeline::recognises(tables) {
-        source.format = Some("serving-db");
-        if let Some(run) = serving::holder_of(loader.trace, tables) {
-            return Source { run: Some(run), role: Role::OtherEncoding, ..source };
-        }
-        timeline::read(tables, &mut builder, pace).await;
-        serving::read_kv_size(tables, &mut builder.run);
-    } else if ascend::recognises(tables) {
-        source.format = Some("ascend-db");
-        ascend::read(tables, &mut builder, pace).await;
-    }
-    let (run, problems) = builder.finish(pace).await;
-    source.problems.append(problems.without_offsets());
-    tables.report_damage(&mut source.problems);
-    if run.range.is_some() {
-        let (run, role) = loader.add_once(run, &source.name).await;
-        (source.run, source.role) = (Some(run), role);
-    } else {
-        source.run = Some(loader.trace.add_run(run));
-    }
-    source
+/// Adds the run of a file that has tables and no events.
+pub fn add_tables(file: FileIx, decoder: &mut Decoder) {
+    let name = decoder.source(file).file_name().to_owned();
+    decoder.add(Run { name, ..Run::default() }, vec![file], Detail::None);
 }
 
-/// Returns the index of the database's source. Nothing in a log says which database it belongs to, so here the name has
-/// to decide, as it does for SQLite.
-fn attach_log(log: &Source, content: Bytes, trace: &mut Trace) -> Option<usize> {
-    let wanted = uncompressed_name(&log.name).strip_suffix("-wal")?;
-    let mut named =
-        trace.sources.iter_mut().enumerate().rev().filter(|(_, source)| uncompressed_name(&source.name) == wanted);
-    let (index, database) = named.find_map(|(index, source)| Some((index, source.database.as_mut()?)))?;
-    database.wal = Some(content);
-    Some(index)
-}
-
-fn uncompressed_name(name: &str) -> &str {
-    name.trim_end_matches(".gz").trim_end_matches(".zst")
-}
-
-/// The file's name up to its first dot, made a legal, unreserved and unique identifier.
-pub fn schema_name(file_name: &str, trace: &Trace) -> String {
+/// The file's name up to its first dot, made a legal and unreserved identifier.
+pub fn schema_name(file_name: &str) -> String {
     let stem = file_name.split('.').next().unwrap_or_default();
     let mut name: String = stem.chars().map(|letter| if letter.is_alphanumeric() { letter } else { '_' }).collect();
     if name.chars().next().is_none_or(|first| first.is_ascii_digit()) {
@@ -140,7 +88,5 @@ pub fn schema_name(file_name: &str, trace: &Trace) -> String {
     if is_keyword || name.eq_ignore_ascii_case("main") {
         name.push_str("_db");
     }
-    let schemas = trace.sources.iter().filter_map(|source| source.database.as_ref());
-    let taken: rustc_hash::FxHashSet<_> = schemas.map(|database| database.schema.to_ascii_lowercase()).collect();
-    unique_name(&name, &mut |candidate| !taken.contains(&candidate.to_ascii_lowercase()))
+    name
 }

@@ -5,9 +5,8 @@ use std::io::{self, Read};
 
 use futures_lite::AsyncReadExt;
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{BlockReader, Bytes};
+use tracedrop_model::{BlockReader, Bytes, Layer};
 
-use crate::container::Layer;
 use crate::error::{Error, Result};
 use crate::kernel::{Cursor, TracingData, cpu_number, integer, note, warn_of_counter_clock};
 

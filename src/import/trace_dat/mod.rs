@@ -14,10 +14,10 @@ use tracedrop_symbols::Kallsyms;
 use self::header::{CpuData, FileHeader};
 use self::page::Page;
 use crate::error::{Error, Result};
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
 use crate::kernel::{Header, Symbols, TRACING_MAGIC, Tracepoints};
-use crate::registry::{Format, Reader};
 
 pub const FORMAT: Format = Format {
     name: "trace-dat",

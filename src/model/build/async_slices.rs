@@ -163,7 +163,7 @@ impl AsyncSlices {
             process: Some(process),
             thread: None,
             provenance: Provenance::Recorded,
-            data: TrackData::Slices(nesting.finish()),
+            data: TrackData::Slices(nesting.finish().into()),
         }));
     }
 }

@@ -206,15 +206,15 @@ impl RunBuilder {
         let frame = self.settle_clock();
         let run_queues = self.replay_kernel_events(frame, pace).await;
         self.run.stacks = std::mem::take(&mut self.stacks).built;
-        self.run.sampled = samples::finish(std::mem::take(&mut self.events), frame.offset, pace).await;
+        *self.run.sampled = samples::finish(std::mem::take(&mut self.events), frame.offset, pace).await;
         let mut pairing = Pairing::new(self.run.strings.count());
         let pending = std::mem::take(&mut self.pending);
         for (index, pending) in pending.into_iter().enumerate() {
             self.run.tracks[index].data = if self.run.tracks[index].kind == TrackKind::Counter {
-                TrackData::Counter(pending.into_points(frame))
+                TrackData::Counter(pending.into_points(frame).into())
             } else {
                 TrackData::Slices(
-                    pending.into_slices(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await,
+                    pending.into_slices(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await.into(),
                 )
             };
         }

@@ -36,6 +36,9 @@ fn summary(rows: u32) -> Summary {
         process(1, "client", vec![track(4, "Main", slices)]),
     ];
     let run = RunInfo {
+        plain_name: String::new(),
+        key: None,
+        rank: None,
         id: RunId(0),
         name: "run".into(),
         host: None,

@@ -1,8 +1,9 @@
 //! What is open: runs, files, and what was wrong with them.
 
+use futures_lite::future::block_on;
 use tracedrop_base::table::{ColumnInfo, Table, Unit};
 use tracedrop_base::{Problem, SourceId};
-use tracedrop_model::{Source, Trace};
+use tracedrop_model::{Pace, Source, Trace};
 
 use crate::arg::json_value;
 use crate::definition::Kind::{Integer, Text};
@@ -20,6 +21,10 @@ fn run() -> Definition {
         .column("host", Text, "The machine that it was recorded on", |run, _| run.host.as_deref().into())
         .column("start_ts", Integer, "Its first event, in ns on the file's clock", |run, _| {
             run.range.map(|all| all.start).into()
+        })
+        .column("rank", Integer, "Its number among the processes of a distributed job", |run, _| run.rank.into())
+        .column("key", Text, "The same whenever and wherever this recording is opened", |run, _| {
+            block_on(run.key.read(&Pace::uninterrupted())).map(|key| key.to_string()).into()
         })
         .finish()
 }

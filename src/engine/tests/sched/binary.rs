@@ -116,7 +116,7 @@ fn a_damaged_file_never_gives_more_switches_than_it_has_room_for() {
     let texts = damaged(METADATA.as_bytes(), 3).into_iter().map(|metadata| ctf(&metadata, &ctf_stream()));
     for session in dats.chain(streams).chain(texts) {
         let trace = session.0.trace();
-        let cpus = trace.runs().iter().flat_map(|run| &run.schedule).flat_map(|schedule| &schedule.cpus);
+        let cpus = trace.runs().iter().flat_map(|run| &*run.schedule).flat_map(|schedule| &schedule.cpus);
         assert!(cpus.map(|cpu| cpu.switches.len()).sum::<usize>() <= 3);
     }
 }

@@ -12,26 +12,27 @@ mod order;
 mod records;
 mod stream;
 
+use tracedrop_base::Role;
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Attachment, Bytes, ProblemKind, Source};
+use tracedrop_model::{Attachment, Bytes, Pace, ProblemKind, Run, Source};
 
 use self::attribute::Attribute;
 use self::fields::{Fields, Words};
 use self::records::{MALFORMED_RECORD, Records};
 use self::stream::{CUT_OFF, Stream};
 use super::recording::Recording;
+use crate::decoder::Decoder;
 use crate::error::{Error, Result};
 use crate::foreign::SIMPLEPERF_COMMAND;
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
-use crate::loader::Loader;
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "perf-data",
     recognises: |head| head.starts_with(MAGIC) || head.starts_with(b"2ELIFREP"),
-    reader: Reader::AllFiles(|inputs, loader| Box::pin(read_all(inputs, loader))),
+    reader: Reader::EachFileWith(|input, decoder| Box::pin(read_file(input, decoder))),
 };
 
 const NAMES_NOT_READ: ProblemKind = ProblemKind {
@@ -47,28 +48,29 @@ const MOST_EVENTS: usize = 1 << 16;
 /// Above any text's.
 const RICHNESS: u32 = 100;
 
-async fn read_all(inputs: Vec<Input>, loader: &mut Loader<'_>) {
-    for input in inputs {
-        loader.job.pace.set_activity(format!("Reading {}", input.file_name()));
-        let mut builder = RunBuilder::default();
-        builder.run.name = input.file_name().to_owned();
-        let outcome = match input.seekable(&loader.job, &mut builder.problems).await {
-            Ok(content) => read(&content, &mut builder, &loader.trace.sources, &loader.job).await,
-            Err(error) => Err(error),
-        };
-        let source = match outcome {
-            Ok(copies) => {
-                let source = loader.finish(&input, builder).await;
-                Source { attachment: source.attachment.or(copies), ..source }
-            }
-            Err(error) => input.source(error.into()),
-        };
-        loader.trace.sources.push(source);
-    }
+async fn read_file(input: Input, decoder: &mut Decoder<'_>) {
+    let mut builder = RunBuilder::default();
+    builder.run.name = input.file_name().to_owned();
+    let outcome = match input.seekable(decoder.job, &mut builder.problems).await {
+        Ok(content) => read(&content, &mut builder, decoder.binaries, decoder.job).await,
+        Err(error) => Err(error),
+    };
+    match outcome {
+        Ok(attachment) => decoder.finish(Source { attachment, ..input.source(Role::Events) }, [builder]).await,
+        Err(error) => decoder.list(input.source(error.into())),
+    };
+}
+
+/// Reads the recording that [`Attachment::StackCopies`] keeps, with other binaries than the last time.
+pub async fn unwind_again(content: &Bytes, binaries: &[Source], pace: &Pace) -> Option<Run> {
+    let (job, mut builder) = (Job::new(pace), RunBuilder::default());
+    job.restart(content.size());
+    read(content, &mut builder, binaries, &job).await.ok()?;
+    Some(builder.finish(pace).await.0)
 }
 
 /// Unwinds with the binaries among `sources`. Returns what must be kept to do that again with more.
-pub async fn read(
+async fn read(
     content: &Bytes,
     builder: &mut RunBuilder,
     sources: &[Source],

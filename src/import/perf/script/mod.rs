@@ -12,11 +12,11 @@ use self::chain::{Chains, FrameLine};
 use self::header::{Header, first_word, id, number};
 use super::recording::{Context, EventFacts, Recording};
 use crate::error::Result;
+use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
 use crate::kernel::EventIx;
 use crate::lines::{self, Line, Lines};
-use crate::registry::{Format, Reader};
 use crate::window::Window;
 
 pub const FORMAT: Format = Format {

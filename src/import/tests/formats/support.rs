@@ -11,7 +11,7 @@ use tracedrop_model::{Blob, Bytes, OpenRun, Pace, SliceIx, Stream, Trace};
 pub fn open_files(files: Vec<(&str, Bytes)>) -> Trace {
     let mut trace = Trace::default();
     let files = files.into_iter().map(|(name, bytes)| (name.to_owned(), bytes)).collect();
-    block_on(tracedrop_import::import(&mut trace, files, &Pace::uninterrupted()));
+    block_on(tracedrop_assemble::open(&mut trace, files, &Pace::uninterrupted()));
     trace
 }
 

@@ -285,7 +285,7 @@ impl RunBuilder {
         if schedule.threads.iter().any(|thread| !thread.stints.is_empty() || !thread.waits.is_empty()) {
             (schedule.numa, schedule.event_counts) = (kernel.numa, kernel.event_counts);
             schedule.event_counts.sort_few_by_key(|&(_, count)| std::cmp::Reverse(count));
-            self.run.schedule = Some(schedule);
+            *self.run.schedule = Some(schedule);
         }
         queues
     }

@@ -18,7 +18,7 @@ pub async fn draw(run: &mut Run, queues: Vec<QueueChanges>, pace: &Pace) {
     for (cpu, changes) in schedule.cpus.iter_mut().zip(queues).filter(|_| !schedule.is_partial) {
         let slices = painter.cpu_slices(cpu);
         cpu.track = Some(painter.add_track(TrackKind::Events, Some(format!("CPU {}", cpu.number)), None, slices));
-        let lengths = TrackData::Counter(queue_lengths(changes, schedule.window));
+        let lengths = TrackData::Counter(queue_lengths(changes, schedule.window).into());
         let name = Some(format!("CPU {} run queue", cpu.number));
         cpu.run_queue = Some(painter.add_track(TrackKind::Counter, name, None, lengths));
         pace.breathe().await;
@@ -31,7 +31,7 @@ pub async fn draw(run: &mut Run, queues: Vec<QueueChanges>, pace: &Pace) {
         }
     }
     painter.add_arrows(&schedule, pace).await;
-    run.schedule = Some(schedule);
+    *run.schedule = Some(schedule);
 }
 
 /// A point wherever the length changes.
@@ -79,7 +79,7 @@ impl Row {
     fn finish(mut self) -> TrackData {
         self.slices.shrink_to_fit();
         let rows = (!self.slices.is_empty()).then(|| (0..self.slices.len() as u32).collect()).into_iter().collect();
-        TrackData::Slices(SliceTrack { slices: self.slices, rows, ..SliceTrack::default() })
+        TrackData::Slices(SliceTrack { slices: self.slices, rows, ..SliceTrack::default() }.into())
     }
 }
 

@@ -4,9 +4,9 @@ use async_compression::futures::bufread::{GzipDecoder, ZstdDecoder};
 use async_compression::zstd::DParameter;
 use futures_lite::AsyncReadExt;
 use futures_lite::io::{BufReader, Cursor};
-use tracedrop_model::Stream;
 
 use super::utf16::Transcoder;
+use crate::Stream;
 
 const BUFFER_BYTES: usize = 128 << 10;
 /// `zstd --long=30`, the most that a 32-bit decoder takes.
@@ -18,8 +18,8 @@ pub enum Layer {
     Zstd,
     /// A member of a zip, with the sum and the size that it has to unpack to unless it is cut off.
     Deflate(Option<(u32, u64)>),
-    /// With the way to read one of its units.
-    Utf16(fn([u8; 2]) -> u16),
+    Utf16LittleEndian,
+    Utf16BigEndian,
 }
 
 impl Layer {
@@ -28,10 +28,15 @@ impl Layer {
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
             // pzstd starts with a frame that decoders skip.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
-            [0xff, 0xfe, ..] => Some(Self::Utf16(u16::from_le_bytes)),
-            [0xfe, 0xff, ..] => Some(Self::Utf16(u16::from_be_bytes)),
+            [0xff, 0xfe, ..] => Some(Self::Utf16LittleEndian),
+            [0xfe, 0xff, ..] => Some(Self::Utf16BigEndian),
             _ => None,
         }
+    }
+
+    /// Undoes `layers`, of which the outermost is first.
+    pub fn decode_all(layers: &[Self], stored: Stream) -> Stream {
+        layers.iter().fold(stored, |stream, layer| layer.decode(stream))
     }
 
     pub fn decode(self, stream: Stream) -> Stream {
@@ -54,7 +59,8 @@ impl Layer {
                 let trailer = whole.map(|(crc, size)| [crc.to_le_bytes(), (size as u32).to_le_bytes()].concat());
                 Self::Gzip.decode(Box::pin(header.chain(stream).chain(Cursor::new(trailer.unwrap_or_default()))))
             }
-            Self::Utf16(unit) => Box::pin(Transcoder::new(buffered(stream), unit)),
+            Self::Utf16LittleEndian => Box::pin(Transcoder::new(buffered(stream), u16::from_le_bytes)),
+            Self::Utf16BigEndian => Box::pin(Transcoder::new(buffered(stream), u16::from_be_bytes)),
         }
     }
 }

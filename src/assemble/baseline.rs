@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tracedrop_model::{Attachment, Module, ModuleKind, Pace, Source, Trace};
 use tracedrop_symbols::is_same_build;
 
-use crate::loader::import_sources;
+use crate::assembler::Assembler;
 
 fn modules(trace: &Trace) -> impl Iterator<Item = &Module> {
     trace.runs().iter().flat_map(|run| &run.stacks.modules)
@@ -33,6 +33,10 @@ pub async fn lend_symbols(open: &mut Trace, first: usize, pace: &Pace) -> bool {
     let lent = open.sources[first..].iter().filter(|source| fits(source, open, baseline) && !is_there(source));
     let lent: Vec<_> = lent.cloned().collect();
     let Some(baseline) = open.baseline.as_mut().filter(|_| !lent.is_empty()) else { return false };
-    import_sources(Rc::make_mut(baseline), lent, pace).await;
+    let mut assembler = Assembler::new(Rc::make_mut(baseline), pace);
+    for source in lent {
+        assembler.list(Source { run: None, ..source });
+    }
+    assembler.finish().await;
     true
 }

@@ -7,7 +7,8 @@ use std::task::{Context, Poll, ready};
 
 use futures_lite::io::BufReader;
 use futures_lite::{AsyncBufRead, AsyncRead};
-use tracedrop_model::Stream;
+
+use crate::Stream;
 
 const LEADING_SURROGATES: Range<u16> = 0xd800..0xdc00;
 
