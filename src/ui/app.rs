@@ -19,6 +19,7 @@ use crate::pages;
 use crate::parts::busy::Busy;
 use crate::parts::notices::Notices;
 use crate::parts::profile_bar::ProfileChoice;
+use crate::state::{kept_in_parts, transient};
 
 type OnReply = Box<dyn FnOnce(&[u8]) -> Result<(), Failure>>;
 
@@ -83,22 +84,22 @@ pub fn use_app() -> App {
 impl App {
     pub fn new(client: Client, theme: ReadSignal<Theme>) -> Self {
         Self {
-            summary: create_signal(Rc::default()),
-            selection: create_signal(Selection::default()),
-            selected_slice: create_signal(None),
-            search: create_signal(TextSearch::default()),
-            curve: create_signal(None),
-            profile: create_signal(ProfileChoice::default()),
-            opening_code: create_signal(None),
-            finding: create_signal(None),
-            notes: create_signal(String::new()),
-            query: create_signal(String::new()),
-            queries: create_signal(Vec::new()),
-            tab: create_signal(""),
+            summary: transient(Rc::default()),
+            selection: kept_in_parts(Selection::default()),
+            selected_slice: kept_in_parts(None),
+            search: kept_in_parts(TextSearch::default()),
+            curve: kept_in_parts(None),
+            profile: kept_in_parts(ProfileChoice::default()),
+            opening_code: transient(None),
+            finding: transient(None),
+            notes: kept_in_parts(String::new()),
+            query: kept_in_parts(String::new()),
+            queries: kept_in_parts(Vec::new()),
+            tab: kept_in_parts(""),
             theme,
             notices: Notices::default(),
-            revealing: create_signal(None),
-            client: create_signal(client),
+            revealing: transient(None),
+            client: transient(client),
         }
     }
 

@@ -10,6 +10,8 @@ use sycamore::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, Event, EventTarget, HtmlElement, HtmlInputElement};
 
+use crate::state::transient;
+
 /// All that a file of views needs: Sycamore's builders, with tags such as `div()` and events under `events::`.
 pub mod prelude {
     pub use sycamore::prelude::*;
@@ -21,6 +23,7 @@ pub mod prelude {
     pub use wasm_bindgen::JsCast;
 
     pub use crate::memo::{create_memo, create_selector, create_selector_with};
+    pub use crate::state::{kept, transient};
 }
 
 /// Runs a task in the current scope, and drops it when that is disposed or, if it is an effect, runs again.
@@ -63,7 +66,7 @@ pub struct Queue {
 
 impl Default for Queue {
     fn default() -> Self {
-        Self { scope: use_current_scope(), last: create_signal(None) }
+        Self { scope: use_current_scope(), last: transient(None) }
     }
 }
 

@@ -15,5 +15,5 @@ pub const PAGE: Page = Page {
 fn view() -> View {
     let bar = ProfileBar::new(false);
     let advice = "No sample, and no slice with a duration, passes the selection and the filters. Widen or clear them.";
-    FlameGraph::new(move || bar.source()).remembered("flame").view_with(bar.view(), advice)
+    FlameGraph::new("flame", move || bar.source()).view_with(bar.view(), advice)
 }

@@ -1,7 +1,7 @@
 //! The WebAssembly module of the page.
 //!
 //! [`shell`] is the frame around the [`pages`], which are composed from [`parts`]. They share the state in
-//! [`app::App`] and reach the worker through [`engine`].
+//! [`app::App`] and reach the worker through [`engine`]. [`state`] says how a control becomes part of the saved view.
 //!
 //! Two rules of the page's policy and of Sycamore: set styles with `.prop("style", …)`, never as an attribute; and
 //! inside `signal.with(…)` touch no other signal, so keep large values in an `Rc` and clone that.
@@ -25,6 +25,7 @@ mod share;
 mod shell;
 mod sources_page;
 mod sql;
+mod state;
 mod timeline;
 
 use js_sys::Function;

@@ -8,6 +8,8 @@
 
 use sycamore::prelude::*;
 
+use crate::state::transient;
+
 #[derive(Clone, Copy)]
 struct Sweep {
     start: Signal<()>,
@@ -19,9 +21,9 @@ struct Sweep {
 
 impl Sweep {
     fn provide(defer: fn(Self)) {
-        let start = create_signal(());
+        let start = transient(());
         let constant = sycamore::reactive::create_selector(move || start.track());
-        provide_context(Self { start, constant, is_due: create_signal(false), defer });
+        provide_context(Self { start, constant, is_due: transient(false), defer });
     }
 
     fn ask(self) {
@@ -71,13 +73,13 @@ pub fn create_selector<T: PartialEq>(compute: impl FnMut() -> T + 'static) -> Re
 #[cfg(test)]
 mod tests {
     use super::{Sweep, create_selector};
-    use crate::dom::prelude::{create_effect, create_root, create_signal, use_context};
+    use crate::dom::prelude::{create_effect, create_root, transient, use_context};
 
     #[test]
     fn a_memo_that_is_first_read_in_an_update_is_read_again() {
         let _ = create_root(|| {
             Sweep::provide(|_| ());
-            let (number, seen, runs) = (create_signal(0), create_signal(0), create_signal(0));
+            let (number, seen, runs) = (transient(0), transient(0), transient(0));
             let double = create_selector(move || number.get() * 2);
             let odd = create_selector(move || double.get() + 1);
             create_effect(move || seen.set_silent(if number.get() == 0 { 0 } else { odd.get() }));

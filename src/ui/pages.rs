@@ -3,6 +3,8 @@
 use sycamore::prelude::*;
 use tracedrop_protocol::session::Summary;
 
+use crate::state::transient;
+
 pub const TIMELINE: &str = "Timeline";
 pub const SOURCES: &str = "Sources";
 
@@ -59,5 +61,5 @@ pub fn opening(summary: &Summary) -> Option<&'static Page> {
 pub struct Shown(pub ReadSignal<bool>);
 
 pub fn use_shown() -> ReadSignal<bool> {
-    try_use_context::<Shown>().map_or_else(|| *create_signal(true), |shown| shown.0)
+    try_use_context::<Shown>().map_or_else(|| *transient(true), |shown| shown.0)
 }

@@ -20,7 +20,7 @@ const MOST_PROBLEMS_LISTED: usize = 200;
 
 fn view() -> View {
     let summary = use_app().summary;
-    let (file, run) = (create_signal(None::<usize>), create_signal(None::<RunId>));
+    let (file, run) = (transient(None::<usize>), kept("sources.run", None::<RunId>));
     let choose = move |row: &Row| {
         file.set(Some(row.number as usize));
         if let Some(its_run) = summary.with(|summary| summary.sources.get(row.number as usize)?.run) {
@@ -30,10 +30,11 @@ fn view() -> View {
     let files = Grid::new("Files").on_select(choose).view(move || Some(file_table(&summary.get_clone())));
     let problems = move || problems(&summary.get_clone(), file);
     let problems = div().class("fill sources-problems").children(problems);
-    let below = (problems, pane(Side::Right, "the run", create_signal(420.0), run_panel(run)));
+    let below = (problems, pane(Side::Right, "the run", kept("sources.run_width", 420.0), run_panel(run)));
     (
         div().class("fill").children(files),
-        pane(Side::Bottom, "the details", create_signal(290.0), below).class("pane at-bottom sources-details"),
+        pane(Side::Bottom, "the details", kept("sources.details_height", 290.0), below)
+            .class("pane at-bottom sources-details"),
     )
         .into()
 }

@@ -15,12 +15,12 @@ use crate::dom::prelude::*;
 use crate::engine::{Query, create_query};
 use crate::pages::{self, Fit, Page};
 use crate::parts::controls::{empty_state, picker, text_toggle};
-use crate::parts::flame::{FlameGraph, frame_in, frame_words};
+use crate::parts::flame::FlameGraph;
 use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
-use crate::share::controls::{remember, remember_choice, remember_tab, remember_text};
+use crate::state::{kept_choice, kept_setting, kept_tab};
 
 pub const PAGE: Page = Page {
     name: compare::PAGE,
@@ -73,7 +73,8 @@ fn view() -> View {
 }
 
 fn comparison(sides: Sides) -> View {
-    let (tab, event, is_normalised) = (create_signal(""), create_signal(0), create_signal(false));
+    let tab = kept_choice("compare.topic", "", &Topic::ALL.map(|topic| (topic.name(), topic.name())));
+    let (event, is_normalised) = (kept("compare.event", 0), kept("compare.normalise", false));
     let comparison = create_selector(move || Comparison {
         sides: sides.get(),
         topic: Topic::ALL.into_iter().find(|topic| topic.name() == tab.get()),
@@ -81,24 +82,9 @@ fn comparison(sides: Sides) -> View {
         is_normalised: is_normalised.get(),
     });
     let query = create_query(move || Some(Compare(comparison.get_clone())));
-    let (measure, form, chosen) = (create_signal(String::new()), create_signal(TABLE), create_signal(None));
+    let (measure, form) = (kept_setting("compare.measure"), kept_tab("compare.form", &[TABLE, FLAME]));
+    let chosen = kept("compare.row", None);
     let page = Comparing { tab, event, measure, is_normalised, form, chosen, comparison, query };
-    remember(
-        "compare.topic",
-        move |_| vec![tab.get().to_owned()],
-        move |_, words| {
-            Topic::ALL.iter().filter(|topic| words == [topic.name()]).for_each(|topic| tab.set(topic.name()))
-        },
-    );
-    remember_tab("compare.form", form, &[FLAME]);
-    remember_text("compare.measure", measure);
-    remember_choice("compare.normalise", is_normalised, &[(true, "on")]);
-    remember(
-        "compare.event",
-        move |_| Vec::from_iter((event.get() > 0).then(|| event.get().to_string())),
-        move |_, words| event.set(words.concat().parse().unwrap_or(0)),
-    );
-    remember("compare.row", move |_| frame_words(chosen.get_clone()), move |_, words| chosen.set(frame_in(words)));
 
     let topic = page.part(|compared| Some(compared.topic.clone()));
     create_effect(on(topic, move || {
@@ -116,10 +102,9 @@ fn comparison(sides: Sides) -> View {
 
 fn rows(page: Comparing) -> View {
     let topic = page.part(|compared| compared.topic.clone().ok());
-    let graph = create_signal(None::<FlameGraph>);
+    let graph = transient(None::<FlameGraph>);
     let flame = move || {
-        let flame =
-            FlameGraph::new(move || TreeSource::Difference(page.comparison.get_clone())).remembered("compare.flame");
+        let flame = FlameGraph::new("compare.flame", move || TreeSource::Difference(page.comparison.get_clone()));
         graph.set(Some(flame));
         flame.view("Neither side has a sample, or a slice with a duration, in its range.")
     };
@@ -199,7 +184,7 @@ fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl F
             ]
         })
         .view(move || Some(page.changes()));
-    let (timed, width) = (create_selector(move || topic.get()?.timed()), create_signal(400.0));
+    let (timed, width) = (create_selector(move || topic.get()?.timed()), kept("compare.row_width", 400.0));
     let detail = move || {
         let timed = timed.get()?;
         Some(untrack(|| View::from(pane(Side::Right, "the chosen row", width, detail::view(page, timed)))))

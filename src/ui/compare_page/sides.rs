@@ -9,9 +9,8 @@ use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::parts::controls::{icon_button, picker, text_button};
 use crate::parts::icons::Icon;
-use crate::share::Names;
-use crate::share::controls::remember;
 use crate::shell::{Mode, Pickers};
+use crate::state::{Names, kept_in_parts, remember};
 
 pub fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> {
     summary.runs.iter().filter(|run| run.range.is_some() || run.totals.samples > 0 || run.has_mesh)
@@ -64,7 +63,7 @@ impl Sides {
     pub fn new() -> Self {
         let app = use_app();
         let choices = create_selector(move || choices(&app.summary.get_clone()));
-        let this = Self { app, pickers: use_context(), choices, chosen: create_signal(None) };
+        let this = Self { app, pickers: use_context(), choices, chosen: kept_in_parts(None) };
         this.remember("compare.before", 0);
         this.remember("compare.after", 1);
         this

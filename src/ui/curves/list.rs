@@ -44,21 +44,21 @@ impl Entry {
 }
 
 pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
-    let (app, filter) = (use_app(), create_signal(String::new()));
+    let (app, filter) = (use_app(), kept("curves.filter", String::new()));
     let groups = move || {
         let summary = app.summary.get_clone();
         let databases = summary.sources.iter().filter(|source| source.sql_schema.is_some());
         let (databases, raw): (Vec<_>, Vec<_>) = databases.partition(|source| source.has_curves);
         let runs: Vec<_> = summary.runs.iter().filter(|run| run.totals.counter_points > 0).collect();
         let are_few = databases.len() + runs.len() <= FEW_GROUPS;
-        let mut opening = (0..).map(|place| create_signal(are_few || place == 0));
+        let mut opening = (0..).map(|place| transient(are_few || place == 0));
         untrack(|| {
             let mut groups: Vec<_> =
                 databases.iter().zip(&mut opening).map(|(source, is_open)| tables(source, is_open, *filter)).collect();
             let is_first = databases.is_empty();
             groups.extend(runs.iter().zip(opening).map(|(run, is_open)| counters(run, is_open, *filter, is_first)));
             groups.extend(summary.runs.iter().filter(|run| run.is_serving).map(|run| serving(run, are_few, *filter)));
-            groups.extend(raw.iter().map(|source| tables(source, create_signal(false), *filter)));
+            groups.extend(raw.iter().map(|source| tables(source, transient(false), *filter)));
             groups
         })
     };
@@ -66,8 +66,9 @@ pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
         .r#type("search")
         .placeholder("Filter curves")
         .attr("aria-label", "Filter curves")
+        .prop("value", filter.get_clone())
         .on(events::input, move |event: web_sys::Event| filter.set(input_value(&event).to_lowercase()));
-    let made = group("From slices".into(), create_signal(true), *filter, move || from_slices.get_clone());
+    let made = group("From slices".into(), transient(true), *filter, move || from_slices.get_clone());
     let made = div().hidden(move || from_slices.with(Vec::is_empty)).children(made);
     (
         div().class("toolbar").children(field),
@@ -119,7 +120,7 @@ fn serving(run: &RunInfo, is_open: bool, filter: ReadSignal<String>) -> View {
     let curves = Latency::ALL.map(ServingCurve::Latency).into_iter().chain(ServingCurve::LOAD);
     let entries: Vec<_> =
         curves.map(|curve| Entry::new(CurveSource::Serving(run.id, curve), curve.name(), "")).collect();
-    group(format!("Serving, {}", run.name), create_signal(is_open), filter, move || entries.clone())
+    group(format!("Serving, {}", run.name), transient(is_open), filter, move || entries.clone())
 }
 
 fn group(

@@ -32,9 +32,9 @@ pub fn show_curve(app: App, source: CurveSource) {
 
 fn view() -> View {
     let (app, zoom) = (use_app(), CurveZoom::default());
-    let table_height = create_signal((f64::from(root_element().client_height()) * 0.3).round());
+    let table_height = kept("curves.table_height", (f64::from(root_element().client_height()) * 0.3).round());
     let chosen = create_selector(move || app.curve.get_clone());
-    let from_slices = create_signal(Vec::<Entry>::new());
+    let from_slices = transient(Vec::<Entry>::new());
     let curve = move |source: CurveSource| -> View {
         let curve = CurveView::new(source.clone(), zoom);
         if matches!(source, CurveSource::Durations(_) | CurveSource::Bubbles(_)) {
@@ -54,6 +54,6 @@ fn view() -> View {
             empty_state("No curve is chosen", advice).into()
         }
     };
-    let list = pane(Side::Left, "the list of curves", create_signal(230.0), list::view(*from_slices));
+    let list = pane(Side::Left, "the list of curves", kept("curves.list_width", 230.0), list::view(*from_slices));
     div().class("fill curves").children((list, div().class("fill curve").children(content))).into()
 }

@@ -21,6 +21,7 @@ use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::menu::MenuItem;
 use crate::parts::popover::Popover;
+use crate::state::{kept_choice, kept_in_parts, key_in_panel, remember, value_in, words_of};
 
 /// A curve that is not whole by then shows its first rows meanwhile.
 const PREVIEW_AFTER_MS: u32 = 600;
@@ -46,7 +47,11 @@ pub struct CurveZoom {
 
 impl Default for CurveZoom {
     fn default() -> Self {
-        Self { axis: ChartAxis::default(), is_locked: create_signal(false), made_on: create_signal(None) }
+        Self {
+            axis: ChartAxis::default(),
+            is_locked: kept(&key_in_panel("curve.zoom_lock"), false),
+            made_on: transient(None),
+        }
     }
 }
 
@@ -70,12 +75,15 @@ impl CurveView {
             let bytes = |summary: &Summary| summary.sources.get(table.source.0 as usize).map(|source| source.bytes);
             app.summary.with_untracked(|summary| bytes(summary)) > Some(MOST_BYTES_UNASKED)
         };
-        let reads_all = create_signal(!matches!(&source, CurveSource::Database(table) if is_large(table)));
-        let (chart, curve) = (Chart::new(zoom.axis), create_signal(Curve::from(source)));
+        let reads_all =
+            kept(&key_in_panel("curve.reads_all"), !matches!(&source, CurveSource::Database(table) if is_large(table)));
+        let (chart, curve) = (Chart::new(zoom.axis), kept_in_parts(Curve::from(source)));
+        remember_columns(curve);
+        let mark = kept_choice(&key_in_panel("curve.mark"), None, &MARKS.map(|(mark, name)| (Some(mark), name)));
         let info = create_query(move || Some(DescribeCurve(curve.get_clone())));
         let described = move || Some(info.answer().filter(|(_, info)| !info.series.is_empty())?.0.0.clone());
         let request = move || Some(GetPlot { curve: described()?, span: zoom.axis.span(), buckets: chart.buckets()? });
-        let (drawn, has_size) = (create_signal(None), create_selector(move || chart.buckets().is_some()));
+        let (drawn, has_size) = (transient(None), create_selector(move || chart.buckets().is_some()));
         // A new request would start a database's reading again, so the first does not follow the zoom.
         let plot = create_query(move || {
             let curve = described().filter(|_| reads_all.get() && has_size.get())?;
@@ -84,14 +92,14 @@ impl CurveView {
         });
         let answered = create_selector(move || plot.answer().map(|(request, _)| request.curve.clone()));
         create_effect(move || drawn.set(answered.get_clone()));
-        let is_late = create_signal(!reads_all.get_untracked());
+        let is_late = transient(!reads_all.get_untracked());
         spawn(async move {
             sleep(PREVIEW_AFTER_MS).await;
             is_late.set(true);
         });
         let preview =
             create_query(move || request().filter(|_| is_late.get() && plot.reply().is_none()).map(PreviewPlot));
-        let this = Self { app, curve, mark: create_signal(None), zoom, chart, info, plot, preview, reads_all };
+        let this = Self { app, curve, mark, zoom, chart, info, plot, preview, reads_all };
         this.follow_axis();
         this
     }
@@ -250,6 +258,32 @@ impl CurveView {
                 Some(CurveRows { curve: Curve { x: span.map(|_| info.x), ..request.0.source.clone().into() }, span })
             })
     }
+}
+
+/// The chosen columns, by their places from 0. The series start with their number, since the user may choose none.
+fn remember_columns(curve: Signal<Curve>) {
+    const ROW_NUMBER: &str = "row";
+    remember(
+        &key_in_panel("curve.x"),
+        move |_| match curve.get_clone().x {
+            Some(XColumn::RowNumber) => vec![ROW_NUMBER.to_owned()],
+            Some(XColumn::Column(column)) => vec![column.to_string()],
+            None => Vec::new(),
+        },
+        move |names, words| {
+            let x =
+                value_in(names, words).map(XColumn::Column).or((words == [ROW_NUMBER]).then_some(XColumn::RowNumber));
+            curve.update(|curve| curve.x = x);
+        },
+    );
+    remember(
+        &key_in_panel("curve.series"),
+        move |names| words_of(names, &curve.get_clone().series.map(|series| (series.len(), series))),
+        move |names, words| {
+            let series = value_in(names, words).map(|(_, series): (usize, _)| series);
+            curve.update(|curve| curve.series = series);
+        },
+    );
 }
 
 fn count_text(plot: &Plot) -> String {

@@ -29,7 +29,7 @@ pub(super) struct Arguments {
 
 impl Arguments {
     pub fn new(slice: SliceRef, follow: Option<RowFollower>) -> Self {
-        Self { slice, table: create_signal(None), follow }
+        Self { slice, table: transient(None), follow }
     }
 
     /// `top` is the first page of the top level. Its first array of objects opens as a table.
@@ -48,7 +48,7 @@ impl Arguments {
             (first..).zip(arguments).map(|(place, argument)| self.row([path, &[place]].concat(), argument)).collect();
         let next = first + arguments.len() as u32;
         if count.map_or(arguments.len() == GetArguments::PAGE, |count| next < count) {
-            let (path, is_wanted) = (path.to_vec(), create_signal(false));
+            let (path, is_wanted) = (path.to_vec(), transient(false));
             let left = count.map(|count| format!(" ({} left)", format::count(count - next))).unwrap_or_default();
             rows.push(View::from_dynamic(move || match is_wanted.get() {
                 true => untrack(|| self.fetched_page(path.clone(), next, count)),
@@ -80,7 +80,7 @@ impl Arguments {
             ArgumentKind::Text => (name.into(), value("argument-text").into(), View::new()),
             ArgumentKind::Word => (name.into(), value("argument-word").into(), View::new()),
             ArgumentKind::Tree(count) | ArgumentKind::Table(count) => {
-                let is_open = create_signal(path.len() == 1 && text.starts_with('{') && count <= OPEN_UP_TO);
+                let is_open = transient(path.len() == 1 && text.starts_with('{') && count <= OPEN_UP_TO);
                 let toggle = text_button((Icon::RIGHT, name), move || is_open.set(!is_open.get()));
                 let value = match kind {
                     ArgumentKind::Table(_) => self.table_button(key.clone(), path.clone(), count),
@@ -118,7 +118,7 @@ impl Arguments {
     }
 
     fn open_table(self, key: String, path: Vec<u32>) -> View {
-        let (picked, table) = (create_signal(None), ArgumentTable(self.place(path.clone())));
+        let (picked, table) = (transient(None), ArgumentTable(self.place(path.clone())));
         let grid = Grid::new("Argument table")
             .on_select(move |row: &Row| picked.set(Some(row.number)))
             .view(move || Some(table.clone()));

@@ -17,6 +17,7 @@ use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::state::{kept_as, kept_tab, value_in, words_of};
 
 const HISTOGRAM: &str = "Histogram";
 const OCCURRENCES: &str = "Occurrences";
@@ -34,8 +35,8 @@ struct Chosen {
 pub fn slice_list() -> View {
     let selection = use_app().selection;
     let has_area = create_selector(move || selection.with(|selection| *selection != Selection::default()));
-    let (argument, side_tab) = (create_signal(None), create_signal(HISTOGRAM));
-    let side_width = create_signal((f64::from(root_element().client_width()) * 0.32).round());
+    let (argument, side_tab) = (kept("slices.argument", None), kept_tab("slices.tab", &[HISTOGRAM, OCCURRENCES]));
+    let side_width = kept("slices.side_width", (f64::from(root_element().client_width()) * 0.32).round());
     View::from_dynamic(move || match has_area.get() {
         true => untrack(|| statistics(argument, side_tab, side_width)),
         false => empty_state("No area is selected", "Drag over the tracks to see statistics of their slices.").into(),
@@ -46,7 +47,17 @@ fn statistics(argument: Signal<Option<String>>, side_tab: Signal<&'static str>, 
     let selection = use_app().selection;
     let area = create_selector(move || Area { selection: selection.get_clone(), argument: argument.get_clone() });
     let summary = create_query(move || Some(GetAreaSummary(area.get_clone())));
-    let chosen = create_signal(None::<Chosen>);
+    let chosen = kept_as(
+        "slices.group",
+        None::<Chosen>,
+        move |names, chosen| {
+            let chosen = chosen.clone().filter(|chosen| chosen.area == area.get_clone());
+            words_of(names, &chosen.map(|chosen| (chosen.group, chosen.title)))
+        },
+        move |names, words| {
+            value_in(names, words).map(|(group, title)| Some(Chosen { area: area.get_clone(), group, title }))
+        },
+    );
 
     let suggestions = move || {
         let names = summary.reply().map(|summary| summary.arguments.clone()).unwrap_or_default();

@@ -106,16 +106,16 @@ impl Exchange {
         let wanted = create_selector(move || {
             request().map(|(bytes, value)| Request { bytes: bytes.into(), value, summary: app.summary.get_clone() })
         });
-        let settled = create_signal(None);
+        let settled = transient(None);
         let this = Self {
             wanted,
             settled,
-            sent: create_signal(None),
+            sent: transient(None),
             pending: create_selector(move || wanted.get_clone() != settled.get_clone()),
-            slow: create_signal(false),
-            progress: create_signal(None),
-            answer: create_signal(None),
-            failure: create_signal(None),
+            slow: transient(false),
+            progress: transient(None),
+            answer: transient(None),
+            failure: transient(None),
         };
         create_effect(move || {
             if this.pending.get() && shown.get() {

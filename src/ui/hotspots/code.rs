@@ -12,11 +12,30 @@ use crate::engine::create_query;
 use crate::parts::controls::{empty_state, icon_button, text_toggle};
 use crate::parts::icons::Icon;
 use crate::parts::keys::Keys;
+use crate::state::{Keep, Names, Words, kept_choice};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Spot {
     Line(u32),
     Address(u64),
+}
+
+impl Keep for Spot {
+    fn write(&self, _: &Names, words: &mut Vec<String>) -> Option<()> {
+        words.push(match self {
+            Self::Line(line) => line.to_string(),
+            Self::Address(address) => format!("{address:#x}"),
+        });
+        Some(())
+    }
+
+    fn read(_: &Names, words: &mut Words) -> Option<Self> {
+        let word = words.next()?;
+        match word.strip_prefix("0x") {
+            Some(digits) => u64::from_str_radix(digits, 16).ok().map(Self::Address),
+            None => word.parse().ok().map(Self::Line),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,7 +84,10 @@ impl CodeView {
 
 pub(super) fn view(page: Hotspots) -> View {
     let query = create_query(move || Some(GetCode { source: page.bar.source(), function: page.function()? }));
-    let this = CodeView { page, code: create_selector(move || query.reply()), wanted: create_signal(None) };
+    let choices = [(true, false, "source"), (false, true, "assembly"), (true, true, "both"), (false, false, "neither")];
+    let choices = choices.map(|(source, assembly, word)| (Some(Panes { source, assembly }), word));
+    let wanted = kept_choice("hotspots.panes", None, &choices);
+    let this = CodeView { page, code: create_selector(move || query.reply()), wanted };
     let (code, panes, hot) =
         (this.code, create_selector(move || this.panes()), create_selector(move || this.hot_spots()));
     let spot = create_selector(move || {

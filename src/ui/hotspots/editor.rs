@@ -19,7 +19,7 @@ const EDITORS: [(&str, &str); 6] = [
 pub(super) fn link(place: ReadSignal<Option<(String, u32)>>) -> View {
     let storage = || window().local_storage().ok().flatten();
     let stored = storage().and_then(|storage| storage.get_item(STORAGE_KEY).ok()?);
-    let editor = create_signal(EDITORS.iter().position(|(name, _)| Some(*name) == stored.as_deref()).unwrap_or(0));
+    let editor = transient(EDITORS.iter().position(|(name, _)| Some(*name) == stored.as_deref()).unwrap_or(0));
     let choose = move |chosen: usize| {
         editor.set(chosen);
         drop(storage().map(|storage| storage.set_item(STORAGE_KEY, EDITORS[chosen].0)));

@@ -71,9 +71,9 @@ pub(super) fn view(
     let (listing, selection, scroller) = (Rc::new(listing), Selection { spot, line, pick }, create_node_ref());
     let weighed = || listing.lines.iter().filter(|line| line.spot.is_some());
     let hottest = weighed().fold(0.0, |hottest, line| line.heat.own.max(hottest));
-    let top = create_signal(0.0);
+    let top = transient(0.0);
     let first = create_selector(move || ((top.get() / ROW_HEIGHT) as usize / BATCH).saturating_sub(1) * BATCH);
-    let shared = create_signal(listing.clone());
+    let shared = transient(listing.clone());
     let rows = move || {
         let tallest = window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default();
         let places = (first.get()..shared.get_clone().lines.len()).take((tallest / ROW_HEIGHT) as usize + 3 * BATCH);

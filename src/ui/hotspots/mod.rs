@@ -17,10 +17,9 @@ use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::engine::{Query, create_query};
 use crate::pages::{Fit, Page};
-use crate::parts::flame::{frame_in, frame_words};
 use crate::parts::profile_bar::{Material, ProfileBar};
 use crate::parts::tabs::{tab_list, tab_panel};
-use crate::share::controls::{remember, remember_tab};
+use crate::state::{kept_tab, on_change};
 
 pub const PAGE: Page = Page {
     name: hotspots::PAGE,
@@ -80,19 +79,13 @@ impl Hotspots {
 }
 
 fn view() -> View {
-    let (bar, tab, chosen) = (ProfileBar::new(true), create_signal(SUMMARY), create_signal(None));
+    let (bar, tab, chosen) = (ProfileBar::new(true), kept_tab("hotspots.tab", &TABS), kept("hotspots.function", None));
     let summary = create_query(move || {
         let needs_hottest = [CALLERS, SOURCE].contains(&tab.get()) && chosen.with(Option::is_none);
         (tab.get() == SUMMARY || needs_hottest).then(|| GetHotspots(bar.source()))
     });
-    let page = Hotspots { bar, tab, chosen, spot: create_signal(None), summary };
-    create_effect(on(bar.material(), move || chosen.set(None)));
-    remember_tab("hotspots.tab", tab, &TABS);
-    remember(
-        "hotspots.function",
-        move |_| frame_words(chosen.get_clone()),
-        move |_, words| chosen.set(frame_in(words)),
-    );
+    let page = Hotspots { bar, tab, chosen, spot: kept("hotspots.spot", None), summary };
+    on_change(bar.material(), move || chosen.set(None));
     follow_other_pages(page);
     let tabs = tab_list("Hotspot views", || TABS.into(), tab);
     (

@@ -10,10 +10,11 @@ use crate::engine::create_query;
 use crate::parts::controls::{icon_button, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::keys::Keys;
+use crate::state::on_change;
 
 pub(super) fn view(page: Hotspots, source: impl Fn() -> TreeSource + 'static, subject: ReadSignal<Subject>) -> View {
-    let rank = create_signal(0);
-    create_effect(on(subject, move || rank.set(0)));
+    let rank = kept("hotspots.stack", 0);
+    on_change(subject, move || rank.set(0));
     let query =
         create_query(move || Some(GetStack { source: source(), subject: subject.get_clone(), rank: rank.get() }));
     let stack = create_selector(move || query.reply().as_deref().cloned().flatten());

@@ -8,9 +8,11 @@ use super::{Hotspots, NOTHING_CHOSEN, stack_pane};
 use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::parts::controls::{picker, text_button, text_toggle};
+use crate::parts::flame::remember_shape;
 use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
+use crate::state::{kept_choice, kept_in_parts, on_change};
 
 /// A top-down tree starts with the rows open that have this share of the whole.
 const OPEN_FROM: f64 = 0.1;
@@ -48,9 +50,10 @@ fn hint(text: &'static str) -> View {
 }
 
 pub(super) fn bottom_up(page: Hotspots) -> View {
-    let (grouping, splits_bands) = (create_signal(Grouping::Function), create_signal(false));
-    let subject = create_signal(Subject::default());
-    create_effect(on((grouping, page.bar.material()), move || subject.set(Subject::default())));
+    let groupings = [(Grouping::Thread, "thread"), (Grouping::Module, "module"), (Grouping::File, "file")];
+    let grouping = kept_choice("hotspots.grouping", Grouping::Function, &groupings);
+    let (splits_bands, subject) = (kept("hotspots.bands", false), kept("hotspots.row", Subject::default()));
+    on_change((grouping, page.bar.material()), move || subject.set(Subject::default()));
     let source = move || {
         let mut source = page.bar.source();
         if let TreeSource::Samples(samples) = &mut source {
@@ -79,12 +82,18 @@ pub(super) fn bottom_up(page: Hotspots) -> View {
         })
         .view(move || Some(BottomUp(source(), grouping.get())));
     let toolbar = div().class("toolbar").children((controls, hint("Double-click a function for its source")));
-    let stacks = pane(Side::Right, "the call stack", create_signal(340.0), stack_pane::view(page, source, *subject));
+    let stacks = pane(
+        Side::Right,
+        "the call stack",
+        kept("hotspots.stack_width", 340.0),
+        stack_pane::view(page, source, *subject),
+    );
     div().class("hotspot-split").children((div().class("tab-panel").children((toolbar, rows)), stacks)).into()
 }
 
 pub(super) fn top_down(page: Hotspots) -> View {
-    let shape = create_signal(TreeShape::default());
+    let shape = kept_in_parts(TreeShape::default());
+    remember_shape("hotspots.top_down", shape);
     let toggle = move |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
         text_toggle(
             name,
@@ -129,6 +138,6 @@ pub(super) fn callers_and_callees(page: Hotspots) -> View {
     let around = div().class("tab-panel hotspot-relatives").children((callers, focus, callees));
     div()
         .class("hotspot-split")
-        .children((pane(Side::Left, "the functions", create_signal(560.0), functions), around))
+        .children((pane(Side::Left, "the functions", kept("hotspots.functions_width", 560.0), functions), around))
         .into()
 }

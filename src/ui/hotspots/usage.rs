@@ -13,8 +13,8 @@ use super::summary::card;
 use crate::dom::input_value;
 use crate::dom::prelude::*;
 use crate::parts::chart::{Chart, ChartAxis};
+use crate::parts::profile_bar::MOST_CPUS;
 
-const MOST_CPUS: u32 = 4096;
 /// For each band, of the theme's series: grey, red, amber and green.
 const COLORS: [Option<usize>; 4] = [None, Some(5), Some(1), Some(2)];
 

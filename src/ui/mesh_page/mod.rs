@@ -26,8 +26,8 @@ pub const PAGE: Page = Page {
 fn view() -> View {
     let mesh = Mesh::new();
     let picture = div().class("mesh-picture").children((legend::view(mesh), view::view(mesh)));
-    let time_bar = pane(Side::Bottom, "the time bar", create_signal(212.0), time_bar::view(mesh));
-    let details = pane(Side::Right, "the details", create_signal(440.0), tables::view(mesh));
+    let time_bar = pane(Side::Bottom, "the time bar", kept("mesh.time_bar_height", 212.0), time_bar::view(mesh));
+    let details = pane(Side::Right, "the details", kept("mesh.details_width", 440.0), tables::view(mesh));
     let main = div().class("mesh-main").children((picture, time_bar));
     (toolbar::view(mesh), div().class("mesh-body").children((main, details))).into()
 }

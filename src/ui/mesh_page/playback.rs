@@ -9,6 +9,7 @@ use crate::pages::use_shown;
 use crate::parts::controls::{icon_button, picker, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::keys::Keys;
+use crate::state::{kept_as, kept_choice, value_in, words_of};
 
 const FRAMES_PER_SECOND: [u32; 8] = [1, 2, 4, 10, 30, 60, 300, 3000];
 
@@ -41,9 +42,11 @@ impl Playback {
     pub fn new(mesh: Mesh) -> Self {
         let playback = Self {
             mesh,
-            is_playing: create_signal(false),
-            window: create_signal(Window::Sliding),
-            speed: create_signal(4),
+            is_playing: transient(false),
+            window: kept_choice("mesh.window", Window::Sliding, &[(Window::Growing, "growing")]),
+            speed: kept_as("mesh.speed", 4, words_of, |names, words| {
+                value_in(names, words).filter(|speed| FRAMES_PER_SECOND.contains(speed))
+            }),
         };
         let shown = use_shown();
         create_effect(move || {

@@ -1,13 +1,11 @@
 //! The Mesh page's state, as controls of a saved view.
 
 use tracedrop_base::mesh::{Facet, Filter, Link, MeshSize, Part, Tile};
-use tracedrop_protocol::mesh::Counting;
 use tracedrop_render::Point;
 use tracedrop_render::mesh::{Camera, Level};
 
-use super::state::Mesh;
-use super::tables::TABS;
-use crate::share::controls::{remember, remember_choice, remember_run, remember_tab, set_if_changed};
+use crate::dom::prelude::*;
+use crate::state::{Names, kept_as, value_in};
 
 /// Each has a card with requests of its own.
 const MOST_PINS: usize = 200;
@@ -32,52 +30,44 @@ fn part_in(word: &str) -> Option<Part> {
     }
 }
 
-fn camera_in(words: &[String]) -> Option<Camera> {
-    let [pitch, x, y] = words.first_chunk()?.each_ref().map(|word| word.parse().ok());
-    Camera::new(pitch?, Point::new(x?, y?))
+pub fn parts(key: &str) -> Signal<Vec<Part>> {
+    let read = |_: &Names, words: &[String]| {
+        let mut parts = Vec::new();
+        for part in words.iter().take(MOST_PINS).filter_map(|word| part_in(word)) {
+            parts.extend(Some(part).filter(|part| !parts.contains(part)));
+        }
+        Some(parts)
+    };
+    kept_as(key, Vec::new(), |_, parts| parts.iter().copied().map(part_word).collect(), read)
 }
 
-pub fn remember_all(mesh: Mesh) {
-    remember_run("mesh.run", mesh.chosen_run);
-    remember_tab("mesh.tab", mesh.tab, &TABS);
-    remember_choice("mesh.counting", mesh.counting, &[(Counting::Recorded, "recorded")]);
-    remember_choice("mesh.stack_by", mesh.stacked_by, &Facet::ALL.map(|facet| (facet, facet.name())));
-    remember(
+pub fn filter() -> Signal<Filter> {
+    let entry =
+        |[name, value]: &[String; 2]| Some((Facet::ALL.into_iter().find(|facet| facet.name() == name)?, value.clone()));
+    kept_as(
         "mesh.hidden",
-        move |_| {
-            mesh.filter.get_clone().0.into_iter().flat_map(|(facet, value)| [facet.name().into(), value]).collect()
-        },
-        move |_, words| {
-            let entry = |[name, value]: &[String; 2]| {
-                Some((Facet::ALL.into_iter().find(|facet| facet.name() == name)?, value.clone()))
-            };
-            set_if_changed(mesh.filter, Filter(words.as_chunks().0.iter().filter_map(entry).collect()));
-        },
-    );
-    remember(
+        Filter::default(),
+        |_, filter| filter.0.iter().flat_map(|(facet, value)| [facet.name().into(), value.clone()]).collect(),
+        move |_, words| Some(Filter(words.as_chunks().0.iter().filter_map(entry).collect())),
+    )
+}
+
+pub fn hidden_levels() -> Signal<Vec<Level>> {
+    kept_as(
         "mesh.hidden_levels",
-        move |_| mesh.hidden_levels.get_clone().iter().map(|level| level.index().to_string()).collect(),
-        move |_, words| {
-            mesh.hidden_levels.set(Level::all().filter(|level| words.contains(&level.index().to_string())).collect());
-        },
-    );
-    remember(
-        "mesh.pins",
-        move |_| mesh.pins.get_clone().into_iter().map(part_word).collect(),
-        move |_, words| {
-            let mut pins = Vec::new();
-            for part in words.iter().take(MOST_PINS).filter_map(|word| part_in(word)) {
-                pins.extend(Some(part).filter(|part| !pins.contains(part)));
-            }
-            set_if_changed(mesh.pins, pins);
-        },
-    );
-    remember(
+        Vec::<Level>::new(),
+        |_, levels| levels.iter().map(|level| level.index().to_string()).collect(),
+        |_, words| Some(Level::all().filter(|level| words.contains(&level.index().to_string())).collect()),
+    )
+}
+
+pub fn camera() -> Signal<Option<Camera>> {
+    kept_as(
         "mesh.camera",
-        move |_| {
-            let numbers = mesh.camera.get().into_iter().flat_map(|it| [it.pitch, it.center.x, it.center.y]);
-            numbers.map(|number| format!("{number:.3}")).collect()
+        None::<Camera>,
+        |_, camera| {
+            camera.iter().flat_map(|it| [it.pitch, it.center.x, it.center.y]).map(|it| format!("{it:.3}")).collect()
         },
-        move |_, words| mesh.camera.set(camera_in(words)),
-    );
+        |names, words| value_in(names, words).map(|(pitch, (x, y))| Camera::new(pitch, Point::new(x, y))),
+    )
 }

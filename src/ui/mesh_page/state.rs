@@ -12,12 +12,15 @@ use tracedrop_protocol::mesh::{
 use tracedrop_protocol::session::Summary;
 use tracedrop_render::mesh::{Camera, Level, MeshLayout};
 
+use super::saved;
+use super::tables::TABS;
 use crate::app::{App, Reveal, use_app};
 use crate::dom::prelude::*;
 use crate::dom::{sleep, spawn};
 use crate::engine::{Query, create_query};
 use crate::parts::busy::Busy;
 use crate::parts::canvas::Canvas;
+use crate::state::{kept_choice, kept_tab, on_change};
 
 pub const LINKS: &str = "Links";
 pub const PINNED: &str = "Pinned";
@@ -57,8 +60,8 @@ pub fn runs_with_mesh(summary: &Summary) -> Vec<(Option<RunId>, String)> {
 impl Mesh {
     pub fn new() -> Self {
         let app = use_app();
-        let (chosen_run, counting, filter) =
-            (create_signal(None), create_signal(Counting::Physical), create_signal(Filter::default()));
+        let (chosen_run, filter) = (kept("mesh.run", None), saved::filter());
+        let counting = kept_choice("mesh.counting", Counting::Physical, &[(Counting::Recorded, "recorded")]);
         let run = create_selector(move || {
             let runs = runs_with_mesh(&app.summary.get_clone());
             runs.iter().find(|(run, _)| *run == chosen_run.get()).or(runs.first())?.0
@@ -80,7 +83,7 @@ impl Mesh {
             run,
             counting,
             filter,
-            stacked_by: create_signal(Facet::Group),
+            stacked_by: kept_choice("mesh.stack_by", Facet::Group, &Facet::ALL.map(|facet| (facet, facet.name()))),
             description,
             info,
             traffic,
@@ -88,18 +91,17 @@ impl Mesh {
             calm_period: calmed(period),
             loads: create_query(move || period.get_clone().map(GetLinkLoads)),
             canvas: Canvas::default(),
-            camera: create_signal(None),
-            hidden_levels: create_signal(Vec::new()),
-            pins: create_signal(Vec::new()),
-            marked: create_signal(Vec::new()),
-            tab: create_signal(LINKS),
+            camera: saved::camera(),
+            hidden_levels: saved::hidden_levels(),
+            pins: saved::parts("mesh.pins"),
+            marked: saved::parts("mesh.marked"),
+            tab: kept_tab("mesh.tab", &TABS),
         };
-        create_effect(on(run, move || {
+        on_change(run, move || {
             mesh.camera.set(None);
             mesh.pins.set(Vec::new());
             mesh.marked.set(Vec::new());
-        }));
-        super::saved::remember_all(mesh);
+        });
         create_effect(move || {
             if let Some(finding) = app.finding.get_clone().filter(|finding| finding.page == super::PAGE.name) {
                 spawn(async move { mesh.explain(&finding) });
@@ -185,7 +187,7 @@ impl Mesh {
 }
 
 fn calmed(period: ReadSignal<Option<Period>>) -> ReadSignal<Option<Period>> {
-    let (calm, is_resting) = (create_signal(None), create_signal(false));
+    let (calm, is_resting) = (transient(None), transient(false));
     let is_behind = create_selector(move || period.get_clone() != calm.get_clone());
     create_effect(move || match (is_behind.get(), is_resting.get()) {
         (true, false) => batch(|| {

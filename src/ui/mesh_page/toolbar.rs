@@ -80,7 +80,7 @@ fn filters(mesh: Mesh) -> View {
 }
 
 fn facet_section(mesh: Mesh, facet: Facet, values: Vec<String>) -> View {
-    let values = create_signal(values);
+    let values = transient(values);
     let row = move |place: usize| -> View {
         let value = move || values.with(|values| values[place].clone());
         let tick = checkbox(
@@ -128,10 +128,10 @@ fn settings(mesh: Mesh) -> View {
     let trigger =
         button().class("button quiet").title("Size, frame, window and link rate").children((Icon::MESH, summary));
     Popover::default().view(trigger, "Mesh settings", move || {
-        let (info, error) = (mesh.info.get_clone(), create_signal(String::new()));
+        let (info, error) = (mesh.info.get_clone(), transient(String::new()));
         let is_folder = info.as_ref().is_some_and(|info| !info.has_tasks);
         let field = move |key: &'static str, name: &'static str, usual: String, is_fixed: bool| {
-            let is_invalid = create_signal(false);
+            let is_invalid = transient(false);
             let change = move |event: web_sys::Event| {
                 let setting = Settings::from([(key.to_owned(), input_value(&event).trim().to_owned())]);
                 let refusal = MeshSettings::parse(&setting).err();
@@ -171,7 +171,7 @@ fn settings(mesh: Mesh) -> View {
 }
 
 fn export(mesh: Mesh) -> View {
-    let wanted = create_signal(false);
+    let wanted = transient(false);
     let archive = create_query(move || mesh.run.get().filter(|_| wanted.get()).map(ExportMeshMetrics));
     create_effect(move || {
         match (archive.reply(), archive.failure()) {

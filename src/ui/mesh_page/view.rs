@@ -35,9 +35,9 @@ struct Picture {
 
 pub fn view(mesh: Mesh) -> View {
     let heat = create_memo(move || Some(Rc::new(Heat::new(mesh.layout()?, &mesh.link_loads()))));
-    let pointer = create_signal(None::<(Point, Point)>);
+    let pointer = transient(None::<(Point, Point)>);
     let hovered = create_selector(move || mesh.layout()?.hit(pointer.get()?.0));
-    let picture = Picture { mesh, heat, pointer, hovered, press: create_signal(None) };
+    let picture = Picture { mesh, heat, pointer, hovered, press: transient(None) };
     picture.bind_keys();
     create_effect(move || {
         let tip = heat.get_clone().zip(hovered.get()).and_then(|(heat, part)| picture.tip(&heat, part));

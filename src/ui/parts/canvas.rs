@@ -24,7 +24,7 @@ pub struct Canvas {
 
 impl Default for Canvas {
     fn default() -> Self {
-        Self { node: create_node_ref(), size: create_signal(Size::default()) }
+        Self { node: create_node_ref(), size: transient(Size::default()) }
     }
 }
 
@@ -58,7 +58,7 @@ impl Canvas {
     fn start(self, mut draw: Drawing) {
         let canvas = self.element();
         let mut surface = CanvasSurface::new(canvas.clone().unchecked_into());
-        let (frame, due) = (create_signal(()), Rc::new(Cell::new(false)));
+        let (frame, due) = (transient(()), Rc::new(Cell::new(false)));
         let draw_now = {
             let due = due.clone();
             move || {

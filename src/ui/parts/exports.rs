@@ -7,6 +7,7 @@ use sycamore::prelude::*;
 use super::download::{download, file_stem};
 use super::menu::MenuItem;
 use crate::pages::use_shown;
+use crate::state::transient;
 
 type Offer = Rc<dyn Fn() -> Option<MenuItem>>;
 
@@ -15,7 +16,7 @@ pub struct Offers(Signal<Vec<Offer>>);
 
 impl Offers {
     pub fn provide() -> Self {
-        let this = Self(create_signal(Vec::new()));
+        let this = Self(transient(Vec::new()));
         provide_context(this);
         this
     }

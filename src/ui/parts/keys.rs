@@ -46,7 +46,7 @@ impl Keys {
 }
 
 pub fn provide_key_map() {
-    let map = KeyMap(create_signal(Vec::new()));
+    let map = KeyMap(transient(Vec::new()));
     provide_context(map);
     listen(&window(), "keydown", move |event: KeyboardEvent| {
         if event.default_prevented() || belongs_to_target(&event) {

@@ -65,7 +65,7 @@ pub fn open_menu(event: &MouseEvent, items: Vec<MenuItem>) {
 
 /// Provides the menu to the current scope, and returns the place where it appears.
 pub fn menu_layer() -> View {
-    let open = create_signal(None::<Menu>);
+    let open = transient(None::<Menu>);
     provide_context(OpenMenu(open));
     let (app, scope) = (use_app(), use_current_scope());
     create_effect(on((app.summary, app.tab), move || open.set(None)));

@@ -25,7 +25,7 @@ pub struct Notices {
 
 impl Default for Notices {
     fn default() -> Self {
-        Self { error: create_signal(None), note: create_signal(None) }
+        Self { error: transient(None), note: transient(None) }
     }
 }
 

@@ -15,7 +15,7 @@ pub struct Popover {
 
 impl Default for Popover {
     fn default() -> Self {
-        Self { panel: create_node_ref(), open: create_signal(false) }
+        Self { panel: create_node_ref(), open: transient(false) }
     }
 }
 

@@ -12,6 +12,9 @@ use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 
+/// The highest target of busy CPUs.
+pub const MOST_CPUS: u32 = 4096;
+
 const MOST_THREADS: usize = 2000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -6,6 +6,7 @@ use web_sys::KeyboardEvent;
 use crate::dom::prelude::*;
 use crate::dom::{aria, focus, handler_element};
 use crate::pages::{Shown, use_shown};
+use crate::state::name_panel;
 
 pub fn tab_list(
     name: &'static str,
@@ -55,6 +56,7 @@ pub fn tab_panel(name: &'static str, current: Signal<&'static str>, content: imp
         move || {
             built.get().then(|| {
                 provide_context(Shown(shown));
+                name_panel(name);
                 untrack(&content)
             })
         },

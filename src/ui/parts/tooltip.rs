@@ -56,7 +56,7 @@ pub fn swatch(color: Color) -> View {
 
 /// Provides the tooltip to the current scope, and returns its element.
 pub fn tooltip_layer() -> View {
-    let shown = create_signal(None::<(Point, Tip)>);
+    let shown = transient(None::<(Point, Tip)>);
     provide_context(Tooltip(shown));
     create_effect(on(use_app().tab, hide_tooltip));
     let tip = create_selector(move || shown.get_clone().map(|(_, tip)| tip));

@@ -9,10 +9,12 @@ use super::state::Sched;
 use crate::dom::prelude::*;
 use crate::parts::controls::picker;
 use crate::parts::flame::FlameGraph;
-use crate::share::controls::remember_choice;
+use crate::state::{kept_choice, on_change};
 
 pub fn view(sched: Sched) -> View {
-    let (chosen_weight, chosen_state) = (create_signal(ColdWeight::Time), create_signal(None));
+    let weights = [(ColdWeight::Switches, "switches"), (ColdWeight::OnAndOffCpu, "on_and_off_cpu")];
+    let chosen_weight = kept_choice("scheduling.weight", ColdWeight::Time, &weights);
+    let chosen_state = kept_choice("scheduling.state", None, &State::ALL.map(|state| (Some(state), state.name())));
     let has_samples = create_selector(move || sched.info.get_clone().is_some_and(|info| info.has_samples));
     let states = create_selector(move || sched.info.get_clone().map(|info| info.states.clone()).unwrap_or_default());
     // Another host may not offer what was chosen for this one.
@@ -25,17 +27,17 @@ pub fn view(sched: Sched) -> View {
         let name = chosen_state.get().map(State::name);
         states.get_clone().into_iter().find(|state| Some(state.name()) == name)
     };
-    let graph = FlameGraph::new(move || {
+    let graph = FlameGraph::new("scheduling.flame", move || {
         let scope = sched.scope().unwrap_or(Scope { run: RunId(0), range: None });
         TreeSource::Waits(ColdStacks { scope, thread: sched.thread_id(), state: state(), weight: weight() })
     });
     // With no stacks, only the threads tell waits apart.
     let lacks_stacks = create_selector(move || sched.info.get_clone().is_some_and(|info| !info.has_stacks));
-    create_effect(on(lacks_stacks, move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get())));
-    graph.remembered("scheduling.flame");
-    let weights = [(ColdWeight::Switches, "switches"), (ColdWeight::OnAndOffCpu, "on_and_off_cpu")];
-    remember_choice("scheduling.weight", chosen_weight, &weights);
-    remember_choice("scheduling.state", chosen_state, &State::ALL.map(|state| (Some(state), state.name())));
+    let follow_stacks = move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get());
+    if lacks_stacks.get() {
+        follow_stacks();
+    }
+    on_change(lacks_stacks, follow_stacks);
 
     let controls = move || -> View {
         let mixed = has_samples.get().then_some((ColdWeight::OnAndOffCpu, "On- and off-CPU time"));

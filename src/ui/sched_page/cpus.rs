@@ -12,15 +12,9 @@ use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
-use crate::share::controls::remember;
 
 pub fn view(sched: Sched) -> View {
-    let picked = create_signal(None::<i64>);
-    remember(
-        "scheduling.cpu",
-        move |_| Vec::from_iter(picked.get().map(|cpu| cpu.to_string())),
-        move |_, words| picked.set(words.concat().parse().ok()),
-    );
+    let picked = kept("scheduling.cpu", None::<i64>);
     let cpu = create_selector(move || {
         let queues = sched.info.get_clone()?.run_queues.clone();
         queues.iter().find(|&&(cpu, _)| Some(cpu.into()) == picked.get()).or(queues.first()).copied()
@@ -50,11 +44,16 @@ pub fn view(sched: Sched) -> View {
     let queue = chart.view("Run-queue length", move || Some((plot.reply()?, Mark::Step)));
     let threads =
         usage_grid(sched, "Threads on the CPU", move || Some(UsageTree(sched.scope()?, Grouping::OnCpu(cpu.get()?.0))));
-    let side = pane(Side::Right, "the threads", create_signal(440.0), (heading("Threads that ran on"), threads));
+    let side = pane(
+        Side::Right,
+        "the threads",
+        kept("scheduling.cpu_threads_width", 440.0),
+        (heading("Threads that ran on"), threads),
+    );
     let below = div()
         .class("fill sched-split")
         .children((div().class("fill sched-stack sched-queue").children((heading("Run queue of"), queue)), side));
-    let height = create_signal((f64::from(root_element().client_height()) * 0.46).round());
+    let height = kept("scheduling.cpu_height", (f64::from(root_element().client_height()) * 0.46).round());
     (
         div().class("fill").children(grid),
         pane(Side::Bottom, "the CPU's details", height, below).hidden(move || cpu.get().is_none()),

@@ -14,7 +14,7 @@ use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::controls::icon_button;
 use crate::parts::icons::Icon;
-use crate::share::controls::{remember, remember_run, remember_tab};
+use crate::state::{kept_choice, kept_in_parts, remember};
 
 #[derive(Clone, PartialEq)]
 pub struct Chosen {
@@ -56,7 +56,7 @@ pub fn thread_in(row: &Row) -> Option<ThreadId> {
 
 impl Sched {
     pub fn new() -> Self {
-        let (app, chosen_run) = (use_app(), create_signal(None));
+        let (app, chosen_run) = (use_app(), kept("scheduling.run", None));
         let run = create_selector(move || {
             let hosts = hosts(&app.summary.get_clone());
             hosts.iter().find(|(run, _)| *run == chosen_run.get()).or(hosts.first())?.0
@@ -66,10 +66,10 @@ impl Sched {
             app,
             run,
             info: create_selector(move || description.reply()),
-            tab: create_signal(COLD),
-            thread: create_signal(None),
-            followed: create_signal(None),
-            wait: create_signal(None),
+            tab: kept_choice("scheduling.tab", COLD, &TABS.iter().map(|&(name, _)| (name, name)).collect::<Vec<_>>()),
+            thread: kept_in_parts(None),
+            followed: kept_in_parts(None),
+            wait: kept_in_parts(None),
             chosen_run,
         };
         sched.remember_all();
@@ -78,13 +78,13 @@ impl Sched {
     }
 
     fn remember_all(self) {
-        remember_run("scheduling.run", self.chosen_run);
-        remember_tab("scheduling.tab", self.tab, &TABS.iter().map(|&(name, _)| name).collect::<Vec<_>>());
         remember(
             "scheduling.thread",
             move |names| {
                 let title = self.thread.get_clone().map(|thread| thread.title);
-                [names.thread_words(self.thread_id()), Vec::from_iter(title)].concat()
+                let place = names.thread_words(self.thread_id());
+                let title = title.filter(|_| !place.is_empty());
+                [place, Vec::from_iter(title)].concat()
             },
             move |names, words| {
                 self.thread

@@ -11,7 +11,7 @@ use crate::parts::icons::Icon;
 
 /// For the timeline's details pane.
 pub fn wait_of_selected_slice() -> View {
-    let (app, wait) = (use_app(), create_signal(None));
+    let (app, wait) = (use_app(), transient(None));
     create_effect(move || wait.set(app.selected_slice.get().map(WaitRef::Behind)));
     view(wait, "Click a thread's state, or a slice on a CPU, to see what the thread had waited for.")
 }

@@ -21,7 +21,8 @@ pub fn view(sched: Sched) -> View {
         lists.collect::<Vec<View>>()
     };
     let events = Grid::new("Events").view(move || Some(sched.info.get_clone()?.events.clone()));
-    let side = pane(Side::Right, "the events", create_signal(340.0), div().class("fill").children(events));
+    let side =
+        pane(Side::Right, "the events", kept("scheduling.events_width", 340.0), div().class("fill").children(events));
     div()
         .class("fill sched-split")
         .children((div().class("fill sched-system").children((facts, numa_form(sched))), side))
@@ -29,7 +30,7 @@ pub fn view(sched: Sched) -> View {
 }
 
 fn numa_form(sched: Sched) -> View {
-    let (app, refusal) = (sched.app, create_signal(None::<String>));
+    let (app, refusal) = (sched.app, transient(None::<String>));
     let supply = move |event: web_sys::Event| {
         let request = ChangeSettings([(NUMA_SETTING.to_owned(), input_value(&event).trim().to_owned())].into());
         spawn(async move {

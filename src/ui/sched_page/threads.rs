@@ -49,7 +49,7 @@ pub fn view(sched: Sched) -> View {
         .on_activate(follow)
         .menu(menu)
         .view(move || sched.scope().map(ThreadTable));
-    let height = create_signal(250.0);
+    let height = kept("scheduling.links_height", 250.0);
     let links = move || {
         is_following.get().then(|| untrack(|| pane(Side::Bottom, "the links", height, path::view(sched)).into()))
     };

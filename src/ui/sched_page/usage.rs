@@ -15,12 +15,14 @@ use crate::parts::chart::{Brush, Chart, ChartAxis};
 use crate::parts::controls::picker;
 use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
-use crate::share::controls::remember_choice;
+use crate::state::kept_choice;
 
 const PIXELS_PER_BIN: u32 = 8;
 
 pub fn view(sched: Sched) -> View {
-    let (chart, picked) = (Chart::new(ChartAxis::default()), create_signal(None));
+    let stackings = [(Stacking::Process, "By process"), (Stacking::Thread, "By thread"), (Stacking::Cpu, "By CPU")];
+    let picked = kept_choice("scheduling.stack_by", None, &stackings.map(|(stacking, name)| (Some(stacking), name)));
+    let chart = Chart::new(ChartAxis::default());
     let stacking = create_selector(move || {
         let has_processes = sched.info.get_clone().is_some_and(|info| info.has_processes);
         picked.get().unwrap_or(if has_processes { Stacking::Process } else { Stacking::Thread })
@@ -34,8 +36,6 @@ pub fn view(sched: Sched) -> View {
         let scope = Scope { run: sched.run.get()?, range: chart.axis.zoom().map(Span::time) };
         Some(GetUsagePlot { scope, stacking: stacking.get(), buckets: chart.buckets()? / PIXELS_PER_BIN })
     });
-    let stackings = [(Stacking::Process, "By process"), (Stacking::Thread, "By thread"), (Stacking::Cpu, "By CPU")];
-    remember_choice("scheduling.stack_by", picked, &stackings.map(|(stacking, name)| (Some(stacking), name)));
     let stackings = stackings.map(|(stacking, name)| (stacking, name.to_owned())).into();
     let bar = div().class("toolbar sched-heading").children((
         strong().children("Share of all CPUs"),
@@ -43,7 +43,7 @@ pub fn view(sched: Sched) -> View {
         picker("Stack by", stackings, move || stacking.get(), move |stacking| picked.set(Some(stacking))),
     ));
     let picture = chart.view("CPU usage", move || Some((plot.reply()?, Mark::Columns)));
-    let height = create_signal((f64::from(root_element().client_height()) * 0.36).round());
+    let height = kept("scheduling.usage_height", (f64::from(root_element().client_height()) * 0.36).round());
     let trees = [("Usage by process", Grouping::ByProcess), ("Usage by CPU", Grouping::ByCpu)];
     let trees =
         trees.map(|(name, grouping)| usage_grid(sched, name, move || Some(UsageTree(sched.scope()?, grouping))));

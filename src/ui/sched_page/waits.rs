@@ -16,23 +16,23 @@ use crate::parts::controls::{icon_button, picker};
 use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
-use crate::share::controls::remember_choice;
+use crate::state::{kept_choice, key_in_panel, on_change};
 
 /// Of the hidden cell with a wait's end.
 const END: usize = 1;
 
 pub fn view(sched: Sched) -> View {
-    let (by_delay, lengths) = (create_signal(true), create_signal(None::<(i64, i64)>));
-    remember_choice("scheduling.measure", by_delay, &[(false, "off_cpu")]);
+    let by_delay = kept_choice("scheduling.measure", true, &[(false, "off_cpu")]);
+    let lengths = kept("scheduling.lengths", None::<(i64, i64)>);
     let waits = create_selector(move || {
         Some(Waits { scope: sched.scope()?, thread: sched.thread_id(), by_delay: by_delay.get() })
     });
     let histogram = create_query(move || waits.get().map(GetWaitHistogram));
     let chart = Chart::new(ChartAxis::default());
-    create_effect(on(waits, move || {
+    on_change(waits, move || {
         lengths.set(None);
         chart.axis.reset(None);
-    }));
+    });
     // A click or a drag takes whole bins.
     let select = Rc::new(move |span: Span| {
         let Some(edges) = histogram.reply().map(|histogram| histogram.edges.clone()) else { return };
@@ -67,7 +67,12 @@ pub fn view(sched: Sched) -> View {
     let grid = explaining(sched, Grid::new("Longest waits"))
         .when_empty("No such wait was recorded here")
         .view(move || Some(WaitTable { waits: waits.get()?, lengths: lengths.get() }));
-    let top = pane(Side::Top, "the histogram", create_signal(190.0), (bar, picture, histogram.status()));
+    let top = pane(
+        Side::Top,
+        "the histogram",
+        kept("scheduling.histogram_height", 190.0),
+        (bar, picture, histogram.status()),
+    );
     beside_story(
         sched,
         (top, div().class("fill").children(grid)).into(),
@@ -89,6 +94,7 @@ fn explaining(sched: Sched, grid: Grid) -> Grid {
 }
 
 fn beside_story(sched: Sched, main: View, advice: &'static str) -> View {
-    let side = pane(Side::Right, "the wait", create_signal(400.0), story::view(sched.wait, advice));
+    let side =
+        pane(Side::Right, "the wait", kept(&key_in_panel("story_width"), 400.0), story::view(sched.wait, advice));
     div().class("fill sched-split").children((div().class("fill sched-stack").children(main), side)).into()
 }

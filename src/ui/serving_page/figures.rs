@@ -7,7 +7,7 @@ use super::Serving;
 use crate::dom::prelude::*;
 use crate::dom::{aria, input_value};
 use crate::engine::create_query;
-use crate::share::controls::remember_text;
+use crate::state::kept_setting;
 
 const TARGETED: [Latency; 3] = [Latency::FirstToken, Latency::PerToken, Latency::EndToEnd];
 const UNKNOWN: &str = "–";
@@ -21,7 +21,7 @@ fn parse_target(text: &str) -> Option<i64> {
 }
 
 pub(super) fn view(page: Serving) -> View {
-    let typed = TARGETED.map(|latency| (latency, create_signal(String::new())));
+    let typed = TARGETED.map(|latency| (latency, kept_setting(&format!("serving.target.{}", latency.name()))));
     let targets =
         move || typed.iter().filter_map(|(latency, text)| Some((*latency, parse_target(&text.get_clone())?))).collect();
     let query = create_query(move || {
@@ -79,7 +79,6 @@ fn tile(name: &'static str, definition: &'static str, figure: View, note: View, 
 }
 
 fn target_field(latency: Latency, text: Signal<String>) -> View {
-    remember_text(&format!("serving.target.{}", latency.name()), text);
     let field = input()
         .prop("value", move || text.get_clone())
         .inputmode("decimal")

@@ -23,7 +23,7 @@ use crate::parts::controls::{empty_state, icon_button, picker, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
-use crate::share::controls::{remember, remember_run, remember_tab};
+use crate::state::{kept_in_parts, kept_tab, remember};
 
 pub const PAGE: Page = Page {
     name: serving::PAGE,
@@ -63,7 +63,7 @@ impl Serving {
             captures().find(|&run| Some(run) == chosen).or(captures().next())
         });
         let range = create_selector(move || app.selection.with(|selection| selection.range));
-        let picked = create_signal(None);
+        let picked = kept_in_parts(None);
         create_effect(on(run, move || picked.set(None)));
         let account = create_query(move || picked.get_clone());
         let account: ReadSignal<Option<Account>> = create_selector(move || Rc::unwrap_or_clone(account.reply()?));
@@ -108,10 +108,9 @@ impl Serving {
 }
 
 fn view() -> View {
-    let (app, chosen, tab) = (use_app(), create_signal(None), create_signal(TABS[0].0));
+    let (app, chosen, tab) =
+        (use_app(), kept("serving.run", None), kept_tab("serving.tab", &TABS.map(|(name, _)| name)));
     let page = Serving::new(app, chosen);
-    remember_run("serving.run", chosen);
-    remember_tab("serving.tab", tab, &TABS.map(|(name, _)| name));
     remember(
         "serving.request",
         move |_| Vec::from_iter(page.picked_number().map(|number| number.to_string())),
@@ -143,8 +142,8 @@ fn view() -> View {
     ));
     let panels: Vec<View> =
         TABS.into_iter().map(|(name, view)| tab_panel(name, tab, move || view(page)).into()).collect();
-    let side =
-        pane(Side::Right, "the request", create_signal(320.0), side(page)).hidden(move || tab.get() == SYSTEM_VIEW);
+    let side = pane(Side::Right, "the request", kept("serving.request_width", 320.0), side(page))
+        .hidden(move || tab.get() == SYSTEM_VIEW);
     let main = div().class("fill serving-main").children(panels);
     (figures::view(page), toolbar, div().class("fill serving-body").children((main, side))).into()
 }

@@ -13,10 +13,12 @@ use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::controls::picker;
-use crate::share::controls::remember_choice;
+use crate::state::{kept_choice, on_change};
 
 pub(super) fn view(page: Serving) -> View {
-    let (axis, latency) = (ChartAxis::default(), create_signal(Latency::FirstToken));
+    let latencies = Latency::ALL.map(|latency| (latency, latency.name()));
+    let (mut axis, latency) = (ChartAxis::default(), kept_choice("serving.latency", Latency::FirstToken, &latencies));
+    axis.is_selection = true;
     create_effect(move || axis.whole.set(Some(Span::from(page.whole_time()))));
     let zoomed = create_selector(move || axis.zoom().map(Span::time));
     create_effect(on(page.range, move || {
@@ -24,14 +26,12 @@ pub(super) fn view(page: Serving) -> View {
             axis.reset(page.range.get().map(Span::from));
         }
     }));
-    let mut is_first = true;
-    create_effect(on(zoomed, move || {
-        if !std::mem::take(&mut is_first) && zoomed.get() != page.range.get() {
+    on_change(zoomed, move || {
+        if zoomed.get() != page.range.get() {
             page.app.select_range(zoomed.get());
         }
-    }));
+    });
 
-    remember_choice("serving.latency", latency, &Latency::ALL.map(|latency| (latency, latency.name())));
     let choices = Latency::ALL.map(|latency| (latency, latency.name().to_owned())).into();
     let choice = picker("Latency", choices, move || latency.get(), move |chosen| latency.set(chosen))
         .title(move || ServingCurve::Latency(latency.get()).definition());

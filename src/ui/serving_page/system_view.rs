@@ -8,9 +8,10 @@ use crate::engine::create_query;
 use crate::parts::controls::empty_state;
 use crate::parts::grid::Grid;
 use crate::parts::tabs::tab_list;
+use crate::state::{kept_in_parts, once, remember};
 
 pub(super) fn view(page: Serving) -> View {
-    let (query, current) = (create_query(move || page.run.get().map(GetSystemView)), create_signal(""));
+    let (query, current) = (create_query(move || page.run.get().map(GetSystemView)), kept_in_parts(""));
     // Tabs have static names, so each name is leaked, once.
     let mut leaked = std::collections::BTreeSet::<&'static str>::new();
     let names = create_memo(move || {
@@ -26,6 +27,17 @@ pub(super) fn view(page: Serving) -> View {
         if let Some(first) = names.first().filter(|_| !names.contains(&current.get_untracked())) {
             current.set(first);
         }
+    });
+    once(create_selector(move || !names.with(Vec::is_empty)), move || {
+        remember(
+            "serving.table",
+            move |_| {
+                Vec::from_iter((names.get_clone().first() != Some(&current.get())).then(|| current.get().to_owned()))
+            },
+            move |_, words| {
+                names.get_clone().into_iter().filter(|name| words == [*name]).for_each(|name| current.set(name))
+            },
+        );
     });
     let tab = create_selector(move || {
         let current = current.get();

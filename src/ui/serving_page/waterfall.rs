@@ -20,17 +20,11 @@ use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
 use crate::parts::search_box::search_box;
 use crate::parts::tooltip::{Tip, hide_tooltip, pointer_position, show_tooltip, swatch};
-use crate::share::controls::remember;
 
 const SHORTEST_DRAG: f64 = 4.0;
 
 pub(super) fn view(page: Serving) -> View {
-    let (search, canvas) = (create_signal(TextSearch::default()), Canvas::default());
-    remember(
-        "serving.search",
-        move |_| Vec::from_iter(Some(search.get_clone().text).filter(|text| !text.is_empty())),
-        move |_, words| search.update(|search| search.text = words.concat()),
-    );
+    let (search, canvas) = (kept("serving.search", TextSearch::default()), Canvas::default());
     // An id is looked for in the whole capture.
     let range = create_selector(move || page.range.get().filter(|_| search.with(|search| search.text.is_empty())));
     let filter = move || Some(RequestFilter { run: page.run.get()?, range: range.get(), search: search.get_clone() });
@@ -86,7 +80,7 @@ pub(super) fn view(page: Serving) -> View {
         })
         .view(filter);
     let picture = div().class("fill").children((picture(page, canvas, layout, selected, pick), query.status()));
-    (toolbar, picture, pane(Side::Bottom, "the table of requests", create_signal(190.0), table)).into()
+    (toolbar, picture, pane(Side::Bottom, "the table of requests", kept("serving.table_height", 190.0), table)).into()
 }
 
 fn tip(bar: &Bar) -> Tip {
@@ -103,7 +97,7 @@ fn picture(
     selected: ReadSignal<Option<u32>>,
     pick: impl Fn(u32) + 'static,
 ) -> View {
-    let drag = create_signal(None::<(f64, f64)>);
+    let drag = transient(None::<(f64, f64)>);
     let dragged = move || {
         drag.get().map(|(from, to)| (from.min(to), from.max(to))).filter(|(left, right)| right - left >= SHORTEST_DRAG)
     };

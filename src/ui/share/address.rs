@@ -6,6 +6,7 @@ use tracedrop_base::Failure;
 
 use super::{Investigation, SavedView};
 use crate::dom::{listen, now_ms, sleep, spawn};
+use crate::state::transient;
 
 /// Steps that follow each other faster than this, as in a drag, are one entry in the history.
 const SHORTEST_STEP_MS: f64 = 500.0;
@@ -92,7 +93,7 @@ impl Investigation {
 pub fn follow(investigation: Investigation) {
     let Investigation { app, timeline, .. } = investigation;
     listen(&window(), "popstate", move |_: web_sys::Event| investigation.go_to_address());
-    let (mut last_step, mut last_step_ms, is_unwritten) = (None, f64::MIN, create_signal(false));
+    let (mut last_step, mut last_step_ms, is_unwritten) = (None, f64::MIN, transient(false));
     create_effect(move || {
         if !investigation.is_settled.get() {
             (last_step, last_step_ms) = (None, f64::MIN);
@@ -101,7 +102,7 @@ pub fn follow(investigation: Investigation) {
         let step = (app.tab.get(), app.selection.get_clone(), app.selected_slice.get(), timeline.jumps.get());
         // Reading the rest would be as much work as writing it, for each frame of a pan.
         on((timeline.viewport, timeline.scroll, timeline.arrangement, timeline.options), || ())();
-        on((app.summary, app.search, app.curve, app.query, investigation.controls.words), || ())();
+        on((app.summary, app.search, app.curve, app.query, investigation.controls.changed), || ())();
         investigation.selected.reply();
         match last_step.replace(step.clone()) {
             None => is_unwritten.set_silent(true),

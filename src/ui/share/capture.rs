@@ -13,8 +13,8 @@ use tracedrop_protocol::timeline::{Misses, Node};
 use tracedrop_render::timeline::{Arrangement, CounterMode};
 
 use super::Investigation;
-use super::names::Names;
 use super::saved_view::*;
+use crate::state::{Names, Omissions};
 use crate::timeline::Options;
 
 /// Names only what lies within a crop.
@@ -52,7 +52,7 @@ impl Capture {
         let time = Some(time.clipped(self.range)).filter(|time| time.duration() >= 0)?;
         let is_kept = |id| self.nodes.as_ref().is_none_or(|nodes| nodes.contains(&Node::Run(id)));
         let nearest = self.names.run_at(time).into_iter();
-        Some(self.names.span_in(nearest.chain(&self.names.summary.runs).find(|run| is_kept(run.id))?, time))
+        self.names.span_in(nearest.chain(&self.names.summary.runs).find(|run| is_kept(run.id))?, time)
     }
 
     fn arrangement(&self, tracks: &Arrangement) -> Tracks {
@@ -83,7 +83,7 @@ impl Capture {
                 Some(Curve { schema: source.sql_schema.clone(), name: table.table, ..none })
             }
             CurveSource::Serving(run, curve) => {
-                Some(Curve { run: Some(self.names.of_run(run)), name: curve.name().into(), ..none })
+                Some(Curve { run: Some(self.names.of_run(run)?), name: curve.name().into(), ..none })
             }
             _ => None,
         }
@@ -118,17 +118,10 @@ impl Investigation {
 
     /// For a page that holds only `crop`. Its runs stay where they are on the time axis.
     pub(super) fn capture_crop(self, crop: &Selection) -> SavedView {
-        let names = Names::new(self.app.summary.get_clone(), cropped_name);
+        let names = Names::renamed(self.app.summary.get_clone(), cropped_name)
+            .without(Omissions { text: true, ..Omissions::default() });
         let view = self.capture_with(&Capture::cropped(names, crop));
-        // The controls may name what lies outside.
-        SavedView {
-            controls: None,
-            selection: None,
-            selected_tracks: None,
-            scroll: 0,
-            settings: Default::default(),
-            ..view
-        }
+        SavedView { selection: None, selected_tracks: None, scroll: 0, settings: Default::default(), ..view }
     }
 
     /// What to show again once `next` is open, if a richer file has replaced the tracks of a run.
@@ -143,8 +136,8 @@ impl Investigation {
             let names = Rc::new(now.renamed_as_in(next));
             let mut view = self.capture_with(&Capture { names: names.clone(), range: SessionRange::ALL, nodes: None });
             for word in view.controls.iter_mut().flatten().filter_map(|(_, words)| words.first_mut()) {
-                if let Some(run) = now.summary.runs.iter().find(|run| now.of_run(run.id) == *word) {
-                    *word = names.of_run(run.id);
+                if let Some(run) = now.summary.runs.iter().find(|run| now.of_run(run.id).as_ref() == Some(word)) {
+                    *word = names.of_run(run.id).unwrap_or_default();
                 }
             }
             SavedView { clocks: Vec::new(), ..view.without_annotations() }
@@ -157,7 +150,7 @@ impl Investigation {
         let slice = self.selected.reply().filter(|located| Some(located.slice) == app.selected_slice.get());
         let slice = slice.filter(|slice| slice.time.clipped(capture.range).duration() >= 0).and_then(|slice| {
             let run = summary.run(slice.run)?;
-            let time = capture.names.span_in(run, slice.time.clipped(capture.range));
+            let time = capture.names.span_in(run, slice.time.clipped(capture.range))?;
             Some(Slice { track: capture.place(Node::Track(slice.slice.track))?, name: slice.name.clone(), time })
         });
         let markers = timeline.markers.get_clone().into_iter().filter_map(|marker| {
@@ -167,7 +160,7 @@ impl Investigation {
         let is_kept = |run| capture.place(Node::Run(run)).is_some();
         let clocks = summary.runs.iter().filter(|run| has_clocks && run.range.is_some() && is_kept(run.id));
         let clocks = clocks.map(|run| Clock {
-            run: capture.names.of_run(run.id),
+            run: capture.names.of_run(run.id).unwrap_or_default(),
             zero: Nanoseconds(run.shift.to_own(SessionTime::ZERO)),
             moved_by: Nanoseconds(shifts.get(&run.id).copied().unwrap_or(0)),
         });
@@ -189,7 +182,7 @@ impl Investigation {
             queries: app.queries.get_clone(),
             settings: summary.settings.clone(),
             clocks: clocks.collect(),
-            controls: unless_usual(self.controls.words.get_clone()),
+            controls: unless_usual(self.controls.capture(&capture.names)),
             ..SavedView::new()
         }
     }

@@ -45,14 +45,14 @@ fn failed(error: JsValue) -> Failure {
 
 impl Exporter {
     pub fn new(app: App, wrap_in_viewer: Function) -> Self {
-        let (wrap_in_viewer, offers) = (create_signal(wrap_in_viewer), Offers::provide());
+        let (wrap_in_viewer, offers) = (transient(wrap_in_viewer), Offers::provide());
         let this = Self {
             app,
             offers,
             wrap_in_viewer,
-            is_asking: create_signal(false),
-            job: create_signal(None),
-            progress: create_signal(None),
+            is_asking: transient(false),
+            job: transient(None),
+            progress: transient(None),
         };
         provide_context(this);
         create_effect(move || {

@@ -4,15 +4,13 @@
 
 mod address;
 mod capture;
-pub mod controls;
 mod export;
-mod names;
 mod notes;
 mod png;
 mod profile;
 mod restore;
 mod save_dialog;
-mod saved_view;
+pub mod saved_view;
 mod storage;
 
 use std::collections::BTreeMap;
@@ -25,15 +23,14 @@ use tracedrop_protocol::share::Origins;
 use tracedrop_protocol::timeline::LocateSlice;
 
 pub use self::address::Address;
-use self::controls::Controls;
 pub use self::export::Exporter;
-pub use self::names::Names;
 pub use self::notes::notes_button;
 pub use self::saved_view::SavedView;
 use crate::app::App;
 use crate::dom::Queue;
 use crate::engine::{Query, create_query};
 use crate::parts::busy::Busy;
+use crate::state::{Controls, Names, transient};
 use crate::timeline::Timeline;
 
 /// What the user has made of the open files. It lives as long as they are open.
@@ -51,7 +48,8 @@ pub struct Investigation {
     page_view: Signal<Option<String>>,
     /// False while a view is being put back, so that a half of it is recorded nowhere.
     is_settled: Signal<bool>,
-    known_names: Signal<Option<Rc<Names>>>,
+    /// False for a moment when a view is restored. The pages are then built afresh, and their controls start from it.
+    pub has_pages: Signal<bool>,
     tasks: Queue,
 }
 
@@ -61,12 +59,12 @@ impl Investigation {
             app,
             timeline,
             selected: create_query(move || app.selected_slice.get().map(LocateSlice)),
-            controls: Controls::default(),
-            fingerprints: create_signal(Vec::new()),
-            links: create_signal(Vec::new()),
-            page_view: create_signal(None),
-            is_settled: create_signal(false),
-            known_names: create_signal(None),
+            controls: use_context(),
+            fingerprints: transient(Vec::new()),
+            links: transient(Vec::new()),
+            page_view: transient(None),
+            is_settled: transient(false),
+            has_pages: transient(true),
             tasks: Queue::default(),
         };
         provide_context(this);
@@ -77,11 +75,7 @@ impl Investigation {
     }
 
     fn names(self) -> Rc<Names> {
-        let summary = self.app.summary.get_clone();
-        let known = self.known_names.get_clone_untracked().filter(|names| Rc::ptr_eq(&names.summary, &summary));
-        let names = known.unwrap_or_else(|| Rc::new(Names::new(summary, str::to_owned)));
-        self.known_names.set_silent(Some(names.clone()));
-        names
+        self.controls.names()
     }
 
     /// Stands for the open recordings, whatever their names and order.

@@ -3,10 +3,9 @@
 use tracedrop_protocol::profile::{ProfileId, Weighting};
 use tracedrop_protocol::timeline::Node;
 
-use super::Names;
-use super::controls::{remember, remember_flags, set_if_changed};
 use crate::dom::prelude::*;
-use crate::parts::profile_bar::{Material, ProfileChoice};
+use crate::parts::profile_bar::{MOST_CPUS, Material, ProfileChoice};
+use crate::state::{Names, remember, remember_flags, set_if_changed, value_in, words_of};
 
 pub const THREAD_KEY: &str = "profile.thread";
 
@@ -35,17 +34,13 @@ pub fn follow(choice: Signal<ProfileChoice>) {
     field(
         "profile.event",
         |names, choice| match choice.material {
-            Some(Material::Samples(ProfileId { run, event })) => vec![names.of_run(run), event.to_string()],
+            Some(Material::Samples(ProfileId { run, event })) => words_of(names, &(run, event)),
             Some(Material::Slices) => vec!["slices".into()],
             None => Vec::new(),
         },
         |names, words, choice| {
-            let profile =
-                |run: &str, event: &str| Some(ProfileId { run: names.run(run)?.id, event: event.parse().ok()? });
-            choice.material = match words {
-                [run, event] => profile(run, event).map(Material::Samples),
-                _ => (words == ["slices"]).then_some(Material::Slices),
-            };
+            let profile = value_in(names, words).map(|(run, event)| Material::Samples(ProfileId { run, event }));
+            choice.material = profile.or((words == ["slices"]).then_some(Material::Slices));
         },
     );
     field(
@@ -66,7 +61,7 @@ pub fn follow(choice: Signal<ProfileChoice>) {
     );
     field(
         "profile.module",
-        |_, choice| Vec::from_iter(choice.options.module),
+        |names, choice| words_of(names, &choice.options.module),
         |_, words, choice| choice.options.module = words.first().cloned(),
     );
     field(
@@ -75,6 +70,13 @@ pub fn follow(choice: Signal<ProfileChoice>) {
             WEIGHTINGS.iter().filter(|it| Some(it.0) == choice.options.weighting).map(|it| it.1.into()).collect()
         },
         |_, words, choice| choice.options.weighting = WEIGHTINGS.iter().find(|it| words == [it.1]).map(|it| it.0),
+    );
+    field(
+        "profile.target",
+        |names, choice| words_of(names, &choice.options.target),
+        |names, words, choice| {
+            choice.options.target = value_in(names, words).filter(|cpus| (1..=MOST_CPUS).contains(cpus))
+        },
     );
     remember_flags(
         "profile.options",

@@ -16,10 +16,10 @@ use tracedrop_protocol::timeline::{FlowChoice, Misses};
 use tracedrop_render::timeline::{self, Arrangement, CounterMode, Scroll, Viewport};
 
 use super::Investigation;
-use super::names::Names;
 use super::profile::THREAD_KEY;
 use super::saved_view::*;
 use crate::pages;
+use crate::state::{Names, set_if_changed};
 
 use crate::timeline::Options;
 
@@ -114,7 +114,7 @@ impl Investigation {
         for clock in &view.clocks {
             let Some((run, shift)) = self.names().run(&clock.run).map(|run| (run.id, run.shift)) else { continue };
             // A lone run answers to any name, and so to the clocks of runs that a crop left out.
-            let is_meant = view.clocks.len() == 1 || self.names().of_run(run) == clock.run;
+            let is_meant = view.clocks.len() == 1 || self.names().of_run(run).as_ref() == Some(&clock.run);
             let saved = Shift::placing(clock.zero.0, SessionTime::ZERO);
             if is_meant && shift != saved {
                 app.change(SetShift { run, shift: saved }).await;
@@ -168,10 +168,14 @@ impl Investigation {
         if app.selected_slice.get() != slice {
             app.selected_slice.set(slice);
         }
-        view.controls.inspect(|saved| self.controls.restore(&names, saved));
+        if let Some(saved) = view.controls {
+            self.has_pages.set(false);
+            self.controls.restore(saved);
+        }
         if let Some(page) = pages::supported(&names.summary).find(|page| Some(page.name) == view.tab.as_deref()) {
             app.tab.set(page.name);
         }
+        set_if_changed(self.has_pages, true);
         Ok(())
     }
 }

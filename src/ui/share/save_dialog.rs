@@ -61,7 +61,7 @@ pub fn view(
     let (node, files) = (create_node_ref(), create_query(|| Some(GetSavableFiles)));
     let selection = investigation.app.selection.get_clone();
     let (has_selection, crop_text) = (selection != Selection::default(), describe_crop(&selection));
-    let [crops, binaries, sources] = [(); 3].map(|()| create_signal(false));
+    let [crops, binaries, sources] = [(); 3].map(|()| transient(false));
     let tick =
         |text: &'static str, ticked: Signal<bool>| checkbox(text, move || ticked.get(), move |to| ticked.set(to));
     let saved_view = create_memo({

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tracedrop_base::Failure;
 use tracedrop_base::saved::{VERSION, check_version};
 
-use super::controls::Words;
+use crate::state::SavedControls;
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -52,7 +52,7 @@ records! {
         queries: Vec<String>,
         settings: BTreeMap<String, String>,
         clocks: Vec<Clock>,
-        controls: Option<Words>,
+        controls: Option<SavedControls>,
     }
 
     /// On the clock of a run's own file.

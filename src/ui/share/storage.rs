@@ -15,7 +15,9 @@ pub fn load(investigation: Investigation, runs: &[(RunId, u64)]) -> Vec<SavedVie
     let Ok(Some(storage)) = window().local_storage() else { return Vec::new() };
     let stored = runs.iter().filter_map(|&(run, fingerprint)| {
         let mut view = SavedView::parse(&storage.get_item(&key(fingerprint)).ok()??).ok()?;
-        view.markers.iter_mut().for_each(|marker| marker.time.run = investigation.names().of_run(run));
+        view.markers
+            .iter_mut()
+            .for_each(|marker| marker.time.run = investigation.names().of_run(run).unwrap_or_default());
         Some(view)
     });
     stored.collect()
@@ -26,7 +28,7 @@ pub fn store(investigation: Investigation) -> bool {
     let Ok(Some(storage)) = window().local_storage() else { return false };
     let (names, SavedView { markers, notes, .. }) = (investigation.names(), investigation.capture());
     investigation.fingerprints.get_clone().into_iter().all(|(run, fingerprint)| {
-        let is_own = |marker: &&Marker| marker.time.run == names.of_run(run);
+        let is_own = |marker: &&Marker| Some(&marker.time.run) == names.of_run(run).as_ref();
         let markers = markers.iter().filter(is_own).cloned().collect();
         let view = SavedView { markers, notes: notes.clone(), ..SavedView::new() };
         storage.set_item(&key(fingerprint), &view.to_json()).is_ok()

@@ -18,7 +18,7 @@ pub struct Assets(Signal<Function>);
 
 impl Assets {
     pub fn new(load_assets: Function) -> Self {
-        Self(create_signal(load_assets))
+        Self(transient(load_assets))
     }
 
     /// An array of the `File`s whose paths start with `prefix`.

@@ -13,9 +13,9 @@ use crate::parts::icons::Icon;
 /// Takes drops on the whole window, and returns the veil that shows while files are held over it.
 pub fn view(loader: Loader) -> View {
     // Entering a child comes before leaving its parent, so the two are counted.
-    let depth = create_signal(0);
+    let depth = transient(0);
     // On the Compare page, the left half of the window takes the baseline.
-    let (is_split, mode) = (move || loader.app.tab.get() == compare::PAGE, create_signal(Mode::Add));
+    let (is_split, mode) = (move || loader.app.tab.get() == compare::PAGE, transient(Mode::Add));
     let on_files = move |name, handle: fn(Loader, Signal<i32>, DataTransfer, Mode)| {
         listen(&window(), name, move |event: DragEvent| {
             if let Some(transfer) =

@@ -59,7 +59,7 @@ pub struct Pickers {
 
 impl Pickers {
     pub fn new(loader: Loader) -> (Self, View) {
-        let this = Self { files: create_node_ref(), folder: create_node_ref(), mode: create_signal(Mode::Add) };
+        let this = Self { files: create_node_ref(), folder: create_node_ref(), mode: transient(Mode::Add) };
         let picker = |id, node| {
             let on_change = move |event: web_sys::Event| {
                 let input: HtmlInputElement = handler_element(&event).unchecked_into();

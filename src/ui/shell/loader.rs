@@ -58,19 +58,19 @@ fn new_client(spawn_worker: &Function, changed: Signal<()>) -> Client {
 
 impl Loader {
     pub fn start(spawn_worker: Function, theme: ReadSignal<Theme>) -> Self {
-        let worker_changed = create_signal(());
+        let worker_changed = transient(());
         let this = Self {
             app: App::new(new_client(&spawn_worker, worker_changed), theme),
-            investigation: create_signal(None),
+            investigation: transient(None),
             recovery: Recovery::default(),
-            spawn_worker: create_signal(spawn_worker),
+            spawn_worker: transient(spawn_worker),
             worker_changed,
-            loads: create_signal(0),
+            loads: transient(0),
             queue: Queue::default(),
-            cancel: create_signal(None),
-            progress: create_signal(None),
-            is_preview: create_signal(false),
-            failed: create_signal(false),
+            cancel: transient(None),
+            progress: transient(None),
+            is_preview: transient(false),
+            failed: transient(false),
         };
         create_effect(on(worker_changed, move || this.notice_crash()));
         let state = create_selector(move || this.state());

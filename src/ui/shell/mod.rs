@@ -23,12 +23,13 @@ use self::loader::Loader;
 pub use self::loader::Mode;
 use self::theme::ThemeChoice;
 use crate::dom::prelude::*;
-use crate::pages::PAGES;
+use crate::pages::{PAGES, Page};
 use crate::parts::keys::provide_key_map;
 use crate::parts::menu::menu_layer;
 use crate::parts::tabs::tab_panel;
 use crate::parts::tooltip::tooltip_layer;
 use crate::share::{Exporter, Investigation};
+use crate::state::Controls;
 use crate::timeline::{Timeline, activity_strip};
 
 pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Function, saved: Option<File>) -> View {
@@ -60,11 +61,16 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
 
 fn workspace(loader: Loader, exporter: Exporter) -> View {
     let app = loader.app;
+    Controls::provide(app.summary);
     let timeline = Timeline::new(app);
     provide_context(timeline);
     let investigation = Investigation::new(app, timeline);
     loader.investigation.set_silent(Some(investigation));
     on_cleanup(move || loader.investigation.set_silent(None));
-    let pages = PAGES.iter().map(|page| tab_panel(page.name, app.tab, page.view).class("tab-panel page").into());
-    (activity_strip(timeline), pages.collect::<Vec<View>>(), exporter.dialog(investigation)).into()
+    let pages = move || {
+        let pages = PAGES.iter().filter(|_| investigation.has_pages.get());
+        let panel = |page: &Page| untrack(|| tab_panel(page.name, app.tab, page.view).class("tab-panel page").into());
+        pages.map(panel).collect::<Vec<View>>()
+    };
+    (activity_strip(timeline), pages, exporter.dialog(investigation)).into()
 }

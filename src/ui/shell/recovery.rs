@@ -10,6 +10,7 @@ use super::loader::{Loader, Mode};
 use crate::app::App;
 use crate::dom::now_ms;
 use crate::share::{Investigation, SavedView};
+use crate::state::transient;
 
 /// A worker that dies sooner than this after it was brought back would probably die again, so the user decides.
 const STEADY_AFTER_MS: f64 = 30_000.0;
@@ -37,7 +38,7 @@ pub struct Recovery {
 
 impl Default for Recovery {
     fn default() -> Self {
-        Self { loads: create_signal(Vec::new()), last_ms: create_signal(f64::MIN), lost: create_signal(None) }
+        Self { loads: transient(Vec::new()), last_ms: transient(f64::MIN), lost: transient(None) }
     }
 }
 

@@ -20,13 +20,13 @@ fn storage() -> Option<web_sys::Storage> {
 
 impl ThemeChoice {
     pub fn restore() -> Self {
-        let system_is_dark = create_signal(false);
+        let system_is_dark = transient(false);
         if let Ok(Some(query)) = window().match_media("(prefers-color-scheme: dark)") {
             system_is_dark.set(query.matches());
             listen(&query.clone(), "change", move |_: web_sys::Event| system_is_dark.set(query.matches()));
         }
         let stored = storage().and_then(|storage| storage.get_item(STORAGE_KEY).ok().flatten());
-        Self { system_is_dark, chosen_is_dark: create_signal(stored.map(|name| name == name_of(true))) }
+        Self { system_is_dark, chosen_is_dark: transient(stored.map(|name| name == name_of(true))) }
     }
 
     fn is_dark(self) -> bool {

@@ -32,7 +32,7 @@ pub struct Editor {
 
 impl Editor {
     pub fn new(text: Signal<String>) -> Self {
-        let marked = create_signal(None);
+        let marked = transient(None);
         create_effect(on(text, move || marked.set(None)));
         Self { text, marked, area: create_node_ref() }
     }

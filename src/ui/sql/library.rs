@@ -116,7 +116,7 @@ impl History {
     pub fn restore() -> Self {
         let storage = window().local_storage().ok().flatten();
         let stored = storage.as_ref().and_then(|storage| storage.get_item(Self::KEY).ok()?).unwrap_or_default();
-        let queries = create_signal(stored.split_terminator(Self::SEPARATOR).map(str::to_owned).collect::<Vec<_>>());
+        let queries = transient(stored.split_terminator(Self::SEPARATOR).map(str::to_owned).collect::<Vec<_>>());
         create_effect(move || {
             let joined = queries.with(|queries| queries.join(Self::SEPARATOR));
             storage.iter().for_each(|storage| storage.set_item(Self::KEY, &joined).unwrap_or_default());

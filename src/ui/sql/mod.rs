@@ -24,12 +24,14 @@ use crate::parts::icons::Icon;
 use crate::parts::keys::{Keys, key_cap};
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::state::{kept_as, kept_tab, value_in, words_of};
 
 pub const PAGE: Page = Page { name: "SQL", fit: |_| Fit::Available, follows_selection: false, view };
 
 /// In seconds. A statement cannot be interrupted, and nothing else is answered while it runs.
 const TIME_LIMITS: [u32; 4] = [1, 10, 60, 600];
 const USUAL_TIME_LIMIT: u32 = 10;
+const HELP_TABS: [&str; 3] = ["Tables", "Examples", "History"];
 
 type Outcome = Result<SqlResult, SqlError>;
 
@@ -61,10 +63,12 @@ impl SqlPage {
             app,
             editor: Editor::new(app.query),
             history: History::restore(),
-            time_limit_s: create_signal(USUAL_TIME_LIMIT),
-            running: create_signal(None),
-            outcome: create_signal(None),
-            tracks: create_signal(Vec::new()),
+            time_limit_s: kept_as("sql.time_limit", USUAL_TIME_LIMIT, words_of, |names, words| {
+                value_in(names, words).filter(|limit| TIME_LIMITS.contains(limit))
+            }),
+            running: transient(None),
+            outcome: transient(None),
+            tracks: transient(Vec::new()),
         };
         let slot = use_slot();
         create_effect(move || this.running.get_clone().into_iter().for_each(|attempt| spawn(this.ask(slot, attempt))));
@@ -125,14 +129,17 @@ fn describe_limit(seconds: u32) -> String {
 fn view() -> View {
     let page = SqlPage::new();
     Keys("SQL").bind(&["Ctrl+Enter"], "Run the query", move || page.run());
-    let tab = create_signal("Tables");
+    let tab = kept_tab("sql.help", &HELP_TABS);
     let side = (
-        div().class("toolbar").children(tab_list("Help with queries", || vec!["Tables", "Examples", "History"], tab)),
+        div().class("toolbar").children(tab_list("Help with queries", || HELP_TABS.into(), tab)),
         tab_panel("Tables", tab, move || schema::view(page)),
         tab_panel("Examples", tab, move || library::examples(page)),
         tab_panel("History", tab, move || library::history(page)),
     );
-    let editor = pane(Side::Top, "the editor", create_signal(150.0), page.editor.view(move || page.run()));
+    let editor = pane(Side::Top, "the editor", kept("sql.editor_height", 150.0), page.editor.view(move || page.run()));
     let main = div().class("fill sql-main").children((page.toolbar(), editor, result::view(page)));
-    div().class("fill sql-page").children((pane(Side::Left, "the tables", create_signal(290.0), side), main)).into()
+    div()
+        .class("fill sql-page")
+        .children((pane(Side::Left, "the tables", kept("sql.help_width", 290.0), side), main))
+        .into()
 }

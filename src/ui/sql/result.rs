@@ -18,12 +18,13 @@ use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::menu::MenuItem;
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::state::kept_tab;
 
 const TABLE: &str = "Table";
 const CHART: &str = "Chart";
 
 pub fn view(page: SqlPage) -> View {
-    let tab = create_signal(TABLE);
+    let tab = kept_tab("sql.result", &[TABLE, CHART]);
     let outcome = move || {
         let outcome = page.outcome.get_clone();
         untrack(|| match outcome.as_deref() {
@@ -72,7 +73,7 @@ fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
         grid.view_held(result.table.clone())
     };
     let chart = move || CurveView::new(CurveSource::Query(id), CurveZoom::default()).chart();
-    let is_adding = create_signal(false);
+    let is_adding = transient(false);
     let add = move || {
         is_adding.set(true);
         spawn(async move {

@@ -14,7 +14,7 @@ use crate::parts::icons::Icon;
 const MOST_OPEN_AT_FIRST: usize = 3;
 
 pub fn view(page: SqlPage) -> View {
-    let wanted = create_signal(String::new());
+    let wanted = transient(String::new());
     let search = input()
         .r#type("search")
         .attr("aria-label", "Find a table or column")
@@ -53,7 +53,7 @@ fn group(
     is_open: bool,
     wanted: ReadSignal<String>,
 ) -> View {
-    let is_open = create_signal(is_open);
+    let is_open = transient(is_open);
     let schema = create_query(move || is_open.get().then_some(GetSchema(source)));
     let known = create_selector(move || schema.reply());
     let tables = move || {
@@ -73,7 +73,7 @@ fn table(page: SqlPage, table: &TableSchema, wanted: &str) -> Option<View> {
     if !is_named && columns.is_empty() {
         return None;
     }
-    let (is_open, description) = (create_signal(!is_named), table.description.clone());
+    let (is_open, description) = (transient(!is_named), table.description.clone());
     let heading = (code().children(table.name.clone()), span().class("muted ellipsis").children(description.clone()));
     let reference = table.reference.clone();
     // A function needs its arguments first.

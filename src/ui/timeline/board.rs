@@ -76,8 +76,8 @@ impl Board {
             let tracks = if has_choice { stage.get_clone().visible_tracks() } else { Vec::new() };
             Some(GetArrows { range: buckets.get()?.range(), tracks, through, choice })
         });
-        let hovered_slice = create_signal(None);
-        let slice_is_latest = create_signal(false);
+        let hovered_slice = transient(None);
+        let slice_is_latest = transient(false);
         create_effect(move || slice_is_latest.set(app.selection.with(|selection| selection.range.is_none())));
         create_effect(move || slice_is_latest.set(app.selected_slice.get().is_some()));
         let height = create_selector(move || canvas.size().height);
@@ -94,8 +94,8 @@ impl Board {
             timeline,
             canvas,
             stage,
-            pointer: create_signal(None),
-            draft: create_signal(None),
+            pointer: transient(None),
+            draft: transient(None),
             search,
             hits,
             arrows,

@@ -34,7 +34,7 @@ pub fn button(timeline: Timeline) -> View {
 
 fn row(timeline: Timeline, id: RunId, name: String) -> View {
     let current = move || timeline.shifts.with(|shifts| shifts.get(&id).copied().unwrap_or(0));
-    let is_invalid = create_signal(false);
+    let is_invalid = transient(false);
     let shift = move |event: web_sys::Event| {
         let text = input_value(&event);
         let moved_by = if text.trim().is_empty() { Some(0) } else { format::parse_time(&text) };

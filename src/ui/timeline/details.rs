@@ -8,6 +8,7 @@ use crate::parts::controls::icon_button;
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::state::kept_tab;
 
 pub const SLICE_DETAIL: &str = "Slice Detail";
 pub const SLICE_LIST: &str = "Slice List";
@@ -35,13 +36,14 @@ pub struct Details {
 
 impl Default for Details {
     fn default() -> Self {
-        let (tab, mut last) = (create_signal(CLOSED), SLICE_DETAIL);
+        let (tab, mut last) =
+            (kept_tab("timeline.details", &[CLOSED, SLICE_DETAIL, SLICE_LIST, WAIT, FIND]), SLICE_DETAIL);
         let last = create_memo(move || {
             last = if tab.get() == CLOSED { last } else { tab.get() };
             last
         });
         let room = crate::dom::root_element().client_height();
-        Self { tab, last, height: create_signal((f64::from(room) * 0.33).round()) }
+        Self { tab, last, height: kept("timeline.details_height", (f64::from(room) * 0.33).round()) }
     }
 }
 

@@ -27,7 +27,7 @@ pub fn button(timeline: Timeline) -> View {
         move || timeline.app.summary.with(|summary| summary.runs.iter().map(|run| run.totals.flows).sum::<u64>());
     let trigger = panel_button(Icon::FLOW, "Flows", badge).hidden(move || total() == 0);
     Popover::default().view(trigger, "Flows", move || {
-        let text = create_signal(String::new());
+        let text = transient(String::new());
         let categories = create_query(move || Some(GetFlowCategories(text.get_clone())));
         let list = move || {
             let found = categories.reply().unwrap_or_default();

@@ -33,12 +33,7 @@ pub fn view(board: Board) -> View {
     Keys("Track headers")
         .describe(&["ArrowUp", "ArrowDown"], "Previous or next header")
         .describe(&["Alt+ArrowUp", "Alt+ArrowDown", "Drag"], "Reorder");
-    let headers = Headers {
-        board,
-        dragged: create_signal(None),
-        drop_target: create_signal(None),
-        to_focus: create_signal(None),
-    };
+    let headers = Headers { board, dragged: transient(None), drop_target: transient(None), to_focus: transient(None) };
     create_effect(move || {
         if let Some(node) = headers.to_focus.get() {
             on_mount(move || drop(document().get_element_by_id(&menu_id(node)).inspect(focus)));

@@ -33,7 +33,7 @@ pub fn bind(board: Board) {
     let hold = held_keys(board);
     let scroll = move |pixels| board.scroll_by(f64::INFINITY, pixels);
     let page = move || board.stage.with(|stage| stage.sections[1].height * 0.9);
-    let chain = create_signal(None);
+    let chain = transient(None);
     let has_slice = move || board.app.selected_slice.get().is_some();
     let step = move |toward| {
         timeline.in_turn(async move {
@@ -101,7 +101,7 @@ fn select_in_view(board: Board) {
 
 /// Returns the function to call when one of W, A, S and D goes down.
 fn held_keys(board: Board) -> impl Fn(&'static str) + Copy {
-    let held = create_signal(Vec::<Held>::new());
+    let held = transient(Vec::<Held>::new());
     let release = move |key: Option<String>| {
         let is_meant = |each: &Held| key.as_ref().is_none_or(|key| key.eq_ignore_ascii_case(each.key));
         held.update(|held| held.iter_mut().filter(|each| is_meant(each)).for_each(|each| each.is_down = false));

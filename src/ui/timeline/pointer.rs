@@ -33,7 +33,7 @@ enum Gesture {
 }
 
 pub fn attach(board: Board, canvas: HtmlCanvas) -> HtmlCanvas {
-    let press = create_signal(None::<Press>);
+    let press = transient(None::<Press>);
     let position = move |event: &MouseEvent| board.canvas.position(event);
     let cursor = create_selector(move || match press.get() {
         Some(Press { is_drag: true, gesture: Gesture::Pan, .. }) => "grabbing",

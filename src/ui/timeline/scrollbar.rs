@@ -19,7 +19,7 @@ fn thumb(section: &Section) -> (f64, f64) {
 pub fn view(board: Board, number: usize) -> View {
     let section = create_selector(move || board.stage.with(|stage| stage.sections[number].clone()));
     // Where on the thumb it is held.
-    let held_at = create_signal(0.0);
+    let held_at = transient(0.0);
     let along = move |event: &PointerEvent| board.canvas.position(event).y - section.with(|section| section.top);
     let follow = move |event: &PointerEvent| {
         let section = section.get_clone();

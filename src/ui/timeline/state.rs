@@ -17,6 +17,7 @@ use crate::dom::{Queue, now_ms};
 use crate::pages::TIMELINE;
 use crate::parts::busy::Busy;
 use crate::parts::popover::Popover;
+use crate::state::kept_in_parts;
 
 /// The room on each side of what a zoom fits, as a share of its length.
 const FIT_MARGIN: f64 = 0.05;
@@ -57,23 +58,23 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(app: App) -> Self {
-        let arrangement = create_signal(Arrangement::default());
+        let arrangement = kept_in_parts(Arrangement::default());
         let this = Self {
             app,
-            viewport: create_signal(Viewport::whole(app.summary.get_clone_untracked().focus)),
+            viewport: kept_in_parts(Viewport::whole(app.summary.get_clone_untracked().focus)),
             arrangement,
-            scroll: create_signal(Scroll::default()),
-            markers: create_signal(Vec::new()),
-            options: create_signal(Options::default()),
-            shifts: create_signal(BTreeMap::new()),
-            jumps: create_signal(0),
+            scroll: kept_in_parts(Scroll::default()),
+            markers: kept_in_parts(Vec::new()),
+            options: kept_in_parts(Options::default()),
+            shifts: kept_in_parts(BTreeMap::new()),
+            jumps: transient(0),
             marker_list: Popover::default(),
-            header_width: create_signal(230.0),
+            header_width: kept("timeline.header_width", 230.0),
             details: Details::default(),
-            history: create_signal(ZoomHistory::default()),
+            history: transient(ZoomHistory::default()),
             layout: create_memo(move || Rc::new(Layout::new(&app.summary.get_clone(), &arrangement.get_clone()))),
-            kept_in_view: create_signal(None),
-            moment: create_signal(None),
+            kept_in_view: transient(None),
+            moment: transient(None),
             tasks: Queue::default(),
         };
         let mut before = app.summary.get_clone_untracked();

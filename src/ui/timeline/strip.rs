@@ -34,7 +34,7 @@ pub fn activity_strip(timeline: Timeline) -> View {
         follows && summary.range.duration() > 0
     });
     provide_context_in_new_scope(Shown(shown), move || {
-        let brush = Brush { timeline, canvas: Canvas::default(), held: create_signal(None) };
+        let brush = Brush { timeline, canvas: Canvas::default(), held: transient(None) };
         div().class("activity-strip").hidden(move || !shown.get()).children((caption(timeline), brush.view())).into()
     })
 }
@@ -105,7 +105,7 @@ impl Brush {
         let draw = move |surface: &mut dyn tracedrop_render::Surface| {
             self.strip().draw(surface, &self.timeline.app.theme.get(), activity.reply().as_deref())
         };
-        let cursor = create_signal("");
+        let cursor = transient("");
         let canvas = self
             .canvas
             .view("Activity of the whole trace; drag to select a time", draw)

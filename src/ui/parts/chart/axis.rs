@@ -3,6 +3,8 @@
 use sycamore::prelude::*;
 use tracedrop_protocol::curve::Span;
 
+use crate::state::{kept_in_parts, transient};
+
 #[derive(Clone, Copy)]
 pub struct ChartAxis {
     /// What shows when nothing is zoomed. Set it for charts that share the axis; otherwise each shows its own extent.
@@ -10,11 +12,13 @@ pub struct ChartAxis {
     /// Each zoom that has not been undone; the last is in view.
     zooms: Signal<Vec<Span>>,
     pub(super) cursor: Signal<Option<f64>>,
+    /// Its zoom is the time selection, and is saved as that.
+    pub is_selection: bool,
 }
 
 impl Default for ChartAxis {
     fn default() -> Self {
-        Self { whole: create_signal(None), zooms: create_signal(Vec::new()), cursor: create_signal(None) }
+        Self { whole: transient(None), zooms: kept_in_parts(Vec::new()), cursor: transient(None), is_selection: false }
     }
 }
 

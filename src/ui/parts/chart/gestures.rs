@@ -36,16 +36,9 @@ pub(super) struct Gestures {
 
 impl Gestures {
     pub fn new(chart: Chart, layout: ReadSignal<Option<Rc<ChartLayout>>>) -> Self {
-        let point = create_signal(None);
+        let point = transient(None);
         create_effect(on(layout, move || point.set(None)));
-        Self {
-            chart,
-            layout,
-            canvas: Canvas::default(),
-            drag: create_signal(None),
-            is_brushing: create_signal(false),
-            point,
-        }
+        Self { chart, layout, canvas: Canvas::default(), drag: transient(None), is_brushing: transient(false), point }
     }
 
     pub fn view(self) -> View {

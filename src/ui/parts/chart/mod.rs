@@ -20,6 +20,7 @@ use super::tooltip::swatch;
 use crate::app::use_app;
 use crate::dom::aria;
 use crate::dom::prelude::*;
+use crate::state::{kept_in_parts, key_in_panel, once, remember, value_in, words_of};
 
 /// Bucket counts are rounded up to this, so that resizing a window asks again only now and then.
 const BUCKET_STEP: f64 = 256.0;
@@ -58,15 +59,15 @@ impl Chart {
     pub fn new(axis: ChartAxis) -> Self {
         Self {
             axis,
-            find: create_signal(None),
-            pick: create_signal(None),
-            bands: create_signal(Vec::new()),
-            brush: create_signal(None),
-            layout: create_signal(None),
-            on_legend: create_signal(None),
+            find: transient(None),
+            pick: transient(None),
+            bands: transient(Vec::new()),
+            brush: transient(None),
+            layout: transient(None),
+            on_legend: transient(None),
             is_between: false,
             canvas: Canvas::default(),
-            hidden: create_signal(Vec::new()),
+            hidden: kept_in_parts(Vec::new()),
         }
     }
 
@@ -89,6 +90,7 @@ impl Chart {
     /// `shown` may read signals. `name` is the chart's accessible name.
     pub fn view(self, name: &'static str, shown: impl Fn() -> Option<(Rc<Plot>, Mark)> + 'static) -> View {
         let (theme, shown) = (use_app().theme, create_memo(shown));
+        self.remember_once_drawn(name, create_selector(move || shown.with(Option::is_some)));
         let layout = create_memo(move || {
             let (plot, mark) = shown.get_clone().filter(|(plot, _)| !plot.xs.is_empty())?;
             Some(Rc::new(ChartLayout::new(plot, mark, &self.hidden.get_clone(), self.axis.span(), self.size())))
@@ -111,6 +113,29 @@ impl Chart {
         );
         let plot = div().class("fill").children((picture, Gestures::new(self, layout).view()));
         div().class("chart").children((self.legend(shown), plot)).into()
+    }
+
+    /// A chart's owner may reset the zoom when it learns what to draw, so a saved zoom is taken only after that.
+    fn remember_once_drawn(self, name: &'static str, has_plot: ReadSignal<bool>) {
+        once(has_plot, move || {
+            remember(
+                &key_in_panel(&format!("{name}.hidden")),
+                move |names| {
+                    self.on_legend
+                        .with(Option::is_none)
+                        .then(|| words_of(names, &self.hidden.get_clone()))
+                        .unwrap_or_default()
+                },
+                move |_, words| self.hidden.set(words.to_vec()),
+            );
+            if !self.axis.is_selection {
+                remember(
+                    &key_in_panel(&format!("{name}.zoom")),
+                    move |names| words_of(names, &self.axis.zoom()),
+                    move |names, words| self.axis.reset(value_in(names, words)),
+                );
+            }
+        });
     }
 
     fn draw_bands(self, layout: &ChartLayout, surface: &mut dyn Surface) {

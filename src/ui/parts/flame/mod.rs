@@ -8,12 +8,13 @@ use std::rc::Rc;
 
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Step, Tree, TreeShape, TreeSource};
 
-pub use self::saved::{frame_in, frame_words};
+pub use self::saved::remember_shape;
 use super::canvas::Canvas;
 use super::controls::empty_state;
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::engine::{Query, create_query};
+use crate::state::kept_in_parts;
 
 const NARROWEST_BOX: f64 = 1.5;
 /// Widths are rounded up to this, so that resizing a window asks again only now and then.
@@ -31,10 +32,10 @@ pub struct FlameGraph {
 }
 
 impl FlameGraph {
-    /// `source` may read signals.
-    pub fn new(source: impl Fn() -> TreeSource + 'static) -> Self {
+    /// `source` may read signals. A saved view has the graph's state under keys that start with `key`.
+    pub fn new(key: &str, source: impl Fn() -> TreeSource + 'static) -> Self {
         let (app, canvas) = (use_app(), Canvas::default());
-        let (shape, zoom) = (create_signal(TreeShape::default()), create_signal(Vec::new()));
+        let (shape, zoom) = (kept_in_parts(TreeShape::default()), kept_in_parts(Vec::new()));
         let query = create_query(move || {
             let width = (canvas.size().width / WIDTH_STEP).ceil() * WIDTH_STEP;
             (width > 0.0).then(|| GetFlame {
@@ -44,7 +45,9 @@ impl FlameGraph {
                 search: Some(app.search.get_clone()).filter(|search| !search.text.is_empty()),
             })
         });
-        Self { shape, app, canvas, zoom, selected: create_signal(None), query }
+        let this = Self { shape, app, canvas, zoom, selected: kept_in_parts(None), query };
+        this.remember(key);
+        this
     }
 
     /// For a flex column. `advice` says how to fill a graph that has no weight.

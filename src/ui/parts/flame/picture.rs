@@ -16,12 +16,12 @@ use crate::parts::menu::{MenuItem, open_menu};
 use crate::parts::tooltip::{Tip, hide_tooltip, pointer_position, show_tooltip};
 
 pub(super) fn view(graph: FlameGraph) -> View {
-    let (canvas, scroller, top) = (graph.canvas, create_node_ref(), create_signal(0.0));
+    let (canvas, scroller, top) = (graph.canvas, create_node_ref(), transient(0.0));
     let box_at = move |at: Point| {
         FlameLayout { flame: &*graph.flame()?, width: canvas.size().width }.box_at(Point::new(at.x, at.y + top.get()))
     };
     // On the canvas and in the window.
-    let pointer = create_signal(None::<(Point, Point)>);
+    let pointer = transient(None::<(Point, Point)>);
     let hovered = create_selector(move || box_at(pointer.get()?.0));
     let selected = create_selector(move || graph.flame()?.find(&graph.selected.get_clone()?));
     create_effect(move || match (graph.query.answer(), hovered.get(), pointer.get()) {

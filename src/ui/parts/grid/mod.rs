@@ -8,6 +8,7 @@ mod body;
 mod export;
 mod head;
 mod input;
+mod saved;
 mod state;
 mod viewport;
 mod widths;
@@ -124,6 +125,7 @@ impl Grid {
     fn build(self, table: Box<dyn Fn() -> Option<Rc<HeldTable>>>, status: View) -> View {
         let (name, when_empty) = (self.name, self.when_empty.unwrap_or("No rows"));
         let state = State::new(self, table);
+        saved::remember_arrangement(state);
         let is_tree = move || state.page.with(|page| page.rows.iter().any(|row| row.branch.is_some() || row.depth > 0));
         let empty = move || {
             let page = state.page.get_clone();

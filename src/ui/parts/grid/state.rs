@@ -13,6 +13,7 @@ use super::widths::Widths;
 use crate::dom::prelude::*;
 use crate::dom::{element, focus, listen};
 use crate::engine::{Query, create_query};
+use crate::state::kept_in_parts;
 
 /// Places in the arranged table.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +44,7 @@ pub struct State {
     /// The keys may move to a row that has not come yet, and `on_select` waits for it.
     unannounced: Signal<bool>,
     /// The rows that opened by themselves, and so stay as the user leaves them.
-    opened_once: Signal<BTreeSet<u64>>,
+    pub opened_once: Signal<BTreeSet<u64>>,
     pub viewport: Signal<Viewport>,
     pub scroller: NodeRef,
     number: u32,
@@ -51,28 +52,28 @@ pub struct State {
 
 impl State {
     pub fn new(options: Grid, source: Box<dyn Fn() -> Option<Rc<HeldTable>>>) -> Self {
-        let (table, arrangement) = (create_signal(None), create_signal(Arrangement::default()));
-        let viewport = create_signal(Viewport::default());
+        let (table, arrangement) = (transient(None), kept_in_parts(Arrangement::default()));
+        let viewport = transient(Viewport::default());
         let window_height = || window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default();
-        let tallest = create_signal(window_height());
+        let tallest = transient(window_height());
         listen(&window(), "resize", move |_: web_sys::Event| tallest.set(window_height()));
         let places = create_selector(move || viewport.get().places(tallest.get()));
         let rows = create_query(move || {
             Some(GetRows { table: table.get()?, arrangement: arrangement.get_clone(), places: places.get_clone() })
         });
         let this = Self {
-            shows_filters: create_signal(options.shows_filters),
-            options: create_signal(Rc::new(options)),
+            shows_filters: kept_in_parts(options.shows_filters),
+            options: transient(Rc::new(options)),
             scope: use_current_scope(),
             table,
-            columns: create_signal(Rc::from([])),
+            columns: transient(Rc::from([])),
             arrangement,
             rows,
-            page: create_signal(Rc::default()),
-            widths: create_signal(Widths::default()),
-            selection: create_signal(None),
-            opened_once: create_signal(BTreeSet::new()),
-            unannounced: create_signal(false),
+            page: transient(Rc::default()),
+            widths: transient(Widths::default()),
+            selection: transient(None),
+            opened_once: kept_in_parts(BTreeSet::new()),
+            unannounced: transient(false),
             viewport,
             scroller: create_node_ref(),
             number: (js_sys::Math::random() * 1e9) as u32,
@@ -103,16 +104,18 @@ impl State {
         untrack(|| self.scope.run_in(|| callback(&options)))
     }
 
+    pub fn usual_sort(self, columns: &[ColumnInfo]) -> Option<Sort> {
+        let (name, descending) = self.options().sorted_by.clone()?;
+        Some(Sort { column: columns.iter().position(|column| column.name == name)?, descending })
+    }
+
     fn show(self, table: Option<Rc<HeldTable>>) {
         self.table.set(table.as_ref().map(|table| table.id));
         self.selection.set(None);
         let Some(table) = table else { return self.page.set(Rc::default()) };
         // A table that is made again, as when the time selection moves, keeps its order and filters.
         if *self.columns.get_clone() != *table.columns {
-            let sort = self.options().sorted_by.clone().and_then(|(name, descending)| {
-                Some(Sort { column: table.columns.iter().position(|column| column.name == name)?, descending })
-            });
-            self.arrangement.set(Arrangement { sort, ..Arrangement::default() });
+            self.arrangement.set(Arrangement { sort: self.usual_sort(&table.columns), ..Arrangement::default() });
             self.opened_once.set(BTreeSet::new());
             self.columns.set(table.columns.clone().into());
             self.widths.set(Widths::new(&table.columns));

@@ -1,14 +1,14 @@
 //! Between the ids and session times of what is open, and the titles and own clocks that are saved.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId, TimeRange, TrackId};
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::timeline::Node;
 
-use super::saved_view::{Nanoseconds, Place, Span};
+use crate::share::saved_view::{Nanoseconds, Place, Span};
 
 /// Leaves room to add and subtract times from a link without overflow.
 const FURTHEST: i64 = 1 << 60;
@@ -16,9 +16,18 @@ const FURTHEST: i64 = 1 << 60;
 /// A run, with the titles of a process and a track in it.
 type Path = (RunId, Option<String>, Option<String>);
 
+/// What the user has chosen not to send. It has no name, so nothing that is saved can mention it.
+#[derive(Clone, Default)]
+pub struct Omissions {
+    pub nodes: BTreeSet<Node>,
+    /// Searches, filters, and the names of what was picked.
+    pub text: bool,
+}
+
 pub struct Names {
     pub summary: Rc<Summary>,
     runs: Vec<String>,
+    omissions: Omissions,
     /// Made only when a track is named, as there may be a hundred thousand.
     nodes: OnceCell<(BTreeMap<Node, Path>, BTreeMap<Path, Node>)>,
 }
@@ -32,18 +41,34 @@ fn told_apart(titles: impl Iterator<Item = String>) -> impl Iterator<Item = Stri
 }
 
 impl Names {
+    pub fn new(summary: Rc<Summary>) -> Self {
+        Self::renamed(summary, str::to_owned)
+    }
+
+    pub fn without(self, omissions: Omissions) -> Self {
+        Self { omissions, ..self }
+    }
+
+    pub fn omits_anything(&self) -> bool {
+        self.omissions.text || !self.omissions.nodes.is_empty()
+    }
+
+    pub fn quote(&self, text: &str) -> Option<String> {
+        (!self.omissions.text).then(|| text.to_owned())
+    }
+
     /// `rename` gives the name that a run will have where the view is opened.
-    pub fn new(summary: Rc<Summary>, rename: fn(&str) -> String) -> Self {
+    pub fn renamed(summary: Rc<Summary>, rename: fn(&str) -> String) -> Self {
         let runs = told_apart(summary.runs.iter().map(|run| rename(&run.name))).collect();
-        Self { summary, runs, nodes: OnceCell::new() }
+        Self { summary, runs, omissions: Omissions::default(), nodes: OnceCell::new() }
     }
 
     /// With the names that its runs have in a later summary.
-    pub(super) fn renamed_as_in(&self, next: &Summary) -> Self {
+    pub fn renamed_as_in(&self, next: &Summary) -> Self {
         let later: Vec<_> = told_apart(next.runs.iter().map(|run| run.name.clone())).collect();
         let name = |run: &RunInfo| Some(later[next.runs.iter().position(|it| it.id == run.id)?].clone());
         let runs = self.summary.runs.iter().map(|run| name(run).unwrap_or_default()).collect();
-        Self { summary: self.summary.clone(), runs, nodes: OnceCell::new() }
+        Self { summary: self.summary.clone(), runs, omissions: Omissions::default(), nodes: OnceCell::new() }
     }
 
     fn nodes(&self) -> &(BTreeMap<Node, Path>, BTreeMap<Path, Node>) {
@@ -67,8 +92,9 @@ impl Names {
         })
     }
 
-    pub fn of_run(&self, id: RunId) -> String {
-        self.summary.runs.iter().position(|run| run.id == id).map_or(String::new(), |at| self.runs[at].clone())
+    pub fn of_run(&self, id: RunId) -> Option<String> {
+        let at = self.summary.runs.iter().position(|run| run.id == id)?;
+        (!self.omissions.nodes.contains(&Node::Run(id))).then(|| self.runs[at].clone())
     }
 
     /// A lone run answers to any name, since its file may have been renamed.
@@ -78,8 +104,9 @@ impl Names {
     }
 
     pub fn place(&self, node: Node) -> Option<Place> {
-        let (run, process, track) = self.nodes().0.get(&node)?.clone();
-        Some(Place { run: self.of_run(run), process, track })
+        let (run, process, track) =
+            self.nodes().0.get(&node).filter(|_| !self.omissions.nodes.contains(&node))?.clone();
+        Some(Place { run: self.of_run(run)?, process, track })
     }
 
     pub fn node(&self, Place { run, process, track }: &Place) -> Option<Node> {
@@ -113,7 +140,8 @@ impl Names {
     /// A span as a control's three words.
     pub fn time_words(&self, run: Option<RunId>, time: SessionRange) -> Vec<String> {
         let run = self.summary.run(run).or(self.run_at(time));
-        run.map(|run| self.span_in(run, time)).map_or(Vec::new(), |it| vec![it.run, it.start.into(), it.end.into()])
+        run.and_then(|run| self.span_in(run, time))
+            .map_or(Vec::new(), |it| vec![it.run, it.start.into(), it.end.into()])
     }
 
     pub fn time_in(&self, words: &[String]) -> Option<SessionRange> {
@@ -129,9 +157,9 @@ impl Names {
             .map(|(run, _)| run)
     }
 
-    pub fn span_in(&self, run: &RunInfo, time: SessionRange) -> Span {
+    pub fn span_in(&self, run: &RunInfo, time: SessionRange) -> Option<Span> {
         let TimeRange { start, end } = run.shift.to_own(time);
-        Span { run: self.of_run(run.id), start: Nanoseconds(start), end: Nanoseconds(end) }
+        Some(Span { run: self.of_run(run.id)?, start: Nanoseconds(start), end: Nanoseconds(end) })
     }
 
     pub fn time(&self, span: &Span) -> Option<SessionRange> {
