@@ -22,7 +22,7 @@ async function openExample(t, name) {
 async function look(app) {
   await app.settled();
   const page = app.page.locator(".page:not([hidden])");
-  const values = await page.locator("input, select").evaluateAll((fields) => fields.map((field) => [field.value, field.checked]));
+  const values = await page.locator(":is(input, select):visible").evaluateAll((fields) => fields.map((field) => [field.value, field.checked]));
   return [await page.innerText(), values];
 }
 
