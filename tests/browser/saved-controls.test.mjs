@@ -40,7 +40,8 @@ test("a flame graph keeps its shape and zoom, also through a page that never sho
   await press(app, "Inverted");
   await app.settled();
   await app.page.getByRole("img", { name: "Flame graph" }).click({ position: { x: 100, y: 55 } });
-  const expected = { "flame.shape": ["inverted"], "flame.zoom": ["frame", "parse", "", "frame", "main", ""] };
+  const path = ["frame", "parse", "", "frame", "main", ""];
+  const expected = { "flame.shape": ["inverted"], "flame.zoom": path, "flame.selected": path };
   await eventually(() => controls(app), expected);
   await tab(app, "Timeline");
 
@@ -59,7 +60,7 @@ test("the Mesh page keeps its filter, counting, pins and camera", async (t) => {
   await eventually(() => controls(app)?.["mesh.camera"]?.length, 3);
   const { "mesh.camera": camera, ...rest } = controls(app);
   const expected = { "mesh.counting": ["recorded"], "mesh.hidden": ["Group", "Write"], "mesh.pins": ["0 1 1 1"], "mesh.tab": ["Pinned"] };
-  assert.deepEqual(rest, expected);
+  assert.deepEqual(rest, { ...expected, "mesh.marked": ["0 1 1 1"] });
   const saved = await expectSameWhenReopened(t, app);
   await eventually(() => controls(saved)?.["mesh.camera"], camera);
 
