@@ -63,7 +63,14 @@ fn same_row(got: &[Value], wanted: &[Value]) -> bool {
 impl Case {
     fn run(&self, folder: &Path, before_files: &[&str], after_files: &[String]) -> Output {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tracedrop"));
-        command.args(before_files).args(&self.files).args(after_files).current_dir(folder).output().unwrap()
+        command
+            .args(before_files)
+            .arg("--no-local-symbols")
+            .args(&self.files)
+            .args(after_files)
+            .current_dir(folder)
+            .output()
+            .unwrap()
     }
 
     /// What the command got wrong, if anything.

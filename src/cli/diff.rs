@@ -8,15 +8,15 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 use futures_lite::future::block_on;
 use serde_json::{Map, Value, json};
+use tracedrop_base::format;
 use tracedrop_base::table::{ColumnInfo, Unit};
-use tracedrop_base::{Role, format};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{
     Change, Changes, Compare, Compared, Comparison, ListChanges, SIDES, Side, Topic, Total,
 };
-use tracedrop_protocol::session::{Opened, SourceInfo};
 
-use crate::open::{Settings, read_paths, warn_of_problems};
+use crate::files::Files;
+use crate::open::{Options, Session, warn_of_problems};
 use crate::report::{Format, write_section};
 use crate::terminal::Aligned::{self, Left, Right};
 use crate::terminal::{printable_json, warn};
@@ -36,9 +36,6 @@ pub struct Diff {
     /// Exit with 1 if NEW is over this much worse: in summed sample weight for profiles, and otherwise in elapsed time
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_hyphen_values = true)]
     fail_above: Option<f64>,
-    /// Binaries or symbol lists for both runs; may be repeated
-    #[arg(long, value_name = "PATH")]
-    symbols: Vec<PathBuf>,
     /// Compare shares of each run's whole
     #[arg(long)]
     normalise: bool,
@@ -46,7 +43,7 @@ pub struct Diff {
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     rows: usize,
     #[command(flatten)]
-    settings: Settings,
+    options: Options,
 }
 
 fn percent(text: &str) -> Result<f64> {
@@ -94,21 +91,10 @@ impl Diff {
     }
 
     fn compare(&self) -> Result<Outcome> {
-        let symbols = read_paths(&self.symbols)?;
-        let with_symbols = |path| read_paths([path]).map(|files| [files, symbols.clone()].concat());
-        let (engine, _) = self.settings.open(with_symbols(&self.new)?)?;
-        let Opened { mut summary, error, .. } = block_on(engine.open_baseline(with_symbols(&self.base)?, |_| {}));
-        if let Some(error) = error {
-            bail!(error);
-        }
-        // Each side is expected to leave the other's binaries unused.
-        let is_spare = |source: &SourceInfo| {
-            matches!(source.role, Role::Skipped(_)) && symbols.iter().any(|(name, _)| *name == source.name)
-        };
-        for mut side in summary.baseline.take().map(|baseline| *baseline).into_iter().chain([summary]) {
-            side.sources.retain(|source| !is_spare(source));
-            warn_of_problems(&side);
-        }
+        let (symbols, read) = (self.options.read_symbols()?, |path| Files::read(std::slice::from_ref(path)));
+        let Session { engine, summary, .. } = self.options.open(read(&self.new)?, &symbols)?;
+        warn_of_problems(&self.options.open_baseline(&engine, read(&self.base)?, &symbols)?);
+        warn_of_problems(&summary);
 
         let sides = [Side::BASELINE, Side::OPEN];
         let about = |topic| Comparison { sides, topic, event: 0, is_normalised: self.normalise };

@@ -21,7 +21,7 @@ fn trace(pid: u32, slices: &[(&str, u32, u32)]) -> String {
 }
 
 fn diff(folder: &Folder, arguments: &[&str]) -> (Value, String) {
-    let outcome = folder.run(&[&["diff", "--format", "json"], arguments].concat());
+    let outcome = folder.run(&[&["diff", "--format", "json", "--no-local-symbols"], arguments].concat());
     assert_eq!(outcome.status, 0, "{}", outcome.errors);
     (serde_json::from_str(&outcome.output).unwrap(), outcome.errors)
 }

@@ -1,7 +1,10 @@
 //! The native command: the page's engine, with text for its answers.
 
 mod diff;
+mod files;
+mod local;
 mod open;
+mod progress;
 mod report;
 mod sql;
 mod terminal;

@@ -1,37 +1,45 @@
-//! Opens the paths that a command names.
+//! Opens the paths that a command names, with the symbols that this machine has for them.
 
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
-use clap::Args;
+use clap::{Args, ValueHint};
 use futures_lite::future::block_on;
-use tracedrop_base::{Problem, Role, format};
+use tracedrop_base::{Problem, Role, Settings, format};
 use tracedrop_engine::Engine;
-use tracedrop_engine::native::{NativeHost, files_at};
-use tracedrop_model::Bytes;
+use tracedrop_engine::native::NativeHost;
 use tracedrop_protocol::mesh::{Counting, DescribeMesh};
-use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::session::{Opened, SourceInfo, Summary};
 
-use crate::terminal::{printable, warn};
+use crate::files::Files;
+use crate::local;
+use crate::progress::with_bar;
+use crate::terminal::warn;
 
 /// A folder may hold thousands of other files.
 const MOST_SKIPPED_NAMED: usize = 5;
 
 #[derive(Args)]
 pub struct Inputs {
-    /// Files, folders or archives
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    /// Files, folders or archives; - is standard input
+    #[arg(required = true, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub paths: Vec<PathBuf>,
     #[command(flatten)]
-    settings: Settings,
+    pub options: Options,
 }
 
 #[derive(Args)]
-pub struct Settings {
+pub struct Options {
+    /// Binaries, debug files or symbol lists, or a folder or archive of them; may be repeated
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    symbols: Vec<PathBuf>,
+    /// Do not search this machine for the recorded programs' symbols and sources
+    #[arg(long)]
+    pub no_local_symbols: bool,
     /// Supply what a file does not say; may be repeated
     #[arg(long = "set", value_name = "KEY=VALUE", value_parser = setting)]
-    pairs: Vec<(String, String)>,
+    settings: Vec<(String, String)>,
 }
 
 fn setting(text: &str) -> Result<(String, String)> {
@@ -39,32 +47,76 @@ fn setting(text: &str) -> Result<(String, String)> {
     Ok((key.to_owned(), value.to_owned()))
 }
 
-pub fn read_paths<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<Vec<(String, Bytes)>> {
-    let mut files = Vec::new();
-    for path in paths {
-        files.extend(files_at(path).with_context(|| format!("Cannot open {}", printable(&path.to_string_lossy())))?);
-    }
-    Ok(files)
+pub struct Session {
+    pub engine: Rc<Engine>,
+    /// It leaves out the symbol files that were offered and not needed.
+    pub summary: Summary,
 }
 
 impl Inputs {
-    pub fn open(&self) -> Result<(Rc<Engine>, Summary)> {
-        self.settings.open(read_paths(&self.paths)?)
+    pub fn open(&self) -> Result<Session> {
+        self.options.open(Files::read(&self.paths)?, &self.options.read_symbols()?)
     }
 }
 
-impl Settings {
-    pub fn open(&self, files: Vec<(String, Bytes)>) -> Result<(Rc<Engine>, Summary)> {
+fn summary_of(opened: Opened) -> Result<Summary> {
+    match opened.error {
+        Some(error) => bail!(error),
+        None => Ok(opened.summary),
+    }
+}
+
+/// A folder of binaries mostly holds others than the recorded ones too, and that is no news.
+fn hide_spare(summary: &mut Summary, offered: &Files) {
+    let is_unused = |source: &SourceInfo| matches!(source.role, Role::Skipped(_));
+    let is_used = |name: &str| summary.sources.iter().any(|it| !is_unused(it) && it.file_name() == name);
+    // A file that was refused as another build is news, unless the right one is there too.
+    let is_spare = |source: &SourceInfo| {
+        is_unused(source) && offered.holds(&source.name) && (source.problems.is_empty() || is_used(source.file_name()))
+    };
+    summary.sources = summary.sources.iter().filter(|source| !is_spare(source)).cloned().collect();
+}
+
+impl Options {
+    pub fn settings(&self) -> Settings {
+        self.settings.iter().cloned().collect()
+    }
+
+    pub fn read_symbols(&self) -> Result<Files> {
+        Files::read(&self.symbols)
+    }
+
+    pub fn open(&self, mut files: Files, symbols: &Files) -> Result<Session> {
         let engine = Engine::new(NativeHost::default());
-        let opened = block_on(engine.open(files, self.pairs.iter().cloned().collect(), |_| {}));
-        if let Some(error) = opened.error {
-            bail!(error);
+        let open =
+            |files: &Files| with_bar("Opening", |report| engine.open(files.contents.clone(), self.settings(), report));
+        files.append(symbols.clone());
+        let mut summary = summary_of(open(&files))?;
+        let found = if self.no_local_symbols { Files::default() } else { local::find_symbols(&engine.trace(), &files) };
+        if !found.contents.is_empty() {
+            summary = open(&found).summary;
         }
+        [symbols, &found].into_iter().for_each(|offered| hide_spare(&mut summary, offered));
         // Only the files can show that a mesh's size or frame does not fit them.
-        for run in opened.summary.runs.iter().filter(|run| run.has_mesh && !self.pairs.is_empty()) {
+        for run in summary.runs.iter().filter(|run| run.has_mesh && !self.settings.is_empty()) {
             block_on(engine.ask(DescribeMesh { run: run.id, counting: Counting::Physical }))?;
         }
-        Ok((engine, opened.summary))
+        Ok(Session { engine, summary })
+    }
+
+    /// Makes `files` what the session is compared with, and describes them.
+    pub fn open_baseline(&self, engine: &Engine, mut files: Files, symbols: &Files) -> Result<Summary> {
+        let open = |files: &Files| with_bar("Opening", |report| engine.open_baseline(files.contents.clone(), report));
+        files.append(symbols.clone());
+        let mut both = summary_of(open(&files))?;
+        let searched = engine.trace().baseline.clone().filter(|_| !self.no_local_symbols);
+        let found = searched.map(|baseline| local::find_symbols(&baseline, &files)).unwrap_or_default();
+        if !found.contents.is_empty() {
+            both = open(&found).summary;
+        }
+        let mut summary = *both.baseline.context("the base holds no recording")?;
+        [symbols, &found].into_iter().for_each(|offered| hide_spare(&mut summary, offered));
+        Ok(summary)
     }
 }
 

@@ -11,7 +11,7 @@ use tracedrop_base::format;
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
 
-use crate::open::{Inputs, describe_problem, warn_of_problems};
+use crate::open::{Inputs, Session, describe_problem, warn_of_problems};
 use crate::terminal::Aligned::{self, Left, Right};
 use crate::terminal::{Layout, printable_json};
 
@@ -31,7 +31,7 @@ pub enum Format {
 
 impl Report {
     pub fn run(self, output: &mut impl Write) -> Result<ExitCode> {
-        let (engine, summary) = self.inputs.open()?;
+        let Session { engine, summary, .. } = self.inputs.open()?;
         let findings = block_on(engine.ask(GetFindings))?;
         // The report lists them too, and on one screen once is enough.
         if self.format == Format::Json || !io::stdout().is_terminal() {

@@ -14,7 +14,7 @@ use tracedrop_protocol::grid::Separator;
 use tracedrop_protocol::sql::SqlError;
 use tracedrop_sql::Query;
 
-use crate::open::{Inputs, warn_of_problems};
+use crate::open::{Inputs, Session, warn_of_problems};
 use crate::terminal::{Aligned, Layout, printable, printable_json};
 
 /// The first batch also decides the widths of a table's columns.
@@ -43,7 +43,7 @@ enum Format {
 
 impl Sql {
     pub fn run(self, output: &mut impl Write) -> Result<ExitCode> {
-        let (engine, summary) = self.inputs.open()?;
+        let Session { engine, summary, .. } = self.inputs.open()?;
         warn_of_problems(&summary);
         let host: Rc<dyn Host> = Rc::new(NativeHost::default());
         let time_limit_ms = self.time_limit.map_or(f64::INFINITY, |seconds| f64::from(seconds) * 1e3);

@@ -1,6 +1,8 @@
 //! Runs the built command as a user does.
 
 mod diff_tests;
+#[cfg(target_os = "linux")]
+mod symbol_tests;
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -44,7 +46,7 @@ impl Folder {
 
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tracedrop"));
-        command.args(arguments).current_dir(self.0.path());
+        command.args(arguments).current_dir(self.0.path()).env("HOME", self.0.path());
         command
     }
 

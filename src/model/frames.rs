@@ -7,8 +7,18 @@ use tracedrop_base::SourceId;
 
 use crate::{LocationIx, ModuleIx, StrId, Strings};
 
-/// The name of all the code in a module that has no symbol.
+/// The name of all the code in a module that has no symbol, unless its binary tells where the functions start.
 pub const UNKNOWN_FUNCTION: &str = "[unknown]";
+
+/// The name of a function in a stripped binary, of which only the address is known.
+pub fn unnamed_function(start: u64) -> String {
+    format!("[unknown {start:#x}]")
+}
+
+/// Whether `name` is [`UNKNOWN_FUNCTION`] or an [`unnamed_function`].
+pub fn is_unnamed(name: &str) -> bool {
+    name == UNKNOWN_FUNCTION || name.starts_with("[unknown 0x")
+}
 
 crate::run::indexes!(FunctionIx);
 

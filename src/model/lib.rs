@@ -43,7 +43,9 @@ pub use column::Column;
 pub use content::{Content, Layer};
 pub use counters::Point;
 pub use datetime::parse_datetime;
-pub use frames::{Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOWN_FUNCTION};
+pub use frames::{
+    Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
+};
 pub use gallop::{gallop, gallop_from};
 pub use host::{Host, MemoryHost, Pace, Spill};
 pub use key::{Digest, LazyKey};
@@ -63,7 +65,7 @@ pub use schedule::{
 pub use shared::Shared;
 pub use slices::{Slice, SliceTrack};
 pub use source::{Attachment, DatabaseFiles, Source};
-pub use stacks::{Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
+pub use stacks::{Inode, Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
 pub use strings::{StrId, Strings};
 pub use trace::{OpenRun, OpenTrack, Trace};
 pub use walk::{Ancestors, Covered};

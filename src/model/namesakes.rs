@@ -5,7 +5,7 @@ use std::num::NonZeroU32;
 use rustc_hash::FxHashMap;
 use tracedrop_base::SortFew;
 
-use crate::{FunctionIx, Stacks, UNKNOWN_FUNCTION};
+use crate::{FunctionIx, Stacks, is_unnamed};
 
 /// Everything that makes a function the one that it is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,10 +77,10 @@ pub fn details(functions: &[FunctionIdentity]) -> Vec<Option<String>> {
     let mut by_name = FxHashMap::<_, Vec<usize>>::default();
     functions.iter().enumerate().for_each(|(index, function)| by_name.entry(function.name).or_default().push(index));
     let mut details = vec![None; functions.len()];
-    for (name, namesakes) in by_name.into_iter().filter(|(name, all)| all.len() > 1 || *name == UNKNOWN_FUNCTION) {
+    for (name, namesakes) in by_name.into_iter().filter(|(name, all)| all.len() > 1 || is_unnamed(name)) {
         let mut by_module = FxHashMap::<_, Vec<usize>>::default();
         namesakes.into_iter().for_each(|index| by_module.entry(functions[index].module).or_default().push(index));
-        let shows_module = by_module.len() > 1 || name == UNKNOWN_FUNCTION;
+        let shows_module = by_module.len() > 1 || is_unnamed(name);
         for (module, members) in by_module {
             let ends = distinct_ends(members.iter().map(|&index| functions[index].file));
             for index in members {

@@ -68,6 +68,15 @@ pub struct Module {
     pub loaded_at: Option<Range<u64>>,
     /// The offset in its file of the first page of code that was mapped.
     pub code_offset: Option<u64>,
+    /// Which file it was on the recorded machine. It is all zeros if several files had its path.
+    pub inode: Option<Inode>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Inode {
+    pub number: u64,
+    /// Tells the file from others that had its number before or since. It is 0 on file systems that keep none.
+    pub generation: u64,
 }
 
 impl Module {

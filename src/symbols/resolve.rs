@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::{SortFew, SourceId};
 use tracedrop_model::{
     Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, OpenRun, Pace,
-    Source, Stacks, UNKNOWN_FUNCTION,
+    Source, Stacks, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
 };
 
 use crate::dwarf::{Sections, SourceFrame};
@@ -13,6 +13,7 @@ use crate::elf::{self, Cache, Elf};
 use crate::kallsyms::Kallsyms;
 use crate::matching::{binaries, binaries_for, is_named_for, is_same_build, other_build};
 use crate::symbol_table::SymbolTable;
+use crate::unnamed::UnnamedFunctions;
 use crate::{perf_map, placing, read_text, saved};
 
 /// Functions inlined into one another, as JVM agents name them in a perf map.
@@ -126,7 +127,7 @@ impl<'a> Resolver<'a> {
             lines: debug.map(|(id, _)| *id).filter(|_| lines.is_some()),
             refusal: None,
         };
-        let mut files_of_symbols = FxHashMap::default();
+        let (mut files_of_symbols, unnamed) = (FxHashMap::default(), UnnamedFunctions::of(first));
         for ((&location, (recorded, name)), address) in locations.iter().zip(places).zip(addresses) {
             let Some(address) = address else { continue };
             let probe = address.saturating_sub(recorded.is_return.into());
@@ -138,6 +139,9 @@ impl<'a> Resolver<'a> {
             let symbol = table.at(probe).or_else(|| table.at(address));
             let symbol_name = symbol.filter(|_| name.is_none()).map(|symbol| symbol.name());
             frames[0].name = name.or(symbol_name.as_deref()).unwrap_or(frames[0].name);
+            let stripped = matches!(frames[0].name, "" | UNKNOWN_FUNCTION).then(|| unnamed.at(probe)).flatten();
+            let stand_in = stripped.map(|function| unnamed_function(function.start));
+            frames[0].name = stand_in.as_deref().unwrap_or(frames[0].name);
             // One symbol is one function, as in `perf report`, whichever files its lines come from.
             if let Some((lines, start)) = lines.as_ref().zip(symbol.map(|symbol| symbol.addresses.start)) {
                 frames[0].function_file = Some(files_of_symbols.entry(start).or_insert_with(|| lines.file_at(start)));
@@ -259,7 +263,7 @@ impl<'a> Resolver<'a> {
         for location in all(self.stacks) {
             let Some(place) = place(self.stacks, location) else { continue };
             let found = self.found[location.index()].as_ref();
-            let is_unknown = found.is_none_or(|(_, frames)| self.frames.name(frames[0].function) == UNKNOWN_FUNCTION);
+            let is_unknown = found.is_none_or(|(_, frames)| is_unnamed(self.frames.name(frames[0].function)));
             if let Some(&same) = known.get(&place).filter(|_| is_unknown) {
                 let frames: Vec<_> = named.recorded.at(same).iter().map(|&frame| named.recorded.text(frame)).collect();
                 self.set(location, found.map_or(place.1, |(address, _)| *address), &frames);

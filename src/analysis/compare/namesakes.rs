@@ -5,7 +5,7 @@
 //! agree on these. What cannot be paired shares a row, which is then the true sum of several functions.
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tracedrop_model::{FunctionIdentity, UNKNOWN_FUNCTION, details, path_parts};
+use tracedrop_model::{FunctionIdentity, UNKNOWN_FUNCTION, details, is_unnamed, path_parts};
 use tracedrop_protocol::call_tree::Frame;
 
 use super::tree::Piece;
@@ -33,6 +33,7 @@ pub(super) fn matching(pieces: &[Piece]) -> impl Fn(usize, u32, Frame) -> Frame 
     let mut by_name = FxHashMap::<_, Vec<Member>>::default();
     for (piece, Piece { calls, side, .. }) in pieces.iter().enumerate() {
         for (frame, identity) in (0..).zip(calls.identities()) {
+            let identity = FunctionIdentity { name: compared_name(identity.name), ..identity };
             by_name.entry(identity.name).or_default().push(Member { piece, side: *side, frame, identity });
         }
     }
@@ -50,7 +51,15 @@ pub(super) fn matching(pieces: &[Piece]) -> impl Fn(usize, u32, Frame) -> Frame 
             shown.extend(row.iter().filter_map(|member| Some(((member.piece, member.frame), detail.clone()?))));
         }
     }
-    move |piece, number, frame| Frame { detail: shown.get(&(piece, number)).cloned(), ..frame }
+    move |piece, number, frame| Frame {
+        name: compared_name(&frame.name).into(),
+        detail: shown.get(&(piece, number)).cloned(),
+    }
+}
+
+/// A stripped function is known only by its address, which another build changes. So a module's are compared as one.
+fn compared_name(name: &str) -> &str {
+    if is_unnamed(name) { UNKNOWN_FUNCTION } else { name }
 }
 
 fn rows_of(namesakes: Vec<Member>) -> Vec<Vec<Member>> {

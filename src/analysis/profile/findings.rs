@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tracedrop_base::format::{duration, fractional_duration, share};
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SessionRange, TimeRange};
-use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION};
+use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION, is_unnamed};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::hotspots::{PAGE, file_name};
 use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
@@ -89,8 +89,8 @@ impl Finder<'_> {
                 Some((file, (line, it))) => {
                     format!("{} of that is at {}:{line}.", share(it.own / own), file_name(file))
                 }
-                None if self.frames.text(frame).0 == UNKNOWN_FUNCTION => {
-                    "Drop its binary to name the functions.".into()
+                None if is_unnamed(self.frames.text(frame).0) => {
+                    "To name it, add the symbols of its module, such as its debug file.".into()
                 }
                 None => "Its callers are in the Bottom-up view.".into(),
             };

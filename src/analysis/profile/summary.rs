@@ -1,7 +1,9 @@
 //! The figures of the Summary view.
 
-use tracedrop_base::{Selection, SessionRange};
-use tracedrop_model::{ModuleIx, Pace, Trace, UNKNOWN_FUNCTION};
+use indexmap::IndexMap;
+use rustc_hash::FxBuildHasher;
+use tracedrop_base::{Selection, SessionRange, SortFew};
+use tracedrop_model::{ModuleIx, Pace, Trace, is_unnamed};
 use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
 use tracedrop_protocol::profile::{Samples, Weighting};
 
@@ -67,12 +69,19 @@ pub async fn summary_of_samples(trace: &Trace, tally: &Tally, calls: &Calls, pac
 /// The modules with code that has no name, and those whose binary was refused, with the weight of that code.
 pub fn unnamed_modules(tally: &Tally, frames: &SampleFrames, calls: &Calls) -> Vec<(ModuleIx, Heat)> {
     let known = tally.run.stacks.frames();
-    let unnamed = calls.ranked(&calls.all()).into_iter().filter(|&(frame, _)| frames.text(frame).0 == UNKNOWN_FUNCTION);
-    let mut modules: Vec<_> = unnamed
-        .filter_map(|(frame, weights)| {
-            Some((known.function(frames.function(frame)?).module?, Heat { own: weights.own, total: weights.total }))
-        })
-        .collect();
+    let mut modules = IndexMap::<ModuleIx, Heat, FxBuildHasher>::default();
+    for (frame, weights) in
+        calls.ranked(&calls.all()).into_iter().filter(|&(frame, _)| is_unnamed(frames.text(frame).0))
+    {
+        if let Some(module) = frames.function(frame).and_then(|function| known.function(function).module) {
+            // The functions of a stripped module call each other, so their totals cannot be added up.
+            let heat = modules.entry(module).or_default();
+            heat.own += weights.own;
+            heat.total = heat.total.max(weights.total).max(heat.own);
+        }
+    }
+    let mut modules = Vec::from_iter(modules);
+    modules.sort_few_by(|(_, one), (_, other)| other.own.total_cmp(&one.own));
     for (module, binding) in (0..).map(ModuleIx).zip(&known.bindings) {
         if binding.refusal.is_some() && modules.iter().all(|(listed, _)| *listed != module) {
             modules.push((module, Heat::default()));

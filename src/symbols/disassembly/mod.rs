@@ -3,6 +3,8 @@
 mod aarch64;
 mod x86_64;
 
+use std::ops::Range;
+
 use rustc_hash::FxHashSet;
 use tracedrop_model::{FunctionIx, LocationIx, Source, Stacks};
 
@@ -10,10 +12,12 @@ use crate::dwarf::Sections;
 use crate::elf::Architecture;
 use crate::resolve::{ModuleFiles, with_lines};
 use crate::symbol_table::SymbolTable;
+use crate::unnamed::UnnamedFunctions;
 use crate::{binaries_for, missing_file};
 
-/// Code with no symbol is shown from each sampled address, for this many bytes.
-const WITHOUT_SYMBOL: u64 = 64;
+/// Code whose function has no known bounds is shown from each sampled address, for this many bytes.
+const WITHOUT_BOUNDS: u64 = 64;
+const LONGEST_INSTRUCTION: u64 = 15;
 const LONGEST_FUNCTION: u64 = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -65,20 +69,20 @@ pub fn disassemble(stacks: &Stacks, function: FunctionIx, sources: &[Source]) ->
     };
     let architecture = elf.architecture().ok_or("Only x86-64 and AArch64 code can be disassembled.")?;
     let table = SymbolTable::read(&files.iter().map(|(_, elf)| elf).collect::<Vec<_>>());
-    let mut instructions: Vec<Instruction> = Vec::new();
+    let (mut instructions, unnamed) = (Vec::<Instruction>::new(), UnnamedFunctions::of(elf));
     for (address, is_return) in sampled {
-        let done = instructions.last().map_or(0, Instruction::end);
-        let piece = match table.at(address.saturating_sub(is_return)) {
-            Some(symbol) => {
-                symbol.addresses.start
-                    ..symbol.addresses.end.min(symbol.addresses.start.saturating_add(LONGEST_FUNCTION))
-            }
-            None => address..address.saturating_add(WITHOUT_SYMBOL),
-        };
-        if let Some(code) = elf.code(&piece).filter(|_| piece.start >= done) {
+        let (done, probe) = (instructions.last().map_or(0, Instruction::end), address.saturating_sub(is_return));
+        let bounds = table.at(probe).map(|symbol| symbol.addresses.clone()).or_else(|| unnamed.at(probe));
+        let Range { start, end } = bounds.unwrap_or(address..address.saturating_add(WITHOUT_BOUNDS));
+        let end = end.min(start.saturating_add(LONGEST_FUNCTION));
+        // The last instruction may reach past the end, and a decoder calls half of one bad.
+        if let Some(code) =
+            (start >= done).then(|| elf.code(&(start..end.saturating_add(LONGEST_INSTRUCTION)))).flatten()
+        {
+            let is_within = |instruction: &Instruction| instruction.address < end;
             match architecture {
-                Architecture::X86_64 => instructions.extend(x86_64::decode(code, piece.start)),
-                Architecture::AArch64 => instructions.extend(aarch64::decode(code, piece.start)),
+                Architecture::X86_64 => instructions.extend(x86_64::decode(code, start).take_while(is_within)),
+                Architecture::AArch64 => instructions.extend(aarch64::decode(code, start).take_while(is_within)),
             }
         }
     }

@@ -127,3 +127,22 @@ fn viztracer_brings_its_own_sources() {
     assert_eq!(place_of_slice(&trace.runs()[0], "f (a.py:2)"), Some(("/x/a.py".into(), 2)));
     assert_eq!(block_on(source_text(&trace, &trace.runs()[0], "/x/a.py")).as_deref(), Some("\ndef f(): pass\n"));
 }
+
+/// `nm bin/render-slow` gives the addresses, and `perf report` the counts.
+#[test]
+fn stripped_code_is_split_into_its_functions() {
+    let stripped = Session::new().add_hotspots(&[DATA, "stripped/render"]);
+    let hottest = stripped.rows(&HOTTEST.replace("LIMIT 1", "LIMIT 2"));
+    assert_eq!(hottest, ["[unknown 0x1241]|1443", "[unknown 0x13ee]|518"]);
+
+    let instructions = |session: &Session, name: &str| {
+        let trace = session.0.trace();
+        let stacks = &trace.runs()[0].stacks;
+        let function = (0..).map(FunctionIx).find(|&function| stacks.frames().name(function) == name).unwrap();
+        let listing = disassemble(stacks, function, &trace.sources).unwrap().instructions;
+        Vec::from_iter(listing.into_iter().map(|it| (it.address, it.text)))
+    };
+    let whole = Session::new().add_hotspots(&[DATA, BINARY]);
+    assert_eq!(instructions(&stripped, "[unknown 0x13ee]"), instructions(&whole, "hit_sphere"));
+    assert_eq!(stripped.add_hotspots(&["stripped/render.debug"]).rows(HOTTEST), ["init_jitter_buffer|1443"]);
+}

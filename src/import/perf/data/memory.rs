@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::build::StacksBuilder;
-use tracedrop_model::{FrameText, Location, LocationIx, ModuleIx};
+use tracedrop_model::{FrameText, Inode, Location, LocationIx, ModuleIx};
 
 pub const KERNEL: &str = "[kernel.kallsyms]";
 
@@ -89,6 +89,7 @@ pub struct NewMapping<'a> {
     pub path: &'a str,
     /// With `--buildid-mmap`; otherwise empty.
     pub build_id: &'a [u8],
+    pub inode: Option<Inode>,
 }
 
 #[derive(Default)]
@@ -107,13 +108,14 @@ impl Memory {
     }
 
     pub fn map(&mut self, new: NewMapping, stacks: &mut StacksBuilder) {
-        let NewMapping { pid, addresses, offset, path, build_id } = new;
+        let NewMapping { pid, addresses, offset, path, build_id, inode } = new;
         let (module, bias) = if ANONYMOUS.iter().any(|name| path.starts_with(name)) {
             (stacks.module(&format!("/tmp/perf-{pid}.map"), &[]), 0)
         } else {
             let module = self.module(path, build_id, stacks);
-            let known = &mut stacks.built.modules[module.index()].code_offset;
-            *known = Some(known.map_or(offset, |known| known.min(offset)));
+            let known = &mut stacks.built.modules[module.index()];
+            known.code_offset = Some(known.code_offset.map_or(offset, |known| known.min(offset)));
+            known.inode = if known.inode.is_none() || known.inode == inode { inode } else { Some(Inode::default()) };
             (module, addresses.start.wrapping_sub(offset))
         };
         self.processes.entry(pid).or_default().map(

@@ -192,16 +192,20 @@ impl<'a> Records<'a> {
         let mut fields = Fields(record.body);
         let (pid, _, start, length, offset) =
             (fields.i32()?, fields.i32()?, fields.u64()?, fields.u64()?, fields.u64()?);
-        let (mut build_id, mut is_code) = (&[][..], record.misc & MISC_VARIANT == 0);
+        let (mut build_id, mut inode, mut is_code) = (&[][..], None, record.misc & MISC_VARIANT == 0);
         if record.kind == kind::MMAP2 {
             let identity = fields.bytes(24)?;
             if record.misc & MISC_BUILD_ID != 0 {
                 build_id = identity[4..].get(..identity[0].into())?;
+            } else {
+                let mut after_device = Fields(&identity[8..]);
+                inode = Some(tracedrop_model::Inode { number: after_device.u64()?, generation: after_device.u64()? });
             }
             is_code = fields.u64()? as u32 & PROT_EXEC != 0;
         }
         let path = String::from_utf8_lossy(fields.name());
-        let mapping = NewMapping { pid, addresses: start..start.saturating_add(length), offset, path: &path, build_id };
+        let mapping =
+            NewMapping { pid, addresses: start..start.saturating_add(length), offset, path: &path, build_id, inode };
         let stacks = &mut self.recording.builder.stacks;
         if record.is_in_kernel() {
             self.memory.map_kernel(mapping, stacks);
