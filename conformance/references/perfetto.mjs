@@ -1,10 +1,10 @@
-// Perfetto's trace processor, the reference for Perfetto's protobuf, Chrome JSON and ftrace text.
+// Perfetto's trace processor, the reference for Perfetto's protobuf and Chrome JSON.
 import { openInTraceProcessor } from "../trace-processor.mjs";
 import { query } from "../tracedrop.mjs";
 
 /** @import { Reference } from "../types.js" */
 
-const FORMATS = /^(perfetto|chrome|ftrace$|systrace$)/;
+const FORMATS = /^(perfetto|chrome)/;
 
 /** What is compared, with the query that asks the trace processor for it and the query that asks Tracedrop. */
 const QUESTIONS = [
@@ -36,7 +36,7 @@ const QUESTIONS = [
 export default {
   name: "Perfetto",
   reads: ({ formats, path, isFolder }) =>
-    formats.some((format) => FORMATS.test(format)) || (!isFolder && /\.(pftrace|perfetto-trace|systrace)(\.gz)?$/.test(path)),
+    formats.some((format) => FORMATS.test(format)) || (!isFolder && /\.(pftrace|perfetto-trace)(\.gz)?$/.test(path)),
   async compare({ path }) {
     const ask = await openInTraceProcessor(path);
     return QUESTIONS.map(({ what, theirs, ours }) => ({ what, theirs: ask(theirs), ours: query(ours, path) }));

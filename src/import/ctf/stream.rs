@@ -1,12 +1,14 @@
-//! One stream file: packets, each with a header and then events.
+//! One stream file: packets, each with a header, a context and then events.
 
 use tracedrop_model::ProblemKind;
-use tracedrop_model::build::kernel::UNKNOWN_ID;
-use tracedrop_model::build::{RunBuilder, is_in_range};
+use tracedrop_model::build::is_in_range;
 
-use super::decoder::{Decoder, Value};
-use super::schema::{Schema, StreamClass};
-use crate::kernel::{Field, Header, Payload, Tracepoints, add_member, cpu_number};
+use super::decoder::Decoder;
+use super::events::Events;
+use super::layout::{StreamLayout, TraceLayout, class_of};
+use super::losses::{Packet, StreamId};
+use super::schema::Role;
+use crate::kernel::cpu_number;
 use crate::window::Window;
 
 const CUT_OFF: ProblemKind = ProblemKind {
@@ -18,153 +20,113 @@ const DAMAGED_PACKET: ProblemKind = ProblemKind {
     message: "An event does not fit the trace's metadata. The rest of its packet was skipped.",
 };
 
-const LARGEST_PACKET: usize = 256 << 20;
+const LARGEST_PACKET: u64 = 256 << 20;
 /// Enough for a packet's header and context.
 const PACKET_HEAD: usize = 4096;
 
+/// Reads the stream files that one metadata file describes, in any order.
 pub struct StreamReader<'a> {
-    schema: &'a Schema,
-    tracepoints: &'a mut Tracepoints,
-    builder: &'a mut RunBuilder,
-    cpu: Option<u16>,
+    layout: &'a TraceLayout,
+    events: Events<'a>,
+    packets: &'a mut Vec<Packet>,
+    slots: Vec<i128>,
+    /// It goes on from packet to packet, unless they state it.
     clock: u64,
-    /// Both count on from packet to packet.
-    discarded: u64,
-    sequence_number: Option<u64>,
 }
 
 impl<'a> StreamReader<'a> {
-    pub fn new(schema: &'a Schema, tracepoints: &'a mut Tracepoints, builder: &'a mut RunBuilder) -> Self {
-        Self { schema, tracepoints, builder, cpu: None, clock: 0, discarded: 0, sequence_number: None }
+    pub fn new(layout: &'a TraceLayout, events: Events<'a>, packets: &'a mut Vec<Packet>) -> Self {
+        Self { layout, events, packets, slots: vec![0; layout.slot_count], clock: 0 }
     }
 
-    pub async fn read(mut self, mut window: Window<'_>) {
+    pub async fn read(&mut self, mut window: Window<'_>) {
+        self.clock = 0;
+        let first_packet = self.packets.len();
         loop {
             while window.bytes().len() < PACKET_HEAD && window.fill().await {}
             if window.bytes().is_empty() {
                 break;
             }
-            let size = self.start_packet(window.bytes()).and_then(|(decoder, _)| {
-                // With no size, the file is one packet.
-                let size = decoder.number("packet_size").map_or(LARGEST_PACKET as u64, |bits| bits / 8);
-                (1..=LARGEST_PACKET as u64)
-                    .contains(&size)
-                    .then_some((size as usize, decoder.find("packet_size").is_some()))
-            });
-            let Some((size, is_stated)) = size else {
-                self.damage(CUT_OFF, window.offset());
+            let start = start_packet(self.layout, window.bytes(), &mut self.slots, self.clock);
+            let stated = start.map(|(decoder, _)| decoder.role(Role::PacketBits).or(decoder.role(Role::ContentBits)));
+            // With no size, the file is one packet.
+            let size = stated.map(|bits| bits.map_or(LARGEST_PACKET, |bits| bits.div_ceil(8)));
+            let Some(size) = size.filter(|size| (1..=LARGEST_PACKET).contains(size)).map(|size| size as usize) else {
+                self.damage(CUT_OFF, window.offset(), first_packet);
                 break;
             };
             while window.bytes().len() < size && window.fill().await {}
-            let packet = &window.bytes()[..size.min(window.bytes().len())];
-            if self.read_packet(packet, window.offset()).is_none() {
-                self.damage(if is_stated && packet.len() < size { CUT_OFF } else { DAMAGED_PACKET }, window.offset());
+            let bytes = &window.bytes()[..size.min(window.bytes().len())];
+            let is_sound = self.read_packet(bytes, window.offset(), first_packet).is_some();
+            if stated.flatten().is_some() && bytes.len() < size {
+                self.damage(CUT_OFF, window.offset(), first_packet);
+            } else if !is_sound {
+                self.damage(DAMAGED_PACKET, window.offset(), first_packet);
             }
             window.consume(size);
         }
-        window.report_damage(&mut self.builder.problems);
+        window.report_damage(&mut self.events.builder.problems);
     }
 
-    fn damage(&mut self, kind: ProblemKind, offset: u64) {
-        self.builder.problems.add(kind, offset);
-        self.lose(0);
+    /// The damage is in or after the latest packet, if this file has had one.
+    fn damage(&mut self, kind: ProblemKind, offset: u64, first_packet: usize) {
+        self.events.builder.problems.add(kind, offset);
+        self.packets[first_packet..].last_mut().into_iter().for_each(|packet| packet.is_damaged = true);
     }
 
-    fn lose(&mut self, count: u64) {
-        self.cpu.into_iter().for_each(|cpu| self.tracepoints.lose(cpu, count));
-    }
-
-    fn start_packet<'p>(&self, bytes: &'p [u8]) -> Option<(Decoder<'p>, &'p StreamClass)>
-    where
-        'a: 'p,
-    {
-        let mut decoder = Decoder::new(bytes, self.schema.is_big_endian, self.clock);
-        decoder.read(self.schema.packet_header.as_deref())?;
-        let class = self.schema.streams.get(&(decoder.number("stream_id").unwrap_or(0) as i64))?;
-        decoder.read(class.packet_context.as_deref())?;
-        decoder.number("magic").is_none_or(|magic| magic == super::STREAM_MAGIC.into()).then_some((decoder, class))
-    }
-
-    fn read_packet(&mut self, bytes: &[u8], offset: u64) -> Option<()> {
-        let (mut decoder, class) = self.start_packet(bytes)?;
-        self.cpu = decoder.number("cpu_id").and_then(|cpu| cpu_number(cpu as i64));
-        let number = decoder.number("packet_seq_num");
-        if let (Some(previous), Some(number)) = (std::mem::replace(&mut self.sequence_number, number), number)
-            && number != previous.wrapping_add(1)
-        {
-            self.lose(0);
-        }
-        let discarded = decoder.number("events_discarded").unwrap_or(0);
-        let end = decoder.number("content_size").unwrap_or(8 * bytes.len() as u64);
-        let of_packet = decoder.fields.len();
-        while decoder.position < end {
+    /// `file` is a number that no other file has.
+    fn read_packet(&mut self, bytes: &[u8], offset: u64, file: usize) -> Option<()> {
+        let (mut decoder, class) = start_packet(self.layout, bytes, &mut self.slots, self.clock)?;
+        let (cpu, instance) = (decoder.role(Role::Cpu), decoder.role(Role::StreamInstance));
+        let time = |cycles| class.clock.nanoseconds(cycles);
+        self.packets.push(Packet {
+            stream: StreamId {
+                class: decoder.role(Role::StreamClass),
+                instance: instance.or(cpu).ok_or(file),
+                cpu: cpu.and_then(|cpu| cpu_number(cpu.cast_signed())),
+            },
+            has_switches: class.has_switches,
+            begin: decoder.role(Role::Clock).and_then(|_| time(decoder.clock)),
+            end: decoder.role(Role::ClockAtEnd).and_then(time),
+            number: decoder.role(Role::SequenceNumber),
+            discarded: decoder.role(Role::DiscardedEvents).unwrap_or(0),
+            first_event: None,
+            is_damaged: false,
+        });
+        let first_event = &mut self.packets.last_mut()?.first_event;
+        let stated_end = decoder.role(Role::ContentBits);
+        // Without a stated end, the last byte may have bits to spare.
+        let (end, spare) = stated_end.map_or((8 * bytes.len() as u64, 7), |end| (end, 0));
+        while decoder.position + spare < end {
             let start = decoder.position;
-            decoder.fields.truncate(of_packet);
-            self.read_event(&mut decoder, class, offset + start / 8).filter(|()| decoder.position > start)?;
+            decoder.read(&class.event_header)?;
+            let event = class_of(&class.events, decoder.role(Role::EventClass))?;
+            let ts = time(decoder.clock).filter(|&ts| is_in_range(ts))?;
+            decoder.read(&class.event_context)?;
+            let thread_name = self.events.thread_name(&decoder);
+            decoder.read(&event.context)?;
+            decoder.read(&event.payload)?;
+            if decoder.position == start || decoder.position > end {
+                return None;
+            }
+            first_event.get_or_insert(ts);
+            self.events.add(event, ts, &decoder, thread_name, offset + start / 8);
         }
         self.clock = decoder.clock;
-        // The buffer was full, so they were dropped after this packet's events.
-        if discarded > self.discarded {
-            self.lose(discarded - self.discarded);
-        }
-        self.discarded = discarded;
-        Some(())
-    }
-
-    fn read_event<'p>(&mut self, decoder: &mut Decoder<'p>, class: &'p StreamClass, offset: u64) -> Option<()> {
-        decoder.read(class.event_header.as_deref())?;
-        let event = class.events.get(&(decoder.number("id").unwrap_or(0) as i64))?;
-        let ts = self.schema.nanoseconds(decoder.clock).filter(|&ts| is_in_range(ts))?;
-        decoder.read(class.event_context.as_deref())?;
-        decoder.read(event.context.as_deref())?;
-        // `lttng add-context` adds these.
-        let id = |name| decoder.number(name).map_or(UNKNOWN_ID, |id| id as i32);
-        let header = Header { ts, cpu: self.cpu, tid: id("tid"), pid: id("pid"), in_interrupt: false, offset };
-        let first = decoder.fields.len();
-        decoder.read(event.fields.as_deref())?;
-        let event = self.tracepoints.event(event.name.as_bytes(), self.builder);
-        self.tracepoints.add(header, event, &Fields(&decoder.fields[first..]), None, self.builder);
         Some(())
     }
 }
 
-struct Fields<'a>(&'a [(&'a str, Value<'a>)]);
-
-impl Fields<'_> {
-    fn get(&self, field: Field) -> Option<Value<'_>> {
-        let meaning = |name: &str| match name {
-            "tid" => Some(Field::Tid),
-            "prev_tid" => Some(Field::PrevTid),
-            "next_tid" => Some(Field::NextTid),
-            "child_tid" => Some(Field::ChildTid),
-            "pid" => Some(Field::Pid),
-            "child_pid" => Some(Field::ChildPid),
-            _ => Field::of(name.as_bytes()),
-        };
-        self.0.iter().find(|(name, _)| meaning(name) == Some(field)).map(|&(_, value)| value)
-    }
-}
-
-impl Payload for Fields<'_> {
-    fn integer(&self, field: Field) -> Option<i64> {
-        /// LTTng writes the kernel's priority less this.
-        const REAL_TIME_LEVELS: i128 = 100;
-        let offset = if matches!(field, Field::PrevPriority | Field::NextPriority) { REAL_TIME_LEVELS } else { 0 };
-        Some((self.get(field)?.integer()? + offset) as i64)
-    }
-
-    fn text(&self, field: Field) -> Option<&[u8]> {
-        if let Value::Text(text) = self.get(field)? { Some(text) } else { None }
-    }
-
-    fn describe(&self, json: &mut String) {
-        for &(name, value) in self.0 {
-            let value = match value {
-                Value::Integer(number) | Value::Enum(number, None) => Ok(number),
-                Value::Enum(_, Some(label)) => Err(label.as_bytes()),
-                Value::Text(text) => Err(text),
-            };
-            add_member(json, name, value);
-        }
-    }
+/// Reads a packet's header and context.
+fn start_packet<'p>(
+    layout: &'p TraceLayout,
+    bytes: &'p [u8],
+    slots: &'p mut [i128],
+    clock: u64,
+) -> Option<(Decoder<'p>, &'p StreamLayout)> {
+    let mut decoder = Decoder::new(bytes, slots, clock);
+    decoder.read(&layout.packet_header)?;
+    let class = class_of(&layout.streams, decoder.role(Role::StreamClass))?;
+    decoder.read(&class.packet_context)?;
+    decoder.role(Role::Magic).is_none_or(|magic| magic == super::STREAM_MAGIC.into()).then_some((decoder, class))
 }

@@ -1,6 +1,7 @@
 //! One line of tracefs or of `trace-cmd report`: `NAME-TID [(PID)] [CPU] [FLAGS] SECONDS: BODY`.
 //!
-//! A name may hold anything, so a line is found by its `[CPU] SECONDS:` and read leftwards from there.
+//! A name may hold anything, so a line is found by its `[CPU] SECONDS:` and read leftwards from there. The kernel prints
+//! it in kernel/trace/trace_output.c.
 
 use tracedrop_model::build::TIME_LIMIT;
 use tracedrop_model::build::kernel::UNKNOWN_ID;
@@ -37,7 +38,7 @@ pub fn parse(text: &[u8], offset: u64) -> Option<EventLine<'_>> {
     with_latency_columns(text, offset)
 }
 
-/// `trace-cmd report -l` joins CPU and flags, as in `sh-137  2d..2.  6.089772: …`.
+/// `trace-cmd report -l` and the kernel's `latency-format` join CPU and flags, as in `sh-137  2d..2.  6.089772: …`.
 #[cold]
 fn with_latency_columns(text: &[u8], offset: u64) -> Option<EventLine<'_>> {
     memchr::memchr_iter(b' ', &text[..text.len().min(LONGEST_TASK)]).find_map(|space| {
@@ -74,6 +75,8 @@ fn around<'a>(task: &'a [u8], cpu: i64, rest: &'a [u8], offset: u64) -> Option<E
             let digit = LAST_DIGIT_NS.get(fraction.len() - rest.len()).filter(|_| whole <= TIME_LIMIT / SECOND)?;
             (whole * SECOND + value * digit, rest, false)
         }
+        // `latency-format` counts microseconds from the trace's start, and then has a mark for the time to the next.
+        [b'u', b's', _, rest @ ..] => (whole.checked_mul(1000)?, rest, false),
         _ => (whole, rest, true),
     };
     let body = skip_spaces(rest.strip_prefix(b":").filter(|_| ts <= TIME_LIMIT)?);

@@ -94,15 +94,21 @@ async fn read_page(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Re
     let mut reader = TextReader::default();
     // Whether this is inside a block of data, and whether that has shown itself to be ftrace.
     let (mut in_block, mut in_trace) = (false, false);
+    let mut in_thread_list = false;
     while let Some(batch) = lines.next_batch().await {
         for line in batch {
             let trimmed = line.text.trim_ascii();
             // Old pages hold the text in a JavaScript string.
             let text = line.text.strip_suffix(br"\n\").unwrap_or(line.text);
             if trimmed.starts_with(br#"<script class="trace-data""#) || trimmed.starts_with(b"var linuxPerfData") {
-                (in_block, in_trace) = (true, false);
+                (in_block, in_trace, in_thread_list) = (true, false, false);
             } else if trimmed.starts_with(b"</script>") || trimmed.ends_with(br#"\n";"#) {
                 in_block = false;
+            } else if in_block && !in_trace && trimmed.starts_with(b"USER ") {
+                // The list of processes has a header too, with other columns.
+                in_thread_list = memmem::find(trimmed, b" TID ").is_some();
+            } else if in_block && in_thread_list {
+                TextReader::add_listed_thread(trimmed, builder);
             } else if in_block && (in_trace || is_text(text)) {
                 in_trace = true;
                 reader.add_line(text, line.offset, builder);

@@ -49,7 +49,7 @@ impl TextReader {
             self.latest_named_tid = header.tid;
             let (names, strings) = (&mut builder.kernel.fallback_names, &mut builder.run.strings);
             if !names.contains_key(&header.tid) && !name.ends_with(b">") {
-                names.insert(header.tid, strings.intern_bytes(name.trim_ascii_start()));
+                names.insert(header.tid, strings.intern_bytes(without_instance(name).trim_ascii_start()));
             }
         }
         self.tracepoints.add_text(header, event, payload, None, builder);
@@ -58,12 +58,15 @@ impl TextReader {
     #[inline(never)]
     fn add_other_line(&mut self, text: &[u8], offset: u64, builder: &mut RunBuilder) {
         let text = String::from_utf8_lossy(text);
+        // `trace-cmd report` may put the name of an instance first.
+        let loss = text.rfind("CPU:").map(|start| &text[start..]).filter(|rest| rest.contains("EVENTS"));
+        let text = loss.unwrap_or(&text);
         let mut numbers =
             text.split(|letter: char| !letter.is_ascii_digit()).filter_map(|word| integer(word.as_bytes()));
         if let Some(frame) = text.strip_prefix("=>") {
             let function = frame.trim_start().split([' ', '+']).next().unwrap_or_default();
             self.tracepoints.add_frame(self.latest_cpu, function.trim_matches(['<', '>']), builder);
-        } else if text.starts_with("CPU:") && text.contains("EVENTS") || text.ends_with("buffer started ####") {
+        } else if loss.is_some() || text.ends_with("buffer started ####") {
             if let Some(cpu) = numbers.next().and_then(cpu_number) {
                 self.tracepoints.lose(cpu, numbers.next().unwrap_or(0) as u64);
             }
@@ -82,6 +85,17 @@ impl TextReader {
         }
     }
 
+    /// A line of the output of `ps` that systrace adds to its page, after a header `USER PID TID CMD`.
+    pub fn add_listed_thread(text: &[u8], builder: &mut RunBuilder) -> Option<()> {
+        let mut words = text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).skip(1);
+        let mut id = || i32::try_from(integer(words.next()?)?).ok();
+        let (pid, tid) = (id()?, id()?);
+        builder.kernel.fallback_pids.insert(tid, pid);
+        let name = builder.run.strings.intern_bytes(&words.collect::<Vec<_>>().join(&b' '));
+        builder.kernel.fallback_names.insert(tid, name);
+        Some(())
+    }
+
     /// Of a run that has nothing but this text.
     pub fn finish_run(self, builder: &mut RunBuilder) {
         builder.run.encoding =
@@ -92,4 +106,10 @@ impl TextReader {
     pub fn finish(self, builder: &mut RunBuilder) -> ClockSyncs {
         self.tracepoints.finish(builder)
     }
+}
+
+/// A thread's name is padded to 16 columns. When a recording has instances, `trace-cmd report` puts `INSTANCE: ` before it.
+fn without_instance(name: &[u8]) -> &[u8] {
+    let (before, padded) = name.split_at(name.len().saturating_sub(16));
+    if before.ends_with(b": ") { padded } else { name }
 }

@@ -21,7 +21,7 @@ use tracedrop_model::{
 
 pub use self::binary::{Symbols, unsigned};
 pub use self::marker::ClockSyncs;
-pub use self::payload::{Field, Kind, Payload, add_member};
+pub use self::payload::{Field, Kind, Payload};
 pub use self::text::integer;
 pub use self::tracing_data::{Cursor, TRACING_MAGIC, TracingData};
 
@@ -138,6 +138,11 @@ impl Tracepoints {
     pub fn lose(&mut self, cpu: u16, count: u64) {
         let lost = self.carried(Some(cpu)).lost.get_or_insert(0);
         *lost = lost.saturating_add(count.try_into().unwrap_or(u32::MAX));
+    }
+
+    /// Takes back what [`Self::lose`] has said of `cpu` since its latest event.
+    pub fn take_loss(&mut self, cpu: u16) -> Option<u64> {
+        self.carried(Some(cpu)).lost.take().map(u64::from)
     }
 
     /// Adds a caller to the stack event that `cpu` recorded last.

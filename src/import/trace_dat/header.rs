@@ -1,23 +1,26 @@
 //! Everything before the events. Version 6 has its parts in a row. Version 7 has them as sections, which may be
-//! compressed and which a chain of option lists points to.
+//! compressed and which a chain of option lists points to. See trace-cmd.dat.v6(5), trace-cmd.dat.v7(5) and trace-cmd's
+//! lib/trace-cmd/trace-input.c.
 
 use std::io::{self, Read};
 
 use futures_lite::AsyncReadExt;
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{BlockReader, Bytes, Layer};
+use tracedrop_model::{BlockReader, Bytes, Layer, ProblemKind};
 
+use super::guest_clock::GuestClock;
 use crate::error::{Error, Result};
 use crate::kernel::{Cursor, TracingData, cpu_number, integer, note, warn_of_counter_clock};
 
 const END_OF_OPTIONS: u64 = 0;
 const DATE: u64 = 1;
+const CPU_STATISTICS: u64 = 2;
 const BUFFER: u64 = 3;
-const TRACE_CLOCK: u64 = 4;
 const UNAME: u64 = 5;
 const TIME_OFFSET: u64 = 7;
 const CPU_COUNT: u64 = 8;
 const TOOL_VERSION: u64 = 9;
+const GUEST_CLOCK: u64 = 12;
 const CYCLES_TO_NANOSECONDS: u64 = 14;
 const PAGE_LAYOUT: u64 = 16;
 const FTRACE_LAYOUTS: u64 = 17;
@@ -28,8 +31,14 @@ const THREAD_NAMES: u64 = 21;
 const SECTION_IS_COMPRESSED: u64 = 1;
 const MOST_OPTION_LISTS: usize = 1000;
 const MOST_CPU_BUFFERS: usize = 1 << 16;
+const LONGEST_CLOCK_LIST: u64 = 256;
 const LARGEST_BLOCK: u64 = 256 << 20;
 const PAGE_SIZES: std::ops::RangeInclusive<u64> = 64..=16 << 20;
+
+const MIXED_CLOCKS: ProblemKind = ProblemKind {
+    name: "mixed_clocks",
+    message: "The tracer's instances use different clocks, so their events do not line up. Give each instance the same -C.",
+};
 
 /// One CPU's pages in one of the tracer's instances.
 pub struct CpuData {
@@ -44,11 +53,15 @@ pub struct CpuData {
 pub struct FileHeader {
     pub tracing: TracingData,
     pub cpus: Vec<CpuData>,
+    /// How many events each CPU refused because its buffer was full and was set not to overwrite. No page tells where.
+    pub dropped: Vec<(u16, u64)>,
     compression: String,
+    guest_clock: GuestClock,
     /// A multiplier and a shift.
     cycles: Option<(u64, u64)>,
     time_offset: i64,
-    clock: String,
+    /// Of each instance that has events.
+    clocks: Vec<String>,
     /// Version 6's other instances, each at a list of its CPUs.
     instances: Vec<u64>,
 }
@@ -68,17 +81,25 @@ impl FileHeader {
             "7" => header.read_version_7(cursor, content, builder).await?,
             other => return Err(Error::Unreadable(format!("it is a trace.dat of version {other}, and not 6 or 7"))),
         }
-        if !header.clock.is_empty() {
-            note("Clock", &header.clock, builder);
+        header.clocks.retain(|clock| !clock.is_empty());
+        header.clocks.sort();
+        header.clocks.dedup();
+        if !header.clocks.is_empty() {
+            note("Clock", &header.clocks.join(", "), builder);
         }
-        if header.cycles.is_none() && ["x86-tsc", "counter", "ppc-tb", "uptime"].contains(&&*header.clock) {
+        if header.clocks.len() > 1 {
+            builder.problems.add(MIXED_CLOCKS, None);
+        }
+        let counts = |clock: &String| ["x86-tsc", "counter", "ppc-tb", "uptime"].contains(&&**clock);
+        if header.cycles.is_none() && header.clocks.iter().any(counts) {
             warn_of_counter_clock(None, builder);
         }
         Ok(header)
     }
 
     #[inline]
-    pub fn nanoseconds(&self, clock: u64) -> Option<i64> {
+    pub fn nanoseconds(&self, cpu: u16, clock: u64) -> Option<i64> {
+        let clock = self.guest_clock.on_host(cpu, clock)?;
         let scaled =
             self.cycles.map_or(clock.into(), |(factor, shift)| (u128::from(clock) * u128::from(factor)) >> shift);
         i64::try_from(scaled).ok()?.checked_add(self.time_offset)
@@ -101,19 +122,20 @@ impl FileHeader {
         self.tracing.read_parts(&mut cursor)?;
         let _printk_formats = cursor.sized(4)?;
         add_thread_names(&cursor.sized(8)?, builder);
-        let cpu_count = cursor.number(4)?;
-        note("CPUs online", &cpu_count.to_string(), builder);
+        let mut cpu_count = cursor.number(4)?;
         let mut mark = cursor.name()?;
         if mark.starts_with("options") {
             while let id @ 1.. = cursor.number(2)? {
                 let mut option = self.cursor(io::Cursor::new(cursor.sized(4)?));
                 match id {
                     BUFFER if self.instances.len() < MOST_OPTION_LISTS => self.instances.push(option.number(8)?),
+                    CPU_COUNT => cpu_count = option.number(4)?,
                     _ => self.read_plain_option(id, option, builder)?,
                 }
             }
             mark = cursor.name()?;
         }
+        note("CPUs online", &cpu_count.to_string(), builder);
         if mark != "flyrecord" {
             return Err(Error::Unreadable("it holds a latency tracer's text, and no events".into()));
         }
@@ -127,7 +149,15 @@ impl FileHeader {
     }
 
     fn read_cpu_list(&mut self, cursor: &mut Cursor<BlockReader>, count: u64) -> io::Result<()> {
-        (0..count).try_for_each(|cpu| self.add_cpu(cpu, cursor, self.tracing.page_size, false))
+        let known = self.cpus.len();
+        (0..count).try_for_each(|cpu| self.add_cpu(cpu, cursor, self.tracing.page_size, false))?;
+        // The text of tracefs's `trace_clock` follows, with the chosen clock in brackets.
+        if self.cpus.len() > known {
+            let length = cursor.number(8).unwrap_or(0).min(LONGEST_CLOCK_LIST);
+            let text = cursor.bytes(length).unwrap_or_default();
+            self.clocks.extend(String::from_utf8_lossy(&text).split(['[', ']']).nth(1).map(str::to_owned));
+        }
+        Ok(())
     }
 
     fn add_cpu(
@@ -171,6 +201,7 @@ impl FileHeader {
                 match id {
                     END_OF_OPTIONS => break next_list = option.number(8)?,
                     BUFFER => self.read_buffer(option, content)?,
+                    CPU_COUNT => note("CPUs online", &option.number(4)?.to_string(), builder),
                     PAGE_LAYOUT..=SYMBOLS | THREAD_NAMES => {
                         let section = &mut self.section(content, option.number(8)?).await?;
                         match id {
@@ -222,9 +253,12 @@ impl FileHeader {
     fn read_buffer(&mut self, mut option: Section, content: &Bytes) -> io::Result<()> {
         let (is_compressed, _) = self.section_start(content, option.number(8)?)?;
         let _instance = option.name()?;
-        self.clock = option.name()?;
-        let page_size = option.number(4)?;
-        (0..option.number(4)?).try_for_each(|_| self.add_cpu(option.number(4)?, &mut option, page_size, is_compressed))
+        let (clock, page_size, known) = (option.name()?, option.number(4)?, self.cpus.len());
+        for _ in 0..option.number(4)? {
+            self.add_cpu(option.number(4)?, &mut option, page_size, is_compressed)?;
+        }
+        self.clocks.extend((self.cpus.len() > known).then_some(clock));
+        Ok(())
     }
 
     /// The options that both versions have.
@@ -234,11 +268,15 @@ impl FileHeader {
         match id {
             DATE => self.time_offset = self.time_offset.saturating_add(number.unwrap_or(0).saturating_mul(1000)),
             TIME_OFFSET => self.time_offset = self.time_offset.saturating_add(number.unwrap_or(0)),
-            TRACE_CLOCK => text.split(['[', ']']).nth(1).into_iter().for_each(|chosen| self.clock = chosen.to_owned()),
+            GUEST_CLOCK => self.guest_clock = GuestClock::read(&mut option)?,
+            CPU_STATISTICS => {
+                let value = |key| text.lines().find_map(|line| integer(line.strip_prefix(key)?.as_bytes()));
+                let count = value("dropped events: ").filter(|&count| count > 0).map(i64::cast_unsigned);
+                self.dropped.extend(value("CPU: ").and_then(cpu_number).zip(count));
+            }
             CYCLES_TO_NANOSECONDS => {
                 self.cycles = Some((option.number(4)?, option.number(4)?.min(127))).filter(|cycles| cycles.0 > 0)
             }
-            CPU_COUNT => note("CPUs online", &option.number(4)?.to_string(), builder),
             TOOL_VERSION => note("trace-cmd version", &text, builder),
             UNAME => {
                 builder.run.host = text.split(' ').nth(1).map(str::to_owned);

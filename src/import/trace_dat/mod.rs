@@ -1,5 +1,6 @@
 //! trace-cmd's `trace.dat`: a description of the events, and then each CPU's ring-buffer pages.
 
+mod guest_clock;
 mod header;
 mod page;
 
@@ -49,12 +50,16 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     let kallsyms = LazyCell::new(|| Kallsyms::parse(&header.tracing.kallsyms));
     let symbols = |address| kallsyms.function_at(address).map(|(name, _)| name.to_owned());
     let mut file = File { header: &header, symbols: &symbols, tracepoints: Tracepoints::default(), builder };
+    let mut lost_at_ends = header.dropped.clone();
     for cpu in &header.cpus {
         if let Err(offset) = file.read_cpu(cpu, &content, job).await {
             file.builder.problems.add(CUT_OFF, offset);
             file.tracepoints.lose(cpu.number, 0);
         }
+        // It must not be taken for a loss before the events of the same CPU in the next instance.
+        lost_at_ends.extend(file.tracepoints.take_loss(cpu.number).map(|count| (cpu.number, count)));
     }
+    lost_at_ends.into_iter().for_each(|(cpu, count)| file.tracepoints.lose(cpu, count));
     file.builder.run.encoding = file.tracepoints.encoding(RICHNESS);
     file.tracepoints.finish(file.builder);
     Ok(())
@@ -108,7 +113,7 @@ impl File<'_> {
             };
             page.lost.into_iter().for_each(|count| tracepoints.lose(cpu.number, count));
             for (clock, bytes) in page.by_ref() {
-                let ts = file.nanoseconds(clock).filter(|&ts| is_in_range(ts));
+                let ts = file.nanoseconds(cpu.number, clock).filter(|&ts| is_in_range(ts));
                 let Some((ts, record)) = ts.zip(file.tracing.record(bytes, symbols)) else {
                     builder.problems.add(DAMAGED_EVENT, offset);
                     continue;

@@ -1,4 +1,5 @@
 //! One page of the kernel's ring buffer: a time, a length, and events that each add to the time.
+//! See libtraceevent's src/kbuffer-parse.c.
 
 use crate::kernel::{TracingData, unsigned};
 

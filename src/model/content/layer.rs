@@ -1,10 +1,11 @@
 //! Compressions and text encodings.
 
-use async_compression::futures::bufread::{GzipDecoder, ZstdDecoder};
+use async_compression::futures::bufread::{GzipDecoder, ZlibDecoder, ZstdDecoder};
 use async_compression::zstd::DParameter;
 use futures_lite::AsyncReadExt;
 use futures_lite::io::{BufReader, Cursor};
 
+use super::atrace;
 use super::utf16::Transcoder;
 use crate::Stream;
 
@@ -16,6 +17,8 @@ const ZSTD_WINDOW_LOG: u32 = 30;
 pub enum Layer {
     Gzip,
     Zstd,
+    /// What `atrace -z` writes: zlib, after so many bytes of text.
+    Atrace(usize),
     /// A member of a zip, with the sum and the size that it has to unpack to unless it is cut off.
     Deflate(Option<(u32, u64)>),
     Utf16LittleEndian,
@@ -30,7 +33,7 @@ impl Layer {
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
             [0xff, 0xfe, ..] => Some(Self::Utf16LittleEndian),
             [0xfe, 0xff, ..] => Some(Self::Utf16BigEndian),
-            _ => None,
+            _ => atrace::text_length(head).map(Self::Atrace),
         }
     }
 
@@ -52,6 +55,9 @@ impl Layer {
                     ZstdDecoder::with_params(buffered(stream), &[DParameter::window_log_max(ZSTD_WINDOW_LOG)]);
                 decoder.multiple_members(true);
                 Box::pin(decoder)
+            }
+            Self::Atrace(left) => {
+                Box::pin(ZlibDecoder::new(buffered(Box::pin(atrace::Skipping { source: buffered(stream), left }))))
             }
             // Framed as gzip, whose decoder then checks the sum and the size.
             Self::Deflate(whole) => {

@@ -1,5 +1,6 @@
 //! A file's content: the bytes that are stored, and the compressions and encodings that it is wrapped in.
 
+mod atrace;
 mod layer;
 mod utf16;
 

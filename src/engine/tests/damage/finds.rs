@@ -43,7 +43,7 @@ fn a_chain_of_ctf_types_does_not_overflow_the_stack() {
     let links = (0..1900).map(|number| format!("typedef t{number} t{}{};", number + 1, "[1]".repeat(32)));
     let metadata = format!("/* CTF 1.8 */ typedef string t0; {}", links.collect::<String>());
     let files = vec![("small/ctf/metadata".into(), metadata.into()), fixture("small/ctf/channel0_2")];
-    assert!(open("find", files).unwrap().error.unwrap().contains("an end to its type names"));
+    assert!(open("find", files).unwrap().error.unwrap().contains("an end to its nesting"));
 }
 
 #[test]

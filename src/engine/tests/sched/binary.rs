@@ -1,11 +1,18 @@
 //! `trace.dat` and CTF files that are written here, in layouts that the recorded ones do not have.
 
-use crate::support::Session;
+use crate::support::{Session, fixture, read};
 
 const SLICES: &str = "SELECT ts, dur, cpu, tid, end_state, priority FROM sched LEFT JOIN thread USING (utid)";
 
 /// Version 6 from a big-endian machine with 32-bit words, whose fields are in an order of their own.
 fn trace_dat() -> Vec<u8> {
+    trace_dat_with(&[])
+}
+
+/// Each option has its number and its bytes.
+fn trace_dat_with(options: &[(u16, &[u8])]) -> Vec<u8> {
+    let option =
+        |(id, bytes): &(u16, &[u8])| [&id.to_be_bytes()[..], &(bytes.len() as u32).to_be_bytes(), bytes].concat();
     let sized = |text: &str| [&(text.len() as u64).to_be_bytes(), text.as_bytes()].concat();
     let field =
         |declaration, offset, size| format!("\tfield:{declaration};\toffset:{offset};\tsize:{size};\tsigned:1;\n");
@@ -24,7 +31,9 @@ fn trace_dat() -> Vec<u8> {
         b"\0\0\0\0\0\0\0\x01sched\0\0\0\0\x01",
         &sized(&format!("name: sched_switch\nID: 300\nformat:\n{fields}")),
         &[0; 16],
-        b"\0\0\0\x01flyrecord\0",
+        b"\0\0\0\x01options  \0",
+        &options.iter().flat_map(option).collect::<Vec<_>>(),
+        b"\0\0flyrecord\0",
         &[4096_u64, 4096].map(u64::to_be_bytes).concat(),
     ]
     .concat();
@@ -41,6 +50,23 @@ fn a_trace_dat_is_read_by_its_own_layouts() {
         Session::of(trace_dat()).rows(SLICES),
         [format!("1005|{length}|0|7|D|120"), format!("{}|0|0|NULL|NULL|120", 1005 + length)]
     );
+}
+
+#[test]
+fn a_guests_trace_dat_is_put_on_its_hosts_clock() {
+    // One CPU with two measurements, between which the offset is interpolated: 500 at time 5, and 700 at time 2005.
+    let header = [0, 0, 1, 1, 2_u32].map(u32::to_be_bytes).concat();
+    let columns = [5, 2005, 500, 700, 1, 1_u64].map(u64::to_be_bytes).concat();
+    let session = Session::of(trace_dat_with(&[(12, &[header, columns].concat())]));
+    assert_eq!(session.rows("SELECT min(ts) FROM sched"), [(1005 + 600).to_string()]);
+}
+
+#[test]
+fn a_cpu_that_refused_events_has_an_unknown_end() {
+    let statistics = b"CPU: 0\nentries: 0\noverrun: 0\ndropped events: 12\nread events: 2\n\0";
+    let session = Session::of(trace_dat_with(&[(2, statistics)]));
+    assert_eq!(session.rows("SELECT dur IS NULL FROM sched"), ["0", "1"]);
+    assert_eq!(session.problems(), ["lost_events|12"]);
 }
 
 /// As LTTng writes it on x86: packed to bytes, with the compact header's 5 and 27 bits.
@@ -100,6 +126,57 @@ fn a_packed_ctf_trace_follows_its_clock_and_its_losses() {
         (vec!["run|box".into()], vec!["lost_events|4".into()])
     );
     assert!(Session::of(ctf_stream()).refusal("input").unwrap().contains("open the whole folder"));
+}
+
+/// The metadata of the small CTF 2 trace, and its three packets. The second counts four discarded events.
+fn ctf_2() -> (Vec<u8>, [Vec<u8>; 3]) {
+    let [metadata, mut stream] = ["metadata", "channel0_2"].map(|name| read(&fixture("../small/ctf2").join(name)));
+    let packets = [(); 3].map(|()| {
+        let bits = u32::from_le_bytes(stream[36..40].try_into().unwrap());
+        stream.drain(..bits as usize / 8).collect()
+    });
+    (metadata, packets)
+}
+
+#[test]
+fn a_ctf_stream_gives_the_same_however_it_is_divided_and_packed() {
+    let (metadata, [first, second, third]) = ctf_2();
+    let stream = [&first[..], &second, &third].concat();
+    let outcome = |session: Session| (session.rows(SLICES), session.rows("SELECT name FROM run"), session.problems());
+    let whole = outcome(ctf(&metadata, &stream));
+    assert_eq!(whole.0.len(), 5);
+
+    // With `--tracefile-count`, the newest packets may be in the file with the lowest number.
+    let files = [("0", &third), ("1", &first), ("2", &second)].map(|(n, packet)| (format!("channel0_2_{n}"), packet));
+    let files = files.into_iter().chain([("metadata".into(), &metadata)]);
+    let files: Vec<_> = files.map(|(name, bytes)| (format!("run/kernel/{name}"), bytes.clone())).collect();
+    assert_eq!(outcome(Session::new().add(files.iter().map(|(name, bytes)| (&**name, bytes.clone())))), whole);
+
+    let rotated = Session::new().add([
+        ("run/archives/20260101T120000+0100-20260101T120100+0100-0/kernel/metadata", metadata.clone()),
+        ("run/archives/20260101T120000+0100-20260101T120100+0100-0/kernel/channel0_2", [first, second].concat()),
+        ("run/archives/20260101T120100+0100-20260101T120200+0100-1/kernel/metadata", metadata.clone()),
+        ("run/archives/20260101T120100+0100-20260101T120200+0100-1/kernel/channel0_2", third),
+    ]);
+    assert_eq!(outcome(rotated), whole);
+
+    // The header of a metadata packet has 37 bytes from LTTng's kernel tracer, and 44 in CTF2-PMETA-1.0.
+    for tail in [&[2, 0][..], &[2, 0, 0, 0, 0, 0x60, 1, 0, 0]] {
+        let packet = |text: &[u8]| {
+            let bits = 8 * (35 + tail.len() + text.len()) as u32;
+            let sizes = [bits, bits + 24].map(u32::to_le_bytes).concat();
+            [&0x75d1_1d57_u32.to_le_bytes()[..], &[0; 20], &sizes, &[0; 3], tail, text, &[0; 3]].concat()
+        };
+        assert_eq!(outcome(ctf(&metadata.chunks(1000).flat_map(packet).collect::<Vec<_>>(), &stream)), whole);
+    }
+}
+
+#[test]
+fn the_time_of_a_missing_ctf_packet_is_nobodys() {
+    let (metadata, [first, _, third]) = ctf_2();
+    let session = ctf(&metadata, &[first, third].concat());
+    // The switches are at 0, 30, 140 and 200 ns, and the missing one at 80.
+    assert_eq!(session.rows("SELECT on_cpu_ns, unknown_ns FROM cpu_sched"), ["90|110"]);
 }
 
 #[test]

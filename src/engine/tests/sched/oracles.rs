@@ -108,6 +108,7 @@ fn the_fixtures_give_their_expected_values() {
         ("stock.perf-script.txt.gz", "stock", EXACT),
         ("pipe.perf.data.gz", "pipe", EXACT),
         ("stacks.trace-cmd-report.txt.gz", "stacks", EXACT),
+        ("stacks.trace.dat", "stacks", EXACT),
     ] {
         let session = Session::of(read(&fixture(name))).with_nodes(NODES);
         check(&session, &fixture(&format!("{oracle}.expected.json.gz")), rounding, name);
@@ -126,7 +127,6 @@ fn every_recorded_format_gives_its_expected_values() {
         ("stock.", EXACT, "stock.perf.data"),
         ("lost.", EXACT, "lost.perf.data lost.perf-script.txt.gz"),
         ("pipe.", EXACT, "pipe.perf-script.txt.gz"),
-        ("stacks.", EXACT, "stacks.trace.dat"),
     ] {
         for name in names.split(' ') {
             let session = Session::of(read(&folder.join(name))).with_nodes(NODES);

@@ -18,6 +18,7 @@ fn every_layout_of_a_switch_gives_the_same_threads() {
         ("[001] 5.000001000", &raw),
         ("[001] 5.000001", &plugin),
         ("1d..2. 5.000001", &plugin),
+        ("1d..2. 5000001us+", &kernel),
     ] {
         let session = Session::of(format!("cpus=2\r\n {name}-7   {columns}: sched_switch:    {payload}\r\n"));
         assert_eq!(
@@ -99,6 +100,28 @@ fn a_new_task_joins_its_creators_process_or_leads_its_own() {
     let session = Session::of(births.to_owned() + &ftrace("10 1 8 S 9\n20 1 9 S 0") + rename);
     let threads = "SELECT tid, pid, thread.name FROM thread JOIN process USING (upid) ORDER BY 1";
     assert_eq!(session.rows(threads), ["8|5|t8", "9|9|log writer"]);
+}
+
+#[test]
+fn a_systrace_pages_list_of_threads_gives_them_their_processes() {
+    let block = |text: &str| format!("<script class=\"trace-data\" type=\"application/text\">\n{text}</script>\n");
+    let list = "PROCESS DUMP\nUSER PID PPID VSZ RSS WCHAN PC S NAME COMM\nroot 5 1 10 10 0 0 S app app\n\
+        USER PID TID CMD\nroot 5 5 main app\nroot 5 7 t7\n";
+    let session = Session::of(format!("<html>\n{}{}", block(list), block(&ftrace("0 0 0 R 7\n10 0 7 S 0"))));
+    let threads = "SELECT tid, pid, process.name FROM thread JOIN process USING (upid)";
+    assert_eq!(session.rows(threads), ["7|5|main app"]);
+}
+
+#[test]
+fn trace_cmd_may_put_an_instances_name_before_any_line() {
+    let session = Session::of(
+        "\
+net:           server-7   [001] 1.000000: print: tracing_mark_write: hello
+net: CPU:1 [3 EVENTS DROPPED]
+net:           server-7   [001] 1.000010: sched_switch: t8:8 [120] S ==> t9:9 [120]\n",
+    );
+    assert_eq!(session.rows("SELECT name FROM thread WHERE tid = 7"), ["server"]);
+    assert_eq!(session.problems(), ["lost_events|3"]);
 }
 
 #[test]
