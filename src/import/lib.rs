@@ -6,6 +6,7 @@
 mod akita;
 mod ascend;
 mod attachments;
+mod build_id;
 mod chrome;
 mod container;
 mod csv_table;

@@ -1,4 +1,6 @@
 //! speedscope's own JSON. Each profile is a thread: an evented one gives slices, and a sampled one samples.
+//!
+//! The format is defined by src/lib/file-format-spec.ts in jlfwong/speedscope.
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
@@ -60,7 +62,10 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     };
     let mut reader =
         Profiles { builder, job, file: &text, labels: Vec::new(), locations: Vec::new(), events: FxHashMap::default() };
-    frames.items().for_each(|frame| reader.add_frame(&frame.object()));
+    // The format means `line` to be where a function starts. Samplers such as py-spy put the running line there.
+    let exporter = file.value("exporter").bare();
+    let has_first_lines = exporter.starts_with(b"speedscope") || exporter.starts_with(b"pyinstrument");
+    frames.items().for_each(|frame| reader.add_frame(&frame.object(), has_first_lines));
     for (number, profile) in (1..).zip(profiles.items().map(Value::object)) {
         let thread = reader.builder.add_thread(None, OsId::Number(number));
         let name = profile.get("name").map(|name| reader.builder.run.strings.intern(&name.text()));
@@ -89,10 +94,11 @@ fn time(value: Value, decimals: u32) -> Option<i64> {
 }
 
 impl Profiles<'_> {
-    fn add_frame(&mut self, frame: &Object) {
+    fn add_frame(&mut self, frame: &Object, has_first_lines: bool) {
         let (name, file) = (frame.value("name").text(), frame.get("file").map(Value::text).unwrap_or_default());
-        let line = frame.value("line").integer().unwrap_or(0) as u32;
-        let frame = FrameText { name: &name, file: &file, line, ..FrameText::default() };
+        let line = frame.value("line").integer().and_then(|line| line.try_into().ok()).unwrap_or(0);
+        let (line, first_line) = if has_first_lines { (0, line) } else { (line, 0) };
+        let frame = FrameText { name: &name, file: &file, line, first_line, function_file: None };
         self.locations.push(self.builder.stacks.location(Location::default(), &[frame]));
         let run = &mut self.builder.run;
         self.labels.push(run.labels.intern(Label::named(run.strings.intern(&name))));

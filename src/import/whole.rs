@@ -10,8 +10,12 @@ use crate::job::Job;
 use crate::window::Window;
 
 const LARGEST_GB: usize = 1;
-const LARGEST: usize = LARGEST_GB << 30;
+pub const LARGEST: usize = LARGEST_GB << 30;
 const MOST_UNPACKED_GB: u64 = 64;
+
+pub fn too_large() -> Error {
+    Error::Unreadable(format!("a file of this format can be at most {LARGEST_GB} GB"))
+}
 
 impl Input {
     /// The content for reading by seeking. A compressed file is first unpacked outside our memory; if that fails part
@@ -36,7 +40,6 @@ impl Input {
 
     /// The content, without a byte-order mark.
     pub async fn whole(&self, job: &Job<'_>, problems: &mut Problems) -> Result<Vec<u8>> {
-        let too_large = || Error::Unreadable(format!("a file of this format can be at most {LARGEST_GB} GB"));
         let stored = usize::try_from(self.stored.size()).ok().filter(|&size| size <= LARGEST).ok_or_else(too_large)?;
         let mut window = Window::over_text(self.stream(job), job).await;
         let mut content = Vec::with_capacity(stored);

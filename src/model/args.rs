@@ -132,7 +132,7 @@ impl ArgsStore {
 
     /// The members of both objects; where both have a key, `later` wins.
     #[inline]
-    pub(crate) fn merge(&mut self, earlier: ArgsId, later: ArgsId) -> ArgsId {
+    pub fn merge(&mut self, earlier: ArgsId, later: ArgsId) -> ArgsId {
         if earlier == ArgsId::NONE || later == ArgsId::NONE {
             return earlier.min(later);
         }

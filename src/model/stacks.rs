@@ -45,6 +45,8 @@ pub struct Location {
     pub symbol_offset: Option<u32>,
     /// `address` is where a call returns to, so the call itself is just before it.
     pub is_return: bool,
+    /// Its one frame was inlined into its caller's, in a format that gives each inlined function a stack of its own.
+    pub is_inlined: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -68,6 +70,8 @@ pub struct Module {
     pub loaded_at: Option<Range<u64>>,
     /// The offset in its file of the first page of code that was mapped.
     pub code_offset: Option<u64>,
+    /// Its locations count from the lowest address of its segments, and not from the start of its file.
+    pub has_relative_addresses: bool,
     /// Which file it was on the recorded machine. It is all zeros if several files had its path.
     pub inode: Option<Inode>,
 }

@@ -95,6 +95,11 @@ impl<'a> Elf<'a> {
         }
     }
 
+    /// The lowest address of all its segments.
+    pub fn base_address(&self) -> u64 {
+        self.lowest_address
+    }
+
     /// A separate debug file has none.
     pub fn has_code(&self) -> bool {
         self.has_code

@@ -29,6 +29,7 @@ pub fn place(
 ) -> Result<Vec<Option<u64>>, String> {
     let layout = elf.layout(module.code_offset);
     let first_guess = match (module.kind, &module.loaded_at) {
+        _ if module.has_relative_addresses => Some(Reading::Moved(elf.base_address())),
         (ModuleKind::Kernel, Some(at)) => {
             let mut slides = table.kernel_starts.iter().map(|start| start.wrapping_sub(at.start));
             slides.find(|slide| slide % PAGE == 0).map(Reading::Moved)
@@ -70,8 +71,8 @@ pub fn place(
         let total = by_function.len();
         return Err(format!("it is another build: {misplaced} of the {total} recorded functions lie elsewhere in it"));
     }
-    // Only perf.data has mappings, and its addresses need no guessing.
-    let guesses = if module.code_offset.is_some() { 1 } else { readings.len() };
+    // The addresses of perf.data, which has mappings, and relative ones need no guessing.
+    let guesses = if module.code_offset.is_some() || module.has_relative_addresses { 1 } else { readings.len() };
     for (placed, (location, name)) in placed.iter_mut().zip(places) {
         if let Some(address) = location.address.filter(|_| name.is_none() || !can_tell) {
             *placed = placed.or_else(|| readings.iter().take(guesses).find_map(|&reading| read(reading, address)));

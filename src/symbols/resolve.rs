@@ -24,7 +24,7 @@ pub async fn resolve(run: &OpenRun, sources: &[Source], pace: &Pace) -> Option<F
     let stacks = &run.stacks;
     let mut by_module = vec![Vec::new(); stacks.modules.len()];
     for (index, location) in (0..).zip(&stacks.locations) {
-        if let (Some(module), Some(_)) = (location.module, location.address) {
+        if let (Some(module), Some(_), false) = (location.module, location.address, location.is_inlined) {
             by_module[module.index()].push(LocationIx(index));
         }
     }
@@ -127,6 +127,7 @@ impl<'a> Resolver<'a> {
             lines: debug.map(|(id, _)| *id).filter(|_| lines.is_some()),
             refusal: None,
         };
+        let lists_inlined = self.stacks.locations.iter().any(|it| it.is_inlined && it.module == Some(module_ix));
         let (mut files_of_symbols, unnamed) = (FxHashMap::default(), UnnamedFunctions::of(first));
         for ((&location, (recorded, name)), address) in locations.iter().zip(places).zip(addresses) {
             let Some(address) = address else { continue };
@@ -136,6 +137,8 @@ impl<'a> Resolver<'a> {
                 [] => self.stacks.recorded.at(location).iter().map(|&frame| self.stacks.recorded.text(frame)).collect(),
                 found => found.iter().map(SourceFrame::text).collect(),
             };
+            // The recording's own inlined frames would come twice.
+            frames.truncate(if lists_inlined && name.is_some() { 1 } else { frames.len() });
             let symbol = table.at(probe).or_else(|| table.at(address));
             let symbol_name = symbol.filter(|_| name.is_none()).map(|symbol| symbol.name());
             frames[0].name = name.or(symbol_name.as_deref()).unwrap_or(frames[0].name);

@@ -139,11 +139,9 @@ impl Samples {
     pub fn finish(self, builder: &mut RunBuilder) {
         if self.whole.has_nodes() {
             let name = builder.run.strings.intern("Main thread");
-            let (event, thread) =
-                (v8::add_event(builder, self.whole.has_times()), builder.add_thread(None, OsId::Text(name)));
-            self.whole.finish(event, thread, 0, builder);
+            self.whole.finish_file(builder.add_thread(None, OsId::Text(name)), builder);
         }
-        let event = v8::add_event(builder, true);
+        let event = v8::add_event(builder);
         for ThreadProfile { profile, thread, start } in
             self.profiles.into_iter().filter(|known| known.profile.has_times())
         {

@@ -1,18 +1,26 @@
 //! Firefox Profiler's processed profiles, which samply writes too, and Gecko's raw ones.
 //!
 //! Both hold, for each thread, tables of samples, stacks, frames and markers. Times are milliseconds from `startTime`.
+//! The reference is firefox-devtools/profiler: docs-developer/CHANGELOG-formats.md, and the upgraders in src/profile-logic.
+//! Where that program upgrades a file step by step, this one looks at which tables and columns it has.
 
 mod frames;
+mod libraries;
 mod markers;
+mod raw_frames;
+mod samples;
+mod slabs;
 mod table;
 
 use memchr::memmem;
+use rustc_hash::FxHashMap;
 use tracedrop_base::TrackKind;
-use tracedrop_base::table::Unit;
-use tracedrop_json::{Object, Value};
+use tracedrop_json::{Kind, Object, Value};
 use tracedrop_model::build::{EventKey, RunBuilder, TIME_LIMIT, TrackKey};
-use tracedrop_model::{OsId, ProblemKind, ProcessIx, Sample, SampledEvent, StackId, ThreadIx};
+use tracedrop_model::{OsId, ProblemKind, ProcessIx, ThreadIx};
 
+use self::libraries::Library;
+use self::markers::StringFields;
 use self::table::Table;
 use crate::error::{Error, Result};
 use crate::format::{Format, Reader};
@@ -27,7 +35,12 @@ pub const FORMAT: Format = Format {
 };
 
 const MILLISECOND_DECIMALS: u32 = 6;
+const NEWEST_PROCESSED_VERSION: i64 = 77;
 
+const NEWER_VERSION: ProblemKind = ProblemKind {
+    name: "newer_version",
+    message: "The profile is in a newer version of Firefox Profiler's format than Tracedrop knows. Parts of it may be missing or wrong.",
+};
 const BAD_ROW: ProblemKind = ProblemKind {
     name: "bad_row",
     message: "A sample, marker or counter value has no usable time or value. It was skipped.",
@@ -37,7 +50,7 @@ fn recognises(head: &[u8]) -> bool {
     let has = |text: &str| memmem::find(head, text.as_bytes()).is_some();
     let own_keys =
         ["\"preprocessedProfileVersion\"", "\"stackTable\"", "\"frameTable\"", "\"breakpadId\"", "\"stackwalk\""];
-    json_in(head).starts_with(b"{") && !has("\"traceEvents\"") && own_keys.into_iter().any(has)
+    slabs::starts(head) || json_in(head).starts_with(b"{") && !has("\"traceEvents\"") && own_keys.into_iter().any(has)
 }
 
 /// Half the limit, so that a subprocess's start can be added.
@@ -57,15 +70,25 @@ fn times(table: &Table) -> Vec<Option<i64>> {
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let text = input.whole(job, &mut builder.problems).await?;
-    let profile = whole_object(&text, &mut builder.problems);
+    let text = if slabs::starts(&text) { slabs::to_json(&text)? } else { text };
+    let file = whole_object(&text, &mut builder.problems);
+    // Firefox's developer tools used to wrap the profile.
+    let profile = file.get("profile").map_or(file, Value::object);
     let (Some(meta), Some(_)) = (profile.get("meta"), profile.get("threads")) else {
         return Err(Error::Unreadable("it is a Firefox profile that lacks its threads, or is cut off".into()));
     };
     builder.clock_offset = time(meta.object().value("startTime")).unwrap_or(0);
     builder.run.metadata.push(("meta".into(), builder.run.args.add(meta.raw())));
-    let mut importer = Importer { builder, job, events: Vec::new(), delay: 0, interval: None, cpu_unit: None };
-    // In a raw profile each subprocess is a profile of its own. Deeper ones do not occur.
-    let subprocesses: Vec<_> = profile.value("processes").items().map(Value::object).collect();
+    let (events, string_fields) = Default::default();
+    let mut importer =
+        Importer { builder, job, events, string_fields, delay: 0, has_times: true, interval: None, cpu_unit: None };
+    // In a raw profile each subprocess is a profile of its own. Before version 5 it is a string among the threads.
+    let is_string = |thread: &Value| thread.kind() == Kind::String;
+    let is_oldest = meta.get("version").and_then(Value::integer).is_some_and(|version| version < 5);
+    let embedded: Vec<_> =
+        profile.value("threads").items().take_while(|_| is_oldest).filter(is_string).map(Value::text).collect();
+    let embedded = embedded.iter().map(|text| Value::new(text.as_bytes()));
+    let subprocesses: Vec<_> = profile.value("processes").items().chain(embedded).map(Value::object).collect();
     for (number, process) in (1..).zip([&profile].into_iter().chain(&subprocesses)) {
         importer.read_process(process, number).await?;
     }
@@ -75,10 +98,13 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
 struct Importer<'a> {
     builder: &'a mut RunBuilder,
     job: &'a Job<'a>,
-    /// By `weightType`.
-    events: Vec<(String, EventKey)>,
+    /// By name.
+    events: FxHashMap<String, EventKey>,
+    string_fields: StringFields,
     /// How much later than the profile the current process's clock starts.
     delay: i64,
+    /// In a profile of sizes, a sample's `time` is an offset in a file.
+    has_times: bool,
     interval: Option<f64>,
     /// The nanoseconds in one of `threadCPUDelta`, which on Windows counts cycles and no time.
     cpu_unit: Option<f64>,
@@ -87,7 +113,11 @@ struct Importer<'a> {
 /// What a thread's tables refer to. Newer versions keep it under the profile's `shared`, older ones in each thread.
 struct Context<'a> {
     strings: Vec<Value<'a>>,
-    libs: Vec<Object<'a>>,
+    /// Of the processed format.
+    version: Option<i64>,
+    libs: Vec<Library>,
+    /// For each source file, the index of its name among the strings.
+    sources: Vec<Value<'a>>,
     categories: Vec<Value<'a>>,
 }
 
@@ -103,27 +133,36 @@ impl Importer<'_> {
         let start = time(meta.value("startTime")).unwrap_or(self.builder.clock_offset);
         self.delay = (start - self.builder.clock_offset).clamp(-TIME_LIMIT / 2, TIME_LIMIT / 2);
         self.interval = time(meta.value("interval")).filter(|&interval| interval > 0).map(|interval| interval as f64);
-        self.cpu_unit = match &*meta.value("sampleUnits").object().value("threadCPUDelta").text() {
+        self.string_fields.add(meta.value("markerSchema"));
+        let units = meta.value("sampleUnits").object();
+        self.has_times = units.value("time").bare() != b"bytes";
+        self.cpu_unit = match &*units.value("threadCPUDelta").text() {
             "ns" => Some(1.0),
             "µs" => Some(1e3),
             _ => None,
         };
         let mut context = Context {
             strings: shared.value("stringArray").items().collect(),
-            libs: profile.value("libs").items().map(Value::object).collect(),
+            version: meta.value("preprocessedProfileVersion").integer(),
+            libs: Library::list(profile.value("libs")),
+            sources: Table::new(shared.value("sources")).column("filename").collect(),
             categories: meta.value("categories").items().map(|category| category.object().value("name")).collect(),
         };
+        if context.version > Some(NEWEST_PROCESSED_VERSION) {
+            self.builder.problems.add(NEWER_VERSION, None);
+        }
         let shared_stacks = shared
             .get("stackTable")
             .map(|_| frames::stacks(&shared, &context, &mut self.builder.stacks))
             .transpose()?;
         let mut first_process = None;
-        for thread in profile.value("threads").items().map(Value::object) {
+        for thread in profile.value("threads").items().filter(|thread| thread.kind() == Kind::Object).map(Value::object)
+        {
             if let Some(strings) = thread.get("stringArray").or(thread.get("stringTable")) {
                 context.strings = strings.items().collect();
             }
             if let Some(libs) = thread.get("libs") {
-                context.libs = libs.items().map(Value::object).collect();
+                context.libs = Library::list(libs);
             }
             let (process, own) = self.add_thread(&thread, number);
             first_process.get_or_insert(process);
@@ -132,7 +171,8 @@ impl Importer<'_> {
                 None => &frames::stacks(&thread, &context, &mut self.builder.stacks)?,
             };
             self.read_samples(&Table::new(thread.value("samples")), stacks, own).await;
-            self.read_markers(&Table::new(thread.value("markers")), &context, own).await;
+            self.read_allocations(&thread, stacks, own);
+            self.read_markers(&Table::new(thread.value("markers")), &context, stacks, own).await;
         }
         for counter in profile.value("counters").items().map(Value::object) {
             let process = self.os_id(counter.value("pid")).map(|pid| self.builder.process(pid)).or(first_process);
@@ -159,56 +199,15 @@ impl Importer<'_> {
         (process, own)
     }
 
-    async fn read_samples(&mut self, samples: &Table<'_>, stacks: &[Option<StackId>], thread: ThreadIx) {
-        let name = samples.get("weightType").map_or("samples".into(), Value::text);
-        let (unit, scale) = match &*name {
-            "tracing-ms" => (Unit::Duration, 1e6),
-            "bytes" => (Unit::Bytes, 1.0),
-            _ => (Unit::Count, 1.0),
-        };
-        let wall_interval = self.interval.filter(|_| unit == Unit::Count);
-        let event =
-            self.events.iter().find(|(known, _)| *known == name).map(|&(_, event)| event).unwrap_or_else(|| {
-                let event = SampledEvent {
-                    name: name.to_string(),
-                    unit,
-                    wall_interval,
-                    has_times: true,
-                    ..SampledEvent::default()
-                };
-                let event = self.builder.add_event(event);
-                self.events.push((name.into_owned(), event));
-                event
-            });
-        // Sleeping threads are sampled too, so only the CPU clock tells CPU time.
-        let cpu_unit = self.cpu_unit.filter(|_| samples.column("threadCPUDelta").any(|delta| delta.real().is_some()));
-        let amounts = samples.padded("weight").zip(samples.padded("threadCPUDelta"));
-        for ((ts, stack), (weight, delta)) in times(samples).into_iter().zip(samples.column("stack")).zip(amounts) {
-            let weight = weight.real().unwrap_or(1.0) * scale;
-            let stack = stack.index().and_then(|stack| *stacks.get(stack)?);
-            match ts.filter(|_| weight.is_finite()) {
-                Some(ts) => {
-                    let sample = Sample { ts: ts + self.delay, weight, stack, thread, cpu: None, is_idle: false };
-                    self.builder.sample(event, sample);
-                    if let Some(unit) = cpu_unit {
-                        let time = (delta.real().unwrap_or(0.0) * unit).clamp(0.0, TIME_LIMIT as f64);
-                        self.builder.measure_sample(event, &sample, time);
-                    }
-                }
-                None => self.builder.problems.add(BAD_ROW, None),
-            }
-            if self.job.pace.is_due(1) {
-                self.job.pace.pause().await;
-            }
-        }
-    }
-
     /// Each `count` is a change. Memory is drawn as their running total, as Firefox Profiler draws it.
     fn read_counter(&mut self, counter: &Object, process: Option<ProcessIx>) {
         let groups = counter.get("sampleGroups").or(counter.get("sample_groups"));
         let group = groups.map(|groups| groups.items().next().unwrap_or(groups).object());
         let samples = Table::new(group.as_ref().unwrap_or(counter).value("samples"));
-        let is_total = counter.value("category").bare() == b"Memory";
+        let is_total = match counter.value("display").get("graphType") {
+            Some(graph) => graph.bare() == b"line-accumulated",
+            None => counter.value("category").bare() == b"Memory",
+        };
         let name = self.builder.run.strings.intern(&counter.value("name").text());
         let track = self.builder.add_track(TrackKey::new(TrackKind::Counter, name, process));
         let mut value = 0.0;

@@ -34,7 +34,19 @@ impl<'a> Table<'a> {
 
     /// A column to look rows up in.
     pub fn lookup(&self, name: &str) -> impl Fn(Value) -> Value<'a> + use<'a> {
-        let column: Vec<_> = self.column(name).collect();
+        Self::by_row(self.column(name))
+    }
+
+    /// As [`Self::padded`], with null in the rows whose `flags` lack the bit `flag`, if the table has flags.
+    pub fn flagged(&self, name: &str, flag: usize) -> impl Iterator<Item = Value<'a>> + use<'a> {
+        let cells = self.padded(name).zip(self.padded("flags"));
+        cells.map(
+            move |(cell, flags)| if flags.index().is_some_and(|flags| flags & flag == 0) { Value::NULL } else { cell },
+        )
+    }
+
+    pub fn by_row<Cells: Iterator<Item = Value<'a>>>(cells: Cells) -> impl Fn(Value) -> Value<'a> + use<'a, Cells> {
+        let column: Vec<_> = cells.collect();
         move |row| row.index().and_then(|row| column.get(row).copied()).unwrap_or(Value::NULL)
     }
 }

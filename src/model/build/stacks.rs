@@ -32,6 +32,7 @@ impl StacksBuilder {
                 build_id: build_id.into(),
                 loaded_at: None,
                 code_offset: None,
+                has_relative_addresses: false,
                 inode: None,
             });
             self.modules.entry(path.into()).or_default().push(module);

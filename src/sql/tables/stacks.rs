@@ -63,6 +63,9 @@ fn sample() -> Definition {
         .column("weight", Any, "The period (perf), the value (folded stacks, pprof) or 1", |rows, row| {
             weight(rows.get(row).weight)
         })
+        .column("samples", Integer, "How many samples the row stands for; 1 if the file does not say", |rows, row| {
+            (rows.run.sampled[rows.event].count_at(row, rows.get(row)) as i64).into()
+        })
         .finish()
 }
 
@@ -171,7 +174,8 @@ fn frame() -> Definition {
         rows.get(row).line.map(u32::from).into()
     })
     .column("inlined", Integer, "1 if it was inlined into its caller", |rows, row| {
-        u32::from(rows.numbering.item_and_depth(row).1 > 0).into()
+        let is_inlined = rows.run.stacks.locations[rows.location(row).index()].is_inlined;
+        u32::from(is_inlined || rows.numbering.item_and_depth(row).1 > 0).into()
     })
     .column(
         "address",

@@ -11,7 +11,7 @@ fn deltas_are_summed_before_samples_are_ordered() {
         session.rows("SELECT ts / 1000 FROM sample"),
         ["5500", "6500", "7500", "8500", "9500", "10500", "11500"]
     );
-    assert_eq!(session.rows(TIMES)[3], "8500000|paint|app.js|41");
+    assert_eq!(session.rows(TIMES)[3], "8500000|paint|app.js|NULL");
     assert_eq!(session.folded(), ["tick;layout|5|5", "tick;paint|2|2"]);
     assert_eq!(session.rows("SELECT format FROM source"), ["cpuprofile"]);
 }
@@ -48,6 +48,18 @@ fn chunks_belong_to_the_thread_that_started_their_profile() {
     assert_eq!(session.rows("SELECT ts, tid FROM sample JOIN thread USING (utid)"), ["13000|2", "15000|2", "20000|2"]);
     assert_eq!(session.folded(), ["NULL|1|1", "f|1|1", "f;g|1|1"]);
     assert_eq!(session.problems(), ["unknown_frame|1"]);
+}
+
+#[test]
+fn a_chunk_gives_each_sample_its_own_line() {
+    let chunk = |lines| {
+        format!(
+            r#"{{"ph": "P", "name": "ProfileChunk", "id": 1, "pid": 1, "tid": 1, "ts": 1, "args": {{"data": {{{lines} "timeDeltas": [1, 1],
+                "cpuProfile": {{"nodes": [{{"id": 1, "callFrame": {{"functionName": "f", "url": "a.js", "lineNumber": 0}}}}], "samples": [1, 1]}}}}}}}}"#
+        )
+    };
+    let session = Session::of(format!("[{}, {}]", chunk(""), chunk(r#""lines": [7, 9],"#)));
+    assert_eq!(session.rows(TIMES), ["2000|f|a.js|NULL", "3000|f|a.js|NULL", "4000|f|a.js|7", "5000|f|a.js|9"]);
 }
 
 #[test]

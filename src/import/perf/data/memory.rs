@@ -76,7 +76,7 @@ impl Space {
         let (module, own) = self.locate(address).map_or((self.fallback, address), |(module, own)| (Some(module), own));
         let function = self.mapping(address).filter(|mapping| mapping.is_function);
         let name = function.map(|function| stacks.built.modules[function.module.index()].path.clone());
-        let location = Location { module, address: Some(own), symbol_offset: None, is_return };
+        let location = Location { module, address: Some(own), is_return, ..Location::default() };
         let location = stacks.location(location, name.as_deref().map(FrameText::named).as_slice());
         *self.known.entry(address).or_default()[usize::from(is_return)].insert(location)
     }

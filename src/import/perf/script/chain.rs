@@ -182,7 +182,13 @@ fn location(group: &[StrId], lines: &Strings, is_return: bool, stacks: &mut Stac
         (innermost.file, innermost.line, innermost.function_file) = (place.0, place.1, Some(""));
     }
     stacks.location(
-        Location { module, address: Some(physical.address), symbol_offset: physical.offset, is_return },
+        Location {
+            module,
+            address: Some(physical.address),
+            symbol_offset: physical.offset,
+            is_return,
+            is_inlined: false,
+        },
         &frames,
     )
 }

@@ -52,6 +52,74 @@ fn a_raw_profile_reads_rows_by_schema_and_moves_subprocesses() {
     assert_eq!(samples(&trace), ["(root);go 1 at 2000", "(root);go 1 at 12000"]);
 }
 
+fn raw(meta: &str, thread: &str) -> Trace {
+    let libs = "[{'name':'libw.so','start':8192,'end':12288,'offset':4096,'codeId':'0a1B'}]";
+    open(
+        format!("{{'meta':{{'startTime':0,'stackwalk':1,{meta}}},'libs':{libs},'threads':[{{'name':'T',{thread}}}]}}")
+            .replace('\'', "\""),
+    )
+}
+
+#[test]
+fn raw_frames_are_addresses_native_functions_scripts_or_labels() {
+    let trace = raw(
+        "",
+        "'stringTable':['0x2010','run(int) (in libx.so) + 12','a.js -> b.js:7:1','get x (c.js:3:9)[4]','Paint (layers)'],
+         'frameTable':{'schema':{'location':0,'line':1},'data':[[0],[1],[2],[3,5],[4]]},
+         'stackTable':{'schema':{'prefix':0,'frame':1},'data':[[null,0],[0,1],[1,2],[2,3],[3,4]]},
+         'samples':{'schema':{'stack':0,'time':1},'data':[[4,1]]}",
+    );
+    assert_eq!(samples(&trace), ["[unknown];run(int);(root scope) b.js;get x;Paint (layers) 1 at 1000"]);
+    let stacks = &trace.runs()[0].stacks;
+    assert_eq!((stacks.locations[0].address, stacks.locations[0].is_return), (Some(0x1010), true));
+    assert_eq!(stacks.modules[0].build_id, [0x0a, 0x1b]);
+    let script = stacks.frames().text(stacks.frames().innermost(tracedrop_model::LocationIx(3)));
+    assert_eq!((script.file, script.first_line, script.line), ("c.js", 3, 5));
+}
+
+#[test]
+fn markers_pair_by_name_or_request_and_allocations_are_samples() {
+    let trace = raw(
+        "'markerSchema':[{'name':'Text','data':[{'key':'name','format':'unique-string'}]}]",
+        "'stringTable':['a','b','load','detail'], 'markers':{'schema':{'name':0,'phase':1,'startTime':2,'endTime':3,'data':4},'data':[
+            [0,2,1,null,{'type':'Text','name':3}], [1,2,2], [0,3,null,3], [1,3,null,4],
+            [2,1,5,6,{'type':'Network','id':1,'status':'STATUS_START'}], [2,1,6,8,{'type':'Network','id':1,'status':'STATUS_STOP'}],
+            [0,0,7,null,{'type':'Native allocation','size':64}]]}",
+    );
+    assert_eq!(outline(&trace)[..4], ["T:", "a 1000..3000", "b 2000..4000", "load 5000..8000"]);
+    assert_eq!(arguments(&trace)[0], "{'type':'Text','name':'detail'}");
+    assert_eq!(samples(&trace), [" 64 at 7000"]);
+}
+
+#[test]
+fn a_source_map_gives_a_function_its_original_file_and_lines() {
+    let profile = "{'meta':{'preprocessedProfileVersion':64}, 'threads':[{'samples':{'stack':[0],'time':[1]}}], 'shared':{
+        'stringArray':['render','bundle.js','view.ts'], 'sources':{'filename':[1,2]}, 'sourceLocationTable':{'source':[1,1],'line':[10,14]},
+        'funcTable':{'name':[0],'source':[0],'lineNumber':[1],'originalLocation':[0]},
+        'frameTable':{'func':[0],'line':[1],'originalLocation':[1]}, 'stackTable':{'prefix':[null],'frame':[0]}}}";
+    let trace = open(profile.replace('\'', "\""));
+    let frames = trace.runs()[0].stacks.frames();
+    let frame = frames.text(frames.innermost(tracedrop_model::LocationIx(0)));
+    assert_eq!((frame.file, frame.first_line, frame.line), ("view.ts", 10, 14));
+    assert_eq!(problems(&open(profile.replace("64", "999").replace('\'', "\""))), ["1 newer_version"]);
+}
+
+#[test]
+fn json_slabs_open_as_the_json_that_they_stand_for() {
+    let mut slabs = json_slabs::Builder::new();
+    let (frames, offsets) = (slabs.add_slab(&[0i32, 1]), slabs.add_slab(&[0u8, 1]));
+    let times = slabs.add_slab(&[1.5f64, 0.25]);
+    let threads =
+        slabs.add_json_slab(format!(r#"[{{"samples":{{"stack":[1,0],"timeDeltas":{times:#}}}}}]"#).into_bytes());
+    let root = format!(
+        "{{'meta':{{'preprocessedProfileVersion':70}},'threads':{threads:#},'shared':{{'stringArray':['a','b'],'funcTable':{{'name':[0,1]}},
+           'frameTable':{{'func':[0,1]}},'stackTable':{{'frame':{frames:#},'prefixOffset':{offsets:#}}}}}}}"
+    );
+    let file = slabs.finish(root.replace('\'', "\"").as_bytes());
+    assert_eq!(samples(&open(&file)), ["a;b 1 at 1500", "a 1 at 1750"]);
+    assert!(open(&file[..file.len() - 9]).sources[0].role.refusal().unwrap().contains("cut off"));
+}
+
 /// In microseconds, of each sample.
 fn cpu_times(trace: &Trace) -> Vec<Option<f64>> {
     let event = &trace.runs()[0].sampled[0];
@@ -68,17 +136,17 @@ fn only_the_cpu_clock_tells_cpu_time() {
         cpu_times(&open(profile.replace('\'', "\"")))
     };
     assert_eq!(of("µs", "null,900,0,300,100"), [0.0, 900.0, 0.0, 200.0, 200.0].map(Some));
-    assert_eq!(of("ns", "0,5000,0,0,0"), [0.0, 5.0, 0.0, 0.0, 0.0].map(Some));
+    assert_eq!(of("ns", "7000,5000,0,0,0"), [0.0, 5.0, 0.0, 0.0, 0.0].map(Some));
     assert_eq!([of("variable CPU cycles", "1,2,3,4,5"), of("µs", ""), of("µs", "null,null")], [[None; 5]; 3]);
 }
 
 #[test]
 #[ignore = "needs the corpus"]
-fn samplys_cpu_time_is_the_sum_of_its_deltas() {
+fn samplys_cpu_time_is_the_sum_of_its_deltas_after_the_first() {
     let text = corpus_file("public/other-profiles/samply-ls.processed.json");
     let profile: Value = serde_json::from_slice(&text).unwrap();
     let threads = profile["threads"].as_array().unwrap().iter();
-    let deltas = threads.flat_map(|thread| thread["samples"]["threadCPUDelta"].as_array().unwrap());
+    let deltas = threads.flat_map(|thread| thread["samples"]["threadCPUDelta"].as_array().unwrap().iter().skip(1));
     let expected: f64 = deltas.filter_map(Value::as_f64).sum();
     assert_eq!(cpu_times(&open(text)).into_iter().flatten().sum::<f64>().round(), expected);
 }

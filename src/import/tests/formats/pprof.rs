@@ -30,6 +30,24 @@ fn the_last_sample_type_is_the_default_unless_another_is_named() {
 }
 
 #[test]
+fn dropped_frames_take_their_callees_with_them_but_never_the_root() {
+    let pruned = |drop: &str, keep: &str| {
+        samples(&open([profile(0), text(6, drop), text(6, keep), number(7, 8), number(8, 9)].concat()))
+    };
+    assert_eq!(pruned("inlined", ""), ["main;work 4096"]);
+    assert_eq!(pruned("wo.*", ""), ["main 4096"]);
+    assert_eq!(pruned("wo.*", "work"), ["main;work;inlined 4096"]);
+    assert_eq!(pruned("main|wor", ""), ["main;work;inlined 4096"]);
+}
+
+#[test]
+fn two_profiles_in_one_file_are_refused() {
+    assert!(
+        open([profile(0), profile(0)].concat()).sources[0].role.refusal().unwrap().contains("several pprof profiles")
+    );
+}
+
+#[test]
 fn a_cut_profile_says_so() {
     let whole = profile(0);
     assert_eq!(problems(&open(&whole[..whole.len() - 3])), ["1 cut_off"]);

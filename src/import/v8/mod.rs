@@ -1,17 +1,22 @@
 //! V8's CPU profiles: a tree of nodes, the node of each sample, and the time from each sample to the next.
 //!
-//! A `.cpuprofile` holds one, and a Chrome trace any number, in chunks.
+//! A `.cpuprofile` holds one, and a Chrome trace any number, in chunks. A `.heapprofile` has the same tree, with
+//! bytes. The Chrome DevTools Protocol defines both: `Profiler.Profile` and `HeapProfiler.SamplingHeapProfile`.
+
+mod hot_lines;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
 use tracedrop_json::{Value, scan};
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
 use tracedrop_model::{
-    Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent, ThreadIx,
+    Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent, Stack, StackId, ThreadIx,
 };
 
+use self::hot_lines::HotLines;
 use crate::linked_frames;
 
+const EVENT_NAME: &str = "samples";
 const MICROSECOND_DECIMALS: u32 = 3;
 const SECOND_DECIMALS: u32 = 9;
 
@@ -29,6 +34,9 @@ struct Node {
     location: Option<LocationIx>,
     is_idle: bool,
     hits: i64,
+    lines: HotLines,
+    /// Only in a heap profile.
+    bytes: Option<i64>,
 }
 
 /// A node whose members are still being read.
@@ -45,6 +53,8 @@ pub struct Profile {
     parents: FxHashMap<i64, i64>,
     samples: Column<i64>,
     deltas: Column<i64>,
+    /// For each sample, its line or 0. Only the chunks of a trace have them.
+    lines: Column<u32>,
     /// The oldest form has these in place of deltas, and has its start and end in seconds.
     timestamps: Column<i64>,
     is_oldest_form: bool,
@@ -54,12 +64,11 @@ pub struct Profile {
 }
 
 /// All the profiles of one run are one event. V8 samples on a timer, also while a thread is blocked in a call.
-pub fn add_event(builder: &mut RunBuilder, has_times: bool) -> EventKey {
+pub fn add_event(builder: &mut RunBuilder) -> EventKey {
     builder.add_wall_clock_event(SampledEvent {
-        name: "samples".into(),
+        name: EVENT_NAME.into(),
         unit: Unit::Count,
-        counts: if has_times { SampleCounts::One } else { SampleCounts::Weights },
-        has_times,
+        has_times: true,
         ..SampledEvent::default()
     })
 }
@@ -71,6 +80,11 @@ impl Profile {
 
     /// Takes a whole profile, a chunk, or the `data` around either.
     pub fn add_members(&mut self, object: Value, stacks: &mut StacksBuilder) {
+        if let Some(lines) = object.get("lines") {
+            // A chunk in which no sample has a line leaves the list out.
+            self.lines.extend(std::iter::repeat_n(0, self.samples.len().saturating_sub(self.lines.len())));
+            self.lines.extend(lines.indexes().map(|line| line.and_then(|line| line.try_into().ok()).unwrap_or(0)));
+        }
         let inner = object.get("cpuProfile").into_iter().flat_map(Value::raw_members);
         for (key, value) in object.raw_members().chain(inner) {
             self.add_member(key, value, stacks);
@@ -94,7 +108,9 @@ impl Profile {
     #[inline]
     pub fn add_item(&mut self, list: &[u8], item: Value, stacks: &mut StacksBuilder) {
         match list {
-            b"samples" => self.samples.push(item.scaled(0).unwrap_or(i64::MIN)),
+            b"samples" => {
+                self.samples.push(item.scaled(0).or_else(|| item.get("nodeId")?.integer()).unwrap_or(i64::MIN))
+            }
             b"timeDeltas" => self.deltas.push(item.scaled(MICROSECOND_DECIMALS).unwrap_or(0)),
             b"timestamps" => self.timestamps.extend(item.scaled(MICROSECOND_DECIMALS)),
             _ => self.add_node(item, stacks),
@@ -155,7 +171,14 @@ impl Profile {
             }
         }
         let location = (name != "(root)").then(|| location(&name, &url, line, stacks));
-        self.nodes.push(Node { id, location, is_idle: name == "(idle)", hits: integer(b"hitCount").unwrap_or(0) });
+        self.nodes.push(Node {
+            id,
+            location,
+            is_idle: name == "(idle)",
+            hits: integer(b"hitCount").unwrap_or(0),
+            lines: member(b"positionTicks").map(HotLines::new).unwrap_or_default(),
+            bytes: integer(b"selfSize"),
+        });
         id
     }
 
@@ -168,54 +191,121 @@ impl Profile {
         !self.samples.is_empty()
     }
 
-    /// `start` is used if the profile states none.
-    pub fn finish(self, event: EventKey, thread: ThreadIx, start: i64, builder: &mut RunBuilder) {
+    /// Adds a profile that is a whole file, which may be a heap profile or have no samples.
+    pub fn finish_file(self, thread: ThreadIx, builder: &mut RunBuilder) {
+        if self.nodes.iter().any(|node| node.bytes.is_some()) {
+            self.finish_heap(thread, builder);
+        } else if self.has_times() {
+            self.finish(add_event(builder), thread, 0, builder);
+        } else {
+            self.finish_hits(thread, builder);
+        }
+    }
+
+    /// The stack that ends at each node, by its id.
+    fn stacks(&self, builder: &mut StacksBuilder) -> FxHashMap<i64, Option<StackId>> {
         let links: Vec<_> =
             self.nodes.iter().map(|node| (node.id, self.parents.get(&node.id).copied(), node.location)).collect();
-        let stacks = linked_frames::stacks_of(&links, &mut builder.stacks);
-        let sample = |node: &Node| Sample {
-            ts: 0,
-            weight: node.hits as f64,
-            stack: stacks[&node.id],
-            thread,
-            cpu: None,
-            is_idle: node.is_idle,
-        };
-        if !self.has_times() {
-            let hit = self.nodes.iter().filter(|node| node.hits > 0);
-            return hit.for_each(|node| builder.sample(event, sample(node)));
+        linked_frames::stacks_of(&links, builder)
+    }
+
+    /// `selfSize` is V8's estimate of the bytes that a node allocated and that were still alive at the end.
+    fn finish_heap(self, thread: ThreadIx, builder: &mut RunBuilder) {
+        let stacks = self.stacks(&mut builder.stacks);
+        let mut counts = FxHashMap::<_, u32>::default();
+        self.samples.iter().for_each(|&id| *counts.entry(id).or_default() += 1);
+        let event = builder.add_event(SampledEvent {
+            name: "live bytes".into(),
+            unit: Unit::Bytes,
+            counts: if counts.is_empty() { SampleCounts::One } else { SampleCounts::Listed(Vec::new()) },
+            ..SampledEvent::default()
+        });
+        for (node, bytes) in self.nodes.iter().filter_map(|node| Some((node, node.bytes.filter(|&bytes| bytes > 0)?))) {
+            let (weight, stack) = (bytes as f64, stacks[&node.id]);
+            let sample = Sample { ts: 0, weight, stack, thread, cpu: None, is_idle: false };
+            builder.merged_sample(event, sample, counts.get(&node.id).copied().unwrap_or(1));
         }
-        let by_id: FxHashMap<_, _> =
-            self.nodes.iter().map(|node| (node.id, (stacks[&node.id], node.is_idle))).collect();
+    }
+
+    fn finish_hits(self, thread: ThreadIx, builder: &mut RunBuilder) {
+        let (stacks, mut lined) = (self.stacks(&mut builder.stacks), LinedStacks::default());
+        let (name, counts) = (EVENT_NAME.into(), SampleCounts::Weights);
+        let event = builder.add_event(SampledEvent { name, unit: Unit::Count, counts, ..SampledEvent::default() });
+        for node in &self.nodes {
+            let mut left = node.hits.max(0).unsigned_abs();
+            for (line, ticks) in node.lines.ticks().chain([(0, u64::MAX)]) {
+                let hits = ticks.min(left);
+                left -= hits;
+                if hits > 0 {
+                    let stack = lined.at(stacks[&node.id], line, &mut builder.stacks);
+                    let (weight, is_idle) = (hits as f64, node.is_idle);
+                    builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None, is_idle });
+                }
+            }
+        }
+    }
+
+    /// For a profile that has times. `start` is used if it states none.
+    pub fn finish(mut self, event: EventKey, thread: ThreadIx, start: i64, builder: &mut RunBuilder) {
+        let (stacks, mut lined) = (self.stacks(&mut builder.stacks), LinedStacks::default());
+        let mut by_id: FxHashMap<_, _> =
+            self.nodes.iter_mut().map(|node| (node.id, (stacks[&node.id], node))).collect();
+        for id in self.samples.iter() {
+            by_id.entry(*id).and_modify(|(_, node)| node.lines.expect_sample());
+        }
         let mut ts = self.start[usize::from(self.is_oldest_form)].unwrap_or(start).clamp(-TIME_LIMIT, TIME_LIMIT);
         let length = self.end[usize::from(self.is_oldest_form)].map(|end| end.saturating_sub(ts).max(0));
         let even_step = length.filter(|_| self.deltas.is_empty()).map(|length| length / self.samples.len() as i64);
         // Some writers put the start before the samples' own timestamps.
         let extra = self.timestamps.len().saturating_sub(self.samples.len()).min(1);
         let (mut deltas, mut timestamps) = (self.deltas.into_iter(), self.timestamps.into_iter().skip(extra));
+        let mut lines = self.lines.into_iter();
         for id in self.samples {
             let summed = deltas.next().or(even_step).and_then(|step| ts.checked_add(step));
             match timestamps.next().or(summed).filter(|&ts| is_in_range(ts)) {
                 Some(next) => ts = next,
                 None => builder.problems.add(MISSING_TIMES, None),
             }
-            let (stack, is_idle) = by_id.get(&id).copied().unwrap_or_else(|| {
-                builder.problems.add(UNKNOWN_FRAME, None);
-                (None, false)
-            });
+            let line = lines.next().filter(|&line| line > 0);
+            let (stack, is_idle) = match by_id.get_mut(&id) {
+                Some((stack, node)) => {
+                    let line = line.unwrap_or_else(|| node.lines.next_line());
+                    (lined.at(*stack, line, &mut builder.stacks), node.is_idle)
+                }
+                None => {
+                    builder.problems.add(UNKNOWN_FRAME, None);
+                    (None, false)
+                }
+            };
             builder.sample(event, Sample { ts, weight: 1.0, stack, thread, cpu: None, is_idle });
         }
     }
 }
 
-/// V8 counts lines from 0, and gives the one on which the function starts.
+/// The stacks whose innermost function is known to be at a line.
+#[derive(Default)]
+struct LinedStacks(FxHashMap<(StackId, u32), StackId>);
+
+impl LinedStacks {
+    fn at(&mut self, stack: Option<StackId>, line: u32, builder: &mut StacksBuilder) -> Option<StackId> {
+        let Some(stack) = stack.filter(|_| line > 0) else { return stack };
+        Some(*self.0.entry((stack, line)).or_insert_with(|| {
+            let Stack { parent, location } = builder.built.get(stack);
+            let frame = builder.built.recorded.text(builder.built.recorded.innermost(location));
+            let (name, file, first_line) = (frame.name.to_owned(), frame.file.to_owned(), frame.first_line);
+            let frame = FrameText { name: &name, file: &file, line, first_line, function_file: None };
+            let location = builder.location(builder.built.locations[location.index()], &[frame]);
+            builder.push(parent, location)
+        }))
+    }
+}
+
+/// V8 gives the line on which the function starts, counted from 0. That says nothing of where its time went.
 fn location(name: &str, url: &str, line: Option<i64>, stacks: &mut StacksBuilder) -> LocationIx {
-    let line = line.and_then(|line| u32::try_from(line.checked_add(1)?).ok()).unwrap_or(0);
+    let first_line = line.and_then(|line| u32::try_from(line.checked_add(1)?).ok()).unwrap_or(0);
     let name = if name.is_empty() { "(anonymous)" } else { name };
     let file = url.strip_prefix("file://").unwrap_or(url);
     let module = (!file.is_empty()).then(|| stacks.module(file, &[]));
-    stacks.location(
-        Location { module, ..Location::default() },
-        &[FrameText { name, file, line, first_line: line, function_file: None }],
-    )
+    let frame = FrameText { name, file, first_line, ..FrameText::default() };
+    stacks.location(Location { module, ..Location::default() }, &[frame])
 }
