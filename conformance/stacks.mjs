@@ -6,13 +6,13 @@ import { query } from "./tracedrop.mjs";
 /**
  * Our summed weights: a row of the event, the stack as `root;…;leaf`, and the weight.
  * @param {string} path
- * @param {string} frame SQL for the text of a row of `frame`.
+ * @param {string} frame SQL for the text of a row of `frame`. It is NULL to leave out a frame that has a caller.
  */
 export function ourStacks(path, frame) {
   return query(
     `WITH RECURSIVE path(id, text) AS (
        SELECT stack.id, ${frame} FROM stack JOIN frame ON frame.id = frame_id WHERE parent_id IS NULL
-       UNION ALL SELECT stack.id, text || ';' || ${frame}
+       UNION ALL SELECT stack.id, text || coalesce(';' || ${frame}, '')
        FROM path JOIN child ON caller = path.id JOIN stack ON stack.id = callee JOIN frame ON frame.id = frame_id),
      child AS MATERIALIZED (SELECT parent_id AS caller, id AS callee FROM stack),
      summed AS MATERIALIZED (SELECT event, stack_id, sum(weight) AS weight FROM sample GROUP BY 1, 2)

@@ -12,7 +12,7 @@ const TWO_WEIGHTS = /^(.*?)\s*(?<!\S)(\d+(?:\.\d*)?)\s+(\d+(?:\.\d*)?)$/;
 const FRAME = "name || coalesce(' (' || file || coalesce(':' || line, '') || ')', '')";
 
 /** @param {Row[]} rows */
-const comparable = (rows) => summed(rows, 1).map(([event, stack, weight]) => [event, stack, Number(weight).toFixed(3)]);
+const comparable = (rows) => summed(rows).map(([event, stack, weight]) => [event, stack, Number(weight).toFixed(3)]);
 
 /** @type {Reference} */
 export default {
@@ -29,7 +29,7 @@ export default {
       const frames = stack.split(";").filter(Boolean).join(";");
       return weights.map((weight, place) => [isDifferential ? ["before", "after"][place] : "samples", frames, weight]);
     });
-    const ours = ourStacks(FRAME, path).map(([event, stack, , weight]) => [event, String(stack).replace(/;$|;(?=;)/g, ""), weight]);
+    const ours = ourStacks(path, FRAME).map(([event, stack, weight]) => [event, String(stack).replace(/;$|;(?=;)/g, ""), weight]);
     return [{ what: "stacks (event, frames, weight)", theirs: comparable(theirs), ours: comparable(ours) }];
   },
 };

@@ -1,4 +1,4 @@
-// perf.data against `perf report` and `perf script`. Both sides get the binaries that this machine has at the recorded paths.
+// perf.data against `perf report` and `perf script`. Both sides find the binaries that this machine has.
 // What `perf script` prints is opened too, which checks the reader of that text against the same figures.
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -10,14 +10,11 @@ import { query } from "../tracedrop.mjs";
 
 /** @import { Comparison, Reference, Row } from "../types.js" */
 
-/** perf names code that Tracedrop has no file for, such as the vDSO, so only the names in these modules are compared. */
-const hasFile = (/** @type {string} */ module) => module === "[kernel.kallsyms]" || !/^(\[|unknown$)/.test(module);
-
 /** @param {string[]} args */
 const perf = (...args) => output("perf", [...args, "--force"], { install: "sudo apt-get install linux-perf" });
 
-/** perf has a row for each address that it cannot name, and a stub's name depends on its version. */
-const functionName = (/** @type {string} */ name) => (/^(0x)?[0-9a-f]{16}$|@plt$/.test(name) ? "[unknown]" : name.replace(/@@?[A-Z].*/, ""));
+/** Each program has its own names for code with no symbol, and perf's names for stubs depend on its version. */
+const functionName = (/** @type {string} */ name) => (/^(0x)?[0-9a-f]{16}$|^\[unknown |@plt$/.test(name) ? "[unknown]" : name.replace(/@@?[A-Z].*/, ""));
 
 /** Tracedrop counts an event of a hybrid processor once for all kinds of core. */
 const eventName = (/** @type {string} */ name) => name.replace(/^cpu_(?:core|atom|lowpower)\/(.*)\/(\w*)$/, "$1:$2").replace(/:$/, "");
@@ -26,11 +23,11 @@ const eventName = (/** @type {string} */ name) => name.replace(/^cpu_(?:core|ato
  * @param {Row[]} rows of (event, tid, module, function, samples, period)
  */
 function functions(rows) {
-  const named = rows.map(([event, tid, module, name, ...sums]) => {
+  const named = rows.flatMap(([event, tid, module, name, ...sums]) => {
     const known = String(module ?? "[unknown]").replace(/^perf-\d+\.map$|^\[JIT\].*/, "[JIT]");
-    return [event, Number(tid), known, hasFile(known) ? functionName(String(name)) : "[unknown]", ...sums];
+    return sums.map((sum, place) => [event, Number(tid), known, functionName(String(name)), ["samples", "period"][place], sum]);
   });
-  return summed(named, 2);
+  return summed(named);
 }
 
 /** @param {string} path */
@@ -46,52 +43,39 @@ function reportedFunctions(path) {
   return functions(rows);
 }
 
-/** @param {string[]} paths */
-function ourFunctions(paths) {
+/** @param {string[]} args a file, and options of the command */
+function ourFunctions(args) {
   const sql = `WITH RECURSIVE up(event, utid, weight, id) AS (
       SELECT event, utid, weight, stack_id FROM sample UNION ALL
       SELECT event, utid, weight, parent_id FROM up JOIN stack USING (id) JOIN frame ON frame.id = frame_id WHERE inlined AND parent_id NOTNULL)
     SELECT event, tid, module, frame.name, count(*) AS samples, sum(weight) AS period
     FROM up JOIN thread USING (utid) JOIN stack ON stack.id = up.id JOIN frame ON frame.id = frame_id WHERE NOT inlined GROUP BY 1, 2, 3, 4`;
-  return functions(query(sql, ...paths));
+  return functions(query(sql, ...args));
 }
 
 /**
- * Rows of (event, stack, samples) from `perf script -F event,ip,sym,dso`.
+ * Rows of (event, stack, period) from `perf script -F period,event,ip,sym,dso`.
  * @param {string} text
  */
 function scriptedStacks(text) {
   const samples = text.split(/^(?=[^\t\n])/m).filter((sample) => sample.trim());
   const rows = samples.map((sample) => {
-    const [, event, chain] = sample.match(/^\s*(\S+): (.*)$/s) ?? ["", "", ""];
-    const frames = [...chain.matchAll(/^\s*[0-9a-f]+ (.*) \((.*)\)$/gm)];
-    const names = frames.map(([, name, module]) => (hasFile(module) ? name : "[unknown]"));
-    return [eventName(event), names.reverse().join(";"), 1];
+    const [, period = "", event = "", chain = ""] = sample.match(/^\s*(\d+) +(\S+): (.*)$/s) ?? [];
+    const frames = [...chain.matchAll(/^\s*[0-9a-f]+ (.*) \(.*\)$/gm)];
+    const names = frames.map(([, name]) => name);
+    return [eventName(event), names.reverse().join(";"), period];
   });
   return stacks(rows);
 }
 
 /**
  * Each program marks the place where it could not go on in its own way, so what is unknown at the root is left out.
- * @param {Row[]} rows of (event, stack, samples)
+ * @param {Row[]} rows of (event, stack, period)
  */
 function stacks(rows) {
-  const tidy = (/** @type {string} */ stack) => stack.split(";").map(functionName).join(";").replace(/^(\[(unknown|callers unknown)\];)+/, "");
-  return summed(rows.map(([event, stack, samples]) => [event, tidy(String(stack)), samples]), 1);
-}
-
-/**
- * The binaries that the recording maps, their debug files, and the kernel's symbols.
- * @param {string} path
- * @param {string} folder
- */
-function companions(path, folder) {
-  const mappings = perf("script", "-i", path, "--show-mmap-events", "-F", "tid").matchAll(/: r-?w?-?xp (\/[^/].*)$/gm);
-  const binaries = [...new Set([...mappings].map(([, binary]) => binary))].filter(existsSync);
-  const ids = binaries.map((binary) => perf("buildid-list", "-i", binary).trim());
-  const debugFiles = ids.map((id) => `/usr/lib/debug/.build-id/${id.slice(0, 2)}/${id.slice(2)}.debug`).filter(existsSync);
-  writeFileSync(join(folder, "kallsyms"), readFileSync("/proc/kallsyms"));
-  return [...binaries, ...debugFiles, join(folder, "kallsyms")];
+  // perf names a caller by its return address, which in the dynamic linker's `_start` is the next symbol's first.
+  const tidy = (/** @type {string} */ stack) => stack.replace("_dl_start_user;_dl_s", "_start;_dl_s").split(";").map(functionName).join(";").replace(/^(\[(unknown|stack cut: [^\]]*)\];)+/, "");
+  return summed(rows.map(([event, stack, period]) => [event, tidy(String(stack)), period]));
 }
 
 /**
@@ -100,15 +84,14 @@ function companions(path, folder) {
  * @returns {Comparison[]}
  */
 function compare(path, folder) {
-  const [files, text, reported] = [[path, ...companions(path, folder)], join(folder, "script.txt"), reportedFunctions(path)];
+  const [text, reported] = [join(folder, "script.txt"), reportedFunctions(path)];
   writeFileSync(text, perf("script", "-i", path, "--no-inline", "-F", "+period,+ip,+sym,+dso"));
-  const frame = "iif(inlined, NULL, iif(module LIKE '[%' AND module != '[kernel.kallsyms]', '[unknown]', name))";
-  const scripted = scriptedStacks(perf("script", "-i", path, "--no-inline", "--max-stack", "4096", "-F", "event,ip,sym,dso"));
-  const columns = "(event, tid, module, function, samples, period)";
+  const scripted = scriptedStacks(perf("script", "-i", path, "--no-inline", "--max-stack", "4096", "-F", "period,event,ip,sym,dso"));
+  const columns = "(event, tid, module, function, what is counted, sum)";
   return [
-    { what: `functions ${columns}`, theirs: reported, ours: ourFunctions(files) },
-    { what: `functions in the text of perf script ${columns}`, theirs: reported, ours: ourFunctions([text]) },
-    { what: "stacks (event, frames, samples)", theirs: scripted, ours: stacks(ourStacks(frame, ...files)) },
+    { what: `functions ${columns}`, theirs: reported, ours: ourFunctions([path]) },
+    { what: `functions in the text of perf script ${columns}`, theirs: reported, ours: ourFunctions([text, "--no-local-symbols"]) },
+    { what: "stacks (event, frames, period)", theirs: scripted, ours: stacks(ourStacks(path, "iif(inlined, NULL, name)")) },
   ];
 }
 

@@ -94,7 +94,7 @@ pub enum Attachment {
     /// It may be source code.
     Text(Content),
     /// A recording that holds copies of stacks, to be unwound again when their binaries arrive.
-    StackCopies(Bytes),
+    StackCopies(Vec<Bytes>),
     /// The stacks of another encoding of its run. `perf script` has the names that were known on the recorded machine.
     Names(Stacks),
     /// A fact about the recorded machine that recordings lack, such as its NUMA nodes.

@@ -46,10 +46,6 @@ impl Layout {
             segment.addresses.contains(&address).then_some(address)
         })
     }
-
-    pub fn lowest_address(&self) -> u64 {
-        self.0.iter().map(|segment| segment.addresses.start).min().unwrap_or(0)
-    }
 }
 
 #[derive(Clone)]

@@ -2,6 +2,7 @@
 //!
 //! The files are the [`tracedrop_model::Attachment`]s of a trace's sources. None is kept in memory between uses.
 
+mod call_frames;
 mod declarations;
 mod demangle;
 mod disassembly;
@@ -19,6 +20,7 @@ mod symbol_table;
 mod unnamed;
 mod unwind;
 
+pub use call_frames::Registers;
 pub use demangle::demangle;
 pub use disassembly::{Instruction, Listing, disassemble};
 pub use elf::{Architecture, build_id_of};
@@ -29,7 +31,7 @@ pub use perf_map::is_perf_map;
 pub use resolve::{jit_frames, resolve};
 pub use saved::{is_saved_frames, is_unwind_tables, saved_frames, write_unwind_tables};
 pub use sources::{SourceFiles, place_of_slice, source_text};
-pub use unwind::{Registers, Unwinder};
+pub use unwind::{Cut, Unwinder};
 
 /// The whole of a text file, with invalid UTF-8 replaced.
 async fn read_text(stream: tracedrop_model::Stream) -> std::io::Result<String> {

@@ -1,139 +1,143 @@
 //! Turns a copy of a thread's registers and stack into its callers.
 //!
-//! framehop wants one address space, and a recording has one for each process. So each module is given a made-up place
-//! of its own, and a code address is moved there before it is looked up.
+//! Only a binary's call frame information is followed. Where there is none the stack is cut: following the frame pointer
+//! through code that may not keep one skips callers, or invents them.
 
-use framehop::aarch64::{CacheAarch64, PtrAuthMask, UnwindRegsAarch64, UnwinderAarch64};
-use framehop::x86_64::{CacheX86_64, UnwindRegsX86_64, UnwinderX86_64};
-use framehop::{ExplicitModuleSectionInfo, FrameAddress, Unwinder as _};
+use rustc_hash::FxHashMap;
 use tracedrop_model::{Attachment, Module, ModuleIx, Source};
 
 use crate::binaries_for;
+use crate::call_frames::{CallFrames, Recipe, Registers, Step};
 use crate::elf::{Architecture, Layout};
 use crate::resolve::ModuleFiles;
 
-const MODULE_ROOM: u64 = 1 << 32;
 const DEEPEST_STACK: usize = 4096;
 /// Above these, an AArch64 return address has a signature.
-const ADDRESS_BITS: u64 = (1 << 48) - 1;
+const AARCH64_ADDRESS_BITS: u64 = (1 << 48) - 1;
+const AARCH64_LINK_REGISTER: u16 = 30;
 
-#[derive(Clone, Copy, Default)]
-pub struct Registers {
-    pub pc: u64,
-    pub sp: u64,
-    pub fp: u64,
-    /// AArch64's link register.
-    pub lr: u64,
+/// Why a stack lacks its outermost callers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    NoTables,
+    CopyEnded,
+    TooDeep,
+    NotRecorded,
 }
 
-enum Machine {
-    X86_64(UnwinderX86_64<Vec<u8>>, CacheX86_64),
-    AArch64(UnwinderAarch64<Vec<u8>>, CacheAarch64),
+impl Cut {
+    pub const COUNT: usize = Self::NotRecorded as usize + 1;
+
+    /// The name of the frame that stands in for the missing callers.
+    pub fn frame_name(self) -> &'static str {
+        match self {
+            Self::NoTables => "[stack cut: no unwinding tables]",
+            Self::CopyEnded => "[stack cut: end of the copy]",
+            Self::TooDeep => "[stack cut: too deep]",
+            Self::NotRecorded => "[stack cut: callers not recorded]",
+        }
+    }
+}
+
+#[derive(Default)]
+struct ModuleTables {
+    layout: Layout,
+    call_frames: CallFrames,
+    /// By the offset in the module's file.
+    steps: FxHashMap<u64, Option<Step>>,
 }
 
 pub struct Unwinder {
-    machine: Machine,
+    architecture: Architecture,
     sources: Vec<Source>,
     /// By module, once it has been met.
-    layouts: Vec<Option<Layout>>,
+    tables: Vec<Option<ModuleTables>>,
 }
 
 impl Unwinder {
-    /// Takes unwinding tables from the binaries among `sources`. Where a module has none, it follows frame pointers.
+    /// Takes unwinding tables from the binaries among `sources`.
     pub fn new(architecture: Architecture, sources: &[Source]) -> Self {
-        let machine = match architecture {
-            Architecture::X86_64 => Machine::X86_64(UnwinderX86_64::new(), CacheX86_64::new()),
-            Architecture::AArch64 => Machine::AArch64(UnwinderAarch64::new(), CacheAarch64::new()),
-        };
         let mut sources = sources.to_vec();
         for source in &mut sources {
             if let Some(Attachment::UnwindTables { content, build_id }) = source.attachment.clone() {
                 source.attachment = Some(Attachment::Binary { content, build_id });
             }
         }
-        Self { machine, sources, layouts: Vec::new() }
+        Self { architecture, sources, tables: Vec::new() }
     }
 
-    /// Appends the sampled address and then the return addresses. `stack` starts at the stack pointer. `locate` gives
-    /// the module and file offset of an address; the walk ends before one that is in no code.
+    /// Appends the sampled address and then the return addresses, and says why if they do not reach the thread's first
+    /// function. `stack` starts at the stack pointer. `locate` gives the module and file offset of an address.
     pub fn unwind(
         &mut self,
-        registers: Registers,
+        mut registers: Registers,
         stack: &[u8],
         modules: &[Module],
         locate: impl Fn(u64) -> Option<(ModuleIx, u64)>,
         addresses: &mut Vec<u64>,
-    ) {
-        let Registers { pc, sp, fp, lr } = registers;
-        let mut read = |address: u64| {
-            let offset = address.checked_sub(sp).and_then(|offset| usize::try_from(offset).ok());
-            offset.and_then(|offset| stack.get(offset..)?.first_chunk()).map(|word| u64::from_le_bytes(*word)).ok_or(())
+    ) -> Result<(), Cut> {
+        let (sp, pc, address_bits) = match self.architecture {
+            Architecture::X86_64 => (7, 16, u64::MAX),
+            Architecture::AArch64 => (31, 32, AARCH64_ADDRESS_BITS),
         };
-        let mut x86_64 = UnwindRegsX86_64::new(pc, sp, fp);
-        let mut aarch64 = UnwindRegsAarch64::new_with_ptr_auth_mask(PtrAuthMask(ADDRESS_BITS), lr, sp, fp);
-        addresses.push(pc);
-        let mut place = locate(pc);
-        for depth in 0..DEEPEST_STACK {
-            let Some((module, offset)) = place else { return };
-            let moved = self.moved(module, &modules[module.index()], offset);
-            let as_return = FrameAddress::from_return_address(moved).filter(|_| depth > 0);
-            let frame = as_return.unwrap_or(FrameAddress::from_instruction_pointer(moved));
-            let caller = match &mut self.machine {
-                Machine::X86_64(unwinder, cache) => unwinder.unwind_frame(frame, &mut x86_64, cache, &mut read),
-                Machine::AArch64(unwinder, cache) => unwinder.unwind_frame(frame, &mut aarch64, cache, &mut read),
-            };
-            let Ok(Some(caller)) = caller else { return };
-            place = locate(caller);
-            addresses.extend(place.map(|_| caller));
+        let top = registers[sp];
+        let read = |address: u64| {
+            let offset = usize::try_from(address.checked_sub(top)?).ok()?;
+            Some(u64::from_le_bytes(*stack.get(offset..)?.first_chunk()?))
+        };
+        addresses.push(registers[pc]);
+        let mut place = locate(registers[pc]).ok_or(Cut::NoTables)?;
+        for _ in 0..DEEPEST_STACK {
+            let step = self.step(place, modules).ok_or(Cut::NoTables)?;
+            let Some(return_address) = &step.return_address else { return Ok(()) };
+            let cfa = step.cfa.value(&registers, None, &read).ok_or(Cut::CopyEnded)?;
+            let caller = return_address.value(&registers, Some(cfa), &read).ok_or(Cut::CopyEnded)? & address_bits;
+            if caller == 0 {
+                return Ok(());
+            }
+            let callee = registers;
+            for (number, recipe) in &step.saved {
+                // In an epilogue, what was popped already lies below the copy, and its register has the right value.
+                if let Some((register, value)) =
+                    registers.get_mut(usize::from(*number)).zip(recipe.value(&callee, Some(cfa), &read))
+                {
+                    *register = value;
+                }
+            }
+            (registers[sp], registers[pc]) = (cfa, caller);
+            // Every caller is given as the address after its instruction, as a return address is.
+            let after = caller.wrapping_add(step.is_signal.into());
+            let has_advanced = cfa > callee[sp] || cfa == callee[sp] && caller != callee[pc];
+            place = locate(after.wrapping_sub(1)).filter(|_| has_advanced).ok_or(Cut::NoTables)?;
+            addresses.push(after);
         }
+        Err(Cut::TooDeep)
     }
 
-    /// The made-up address of the code at `offset` in the module's file.
+    /// The caller of AArch64 code that has not saved its return address, which a chain of frame records therefore skips.
+    /// See `get_leaf_frame_caller_aarch64` in tools/perf/util/arm64-frame-pointer-unwind-support.c.
+    pub fn leaf_caller(&mut self, place: (ModuleIx, u64), link: u64, modules: &[Module]) -> Option<u64> {
+        let recipe = self.step(place, modules)?.return_address.as_ref()?;
+        matches!(recipe, Recipe::Register(AARCH64_LINK_REGISTER, 0)).then_some(link & AARCH64_ADDRESS_BITS)
+    }
+
     #[inline]
-    fn moved(&mut self, index: ModuleIx, module: &Module, offset: u64) -> u64 {
-        if self.layouts.len() <= index.index() {
-            self.layouts.resize_with(index.index() + 1, || None);
+    fn step(&mut self, (module, offset): (ModuleIx, u64), modules: &[Module]) -> Option<&Step> {
+        if self.tables.len() <= module.index() {
+            self.tables.resize_with(module.index() + 1, || None);
         }
-        let layout = match self.layouts[index.index()].take() {
-            Some(layout) => layout,
-            None => self.load(index, module).unwrap_or_default(),
-        };
-        let within = layout.address(offset).map(|address| address - layout.lowest_address());
-        self.layouts[index.index()] = Some(layout);
-        base_of(index) + within.unwrap_or(u64::MAX).min(MODULE_ROOM - 1)
-    }
-
-    #[cold]
-    fn load(&mut self, index: ModuleIx, module: &Module) -> Option<Layout> {
-        let files = ModuleFiles::open(&binaries_for(module, &self.sources), &self.sources);
-        let files = files.parse();
-        let (_, first) = files.first()?;
-        let section = |name| files.iter().find_map(|(_, elf)| elf.section(name).filter(|data| !data.is_empty()));
-        let (eh_frame, debug_frame) = (section(".eh_frame"), section(".debug_frame"));
-        // framehop uses one of them. Built with no unwinding tables, a program still has those of its start-up code.
-        let eh_frame = eh_frame.filter(|table| debug_frame.as_ref().is_none_or(|other| table.len() >= other.len()));
-        let layout = first.layout(module.code_offset);
-        let tables = ExplicitModuleSectionInfo {
-            base_svma: layout.lowest_address(),
-            text_svma: first.section_addresses(".text"),
-            got_svma: first.section_addresses(".got"),
-            eh_frame_svma: first.section_addresses(".eh_frame"),
-            eh_frame: eh_frame.map(Into::into),
-            eh_frame_hdr_svma: first.section_addresses(".eh_frame_hdr"),
-            eh_frame_hdr: section(".eh_frame_hdr").map(Into::into),
-            debug_frame: debug_frame.map(Into::into),
-            ..ExplicitModuleSectionInfo::default()
-        };
-        let base = base_of(index);
-        let module = framehop::Module::new(module.name().into(), base..base + MODULE_ROOM, base, tables);
-        match &mut self.machine {
-            Machine::X86_64(unwinder, _) => unwinder.add_module(module),
-            Machine::AArch64(unwinder, _) => unwinder.add_module(module),
-        }
-        Some(layout)
+        let load = || ModuleTables::load(&modules[module.index()], &self.sources).unwrap_or_default();
+        let ModuleTables { layout, call_frames, steps } = self.tables[module.index()].get_or_insert_with(load);
+        steps.entry(offset).or_insert_with(|| call_frames.step(layout.address(offset)?)).as_ref()
     }
 }
 
-fn base_of(module: ModuleIx) -> u64 {
-    (u64::from(module.0) + 1) * MODULE_ROOM
+impl ModuleTables {
+    #[cold]
+    fn load(module: &Module, sources: &[Source]) -> Option<Self> {
+        let files = ModuleFiles::open(&binaries_for(module, sources), sources);
+        let files = files.parse();
+        let layout = files.first()?.1.layout(module.code_offset);
+        Some(Self { layout, call_frames: CallFrames::read(&files)?, steps: FxHashMap::default() })
+    }
 }

@@ -144,7 +144,10 @@ impl Calls {
     pub(super) fn was(&self, frame: u32, wanted: &Frame) -> bool {
         let (name, detail) = self.text(frame);
         let is_function = self.is_of_stacks && !self.is_thread(frame);
-        is_function && name == wanted.name && is_finer_detail(detail, wanted.detail.as_deref())
+        // Version 0.1.0 kept the file and line of py-spy's folded frames in their names.
+        let place = wanted.name.strip_prefix(name).and_then(|rest| rest.strip_prefix(" ("));
+        let had_place = || place.zip(self.place(frame).file).is_some_and(|(place, file)| place.starts_with(file));
+        is_function && (name == wanted.name && is_finer_detail(detail, wanted.detail.as_deref()) || had_place())
     }
 
     /// The frame that a view names. If that has turned out to be several functions, it is the heaviest of them.

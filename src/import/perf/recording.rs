@@ -2,12 +2,13 @@
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::table::Unit;
 use tracedrop_model::build::kernel::{KernelEvent, What};
 use tracedrop_model::build::{EventKey, RunBuilder};
 use tracedrop_model::{CpuTime, Encoding, NumaMap, ProblemKind, Sample, SampledEvent, StackId, State};
 
+use super::event_name::{Counted, OFF_CPU, counted_by, for_all_cores};
 use super::scheduler::SchedulerEvents;
 use super::threads::Threads;
 
@@ -15,6 +16,9 @@ const LOST_SAMPLES: ProblemKind = ProblemKind {
     name: "lost_events",
     message: "perf dropped events, so totals are too low. Record with a lower -F or a larger --mmap-pages.",
 };
+
+/// perf dates its sums of off-CPU time from here on, so that they sort last (`OFF_CPU_TIMESTAMP` in util/off_cpu.h).
+pub const OFF_CPU_TIMES: u64 = !0 << 32;
 
 /// Where and when a record was made.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,8 +29,17 @@ pub struct Context {
     pub tid: i32,
 }
 
+impl Context {
+    /// For a sample that sums up many moments.
+    pub fn without_moment(self) -> Self {
+        Self { ts: None, cpu: None, ..self }
+    }
+}
+
 pub struct EventFacts<'a> {
     pub name: &'a str,
+    /// The name that perf has for it, where the file tells. Its own may be one that the user chose.
+    pub generic_name: Option<&'a str>,
     pub is_tracepoint: bool,
     pub has_times: bool,
     pub has_periods: bool,
@@ -41,6 +54,8 @@ pub struct Recording<'a> {
     /// Execs and exits. They start and end a thread's time on a CPU, but only switch records tell the rest.
     edges: Vec<KernelEvent>,
     has_switches: bool,
+    /// By the name that the kinds of core share.
+    events_of_all_cores: FxHashMap<String, EventKey>,
     losses: Vec<(Context, u64, u64)>,
     fingerprint: u64,
     nodes: Vec<(u32, String)>,
@@ -55,6 +70,7 @@ impl<'a> Recording<'a> {
             scheduler,
             edges,
             has_switches: false,
+            events_of_all_cores: FxHashMap::default(),
             losses,
             fingerprint: 0,
             nodes,
@@ -72,11 +88,24 @@ impl<'a> Recording<'a> {
     }
 
     pub fn add_event(&mut self, facts: EventFacts) -> EventKey {
-        let EventFacts { name, is_tracepoint, has_times, has_periods, frequency } = facts;
-        let is_clock = name.starts_with("cpu-clock") || name.starts_with("task-clock");
-        let counts_time = is_clock || name.contains("cycles") && !name.contains("stall");
+        let Some(name) = for_all_cores(facts.name) else { return self.add_own_event(facts) };
+        self.events_of_all_cores.get(&name).copied().unwrap_or_else(|| {
+            let key = self.add_own_event(EventFacts { name: &name, ..facts });
+            *self.events_of_all_cores.entry(name).or_insert(key)
+        })
+    }
+
+    fn add_own_event(&mut self, facts: EventFacts) -> EventKey {
+        let EventFacts { name, generic_name, is_tracepoint, has_times, has_periods, frequency } = facts;
+        let counted = counted_by(generic_name.unwrap_or(name));
+        let (is_clock, counts_time) = (counted == Counted::CpuClock, counted != Counted::Other);
         let event = SampledEvent { name: name.into(), unit: Unit::Count, has_times, ..SampledEvent::default() };
         match frequency {
+            // perf sums the waits of each stack, and writes the sums at its end with made-up times.
+            _ if name == OFF_CPU => {
+                let unit = if has_periods { Unit::Duration } else { Unit::Count };
+                self.builder.add_secondary_event(SampledEvent { unit, has_times: false, ..event })
+            }
             _ if is_tracepoint => self.builder.add_secondary_event(event),
             _ if is_clock && has_periods => {
                 self.builder.add_event(SampledEvent { unit: Unit::Duration, cpu_time: CpuTime::Weight, ..event })
@@ -136,7 +165,7 @@ impl<'a> Recording<'a> {
 
     /// `richness` ranks the encodings of one recording.
     pub fn finish(self, richness: u32) {
-        let Self { builder, threads, scheduler, edges, has_switches, losses, fingerprint, nodes } = self;
+        let Self { builder, threads, scheduler, edges, has_switches, losses, fingerprint, nodes, .. } = self;
         threads.finish(builder);
         if has_switches {
             edges.into_iter().for_each(|edge| builder.kernel.push(edge));

@@ -76,9 +76,9 @@ impl Case<'_> {
                         .map(|row| (format!("{}|{}", row[3], symbol(row[4])), count(&row[0].replace(['.', '%'], "")))));
                 let found = session.counts(
                     "SELECT module, name, replace(printf('%.2f', 100.0 * total_weight / (SELECT sum(weight) FROM sample)), '.', '')
-                     FROM function_stats WHERE name != '[unknown]' AND total_samples > 0",
+                     FROM function_stats WHERE name != '[unknown]' AND name NOT LIKE '[stack cut%' AND total_samples > 0",
                 );
-                return self.check_children(found, expected);
+                return self.check_children(folder, found, expected);
             }
             "threads.txt" => (
                 session
@@ -149,7 +149,7 @@ impl Case<'_> {
     }
 
     /// Shares in hundredths of a percent, where a tie may round either way.
-    fn check_children(&self, mut found: Counts, mut expected: Counts) {
+    fn check_children(&self, folder: &Path, mut found: Counts, mut expected: Counts) {
         if self.recording == "dwarf" {
             // The way to the first function leads through the C library, and its text has inlined frames in place of functions.
             for counts in [&mut found, &mut expected] {
@@ -160,11 +160,14 @@ impl Case<'_> {
             }
         }
         assert_eq!(found.keys().collect::<Vec<_>>(), expected.keys().collect::<Vec<_>>(), "{}", self.file);
-        // A function of the C library keeps no frame pointer, so without its tables a sample there skips one caller.
-        let slack = if self.recording == "dwarf" && !self.is_text { 90 } else { 1 };
+        // Without the C library's tables, a stack is cut there, so the program lacks up to the samples that are outside it.
+        let report = fs::read_to_string(folder.join(format!("oracle/{}.self.txt", self.recording))).unwrap_or_default();
+        let outside = report_rows(&report).filter(|row| !row[3].starts_with("render"));
+        let outside: u64 = outside.map(|row| row[0].replace(['.', '%'], "").parse::<u64>().unwrap()).sum();
         for (key, share) in expected {
-            let allowed = if key.starts_with("[kernel") { 1 } else { slack };
-            assert!(found[&key].abs_diff(share) <= allowed, "{key} of {}: {} is not {share}", self.file, found[&key]);
+            let may_lack = self.recording == "dwarf" && !self.is_text && !key.starts_with("[kernel");
+            let allowed = share.saturating_sub(if may_lack { outside } else { 1 })..=share + 1;
+            assert!(allowed.contains(&found[&key]), "{key} of {}: {} is not {share}", self.file, found[&key]);
         }
     }
 }

@@ -62,13 +62,15 @@ fn a_sample_meets_the_mappings_of_its_own_time_and_process() {
         .sample(1, 7, 40, 0x1810)
         .sample(1, 7, 41, 0x1910)
         .sample(1, 8, 42, 0x1810)
+        .sample(1, 8, 51, 0x1810)
         .sample(1, 8, 60, 0x1810)
         .record(68, 0, Vec::new())
         .map(7, 10, 0x1000, 0x1000, "/bin/old")
         .timed(7, 0, 7, 25, words(&[7 << 32 | 8, 7 << 32 | 8, 25]))
         .map(7, 30, 0x1800, 0x100, "/lib/new (deleted)")
-        .timed(3, 1 << 13, 8, 50, [words(&[task(8)]), padded("next")].concat());
-    let expected = ["20|old|10", "40|new|10", "41|old|910", "42|old|810", "60|NULL|1810"];
+        .timed(3, 1 << 13, 8, 50, [words(&[task(8)]), padded("next")].concat())
+        .map(8, 55, 0x5000, 0x1000, "/bin/next");
+    let expected = ["20|old|10", "40|new|10", "41|old|910", "42|old|810", "51|old|810", "60|NULL|1810"];
     assert_eq!(Session::of(pipe.0).rows(PLACES), expected.map(|place| format!("{place}|[unknown]")));
 }
 
@@ -114,16 +116,89 @@ fn aarch64_sample(path: &str, pc: u64, frame_pointer: u64, stack: [u64; 8]) -> V
 }
 
 #[test]
-fn an_aarch64_stack_is_unwound_by_its_frame_records() {
-    let signed = 0x00ab_0000_0000_1200;
-    let session = Session::of(aarch64_sample("/app", 0x1100, 0x9000, [0x9010, signed, 0x9020, 0x1300, 0, 0, 0, 0]));
-    assert_eq!(session.stacks("printf('%x', address)", "true"), ["300;200;100|1|100"]);
+fn a_stack_is_cut_where_no_binary_describes_it_however_plausible_its_frame_pointers() {
+    let session = Session::of(aarch64_sample("/app", 0x1100, 0x9000, [0x9010, 0x1200, 0x9020, 0x1300, 0, 0, 0, 0]));
+    assert_eq!(session.folded(), ["[stack cut: no unwinding tables];[unknown]|1|100"]);
+}
+
+#[test]
+fn a_recording_in_several_files_is_unwound_to_its_root_or_to_the_end_of_the_copy() {
+    let files =
+        |names: &'static [&str]| names.iter().map(|&name| (name, read(&fixtures().join("unwinding").join(name))));
+    let session = Session::new().add(files(&["perf.data/data.1", "perf.data/data", "perf.data/data.0"]));
+    assert_eq!(session.folded(), ["[stack cut: no unwinding tables];[unknown]|5|25000000"]);
+    let session = session.add(files(&["app"]));
+    assert_eq!(
+        session.folded(),
+        ["[stack cut: end of the copy];large;spin|3|15000000", "_start;run;realigned;spin|2|10000000"]
+    );
+    assert_eq!((session.rows("SELECT name FROM run"), session.problems()), (vec!["perf.data".into()], vec![]));
+    let alone = Session::new().add(files(&["perf.data/data"]));
+    assert!(alone.refusal("perf.data/data").unwrap().contains("whole folder"));
+}
+
+const ADDRESSES: &str = "iif(address ISNULL, name, printf('%x', address))";
+
+#[test]
+fn a_chain_at_the_kernels_limit_is_marked_as_cut() {
+    let sample =
+        |time, depth: u64| words(&[&[1, task(7), time, 1, depth + 1, USER], &vec![1; depth as usize][..]].concat());
+    let session = Session::of(Pipe::new(0, 0, 0).record(9, 2, sample(1, 126)).record(9, 2, sample(2, 127)).0);
+    assert_eq!(session.rows("SELECT total_samples FROM function_stats WHERE name = '[stack cut: too deep]'"), ["1"]);
+}
+
+#[test]
+fn a_deferred_user_stack_joins_the_samples_that_have_its_cookie() {
+    let [kernel, deferred] = [-128_i64, -640].map(|marker| marker as u64);
+    let sample = |pid, time, cookie| words(&[0xf0, task(pid), time, 1, 4, kernel, 0xf0, deferred, cookie]);
+    let pipe = Pipe::new(0, 0, 0).record(9, 1, sample(7, 1, 4)).record(9, 1, sample(7, 2, 5));
+    let pipe = pipe.record(9, 1, sample(8, 3, 5)).record(9, 1, sample(7, 4, 5));
+    let session = Session::of(pipe.timed(22, 2, 7, 5, words(&[5, 2, 0xa, 0xb])).0);
+    assert_eq!(session.stacks(ADDRESSES, "true"), ["[stack cut: callers not recorded];f0|2|200", "b;a;f0|2|200"]);
+}
+
+#[test]
+fn off_cpu_time_in_raw_data_is_neither_cpu_time_nor_on_the_timeline() {
+    let sample = |id, time, raw: &[u64]| {
+        let size = (raw.len() as u32 * 8 + 4).to_le_bytes();
+        [&words(&[0, task(1), time, id, 0])[..], &size, &words(raw), &[0; 4]].concat()
+    };
+    let waited = |time, nanoseconds| sample(2, time, &[9 << 32 | 7, nanoseconds, 3, USER, 0xa, 0xb, 0]);
+    let pipe = Pipe::new(1 << 10, 0, 0).record(78, 0, [words(&[2, 2]), padded("offcpu-time")].concat());
+    let session = Session::of(
+        pipe.record(9, 1, waited(5, 600)).record(9, 2, sample(1, 6, &[])).record(9, 2, waited(!0 << 32, 70)).0,
+    );
+    assert_eq!(session.stacks(ADDRESSES, "event = 'offcpu-time'"), ["b;a|2|670"]);
+    let moments = "SELECT DISTINCT event, ts, tid FROM sample JOIN thread USING (utid) ORDER BY 1";
+    assert_eq!(session.rows(moments), ["cpu-clock|6|1", "offcpu-time|NULL|9"]);
+    assert_eq!(session.0.trace().runs()[0].sampled[1].cpu_time, tracedrop_model::CpuTime::Unknown);
+}
+
+#[test]
+fn a_guests_address_is_not_looked_up_in_the_hosts_process() {
+    let pipe =
+        Pipe::new(0, 0, 0).map(7, 1, 0x1000, 0x1000, "/bin/qemu").record(9, 5, words(&[0x1010, task(7), 2, 1, 0]));
+    assert_eq!(Session::of(pipe.0).rows("SELECT name, module FROM function_stats"), ["[virtual machine]|NULL"]);
+}
+
+#[test]
+fn an_aarch64_function_that_has_not_saved_its_return_address_keeps_its_caller() {
+    let library = || [("liba64.so", read(&fixtures().join("aarch64/liba64.so")))];
+    let stacks = |pc| {
+        let sample = words(&[pc, task(7), 2, 1, 2, USER, pc, 2, 0x1454]);
+        let pipe = Pipe::new(1 << 12, 0, 1 << 30).map(7, 1, 0x1000, 0x1000, "/lib/liba64.so").record(9, 2, sample);
+        Session::of(pipe.0).add(library()).folded()
+    };
+    // At its first instruction, and after it has saved the register.
+    assert_eq!([stacks(0x13e4), stacks(0x141c)], [["outer;inner|1|100"], ["inner|1|100"]]);
 }
 
 #[test]
 fn an_aarch64_binary_gives_unwinding_names_and_assembly() {
     let library = [("liba64.so", read(&fixtures().join("aarch64/liba64.so")))];
-    let session = Session::of(aarch64_sample("/lib/liba64.so", 0x141c, 0, [0x1454, 0, 0, 0, 0, 0, 0, 0])).add(library);
+    let session =
+        Session::of(aarch64_sample("/lib/liba64.so", 0x141c, 0, [0x00ab_0000_0000_1454, 0, 0, 0, 0, 0, 0, 0]))
+            .add(library);
     assert_eq!(session.stacks("name || printf('@%x', address)", "true"), ["outer@10454;inner@1041c|1|100"]);
     let trace = session.0.trace();
     let stacks = &trace.runs()[0].stacks;

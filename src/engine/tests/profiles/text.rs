@@ -65,6 +65,42 @@ fn instruction_bytes_and_source_text_are_no_part_of_a_frame() {
 }
 
 #[test]
+fn other_fields_are_not_taken_for_the_sampled_address() {
+    let session = Session::of(
+        "a 1 1.000000: 1 mem-loads:     7ffd00001000 table (/a)     10268100142 |OP LOAD|LVL L1 hit|        7           401010 f+0x1 (/a)         1a2b3000
+a 1 2027-01-02 19:48:22.992551 2.000000: 1 mem-loads:     7ffd00001000 [unknown] ([stack])
+\t          401020 g (/a)
+ ABI:2    AX:0x1
+
+a 1 3.000000: syscalls:sys_enter_mmap: addr: 0x0, len: 0x2000           401030 h (/a)
+a 1 4.000000: probe:open: filename=b (/c)
+a 1 5.000000: 1 mem-loads:            401040 i (/a) 0x401000/0x401020/P/-/-/3\n",
+    );
+    assert_eq!(
+        (session.folded(), session.problems()),
+        (["NULL|1|1", "f|1|1", "g|1|1", "h|1|1", "i|1|1"].map(String::from).into(), vec![])
+    );
+}
+
+#[test]
+fn text_joins_the_kinds_of_core_and_has_off_cpu_time() {
+    let session = Session::of(
+        "a 1 1.000000: 5 cpu_atom/cycles/P: 10 f (/a)
+         a 1 1.001000: 6 cpu_core/cycles/P: 10 f (/a)
+         a 1 1.002000: 7 l1d_pend_miss.pending_cycles: 10 f (/a)
+         a 1 1.003000: 7 l1d_pend_miss.pending_cycles: 10 f (/a)
+         a 1 18446744069.414584: 900 offcpu-time: 20 read (/a)\n",
+    );
+    assert_eq!(
+        session.rows("SELECT event, sum(weight), count(ts) FROM sample GROUP BY 1"),
+        ["cycles:P|11|2", "l1d_pend_miss.pending_cycles|14|2", "offcpu-time|900|0"]
+    );
+    let trace = session.0.trace();
+    let has_cpu_time = trace.runs()[0].sampled.iter().map(|event| event.cpu_time != tracedrop_model::CpuTime::Unknown);
+    assert!(has_cpu_time.eq([true, false, false]));
+}
+
+#[test]
 fn a_warning_and_a_cut_line_cost_nothing_else() {
     let session =
         Session::of(format!("Warning:\nProcessed 9 events and lost 1 chunks!\n{}", &SCRIPT[..SCRIPT.len() - 9]));

@@ -4,7 +4,7 @@ use tracedrop_model::build::TIME_LIMIT;
 use tracedrop_symbols::{Architecture, Registers};
 
 use super::fields::{Fields, Record, Words, kind};
-use crate::perf::recording::Context;
+use crate::perf::recording::{Context, OFF_CPU_TIMES};
 use crate::perf::threads::UNKNOWN;
 
 const IP: u64 = 1 << 0;
@@ -28,8 +28,10 @@ const READ_ID: u64 = 1 << 2;
 const READ_GROUP: u64 = 1 << 3;
 const READ_LOST: u64 = 1 << 4;
 
+const FLAG_INHERIT: u64 = 1 << 1;
 const FLAG_FREQUENCY: u64 = 1 << 10;
 const FLAG_SAMPLE_ID_ALL: u64 = 1 << 18;
+const FLAG_WRITE_BACKWARD: u64 = 1 << 27;
 
 const BRANCH_CALL_STACK: u64 = 1 << 11;
 const BRANCH_HARDWARE_INDEX: u64 = 1 << 17;
@@ -37,6 +39,11 @@ const BRANCH_HARDWARE_INDEX: u64 = 1 << 17;
 const TYPE_HARDWARE: u32 = 0;
 const TYPE_SOFTWARE: u32 = 1;
 const TYPE_TRACEPOINT: u32 = 2;
+
+/// `perf record -g` adds this register alone on AArch64.
+const ONLY_LINK_REGISTER: u64 = 1 << 30;
+/// The default of the sysctl `kernel.perf_event_max_stack`.
+const USUAL_MAX_STACK: usize = 127;
 
 #[derive(Clone, Copy)]
 pub struct Attribute {
@@ -49,14 +56,16 @@ pub struct Attribute {
     flags: u64,
     branch_type: u64,
     user_registers: u64,
+    /// 0 stands for the kernel's limit.
+    max_stack: u16,
 }
 
 pub struct SampleRecord<'a> {
     pub at: Context,
     pub ip: Option<u64>,
     pub period: Option<u64>,
-    /// With `-e '{a,b}:S'`: each member's running count and id, and how many words apart members are.
-    pub counters: Option<(Words<'a>, usize)>,
+    /// With `-e '{a,b}:S'`.
+    pub counters: Option<Counters<'a>>,
     pub chain: Words<'a>,
     /// A tracepoint's fields.
     pub raw: &'a [u8],
@@ -65,6 +74,37 @@ pub struct SampleRecord<'a> {
     registers: Words<'a>,
     /// With `--call-graph dwarf`.
     pub stack: &'a [u8],
+}
+
+/// The events that were read at a sample.
+#[derive(Clone, Copy)]
+pub struct Counters<'a> {
+    words: Words<'a>,
+    /// How many words each has, and which of them is its id. The first is its count.
+    stride: usize,
+    id_at: usize,
+}
+
+impl Counters<'_> {
+    /// The id and the running count of each.
+    pub fn iter(&self) -> impl Iterator<Item = (u64, u64)> {
+        self.words.iter().skip(self.id_at).step_by(self.stride).zip(self.words.iter().step_by(self.stride))
+    }
+}
+
+impl SampleRecord<'_> {
+    /// Since perf 6.16, an off-CPU sample has its thread, period and stack in its raw data. See `__set_offcpu_sample` in
+    /// tools/perf/util/evsel.c.
+    pub fn into_off_cpu(mut self) -> Option<Self> {
+        if !self.raw.is_empty() {
+            let mut fields = Fields(self.raw);
+            (self.at.pid, self.at.tid, self.period) = (fields.i32()?, fields.i32()?, Some(fields.u64()?));
+            let length = fields.u64()?;
+            self.chain = fields.words(length)?;
+            self.ip = self.chain.get(1);
+        }
+        Some(Self { at: self.at.without_moment(), registers: Words::default(), ..self })
+    }
 }
 
 impl Attribute {
@@ -83,6 +123,7 @@ impl Attribute {
             flags: word(40),
             branch_type: word(72),
             user_registers: word(80),
+            max_stack: (word(104) >> 32) as u16,
         };
         Some((attribute, fields))
     }
@@ -103,17 +144,61 @@ impl Attribute {
         self.has(PERIOD) || self.frequency().is_none()
     }
 
+    /// Whether each thread counts from zero, under the id of the event that it inherited.
+    pub fn counts_by_thread(&self) -> bool {
+        self.flags & FLAG_INHERIT != 0
+    }
+
+    /// With `--overwrite`, the newest records replace the oldest.
+    pub fn overwrites(&self) -> bool {
+        self.flags & FLAG_WRITE_BACKWARD != 0
+    }
+
+    /// The number of addresses at which the kernel ends a call chain.
+    #[inline]
+    pub fn max_stack(&self) -> usize {
+        if self.max_stack == 0 { USUAL_MAX_STACK } else { self.max_stack.into() }
+    }
+
+    /// Of an event that every machine has.
+    pub fn generic_name(&self) -> Option<&'static str> {
+        const HARDWARE: [&str; 10] = [
+            "cycles",
+            "instructions",
+            "cache-references",
+            "cache-misses",
+            "branches",
+            "branch-misses",
+            "bus-cycles",
+            "stalled-cycles-frontend",
+            "stalled-cycles-backend",
+            "ref-cycles",
+        ];
+        const SOFTWARE: [&str; 7] = [
+            "cpu-clock",
+            "task-clock",
+            "page-faults",
+            "context-switches",
+            "cpu-migrations",
+            "minor-faults",
+            "major-faults",
+        ];
+        // On a hybrid processor, the upper half of `config` is the kind of core.
+        match self.event_type {
+            TYPE_HARDWARE => HARDWARE.get(self.config as u32 as usize).copied(),
+            TYPE_SOFTWARE => SOFTWARE.get(self.config as u32 as usize).copied(),
+            _ => None,
+        }
+    }
+
     /// For a file that was cut off before the names at its end.
     pub fn default_name(&self) -> String {
-        const HARDWARE: [&str; 6] =
-            ["cycles", "instructions", "cache-references", "cache-misses", "branches", "branch-misses"];
-        const SOFTWARE: [&str; 5] = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations"];
-        let known = match self.event_type {
-            TYPE_HARDWARE => HARDWARE.get(self.config as u32 as usize),
-            TYPE_SOFTWARE => SOFTWARE.get(self.config as u32 as usize),
-            _ => None,
-        };
-        known.map_or_else(|| format!("event {}:{:#x}", self.event_type, self.config), |&name| name.into())
+        match self.generic_name() {
+            // The kinds of core must still be seen to share the event, and which kind it is does not matter then.
+            Some(name) if self.config >> 32 != 0 => format!("cpu_core/{name}/"),
+            Some(name) => name.into(),
+            None => format!("event {}:{:#x}", self.event_type, self.config),
+        }
     }
 
     #[inline]
@@ -140,13 +225,15 @@ impl Attribute {
         }
     }
 
+    /// For putting records in order.
     #[inline]
     pub fn time_of(&self, record: Record) -> Option<i64> {
         if record.kind != kind::SAMPLE {
             return self.context_of(record).ts;
         }
         let time = Words(record.body.as_chunks().0).get(self.count(IDENTIFIER | IP | TID));
-        time.filter(|_| self.has(TIME)).and_then(checked_time)
+        time.filter(|_| self.has(TIME))
+            .and_then(|time| checked_time(time).or((time >= OFF_CPU_TIMES).then_some(i64::MAX)))
     }
 
     /// Records other than samples end with this.
@@ -161,7 +248,7 @@ impl Attribute {
     #[inline]
     fn context(&self, fields: &mut Fields, skipped: u64) -> Option<Context> {
         let (pid, tid) = if self.has(TID) { (fields.i32()?, fields.i32()?) } else { (UNKNOWN, UNKNOWN) };
-        let ts = if self.has(TIME) { Some(checked_time(fields.u64()?)?) } else { None };
+        let ts = if self.has(TIME) { checked_time(fields.u64()?) } else { None };
         fields.words(self.count(skipped) as u64)?;
         let cpu = if self.has(CPU) { (fields.u64()? as u32).try_into().ok() } else { None };
         Some(Context { ts, cpu, pid, tid })
@@ -206,16 +293,15 @@ impl Attribute {
         Some(SampleRecord { at, ip, period, counters, chain, raw, calls, registers, stack })
     }
 
-    fn counters<'a>(&self, fields: &mut Fields<'a>) -> Option<Option<(Words<'a>, usize)>> {
-        let times = (self.read_format & READ_TIMES).count_ones().into();
-        let stride = 1 + (self.read_format & (READ_ID | READ_LOST)).count_ones();
-        if self.read_format & READ_GROUP == 0 {
-            return fields.words(times + u64::from(stride)).map(|_| None);
-        }
-        let members = fields.u64()?;
-        fields.words(times)?;
-        let counters = fields.words(members.checked_mul(stride.into())?)?;
-        Some((self.read_format & READ_ID != 0).then_some((counters, stride as usize)))
+    fn counters<'a>(&self, fields: &mut Fields<'a>) -> Option<Option<Counters<'a>>> {
+        let times = (self.read_format & READ_TIMES).count_ones() as usize;
+        let own = 1 + (self.read_format & (READ_ID | READ_LOST)).count_ones() as usize;
+        let (members, stride, id_at) = match self.read_format & READ_GROUP {
+            0 => (1, own + times, 1 + times),
+            _ => (fields.u64().filter(|_| fields.words(times as u64).is_some())?, own, 1),
+        };
+        let words = fields.words(members.checked_mul(stride as u64)?)?;
+        Some((self.read_format & READ_ID != 0).then_some(Counters { words, stride, id_at }))
     }
 
     /// By the registers that perf copies for each, if this event copies stacks at all.
@@ -234,13 +320,27 @@ impl Attribute {
         self.has(STACK_USER)
     }
 
-    pub fn registers(&self, sample: &SampleRecord) -> Option<Registers> {
-        let register =
-            |number: u32| sample.registers.get((self.user_registers & ((1 << number) - 1)).count_ones() as usize);
-        Some(match self.architecture()? {
-            Architecture::X86_64 => Registers { fp: register(6)?, sp: register(7)?, pc: register(8)?, lr: 0 },
-            Architecture::AArch64 => {
-                Registers { fp: register(29)?, lr: register(30)?, sp: register(31)?, pc: register(32)? }
+    /// Whether its stacks depend on the binaries.
+    pub fn needs_unwinding(&self) -> bool {
+        self.copies_stacks() || self.has(CALLCHAIN) && self.user_registers == ONLY_LINK_REGISTER
+    }
+
+    #[inline]
+    pub fn link_register(&self, sample: &SampleRecord) -> Option<u64> {
+        sample.registers.get(0).filter(|_| self.user_registers == ONLY_LINK_REGISTER)
+    }
+
+    /// `None` for a thread that has no user side. perf's numbers are in arch/*/include/uapi/asm/perf_regs.h.
+    pub fn registers(&self, architecture: Architecture, sample: &SampleRecord) -> Option<Registers> {
+        const X86_64_BY_DWARF_NUMBER: [usize; 17] = [0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8];
+        sample.registers.get(0)?;
+        let mut recorded: Registers = [0; _];
+        let slots = recorded.iter_mut().enumerate().filter(|(number, _)| self.user_registers >> number & 1 == 1);
+        slots.zip(sample.registers.iter()).for_each(|((_, slot), value)| *slot = value);
+        Some(match architecture {
+            Architecture::AArch64 => recorded,
+            Architecture::X86_64 => {
+                std::array::from_fn(|at| X86_64_BY_DWARF_NUMBER.get(at).map_or(0, |&own| recorded[own]))
             }
         })
     }

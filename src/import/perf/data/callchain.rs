@@ -1,10 +1,11 @@
 //! A sample's stack, from the kernel's call chain, a copy of the stack, or the processor's record of calls.
 
 use tracedrop_model::build::StacksBuilder;
-use tracedrop_model::{Source, StackId};
-use tracedrop_symbols::Unwinder;
+use tracedrop_model::{FrameText, Location, LocationIx, Source, StackId};
+use tracedrop_symbols::{Architecture, Cut, Unwinder};
 
 use super::attribute::{Attribute, SampleRecord};
+use super::fields::Words;
 use super::memory::Memory;
 use crate::stack_paths::{ByThread, StackPaths};
 
@@ -13,19 +14,53 @@ const FIRST_MARKER: u64 = -4095_i64 as u64;
 const KERNEL_MARKER: u64 = -128_i64 as u64;
 const USER_MARKER: u64 = -512_i64 as u64;
 
+/// Where the processor was at a sample.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Kernel,
+    User,
+    /// Its addresses belong to no mapping of the recording. The text is the name of its one frame.
+    Elsewhere(&'static str),
+}
+
+impl Mode {
+    /// From a record's `misc` (`PERF_RECORD_MISC_CPUMODE_MASK`).
+    #[inline]
+    pub fn of(misc: u16) -> Self {
+        match misc & 7 {
+            1 => Self::Kernel,
+            3 => Self::Elsewhere("[hypervisor]"),
+            4 | 5 => Self::Elsewhere("[virtual machine]"),
+            _ => Self::User,
+        }
+    }
+}
+
+/// The part of a call chain that came in a later record, if the kernel put it off.
+#[derive(Clone, Copy)]
+pub enum UserChain<'a> {
+    InSample,
+    Deferred(Words<'a>),
+    Lost,
+}
+
 pub struct Callchains {
     sources: Vec<Source>,
     unwinder: Option<Unwinder>,
     kernel: Vec<u64>,
     user: Vec<u64>,
+    /// The most addresses in any chain so far. If that is above the usual limit, the machine's was raised.
+    longest: usize,
+    /// By [`Cut`].
+    cuts: [Option<LocationIx>; Cut::COUNT],
     /// Return addresses in user space, with the version of the mappings that they were located in.
     paths: ByThread<(u32, StackPaths<u64>)>,
 }
 
 impl Callchains {
     pub fn new(sources: &[Source]) -> Self {
-        let (kernel, user, paths) = Default::default();
-        Self { sources: sources.to_vec(), unwinder: None, kernel, user, paths }
+        let (kernel, user, cuts, paths) = Default::default();
+        Self { sources: sources.to_vec(), unwinder: None, kernel, user, longest: 0, cuts, paths }
     }
 
     #[inline]
@@ -33,11 +68,16 @@ impl Callchains {
         &mut self,
         attribute: &Attribute,
         sample: &SampleRecord,
-        is_in_kernel: bool,
+        (mode, user_chain): (Mode, UserChain),
         memory: &mut Memory,
         stacks: &mut StacksBuilder,
     ) -> Option<StackId> {
-        let Self { sources, unwinder, kernel, user, paths } = self;
+        if let Mode::Elsewhere(name) = mode {
+            let location = named(name, stacks);
+            return Some(stacks.push(None, location));
+        }
+        let (Self { sources, unwinder, kernel, user, longest, cuts, paths }, is_in_kernel) =
+            (self, mode == Mode::Kernel);
         let (kernel_space, user_space) = memory.spaces(sample.at.pid);
         kernel.clear();
         user.clear();
@@ -50,14 +90,32 @@ impl Callchains {
                 _ => {}
             }
         }
-        if let Some((architecture, registers)) = attribute.architecture().zip(attribute.registers(sample)) {
+        let length = kernel.len() + user.len();
+        *longest = length.max(*longest);
+        let mut cut = (length == attribute.max_stack() && length == *longest).then_some(Cut::TooDeep);
+        match user_chain {
+            UserChain::InSample => {}
+            UserChain::Deferred(chain) => user.extend(chain.iter().filter(|&address| address < FIRST_MARKER)),
+            UserChain::Lost => cut = Some(Cut::NotRecorded),
+        }
+        let modules = &stacks.built.modules;
+        if let Some(architecture) = attribute.architecture()
+            && let Some(registers) = attribute.registers(architecture, sample)
+        {
             let unwinder = unwinder.get_or_insert_with(|| Unwinder::new(architecture, sources));
             user.clear();
-            unwinder.unwind(registers, sample.stack, &stacks.built.modules, |address| user_space.locate(address), user);
+            cut = unwinder.unwind(registers, sample.stack, modules, |address| user_space.locate(address), user).err();
         } else if !sample.calls.0.is_empty() {
             user.truncate(1);
             // These are the calls themselves, and a return address is past its call.
             user.extend(sample.calls.iter().step_by(3).map(|call| call.wrapping_add(1)));
+            cut = None;
+        } else if let Some(link) = attribute.link_register(sample)
+            && let Some(leaf) = user.first().and_then(|&leaf| user_space.locate(leaf))
+        {
+            let unwinder = unwinder.get_or_insert_with(|| Unwinder::new(Architecture::AArch64, sources));
+            let caller = unwinder.leaf_caller(leaf, link, modules).filter(|caller| user.get(1) != Some(caller));
+            user.splice(1..1, caller);
         }
         // With precise events the chain starts a little past the sampled instruction. A tracepoint's starts in its tracer.
         if let Some(ip) = sample.ip {
@@ -75,9 +133,15 @@ impl Callchains {
         if *version != user_space.version {
             (*version, *path) = (user_space.version, StackPaths::default());
         }
-        let callers = user.get(1..).unwrap_or_default().iter().rev().copied();
-        let mut stack =
-            path.located_stack(callers, stacks, |address, stacks| user_space.location(address, true, stacks));
+        // No address of a chain is a marker, so those can stand for the cuts.
+        let root = cut.map(|cut| FIRST_MARKER + cut as u64);
+        let callers = root.into_iter().chain(user.get(1..).unwrap_or_default().iter().rev().copied());
+        let mut stack = path.located_stack(callers, stacks, |address, stacks| match cut {
+            Some(cut) if Some(address) == root => {
+                *cuts[cut as usize].get_or_insert_with(|| named(cut.frame_name(), stacks))
+            }
+            _ => user_space.location(address, true, stacks),
+        });
         for (addresses, space) in [(&user[..user.len().min(1)], user_space), (kernel, kernel_space)] {
             for (depth, &address) in addresses.iter().enumerate().rev() {
                 let location = space.location(address, depth > 0, stacks);
@@ -86,4 +150,9 @@ impl Callchains {
         }
         stack
     }
+}
+
+#[cold]
+fn named(name: &str, stacks: &mut StacksBuilder) -> LocationIx {
+    stacks.location(Location::default(), &[FrameText::named(name)])
 }

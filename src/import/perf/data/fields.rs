@@ -118,6 +118,7 @@ pub mod kind {
     pub const SWITCH: u32 = 14;
     pub const SWITCH_CPU_WIDE: u32 = 15;
     pub const KSYMBOL: u32 = 17;
+    pub const CALLCHAIN_DEFERRED: u32 = 22;
     /// From here on the records are perf's own, not the kernel's.
     pub const ATTR: u32 = 64;
     pub const TRACING_DATA: u32 = 66;

@@ -33,12 +33,17 @@ pub struct Space {
     known: FxHashMap<u64, [Option<LocationIx>; 2]>,
     /// For addresses in no mapping.
     fallback: Option<ModuleIx>,
+    /// The process has begun an exec. Until the new program is mapped, samples still show the old one's call to it.
+    is_replaced: bool,
 }
 
 impl Space {
     fn map(&mut self, start: u64, mapping: Mapping, latest_version: &mut u32) {
         if start >= mapping.end {
             return;
+        }
+        if std::mem::take(&mut self.is_replaced) {
+            self.mappings = Rc::default();
         }
         let mappings = Rc::make_mut(&mut self.mappings);
         while let Some((&old_start, &old)) =
@@ -157,6 +162,10 @@ impl Memory {
         let parent = parent.and_then(|parent| self.processes.get(&parent));
         let (version, mappings) = parent.map(|parent| (parent.version, parent.mappings.clone())).unwrap_or_default();
         self.processes.insert(pid, Space { version, mappings, ..Space::default() });
+    }
+
+    pub fn exec(&mut self, pid: i32) {
+        self.processes.entry(pid).or_default().is_replaced = true;
     }
 
     /// Samples may still follow, so only what can be worked out again is dropped.

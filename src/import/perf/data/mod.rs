@@ -5,6 +5,7 @@
 
 mod attribute;
 mod callchain;
+mod deferred;
 mod features;
 mod fields;
 mod memory;
@@ -12,14 +13,14 @@ mod order;
 mod records;
 mod stream;
 
-use tracedrop_base::Role;
+use tracedrop_base::{Role, SortFew};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Attachment, Bytes, Pace, ProblemKind, Run, Source};
 
 use self::attribute::Attribute;
 use self::fields::{Fields, Words};
 use self::records::{MALFORMED_RECORD, Records};
-use self::stream::{CUT_OFF, Stream};
+use self::stream::{CUT_OFF, Part, Stream};
 use super::recording::Recording;
 use crate::decoder::Decoder;
 use crate::error::{Error, Result};
@@ -50,32 +51,53 @@ const RICHNESS: u32 = 100;
 
 async fn read_file(input: Input, decoder: &mut Decoder<'_>) {
     let mut builder = RunBuilder::default();
-    builder.run.name = input.file_name().to_owned();
-    let outcome = match input.seekable(decoder.job, &mut builder.problems).await {
-        Ok(content) => read(&content, &mut builder, decoder.binaries, decoder.job).await,
-        Err(error) => Err(error),
+    // `--threads` and `--kcore` write a folder, in which the file with the header is always called `data`.
+    let folder = input.path.strip_suffix("/data").and_then(|folder| folder.rsplit('/').next());
+    builder.run.name = folder.filter(|folder| folder.contains(".data")).unwrap_or(input.file_name()).to_owned();
+    let (mut parts, mut files) = (Vec::new(), Vec::new());
+    if input.head().await.is_ok_and(|head| has_parts(Words(head.as_chunks().0))) {
+        let number = |other: &Input| other.path.strip_prefix(&input.path)?.strip_prefix('.')?.parse::<u32>().ok();
+        parts = decoder.take(|other| number(other).is_some());
+        parts.sort_few_by_key(number);
+    }
+    let outcome = async {
+        for file in [&input].into_iter().chain(&parts) {
+            files.push(file.seekable(decoder.job, &mut builder.problems).await?);
+        }
+        read(&files, &mut builder, decoder.binaries, decoder.job).await
     };
-    match outcome {
+    let main = match outcome.await {
         Ok(attachment) => decoder.finish(Source { attachment, ..input.source(Role::Events) }, [builder]).await,
         Err(error) => decoder.list(input.source(error.into())),
     };
+    for part in parts {
+        decoder.list_companion(main, Source { format: Some(FORMAT.name), ..part.source(Role::Companion) });
+    }
+}
+
+/// Whether the records are in further files, `data.0`, `data.1` and so on (`perf_data__open_dir` in util/data.c).
+fn has_parts(header: Words) -> bool {
+    header.get(1) == Some(FILE_HEADER_BYTES)
+        && header.get(9).is_some_and(|flags| flags >> features::DIR_FORMAT & 1 == 1)
 }
 
 /// Reads the recording that [`Attachment::StackCopies`] keeps, with other binaries than the last time.
-pub async fn unwind_again(content: &Bytes, binaries: &[Source], pace: &Pace) -> Option<Run> {
+pub async fn unwind_again(files: &[Bytes], binaries: &[Source], pace: &Pace) -> Option<Run> {
     let (job, mut builder) = (Job::new(pace), RunBuilder::default());
-    job.restart(content.size());
-    read(content, &mut builder, binaries, &job).await.ok()?;
+    job.restart(files.iter().map(Bytes::size).sum());
+    read(files, &mut builder, binaries, &job).await.ok()?;
     Some(builder.finish(pace).await.0)
 }
 
-/// Unwinds with the binaries among `sources`. Returns what must be kept to do that again with more.
+/// The first of `files` has the header. Unwinds with the binaries among `sources`, and returns what must be kept to do
+/// that again with more.
 async fn read(
-    content: &Bytes,
+    files: &[Bytes],
     builder: &mut RunBuilder,
     sources: &[Source],
     job: &Job<'_>,
 ) -> Result<Option<Attachment>> {
+    let (content, parts) = (&files[0], &files[1..]);
     let header = section(content, 0, FILE_HEADER_BYTES)?;
     if !header.starts_with(MAGIC) {
         return Err(Error::Unreadable(
@@ -83,17 +105,23 @@ async fn read(
         ));
     }
     let header = Words(header.as_chunks().0);
+    if has_parts(header) && parts.is_empty() {
+        let advice = "it was recorded with --threads, so its samples are in the files beside it. Open the whole folder";
+        return Err(Error::Unreadable(advice.into()));
+    }
     let mut records = Records::new(Recording::new(builder), sources);
     let (start, length) = if header.get(1) == Some(PIPE_HEADER_BYTES) {
         (PIPE_HEADER_BYTES, u64::MAX)
     } else {
         read_header(header, content, &mut records)?
     };
-    let window = Window::new(job.metered(content.slice(start, length).stream()), job);
-    Stream::new(&mut records, start).read(window, job).await;
-    let copies_stacks = records.events.iter().any(|event| event.attribute.copies_stacks());
+    let part = |bytes: &Bytes, base| Part::new(Window::new(job.metered(bytes.stream()), job), base);
+    let parts =
+        [part(&content.slice(start, length), start)].into_iter().chain(parts.iter().map(|bytes| part(bytes, 0)));
+    Stream::new(&mut records).read(parts.collect(), job).await;
+    let copies_stacks = records.events.iter().any(|event| event.attribute.needs_unwinding());
     records.recording.finish(RICHNESS);
-    Ok(copies_stacks.then(|| Attachment::StackCopies(content.clone())))
+    Ok(copies_stacks.then(|| Attachment::StackCopies(files.into())))
 }
 
 /// As much of it as the file has.
@@ -112,11 +140,6 @@ fn read_header(header: Words, content: &Bytes, records: &mut Records) -> Result<
     else {
         return Err(damaged());
     };
-    if flags >> features::DIR_FORMAT & 1 == 1 {
-        return Err(Error::Unreadable(
-            "it was recorded with --threads, into several files. Open the output of perf script instead".into(),
-        ));
-    }
     // simpleperf numbers its own features from 128.
     if header.get(11).is_some_and(|flags| flags != 0) {
         let advice = || format!("To have them, open the output of `{SIMPLEPERF_COMMAND}`.");

@@ -4,10 +4,12 @@ use rustc_hash::FxHashMap;
 use tracedrop_model::build::EventKey;
 use tracedrop_model::{ProblemKind, Source, State};
 
-use super::attribute::Attribute;
-use super::callchain::Callchains;
-use super::fields::{Fields, Record, kind};
+use super::attribute::{Attribute, SampleRecord};
+use super::callchain::{Callchains, Mode, UserChain};
+use super::deferred::{Waiting, WaitingSample, cookie_of};
+use super::fields::{Fields, Record, Words, kind};
 use super::memory::{Memory, NewMapping};
+use crate::perf::event_name::OFF_CPU;
 use crate::perf::recording::{Context, EventFacts, Recording};
 
 pub const MALFORMED_RECORD: ProblemKind = ProblemKind {
@@ -29,6 +31,7 @@ pub struct Event {
     pub attribute: Attribute,
     pub name: Option<String>,
     key: Option<EventKey>,
+    is_off_cpu: bool,
 }
 
 pub struct Records<'a> {
@@ -37,14 +40,17 @@ pub struct Records<'a> {
     pub events: Vec<Event>,
     event_of_id: FxHashMap<u64, usize>,
     callchains: Callchains,
-    /// The latest count of each member of a group, by id.
-    counts: FxHashMap<u64, u64>,
+    /// The latest count of each member of a group, by its id and, where threads count apart, the tid.
+    counts: FxHashMap<(u64, Option<i32>), u64>,
+    /// The events that the current sample counts for, with its period in each.
+    periods: Vec<(EventKey, Option<u64>)>,
+    waiting: Waiting,
     has_lost_records: bool,
 }
 
 impl<'a> Records<'a> {
     pub fn new(recording: Recording<'a>, sources: &[Source]) -> Self {
-        let (memory, events, event_of_id, counts) = Default::default();
+        let (memory, events, event_of_id, counts, periods, waiting) = Default::default();
         Self {
             recording,
             memory,
@@ -52,6 +58,8 @@ impl<'a> Records<'a> {
             event_of_id,
             callchains: Callchains::new(sources),
             counts,
+            periods,
+            waiting,
             has_lost_records: false,
         }
     }
@@ -60,8 +68,9 @@ impl<'a> Records<'a> {
         if attribute.copies_stacks() && attribute.architecture().is_none() {
             self.recording.builder.problems.add(UNKNOWN_REGISTERS, None);
         }
+        self.recording.builder.kernel.lacks_beginnings |= attribute.overwrites();
         self.event_of_id.extend(ids.map(|id| (id, self.events.len())));
-        self.events.push(Event { attribute, name: None, key: None });
+        self.events.push(Event { attribute, name: None, key: None, is_off_cpu: false });
     }
 
     pub fn event_with_id(&mut self, id: u64) -> Option<&mut Event> {
@@ -101,9 +110,12 @@ impl<'a> Records<'a> {
     #[inline]
     fn key(&mut self, event: usize) -> Option<EventKey> {
         if self.events[event].key.is_none() {
-            for Event { attribute, name, key } in self.events.iter_mut().filter(|event| event.key.is_none()) {
+            for Event { attribute, name, key, is_off_cpu } in self.events.iter_mut().filter(|event| event.key.is_none())
+            {
+                *is_off_cpu = name.as_deref() == Some(OFF_CPU);
                 *key = Some(self.recording.add_event(EventFacts {
                     name: name.get_or_insert_with(|| attribute.default_name()),
+                    generic_name: attribute.generic_name(),
                     is_tracepoint: attribute.is_tracepoint(),
                     has_times: attribute.has_times(),
                     has_periods: attribute.has_periods(),
@@ -117,29 +129,75 @@ impl<'a> Records<'a> {
     #[inline]
     fn sample(&mut self, event: usize, record: Record) -> Option<()> {
         let key = self.key(event)?;
-        let attribute = &self.events[event].attribute;
-        let sample = attribute.sample(record.body)?;
-        let stacks = &mut self.recording.builder.stacks;
-        let stack = self.callchains.stack(attribute, &sample, record.is_in_kernel(), &mut self.memory, stacks);
-        let Some((counters, stride)) = sample.counters else {
-            self.recording.notice(sample.at);
-            self.recording.sample(key, sample.at, sample.period, stack);
-            let (name, Recording { scheduler, builder, .. }) =
-                (self.events[event].name.as_deref()?, &mut self.recording);
-            return scheduler.add_raw(name.as_bytes(), sample.at, sample.raw, stack, builder);
-        };
-        for (count, id) in counters.iter().step_by(stride).zip(counters.iter().skip(1).step_by(stride)) {
-            let key = self.key(*self.event_of_id.get(&id)?)?;
-            if let period @ 1.. = count.saturating_sub(self.counts.insert(id, count).unwrap_or(0)) {
-                self.recording.notice(sample.at);
-                self.recording.sample(key, sample.at, Some(period), stack);
+        let Event { attribute, is_off_cpu, .. } = &self.events[event];
+        let (mut sample, mut mode) = (attribute.sample(record.body)?, Mode::of(record.misc));
+        if *is_off_cpu {
+            (sample, mode) = (sample.into_off_cpu()?, Mode::User);
+        } else if attribute.has_times() {
+            sample.at.ts?;
+        }
+        self.periods.clear();
+        match sample.counters {
+            None => self.periods.push((key, sample.period)),
+            Some(counters) => {
+                let thread = attribute.counts_by_thread().then_some(sample.at.tid);
+                for (id, count) in counters.iter() {
+                    let key = self.key(*self.event_of_id.get(&id)?)?;
+                    // A count that has fallen is that of a new thread with an old one's tid.
+                    let period =
+                        count.checked_sub(self.counts.insert((id, thread), count).unwrap_or(0)).unwrap_or(count);
+                    self.periods.extend((period > 0).then_some((key, Some(period))));
+                }
             }
         }
+        let Some(cookie) = cookie_of(sample.chain) else {
+            return self.deliver(event, &sample, (mode, UserChain::InSample));
+        };
+        let periods = std::mem::take(&mut self.periods);
+        let waiting = WaitingSample { cookie, event, misc: record.misc, body: record.body.into(), periods };
+        self.waiting.entry(sample.at.tid).or_default().push(waiting);
         Some(())
+    }
+
+    /// Adds a sample to each event in `self.periods`.
+    #[inline]
+    fn deliver(&mut self, event: usize, sample: &SampleRecord, chain: (Mode, UserChain)) -> Option<()> {
+        let (Event { attribute, name, .. }, recording) = (&self.events[event], &mut self.recording);
+        let stack = self.callchains.stack(attribute, sample, chain, &mut self.memory, &mut recording.builder.stacks);
+        for &(key, period) in &self.periods {
+            recording.notice(sample.at);
+            recording.sample(key, sample.at, period, stack);
+        }
+        recording.scheduler.add_raw(name.as_deref()?.as_bytes(), sample.at, sample.raw, stack, recording.builder)
+    }
+
+    /// Adds the samples of a thread that waited for a user stack. `arrived` is one, with its cookie.
+    #[cold]
+    fn release(&mut self, tid: i32, arrived: Option<(u64, Words)>) {
+        for WaitingSample { cookie, event, misc, body, periods } in self.waiting.remove(&tid).unwrap_or_default() {
+            let own = arrived.filter(|&(arrived, _)| arrived == cookie);
+            let chain = (Mode::of(misc), own.map_or(UserChain::Lost, |(_, chain)| UserChain::Deferred(chain)));
+            self.periods = periods;
+            let sample = self.events[event].attribute.sample(&body);
+            if sample.and_then(|sample| self.deliver(event, &sample, chain)).is_none() {
+                self.recording.builder.problems.add(MALFORMED_RECORD, None);
+            }
+        }
+    }
+
+    /// Adds the samples whose user stack never came.
+    pub fn release_all(&mut self) {
+        while let Some((&tid, _)) = self.waiting.first_key_value() {
+            self.release(tid, None);
+        }
     }
 
     #[inline(never)]
     fn other(&mut self, at: Context, record: Record, offset: u64) -> Option<()> {
+        // A thread that ends, or whose program does, never returns to its user stack.
+        if record.kind == kind::EXIT || record.kind == kind::COMM && record.misc & MISC_VARIANT != 0 {
+            self.release(at.tid, None);
+        }
         let (recording, mut fields) = (&mut self.recording, Fields(record.body));
         let is_variant = record.misc & MISC_VARIANT != 0;
         match record.kind {
@@ -148,7 +206,7 @@ impl<'a> Records<'a> {
                 let (pid, tid) = (fields.i32()?, fields.i32()?);
                 recording.threads.rename(pid, tid, fields.name(), recording.builder);
                 if is_variant {
-                    self.memory.fork(pid, None);
+                    self.memory.exec(pid);
                     recording.exec(Context { pid, tid, ..at });
                 }
             }
@@ -167,6 +225,10 @@ impl<'a> Records<'a> {
             kind::SWITCH | kind::SWITCH_CPU_WIDE => {
                 let state = if record.misc & MISC_PREEMPTED != 0 { State::Preempted } else { State::Sleeping };
                 recording.switch(at, is_variant.then_some(state));
+            }
+            kind::CALLCHAIN_DEFERRED => {
+                let (cookie, length) = (fields.u64()?, fields.u64()?);
+                self.release(at.tid, Some((cookie, fields.words(length)?)));
             }
             kind::LOST => {
                 self.has_lost_records = true;

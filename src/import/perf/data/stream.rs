@@ -1,5 +1,7 @@
 //! Splits the stream of records, unpacks those that are compressed, and deals with the ones that are perf's own.
 
+use std::ops::ControlFlow::{self, Break};
+
 use tracedrop_model::ProblemKind;
 use zstd::stream::raw::{Decoder, Operation};
 
@@ -23,13 +25,32 @@ const DAMAGED: ProblemKind = ProblemKind {
 const UNPACKED_AT_ONCE: usize = 256 << 10;
 
 pub struct Stream<'a, 'b> {
-    pub records: &'a mut Records<'b>,
-    /// Of the stream's start in the file.
-    base: u64,
+    records: &'a mut Records<'b>,
     order: Order,
+    /// The time of the last record that had one.
+    latest: i64,
+}
+
+/// One file's records. `perf record --threads` writes a file for each of its own threads.
+pub struct Part<'a> {
+    window: Window<'a>,
+    /// Of the window's start in the file.
+    base: u64,
     /// All compressed records form one zstd stream, and a record may start in one and end in the next.
     zstd: Option<Decoder<'static>>,
     unpacked: Vec<u8>,
+    /// The time that it has been read up to.
+    reached: i64,
+}
+
+impl<'a> Part<'a> {
+    pub fn new(window: Window<'a>, base: u64) -> Self {
+        Self { window, base, zstd: None, unpacked: Vec::new(), reached: 0 }
+    }
+
+    fn offset(&self) -> u64 {
+        self.base + self.window.offset()
+    }
 }
 
 /// Why a run of plain records ended.
@@ -43,53 +64,64 @@ enum Stop {
 }
 
 impl<'a, 'b> Stream<'a, 'b> {
-    pub fn new(records: &'a mut Records<'b>, base: u64) -> Self {
-        Self { records, base, order: Order::default(), zstd: None, unpacked: Vec::new() }
+    pub fn new(records: &'a mut Records<'b>) -> Self {
+        Self { records, order: Order::default(), latest: 0 }
     }
 
-    pub async fn read(mut self, mut window: Window<'_>, job: &Job<'_>) {
-        let problem = loop {
-            let (used, stop) = self.plain(window.bytes(), self.base + window.offset());
-            window.consume(used);
-            match stop {
-                Stop::Framing(Framing::Incomplete) if window.fill().await => {}
-                Stop::Framing(Framing::Incomplete) => break (!window.bytes().is_empty()).then_some(CUT_OFF),
-                Stop::Framing(Framing::Damaged) => break Some(DAMAGED),
-                Stop::Compressed => match self.compressed(window.bytes(), self.base + window.offset(), job).await {
-                    Some(used) => window.consume(used),
-                    None => break Some(DAMAGED),
-                },
-                Stop::TracingData(length) => {
-                    let length = (length as usize).min(super::LARGEST_SECTION as usize);
-                    while window.bytes().len() < length && window.fill().await {}
-                    let section = window.bytes().get(..length);
-                    if section
-                        .and_then(|section| features::read(features::TRACING_DATA, section, self.records))
-                        .is_none()
-                    {
-                        break Some(DAMAGED);
-                    }
-                    window.consume(length);
-                }
-                Stop::Appendix(mut left) => {
-                    while left > 0 && (!window.bytes().is_empty() || window.fill().await) {
-                        let part = left.min(window.bytes().len() as u64);
-                        window.consume(part as usize);
-                        left -= part;
-                    }
-                }
+    pub async fn read(mut self, mut parts: Vec<Part<'_>>, job: &Job<'_>) {
+        // Reading on in the part that is furthest behind keeps the records nearly in order.
+        while let Some((index, part)) = parts.iter_mut().enumerate().min_by_key(|(_, part)| part.reached) {
+            self.latest = part.reached;
+            let ControlFlow::Break(problem) = self.read_some(part, job).await else {
+                part.reached = self.latest;
+                continue;
+            };
+            let problems = &mut self.records.recording.builder.problems;
+            // A file's header may have shown already that it is cut short.
+            if let Some(problem) =
+                problem.filter(|problem| problems.list().iter().all(|known| known.kind != problem.name))
+            {
+                problems.add(problem, part.offset());
             }
-        };
+            parts.remove(index).window.report_damage(problems);
+        }
         self.end_round();
         job.breathe().await;
         self.end_round();
-        let problems = &mut self.records.recording.builder.problems;
-        // A file's header may have shown already that it is cut short.
-        if let Some(problem) = problem.filter(|problem| problems.list().iter().all(|known| known.kind != problem.name))
-        {
-            problems.add(problem, self.base + window.offset());
+        self.records.release_all();
+    }
+
+    /// Breaks at the part's end, with the problem that caused it if there is one.
+    async fn read_some(&mut self, part: &mut Part<'_>, job: &Job<'_>) -> ControlFlow<Option<ProblemKind>> {
+        let (used, stop) = self.plain(part.window.bytes(), part.offset());
+        let window = &mut part.window;
+        window.consume(used);
+        match stop {
+            Stop::Framing(Framing::Incomplete) if window.fill().await => {}
+            Stop::Framing(Framing::Incomplete) => return Break((!window.bytes().is_empty()).then_some(CUT_OFF)),
+            Stop::Framing(Framing::Damaged) => return Break(Some(DAMAGED)),
+            Stop::Compressed => match self.compressed(part, job).await {
+                Some(used) => part.window.consume(used),
+                None => return Break(Some(DAMAGED)),
+            },
+            Stop::TracingData(length) => {
+                let length = (length as usize).min(super::LARGEST_SECTION as usize);
+                while window.bytes().len() < length && window.fill().await {}
+                let section = window.bytes().get(..length);
+                if section.and_then(|section| features::read(features::TRACING_DATA, section, self.records)).is_none() {
+                    return Break(Some(DAMAGED));
+                }
+                window.consume(length);
+            }
+            Stop::Appendix(mut left) => {
+                while left > 0 && (!window.bytes().is_empty() || window.fill().await) {
+                    let length = left.min(window.bytes().len() as u64);
+                    window.consume(length as usize);
+                    left -= length;
+                }
+            }
         }
-        window.report_damage(problems);
+        ControlFlow::Continue(())
     }
 
     fn end_round(&mut self) {
@@ -109,7 +141,10 @@ impl<'a, 'b> Stream<'a, 'b> {
             used += whole.len();
             match record.kind {
                 ..kind::ATTR => match self.records.time_of(record) {
-                    Some(ts @ 1..) => self.order.push(ts, offset, whole),
+                    Some(ts @ 1..) => {
+                        self.order.push(ts, offset, whole);
+                        self.latest = ts;
+                    }
                     _ => self.records.add(record, offset),
                 },
                 kind::FINISHED_ROUND => self.end_round(),
@@ -147,14 +182,14 @@ impl<'a, 'b> Stream<'a, 'b> {
         Some(())
     }
 
-    /// Unpacks the record that leads `bytes`, and returns its size.
-    async fn compressed(&mut self, bytes: &[u8], offset: u64, job: &Job<'_>) -> Option<usize> {
-        let record = Record::starting(bytes).ok()?;
+    /// Unpacks the record that the part is at, and returns its size.
+    async fn compressed(&mut self, part: &mut Part<'_>, job: &Job<'_>) -> Option<usize> {
+        let (record, offset) = (Record::starting(part.window.bytes()).ok()?, part.offset());
         let mut fields = Fields(record.body);
         let length = if record.kind == kind::COMPRESSED2 { fields.u64()? } else { record.body.len() as u64 };
         let mut packed = fields.bytes(length)?;
         let (mut zstd, mut unpacked) =
-            (self.zstd.take().or_else(|| Decoder::new().ok())?, std::mem::take(&mut self.unpacked));
+            (part.zstd.take().or_else(|| Decoder::new().ok())?, std::mem::take(&mut part.unpacked));
         loop {
             let kept = unpacked.len();
             unpacked.resize(kept + UNPACKED_AT_ONCE, 0);
@@ -168,7 +203,7 @@ impl<'a, 'b> Stream<'a, 'b> {
             }
             job.breathe().await;
         }
-        (self.zstd, self.unpacked) = (Some(zstd), unpacked);
+        (part.zstd, part.unpacked) = (Some(zstd), unpacked);
         Some(record.size())
     }
 }

@@ -22,9 +22,9 @@ pub struct FrameLine<'a> {
 
 impl<'a> FrameLine<'a> {
     pub fn parse(line: &'a str) -> Option<Self> {
-        // `-F +insnlen,+insn` add to the end of the line.
+        // `-F +insnlen,+insn,+uregs` add to the end of the line.
         let added =
-            |(colon, _): (usize, _)| line[..colon].strip_suffix(" ilen").or(line[..colon].strip_suffix(" insn"));
+            |(colon, _): (usize, _)| [" ilen", " insn", " ABI"].iter().find_map(|it| line[..colon].strip_suffix(it));
         let line = line.match_indices(':').find_map(added).unwrap_or(line).trim();
         let (address, rest) = line.split_once([' ', '\t']).unwrap_or((line, ""));
         let address = u64::from_str_radix(address, 16).ok()?;
@@ -34,6 +34,25 @@ impl<'a> FrameLine<'a> {
         let module = module.map(|module| split_offset(module).0);
         Some(Self { address, name, offset: offset.and_then(|offset| offset.try_into().ok()), module, is_inlined })
     }
+}
+
+/// The part of a sample's header that is its address, symbol and module, if it has the module and other fields besides.
+///
+/// `perf mem record` and `-F +addr` put the address of the data first, tracepoints their fields, and `-F +brstack` adds
+/// to the end. The sampled address is the last that is right-aligned in its column (`process_event` in builtin-script.c).
+pub fn frame_among_fields(payload: &[u8]) -> Option<&[u8]> {
+    const COLUMN: usize = " ffffffffffffffff".len();
+    let is_module =
+        |&open: &usize| payload[..open].ends_with(b" ") && matches!(payload.get(open + 1), Some(b'/' | b'['));
+    let module = memchr::memrchr_iter(b'(', payload).find(is_module)?;
+    let end = module + memchr::memrchr(b')', &payload[module..])? + 1;
+    let is_address = |column: &[u8]| {
+        let digits = column.trim_ascii_start();
+        digits.len() < COLUMN && !digits.is_empty() && digits.iter().all(u8::is_ascii_hexdigit)
+    };
+    let mut spaces = memchr::memrchr_iter(b' ', &payload[..module]).filter_map(|space| space.checked_sub(COLUMN));
+    let start = spaces.find(|&start| is_address(&payload[start..start + COLUMN]));
+    start.or(payload.first().is_some_and(u8::is_ascii_hexdigit).then_some(0)).map(|start| &payload[start..end])
 }
 
 /// Both a symbol and a path may hold parentheses, as in `f(int) (/tmp/app (deleted))`.
@@ -109,6 +128,11 @@ impl Chains {
             self.current.push(id);
         }
         fits
+    }
+
+    /// Drops the lines of the current chain.
+    pub fn clear(&mut self) {
+        self.current.clear();
     }
 
     #[inline(never)]

@@ -4,7 +4,7 @@
 
 use tracedrop_model::build::TIME_LIMIT;
 
-use crate::perf::recording::Context;
+use crate::perf::recording::{Context, OFF_CPU_TIMES};
 use crate::perf::threads::UNKNOWN;
 
 #[derive(Debug, PartialEq)]
@@ -42,6 +42,10 @@ pub fn id(word: &[u8]) -> Option<i32> {
 /// `COMM [PID/]TID [CPU]`
 fn thread(text: &[u8]) -> Option<(&[u8], Context)> {
     let (mut rest, mut word) = last_word(text);
+    // `-F +tod` adds a date and a time of day.
+    if matches!(word, [_, _, b':', _, _, b':', _, _, b'.', ..]) {
+        (rest, word) = last_word(last_word(rest).0);
+    }
     // `-F +misc` adds letters such as `U` and `Sp`.
     if matches!(word.len(), 1..=3) && word.iter().all(|letter| b"KUHGgMESp".contains(letter)) {
         (rest, word) = last_word(rest);
@@ -83,12 +87,13 @@ impl<'a> Header<'a> {
             else {
                 continue;
             };
-            if seconds >= TIME_LIMIT as u64 / 1_000_000_000
+            let is_real = seconds < TIME_LIMIT as u64 / 1_000_000_000;
+            if !is_real && seconds != OFF_CPU_TIMES / 1_000_000_000
                 || line.get(colon + 1).is_some_and(|next| !next.is_ascii_whitespace())
             {
                 continue;
             }
-            let ts = Some((seconds * 1_000_000_000 + fraction * 10_u64.pow(9 - decimals as u32)) as i64);
+            let ts = is_real.then(|| (seconds * 1_000_000_000 + fraction * 10_u64.pow(9 - decimals as u32)) as i64);
             let (period, event, payload) = rest_of(&line[colon + 1..]);
             let header = |name, at| Self {
                 name,

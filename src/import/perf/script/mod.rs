@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 use tracedrop_model::build::{EventKey, RunBuilder};
 use tracedrop_model::{ProblemKind, State};
 
-use self::chain::{Chains, FrameLine};
+use self::chain::{Chains, FrameLine, frame_among_fields};
 use self::header::{Header, first_word, id, number};
+use super::event_name::OFF_CPU;
 use super::recording::{Context, EventFacts, Recording};
 use crate::error::Result;
 use crate::format::{Format, Reader};
@@ -34,8 +35,8 @@ const LINES_TRIED: usize = 200;
 /// More are not from perf, which reads them from a small list.
 const MOST_EVENTS: usize = 4096;
 
-/// From `-F +srccode,+insnlen,+insn` and `--show-round-events`.
-const UNUSED_LINES: [&[u8]; 4] = [b"|", b" ilen: ", b" insn: ", b"PERF_RECORD_"];
+/// From `-F +srccode,+insnlen,+insn,+uregs` and `--show-round-events`.
+const UNUSED_LINES: [&[u8]; 5] = [b"|", b" ABI:", b" ilen: ", b" insn: ", b"PERF_RECORD_"];
 
 fn recognises(head: &[u8]) -> bool {
     let lines = lines::split(head, 0).map(|line| line.text).filter(|line| !line.starts_with(b"#"));
@@ -92,7 +93,7 @@ struct OpenSample {
     event: EventKey,
     at: Context,
     period: Option<u64>,
-    /// Its header ends with the sampled address, which a chain would repeat.
+    /// Its header ends with an address. If a chain follows, that is not the sampled one but that of the data.
     has_own_frame: bool,
     /// If it tells about scheduling; with its offset.
     tracepoint: Option<(EventIx, u64)>,
@@ -115,6 +116,9 @@ impl Script<'_> {
     #[inline]
     fn line(&mut self, line: Line) {
         let is_frame = line.text.starts_with(b"\t") && !line.is_unterminated && self.open.is_some();
+        if is_frame && self.open.as_mut().is_some_and(|open| std::mem::take(&mut open.has_own_frame)) {
+            self.chains.clear();
+        }
         if !(is_frame && self.chains.push(line.text)) {
             self.other_line(line);
         }
@@ -184,7 +188,10 @@ impl Script<'_> {
 
     fn header(&mut self, header: &Header, line: Line) {
         self.end_sample();
-        let &Header { name, at, period, payload, .. } = header;
+        let &Header { name, mut at, period, payload, .. } = header;
+        if header.event == OFF_CPU.as_bytes() {
+            at = at.without_moment();
+        }
         if let Some(record) = payload.strip_prefix(b"PERF_RECORD_").filter(|_| header.event.is_empty()) {
             return self.record(header, record, line.offset);
         }
@@ -193,7 +200,11 @@ impl Script<'_> {
         self.recording.notice(at);
         self.has_nanoseconds |= header.has_nanoseconds;
         self.has_pids |= at.pid > 0;
-        let has_own_frame = !payload.is_empty() && !header.is_tracepoint() && self.chains.push(payload);
+        let own_frame = match header.is_tracepoint() {
+            true => frame_among_fields(payload).filter(|frame| frame.starts_with(b" ")),
+            false => frame_among_fields(payload).or(Some(payload)),
+        };
+        let has_own_frame = own_frame.is_some_and(|frame| !frame.is_empty() && self.chains.push(frame));
         let tracepoint = self.recording.scheduler.event(header.event, self.recording.builder).map(|event| {
             payload.trim_ascii().clone_into(&mut self.payload);
             (event, line.offset)
@@ -206,6 +217,7 @@ impl Script<'_> {
             let name = String::from_utf8_lossy(header.event);
             let facts = EventFacts {
                 name: if name.is_empty() { "samples" } else { &name },
+                generic_name: None,
                 is_tracepoint: header.is_tracepoint(),
                 has_times: header.at.ts.is_some(),
                 has_periods: header.period.is_some(),

@@ -1,10 +1,12 @@
 //! Folded stacks: a line `root;…;leaf weight` for each stack, with no times and no threads.
 
-use rustc_hash::FxHashMap;
-use tracedrop_base::table::Unit;
-use tracedrop_model::build::{RunBuilder, StacksBuilder};
-use tracedrop_model::{FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent};
+mod frames;
 
+use tracedrop_base::table::Unit;
+use tracedrop_model::build::RunBuilder;
+use tracedrop_model::{ProblemKind, Sample, SampleCounts, SampledEvent};
+
+use self::frames::FoldedFrames;
 use crate::error::Result;
 use crate::format::{Format, Reader};
 use crate::input::{HEAD_BYTES, Input};
@@ -24,7 +26,9 @@ const MALFORMED_LINE: ProblemKind =
 /// Any text may have a number at the end of a line, so most lines must, and the rest must look like stacks.
 fn recognises(head: &[u8]) -> bool {
     let lines = lines::split(head, 0).filter(|line| !line.is_unterminated || head.len() < HEAD_BYTES - 3);
-    let lines: Vec<_> = lines.map(|line| line.text.trim_ascii()).filter(|line| !is_remark(line)).collect();
+    let has_no_stack = |line: &[u8]| split_weight(line.trim_ascii_end()).is_some_and(|(stack, _)| stack.is_empty());
+    let lines = lines.filter(|line| !has_no_stack(line.text)).map(|line| line.text.trim_ascii());
+    let lines: Vec<_> = lines.filter(|line| !is_remark(line)).collect();
     let stacks: Vec<_> = lines.iter().filter_map(|line| Some(split_weight(line)?.0)).collect();
     let has_calls = stacks.iter().filter(|stack| stack.windows(2).any(|pair| pair[0] == b';' && pair[1] != b' '));
     let is_flat = stacks.len() == lines.len()
@@ -42,6 +46,7 @@ fn is_remark(line: &[u8]) -> bool {
     matches!(line, [] | [b'#'] | [b'#', b' ' | b'#' | b'\t', ..] | [b'/', b'/', ..])
 }
 
+/// Samples with no stack are a line of only a space and their weight.
 fn split_weight(line: &[u8]) -> Option<(&[u8], f64)> {
     let space = line.iter().rposition(u8::is_ascii_whitespace)?;
     let weight: f64 = fast_float2::parse(&line[space + 1..]).ok()?;
@@ -50,9 +55,9 @@ fn split_weight(line: &[u8]) -> Option<(&[u8], f64)> {
 
 /// `difffolded.pl` writes two weights a line, before and after. One line alone could be a name that ends in a number.
 fn is_differential(head: &[u8]) -> bool {
-    let lines = lines::split(head, 0).filter_map(|line| split_weight(line.text.trim_ascii()));
+    let lines = lines::split(head, 0).filter_map(|line| split_weight(line.text.trim_ascii_end()));
     let (mut stacks, mut doubles) = (0, 0);
-    for (stack, _) in lines.filter(|(stack, _)| !is_remark(stack)) {
+    for (stack, _) in lines.filter(|(stack, _)| !is_remark(stack.trim_ascii_start())) {
         stacks += 1;
         doubles += usize::from(split_weight(stack).is_some());
     }
@@ -70,25 +75,19 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     };
     let events: Vec<_> = names.iter().map(|name| builder.add_event(event(name))).collect();
     let thread = builder.add_merged_thread();
-    let mut known = FxHashMap::default();
+    let mut known = FoldedFrames::default();
     let mut lines = Lines::new(Window::over_text(input.stream(job), job).await);
     while let Some(batch) = lines.next_batch().await {
         for line in batch.filter(|line| !is_remark(line.text.trim_ascii())) {
             let mut weights = [0.0; 2];
-            let frames = weights[..events.len()].iter_mut().try_fold(line.text.trim_ascii(), |rest, weight| {
+            let frames = weights[..events.len()].iter_mut().try_fold(line.text.trim_ascii_end(), |rest, weight| {
                 split_weight(rest).map(|(rest, found)| (*weight = found, rest).1)
             });
             let Some(frames) = frames else {
                 builder.problems.add(MALFORMED_LINE, line.offset);
                 continue;
             };
-            let mut stack = None;
-            for name in frames.split(|&byte| byte == b';').filter(|name| !name.is_empty()) {
-                let location = known.get(name).copied().unwrap_or_else(|| {
-                    *known.entry(Box::<[u8]>::from(name)).or_insert(location_named(name, &mut builder.stacks))
-                });
-                stack = Some(builder.stacks.push(stack, location));
-            }
+            let stack = known.stack(frames.trim_ascii_start(), &mut builder.stacks);
             for (&event, weight) in events.iter().zip(weights) {
                 builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None, is_idle: false });
             }
@@ -96,10 +95,4 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     }
     lines.finish(&mut builder.problems);
     Ok(())
-}
-
-/// The name stays as it is written, so that an export reads the same, but FlameGraph's `_[k]` also marks the kernel.
-fn location_named(name: &[u8], stacks: &mut StacksBuilder) -> LocationIx {
-    let module = name.ends_with(b"_[k]").then(|| stacks.module("[kernel.kallsyms]", &[]));
-    stacks.location(Location { module, ..Location::default() }, &[FrameText::named(&String::from_utf8_lossy(name))])
 }
