@@ -110,9 +110,21 @@ impl<'a> Assembler<'a> {
         let found = sameness::find(&open, &mut arrival, self.pace).await;
         let Arrival { run, files, detail } = arrival;
         let id = match found {
-            None => self.insert(run),
+            None => {
+                // A file that holds several runs supplies events if it does so for any.
+                self.each_file(&files, |source| {
+                    if source.run.is_some() && source.role == Role::OtherEncoding {
+                        (source.role, source.attachment) = (Role::Events, None);
+                    }
+                });
+                self.insert(run)
+            }
             Some((id, Likeness::Copy | Likeness::Equal | Likeness::Poorer)) => {
-                self.each_file(&files, |source| stand_back(source, &run));
+                self.each_file(&files, |source| {
+                    if source.run.is_none() {
+                        stand_back(source, &run);
+                    }
+                });
                 id
             }
             Some((id, Likeness::Richer)) => {

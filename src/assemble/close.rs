@@ -12,6 +12,14 @@ use crate::{symbols, titles};
 /// Closes a run and the files that hold it. Its binaries and source files stay, for other runs now or later.
 pub async fn close_run(trace: &mut Trace, run: RunId, pace: &Pace) {
     let key = trace.run(run).and_then(|open| open.key.known());
+    // The names that a saved page kept are of this run alone.
+    let bindings = trace.run(run).into_iter().flat_map(|open| &open.stacks.frames().bindings);
+    for file in bindings.filter_map(|binding| binding.symbols).collect::<BTreeSet<_>>() {
+        let source = &mut trace.sources[file.0 as usize];
+        if matches!(source.attachment, Some(Attachment::SavedFrames(_))) {
+            forget(source);
+        }
+    }
     for source in trace.sources.iter_mut().filter(|source| source.is_recording() && source.is_of(run)) {
         let mut others: Vec<_> = source.runs().filter(|&other| other != run).collect();
         if others.is_empty() {

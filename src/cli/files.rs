@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
-use tracedrop_engine::native::{NativeHost, files_at};
+use tracedrop_engine::native::{NativeHost, files_named, logs_beside, names_of};
 use tracedrop_model::{Bytes, Host};
 
 use crate::terminal::printable;
@@ -33,19 +33,28 @@ fn copy_of(mut stream: impl Read) -> io::Result<Bytes> {
 impl Files {
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let mut files = Self::default();
-        for path in paths {
-            files.add_path(path).with_context(|| format!("Cannot open {}", printable(&path.to_string_lossy())))?;
+        let mut named: Vec<_> = names_of(paths).into_iter().zip(paths.iter().cloned()).collect();
+        let logs = named
+            .iter()
+            .flat_map(|(name, path)| logs_beside(path).map(move |(end, log)| (format!("{name}{end}"), log)));
+        let logs: Vec<_> = logs.collect();
+        // A log that was named as well is read once.
+        named.retain(|(_, path)| !logs.iter().any(|(_, log)| path.canonicalize().is_ok_and(|path| path == *log)));
+        for (name, path) in named.into_iter().chain(logs) {
+            files
+                .add_path(name, &path)
+                .with_context(|| format!("Cannot open {}", printable(&path.to_string_lossy())))?;
         }
         Ok(files)
     }
 
-    fn add_path(&mut self, path: &Path) -> Result<()> {
+    fn add_path(&mut self, name: String, path: &Path) -> Result<()> {
         if path == Path::new(STANDARD_STREAM) {
             ensure!(!io::stdin().is_terminal(), "it means standard input, and nothing is piped into the command");
             self.add(STANDARD_INPUT_NAME.into(), "/dev/stdin".into(), copy_of(io::stdin().lock())?);
             return Ok(());
         }
-        let mut contents = files_at(path)?;
+        let mut contents = files_named(name.clone(), path)?;
         // The files of /proc, such as kallsyms, claim to be empty.
         if let [(_, content)] = &mut contents[..]
             && content.size() == 0
@@ -53,8 +62,7 @@ impl Files {
         {
             *content = copy_of(File::open(path)?)?;
         }
-        let name = contents.first().and_then(|(name, _)| name.split('/').next());
-        self.places.extend(name.map(|name| (name.to_owned(), path.to_owned())));
+        self.places.push((name, path.to_owned()));
         self.contents.extend(contents);
         Ok(())
     }

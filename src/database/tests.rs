@@ -166,3 +166,30 @@ fn tables_with_awkward_names_are_listed_and_read() {
     assert_eq!((&*column.name, &*column.kind), ("x(ms)", "REAL"));
     assert_eq!(database.columns("order").err().unwrap().message, "no such table: main.nowhere");
 }
+
+/// The file and the journal as a copy in the middle of `transaction` finds them. The cache is too small to hold its
+/// changes, so some are in the file already.
+fn interrupted(committed: &str, transaction: &str, synchronous: &str) -> (Vec<u8>, Vec<u8>) {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Connection::open(folder.path().join("a.db")).unwrap();
+    let pragmas = format!("PRAGMA cache_size = 5; PRAGMA synchronous = {synchronous}");
+    connection.execute_batch(&format!("{pragmas}; {committed}; BEGIN; {transaction}")).unwrap();
+    (fs::read(folder.path().join("a.db")).unwrap(), fs::read(folder.path().join("a.db-journal")).unwrap())
+}
+
+#[test]
+fn a_hot_journal_undoes_what_was_never_committed() {
+    let committed = format!("CREATE TABLE t(i, pad); {}; UPDATE t SET i = 1", insert(400));
+    let transaction = format!("UPDATE t SET i = 7; {}", insert(300));
+    // With syncing, the journal has a segment for each time that the cache was full. Without, it has one.
+    for synchronous in ["FULL", "OFF"] {
+        let (main, journal) = interrupted(&committed, &transaction, synchronous);
+        assert_ne!(number(&open(main.clone(), &[]).unwrap(), "SELECT i FROM t LIMIT 1"), 1);
+        let database = open(main.clone(), &journal).unwrap();
+        assert_eq!(number(&database, "SELECT sum(i) FROM t"), 400, "{synchronous}");
+        assert_eq!(number(&database, "SELECT integrity_check = 'ok' FROM pragma_integrity_check"), 1);
+        for cut in (0..journal.len()).step_by(journal.len() / 40) {
+            assert!(open(main.clone(), &journal[..cut]).is_ok(), "{synchronous}, cut at {cut}");
+        }
+    }
+}

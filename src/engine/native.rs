@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
+use tracedrop_import::{LOG_SUFFIXES, is_log};
 use tracedrop_model::{Blob, Bytes, Host, Spill};
 
 pub struct NativeHost(Instant);
@@ -26,10 +27,46 @@ impl Host for NativeHost {
     }
 }
 
+/// The names that `paths` get. Each is the last part of its path, with as many of its folders in front as tell it from
+/// the other paths that end in the same way.
+pub fn names_of(paths: &[PathBuf]) -> Vec<String> {
+    let parts: Vec<Vec<_>> = paths.iter().map(|path| parts_of(path)).collect();
+    let name = |own: &Vec<String>| {
+        let others = parts.iter().filter(|other| *other != own);
+        let shared = others.map(|other| own.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count());
+        own[own.len().saturating_sub(shared.max().unwrap_or(0) + 1)..].join("/")
+    };
+    parts.iter().map(name).collect()
+}
+
+fn parts_of(path: &Path) -> Vec<String> {
+    // A path such as `..` has no name of its own. Any other keeps its name, also if it is a link.
+    let whole = if path.file_name().is_some() { std::path::absolute(path) } else { path.canonicalize() };
+    let whole = whole.unwrap_or_else(|_| path.to_owned());
+    let parts = whole.components().filter(|part| matches!(part, Component::Normal(_)));
+    parts.map(|part| part.as_os_str().to_string_lossy().into_owned()).collect()
+}
+
 /// The file at `path`, or every file below it, named as if it had been dropped on the page.
 pub fn files_at(path: &Path) -> io::Result<Vec<(String, Bytes)>> {
-    let name = path.file_name().map(PathBuf::from).or_else(|| Some(path.canonicalize().ok()?.file_name()?.into()));
-    let name = name.unwrap_or_default().to_string_lossy().into_owned();
+    files_named(parts_of(path).pop().unwrap_or_default(), path)
+}
+
+/// The write-ahead log or the journal that lies beside the database at `path`, if it holds anything. Each comes with
+/// the ending that its name adds to the database's.
+pub fn logs_beside(path: &Path) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    // SQLite follows links before it names a log.
+    let database = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    LOG_SUFFIXES.into_iter().filter_map(move |suffix| {
+        let (mut log, mut head) = (database.clone().into_os_string(), [0; 8]);
+        log.push(suffix);
+        Path::new(&log).is_file().then(|| File::open(&log)?.read_exact(&mut head))?.ok()?;
+        is_log(&head).then(|| (suffix, log.into()))
+    })
+}
+
+/// As [`files_at`], with `name` for the path itself.
+pub fn files_named(name: String, path: &Path) -> io::Result<Vec<(String, Bytes)>> {
     let metadata = fs::metadata(path)?;
     if metadata.is_file() {
         return Ok(vec![(name, Bytes::new(FileOnDisk { path: path.to_owned(), size: metadata.len() }))]);

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use tracedrop_analysis::explanations::explain_track;
 use tracedrop_analysis::titles::{process_title, track_title};
-use tracedrop_base::{Failure, SessionRange, SourceId, TrackKind};
+use tracedrop_base::{Failure, Role, SessionRange, SourceId, TrackKind};
 use tracedrop_model::{OpenRun, OpenTrack, OsId, Provenance, Source, Trace, TrackData, serving};
 use tracedrop_protocol::session::{
-    ChangeSettings, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
+    ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
 };
 
 use crate::router::Router;
@@ -17,9 +17,20 @@ use crate::{Answer, Context};
 const LONGEST_METADATA: usize = 4000;
 
 pub(crate) fn routes(router: &mut Router) {
+    router.add::<Close>();
     router.add::<SetShift>();
     router.add::<ChangeSettings>();
     router.add::<GetMetadata>();
+}
+
+impl Answer for Close {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        let close = async |trace: &mut Trace| match self {
+            Self::Run(run) => tracedrop_assemble::close_run(trace, run, &context.pace).await,
+            Self::File(file) => tracedrop_assemble::close_file(trace, file, &context.pace).await,
+        };
+        Ok(context.engine.change(close).await)
+    }
 }
 
 impl Answer for SetShift {
@@ -102,11 +113,15 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
             tracks: tracks.iter().map(describe_track).collect(),
         }
     });
+    let files = trace.sources.iter().filter(|source| source.run == Some(run.id) && source.role != Role::Tables);
+    let other_keys = files.filter_map(|source| source.digest).filter(|&digest| Some(digest) != run.key.known());
     RunInfo {
         id: run.id,
         name: run.name.clone(),
         plain_name: run.run.name.clone(),
         key: run.key.known(),
+        other_keys: other_keys.collect(),
+        is_from_query: run.is_from_query,
         rank: run.rank,
         host: run.host.clone(),
         shift: run.shift(),

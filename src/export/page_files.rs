@@ -7,7 +7,7 @@ use base64::write::EncoderWriter;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_lite::AsyncReadExt;
-use tracedrop_base::format;
+use tracedrop_base::{RunKey, format};
 use tracedrop_json::quote_into;
 use tracedrop_model::{Attachment, Content, Pace, Source, Trace};
 use tracedrop_protocol::share::{FileKind, MOST_SAVED_BYTES, SavableFile, cropped_name};
@@ -62,6 +62,8 @@ struct Lines<'a> {
     output: &'a mut dyn Write,
     room: u64,
     is_baseline: bool,
+    /// The runs that are to stay closed in the next file, which is saved for its other runs.
+    closed_runs: Vec<RunKey>,
 }
 
 impl Write for Lines<'_> {
@@ -83,7 +85,7 @@ impl Write for Lines<'_> {
 
 impl<'a> Lines<'a> {
     fn new(output: &'a mut dyn Write) -> Self {
-        Self { output, room: MOST_SAVED_BYTES / 3 * 4, is_baseline: false }
+        Self { output, room: MOST_SAVED_BYTES / 3 * 4, is_baseline: false, closed_runs: Vec::new() }
     }
 
     async fn add(
@@ -95,7 +97,10 @@ impl<'a> Lines<'a> {
         let mut quoted = String::new();
         quote_into(&mut quoted, name);
         let side = if self.is_baseline { r#","baseline":true"# } else { "" };
-        writeln!(self, r#"{{"name":{}{side}}}"#, quoted.replace('<', "\\u003c"))?;
+        let closed: Vec<_> = self.closed_runs.drain(..).map(|key| format!(r#""{key}""#)).collect();
+        let closed =
+            if closed.is_empty() { String::new() } else { format!(r#","closed_runs":[{}]"#, closed.join(",")) };
+        writeln!(self, r#"{{"name":{}{side}{closed}}}"#, quoted.replace('<', "\\u003c"))?;
         let mut base64 = EncoderWriter::new(self, &BASE64_STANDARD);
         if compresses {
             let mut gzip = GzEncoder::new(&mut base64, Compression::new(GZIP_LEVEL));
@@ -136,6 +141,8 @@ async fn write_side(trace: &Trace, kinds: &[FileKind], lines: &mut Lines<'_>, pa
         let name = &source.name;
         pace.set_activity(format!("Packing {}", source.file_name()));
         let outcome = if kinds.contains(&kind) {
+            let is_closed = |key: &RunKey| trace.runs().iter().all(|run| run.key.known() != Some(*key));
+            lines.closed_runs = source.closed_runs.iter().copied().filter(is_closed).collect();
             let report = |done| pace.set_done(before + done, total);
             lines.add(name, !content.is_compressed(), async |output| copy(content, output, report, pace).await).await
         } else if let Some(Attachment::Binary { content, .. }) = source.attachment.as_ref().filter(|_| unwinds) {

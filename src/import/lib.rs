@@ -50,4 +50,4 @@ pub use decoded::{Decoded, Detail, FileIx, Recording};
 pub use foreign::name_folders;
 pub use loader::{Loader, SavedState};
 pub use perf::data::unwind_again;
-pub use sqlite::{LOG_SUFFIXES, is_log_of, is_lone_log};
+pub use sqlite::{LOG_SUFFIXES, is_log, is_log_of, is_lone_log};

@@ -8,6 +8,7 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use futures_lite::AsyncReadExt;
+use futures_lite::io::AssertAsync;
 use tracedrop_base::RunKey;
 use xxhash_rust::xxh3::Xxh3Default;
 
@@ -85,7 +86,8 @@ impl LazyKey {
         self.known.get().copied()
     }
 
-    /// Reads the files if that is still needed. `None` if they can no longer be read.
+    /// Reads the files if that is still needed. `None` if they can no longer be read. It waits only on `pace`, so SQL
+    /// can run it to its end.
     pub async fn read(&self, pace: &Pace) -> Option<RunKey> {
         if self.unread.is_empty() || self.known().is_some() {
             return self.known();
@@ -93,7 +95,7 @@ impl LazyKey {
         let mut key = RunKey::default();
         for file in &self.unread {
             let mut digest = Digest::default();
-            digest.add_rest(0, file.stream(), pace).await.ok()?;
+            digest.add_rest(0, Box::pin(AssertAsync::new(file.reader())), pace).await.ok()?;
             key = key + digest.key();
         }
         Some(*self.known.get_or_init(|| key))

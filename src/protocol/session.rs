@@ -26,6 +26,16 @@ pub struct Opened {
     pub error: Option<String>,
 }
 
+/// Closes one thing that is open. The other runs keep their ids and their places on the time axis.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Close {
+    /// With the files that hold it. Its binaries and source files stay.
+    Run(RunId),
+    /// What is left is what the other files would have given by themselves.
+    File(SourceId),
+}
+call!(Close => Summary);
+
 /// Moves one run along the time axis.
 #[derive(Serialize, Deserialize)]
 pub struct SetShift {
@@ -51,6 +61,7 @@ pub struct Summary {
     /// Where the view opens: `range` without the stray events that precede a recording.
     pub focus: SessionRange,
     pub runs: Vec<RunInfo>,
+    /// By id. Closing a file leaves a gap in the ids.
     pub sources: Vec<SourceInfo>,
     pub settings: Settings,
     pub baseline: Option<Box<Summary>>,
@@ -60,6 +71,10 @@ impl Summary {
     pub fn run(&self, id: impl Into<Option<RunId>>) -> Option<&RunInfo> {
         let id = id.into()?;
         self.runs.iter().find(|run| run.id == id)
+    }
+
+    pub fn source(&self, id: SourceId) -> Option<&SourceInfo> {
+        self.sources.iter().find(|source| source.id == id)
     }
 
     pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
@@ -76,6 +91,10 @@ pub struct RunInfo {
     pub plain_name: String,
     /// `None` for a query's track, and for a large database of plain tables until something has asked for its key.
     pub key: Option<RunKey>,
+    /// The keys that its files would give by themselves, such as the one that it had before a richer encoding came.
+    pub other_keys: Vec<RunKey>,
+    /// It was made from a query's result, to be drawn, and is no recording.
+    pub is_from_query: bool,
     /// Its number among the processes of a distributed job.
     pub rank: Option<u32>,
     pub host: Option<String>,

@@ -27,7 +27,7 @@ const MOST_LISTED: usize = 8;
 /// A plain database or a query's track is a run too, but no recording.
 fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> + Clone {
     let has_events =
-        |run: &&RunInfo| summary.sources.iter().any(|source| source.run == Some(run.id) && source.role == Role::Events);
+        |run: &&RunInfo| summary.sources.iter().any(|source| source.is_of(run.id) && source.role == Role::Events);
     summary.runs.iter().filter(has_events)
 }
 
@@ -175,7 +175,7 @@ fn short_list(items: impl Iterator<Item = View>) -> View {
 
 fn runs(summary: &Summary) -> View {
     let entry = |run: &RunInfo| -> View {
-        let own = || summary.sources.iter().filter(|source| source.run == Some(run.id));
+        let own = || summary.sources.iter().filter(|source| source.is_of(run.id));
         let format = own().find(|source| source.role == Role::Events).and_then(|source| source.format.clone());
         let facts = [format, Some(format::counted(own().count() as u64, "file")), run.host.clone()];
         let length = run.range.map(|range| format::duration(range.duration())).unwrap_or_default();

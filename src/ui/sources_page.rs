@@ -1,9 +1,9 @@
 //! The Sources page: what became of each file, what was wrong with it, and what its run says of itself.
 
 use tracedrop_base::table::{ColumnInfo, Table, Unit};
-use tracedrop_base::{Role, RunId, format};
+use tracedrop_base::{Role, RunId, SourceId, format};
 use tracedrop_protocol::grid::Row;
-use tracedrop_protocol::session::{GetMetadata, RunInfo, SourceInfo, Summary};
+use tracedrop_protocol::session::{Close, GetMetadata, RunInfo, SourceInfo, Summary};
 
 use crate::app::use_app;
 use crate::dom::prelude::*;
@@ -11,23 +11,33 @@ use crate::engine::create_query;
 use crate::pages::{Fit, Page, SOURCES};
 use crate::parts::controls::{empty_state, picker, text_button};
 use crate::parts::grid::Grid;
+use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
+use crate::shell::Closer;
 
 pub const PAGE: Page = Page { name: SOURCES, fit: |_| Fit::Available, follows_selection: false, view };
 
 /// Choosing a file shows its own.
 const MOST_PROBLEMS_LISTED: usize = 200;
+const CLOSE_COLUMN: &str = "Action";
 
 fn view() -> View {
     let summary = use_app().summary;
-    let (file, run) = (transient(None::<usize>), kept("sources.run", None::<RunId>));
+    let (file, run) = (transient(None::<SourceId>), kept("sources.run", None::<RunId>));
+    let closer: Closer = use_context();
+    let source_in = move |row: &Row| summary.with(|summary| summary.sources.get(row.number as usize).cloned());
     let choose = move |row: &Row| {
-        file.set(Some(row.number as usize));
-        if let Some(its_run) = summary.with(|summary| summary.sources.get(row.number as usize)?.run) {
-            run.set(Some(its_run));
-        }
+        let Some(source) = source_in(row) else { return };
+        file.set(Some(source.id));
+        source.run.inspect(|&its_run| run.set(Some(its_run)));
     };
-    let files = Grid::new("Files").on_select(choose).view(move || Some(file_table(&summary.get_clone())));
+    let close = move |row: &Row| source_in(row).into_iter().for_each(|source| closer.close(Close::File(source.id)));
+    let files = Grid::new("Files").on_select(choose).link(CLOSE_COLUMN, "Close this file, and keep the others", close);
+    let menu = move |row: &Row| {
+        let item = |source: SourceInfo| MenuItem::new("Close this file", move || closer.close(Close::File(source.id)));
+        source_in(row).map(item).into_iter().collect()
+    };
+    let files = files.menu(menu).view(move || Some(file_table(&summary.get_clone())));
     let problems = move || problems(&summary.get_clone(), file);
     let problems = div().class("fill sources-problems").children(problems);
     let below = (problems, pane(Side::Right, "the run", kept("sources.run_width", 420.0), run_panel(run)));
@@ -60,9 +70,11 @@ fn file_table(summary: &Summary) -> Table {
         ColumnInfo::new("Role", Unit::Plain, "What became of it, and why"),
         ColumnInfo::new("Run", Unit::Plain, "The recording that it belongs to"),
         ColumnInfo::new("In SQL", Unit::Plain, "The name under which a query reads its tables"),
+        ColumnInfo::new(CLOSE_COLUMN, Unit::Plain, "Closes the file, and keeps the others"),
     ];
     let rows = summary.sources.iter().map(|source| {
-        let run = summary.run(source.run);
+        let runs = source.run.iter().chain(&source.further_runs).filter_map(|&run| summary.run(run));
+        let runs = runs.map(|run| run.name.clone()).reduce(|all, name| format!("{all}, {name}"));
         let problems = source.problems.iter().map(|problem| problem.count).reduce(u64::saturating_add);
         let (folder, name) = source.name.rsplit_once('/').unwrap_or(("", &source.name));
         vec![
@@ -72,8 +84,9 @@ fn file_table(summary: &Summary) -> Table {
             source.bytes.into(),
             problems.into(),
             describe_role(&source.role).into(),
-            run.map(|run| run.name.clone()).into(),
+            runs.into(),
             source.sql_schema.clone().into(),
+            "Close".to_owned().into(),
         ]
     });
     Table { columns, rows: rows.collect() }
@@ -97,8 +110,8 @@ fn problem_entries(source: &SourceInfo, is_chosen: bool) -> impl Iterator<Item =
     refusal.map(|cause| entry(source.role.name(), String::new(), cause)).into_iter().chain(problems)
 }
 
-fn problems(summary: &Summary, file: Signal<Option<usize>>) -> View {
-    let chosen = file.get().and_then(|file| summary.sources.get(file));
+fn problems(summary: &Summary, file: Signal<Option<SourceId>>) -> View {
+    let chosen = file.get().and_then(|file| summary.source(file));
     let sources = chosen.map_or(&summary.sources[..], std::slice::from_ref);
     let entries = sources.iter().flat_map(|source| problem_entries(source, chosen.is_some()));
     let mut entries: Vec<_> = entries.take(MOST_PROBLEMS_LISTED).collect();
@@ -123,11 +136,10 @@ fn run_panel(chosen: Signal<Option<RunId>>) -> View {
     // A query's track is a run too, but no file's.
     let runs = create_selector(move || {
         let summary = summary.get_clone();
-        let of_files: std::collections::BTreeSet<_> = summary.sources.iter().filter_map(|source| source.run).collect();
         summary
             .runs
             .iter()
-            .filter(|run| of_files.contains(&run.id))
+            .filter(|run| !run.is_from_query)
             .map(|run| (Some(run.id), run.name.clone()))
             .collect::<Vec<_>>()
     });
@@ -148,13 +160,19 @@ fn run_panel(chosen: Signal<Option<RunId>>) -> View {
     };
     let details =
         section().class("run-details").attr("aria-label", "Run details").tabindex("0").children((facts, metadata));
-    (div().class("toolbar").children((h2().children("Run"), picker)), details).into()
+    let closer: Closer = use_context();
+    let close =
+        text_button("Close run", move || current.get().into_iter().for_each(|run| closer.close(Close::Run(run))))
+            .title("Close this run and its files, and keep the others")
+            .disabled(move || current.get().is_none());
+    (div().class("toolbar").children((h2().children("Run"), picker, close)), details).into()
 }
 
 fn facts(run: &RunInfo) -> Vec<(String, String)> {
     let counted = |count: u64| (count > 0).then(|| format::count(count));
     let facts = [
         ("Host", run.host.clone()),
+        ("Rank", run.rank.map(|rank| rank.to_string())),
         ("Length", run.range.map(|range| format::time(range.duration()))),
         ("First event", run.range.map(|range| format!("{} ns", run.shift.to_own(range.start)))),
         ("Processes", counted(run.processes.iter().filter(|process| process.id.is_some()).count() as u64)),
@@ -163,6 +181,7 @@ fn facts(run: &RunInfo) -> Vec<(String, String)> {
         ("Counter points", counted(run.totals.counter_points)),
         ("Flows", counted(run.totals.flows)),
         ("Samples", counted(run.totals.samples)),
+        ("Key", run.key.map(|key| key.to_string())),
         ("Events", run.range.is_none().then(|| "None with a time".to_owned())),
     ];
     facts.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()

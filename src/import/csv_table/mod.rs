@@ -36,6 +36,10 @@ const RAGGED_ROW: ProblemKind = ProblemKind {
     name: "ragged_row",
     message: "A row has fewer or more cells than the header. Missing ones are NULL, and extra ones have columns of their own.",
 };
+const ODD_CELLS: ProblemKind = ProblemKind {
+    name: "odd_cell",
+    message: "A column of numbers has cells that are no numbers. They are NULL there, and their text is in an added column.",
+};
 const AMBIGUOUS_NUMBERS: ProblemKind = ProblemKind {
     name: "ambiguous_numbers",
     message: "In a column of values such as 1,234 the mark may be decimal or group thousands, so it is kept as text. Save the numbers without grouping.",
@@ -88,9 +92,19 @@ async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Resul
         evidence.pop_if(|last| last.is_empty());
     }
     let types = numbers::column_types(&evidence, dialect.delimiter);
-    let names = column_names(&header, types.len());
+    let mut names = column_names(&header, types.len());
     for (name, _) in names.iter().zip(&types).filter(|(_, kind)| **kind == ColumnType::Ambiguous) {
         problems.add_many(AMBIGUOUS_NUMBERS, 1, None, || format!("The first is {name:?}."));
+    }
+    let mut types: Vec<_> = types.into_iter().enumerate().collect();
+    for (cell, evidence) in evidence.iter().enumerate().filter(|(_, evidence)| evidence.odd_cells() > 0) {
+        let (_, ColumnType::Number { decimal, .. }) = types[cell] else { continue };
+        let is_free = &mut |name: &str| names.iter().all(|known| !known.eq_ignore_ascii_case(name));
+        let name = unique_name(&format!("{}_text", names[cell]), is_free);
+        let example = || format!("Those of {:?} are in {name:?}.", names[cell]);
+        problems.add_many(ODD_CELLS, evidence.odd_cells() as u64, None, example);
+        names.push(name);
+        types.push((cell, ColumnType::OddCells { decimal }));
     }
 
     let stem = input

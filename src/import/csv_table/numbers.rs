@@ -35,52 +35,89 @@ fn parse_regional(text: &str, decimal: u8) -> Option<Value> {
     if is_plain && !plain.contains(',') { parse(plain.as_bytes(), b'.') } else { None }
 }
 
+pub fn is_odd(cell: &[u8], decimal: u8) -> bool {
+    !is_missing(cell.trim_ascii()) && parse(cell.trim_ascii(), decimal).is_none()
+}
+
 pub fn is_number(cell: &[u8]) -> bool {
     parse(cell.trim_ascii(), b'.').or_else(|| parse(cell.trim_ascii(), b',')).is_some()
 }
 
+/// A column of numbers may have one other cell, such as `timeout`, or one for this many numbers.
+const NUMBERS_PER_ODD_CELL: usize = 10;
+/// A reading that has failed this much more often than it or its rival has worked is tried no further.
+const HOPELESS: usize = 1000;
+
 /// What a column's cells rule out.
 #[derive(Clone, Copy, Default)]
 pub struct Evidence {
-    not_with_point: bool,
-    not_with_comma: bool,
+    /// The cells that are not missing, and how many of them are no numbers with a decimal point, or with a comma.
+    values: usize,
+    not_with_point: usize,
+    not_with_comma: usize,
     has_point: bool,
     has_comma: bool,
     has_real: bool,
-    has_value: bool,
+    /// It has a code such as `007`, whose like would be changed by being read as numbers, or it is plainly text.
+    is_text: bool,
 }
 
 impl Evidence {
     pub fn add(&mut self, cell: &[u8]) {
         let cell = cell.trim_ascii();
-        if self.not_with_point && self.not_with_comma || is_missing(cell) {
+        if self.is_text || is_missing(cell) {
             return;
         }
         let (has_point, has_comma) =
             cell.iter().fold((false, false), |(point, comma), &byte| (point | (byte == b'.'), comma | (byte == b',')));
         let with_point = parse(cell, b'.');
-        self.not_with_point |= with_point.is_none();
-        self.not_with_comma = self.not_with_comma
-            || if has_point || has_comma { parse(cell, b',').is_none() } else { with_point.is_none() };
-        self.has_real |= matches!(with_point, Some(Value::Real(_))) && !has_point;
-        self.has_point |= has_point;
-        self.has_comma |= has_comma;
-        self.has_value = true;
+        let fits_comma = match has_point || has_comma {
+            true => self.not_with_comma < self.not_with_point + HOPELESS && parse(cell, b',').is_some(),
+            false => with_point.is_some(),
+        };
+        self.values += 1;
+        self.not_with_point += usize::from(with_point.is_none());
+        self.not_with_comma += usize::from(!fits_comma);
+        if with_point.is_some() || fits_comma {
+            self.has_real |= matches!(with_point, Some(Value::Real(_))) && !has_point;
+            self.has_point |= has_point;
+            self.has_comma |= has_comma;
+        } else {
+            self.is_text = cell.iter().all(u8::is_ascii_digit) || 2 * self.odd_cells() > self.values + HOPELESS;
+        }
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.has_value
+        self.values == 0
+    }
+
+    /// Those that are no numbers with the decimal mark that fits best.
+    pub fn odd_cells(&self) -> usize {
+        self.not_with_point.min(self.not_with_comma)
+    }
+
+    fn holds_numbers(&self) -> bool {
+        let (odd, numbers) = (self.odd_cells(), self.values - self.odd_cells());
+        !self.is_text && numbers > odd && odd <= (numbers / NUMBERS_PER_ODD_CELL).max(1)
     }
 
     /// The decimal mark, if the cells prove it.
     fn decimal(&self) -> Option<u8> {
-        (self.not_with_point != self.not_with_comma).then_some(if self.not_with_point { b',' } else { b'.' })
+        let mark = if self.not_with_point > self.not_with_comma { b',' } else { b'.' };
+        (self.holds_numbers() && self.not_with_point != self.not_with_comma).then_some(mark)
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ColumnType {
-    Number { decimal: u8, is_real: bool },
+    Number {
+        decimal: u8,
+        is_real: bool,
+    },
+    /// The cells of a column of numbers that are no numbers. They are NULL there, so that its sums and order are right.
+    OddCells {
+        decimal: u8,
+    },
     Text,
     Ambiguous,
 }
@@ -93,7 +130,7 @@ pub fn column_types(columns: &[Evidence], delimiter: u8) -> Vec<ColumnType> {
     let types = columns.iter().map(|column| {
         let assumed = (!column.has_comma && (!column.has_point || delimiter != b';')).then_some(b'.');
         match column.decimal().or(of_file).or(assumed) {
-            _ if !column.has_value || column.not_with_point && column.not_with_comma => ColumnType::Text,
+            _ if !column.holds_numbers() => ColumnType::Text,
             None => ColumnType::Ambiguous,
             Some(decimal) => {
                 let has_decimals = if decimal == b'.' { column.has_point } else { column.has_comma };
@@ -116,6 +153,7 @@ impl ColumnType {
     pub fn value(self, cell: &[u8]) -> Value {
         match self {
             Self::Number { decimal, .. } => parse(cell.trim_ascii(), decimal).unwrap_or(Value::Null),
+            Self::OddCells { decimal } if !is_odd(cell, decimal) => Value::Null,
             _ if cell.is_empty() => Value::Null,
             _ => Value::Text(String::from_utf8_lossy(cell).into_owned()),
         }

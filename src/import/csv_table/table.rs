@@ -13,14 +13,16 @@ const CELLS_PER_STATEMENT: usize = 512;
 pub struct Table<'a> {
     pub name: &'a str,
     pub columns: &'a [String],
-    pub types: &'a [ColumnType],
+    /// For each column, the place of its cell in a row, and how that is read.
+    pub types: &'a [(usize, ColumnType)],
     pub row_count: usize,
 }
 
 impl Table<'_> {
     pub async fn in_memory(&self, mut rows: Rows<'_>, pace: &Pace) -> rusqlite::Result<Connection> {
         let (table, width) = (quote(self.name), self.types.len());
-        let columns = self.columns.iter().zip(self.types).map(|(name, kind)| format!("{} {}", quote(name), kind.sql()));
+        let columns =
+            self.columns.iter().zip(self.types).map(|(name, (_, kind))| format!("{} {}", quote(name), kind.sql()));
         let columns = columns.collect::<Vec<_>>().join(", ");
         let connection = Connection::open_in_memory()?;
         connection.execute_batch(&format!("pragma journal_mode = off; begin; create table {table} ({columns})"))?;
@@ -31,8 +33,8 @@ impl Table<'_> {
             for _ in 0..repeats {
                 for first in (1..).step_by(width).take(length) {
                     let (_, row) = rows.next_row().expect("they were counted");
-                    for (column, kind) in self.types.iter().enumerate() {
-                        insert.raw_bind_parameter(first + column, kind.value(row.get(column).unwrap_or_default()))?;
+                    for (column, (cell, kind)) in self.types.iter().enumerate() {
+                        insert.raw_bind_parameter(first + column, kind.value(row.get(*cell).unwrap_or_default()))?;
                     }
                 }
                 insert.raw_execute()?;

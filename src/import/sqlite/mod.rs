@@ -9,7 +9,7 @@ pub mod timeline;
 use tracedrop_base::Role;
 use tracedrop_model::{DatabaseFiles, Problems, Run, Source};
 
-pub use self::logs::{LOG_SUFFIXES, is_log_of, is_lone_log};
+pub use self::logs::{LOG_SUFFIXES, is_log, is_log_of, is_lone_log};
 use self::producer::{DatabaseReader, Producer};
 use crate::decoded::{Detail, FileIx};
 use crate::decoder::Decoder;

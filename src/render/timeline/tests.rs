@@ -38,6 +38,8 @@ fn summary(rows: u32) -> Summary {
     let run = RunInfo {
         plain_name: String::new(),
         key: None,
+        other_keys: Vec::new(),
+        is_from_query: false,
         rank: None,
         id: RunId(0),
         name: "run".into(),

@@ -17,7 +17,9 @@ pub fn tables() -> Vec<Definition> {
 fn run() -> Definition {
     define("run", "Recordings, each of one system", |trace, _| Ok(each_run(trace, |run| (!run.is_from_query).into())))
         .column("id", Integer, "The run's id", |run, _| run.id.0.into())
-        .column("name", Text, "Its name", |run, _| run.name.as_str().into())
+        .column("name", Text, "Its title, with its folders if another run has the same name", |run, _| {
+            run.name.as_str().into()
+        })
         .column("host", Text, "The machine that it was recorded on", |run, _| run.host.as_deref().into())
         .column("start_ts", Integer, "Its first event, in ns on the file's clock", |run, _| {
             run.range.map(|all| all.start).into()

@@ -24,13 +24,7 @@ fn choices(summary: &Summary) -> Choices {
     let baseline = summary.baseline.as_deref().map(|baseline| (Side::BASELINE, baseline, " (baseline)"));
     for (side, summary, suffix) in baseline.into_iter().chain([(Side::OPEN, summary, "")]) {
         let runs: Vec<_> = recordings(summary).collect();
-        let title = |run: &RunInfo| match runs.iter().filter(|other| other.name == run.name).count() {
-            1 => format!("{}{suffix}", run.name),
-            _ => {
-                let source = summary.sources.iter().find(|source| source.run == Some(run.id));
-                format!("{}{suffix}", source.map_or(&run.name, |source| &source.name))
-            }
-        };
+        let title = |run: &RunInfo| format!("{}{suffix}", run.name);
         if let [only] = runs[..] {
             choices.push((side, title(only)));
         } else {

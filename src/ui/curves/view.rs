@@ -72,7 +72,7 @@ impl CurveView {
     pub fn new(source: CurveSource, zoom: CurveZoom) -> Self {
         let app = use_app();
         let is_large = |table: &DatabaseTable| {
-            let bytes = |summary: &Summary| summary.sources.get(table.source.0 as usize).map(|source| source.bytes);
+            let bytes = |summary: &Summary| summary.source(table.source).map(|source| source.bytes);
             app.summary.with_untracked(|summary| bytes(summary)) > Some(MOST_BYTES_UNASKED)
         };
         let reads_all =

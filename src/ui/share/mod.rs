@@ -114,6 +114,8 @@ impl Investigation {
             let origins = origins.await?;
             let known = self.fingerprints.get_clone();
             let mut added = origins.fingerprints;
+            // What is stored for a run that has been closed is to stay as it is.
+            self.fingerprints.update(|all| all.retain(|(run, _)| added.iter().any(|(open, _)| open == run)));
             added.retain(|fingerprint| !known.contains(fingerprint));
             self.fingerprints.update(|all| all.extend(&added));
             self.links.set(links.clone());

@@ -8,11 +8,12 @@ use futures_lite::FutureExt;
 use js_sys::Function;
 use tracedrop_base::{Failure, Progress, Role, Settings, format};
 use tracedrop_protocol::compare;
-use tracedrop_protocol::session::{ChangeSettings, Open, Opened, SourceInfo, Summary};
+use tracedrop_protocol::session::{ChangeSettings, Close, Open, Opened, SourceInfo, Summary};
 use tracedrop_protocol::share::GetOrigins;
 use tracedrop_render::Theme;
 use web_sys::File;
 
+use super::closing::{Closed, let_go};
 use super::files::{PickedFile, ask_sizes};
 use super::preview::open_beginning;
 use super::recovery::Recovery;
@@ -154,6 +155,40 @@ impl Loader {
         outcome
     }
 
+    /// Closes what `find` picks from the files that are open once the loads before it have ended.
+    pub fn close(self, find: impl FnOnce(&Summary) -> Option<Close> + 'static) {
+        self.afterwards(async move {
+            let before = self.app.summary.get_clone_untracked();
+            let Some((what, closed)) = find(&before).and_then(|what| Some((what, Closed::new(what, &before)?))) else {
+                return;
+            };
+            self.app.notices.clear();
+            self.failed.set(false);
+            match self.app.call(&what).await {
+                Ok(summary) if summary.sources.is_empty() => self.close_all(),
+                Ok(summary) => {
+                    self.recovery.remember_closing(closed);
+                    let origins = self.app.call(&GetOrigins);
+                    self.carry_view_to(summary).await;
+                    if let Some(investigation) = self.investigation.get() {
+                        investigation.welcome(origins, self.recovery.links()).await.unwrap_or_default();
+                    }
+                }
+                Err(failure) => self.report(&failure),
+            }
+        });
+    }
+
+    /// Shows `summary`, with the pins and selections moved to any tracks that have been read anew.
+    async fn carry_view_to(self, summary: Summary) {
+        let carried = self.investigation.get().and_then(|open| Some((open, open.capture_for(&summary)?)));
+        let_go(self.app, &summary);
+        self.show(summary);
+        if let Some((investigation, view)) = carried {
+            investigation.show(view).await.unwrap_or_default();
+        }
+    }
+
     /// Runs `task` after the loads that have been asked for so far, as a part of loading.
     pub fn afterwards(self, task: impl Future<Output = ()> + 'static) {
         self.loads.update(|loads| *loads += 1);
@@ -228,11 +263,7 @@ impl Loader {
         if self.is_preview.replace(false) || starts_over {
             app.start_over(client, Summary::default());
         }
-        let carried = self.investigation.get().and_then(|open| Some((open, open.capture_for(&opened.summary)?)));
-        self.show(opened.summary);
-        if let Some((investigation, view)) = carried {
-            investigation.show(view).await.unwrap_or_default();
-        }
+        self.carry_view_to(opened.summary).await;
         if request.is_baseline {
             app.tab.set(compare::PAGE);
         }

@@ -2,6 +2,7 @@
 
 mod api;
 mod assets;
+mod closing;
 mod drop_layer;
 mod dropped;
 mod examples;
@@ -18,6 +19,7 @@ use js_sys::Function;
 use web_sys::File;
 
 use self::assets::Assets;
+pub use self::closing::Closer;
 pub use self::files::Pickers;
 use self::loader::Loader;
 pub use self::loader::Mode;
@@ -43,6 +45,7 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
     let layers = (tooltip_layer(), menu_layer(), drop_layer::view(loader));
     let (pickers, inputs) = Pickers::new(loader);
     provide_context(pickers);
+    provide_context(Closer(loader));
     let exporter = Exporter::new(app, wrap_in_viewer);
     let assets = Assets::new(load_assets);
     // A saved page has no examples.

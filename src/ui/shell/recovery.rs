@@ -5,6 +5,7 @@ use std::rc::Rc;
 use sycamore::prelude::*;
 use tracedrop_base::{Failure, Settings};
 
+use super::closing::Closed;
 use super::files::PickedFile;
 use super::loader::{Loader, Mode};
 use crate::app::App;
@@ -16,21 +17,20 @@ use crate::state::transient;
 const STEADY_AFTER_MS: f64 = 30_000.0;
 
 #[derive(Clone)]
-struct Load {
-    files: Vec<PickedFile>,
-    settings: Settings,
-    mode: Mode,
+enum Step {
+    Open { files: Vec<PickedFile>, settings: Settings, mode: Mode },
+    Close(Closed),
 }
 
 pub struct Lost {
-    loads: Vec<Load>,
+    loads: Vec<Step>,
     view: SavedView,
 }
 
 #[derive(Clone, Copy)]
 pub struct Recovery {
     /// Those that made what is open.
-    loads: Signal<Vec<Load>>,
+    loads: Signal<Vec<Step>>,
     last_ms: Signal<f64>,
     /// Until it is on screen again.
     lost: Signal<Option<Rc<Lost>>>,
@@ -46,19 +46,25 @@ impl Recovery {
     pub fn remember(self, files: Vec<PickedFile>, settings: Settings, mode: Mode, is_first: bool) {
         self.loads.update(|loads| {
             loads.truncate(if is_first { 0 } else { usize::MAX });
-            loads.push(Load { files, settings, mode });
+            loads.push(Step::Open { files, settings, mode });
         });
+    }
+
+    pub fn remember_closing(self, closed: Closed) {
+        self.loads.update(|loads| loads.push(Step::Close(closed)));
     }
 
     pub fn forget(self) {
         self.loads.set(Vec::new());
     }
 
-    /// The addresses of the open files, if each has one.
+    /// The addresses of the open files, if each has one. Once something is closed, they would open too much.
     pub fn links(self) -> Vec<String> {
-        let links =
-            |loads: &Vec<Load>| loads.iter().flat_map(|load| &load.files).map(|file| file.link.clone()).collect();
-        self.loads.with::<Option<_>>(links).unwrap_or_default()
+        let of_step = |step: &Step| match step {
+            Step::Open { files, .. } => files.iter().map(|file| file.link.clone()).collect(),
+            Step::Close(_) => vec![None],
+        };
+        self.loads.with::<Option<_>>(|steps| steps.iter().flat_map(of_step).collect()).unwrap_or_default()
     }
 
     /// `None` when no load had ended.
@@ -68,7 +74,7 @@ impl Recovery {
             return Some(lost);
         }
         let has_baseline = app.summary.with(|summary| summary.baseline.is_some());
-        loads.retain(|load| load.mode != Mode::Baseline || has_baseline);
+        loads.retain(|step| has_baseline || !matches!(step, Step::Open { mode: Mode::Baseline, .. }));
         investigation.filter(|_| !loads.is_empty()).map(|open| Rc::new(Lost { loads, view: open.capture() }))
     }
 
@@ -89,8 +95,11 @@ impl Recovery {
 
     fn reopen(self, loader: Loader, lost: Rc<Lost>, message: Option<String>) {
         self.lost.set(Some(lost.clone()));
-        for Load { files, settings, mode } in lost.loads.clone() {
-            drop(loader.open(async { Ok(files) }, settings, mode));
+        for step in lost.loads.clone() {
+            match step {
+                Step::Open { files, settings, mode } => drop(loader.open(async { Ok(files) }, settings, mode)),
+                Step::Close(closed) => loader.close(move |summary| closed.find(summary)),
+            }
         }
         loader.afterwards(async move {
             if let Some(investigation) = loader.investigation.get() {

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use tracedrop_base::format::unique_name;
 use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId, TimeRange, TrackId};
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::timeline::Node;
@@ -100,7 +101,18 @@ impl Names {
     /// A lone run answers to any name, since its file may have been renamed.
     pub fn run(&self, name: &str) -> Option<&RunInfo> {
         let at = self.runs.iter().position(|known| known == name).or((self.runs.len() == 1).then_some(0));
+        let at = at.or_else(|| self.numbered_names().position(|known| known == name));
         at.map(|at| &self.summary.runs[at])
+    }
+
+    /// Version 0.1.0 told namesakes apart by numbering them: `perf.data #2`, and for a serving capture `capture_2`.
+    fn numbered_names(&self) -> impl Iterator<Item = String> {
+        let mut taken = BTreeSet::new();
+        told_apart(
+            self.summary.runs.iter().map(move |run| {
+                unique_name(&run.plain_name, &mut |name| taken.insert(name.to_owned()) || !run.is_serving)
+            }),
+        )
     }
 
     pub fn place(&self, node: Node) -> Option<Place> {

@@ -2,7 +2,7 @@
 
 use tracedrop_base::{Selection, SessionRange, SessionTime, SliceRef, TrackId};
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::session::TrackShape;
+use tracedrop_protocol::session::{Close, TrackShape};
 use tracedrop_protocol::timeline::{LocateSlice, Node};
 use tracedrop_render::Point;
 use tracedrop_render::timeline::{Content, CounterMode, Hit, Item};
@@ -148,6 +148,9 @@ pub fn for_header(timeline: Timeline, item: &Item) -> Vec<MenuItem> {
             items.extend(combining(timeline, counters.clone(), "these counters"));
             items.push(MenuItem::new("Separate", move || timeline.arrange(|tracks, _| tracks.separate(&counters))));
         }
+    }
+    if let Node::Run(run) = node {
+        items.push(MenuItem::new("Close this run", move || timeline.closer.close(Close::Run(run))).starts_group());
     }
     items
 }

@@ -17,6 +17,7 @@ use crate::dom::{Queue, now_ms};
 use crate::pages::TIMELINE;
 use crate::parts::busy::Busy;
 use crate::parts::popover::Popover;
+use crate::shell::Closer;
 use crate::state::kept_in_parts;
 
 /// The room on each side of what a zoom fits, as a share of its length.
@@ -35,6 +36,7 @@ pub struct Options {
 #[derive(Clone, Copy)]
 pub struct Timeline {
     pub(super) app: App,
+    pub(super) closer: Closer,
     pub viewport: Signal<Viewport>,
     pub arrangement: Signal<Arrangement>,
     pub scroll: Signal<Scroll>,
@@ -61,6 +63,7 @@ impl Timeline {
         let arrangement = kept_in_parts(Arrangement::default());
         let this = Self {
             app,
+            closer: use_context(),
             viewport: kept_in_parts(Viewport::whole(app.summary.get_clone_untracked().focus)),
             arrangement,
             scroll: kept_in_parts(Scroll::default()),
@@ -107,7 +110,7 @@ impl Timeline {
             self.history.set(ZoomHistory::default());
         }
         let viewport = self.viewport.get();
-        let starts_afresh = viewport == Viewport::whole(before.focus) || now.runs.len() != before.runs.len();
+        let starts_afresh = viewport == Viewport::whole(before.focus) || now.runs.len() > before.runs.len();
         self.show(if starts_afresh { Viewport::whole(now.focus) } else { viewport.shifted(moved) });
     }
 

@@ -42,6 +42,29 @@ fn codes_and_huge_numbers_stay_text_and_names_become_unique() {
 }
 
 #[test]
+fn a_few_odd_cells_leave_a_column_numbers_and_keep_their_text() {
+    let text = "name,ms,ms_text\na,1.5,x\nb,timeout,y\nc,,z\nd,20,w\n";
+    assert_eq!(
+        table(text),
+        [
+            "name ms ms_text ms_text_2",
+            "'a' 1.5 'x' NULL",
+            "'b' NULL 'y' 'timeout'",
+            "'c' NULL 'z' NULL",
+            "'d' 20.0 'w' NULL"
+        ]
+    );
+    assert_eq!(problems(&open(text)), ["1 odd_cell"]);
+    assert_eq!(table("n;ms\n1;1,5\n2;2.5\n3;3,5\n")[1..], ["1 1.5 NULL", "2 NULL '2.5'", "3 3.5 NULL"]);
+
+    let with_words = |count| format!("n,ms\n{}{}1,5\n", "1,5\n".repeat(29), "2,late\n".repeat(count));
+    assert_eq!(table(&with_words(3))[1], "1 5 NULL");
+    assert_eq!(table(&with_words(4))[1], "1 '5'");
+    let postcodes = format!("n,code\n{}2,02134\n", "1,94110\n".repeat(30));
+    assert_eq!(table(&postcodes)[31], "2 '02134'");
+}
+
+#[test]
 fn ambiguous_numbers_are_not_guessed() {
     let text = "n;size\n1;1,234\n2;5,678\n";
     assert_eq!(table(text), ["n size", "1 '1,234'", "2 '5,678'"]);
@@ -74,7 +97,7 @@ fn units_totals_and_remarks_are_no_data_and_are_quoted_in_a_notice() {
 
 #[test]
 fn rows_that_only_look_like_units_totals_or_remarks_are_data() {
-    assert_eq!(table("step,ms\na,failed\nb,1\nc,2\n")[1], "'a' 'failed'");
+    assert_eq!(table("step,ms\na,failed\nb,1\nc,2\n")[1], "'a' NULL 'failed'");
     assert_eq!(table("figure,value\nmin,1\nmax,4\nsum,9\n")[3], "'sum' 9");
     assert_eq!(table("n,note\n1,a\n2,\"b\nc\"\n")[2], "2 'b\nc'");
 }
