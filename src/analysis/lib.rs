@@ -7,7 +7,6 @@ pub mod compare;
 pub mod curve;
 pub mod distribution;
 pub mod explanations;
-pub mod findings;
 pub mod matcher;
 pub mod mesh;
 pub mod names;
@@ -15,8 +14,8 @@ mod pieces;
 pub mod profile;
 pub mod sched;
 pub mod serving;
-pub mod settings;
 pub mod slice_detail;
+pub mod tables;
 #[cfg(test)]
 mod testing;
 pub mod timeline;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::RunId;
-use tracedrop_model::{LabelId, Pace, Run, Trace};
+use tracedrop_model::{Footprint, Inputs, LabelId, Pace, Run, Trace};
 
 /// A name here includes its label's detail, since that is what tells slices of a generic name apart.
 #[derive(Default)]
@@ -16,11 +16,18 @@ pub struct Names {
     first: Vec<(u32, LabelId)>,
 }
 
+impl Footprint for Names {
+    fn bytes(&self) -> usize {
+        self.runs.iter().map(|(.., numbers)| numbers.bytes()).sum::<usize>() + self.first.bytes()
+    }
+}
+
 impl Names {
     pub async fn of(trace: &Trace, pace: &Pace) -> Rc<Self> {
-        if let Some(names) = trace.memo.get() {
-            return names;
-        }
+        trace.cache.get((), Inputs::DRAWN, Self::new(trace, pace)).await
+    }
+
+    async fn new(trace: &Trace, pace: &Pace) -> Self {
         let mut names = Self::default();
         // Hashing is most of the cost, and the run with the most strings has numbered its names already.
         let largest = trace.runs().iter().max_by_key(|run| run.strings.count());
@@ -46,7 +53,7 @@ impl Names {
             }
             names.runs.push((run.id, run.run.clone(), numbers));
         }
-        trace.memo.keep(names)
+        names
     }
 
     pub fn count(&self) -> usize {

@@ -12,7 +12,7 @@ use tracedrop_base::format;
 use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{
-    Change, Changes, Compare, Compared, Comparison, ListChanges, SIDES, Side, Topic, Total,
+    Change, Changes, Compare, Compared, Comparison, ListChanges, SIDES, Side, TopicInfo, Total,
 };
 
 use crate::files::Files;
@@ -52,7 +52,7 @@ fn percent(text: &str) -> Result<f64> {
 }
 
 struct Section {
-    topic: Topic,
+    topic: TopicInfo,
     measures: Vec<ColumnInfo>,
     rows: Vec<(Frame, Vec<Change>)>,
 }
@@ -105,11 +105,13 @@ impl Diff {
         let notes = Vec::from_iter(first.topic.clone().err().map(|failure| failure.message));
         let mut outcome = Outcome { totals: first.totals.clone(), notes, sections: Vec::new(), first };
         for topic in outcome.first.topics.clone() {
-            let Compared { totals, notes, measures, .. } = block_on(engine.ask(Compare(about(Some(topic)))))?;
+            let Compared { totals, notes, measures, .. } =
+                block_on(engine.ask(Compare(about(Some(topic.name.clone())))))?;
             let more: Vec<_> = totals.into_iter().filter(|total| !outcome.totals.contains(total)).collect();
             outcome.totals.extend(more);
             outcome.notes.extend(notes);
-            let rows = block_on(engine.ask(ListChanges(Changes { comparison: about(Some(topic)), measure: 0 })))?;
+            let rows =
+                block_on(engine.ask(ListChanges(Changes { comparison: about(Some(topic.name.clone())), measure: 0 })))?;
             outcome.sections.push(Section { topic, measures, rows });
         }
         Ok(outcome)
@@ -141,10 +143,10 @@ fn write_text(output: &mut impl Write, outcome: &Outcome, most_rows: usize) -> i
             |changes: &[Change]| changes.iter().any(|it| it.before != it.after && it.relative() != Some(0.0));
         let changed: Vec<_> = rows.iter().filter(|(_, changes)| is_changed(changes)).collect();
         if changed.is_empty() {
-            writeln!(output, "{}: no change in {}\n", topic.name(), format::counted(rows.len() as u64, "row"))?;
+            writeln!(output, "{}: no change in {}\n", topic.name, format::counted(rows.len() as u64, "row"))?;
             continue;
         }
-        let mut heading = headings(topic.row_name());
+        let mut heading = headings(&topic.row_name);
         heading.extend(measures.iter().skip(1).take(2).map(|measure| Right(measure.name.clone())));
         let lines = changed.iter().take(most_rows).map(|(name, changes)| {
             let others = changes.iter().zip(measures).skip(1).take(2).map(|(change, measure)| {
@@ -156,7 +158,7 @@ fn write_text(output: &mut impl Write, outcome: &Outcome, most_rows: usize) -> i
         });
         let shown = format::count(changed.len().min(most_rows) as u64);
         let changes = format::counted(changed.len() as u64, "change");
-        let title = format!("{}, by {} ({shown} of {changes})", topic.name(), measures[0].name);
+        let title = format!("{}, by {} ({shown} of {changes})", topic.name, measures[0].name);
         write_section(output, &title, [heading].into_iter().chain(lines).collect())?;
     }
     Ok(())
@@ -198,7 +200,7 @@ fn as_json(outcome: &Outcome, limit: Option<f64>, failed: Option<bool>) -> Value
             let measures = measures.iter().zip(changes).map(|(info, change)| entry(info, *change));
             Value::from_iter([("name".to_owned(), name.to_string().into())].into_iter().chain(measures))
         });
-        report[key(topic.name())] = rows.collect();
+        report[key(&topic.name)] = rows.collect();
     }
     report
 }

@@ -9,7 +9,7 @@ use futures_lite::future::block_on;
 use tracedrop_base::{Problem, Role, Settings, format};
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::NativeHost;
-use tracedrop_protocol::mesh::{Counting, DescribeMesh};
+use tracedrop_protocol::domain::CheckSettings;
 use tracedrop_protocol::session::{Opened, SourceInfo, Summary};
 
 use crate::files::Files;
@@ -97,10 +97,7 @@ impl Options {
             summary = open(&found).summary;
         }
         [symbols, &found].into_iter().for_each(|offered| hide_spare(&mut summary, offered));
-        // Only the files can show that a mesh's size or frame does not fit them.
-        for run in summary.runs.iter().filter(|run| run.has_mesh && !self.settings.is_empty()) {
-            block_on(engine.ask(DescribeMesh { run: run.id, counting: Counting::Physical }))?;
-        }
+        block_on(engine.ask(CheckSettings))?;
         Ok(Session { engine, summary })
     }
 

@@ -2,17 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
-use std::rc::Rc;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
+use futures_lite::future::block_on;
 use tracedrop_base::table::{Cell, Value};
-use tracedrop_engine::native::NativeHost;
 use tracedrop_grid::SheetWriter;
-use tracedrop_model::Host;
 use tracedrop_protocol::grid::Separator;
 use tracedrop_protocol::sql::SqlError;
-use tracedrop_sql::Query;
 
 use crate::open::{Inputs, Session, warn_of_problems};
 use crate::terminal::{Aligned, Layout, printable, printable_json};
@@ -45,10 +42,9 @@ impl Sql {
     pub fn run(self, output: &mut impl Write) -> Result<ExitCode> {
         let Session { engine, summary, .. } = self.inputs.open()?;
         warn_of_problems(&summary);
-        let host: Rc<dyn Host> = Rc::new(NativeHost::default());
         let time_limit_ms = self.time_limit.map_or(f64::INFINITY, |seconds| f64::from(seconds) * 1e3);
         let failed = |error| anyhow!(point_at(&error, &self.query));
-        let mut query = Query::start(&engine.trace(), &self.query, &host, time_limit_ms).map_err(failed)?;
+        let mut query = block_on(engine.query(&self.query, time_limit_ms)).map_err(failed)?;
         let names: Vec<_> = query.columns().iter().map(|column| column.name.clone()).collect();
         let mut next_batch = || {
             let mut rows: Vec<Vec<Value>> = Vec::new();

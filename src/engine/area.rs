@@ -5,6 +5,7 @@ use std::rc::Rc;
 use tracedrop_analysis::area::{AreaStatistics, OccurrenceRows};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Rows;
+use tracedrop_model::Inputs;
 use tracedrop_protocol::area::{Area, AreaSummary, GetAreaSummary, GetHistogram, Histogram, Occurrences};
 use tracedrop_protocol::grid::Fill;
 
@@ -19,34 +20,33 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetHistogram>();
 }
 
-async fn statistics(area: &Area, context: &Context) -> Result<Rc<AreaStatistics>, Failure> {
+async fn statistics(area: &Area, context: &Context) -> Rc<AreaStatistics> {
     context.pace.set_activity("Adding up slices");
-    let make = async { Ok(AreaStatistics::of(&context.trace, area, &context.pace).await) };
-    // While an area is dragged, the requests of its parts arrive for two areas in turn.
-    context.recent(area.clone(), |_| 0.5, make).await
+    let make = AreaStatistics::of(&context.trace, area, &context.pace);
+    context.trace.cache.get(area.clone(), Inputs::DRAWN.and(Inputs::SHIFTS), make).await
 }
 
 impl MakeTable for Area {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        statistics(&self, context).await
+        Ok(statistics(&self, context).await)
     }
 }
 
 impl MakeTable for Occurrences {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        let statistics = statistics(&self.area, context).await?;
+        let statistics = statistics(&self.area, context).await;
         Ok(OccurrenceRows::of(context.trace.clone(), &statistics, self.group, &context.pace).await)
     }
 }
 
 impl Answer for GetAreaSummary {
     async fn answer(self, context: &Context) -> Result<AreaSummary, Failure> {
-        Ok(statistics(&self.0, context).await?.summary(&context.trace))
+        Ok(statistics(&self.0, context).await.summary(&context.trace))
     }
 }
 
 impl Answer for GetHistogram {
     async fn answer(self, context: &Context) -> Result<Histogram, Failure> {
-        Ok(statistics(&self.0.area, context).await?.histogram(self.0.group))
+        Ok(statistics(&self.0.area, context).await.histogram(self.0.group))
     }
 }

@@ -2,21 +2,59 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::call_tree::{Calls, View, calls_of_slices, flame, longest_slice};
-use tracedrop_analysis::compare::{Pair, calls_of_comparison, place_behind};
+use tracedrop_analysis::call_tree::{Calls, Node, View, calls_of_slices, flame, longest_slice};
+use tracedrop_analysis::compare::{calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
-use tracedrop_analysis::sched::{Subject, calls_of_waits, longest_wait_behind};
 use tracedrop_base::{Failure, SessionRange};
-use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeSource};
+use tracedrop_model::{Inputs, Task};
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeSource};
+use tracedrop_protocol::decode;
 use tracedrop_protocol::sql::Place;
 
 use crate::router::Router;
-use crate::{Answer, Context, profile};
+use crate::{Answer, Context, compare, profile};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetFlame>();
     router.add::<FindInTimeline>();
+}
+
+/// All that a domain supplies for a flame graph of its own. Its route is `router.add_tree::<Request>()`.
+pub(crate) trait MakeTree: TreeRequest {
+    async fn calls(self, context: &Context) -> Result<Calls, Failure>;
+
+    /// Where `node`, of the tree that this request gave, is on the timeline.
+    async fn place(self, calls: &Calls, node: &Node, context: &Context) -> Result<Option<Place>, Failure>;
+}
+
+type Answered<'a, T> = Task<'a, Result<T, Failure>>;
+
+/// A [`MakeTree`] for its encoded request.
+pub(crate) struct TreeRoute {
+    calls: for<'a> fn(&'a [u8], &'a Context) -> Answered<'a, Calls>,
+    place: for<'a> fn(&'a [u8], &'a Calls, &'a Node, &'a Context) -> Answered<'a, Option<Place>>,
+}
+
+impl TreeRoute {
+    pub fn of<Request: MakeTree>() -> Self {
+        Self {
+            calls: |request, context| Box::pin(async { decode::<Request>(request)?.calls(context).await }),
+            place: |request, calls, node, context| {
+                Box::pin(async { decode::<Request>(request)?.place(calls, node, context).await })
+            },
+        }
+    }
+}
+
+/// What the tree of `source` is made from.
+pub(crate) fn inputs(source: &TreeSource) -> Inputs {
+    match source {
+        TreeSource::Slices(_) => Inputs::DRAWN.and(Inputs::SHIFTS),
+        TreeSource::Samples(samples) => profile::inputs(samples),
+        TreeSource::Domain { .. } => Inputs::SYMBOLS.and(Inputs::SHIFTS).and(Inputs::SETTINGS),
+        TreeSource::Difference(_) => Inputs::ALL,
+    }
 }
 
 pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, Failure> {
@@ -25,8 +63,10 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
     let make = async {
         let calls = match &tree.source {
             TreeSource::Slices(selection) => calls_of_slices(trace, selection, pace).await?,
-            TreeSource::Difference(comparison) => calls_of_comparison(&Pair::new(trace, comparison)?, pace).await?,
-            TreeSource::Waits(waits) => calls_of_waits(&Subject::of(trace, waits.scope)?, *waits, pace).await?,
+            TreeSource::Difference(comparison) => {
+                calls_of_comparison(&compare::pair(comparison, context)?, pace).await?
+            }
+            TreeSource::Domain { name, request } => (context.engine.router.tree(name)?.calls)(request, context).await?,
             TreeSource::Samples(samples) => {
                 let tally = profile::tally(samples, context).await?;
                 calls_of_samples(&tally, profile::frames(&tally.run, context).await?, pace).await?
@@ -34,7 +74,7 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
         };
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
     };
-    context.recent((tree.source.clone(), tree.shape.fold_recursion), |_| 1.0, make).await
+    trace.cache.try_get((tree.source.clone(), tree.shape.fold_recursion), inputs(&tree.source), make).await
 }
 
 impl Answer for GetFlame {
@@ -55,11 +95,11 @@ impl Answer for FindInTimeline {
         let Some(node) = View::new(&calls, &self.tree.shape).find(&self.path) else { return Ok(None) };
         Ok(match &self.tree.source {
             TreeSource::Difference(comparison) => {
-                place_behind(&Pair::new(&context.trace, comparison)?, &calls, &node, &context.pace).await?
+                place_behind(&compare::pair(comparison, context)?, &calls, &node, &context.pace).await?
             }
             TreeSource::Slices(_) => longest_slice(&context.trace, &calls, &node).map(Place::Slice),
-            TreeSource::Waits(waits) => {
-                longest_wait_behind(&Subject::of(&context.trace, waits.scope)?, &calls, &node).map(Place::Time)
+            TreeSource::Domain { name, request } => {
+                (context.engine.router.tree(name)?.place)(request, &calls, &node, context).await?
             }
             TreeSource::Samples(samples) => sample_time(&context.trace, samples.profile, &calls, &node)
                 .map(|ts| Place::Time(SessionRange::new(ts, ts))),

@@ -2,15 +2,17 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::compare::{ChangeTable, Pair, Sheet};
+use tracedrop_analysis::compare::{ChangeTable, Pair, SLICES, Sheet};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Rows;
+use tracedrop_model::Inputs;
 use tracedrop_protocol::compare::{
     ChangeDetail, Changes, CloseBaseline, Compare, Compared, Comparison, DescribeChange, ListChanges,
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::session::Summary;
 
+use crate::domains::DOMAINS;
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context};
@@ -22,16 +24,21 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<DescribeChange>();
 }
 
+pub(crate) fn pair(comparison: &Comparison, context: &Context) -> Result<Pair, Failure> {
+    let topics: Vec<_> = DOMAINS.iter().flat_map(|domain| domain.topics).copied().chain([&SLICES]).collect();
+    Pair::new(&context.trace, comparison, &topics)
+}
+
 async fn sheet(comparison: &Comparison, context: &Context) -> Result<(Pair, Rc<Sheet>), Failure> {
     context.pace.set_activity("Comparing");
-    let pair = Pair::new(&context.trace, comparison)?;
-    let sheet = context.recent(pair.key(), |_| 0.5, pair.sheet(&context.pace)).await?;
+    let pair = pair(comparison, context)?;
+    let sheet = context.trace.cache.try_get(pair.key(), Inputs::ALL, pair.sheet(&context.pace)).await?;
     Ok((pair, sheet))
 }
 
 async fn table(changes: &Changes, context: &Context) -> Result<(Pair, Rc<ChangeTable>), Failure> {
     let (pair, sheet) = sheet(&changes.comparison, context).await?;
-    let table = context.recent(changes.clone(), |_| 1.0, async { pair.table(sheet, changes.measure) }).await?;
+    let table = context.trace.cache.try_get_now(changes.clone(), Inputs::ALL, || pair.table(sheet, changes.measure))?;
     Ok((pair, table))
 }
 

@@ -1,7 +1,7 @@
 //! An open session: takes files, answers requests, caches.
 //!
 //! The page's worker and the native command both drive an [`Engine`]. Each feature is a module that implements
-//! [`Answer`] for its requests and lists them in its `routes`.
+//! [`Answer`] for its requests and lists them in its `routes`. The features of one kind of recording form a domain.
 
 mod area;
 mod call_tree;
@@ -13,7 +13,6 @@ pub mod grid;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod native;
 mod profile;
-mod recent;
 mod router;
 mod session;
 mod share;
@@ -24,6 +23,7 @@ mod timeline;
 
 pub use router::{Answer, Context};
 pub use session::Engine;
+pub use sql::own_schema;
 
 /// Every request that can arrive as bytes.
 fn routes(router: &mut router::Router) {
@@ -31,16 +31,13 @@ fn routes(router: &mut router::Router) {
     call_tree::routes(router);
     compare::routes(router);
     curve::routes(router);
+    domains::routes(router);
     findings::routes(router);
     grid::routes(router);
-    domains::sched::routes(router);
-    domains::serving::routes(router);
     share::routes(router);
     slice::routes(router);
     sql::routes(router);
-    domains::hotspots::routes(router);
     profile::routes(router);
-    domains::mesh::routes(router);
     summary::routes(router);
     timeline::routes(router);
 }

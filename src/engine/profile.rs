@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tracedrop_analysis::call_tree::SampleFrames;
 use tracedrop_analysis::profile::{Tally, choices};
 use tracedrop_base::Failure;
-use tracedrop_model::{OpenRun, Trace};
+use tracedrop_model::{Inputs, OpenRun, Trace};
 use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, ProfileChoices, Samples};
 use tracedrop_protocol::session::Summary;
 
@@ -17,12 +17,21 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<DrawSamples>();
 }
 
+/// What any analysis of these samples is made from.
+pub(crate) fn inputs(samples: &Samples) -> Inputs {
+    Inputs::SYMBOLS.and(Inputs::SHIFTS).of_run(samples.profile.run)
+}
+
 pub(crate) async fn tally(samples: &Samples, context: &Context) -> Result<Rc<Tally>, Failure> {
-    context.recent(samples.clone(), |_| 0.5, Tally::new(&context.trace, samples, &context.pace)).await
+    context
+        .trace
+        .cache
+        .try_get(samples.clone(), inputs(samples), Tally::new(&context.trace, samples, &context.pace))
+        .await
 }
 
 pub(crate) async fn frames(run: &OpenRun, context: &Context) -> Result<Rc<SampleFrames>, Failure> {
-    context.recent(run.id, |_| 0.5, async { Ok(SampleFrames::new(&run.run)) }).await
+    context.trace.cache.try_get(run.id, Inputs::SYMBOLS.of_run(run.id), async { Ok(SampleFrames::new(&run.run)) }).await
 }
 
 impl Answer for GetProfileChoices {

@@ -18,7 +18,7 @@ const MOST_FILES_NAMED: usize = 3;
 
 pub struct Engine {
     host: Rc<dyn Host>,
-    router: Router,
+    pub(crate) router: Router,
     trace: RefCell<Rc<Trace>>,
     /// Held while a change is made, so that a second waits and does not undo the first.
     changing: Mutex<()>,
@@ -48,6 +48,7 @@ impl Engine {
         let mut trace = Trace::clone(&self.trace());
         change(&mut trace).await;
         let summary = summarize(&trace);
+        trace.inherit_cache(&self.trace());
         self.trace.replace(Rc::new(trace));
         summary
     }
@@ -59,7 +60,7 @@ impl Engine {
         settings: Settings,
         report: impl Fn(&Progress) + 'static,
     ) -> Opened {
-        if let Err(failure) = tracedrop_analysis::settings::check(&settings) {
+        if let Err(failure) = crate::domains::settings::check(&settings) {
             return Opened { summary: summarize(&self.trace()), added: Vec::new(), error: Some(failure.message) };
         }
         let pace = Pace::new(self.host.clone(), report);
@@ -98,7 +99,7 @@ impl Engine {
         Opened { summary, added: Vec::new(), error }
     }
 
-    fn context(self: &Rc<Self>, report: impl Fn(&Progress) + 'static) -> Context {
+    pub(crate) fn context(self: &Rc<Self>, report: impl Fn(&Progress) + 'static) -> Context {
         Context { engine: self.clone(), trace: self.trace(), pace: Pace::new(self.host.clone(), report) }
     }
 

@@ -41,7 +41,7 @@ impl Answer for SetShift {
 
 impl Answer for ChangeSettings {
     async fn answer(self, context: &Context) -> Result<Summary, Failure> {
-        tracedrop_analysis::settings::check(&self.0)?;
+        crate::domains::settings::check(&self.0)?;
         let apply = |trace: &mut Trace| {
             trace.settings.extend(self.0.clone());
             trace.settings.retain(|_, value| !value.is_empty());
@@ -128,10 +128,7 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
         clock: run.clock,
         range: run.range.map(|range| run.shift().to_session(range)),
         totals: run.totals(),
-        has_schedule: run.schedule.is_some(),
-        is_about_scheduling: tracedrop_analysis::sched::is_about_scheduling(run),
-        has_mesh: trace.meshes.get(&run.id).is_some_and(|mesh| mesh.has_network()),
-        is_serving: serving::is_capture(run),
+        domains: crate::domains::of_run(trace, run),
         processes: processes.collect(),
     }
 }

@@ -30,6 +30,11 @@ impl<T> Column<T> {
         self.len
     }
 
+    /// The memory that its items take.
+    pub fn bytes(&self) -> usize {
+        self.len * size_of::<T>()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }

@@ -1,13 +1,19 @@
 //! What the core needs from the program around it, and the pacing of long work.
 
 use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
 use std::io;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
+use std::task::Poll;
 
-use futures_lite::future::BoxedLocal;
+use futures_lite::future::{BoxedLocal, yield_now};
 use tracedrop_base::Progress;
 
 use crate::Bytes;
+
+/// Work that pauses, as a function pointer returns it.
+pub type Task<'a, Output> = Pin<Box<dyn Future<Output = Output> + 'a>>;
 
 pub trait Host {
     /// Milliseconds on any steady clock.
@@ -15,7 +21,7 @@ pub trait Host {
 
     /// Lets other requests, and a cancellation, arrive.
     fn pause(&self) -> BoxedLocal<()> {
-        Box::pin(async {})
+        Box::pin(yield_now())
     }
 
     /// Whether it adds the files that belong with one that it is given, such as a database's log. A browser cannot.
@@ -74,7 +80,7 @@ impl Pace {
         }
     }
 
-    /// For work that nothing can interrupt, such as a SQL table's rows: run it with `futures_lite::future::block_on`.
+    /// For work that nothing can interrupt, such as an index within a SQLite statement: run it with `futures_lite::future::block_on`.
     pub fn uninterrupted() -> Self {
         Self::new(Rc::new(MemoryHost), |_| {})
     }
@@ -117,6 +123,24 @@ impl Pace {
             self.set_done(done as u64, total as u64);
             self.pause().await;
         }
+    }
+
+    /// As [`Self::advance`], for work whose total is not known.
+    #[inline]
+    pub async fn spend(&self, work: usize) {
+        if self.is_due(work) {
+            self.pause().await;
+        }
+    }
+
+    /// Cancels `work` at its first pause after `deadline_ms` on the host's clock, and then gives `None`.
+    pub async fn until<T>(&self, deadline_ms: f64, work: impl Future<Output = T>) -> Option<T> {
+        let mut work = pin!(work);
+        poll_fn(|context| match work.as_mut().poll(context) {
+            Poll::Pending if self.host.now_ms() > deadline_ms => Poll::Ready(None),
+            outcome => outcome.map(Some),
+        })
+        .await
     }
 
     /// Pauses if the step is over. Call it after each large piece of work.

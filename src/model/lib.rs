@@ -8,6 +8,8 @@ mod absorb;
 mod args;
 pub mod build;
 mod bytes;
+mod cache;
+mod changes;
 mod column;
 mod content;
 mod counters;
@@ -18,7 +20,6 @@ mod gallop;
 mod host;
 mod key;
 mod labels;
-mod memo;
 pub mod mesh;
 mod namesakes;
 mod numa;
@@ -39,6 +40,8 @@ mod walk;
 
 pub use args::{Args, ArgsId, ArgsStore, MatchingArgs};
 pub use bytes::{Blob, BlockReader, Bytes, Stream};
+pub use cache::{AnalysisCache, Footprint};
+pub use changes::Inputs;
 pub use column::Column;
 pub use content::{Content, Layer};
 pub use counters::Point;
@@ -47,10 +50,9 @@ pub use frames::{
     Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
 };
 pub use gallop::{gallop, gallop_from};
-pub use host::{Host, MemoryHost, Pace, Spill};
+pub use host::{Host, MemoryHost, Pace, Spill, Task};
 pub use key::{Digest, LazyKey};
 pub use labels::{Label, LabelId, Labels};
-pub use memo::Memo;
 pub use namesakes::{DistinctFunctions, FunctionIdentity, details, is_finer_detail, path_parts};
 pub use numa::NumaMap;
 pub use problems::{ProblemKind, Problems};

@@ -46,6 +46,10 @@ impl Keys {
     /// The bytes that one round of sorting looks at. A twelfth holds their number, or one more if the string goes on.
     const DIGIT: usize = 11;
 
+    pub fn bytes(&self) -> usize {
+        self.bytes.len() + size_of_val(&self.ends[..])
+    }
+
     pub fn count(&self) -> usize {
         self.ends.len()
     }

@@ -10,7 +10,7 @@ use tracedrop_base::{
 };
 
 use crate::mesh::Mesh;
-use crate::{Memo, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
+use crate::{AnalysisCache, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
 
 /// Cloning is cheap: a change is made on a clone, which then replaces the original.
 #[derive(Clone, Default)]
@@ -26,8 +26,7 @@ pub struct Trace {
     pub baseline: Option<Rc<Trace>>,
     /// The view in the saved page that was opened last, as JSON.
     pub saved_view: Option<Rc<str>>,
-    /// Analyses of this trace, until it changes.
-    pub memo: Memo,
+    pub cache: AnalysisCache,
     next_run: u32,
     next: FirstIds,
 }
@@ -119,6 +118,10 @@ impl OpenRun {
     /// A range of session time on this run's own clock; `None` is all time.
     pub fn own_time(&self, range: Option<SessionRange>) -> TimeRange {
         range.map_or(TimeRange::ALL, |range| self.shift().to_own(range))
+    }
+
+    pub(crate) fn has_ids_of(&self, other: &Self) -> bool {
+        self.first == other.first
     }
 
     pub fn process_id(&self, process: ProcessIx) -> ProcessId {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, Selection};
@@ -18,10 +19,33 @@ pub enum TreeSource {
     /// Weighted by their time within the selection.
     Slices(Selection),
     Samples(Samples),
-    /// Where threads left the CPU.
-    Waits(crate::sched::ColdStacks),
+    /// The stacks that a domain works out. Make one from a [`TreeRequest`], with `into`.
+    Domain {
+        name: String,
+        request: Vec<u8>,
+    },
     /// Both sides in one tree.
     Difference(Comparison),
+}
+
+/// A request whose answer is a call tree. Declare one with [`tree_request!`](crate::tree_request).
+pub trait TreeRequest: Serialize + DeserializeOwned + 'static {
+    const NAME: &'static str;
+}
+
+#[macro_export]
+macro_rules! tree_request {
+    ($request:ident) => {
+        impl $crate::call_tree::TreeRequest for $request {
+            const NAME: &'static str = stringify!($request);
+        }
+    };
+}
+
+impl<Request: TreeRequest> From<Request> for TreeSource {
+    fn from(request: Request) -> Self {
+        Self::Domain { name: Request::NAME.into(), request: crate::encode(&request) }
+    }
 }
 
 /// A function, or the name of slices. Equal frames merge, whichever run they come from.

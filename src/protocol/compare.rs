@@ -31,43 +31,30 @@ impl Side {
 pub struct CloseBaseline;
 call!(CloseBaseline => Summary);
 
-/// What the rows are.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Topic {
-    Functions,
-    Requests,
-    Links,
-    Threads,
-    Slices,
+/// What the rows of a comparison are.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TopicInfo {
+    pub name: String,
+    /// The heading of the rows' names.
+    pub row_name: String,
+    /// The title of the durations behind a row, if rows have any.
+    pub durations: Option<String>,
+    /// What its flame graph shows, if it has one.
+    pub stacks: Option<ComparedStacks>,
 }
 
-impl Topic {
-    pub const ALL: [Self; 5] = [Self::Functions, Self::Requests, Self::Links, Self::Threads, Self::Slices];
-
-    pub fn name(self) -> &'static str {
-        ["Functions", "Requests", "Links", "Threads", "Slices"][self as usize]
-    }
-
-    /// The heading of the rows' names.
-    pub fn row_name(self) -> &'static str {
-        ["Function", "Latency", "Link", "Thread", "Name"][self as usize]
-    }
-
-    pub fn has_call_tree(self) -> bool {
-        matches!(self, Self::Functions | Self::Slices)
-    }
-
-    /// What has the durations behind a row, if anything has.
-    pub fn timed(self) -> Option<&'static str> {
-        [None, Some("Latencies"), None, Some("Scheduling delays"), Some("Durations")][self as usize]
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ComparedStacks {
+    /// The samples of one of [`Compared::events`].
+    Samples,
+    Slices,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Comparison {
     pub sides: [Side; 2],
-    /// One that the sides do not share gives way to the first that they do.
-    pub topic: Option<Topic>,
+    /// The name of a topic. One that the sides do not share gives way to the first that they do.
+    pub topic: Option<String>,
     /// The place among [`Compared::events`].
     pub event: u32,
     /// Figures are shares of their side's whole.
@@ -148,9 +135,9 @@ pub struct Compared {
     /// What tells whether the whole got worse: the summed sample weight of profiles, and otherwise the elapsed time.
     pub overall: Result<Total, Failure>,
     /// Those that both sides have.
-    pub topics: Vec<Topic>,
+    pub topics: Vec<TopicInfo>,
     /// The one that the rest is about; otherwise why there is none.
-    pub topic: Result<Topic, Failure>,
+    pub topic: Result<TopicInfo, Failure>,
     /// The sampled events that can be compared.
     pub events: Vec<String>,
     pub measures: Vec<ColumnInfo>,

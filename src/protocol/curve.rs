@@ -8,7 +8,6 @@ use tracedrop_base::{RunId, SessionRange, SessionTime, SliceRef, TrackId};
 
 use crate::area::Histogram;
 use crate::grid::TableId;
-use crate::serving::ServingCurve;
 use crate::sql::{DatabaseTable, Place};
 use crate::{call, table_request};
 
@@ -23,7 +22,8 @@ pub enum CurveSource {
     Bubbles(SliceRef),
     /// The result of a [`crate::sql::RunSql`].
     Query(TableId),
-    Serving(RunId, ServingCurve),
+    /// One of a domain's curves for this run, by its name in [`crate::domain::RunDomain::curves`].
+    Domain(RunId, String),
 }
 
 /// A source, with the columns that the user chose in place of the usual ones.

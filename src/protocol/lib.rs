@@ -6,6 +6,7 @@ pub mod area;
 pub mod call_tree;
 pub mod compare;
 pub mod curve;
+pub mod domain;
 pub mod finding;
 pub mod grid;
 pub mod hotspots;

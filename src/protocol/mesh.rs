@@ -8,6 +8,8 @@ use tracedrop_base::{RunId, SessionRange, SessionTime, Shift, SliceRef};
 
 use crate::{call, table_request};
 
+pub const PAGE: &str = "Mesh";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Counting {
     /// Each hop once, in the direction that it went.

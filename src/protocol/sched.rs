@@ -7,7 +7,9 @@ use tracedrop_base::{RunId, SessionRange, SessionTime, SliceRef, ThreadId, Track
 
 use crate::area::Histogram;
 use crate::curve::Plot;
-use crate::{call, table_request};
+use crate::{call, table_request, tree_request};
+
+pub const PAGE: &str = "Scheduling";
 
 /// One run, in a range of session time or else in all of it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,6 +54,7 @@ pub struct ColdStacks {
     pub state: Option<State>,
     pub weight: ColdWeight,
 }
+tree_request!(ColdStacks);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ColdWeight {

@@ -116,7 +116,7 @@ pub struct Percentiles {
     pub max: f64,
 }
 
-/// A curve over time, for [`crate::curve::CurveSource::Serving`].
+/// A curve over time, for [`crate::curve::CurveSource::Domain`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ServingCurve {
     Latency(Latency),
@@ -128,6 +128,10 @@ pub enum ServingCurve {
 
 impl ServingCurve {
     pub const LOAD: [Self; 4] = [Self::KvCache, Self::Queue, Self::BatchSize, Self::Throughput];
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        Latency::ALL.map(Self::Latency).into_iter().chain(Self::LOAD)
+    }
 
     pub fn name(self) -> &'static str {
         match self {

@@ -7,6 +7,7 @@ use tracedrop_base::{
 };
 
 use crate::call;
+use crate::domain::{Relevance, RunDomain};
 
 /// Adds files to what is open. `paths` has one entry for each file, with `/` between folders.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -105,18 +106,23 @@ pub struct RunInfo {
     /// `None` for a run with no events, such as a plain database.
     pub range: Option<SessionRange>,
     pub totals: Totals,
-    pub has_schedule: bool,
-    /// That is what it was recorded for.
-    pub is_about_scheduling: bool,
-    /// Whether it has traffic on a mesh network-on-chip.
-    pub has_mesh: bool,
-    /// Whether it is a capture of an LLM server.
-    pub is_serving: bool,
+    /// Those that apply to it.
+    pub domains: Vec<RunDomain>,
     /// In display order.
     pub processes: Vec<ProcessInfo>,
 }
 
 impl RunInfo {
+    /// Whether the domain of this name applies to it.
+    pub fn has(&self, domain: &str) -> bool {
+        self.domains.iter().any(|own| own.name == domain)
+    }
+
+    /// Whether it was recorded for what the domain of this name shows.
+    pub fn is_about(&self, domain: &str) -> bool {
+        self.domains.iter().any(|own| own.name == domain && own.relevance == Relevance::Main)
+    }
+
     pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
         self.processes.iter().flat_map(|process| &process.tracks)
     }

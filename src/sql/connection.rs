@@ -12,7 +12,7 @@ use tracedrop_database::{Database, failure, guard};
 use tracedrop_model::{DatabaseFiles, Host, Trace};
 use tracedrop_protocol::sql_text::{TokenKind, tokens};
 
-use crate::partial_sums::PartialSums;
+use crate::catalog::Catalog;
 use crate::{arg, vtab};
 
 /// Steps of SQLite's machine between looks at the clock.
@@ -41,12 +41,8 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn new(
-        trace: &Rc<Trace>,
-        sql: &str,
-        sums: Option<&Rc<PartialSums>>,
-        host: &Rc<dyn Host>,
-    ) -> Result<Self, Failure> {
+    pub fn new(catalog: &Rc<Catalog>, sql: &str, host: &Rc<dyn Host>) -> Result<Self, Failure> {
+        let trace = &catalog.trace;
         let mut connection = Connection::open_in_memory().map_err(failure)?;
         let named = named_databases(trace, sql);
         let most = connection.limit(Limit::SQLITE_LIMIT_ATTACHED).map_err(failure)?;
@@ -66,7 +62,7 @@ impl Session {
         let clock = OneThread((host.clone(), deadline_ms.clone()));
         let is_late = move || clock.get().0.now_ms() > clock.get().1.get();
         let mut set_up = || {
-            vtab::create_tables(&connection, trace, sums)?;
+            vtab::create_tables(&connection, catalog)?;
             arg::create_function(&connection, trace)?;
             // A sort that filled the page's memory would leave none for the trace.
             if cfg!(target_arch = "wasm32") {

@@ -10,10 +10,10 @@ use std::rc::Rc;
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::vtab::{Context, Filters, VTabCursor, sqlite3_vtab_cursor};
 use rusqlite::{Result, ffi};
+use tracedrop_analysis::tables::Kind;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::cell;
 
-use crate::definition::Kind;
 use crate::groups::{Figures, figure};
 use crate::index::Index;
 use crate::relation::Relation;
@@ -183,7 +183,7 @@ unsafe impl VTabCursor for Cursor<'_> {
 /// A cell on its way to SQLite.
 pub struct Output<'a> {
     cell: Cell<'a>,
-    /// True of what a table without parameters lends: the connection keeps that table, through its trace or a plan.
+    /// True of what a table without parameters lends: the connection keeps that table, through its catalog or a plan.
     outlives_connection: bool,
 }
 

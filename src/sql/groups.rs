@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use tracedrop_base::table::Cell;
+use tracedrop_model::Footprint;
 
 use crate::numbering::Numbering;
 use crate::relation::Relation;
@@ -33,6 +34,13 @@ pub struct Groups {
     /// Empty when all rows are one group.
     group_of_row: Vec<u32>,
     figures: RefCell<Vec<(Measure, Figures)>>,
+}
+
+impl Footprint for Groups {
+    fn bytes(&self) -> usize {
+        let figures: usize = self.figures.borrow().iter().map(|(_, figures)| size_of_val(&figures[..])).sum();
+        self.group_of_row.bytes() + self.firsts.row_count() as usize * size_of::<u32>() + figures
+    }
 }
 
 impl Groups {

@@ -12,7 +12,7 @@ use rusqlite::ffi;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::table::Cell;
 use tracedrop_model::sort::Keys;
-use tracedrop_model::{Pace, gallop_from};
+use tracedrop_model::{Footprint, Pace, gallop_from};
 
 use crate::bounds::Bounds;
 use crate::plan::Operator;
@@ -80,6 +80,12 @@ pub struct Index {
     /// The look-ups that asked for another. After many, they are made `by_hash`.
     leaps: Shared<usize>,
     by_hash: OnceCell<HashTable<usize>>,
+}
+
+impl Footprint for Index {
+    fn bytes(&self) -> usize {
+        self.rows.bytes() + self.starts.bytes() + self.keys.bytes()
+    }
 }
 
 impl Index {

@@ -1,13 +1,13 @@
 //! SQLite over the model, the analyses and the users' databases.
 //!
-//! A table is declared once, in [`tables`]. The same planner and cursor then serve every table, reading its cells in
+//! A table is declared once, with [`tracedrop_analysis::tables`]. The same planner and cursor then serve every table, reading its cells in
 //! place. Each [`Query`] has a connection of its own, so nothing that it makes or attaches outlives it.
 
 mod arg;
 mod bounds;
+mod catalog;
 mod connection;
 mod cursor;
-mod definition;
 mod groups;
 mod index;
 mod numbering;
@@ -23,7 +23,8 @@ mod vtab;
 
 pub use query::Query;
 pub use result::QueryResult;
-pub use schema::{database_schema, own_schema, qualified, select_all};
+pub use schema::{database_schema, qualified, schema_of, select_all};
+pub use tables::with_model_tables;
 
 #[cfg(test)]
 mod tests;

@@ -4,12 +4,11 @@
 //! a hidden column has one row for all its rows that agree in the other columns that the query reads. Filters, joins and
 //! grouping cannot tell those rows apart, so the result is the same.
 
+use tracedrop_analysis::tables::Definition;
 use tracedrop_database::quote;
 use tracedrop_protocol::sql_text::{Token, TokenKind, tokens};
 
-use crate::definition::Definition;
 use crate::groups::Measure;
-use crate::tables::TABLES;
 
 /// What may come before a bracket, as it gives the same for one row as for many equal ones.
 const REPEATABLE: &str = "select distinct where on using by having and or not in between case when then else \
@@ -37,7 +36,7 @@ fn is_name(token: &Token) -> bool {
 
 impl PartialSums {
     /// `None` unless `sql` is one `SELECT` whose aggregates are all of plain columns of its first table.
-    pub fn of(sql: &str) -> Option<Self> {
+    pub fn of(tables: &'static [Definition], sql: &str) -> Option<Self> {
         let code: Vec<_> = tokens(sql).filter(Token::is_code).collect();
         let count = |words| code.iter().filter(|token| is(token, words)).count();
         // A quoted name such as "count(*)" would no longer name a column of the result.
@@ -47,7 +46,7 @@ impl PartialSums {
             return None;
         }
         let [name, after @ ..] = &code[code.iter().position(|token| is(token, "from"))? + 1..] else { return None };
-        let table = TABLES.iter().find(|table| is(name, table.name) && table.parameters.is_empty())?;
+        let table = tables.iter().find(|table| is(name, table.name) && table.parameters.is_empty())?;
         let alias = match after {
             [word, alias, ..] if is(word, "as") => alias,
             [alias, ..] if is_name(alias) && !is(alias, AFTER_TABLE) => alias,

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use rusqlite::vtab::{DistinctMode, IndexConstraintOp, IndexInfo};
+use tracedrop_analysis::tables::{Definition, Kind, Order};
 
-use crate::definition::{Definition, Kind, Order};
 use crate::groups::{Figures, Measure};
 use crate::relation::Relation;
 

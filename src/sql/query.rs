@@ -7,18 +7,18 @@ use std::rc::Rc;
 use rusqlite::{ErrorCode, Statement};
 use rustc_hash::FxHashSet;
 use self_cell::self_cell;
+use tracedrop_analysis::tables::{Definition, Kind};
 use tracedrop_base::format;
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_database::{cell, failure};
-use tracedrop_model::{Host, Trace};
+use tracedrop_model::{Host, Pace, Trace};
 use tracedrop_protocol::sql::SqlError;
 use tracedrop_protocol::sql_text::{statements, tokens};
 
+use crate::catalog::Catalog;
 use crate::connection::Session;
-use crate::definition::Kind;
 use crate::partial_sums::PartialSums;
 use crate::schema::qualified_names;
-use crate::vtab::origin;
 
 self_cell!(
     struct Prepared {
@@ -39,21 +39,46 @@ pub struct Query {
 }
 
 impl Query {
-    /// Runs all of the statements in `sql` but the last, whose rows can then be read. The time limit may be infinite.
-    pub fn start(trace: &Rc<Trace>, sql: &str, host: &Rc<dyn Host>, time_limit_ms: f64) -> Result<Self, SqlError> {
+    /// Runs all of the statements in `sql` but the last, whose rows can then be read. The analyses behind the `tables`
+    /// that it reads run first, pause, and count towards the time limit, which may be infinite.
+    pub async fn start(
+        tables: &'static [Definition],
+        trace: &Rc<Trace>,
+        sql: &str,
+        time_limit_ms: f64,
+        pace: &Pace,
+    ) -> Result<Self, SqlError> {
         let mut statements = statements(sql);
         let last = statements.pop().ok_or_else(|| SqlError::new("The query is empty."))?;
         // An earlier statement may have made a table of the same name.
-        let sums = statements.is_empty().then(|| PartialSums::of(&sql[last.clone()])).flatten().map(Rc::new);
-        let session =
-            Session::new(trace, sql, sums.as_ref(), host).map_err(|failure| SqlError::new(failure.message))?;
-        session.deadline_ms.set(host.now_ms() + time_limit_ms);
-        let explain = |error, place: &Range<usize>| explain_in(error, time_limit_ms, sql, place.clone(), trace);
+        let sums = statements.is_empty().then(|| PartialSums::of(tables, &sql[last.clone()])).flatten();
+        let (catalog, host) = (Rc::new(Catalog::new(tables, trace.clone(), sums)), pace.host());
+        let mut session = Session::new(&catalog, sql, host).map_err(|failure| SqlError::new(failure.message))?;
+        let deadline_ms = host.now_ms() + time_limit_ms;
+        session.deadline_ms.set(deadline_ms);
+        // A statement that fails for lack of an analysis has done nothing yet, and is tried again after it.
+        let recover =
+            async |error, place: &Range<usize>| match pace.until(deadline_ms, catalog.analyse_wanted(pace)).await {
+                Some(Ok(true)) if host.now_ms() <= deadline_ms => Ok(()),
+                Some(Ok(true)) | None => Err(timed_out(time_limit_ms)),
+                Some(Ok(false)) => Err(explain_in(error, time_limit_ms, sql, place.clone(), trace)),
+                Some(Err(failure)) => Err(SqlError::new(failure.message)),
+            };
         for place in statements {
-            session.connection.execute_batch(&sql[place.clone()]).map_err(|error| explain(error, &place))?;
+            while let Err(error) = session.connection.execute_batch(&sql[place.clone()]) {
+                recover(error, &place).await?;
+            }
+            pace.breathe().await;
         }
-        let prepared = Prepared::try_new(session, |session| session.connection.prepare(&sql[last.clone()]));
-        let mut prepared = prepared.map_err(|error| explain(error, &last))?;
+        let mut prepared = loop {
+            match Prepared::try_new_or_recover(session, |session| session.connection.prepare(&sql[last.clone()])) {
+                Ok(prepared) => break prepared,
+                Err((unused, error)) => {
+                    session = unused;
+                    recover(error, &last).await?;
+                }
+            }
+        };
 
         let statement = prepared.borrow_dependent();
         if statement.column_count() == 0 {
@@ -63,11 +88,11 @@ impl Query {
         }
         let is_all_ours = !sql_reads_a_database(&prepared.borrow_owner().connection);
         let (mut columns, origins): (Vec<_>, _) =
-            statement.columns().map(|column| describe(&column, is_all_ours)).unzip();
+            statement.columns().map(|column| describe(&column, &catalog, is_all_ours)).unzip();
         make_names_unique(&mut columns);
         // The user's own text gives the errors and the columns' names.
         prepared.with_dependent_mut(|session, statement| {
-            if let Some(quicker) = sums.and_then(|sums| session.connection.prepare(&sums.sql).ok()) {
+            if let Some(quicker) = catalog.sums.as_ref().and_then(|sums| session.connection.prepare(&sums.sql).ok()) {
                 *statement = quicker;
             }
         });
@@ -113,9 +138,13 @@ fn sql_reads_a_database(connection: &rusqlite::Connection) -> bool {
     connection.db_name(2).is_ok()
 }
 
-fn describe(column: &rusqlite::Column, is_all_ours: bool) -> (ColumnInfo, Option<(&'static str, &'static str)>) {
+fn describe(
+    column: &rusqlite::Column,
+    catalog: &Catalog,
+    is_all_ours: bool,
+) -> (ColumnInfo, Option<(&'static str, &'static str)>) {
     let name = column.name();
-    let Some((table, ours)) = column.decl_type().and_then(origin) else {
+    let Some((table, ours)) = column.decl_type().and_then(|declared| catalog.origin(declared)) else {
         // Only a name that leaves no doubt gives a unit: `dur / 1e6 AS dur` must not read as nanoseconds.
         let lower = name.to_ascii_lowercase();
         let is_total = lower.strip_suffix(')').and_then(|call| call.split_once('(')).is_some_and(|(function, of)| {
@@ -147,6 +176,10 @@ fn explain(error: rusqlite::Error, time_limit_ms: f64) -> SqlError {
     if error.sqlite_error_code() != Some(ErrorCode::OperationInterrupted) {
         return SqlError::new(failure(error).message);
     }
+    timed_out(time_limit_ms)
+}
+
+fn timed_out(time_limit_ms: f64) -> SqlError {
     let limit = format::fractional_duration(time_limit_ms * 1e6);
     SqlError { timed_out: true, ..SqlError::new(format!("The query was stopped at its time limit of {limit}.")) }
 }

@@ -4,13 +4,12 @@ use std::cell::{Cell as Shared, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use tracedrop_analysis::tables::{Definition, Load, Order, Part, Parts, shape};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{Failure, RunId};
-use tracedrop_model::Trace;
+use tracedrop_model::{Footprint, Pace, Trace};
 
 use crate::bounds::Bounds;
-use crate::definition::{Definition, Order, Part, Parts, shape};
 use crate::groups::Groups;
 use crate::index::Index;
 use crate::numbering::Numbering;
@@ -18,6 +17,8 @@ use crate::numbering::Numbering;
 /// WebAssembly is optimised only between calls.
 const ROWS_A_CALL: u32 = 4096;
 const GROUPS_KEPT: usize = 3;
+/// A guess, since a table does not tell how it holds its rows.
+const BYTES_PER_ANALYSED_CELL: usize = 8;
 
 pub struct Relation {
     pub definition: &'static Definition,
@@ -40,25 +41,46 @@ pub struct PartSpan {
     pub rows: Range<u32>,
 }
 
-#[derive(Default)]
-struct Loaded(RefCell<FxHashMap<&'static str, Rc<Relation>>>);
+impl Footprint for Relation {
+    fn bytes(&self) -> usize {
+        let cells = match self.definition.load {
+            Load::InPlace(_) => 0,
+            Load::Analysed(_) => self.all_rows.saturating_mul(self.indexes.len() * BYTES_PER_ANALYSED_CELL),
+        };
+        let (grouping, groups) = (self.grouping.borrow(), self.groups.borrow());
+        let indexes = self.indexes.iter().filter_map(OnceCell::get).chain(grouping.iter().map(|(_, index)| index));
+        indexes
+            .map(|index| index.bytes())
+            .chain(groups.iter().map(|groups| groups.bytes()))
+            .fold(cells, usize::saturating_add)
+    }
+}
 
 impl Relation {
-    pub fn load(definition: &'static Definition, trace: &Trace, arguments: &[Value]) -> Result<Rc<Self>, Failure> {
-        if !definition.parameters.is_empty() {
-            return Self::new(definition, trace, arguments).map(Rc::new);
-        }
-        let loaded = trace.memo.get_or_make(Loaded::default);
-        if let Some(relation) = loaded.0.borrow().get(definition.name) {
-            return Ok(relation.clone());
-        }
-        let relation = Rc::new(Self::new(definition, trace, &[])?);
-        loaded.0.borrow_mut().insert(definition.name, relation.clone());
-        Ok(relation)
+    /// `None` for a table that takes an analysis, which is for [`Self::analyse`].
+    pub fn in_place(
+        definition: &'static Definition,
+        trace: &Trace,
+        arguments: &[Value],
+    ) -> Option<Result<Rc<Self>, Failure>> {
+        let Load::InPlace(load) = &definition.load else { return None };
+        let load = || Self::of_parts(definition, load(trace, arguments)?.into());
+        Some(match definition.parameters {
+            [] => trace.cache.try_get_now(definition.name, definition.inputs, load),
+            _ => load().map(Rc::new),
+        })
     }
 
-    fn new(definition: &'static Definition, trace: &Trace, arguments: &[Value]) -> Result<Self, Failure> {
-        Self::of_parts(definition, (definition.load)(trace, arguments)?.into())
+    /// Loads any table that has no parameters.
+    pub async fn analyse(definition: &'static Definition, trace: &Trace, pace: &Pace) -> Result<Rc<Self>, Failure> {
+        let load = async {
+            let parts = match &definition.load {
+                Load::InPlace(load) => load(trace, &[])?,
+                Load::Analysed(analyse) => analyse(trace, pace).await?,
+            };
+            Self::of_parts(definition, parts.into())
+        };
+        trace.cache.try_get(definition.name, definition.inputs, load).await
     }
 
     fn of_parts(definition: &'static Definition, parts: Rc<dyn Parts>) -> Result<Self, Failure> {

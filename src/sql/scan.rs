@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+use tracedrop_analysis::tables::{Kind, Order};
 use tracedrop_base::table::Cell;
 
 use crate::bounds::Bounds;
-use crate::definition::{Kind, Order};
 use crate::index::Index;
 use crate::plan::{Delivery, Operator, Plan};
 use crate::relation::Relation;

@@ -1,18 +1,16 @@
 //! Describes the tables that a query can read.
 
+use tracedrop_analysis::tables::{Definition, Kind};
 use tracedrop_base::Failure;
 use tracedrop_database::{Database, quote};
 use tracedrop_model::{DatabaseFiles, Trace};
 use tracedrop_protocol::sql::{ColumnSchema, TableSchema};
 
-use crate::definition::{Definition, Kind};
-use crate::tables::TABLES;
-
 /// A folder may hold thousands, and a hint is not worth opening them all.
 const MOST_DATABASES_SEARCHED: usize = 32;
 
-pub fn own_schema() -> Vec<TableSchema> {
-    TABLES.iter().map(describe).collect()
+pub fn schema_of(tables: &[Definition]) -> Vec<TableSchema> {
+    tables.iter().map(describe).collect()
 }
 
 fn describe(table: &Definition) -> TableSchema {

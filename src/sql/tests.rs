@@ -3,8 +3,10 @@
 use std::cell::Cell as Shared;
 use std::io;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use futures_lite::future::block_on;
+use tracedrop_analysis::tables::Definition;
 use tracedrop_base::TrackKind;
 use tracedrop_base::table::{Cell, Unit, Value};
 use tracedrop_model::build::{RunBuilder, TrackKey};
@@ -59,7 +61,8 @@ fn trace(families: i64) -> Rc<Trace> {
 }
 
 fn start(trace: &Rc<Trace>, sql: &str, time_limit: f64) -> Result<Query, SqlError> {
-    Query::start(trace, sql, &(Rc::new(CountingHost::default()) as _), time_limit)
+    static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| crate::with_model_tables(Vec::new()));
+    block_on(Query::start(&TABLES, trace, sql, time_limit, &Pace::new(Rc::new(CountingHost::default()), |_| {})))
 }
 
 fn run(trace: &Rc<Trace>, sql: &str, time_limit: f64) -> Result<Vec<Vec<Value>>, SqlError> {
@@ -246,23 +249,4 @@ fn only_sure_durations_get_a_unit() {
     let sql = "SELECT dur AS d, sum(s.dur), dur * 2 AS wait_ns, dur / 1e6 AS dur, sum(dur) / 1e6, ts FROM slice s";
     let units: Vec<_> = start(&trace(1), sql, 1e9).unwrap().columns().iter().map(|column| column.unit).collect();
     assert_eq!(units, [[Unit::Duration; 3], [Unit::Plain; 3]].concat());
-}
-
-#[test]
-fn the_manual_has_every_table_and_column() {
-    let manual = include_str!("../../docs/sql.md");
-    let described = crate::own_schema().into_iter().map(|table| {
-        let columns = table.columns.iter().filter(|column| column.name != "run_id");
-        let rows: String = columns
-            .map(|column| format!("| `{}` | {} | {} |\n", column.name, column.kind, column.description))
-            .collect();
-        format!(
-            "### `{}`\n\n{}.\n\n| Column | Type | Meaning |\n|---|---|---|\n{rows}\n",
-            table.name, table.description
-        )
-    });
-    let described: Vec<_> = described.collect();
-    let missing: String = described.iter().filter(|table| !manual.contains(table.trim_end())).cloned().collect();
-    assert!(missing.is_empty(), "docs/sql.md should have:\n\n{missing}");
-    assert_eq!(manual.matches("\n### `").count(), described.len());
 }

@@ -7,40 +7,31 @@ use std::rc::Rc;
 
 use rusqlite::vtab::{CreateVTab, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabKind, sqlite3_vtab};
 use rusqlite::{Connection, Error, Result};
+use tracedrop_analysis::tables::Definition;
 use tracedrop_base::table::Value;
 use tracedrop_database::quote;
-use tracedrop_model::Trace;
 
+use crate::catalog::Catalog;
 use crate::connection::OneThread;
 use crate::cursor::Cursor;
-use crate::definition::{Column, Definition};
 use crate::groups::Measure;
-use crate::partial_sums::PartialSums;
 use crate::plan::{Plan, plan_function, plan_merged, plan_table, reads};
 use crate::relation::Relation;
-use crate::tables::TABLES;
 
 /// Tables are made in `main`, since an attached table of the same name would hide an eponymous one.
-pub fn create_tables(connection: &Connection, trace: &Rc<Trace>, sums: Option<&Rc<PartialSums>>) -> Result<()> {
+pub fn create_tables(connection: &Connection, catalog: &Rc<Catalog>) -> Result<()> {
     const MODULE: Module<VirtualTable> = Module::read_only_module();
-    connection.create_module("tracedrop", &MODULE, Some(OneThread((trace.clone(), sums.cloned()))))?;
-    TABLES.iter().try_for_each(|table| {
+    connection.create_module("tracedrop", &MODULE, Some(OneThread(catalog.clone())))?;
+    catalog.tables.iter().try_for_each(|table| {
         connection.execute_batch(&format!("CREATE VIRTUAL TABLE main.{} USING tracedrop", table.name))
     })
-}
-
-/// The column of ours that has this declared type. SQLite carries the type through aliases, views and subqueries.
-pub fn origin(declared_type: &str) -> Option<(&'static Definition, &'static Column)> {
-    let (table, column) = declared_type.split_once(" tracedrop(")?.1.strip_suffix(')')?.split_once(',')?;
-    let table = TABLES.get(table.parse::<usize>().ok()?)?;
-    Some((table, table.columns.get(column.parse::<usize>().ok()?)?))
 }
 
 #[repr(C)]
 pub struct VirtualTable {
     base: sqlite3_vtab,
     pub definition: &'static Definition,
-    trace: Rc<Trace>,
+    catalog: Rc<Catalog>,
     /// Its hidden columns, unless it has parameters.
     measures: Vec<Measure>,
     /// SQLite knows a plan by its place here.
@@ -52,13 +43,13 @@ unsafe impl Send for VirtualTable {}
 
 impl VirtualTable {
     pub fn load(&self, arguments: &[Value]) -> Result<Rc<Relation>> {
-        Relation::load(self.definition, &self.trace, arguments).map_err(|failure| Error::ModuleError(failure.message))
+        self.catalog.relation(self.definition, arguments).map_err(|failure| Error::ModuleError(failure.message))
     }
 }
 
 // SAFETY: it is `repr(C)` and starts with `sqlite3_vtab`.
 unsafe impl VTab for VirtualTable {
-    type Aux = OneThread<(Rc<Trace>, Option<Rc<PartialSums>>)>;
+    type Aux = OneThread<Rc<Catalog>>;
     type Cursor<'a> = Cursor<'a>;
 
     fn connect(
@@ -69,21 +60,27 @@ unsafe impl VTab for VirtualTable {
         name: &str,
         _arguments: &[&str],
     ) -> Result<(Cow<'static, CStr>, Self)> {
-        let found = TABLES.iter().enumerate().find(|(_, table)| table.name == name).zip(shared);
-        let ((number, definition), OneThread((trace, sums))) =
-            found.ok_or_else(|| Error::ModuleError(format!("no such table: {name}")))?;
+        let missing = || Error::ModuleError(format!("no such table: {name}"));
+        let OneThread(catalog) = shared.ok_or_else(missing)?;
+        let (number, definition) =
+            catalog.tables.iter().enumerate().find(|(_, table)| table.name == name).ok_or_else(missing)?;
         let columns = definition.columns.iter().enumerate().map(|(place, column)| {
             format!("{} {} tracedrop({number},{place})", quote(&column.name), column.kind.sql())
         });
         // The sign keeps a parameter's name apart from those of the columns that a query joins it to.
         let parameters = definition.parameters.iter().map(|name| format!("\"${name}\" HIDDEN"));
-        let sums = sums.as_ref().filter(|sums| sums.table.name == name);
+        let sums = catalog.sums.as_ref().filter(|sums| sums.table.name == name);
         let measures = sums.map(|sums| sums.measures.clone()).unwrap_or_default();
         let hidden = parameters.chain((0..measures.len()).map(|place| format!("\"${place}\" HIDDEN")));
         let schema = format!("CREATE TABLE x({})", columns.chain(hidden).collect::<Vec<_>>().join(", "));
         connection.config(VTabConfig::Innocuous)?;
-        let table =
-            Self { base: Default::default(), definition, trace: trace.clone(), measures, plans: RefCell::default() };
+        let table = Self {
+            base: Default::default(),
+            definition,
+            catalog: catalog.clone(),
+            measures,
+            plans: RefCell::default(),
+        };
         Ok((CString::new(schema)?.into(), table))
     }
 

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::SourceId;
-use tracedrop_model::{Attachment, Run, Source, Trace, path_parts};
+use tracedrop_model::{Attachment, Footprint, Inputs, Run, Source, Trace, path_parts};
 
 /// Code that is not the user's, where a `lib.rs` or `mod.rs` of theirs must not be shown.
 const FOREIGN_PLACES: [&str; 6] =
@@ -15,6 +15,12 @@ pub fn common_suffix(a: &str, b: &str) -> usize {
 
 /// The dropped file for each path that the open runs name.
 pub struct SourceFiles(FxHashMap<String, SourceId>);
+
+impl Footprint for SourceFiles {
+    fn bytes(&self) -> usize {
+        self.0.keys().map(|path| path.len() + size_of::<(String, SourceId)>()).sum()
+    }
+}
 
 impl SourceFiles {
     /// A path and a file match when neither has a better partner, since the folders above them may differ.
@@ -59,7 +65,7 @@ pub async fn source_text(trace: &Trace, run: &Run, path: &str) -> Option<String>
     if let Some((text, _)) = file_info(run, "files", path) {
         return Some(text);
     }
-    let id = trace.memo.get_or_make(|| SourceFiles::of(trace)).get(path)?;
+    let id = trace.cache.get_now((), Inputs::ALL, || SourceFiles::of(trace)).get(path)?;
     let Some(Attachment::Text(open)) = &trace.sources[id.0 as usize].attachment else { return None };
     crate::read_text(open.stream()).await.ok()
 }

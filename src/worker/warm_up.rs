@@ -52,7 +52,7 @@ async fn perform(recording: Bytes) {
     ask(&engine, lanes).await;
     ask(&engine, DescribeSchedule(run)).await;
     let waits = ColdStacks { scope: Scope { run, range: None }, thread: None, state: None, weight: ColdWeight::Time };
-    for source in [TreeSource::Waits(waits), TreeSource::Samples(Samples::of_run(run))] {
+    for source in [waits.into(), TreeSource::Samples(Samples::of_run(run))] {
         let tree = Tree { source, shape: Default::default() };
         ask(&engine, GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None }).await;
     }

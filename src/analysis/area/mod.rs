@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::table::ColumnInfo;
 use tracedrop_base::{Selection, SliceKind};
-use tracedrop_model::{Ancestors, Column, Covered, Pace, Slice, Trace};
+use tracedrop_model::{Ancestors, Column, Covered, Footprint, Pace, Slice, Trace};
 use tracedrop_protocol::area::{Area, AreaSummary, Histogram, KindCounts};
 
 pub use self::tables::OccurrenceRows;
@@ -50,6 +50,15 @@ pub struct AreaStatistics {
     group_of_slice: Column<u32>,
     /// Group by group.
     durations: Vec<i64>,
+}
+
+impl Footprint for AreaStatistics {
+    fn bytes(&self) -> usize {
+        size_of_val(&self.groups[..])
+            + self.group_of_name.bytes()
+            + self.group_of_slice.bytes()
+            + self.durations.bytes()
+    }
 }
 
 /// One group of an area.

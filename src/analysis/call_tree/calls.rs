@@ -6,7 +6,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use tracedrop_base::Failure;
 use tracedrop_base::table::ColumnInfo;
-use tracedrop_model::{Column, FunctionIdentity, is_finer_detail};
+use tracedrop_model::{Column, Footprint, FunctionIdentity, is_finer_detail};
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
 use tracedrop_protocol::profile::Weighting;
 
@@ -81,6 +81,12 @@ pub struct Calls {
     pub(super) calls: Column<Call>,
     /// Of all threads, which several views ask for.
     pub(super) ranked: OnceCell<Vec<(u32, FunctionWeights)>>,
+}
+
+impl Footprint for Calls {
+    fn bytes(&self) -> usize {
+        self.calls.bytes() + self.ranked.get().map_or(0, |ranked| size_of_val(&ranked[..]))
+    }
 }
 
 impl Calls {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::Pace;
+use tracedrop_model::{Footprint, Pace};
 use tracedrop_protocol::hotspots::{RankedStack, StackFrame, Subject};
 
 use super::Calls;
@@ -18,6 +18,12 @@ const MOST_FRAMES: usize = 1000;
 pub struct RankedStacks {
     /// The weight of each, and its heaviest leaf. The heaviest stack is first.
     stacks: Vec<(f64, u32)>,
+}
+
+impl Footprint for RankedStacks {
+    fn bytes(&self) -> usize {
+        self.stacks.bytes()
+    }
 }
 
 impl RankedStacks {

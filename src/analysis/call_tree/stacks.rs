@@ -5,7 +5,7 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::Failure;
-use tracedrop_model::{DistinctFunctions, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
+use tracedrop_model::{DistinctFunctions, Footprint, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 
 use super::{Calls, CallsBuilder, Frames, Place};
@@ -22,6 +22,12 @@ pub struct SampleFrames {
     lines: IndexSet<tracedrop_model::Frame, FxBuildHasher>,
     /// Frames that are no functions. They come last, and the first stands for a missing stack.
     marks: Vec<String>,
+}
+
+impl Footprint for SampleFrames {
+    fn bytes(&self) -> usize {
+        self.numbers.bytes() + size_of_val(&self.named[..])
+    }
 }
 
 struct Named {

@@ -1,13 +1,11 @@
 //! Compares two sides. Each [`Topic`] fills a [`Sheet`] of named rows, and everything after that is the same for all.
 
 mod functions;
-mod links;
 mod namesakes;
-mod requests;
 mod sheet;
 mod slices;
 mod table;
-mod threads;
+mod topic;
 mod totals;
 mod tree;
 
@@ -15,21 +13,22 @@ use std::rc::Rc;
 
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SortFew, TimeRange};
-use tracedrop_model::{OpenRun, Pace, Provenance, Trace, serving};
+use tracedrop_model::{OpenRun, Pace, Trace};
 use tracedrop_protocol::call_tree::Frame;
-use tracedrop_protocol::compare::{ChangeDetail, Compared, Comparison, SIDES, Side, Topic, Total};
+use tracedrop_protocol::compare::{ChangeDetail, Compared, Comparison, SIDES, Side, Total};
 use tracedrop_protocol::curve::Plot;
 
 use self::functions::EventPair;
-pub use self::sheet::Sheet;
+pub use self::sheet::{Measure, Sheet};
 pub use self::table::ChangeTable;
+pub use self::topic::{Durations, FUNCTIONS, RowSide, SLICES, Topic};
 pub use self::tree::{calls_of_comparison, place_behind};
 use crate::distribution::histogram;
 
 /// A [`Side`], with what it names.
 pub struct Part {
-    trace: Rc<Trace>,
-    side: Side,
+    pub trace: Rc<Trace>,
+    pub side: Side,
 }
 
 impl Part {
@@ -39,76 +38,65 @@ impl Part {
         Ok(Self { trace: trace.ok_or_else(|| Failure::new("That run is no longer open."))?.clone(), side })
     }
 
-    fn runs(&self) -> impl Iterator<Item = &OpenRun> + Clone {
+    pub fn runs(&self) -> impl Iterator<Item = &OpenRun> + Clone {
         let is_wanted = |run: &&OpenRun| self.side.run.map_or(!run.is_from_query, |wanted| wanted == run.id);
         self.trace.runs().iter().filter(is_wanted)
     }
 
     /// On `run`'s own clock.
-    fn range(&self, run: &OpenRun) -> TimeRange {
+    pub fn range(&self, run: &OpenRun) -> TimeRange {
         run.own_time(self.side.range)
     }
 
-    fn has(&self, topic: Topic) -> bool {
-        self.runs().any(|run| match topic {
-            Topic::Functions => !run.sampled.is_empty(),
-            Topic::Requests => serving::is_capture(run),
-            Topic::Links => self.trace.meshes.get(&run.id).is_some_and(|mesh| mesh.has_network()),
-            Topic::Threads => run.schedule.is_some(),
-            Topic::Slices => {
-                run.tracks.iter().any(|track| track.provenance == Provenance::Recorded && track.slice_rows() > 0)
-            }
-        })
-    }
-
-    fn topics(&self) -> impl Iterator<Item = Topic> {
-        Topic::ALL.into_iter().filter(|&topic| self.has(topic))
+    fn has(&self, topic: &Topic) -> bool {
+        self.runs().any(|run| (topic.applies)(&self.trace, run))
     }
 }
 
 /// A [`Comparison`], with its choices settled.
 pub struct Pair {
-    parts: [Part; 2],
-    topics: Vec<Topic>,
-    topic: Option<Topic>,
+    pub parts: [Part; 2],
+    /// The first topic of each side, to tell the user why they share none.
+    first_topics: [Option<&'static Topic>; 2],
+    topics: Vec<&'static Topic>,
+    topic: Option<&'static Topic>,
     events: Vec<EventPair>,
     event: usize,
     is_normalised: bool,
 }
 
 impl Pair {
-    pub fn new(open: &Rc<Trace>, comparison: &Comparison) -> Result<Self, Failure> {
+    /// `known` are all the topics that there are, in the order of their tabs.
+    pub fn new(open: &Rc<Trace>, comparison: &Comparison, known: &[&'static Topic]) -> Result<Self, Failure> {
         let parts = [Part::of(open, comparison.sides[0])?, Part::of(open, comparison.sides[1])?];
-        let mut topics: Vec<_> = parts[0].topics().filter(|&topic| parts[1].has(topic)).collect();
+        let first_topics = parts.each_ref().map(|part| known.iter().copied().find(|topic| part.has(topic)));
+        let mut topics: Vec<_> =
+            known.iter().copied().filter(|topic| parts.iter().all(|part| part.has(topic))).collect();
         // A trace may hold samples too, and they are then not what it is about.
-        topics.sort_few_by_key(|&topic| topic == Topic::Functions && !parts.iter().all(Part::is_profile));
-        let topic = comparison.topic.filter(|topic| topics.contains(topic)).or(topics.first().copied());
+        topics.sort_few_by_key(|topic| topic.is_of_samples() && !parts.iter().all(Part::is_profile));
+        let chosen = topics.iter().find(|topic| comparison.topic.as_deref() == Some(topic.name));
+        let topic = chosen.or(topics.first()).copied();
         let events = functions::event_pairs(&parts);
         let event = Some(comparison.event as usize).filter(|&event| event < events.len()).unwrap_or(0);
-        let mut pair = Self { parts, topics, topic, events, event, is_normalised: comparison.is_normalised };
+        let mut pair =
+            Self { parts, first_topics, topics, topic, events, event, is_normalised: comparison.is_normalised };
         pair.is_normalised |= pair.must_normalise();
         Ok(pair)
     }
 
     /// Pairs with the same key have the same [`Self::sheet`].
     pub fn key(&self) -> impl PartialEq + use<> {
-        (self.parts.each_ref().map(|part| part.side), self.topic, self.event)
+        (self.parts.each_ref().map(|part| part.side), self.topic.map(|topic| topic.name), self.event)
     }
 
     fn must_normalise(&self) -> bool {
-        self.topic == Some(Topic::Functions) && !self.events[self.event].has_one_unit()
+        self.topic.is_some_and(Topic::is_of_samples) && !self.events[self.event].has_one_unit()
     }
 
-    fn topic(&self) -> Result<Topic, Failure> {
+    fn topic(&self) -> Result<&'static Topic, Failure> {
         self.topic.ok_or_else(|| {
-            let [before, after] = self.parts.each_ref().map(|part| match part.topics().next() {
-                Some(Topic::Functions) => "sampled stacks",
-                Some(Topic::Requests) => "a server's requests",
-                Some(Topic::Links) => "mesh traffic",
-                Some(Topic::Slices) => "slices",
-                Some(Topic::Threads) => "scheduler events",
-                None => "neither samples nor slices",
-            });
+            let [before, after] =
+                self.first_topics.map(|topic| topic.map_or("neither samples nor slices", |topic| topic.holds));
             Failure::new(format!(
                 "There are no rows to match: the side before has {before}, and the side after has {after}. \
                  Record both in the same way."
@@ -118,11 +106,7 @@ impl Pair {
 
     pub async fn sheet(&self, pace: &Pace) -> Result<Sheet, Failure> {
         match self.topic {
-            Some(Topic::Functions) => functions::sheet(&self.parts, &self.events[self.event], pace).await,
-            Some(Topic::Requests) => Ok(requests::sheet(&self.parts, pace).await),
-            Some(Topic::Links) => links::sheet(&self.parts),
-            Some(Topic::Slices) => Ok(slices::sheet(&self.parts, pace).await),
-            Some(Topic::Threads) => Ok(threads::sheet(&self.parts)),
+            Some(topic) => (topic.sheet)(self, pace).await,
             None => Ok(Sheet::new(Vec::new())),
         }
     }
@@ -133,8 +117,8 @@ impl Pair {
         Compared {
             totals,
             overall,
-            topics: self.topics.clone(),
-            topic: self.topic(),
+            topics: self.topics.iter().map(|topic| topic.info()).collect(),
+            topic: self.topic().map(Topic::info),
             events: self.events.iter().map(EventPair::title).collect(),
             measures: sheet.measures(self.is_normalised),
             can_normalise: sheet.can_normalise(),
@@ -150,13 +134,10 @@ impl Pair {
     pub async fn detail(&self, table: &ChangeTable, name: Option<&Frame>, pace: &Pace) -> Option<ChangeDetail> {
         let (name, changes) = table.named(name)?;
         let mut durations = [Vec::new(), Vec::new()];
-        for (side, (part, durations)) in self.parts.iter().zip(&mut durations).enumerate() {
-            *durations = match self.topic? {
-                Topic::Requests => requests::latencies(part, &name, pace).await,
-                Topic::Slices => slices::durations(&table.sheet.areas[side], &name),
-                Topic::Threads => threads::delays(part, &name),
-                Topic::Functions | Topic::Links => Vec::new(),
-            };
+        if let Some(Durations { of_row, .. }) = &self.topic?.durations {
+            for (side, part) in self.parts.iter().enumerate() {
+                durations[side] = of_row(RowSide { name: &name, part, side, sheet: &table.sheet }, pace).await;
+            }
         }
         let measures = table.sheet.measures(self.is_normalised).into_iter().zip(changes);
         Some(ChangeDetail {
@@ -167,7 +148,8 @@ impl Pair {
     }
 }
 
-fn named(name: impl Into<String>) -> Frame {
+/// The name of a row that needs no detail to tell it from others.
+pub fn named(name: impl Into<String>) -> Frame {
     Frame { name: name.into(), detail: None }
 }
 

@@ -3,12 +3,14 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::table::{ColumnInfo, Unit};
+use tracedrop_model::Footprint;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Total};
 
 use crate::area::AreaStatistics;
 
-pub(super) struct Measure {
+/// A figure that each row has on both sides.
+pub struct Measure {
     info: ColumnInfo,
     /// For one that adds up: the measure whose sum it is a share of. A side that lacks a row has 0 of such a measure,
     /// and of any other it is not known.
@@ -48,21 +50,29 @@ pub struct Sheet {
     sums: Vec<[f64; 2]>,
     /// By row, whether each side has it.
     given: Vec<[bool; 2]>,
-    pub(super) notes: Vec<String>,
+    /// What to know before trusting the figures, as sentences.
+    pub notes: Vec<String>,
     /// Beside the sums of its measures.
-    pub(super) more_totals: Vec<Total>,
+    pub more_totals: Vec<Total>,
     /// Of each side, if the rows are slices.
     pub(super) areas: Vec<AreaStatistics>,
 }
 
+impl Footprint for Sheet {
+    fn bytes(&self) -> usize {
+        let names: usize = self.names.iter().map(|frame| size_of::<Frame>() + frame.name.len()).sum();
+        names + self.values.bytes() + self.areas.iter().map(AreaStatistics::bytes).sum::<usize>()
+    }
+}
+
 impl Sheet {
-    pub(super) fn new(measures: Vec<Measure>) -> Self {
+    pub fn new(measures: Vec<Measure>) -> Self {
         let (names, values, given, notes, more_totals, areas) = Default::default();
         Self { sums: vec![[f64::NAN; 2]; measures.len()], measures, names, values, given, notes, more_totals, areas }
     }
 
     /// `values` are by measure, and NaN is not known.
-    pub(super) fn add(&mut self, side: usize, name: Frame, values: &[f64]) {
+    pub fn add(&mut self, side: usize, name: Frame, values: &[f64]) {
         let (row, width) = (self.names.insert_full(name).0, self.measures.len());
         self.values.resize(self.names.len() * width, [f64::NAN; 2]);
         self.given.resize(self.names.len(), [false; 2]);

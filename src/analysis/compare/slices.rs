@@ -4,13 +4,17 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::Selection;
 use tracedrop_base::table::Unit;
-use tracedrop_model::{Pace, Provenance};
+use tracedrop_model::{OpenRun, Pace, Provenance};
 use tracedrop_protocol::area::Area;
 use tracedrop_protocol::call_tree::Frame;
 
 use super::Part;
 use super::sheet::{Measure, Sheet};
 use crate::area::{AreaStatistics, NameStatistics};
+
+pub(super) fn has_recorded(run: &OpenRun) -> bool {
+    run.tracks.iter().any(|track| track.provenance == Provenance::Recorded && track.slice_rows() > 0)
+}
 
 pub(super) fn selection(part: &Part) -> Selection {
     let tracks = part.runs().flat_map(|run| run.open_tracks());

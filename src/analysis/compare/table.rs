@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
+use tracedrop_model::Footprint;
 use tracedrop_protocol::call_tree::Frame;
-use tracedrop_protocol::compare::{Change, SIDES, Topic};
+use tracedrop_protocol::compare::{Change, SIDES};
 
-use super::Sheet;
+use super::{Sheet, Topic};
 use crate::names::full_name;
 
 /// Beside the measure that ranks the rows; more would not fit, and any can be made the first.
@@ -36,8 +37,14 @@ pub struct ChangeTable {
     order: Vec<usize>,
 }
 
+impl Footprint for ChangeTable {
+    fn bytes(&self) -> usize {
+        self.order.bytes()
+    }
+}
+
 impl ChangeTable {
-    pub(super) fn new(sheet: Rc<Sheet>, topic: Topic, measure: usize, is_normalised: bool) -> Self {
+    pub(super) fn new(sheet: Rc<Sheet>, topic: &Topic, measure: usize, is_normalised: bool) -> Self {
         let measures = sheet.measures(is_normalised);
         let measure = if measure < measures.len() { measure } else { 0 };
         let (fields, columns) = columns(topic, &measures, measure).into_iter().unzip();
@@ -68,7 +75,7 @@ impl ChangeTable {
     }
 }
 
-fn columns(topic: Topic, measures: &[ColumnInfo], first: usize) -> Vec<(Field, ColumnInfo)> {
+fn columns(topic: &Topic, measures: &[ColumnInfo], first: usize) -> Vec<(Field, ColumnInfo)> {
     let of = |measure: usize, name: String, which: &str| {
         let info = &measures[measure];
         ColumnInfo { name, description: format!("{}, {which}: {}", info.name, info.description), ..info.clone() }
@@ -77,7 +84,7 @@ fn columns(topic: Topic, measures: &[ColumnInfo], first: usize) -> Vec<(Field, C
     let (field, change) = difference(first, "Change".into());
     let remarks = "noise: sampling alone often differs by as much. new, gone: only one side has it";
     let mut columns = vec![
-        (Field::Title, ColumnInfo::new(topic.row_name(), Unit::Plain, "The two sides are matched by this")),
+        (Field::Title, ColumnInfo::new(topic.row_name, Unit::Plain, "The two sides are matched by this")),
         (Field::Before(first), of(first, SIDES[0].into(), "before")),
         (Field::After(first), of(first, SIDES[1].into(), "after")),
         (field, change.with_bar()),
@@ -87,11 +94,11 @@ fn columns(topic: Topic, measures: &[ColumnInfo], first: usize) -> Vec<(Field, C
     for other in (0..measures.len()).filter(|&other| other != first).take(MOST_OTHER_MEASURES) {
         let name = &measures[other].name;
         // Where rows have durations, a pane beside the table has these figures.
-        if topic.timed().is_none() {
+        if topic.durations.is_none() {
             columns.push((Field::Before(other), of(other, format!("{name} before"), "before")));
             columns.push((Field::After(other), of(other, format!("{name} after"), "after")));
         }
-        if topic.timed().is_some() || other < 2 {
+        if topic.durations.is_some() || other < 2 {
             columns.push(difference(other, format!("Δ {name}")));
         }
     }

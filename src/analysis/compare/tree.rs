@@ -4,7 +4,6 @@ use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SessionRange};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Frame, Measure};
-use tracedrop_protocol::compare::Topic;
 use tracedrop_protocol::profile::ProfileId;
 use tracedrop_protocol::sql::Place;
 
@@ -39,7 +38,7 @@ pub(super) async fn join(
 }
 
 async fn pieces(pair: &Pair, pace: &Pace) -> Result<Vec<Piece>, Failure> {
-    if pair.topic()? == Topic::Functions {
+    if pair.topic()?.is_of_samples() {
         return Ok(pair.events[pair.event].pieces(&pair.parts, pace).await?.0);
     }
     let mut pieces = Vec::new();
@@ -52,7 +51,7 @@ async fn pieces(pair: &Pair, pace: &Pace) -> Result<Vec<Piece>, Failure> {
 
 pub async fn calls_of_comparison(pair: &Pair, pace: &Pace) -> Result<Calls, Failure> {
     let pieces = pieces(pair, pace).await?;
-    if pair.topic()? == Topic::Functions {
+    if pair.topic()?.is_of_samples() {
         let events = &pair.events[pair.event];
         let grains = functions::grains(events.weights(&pair.parts, events.weighting));
         join(&pieces, namesakes::matching(&pieces), grains, pair.is_normalised, pace).await

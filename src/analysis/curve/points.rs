@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use tracedrop_base::Failure;
 use tracedrop_base::table::Cell;
-use tracedrop_model::{Column, Pace, StrId, Strings};
+use tracedrop_model::{Column, Footprint, Pace, StrId, Strings};
 use tracedrop_protocol::curve::{Axis, Plot, Series, Span, XColumn};
 
 use super::CurveLayout;
@@ -20,6 +20,12 @@ pub struct Points {
     ys: Vec<Column<f64>>,
     labels: (Strings, Column<StrId>),
     rows: usize,
+}
+
+impl Footprint for Points {
+    fn bytes(&self) -> usize {
+        self.ys.iter().chain([&self.xs]).map(Column::bytes).sum::<usize>() + self.labels.1.bytes()
+    }
 }
 
 impl Points {
@@ -52,7 +58,7 @@ impl Points {
         self.rows
     }
 
-    pub fn value_count(&self) -> usize {
+    fn value_count(&self) -> usize {
         self.xs.len() * (self.ys.len() + 1)
     }
 

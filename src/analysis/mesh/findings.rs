@@ -3,9 +3,9 @@
 use tracedrop_base::mesh::{Filter, Link, Part};
 use tracedrop_base::{SortFew, format};
 use tracedrop_model::mesh::Count;
-use tracedrop_model::{OpenRun, Trace};
+use tracedrop_model::{OpenRun, Pace, Trace};
 use tracedrop_protocol::finding::Finding;
-use tracedrop_protocol::mesh::{Basis, Counting, Period, Traffic};
+use tracedrop_protocol::mesh::{Basis, Counting, PAGE, Period, Traffic};
 
 use super::{Counted, counted, flits};
 
@@ -33,16 +33,21 @@ fn load(counts: &[Count]) -> Load {
     Load { link: counts[0].link, flits, peak, busy: busy.clone().min().unwrap_or(0)..busy.max().unwrap_or(0) + 1 }
 }
 
-pub async fn hot_links(trace: &Trace, run: &OpenRun) -> Vec<Finding> {
-    let Ok(counted) = counted(trace, run.id, Counting::Physical) else { return Vec::new() };
+pub async fn hot_links(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
+    let Ok(counted) = counted(trace, run.id, Counting::Physical, pace).await else { return Vec::new() };
     let (info, capacity) = (&counted.info, counted.info.capacity(&Filter::default()));
-    let mut loads: Vec<_> = counted.counts().chunk_by(|a, b| a.link == b.link).map(load).collect();
+    let mut loads = Vec::new();
+    for of_link in counted.counts().chunk_by(|a, b| a.link == b.link) {
+        loads.push(load(of_link));
+        pace.spend(of_link.len()).await;
+    }
     let mean = loads.iter().map(|load| load.flits).sum::<f64>() / f64::from(info.size.link_count());
     loads.retain(|load| {
         load.peak / capacity >= if load.flits >= OUTSTANDING * mean { OUTSTANDING_UTILISATION } else { HOT_UTILISATION }
     });
     loads.sort_few_by(|a, b| b.flits.total_cmp(&a.flits));
-    let describe = |Load { link, flits, peak, busy }: Load| {
+    let mut found = Vec::new();
+    for Load { link, flits, peak, busy } in loads.into_iter().take(MOST_FINDINGS) {
         let about = if info.basis == Basis::Estimate { "about " } else { "" };
         let title = format!("Link {link} is up to {about}{} full", format::share(peak / capacity));
         let busy_ns = (flits / capacity * info.frame_ns as f64).round() as i64;
@@ -53,16 +58,19 @@ pub async fn hot_links(trace: &Trace, run: &OpenRun) -> Vec<Finding> {
             format::number(flits.round()),
             flits / mean,
             format::duration(busy_ns),
-            cause(&counted, run, link),
+            cause(&counted, run, link, pace).await,
         );
-        Finding { time: Some(info.time_of(&busy)), ..Finding::new(run.id, "hot_link", "Mesh", busy_ns, title, detail) }
-    };
-    loads.into_iter().take(MOST_FINDINGS).map(describe).collect()
+        let finding = Finding::new(run.id, "hot_link", PAGE, busy_ns, title, detail);
+        found.push(Finding { time: Some(info.time_of(&busy)), ..finding });
+    }
+    found
 }
 
-fn cause(counted: &Counted, run: &OpenRun, link: Link) -> String {
+async fn cause(counted: &Counted, run: &OpenRun, link: Link, pace: &Pace) -> String {
     let traffic = Traffic { run: run.id, counting: Counting::Physical, filter: Filter::default() };
-    let flows = flits::flows(counted, &Period { traffic, frames: counted.info.frames.clone() }, Some(Part::Link(link)));
+    let flows =
+        flits::flows(counted, &Period { traffic, frames: counted.info.frames.clone() }, Some(Part::Link(link)), pace)
+            .await;
     match flows.rows.first() {
         Some(top) => {
             format!("The flow {} makes {} of that.", top[0].text(), format::share(top[2].real().unwrap_or(0.0)))

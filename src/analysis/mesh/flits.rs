@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use tracedrop_base::SortFew;
 use tracedrop_base::mesh::Part;
 use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
+use tracedrop_model::Pace;
 use tracedrop_model::mesh::{Flit, Latency, Route};
 use tracedrop_protocol::mesh::{Counting, Matrix, Period};
 
@@ -15,6 +16,8 @@ use crate::distribution::percentile;
 
 /// More rows than this would be thinner than a pixel.
 const LARGEST_MATRIX: u32 = 256;
+/// The flits or hops between two chances to pause.
+const PIECE: usize = 4096;
 
 impl Counted {
     /// Tells whether a flit or hop with this start, end and class is in `period`.
@@ -44,16 +47,20 @@ impl Counted {
         self.tasks.as_ref().map_or(&[], |tasks| &tasks.flits)
     }
 
-    fn flits(&self, period: &Period) -> impl Iterator<Item = &Flit> {
+    /// Passes `each` the flits that were sent in `period`.
+    async fn each_flit(&self, period: &Period, pace: &Pace, mut each: impl FnMut(&Flit)) {
         let (all, is_selected) = (self.all_flits(), self.selector(period));
         let first_from =
             |frame: u32| all.partition_point(|flit| frame_at(flit.start, self.info.frame_ns) < frame.into());
         let in_frames = all.get(first_from(period.frames.start)..first_from(period.frames.end)).unwrap_or_default();
-        in_frames.iter().filter(move |flit| is_selected(flit.start, flit.end, flit.class))
+        for flits in in_frames.chunks(PIECE) {
+            flits.iter().filter(|flit| is_selected(flit.start, flit.end, flit.class)).for_each(&mut each);
+            pace.spend(flits.len()).await;
+        }
     }
 }
 
-pub fn flows(counted: &Counted, period: &Period, through: Option<Part>) -> Table {
+pub async fn flows(counted: &Counted, period: &Period, through: Option<Part>, pace: &Pace) -> Table {
     let mut flits = BTreeMap::<Route, u64>::new();
     let mut add = |route| *flits.entry(route).or_default() += 1;
     match (through, &counted.tasks) {
@@ -64,12 +71,13 @@ pub fn flows(counted: &Counted, period: &Period, through: Option<Part>) -> Table
                 Part::Switch(tile) => hop.link.source.cmp(&tile),
             });
             let is_selected = counted.selector(period);
-            hops.iter()
-                .filter(|hop| is_selected(hop.start, hop.end, hop.class))
-                .filter_map(|hop| hop.route)
-                .for_each(add);
+            for hops in hops.chunks(PIECE) {
+                let selected = hops.iter().filter(|hop| is_selected(hop.start, hop.end, hop.class));
+                selected.filter_map(|hop| hop.route).for_each(&mut add);
+                pace.spend(hops.len()).await;
+            }
         }
-        _ => counted.flits(period).for_each(|flit| add(flit.route)),
+        _ => counted.each_flit(period, pace, |flit| add(flit.route)).await,
     }
     let (total, size) = (flits.values().sum::<u64>(), counted.info.size);
     let mut flits = Vec::from_iter(flits);
@@ -89,31 +97,34 @@ pub fn flows(counted: &Counted, period: &Period, through: Option<Part>) -> Table
     Table { columns, rows: flits.into_iter().map(row).collect() }
 }
 
-pub fn matrix(counted: &Counted, period: &Period) -> Matrix {
+pub async fn matrix(counted: &Counted, period: &Period, pace: &Pace) -> Matrix {
     let mut block_side = 1;
     while counted.info.size.blocks(block_side).tile_count() > LARGEST_MATRIX {
         block_side *= 2;
     }
     let blocks = counted.info.size.blocks(block_side);
     let mut flits = vec![0; blocks.tile_count().pow(2) as usize];
-    for Flit { route, .. } in counted.flits(period) {
+    let add = |Flit { route, .. }: &Flit| {
         let [source, destination] = [route.source, route.destination].map(|tile| blocks.id(tile.block(block_side)));
         flits[(source * blocks.tile_count() + destination) as usize] += 1;
-    }
+    };
+    counted.each_flit(period, pace, add).await;
     Matrix { block_side, blocks, flits }
 }
 
-pub fn hop_counts(counted: &Counted, period: &Period) -> Vec<u64> {
+pub async fn hop_counts(counted: &Counted, period: &Period, pace: &Pace) -> Vec<u64> {
     let mut counts = Vec::new();
-    for hops in counted.flits(period).map(|flit| flit.hops as usize) {
+    let add = |flit: &Flit| {
+        let hops = flit.hops as usize;
         counts.resize(counts.len().max(hops + 1), 0);
         counts[hops] += 1;
-    }
+    };
+    counted.each_flit(period, pace, add).await;
     counts
 }
 
 /// Of the parts that the tasks tell. Times are nanoseconds, with picoseconds as their fraction.
-pub fn latencies(counted: &Counted, period: &Period) -> Table {
+pub async fn latencies(counted: &Counted, period: &Period, pace: &Pace) -> Table {
     type Reader = fn(&Latency) -> f64;
     const PARTS: [(&str, Reader); 5] = [
         ("End to end", |latency| latency.total),
@@ -123,14 +134,17 @@ pub fn latencies(counted: &Counted, period: &Period) -> Table {
         ("Ejection", |latency| latency.ejection),
     ];
     const PERCENTILES: [(&str, f64); 4] = [("p50", 50.0), ("p90", 90.0), ("p99", 99.0), ("Max", 100.0)];
-    let rows = PARTS.into_iter().filter_map(|(name, part)| {
-        let known = counted.flits(period).map(|flit| part(&flit.latency)).filter(|time| !time.is_nan());
-        let mut times: Vec<_> = known.map(|time| time as i64).collect();
+    let mut rows = Vec::new();
+    for (name, part) in PARTS {
+        let mut times = Vec::new();
+        let add =
+            |flit: &Flit| times.extend(Some(part(&flit.latency)).filter(|time| !time.is_nan()).map(|time| time as i64));
+        counted.each_flit(period, pace, add).await;
         let mean = times.iter().map(|&time| time as f64).sum::<f64>() / times.len() as f64 / 1000.0;
         let percentiles = PERCENTILES
             .map(|(_, percent)| Cell::from(percentile(&mut times, percent / 100.0).map(|time| time / 1000.0)));
-        (!times.is_empty()).then(|| [name.into(), mean.into()].into_iter().chain(percentiles).collect())
-    });
+        rows.extend((!times.is_empty()).then(|| [name.into(), mean.into()].into_iter().chain(percentiles).collect()));
+    }
     let parts =
         "Injection lasts until the first switch, links are the time between switches, and ejection follows the last";
     let mut columns = vec![
@@ -140,5 +154,5 @@ pub fn latencies(counted: &Counted, period: &Period) -> Table {
     columns.extend(PERCENTILES.map(|(name, percent)| {
         ColumnInfo::new(name, Unit::Duration, format!("{percent}% of the flits took no longer"))
     }));
-    Table { columns, rows: rows.collect() }
+    Table { columns, rows }
 }

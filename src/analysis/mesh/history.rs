@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use tracedrop_base::mesh::Part;
+use tracedrop_model::Pace;
 use tracedrop_protocol::mesh::{GetTrafficHistory, History, Layer};
 
 use super::{Counted, equal_range};
 
 const MOST_BARS: u32 = 8192;
 
-pub fn history(counted: &Counted, request: &GetTrafficHistory) -> History {
+pub async fn history(counted: &Counted, request: &GetTrafficHistory, pace: &Pace) -> History {
     let (info, filter, frames) = (&counted.info, &request.period.traffic.filter, &request.period.frames);
     let frames_per_bar = (frames.len() as u32).div_ceil(request.most_bars.clamp(1, MOST_BARS)).max(1);
     let bars = frames.len().div_ceil(frames_per_bar as usize);
@@ -39,6 +40,7 @@ pub fn history(counted: &Counted, request: &GetTrafficHistory) -> History {
             flits += count.flits;
         }
         busiest[bar] = busiest[bar].max(flits);
+        pace.spend(of_frame.len()).await;
     }
 
     let capacity = info.capacity(filter);

@@ -1,24 +1,27 @@
 //! Traffic on a mesh network-on-chip: counted by link, frame and class as the settings say, and then summed.
 
+mod compare;
 pub mod export;
 pub mod findings;
 pub mod flits;
 mod history;
 pub mod links;
+mod tables;
 mod totals;
 
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
 use tracedrop_base::mesh::{Classes, MeshSettings, Window};
 use tracedrop_base::{Failure, RunId, Shift, format};
-use tracedrop_model::Trace;
 use tracedrop_model::mesh::{Count, Mesh, Metrics, Tasks, picoseconds, seconds, tracer};
+use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, Trace};
 use tracedrop_protocol::mesh::{Basis, Counting, MeshInfo};
 
+pub use self::compare::LINKS;
 pub use self::history::history;
+pub use self::tables::tables;
 pub use self::totals::link_loads;
 
 const DEFAULT_FRAME_NS: i64 = 1000;
@@ -29,7 +32,14 @@ pub struct Counted {
     counts: Counts,
     pub tasks: Option<Rc<Tasks>>,
     window: Window,
-    totals: RefCell<Option<totals::Totals>>,
+    totals: RefCell<Option<Rc<totals::Totals>>>,
+}
+
+impl Footprint for Counted {
+    fn bytes(&self) -> usize {
+        let own = if let Counts::Own(counts) = &self.counts { counts.bytes() } else { 0 };
+        own + self.totals.borrow().as_ref().map_or(0, |totals| totals.bytes())
+    }
 }
 
 enum Counts {
@@ -37,24 +47,28 @@ enum Counts {
     InFolder(Rc<Metrics>),
 }
 
-#[derive(Default)]
-struct Cache(RefCell<FxHashMap<(RunId, Counting), Rc<Counted>>>);
+/// Whether `run` has traffic on a mesh network-on-chip.
+pub fn has_network(trace: &Trace, run: &OpenRun) -> bool {
+    trace.meshes.get(&run.id).is_some_and(Mesh::has_network)
+}
 
-pub fn counted(trace: &Trace, run: RunId, counting: Counting) -> Result<Rc<Counted>, Failure> {
-    let cache = trace.memo.get_or_make(Cache::default);
-    if let Some(known) = cache.0.borrow().get(&(run, counting)) {
-        return Ok(known.clone());
-    }
+pub async fn counted(trace: &Trace, run: RunId, counting: Counting, pace: &Pace) -> Result<Rc<Counted>, Failure> {
     let open = trace.run(run).zip(trace.meshes.get(&run));
     let (open, mesh) = open.ok_or_else(|| Failure::new("That run is no longer open."))?;
-    let counted = Rc::new(Counted::new(mesh, counting, &MeshSettings::parse(&trace.settings)?, open.shift())?);
-    cache.0.borrow_mut().insert((run, counting), counted.clone());
-    Ok(counted)
+    let count =
+        async { Counted::new(mesh, counting, &MeshSettings::parse(&trace.settings)?, open.shift(), pace).await };
+    trace.cache.try_get((run, counting), Inputs::SETTINGS.and(Inputs::SHIFTS).of_run(run), count).await
 }
 
 impl Counted {
     /// A folder states its own size and frame, and has no times to apply a window to, so those settings are for tasks.
-    fn new(mesh: &Mesh, counting: Counting, settings: &MeshSettings, shift: Shift) -> Result<Self, Failure> {
+    async fn new(
+        mesh: &Mesh,
+        counting: Counting,
+        settings: &MeshSettings,
+        shift: Shift,
+        pace: &Pace,
+    ) -> Result<Self, Failure> {
         let Mesh { tasks, metrics } = mesh;
         let of_tasks = if tasks.is_some() { *settings } else { MeshSettings::default() };
         let needed = tasks.as_ref().map(|tasks| tasks.size).unwrap_or_default();
@@ -75,10 +89,15 @@ impl Counted {
             ))
         };
 
+        pace.set_activity("Counting flits");
         let (basis, classes, counts) = match (counting, tasks, folder) {
             (Counting::Physical, Some(tasks), _) => {
                 let basis = if tasks.hops_are_rebuilt { Basis::SwitchTasks } else { Basis::LinkTasks };
-                (basis, tasks.classes.clone(), Counts::Own(physical(tasks, window, frame_ns).ok_or_else(too_short)?))
+                (
+                    basis,
+                    tasks.classes.clone(),
+                    Counts::Own(physical(tasks, window, frame_ns, pace).await.ok_or_else(too_short)?),
+                )
             }
             (.., Some(folder)) if !folder.is_from_tracer() => {
                 (Basis::Folder, folder.classes.clone(), Counts::InFolder(folder.clone()))
@@ -91,11 +110,12 @@ impl Counted {
             }
             (.., None) => {
                 let hops = tasks.iter().flat_map(|tasks| &tasks.hops).filter(|hop| keeps(window, hop.start, hop.end));
-                (
-                    Basis::Tracer,
-                    Classes::of_tracer(),
-                    Counts::Own(tracer::count(hops, seconds(frame_ns)).ok_or_else(too_short)?),
-                )
+                let mut counter = tracer::Counter::new(seconds(frame_ns));
+                for hop in hops {
+                    counter.add(hop).ok_or_else(too_short)?;
+                    pace.spend(8).await;
+                }
+                (Basis::Tracer, Classes::of_tracer(), Counts::Own(counter.finish()))
             }
         };
         let info = MeshInfo {
@@ -142,7 +162,7 @@ fn frame_at(seconds: f64, frame_ns: i64) -> i64 {
 }
 
 /// Each hop once, in the frame in which it starts. `None` if there are too many frames.
-fn physical(tasks: &Tasks, window: Window, frame_ns: i64) -> Option<Vec<Count>> {
+async fn physical(tasks: &Tasks, window: Window, frame_ns: i64, pace: &Pace) -> Option<Vec<Count>> {
     let (mut counts, mut of_link) = (Vec::new(), Vec::new());
     for hops in tasks.hops.chunk_by(|a, b| a.link == b.link) {
         for hop in hops.iter().filter(|hop| keeps(window, hop.start, hop.end)) {
@@ -151,6 +171,7 @@ fn physical(tasks: &Tasks, window: Window, frame_ns: i64) -> Option<Vec<Count>> 
         }
         Count::merge(&mut of_link);
         counts.append(&mut of_link);
+        pace.spend(4 * hops.len()).await;
     }
     Some(counts)
 }

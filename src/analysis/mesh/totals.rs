@@ -1,8 +1,10 @@
 //! Running totals for each link, so that any range of frames costs two binary searches a link.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use tracedrop_base::mesh::{Filter, Link};
+use tracedrop_model::{Footprint, Pace};
 use tracedrop_protocol::mesh::LinkLoads;
 
 use super::Counted;
@@ -17,8 +19,14 @@ pub(super) struct Totals {
     running: Vec<f64>,
 }
 
+impl Footprint for Totals {
+    fn bytes(&self) -> usize {
+        self.frames.bytes() + self.running.bytes()
+    }
+}
+
 impl Totals {
-    fn new(counted: &Counted, filter: &Filter) -> Self {
+    async fn new(counted: &Counted, filter: &Filter, pace: &Pace) -> Self {
         let passing = counted.info.classes.passing(filter);
         let mut totals = Self { filter: filter.clone(), links: Vec::new(), frames: Vec::new(), running: Vec::new() };
         for of_link in counted.counts().chunk_by(|a, b| a.link == b.link) {
@@ -33,6 +41,7 @@ impl Totals {
                 }
             }
             totals.links.push((of_link[0].link, first..totals.frames.len()));
+            pace.spend(of_link.len()).await;
         }
         totals
     }
@@ -44,10 +53,12 @@ impl Totals {
 }
 
 /// The first call with a filter reads all the traffic; later ones do not.
-pub fn link_loads(counted: &Counted, filter: &Filter, frames: &Range<u32>) -> LinkLoads {
-    let mut kept = counted.totals.borrow_mut();
-    kept.take_if(|totals| totals.filter != *filter);
-    let totals = &*kept.get_or_insert_with(|| Totals::new(counted, filter));
+pub async fn link_loads(counted: &Counted, filter: &Filter, frames: &Range<u32>, pace: &Pace) -> LinkLoads {
+    let totals = match counted.totals.take().filter(|totals| totals.filter == *filter) {
+        Some(totals) => totals,
+        None => Rc::new(Totals::new(counted, filter, pace).await),
+    };
+    counted.totals.replace(Some(totals.clone()));
     let flits = |entries| totals.flits_before(entries, frames.end) - totals.flits_before(entries, frames.start);
     let links = totals.links.iter().map(|(link, entries)| (*link, flits(entries))).filter(|&(_, flits)| flits > 0.0);
     LinkLoads { links: links.collect(), capacity: counted.info.capacity(filter) * frames.len().max(1) as f64 }

@@ -1,11 +1,9 @@
 //! How many CPUs were busy at each moment.
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-use tracedrop_base::{ProcessId, RunId, TimeRange};
-use tracedrop_model::{OpenRun, Pace, Trace};
+use tracedrop_base::{ProcessId, TimeRange};
+use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, Trace};
 
 pub struct Busy {
     /// On the run's own clock. Each number holds until the next step, and the last until `window` ends.
@@ -18,18 +16,19 @@ pub struct Busy {
     cpus: Option<u32>,
 }
 
-type Whose = (RunId, Option<ProcessId>);
-
-#[derive(Default)]
-struct Known(RefCell<FxHashMap<Whose, Rc<Busy>>>);
+impl Footprint for Busy {
+    fn bytes(&self) -> usize {
+        self.steps.bytes()
+    }
+}
 
 impl Busy {
     /// Counts the threads of `process`, or all.
     pub async fn of(trace: &Trace, run: &OpenRun, process: Option<ProcessId>, pace: &Pace) -> Rc<Self> {
-        let known = trace.memo.get_or_make(Known::default);
-        if let Some(busy) = known.0.borrow().get(&(run.id, process)) {
-            return busy.clone();
-        }
+        trace.cache.get((run.id, process), Inputs::EVENTS.of_run(run.id), Self::new(run, process, pace)).await
+    }
+
+    async fn new(run: &OpenRun, process: Option<ProcessId>, pace: &Pace) -> Self {
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
         let add = |thread: tracedrop_model::ThreadIx, time: TimeRange| {
             if process.is_none() || process == run.threads[thread.index()].process.map(|ix| run.process_id(ix)) {
@@ -38,15 +37,15 @@ impl Busy {
             }
         };
         let is_measured = run.each_stint(add, pace).await;
-        starts.sort_unstable();
-        ends.sort_unstable();
+        for times in [&mut starts, &mut ends] {
+            times.sort_unstable();
+            pace.breathe().await;
+        }
         let (window, cpus) = (run.range.unwrap_or_default(), cpu_count(run));
         // Estimated stints of threads that take turns on one CPU overlap.
         let steps = steps(window.start, &starts, &ends, cpus.filter(|_| !is_measured).unwrap_or(u32::MAX));
         let peak = steps.iter().map(|&(_, busy)| busy).max().unwrap_or(0);
-        let busy = Rc::new(Self { steps, window, peak, is_measured, cpus });
-        known.0.borrow_mut().insert((run.id, process), busy.clone());
-        busy
+        Self { steps, window, peak, is_measured, cpus }
     }
 
     /// The number of busy CPUs that is ideal, unless the user has `chosen` one.

@@ -7,6 +7,7 @@ mod findings;
 mod heat;
 pub mod stats;
 mod summary;
+mod tables;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -18,4 +19,5 @@ pub use choices::choices;
 pub use findings::findings;
 pub use heat::{FunctionHeat, function_heat};
 pub use summary::{is_part_of_usage, summary_of_samples, summary_of_slices, unnamed_modules};
+pub use tables::tables;
 pub use tally::{Costs, Tally};

@@ -7,7 +7,8 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_model::{
-    Column, CpuTime, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx, Trace,
+    Column, CpuTime, Footprint, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx,
+    Trace,
 };
 use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
 
@@ -52,6 +53,12 @@ pub struct Tally {
     pub(super) entries: Rc<[Column<Entry>]>,
     /// These samples' share of the elapsed time, by the number of busy CPUs. Empty unless bands were asked for.
     pub(super) elapsed_by_busy: Vec<f64>,
+}
+
+impl Footprint for Tally {
+    fn bytes(&self) -> usize {
+        self.entries.iter().map(Column::bytes).sum()
+    }
 }
 
 pub(super) fn find(trace: &Trace, profile: ProfileId) -> Result<(&OpenRun, &SampledEvent), Failure> {

@@ -2,7 +2,7 @@
 
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::Unit;
-use tracedrop_model::{CpuSchedule, Occupant};
+use tracedrop_model::{CpuSchedule, Occupant, Pace};
 
 use super::Subject;
 use super::listing::{Audience, Columns, Listing, number_cell};
@@ -85,7 +85,11 @@ pub fn cpu_columns(audience: Audience) -> Columns<CpuStats> {
         .add(["Threads", "threads"], Count, "How many threads ran on it", |_, row| row.threads.into())
 }
 
-pub fn cpu_table(subject: Subject, audience: Audience) -> Listing<CpuStats> {
-    let rows = subject.schedule().cpus.iter().map(|cpu| CpuStats::new(&subject, cpu)).collect();
+pub async fn cpu_table(subject: Subject, audience: Audience, pace: &Pace) -> Listing<CpuStats> {
+    let mut rows = Vec::new();
+    for cpu in &subject.schedule().cpus {
+        rows.push(CpuStats::new(&subject, cpu));
+        pace.spend(cpu.switches.len()).await;
+    }
     cpu_columns(audience).of(subject, rows)
 }

@@ -6,12 +6,12 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::{SortFew, TimeRange, format};
 use tracedrop_model::{OpenRun, Pace, ThreadSchedule, Trace};
 use tracedrop_protocol::finding::Finding;
+use tracedrop_protocol::sched::PAGE;
 
 use super::story::main_holder;
 use super::threads::{Lengths, ThreadStats};
 use super::{Subject, title};
 
-const PAGE: &str = "Scheduling";
 const MOST_OF_A_KIND: usize = 3;
 /// A few time slices, which a healthy run queue does not reach.
 const LONG_DELAY: i64 = 10_000_000;

@@ -1,23 +1,27 @@
 //! Analyses of a [`Schedule`]. The page and SQL read the same rows, so they cannot disagree.
 
 mod cold;
+mod compare;
 mod cpus;
 mod findings;
 mod info;
 mod listing;
 mod story;
+mod tables;
 mod threads;
 mod usage;
 mod waits;
 
 pub use cold::{calls_of_waits, longest_wait_behind};
-pub use cpus::{cpu_columns, cpu_table};
+pub use compare::THREADS;
+pub use cpus::cpu_table;
 pub use findings::findings;
 pub use info::describe;
 pub use listing::{Audience, Listing};
 pub use story::explain;
-pub use threads::{ThreadStats, links, thread_columns, thread_table};
-pub use usage::{Usage, usage, usage_plot, usage_tree};
+pub use tables::tables;
+pub use threads::{links, thread_table};
+pub use usage::{usage_plot, usage_tree};
 pub use waits::{wait_histogram, wait_table, wake_table};
 
 use std::rc::Rc;

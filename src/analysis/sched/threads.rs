@@ -2,7 +2,7 @@
 
 use tracedrop_base::table::{Cell, Unit};
 use tracedrop_base::{Failure, ThreadId, TimeRange};
-use tracedrop_model::{Stint, Thread, ThreadIx, ThreadSchedule};
+use tracedrop_model::{Pace, Stint, Thread, ThreadIx, ThreadSchedule};
 use tracedrop_protocol::sched::{Links, Stop, ThreadTable};
 
 use super::listing::{Audience, Columns, Listing, id_cell};
@@ -147,10 +147,14 @@ pub fn thread_columns(audience: Audience) -> Columns<ThreadStats> {
 }
 
 /// The threads that lived in the range.
-pub fn thread_table(subject: Subject, audience: Audience) -> Listing<ThreadStats> {
-    let rows = subject.threads(None).map(|thread| ThreadStats::new(&subject, thread));
+pub async fn thread_table(subject: Subject, audience: Audience, pace: &Pace) -> Listing<ThreadStats> {
     let has_lived = |row: &ThreadStats| row.on_cpu + row.unfinished_wait > 0 || row.off_cpu.count + row.switch_ins > 0;
-    let rows = rows.filter(|row| subject.range == TimeRange::ALL || has_lived(row)).collect();
+    let mut rows = Vec::new();
+    for thread in subject.threads(None) {
+        let row = ThreadStats::new(&subject, thread);
+        rows.extend(Some(row).filter(|row| subject.range == TimeRange::ALL || has_lived(row)));
+        pace.spend(thread.waits.len()).await;
+    }
     thread_columns(audience).of(subject, rows)
 }
 

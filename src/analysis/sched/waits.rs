@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use rustc_hash::FxHashMap;
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::{Cell, Rows, Unit};
-use tracedrop_model::{ThreadIx, Wait, Waker};
+use tracedrop_model::{Pace, ThreadIx, Wait, Waker};
 use tracedrop_protocol::area::Histogram;
 use tracedrop_protocol::sched::Waits;
 
@@ -16,17 +16,26 @@ use crate::distribution::histogram;
 /// The table is for the worst cases; SQL's `thread_wait` has them all.
 const MOST_WAITS: usize = 10_000;
 
-fn measured(subject: &Subject, waits: Waits) -> impl Iterator<Item = (i64, ThreadIx, &Wait)> {
-    subject.threads(waits.thread).flat_map(move |thread| {
-        thread.waits_in(subject.range).filter_map(move |wait| {
+/// What `pick` makes of each wait's length, its thread and the wait itself.
+async fn measured<'a, Picked>(
+    subject: &'a Subject,
+    waits: Waits,
+    pick: impl Fn(i64, ThreadIx, &'a Wait) -> Option<Picked>,
+    pace: &Pace,
+) -> Vec<Picked> {
+    let mut picked = Vec::new();
+    for thread in subject.threads(waits.thread) {
+        picked.extend(thread.waits_in(subject.range).filter_map(|wait| {
             let time = if waits.by_delay { wait.delay() } else { wait.off_cpu() };
-            Some((time.filter(|time| time.start < subject.range.end)?.duration(), thread.thread, wait))
-        })
-    })
+            pick(time.filter(|time| time.start < subject.range.end)?.duration(), thread.thread, wait)
+        }));
+        pace.spend(thread.waits.len()).await;
+    }
+    picked
 }
 
-pub fn wait_histogram(subject: &Subject, waits: Waits) -> Histogram {
-    histogram(&measured(subject, waits).map(|(length, ..)| length).collect::<Vec<_>>())
+pub async fn wait_histogram(subject: &Subject, waits: Waits, pace: &Pace) -> Histogram {
+    histogram(&measured(subject, waits, |length, _, _| Some(length), pace).await)
 }
 
 pub(super) fn waker_title(subject: &Subject, waker: Waker) -> Option<String> {
@@ -42,10 +51,11 @@ fn length_cell(time: Option<TimeRange>) -> Cell<'static> {
 }
 
 /// The longest first.
-pub fn wait_table(subject: Subject, waits: Waits, lengths: Option<(i64, i64)>) -> impl Rows {
-    let wanted = measured(&subject, waits)
-        .filter(|(length, ..)| lengths.is_none_or(|(low, high)| (low..=high).contains(length)));
-    let mut rows: Vec<_> = wanted.collect();
+pub async fn wait_table(subject: Subject, waits: Waits, lengths: Option<(i64, i64)>, pace: &Pace) -> impl Rows + use<> {
+    let is_wanted = |length| lengths.is_none_or(|(low, high)| (low..=high).contains(&length));
+    let mut rows =
+        measured(&subject, waits, |length, thread, wait| is_wanted(length).then_some((length, thread, wait)), pace)
+            .await;
     let order = |&(length, thread, wait): &(i64, ThreadIx, &Wait)| (Reverse(length), wait.end, thread);
     if rows.len() > MOST_WAITS {
         rows.select_nth_unstable_by_key(MOST_WAITS, order);
@@ -82,7 +92,7 @@ struct Wakes {
 }
 
 /// Of the wakes in the range.
-pub fn wake_table(subject: Subject) -> impl Rows {
+pub async fn wake_table(subject: Subject, pace: &Pace) -> impl Rows + use<> {
     let mut rows = Vec::new();
     for thread in subject.threads(None) {
         let mut by_waker = FxHashMap::<Waker, Wakes>::default();
@@ -95,6 +105,7 @@ pub fn wake_table(subject: Subject) -> impl Rows {
             wakes.longest = wakes.longest.max((wait.time().duration(), wait.end));
         }
         rows.extend(by_waker.into_iter().map(|(waker, wakes)| (waker, thread.thread, wakes)));
+        pace.spend(4 * thread.waits.len()).await;
     }
     Columns::<(Waker, ThreadIx, Wakes)>::new(Audience::Page)
         .hidden("thread", |subject, (_, thread, _)| subject.run.thread_id(*thread).0.into())

@@ -35,6 +35,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         let worst =
             prefill::worst(&serving, scheduler, |time| troubled.next_from(time.start).is_some_and(|ts| ts < time.end));
         found.extend(worst.map(|found| hold_up(run, scheduler.process, &found)));
+        pace.breathe().await;
     }
     found.sort_few_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
     found.chunk_by(|a, b| a.kind == b.kind).flat_map(costliest).collect()

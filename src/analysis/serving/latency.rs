@@ -9,7 +9,7 @@ use crate::distribution::percentile;
 
 impl Serving {
     /// Of the requests in flight during `range`: a value for each, or for each of their tokens.
-    pub(crate) fn latencies(&self, latency: Latency, range: TimeRange) -> Vec<i64> {
+    pub(super) fn latencies(&self, latency: Latency, range: TimeRange) -> Vec<i64> {
         let requests = self.requests_in(range).map(|(_, request)| request);
         match latency {
             Latency::InterToken => requests.flat_map(Request::token_gaps).collect(),
@@ -49,7 +49,7 @@ fn meets(request: &Request, targets: &[(Latency, i64)]) -> Option<bool> {
     (request.is_whole() && !request.tokens.is_empty() || verdicts().all(|verdict| verdict.is_some())).then_some(true)
 }
 
-pub(crate) fn percentiles(mut values: Vec<i64>) -> Option<Percentiles> {
+pub(super) fn percentiles(mut values: Vec<i64>) -> Option<Percentiles> {
     let mean = values.iter().map(|&value| value as f64).sum::<f64>() / values.len() as f64;
     let [p50, p90, p99, max] = [0.5, 0.9, 0.99, 1.0].map(|share| percentile(&mut values, share));
     Some(Percentiles { count: values.len() as u64, mean, p50: p50?, p90: p90?, p99: p99?, max: max? })

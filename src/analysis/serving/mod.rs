@@ -4,6 +4,7 @@
 //! findings and the account of a single request read the marks. Times here are on the run's own clock.
 
 mod account;
+mod compare;
 mod curves;
 mod findings;
 mod kv_cache;
@@ -18,18 +19,16 @@ mod stalls;
 mod tables;
 mod waterfall;
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-use tracedrop_base::{RunId, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::serving::{RequestIds, is_capture};
-use tracedrop_model::{OpenRun, Pace, ProcessIx, Run, SliceIx, Trace};
+use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, ProcessIx, Run, SliceIx, Trace};
 
+pub use self::compare::REQUESTS;
 pub use self::findings::findings;
-pub(crate) use self::latency::percentiles;
 use self::request::Request;
-pub use self::tables::{RequestRows, StepRows};
+pub use self::tables::{RequestRows, tables};
 use crate::distribution::percentile;
 
 /// One batch, from its scheduling to the end of its run.
@@ -89,21 +88,20 @@ pub struct Serving {
     slow_periods: Vec<slow_workers::SlowPeriod>,
 }
 
-#[derive(Default)]
-struct Analysed(RefCell<FxHashMap<RunId, Rc<Serving>>>);
+impl Footprint for Serving {
+    fn bytes(&self) -> usize {
+        let own = |request: &Request| size_of::<Request>() + request.steps.bytes() + request.tokens.bytes();
+        self.requests.iter().map(own).sum::<usize>() + size_of_val(&self.steps[..])
+    }
+}
 
 impl Serving {
     /// It has no requests if the run is no capture.
     pub async fn of(trace: &Trace, run: &OpenRun, pace: &Pace) -> Rc<Self> {
-        let analysed = trace.memo.get_or_make(Analysed::default);
-        let known = analysed.0.borrow().get(&run.id).cloned();
-        if let Some(known) = known {
-            return known;
+        if !is_capture(run) {
+            return Rc::new(Self::new(&Run::default(), pace).await);
         }
-        let nothing = Run::default();
-        let serving = Rc::new(Self::new(if is_capture(run) { run } else { &nothing }, pace).await);
-        analysed.0.borrow_mut().insert(run.id, serving.clone());
-        serving
+        trace.cache.get(run.id, Inputs::EVENTS.of_run(run.id), Self::new(run, pace)).await
     }
 
     async fn new(run: &Run, pace: &Pace) -> Self {
@@ -111,10 +109,12 @@ impl Serving {
         let kv_cache = kv_cache::KvCache::new(run);
         let mut schedulers = schedulers(&steps);
         let slow_periods = slow_workers::find(run, &forwards, &mut steps);
+        pace.breathe().await;
         let is_alone = schedulers.len() == 1;
         for scheduler in &mut schedulers {
             let stays = load::stays(scheduler, is_alone, &requests, &steps, end);
             load::measure(scheduler, &stays, &kv_cache, &mut steps);
+            pace.breathe().await;
             scheduler.stalls = stalls::find(scheduler, &stays, &steps, &mut requests, end);
             queueing::mark(scheduler, &mut steps);
             prefill::mark(scheduler, &mut steps);

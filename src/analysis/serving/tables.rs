@@ -2,13 +2,55 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::TimeRange;
 use tracedrop_base::table::Unit::{self, Count, Duration, Plain, Share, Time};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
-use tracedrop_model::OpenRun;
-use tracedrop_protocol::serving::{Latency, Phase};
+use tracedrop_model::{Inputs, OpenRun};
+use tracedrop_protocol::serving::{Latency, Percentiles, Phase};
 
+use super::latency::percentiles;
 use super::request::Request;
 use super::{Serving, Step};
+use crate::tables::{Definition, Kind, Part, analysed, of_each_run};
+
+pub fn tables() -> Vec<Definition> {
+    let description = "The requests of an LLM server, worked out from its slices";
+    let requests = of_each_run("request", description, sql_columns(REQUEST), async |trace, run, pace| {
+        Ok(RequestRows::all(Serving::of(trace, run, pace).await, run))
+    });
+    let description = "The batches that an LLM server ran";
+    let steps = of_each_run("serving_step", description, sql_columns(STEP), async |trace, run, pace| {
+        Ok(StepRows { serving: Serving::of(trace, run, pace).await, run: run.clone(), columns: sql_columns(STEP) })
+    });
+    [requests, steps, latencies()].map(|table| table.made_from(Inputs::EVENTS)).into()
+}
+
+fn latencies() -> Definition {
+    fn rounded(nanoseconds: f64) -> Cell<'static> {
+        (nanoseconds.round() as i64).into()
+    }
+    let description = "The distribution of each latency of an LLM server";
+    analysed::<(Latency, Percentiles)>("serving_latency", description, async |trace, pace| {
+        let mut parts = Vec::new();
+        for run in trace.runs() {
+            let serving = Serving::of(trace, run, pace).await;
+            for latency in Latency::ALL {
+                let figures = percentiles(serving.latencies(latency, TimeRange::ALL));
+                parts.extend(figures.map(|figures| Part { run: Some(run.id), rows: 1, data: (latency, figures) }));
+                pace.breathe().await;
+            }
+        }
+        Ok(parts)
+    })
+    .column("name", Kind::Text, "The latency, as the Serving page names it", |(latency, _), _| latency.name().into())
+    .column("count", Kind::Integer, "The number of requests, or of gaps between tokens", |(_, all), _| all.count.into())
+    .column("mean_ns", Kind::Duration, "Their mean", |(_, all), _| rounded(all.mean))
+    .column("p50_ns", Kind::Duration, "Their median", |(_, all), _| rounded(all.p50))
+    .column("p90_ns", Kind::Duration, "90% of them are no longer than this", |(_, all), _| rounded(all.p90))
+    .column("p99_ns", Kind::Duration, "99% of them are no longer than this", |(_, all), _| rounded(all.p99))
+    .column("max_ns", Kind::Duration, "The longest", |(_, all), _| rounded(all.max))
+    .finish()
+}
 
 /// A column's name in SQL and on the page, its unit, its definition and its cells.
 type Column<Row> = (&'static str, &'static str, Unit, &'static str, for<'a> fn(&Context<'a>, &Row) -> Cell<'a>);
@@ -87,16 +129,12 @@ pub struct RequestRows {
 }
 
 impl RequestRows {
-    pub fn sql_columns() -> Vec<ColumnInfo> {
-        sql_columns(REQUEST)
-    }
-
-    pub fn all(serving: Rc<Serving>, run: &OpenRun) -> Self {
+    fn all(serving: Rc<Serving>, run: &OpenRun) -> Self {
         Self {
             numbers: (0..serving.requests.len() as u32).collect(),
             serving,
             run: run.clone(),
-            columns: Self::sql_columns(),
+            columns: sql_columns(REQUEST),
         }
     }
 
@@ -126,20 +164,10 @@ impl Rows for RequestRows {
     }
 }
 
-pub struct StepRows {
+struct StepRows {
     serving: Rc<Serving>,
     run: OpenRun,
     columns: Vec<ColumnInfo>,
-}
-
-impl StepRows {
-    pub fn sql_columns() -> Vec<ColumnInfo> {
-        sql_columns(STEP)
-    }
-
-    pub fn all(serving: Rc<Serving>, run: &OpenRun) -> Self {
-        Self { serving, run: run.clone(), columns: Self::sql_columns() }
-    }
 }
 
 impl Rows for StepRows {

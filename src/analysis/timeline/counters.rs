@@ -1,12 +1,9 @@
 //! A counter's extremes in each bucket, so that a spike among millions of points survives.
 
-use std::cell::RefCell;
 use std::ops::Range;
-use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
-use tracedrop_base::{Buckets, TrackId};
-use tracedrop_model::{Column, OpenTrack, Point, Trace};
+use tracedrop_base::Buckets;
+use tracedrop_model::{Column, Inputs, OpenTrack, Point, Trace};
 use tracedrop_protocol::timeline::Step;
 
 use super::buckets::by_bucket;
@@ -16,10 +13,6 @@ const BLOCK: usize = 64;
 /// The least and the greatest value. `f64::min` and `max` pass over gaps.
 pub(super) type Extremes = (f64, f64);
 
-/// The extremes of each whole block of the counters that have been drawn.
-#[derive(Default)]
-struct Blocks(RefCell<FxHashMap<TrackId, Rc<[Extremes]>>>);
-
 fn widest(extremes: impl Iterator<Item = Extremes>) -> Extremes {
     extremes.fold((f64::NAN, f64::NAN), |(low, high), other| (low.min(other.0), high.max(other.1)))
 }
@@ -28,7 +21,8 @@ fn scan(points: &Column<Point>, places: Range<usize>) -> Extremes {
     widest(points.pieces(places).flatten().map(|point| (point.value, point.value)))
 }
 
-pub(super) fn blocks_of(points: &Column<Point>) -> Rc<[Extremes]> {
+/// The extremes of each whole block.
+pub(super) fn blocks_of(points: &Column<Point>) -> Vec<Extremes> {
     (0..points.len() / BLOCK).map(|block| scan(points, block * BLOCK..(block + 1) * BLOCK)).collect()
 }
 
@@ -51,8 +45,7 @@ pub(super) fn extremes(points: &Column<Point>, blocks: &[Extremes], places: Rang
 }
 
 pub(super) fn steps(trace: &Trace, open: OpenTrack, points: &Column<Point>, buckets: Buckets) -> Vec<Step> {
-    let make = || blocks_of(points);
-    let blocks = trace.memo.get_or_make(Blocks::default).0.borrow_mut().entry(open.id).or_insert_with(make).clone();
+    let blocks = trace.cache.get_now(open.id, Inputs::EVENTS.of_run(open.run.id), || blocks_of(points));
     let shift = open.run.shift();
     let steps = by_bucket(points.len(), shift.to_own(buckets), |place| points[place].ts).map(|places| {
         let (low, high) = extremes(points, &blocks, places.clone());

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::{SortFew, TimeRange, TrackId};
-use tracedrop_model::{Flow, OpenRun, Pace, Run, SliceIx, StrId, Trace};
+use tracedrop_model::{Flow, Footprint, Inputs, OpenRun, Pace, Run, SliceIx, StrId, Trace};
 use tracedrop_protocol::timeline::{Arrow, ArrowEnd, Arrows, FlowCategories, GetArrows};
 
 /// More make a solid block, and are slow to draw.
@@ -15,11 +15,18 @@ const MOST_CATEGORIES: usize = 200;
 /// For each run and flow, when its arrow starts and ends on the run's clock. Scanning these touches no slice.
 struct Times(Vec<Vec<(i64, i64)>>);
 
+impl Footprint for Times {
+    fn bytes(&self) -> usize {
+        self.0.iter().map(Vec::bytes).sum()
+    }
+}
+
 impl Times {
     async fn of(trace: &Trace, pace: &Pace) -> Rc<Self> {
-        if let Some(times) = trace.memo.get() {
-            return times;
-        }
+        trace.cache.get((), Inputs::EVENTS, Self::new(trace, pace)).await
+    }
+
+    async fn new(trace: &Trace, pace: &Pace) -> Self {
         let mut runs = Vec::new();
         for run in trace.runs() {
             let mut times = Vec::with_capacity(run.flows.len());
@@ -33,7 +40,7 @@ impl Times {
             }
             runs.push(times);
         }
-        trace.memo.keep(Self(runs))
+        Self(runs)
     }
 }
 

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracedrop_base::{Failure, SessionTime, SliceRef, TimeRange, TrackId};
 use tracedrop_json::{Kind, Value};
-use tracedrop_model::{OpenRun, Pace, Slice, Trace, gallop};
+use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, Slice, Trace, gallop};
 use tracedrop_protocol::search::{SliceSearch, WhichHit};
 
 use super::styles::display_name;
@@ -18,11 +18,16 @@ const DEEPEST_WALK: u32 = 32;
 type Indexes = Rc<[u32]>;
 
 pub struct Hits {
-    search: SliceSearch,
     /// By track, and only tracks that have any.
     tracks: Vec<TrackHits>,
     /// By track and row, for the rows that have been drawn.
     rows: RefCell<FxHashMap<(TrackId, u32), Indexes>>,
+}
+
+impl Footprint for Hits {
+    fn bytes(&self) -> usize {
+        (self.count() + self.rows.borrow().values().map(|row| row.len()).sum::<usize>()) * size_of::<u32>()
+    }
 }
 
 struct TrackHits {
@@ -32,24 +37,14 @@ struct TrackHits {
     indexes: Vec<u32>,
 }
 
-/// The timeline goes on drawing one search while the next is made, so two are kept.
-#[derive(Default)]
-struct Recent(RefCell<[Option<Rc<Hits>>; 2]>);
-
 impl Hits {
     pub async fn of(trace: &Trace, search: &SliceSearch, pace: &Pace) -> Result<Rc<Self>, Failure> {
-        let recent = trace.memo.get_or_make(Recent::default);
-        if let Some(hits) = recent.0.borrow().iter().flatten().find(|hits| hits.search == *search) {
-            return Ok(hits.clone());
-        }
-        let hits = Rc::new(Self::find(trace, search, pace).await?);
-        recent.0.replace_with(|[latest, _]| [Some(hits.clone()), latest.take()]);
-        Ok(hits)
+        trace.cache.try_get(search.clone(), Inputs::DRAWN, Self::find(trace, search, pace)).await
     }
 
     async fn find(trace: &Trace, search: &SliceSearch, pace: &Pace) -> Result<Self, Failure> {
         let matcher = Matcher::new(&search.text)?;
-        let mut hits = Self { search: search.clone(), tracks: Vec::new(), rows: RefCell::default() };
+        let mut hits = Self { tracks: Vec::new(), rows: RefCell::default() };
         let (mut done, total) = (0, trace.runs().iter().map(|run| run.totals().slices as usize).sum());
         let is_in = |value: Value| (search.text.regex || may_hold(value, &matcher)) && holds(value, &matcher, 0);
         pace.set_activity("Searching");

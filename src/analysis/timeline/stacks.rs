@@ -1,11 +1,7 @@
 //! Counters on top of each other. Their peaks need not coincide, so they are added up first and reduced afterwards.
 
-use std::cell::RefCell;
-use std::rc::Rc;
-
-use rustc_hash::FxHashMap;
 use tracedrop_base::{Buckets, SessionRange, SessionTime, Shift, TrackId};
-use tracedrop_model::{Column, Pace, Point, Trace, gallop};
+use tracedrop_model::{Column, Footprint, Inputs, Pace, Point, Trace, gallop};
 use tracedrop_protocol::timeline::{LaneData, Step};
 
 use super::buckets::by_bucket;
@@ -50,12 +46,15 @@ const TOTAL: Shift = Shift::NONE;
 /// The height of a whole stack, at each moment that it may change.
 struct Total {
     points: Column<Point>,
-    blocks: Rc<[Extremes]>,
+    blocks: Vec<Extremes>,
     range: Extremes,
 }
 
-#[derive(Default)]
-struct Totals(RefCell<FxHashMap<Vec<TrackId>, Rc<Total>>>);
+impl Footprint for Total {
+    fn bytes(&self) -> usize {
+        self.points.bytes() + self.blocks.bytes()
+    }
+}
 
 impl Total {
     async fn new(mut layers: Vec<Layer<'_>>, end: SessionTime, pace: &Pace) -> Self {
@@ -78,16 +77,9 @@ impl Total {
 
 pub(super) async fn stack(trace: &Trace, tracks: &[TrackId], buckets: Buckets, pace: &Pace) -> Option<LaneData> {
     let open = || tracks.iter().map(|&track| Layer::new(trace, track)).collect::<Option<Vec<_>>>();
-    let (mut layers, totals) = (open()?, trace.memo.get_or_make(Totals::default));
+    let mut layers = open()?;
     let end = layers.iter().map(|layer| layer.end).max()?;
-    let known = totals.0.borrow().get(tracks).cloned();
-    let total = match known {
-        Some(total) => total,
-        None => Rc::new(Total::new(open()?, end, pace).await),
-    };
-    // A stack that has been changed since is not drawn again.
-    totals.0.borrow_mut().retain(|other, _| !other.iter().any(|track| tracks.contains(track)));
-    totals.0.borrow_mut().insert(tracks.to_vec(), total.clone());
+    let total = trace.cache.get(tracks.to_vec(), Inputs::SHIFTS, Total::new(open()?, end, pace)).await;
 
     let Total { points, blocks, range } = &*total;
     let mut levels = vec![Vec::new(); layers.len()];

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use tracedrop_analysis::curve::{BlockRows, Points};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
 use tracedrop_base::{Failure, SessionRange, SessionTime};
+use tracedrop_model::Footprint;
 use tracedrop_protocol::curve::{
     Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, Preview,
     PreviewPlot,
@@ -16,14 +17,12 @@ use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::Place;
 use tracedrop_sql::QueryResult;
 
-use self::source::{Data, OpenCurve, gone};
+use self::source::{Data, OpenCurve, gone, inputs};
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::sql::{start_table, unreadable};
 use crate::{Answer, Context};
 
-/// How many values of earlier curves are kept, for charts that show together and for going back.
-const VALUES_KEPT: f64 = 10e6;
 const PREVIEW_MS: f64 = 300.0;
 /// A view may take longer than that for its first row.
 const PREVIEW_ROWS: usize = 20_000;
@@ -58,9 +57,21 @@ async fn read_points(curve: &Curve, context: &Context, may_go_on: &dyn Fn(&Point
 
 impl Answer for GetPlot {
     async fn answer(self, context: &Context) -> Result<Plot, Failure> {
-        let share = |points: &Points| (points.value_count() as f64 / VALUES_KEPT).max(0.02);
-        let points = context.recent(self.curve.clone(), share, read_points(&self.curve, context, &|_| true)).await?;
+        let read = read_points(&self.curve, context, &|_| true);
+        let points = context.trace.cache.try_get(self.curve.clone(), inputs(&self.curve), read).await?;
         Ok(points.plot(self.span, self.buckets, &context.pace).await)
+    }
+}
+
+/// The points that a preview had time to read.
+struct FirstPoints {
+    points: Points,
+    is_whole: bool,
+}
+
+impl Footprint for FirstPoints {
+    fn bytes(&self) -> usize {
+        self.points.bytes()
     }
 }
 
@@ -73,9 +84,10 @@ impl Answer for PreviewPlot {
                 is_whole.set(points.row_count() < PREVIEW_ROWS || host.now_ms() < until);
                 is_whole.get()
             };
-            Ok((read_points(&curve, context, &may_go_on).await?, is_whole.get()))
+            Ok(FirstPoints { points: read_points(&curve, context, &may_go_on).await?, is_whole: is_whole.get() })
         };
-        let (points, is_whole) = &*context.recent(curve.clone(), |_| 0.25, read).await?;
+        let FirstPoints { points, is_whole } =
+            &*context.trace.cache.try_get::<_, _, Failure>(curve.clone(), inputs(&curve), read).await?;
         Ok(Preview { plot: points.plot(span, buckets, &context.pace).await.into(), is_whole: *is_whole })
     }
 }
@@ -102,7 +114,7 @@ impl MakeTable for CurveRows {
             }
             Data::Database(table) => {
                 let keep = Box::new(move |cells: &[Cell]| is_next_kept(&|column| cells[column].borrowed()));
-                let result = QueryResult::filtered(start_table(context, table)?, Some(keep), &context.pace).await;
+                let result = QueryResult::filtered(start_table(context, table).await?, Some(keep), &context.pace).await;
                 Rc::new(result.map_err(|error| unreadable(table, &error))?)
             }
         })

@@ -7,13 +7,13 @@ use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle}
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table};
 use tracedrop_base::{Failure, format};
 use tracedrop_grid::read_until;
+use tracedrop_model::{Footprint, Inputs};
 use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_sql::QueryResult;
 
-use crate::Context;
-use crate::domains::serving::analysed;
-use crate::sql::{profiler_db, start_table, unreadable};
+use crate::sql::{explain_table, start_table, unreadable};
+use crate::{Context, domains};
 
 pub(super) enum Data {
     Rows(Rc<dyn Rows>),
@@ -26,11 +26,30 @@ pub(super) struct OpenCurve {
     pub layout: CurveLayout,
 }
 
+impl Footprint for OpenCurve {
+    fn bytes(&self) -> usize {
+        match &self.data {
+            Data::Rows(rows) => rows.row_count().saturating_mul(rows.columns().len() * size_of::<f64>()),
+            Data::Database(_) => 0,
+        }
+    }
+}
+
 /// Gives a row's cells by column.
 pub(super) type Cells<'a> = &'a dyn Fn(usize) -> Cell<'a>;
 
 pub(super) fn gone() -> Failure {
     Failure::new("What this curve was made from is no longer open.")
+}
+
+/// What `curve` is made from.
+pub(super) fn inputs(curve: &Curve) -> Inputs {
+    match curve.source {
+        CurveSource::Counter(_) => Inputs::SHIFTS,
+        CurveSource::Durations(_) | CurveSource::Bubbles(_) => Inputs::DRAWN.and(Inputs::SHIFTS),
+        CurveSource::Domain(..) => Inputs::SYMBOLS.and(Inputs::SHIFTS).and(Inputs::SETTINGS),
+        CurveSource::Database(_) | CurveSource::Query(_) => Inputs::ALL,
+    }
 }
 
 async fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, CurveStyle), Failure> {
@@ -45,15 +64,15 @@ async fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, Curve
         CurveSource::Query(result) => Ok((Data::Rows(context.engine.grids.held::<QueryResult>(*result)?), titled(""))),
         CurveSource::Database(table) => {
             let mut style = titled(&table.table);
-            if let Some(database) = profiler_db(context, table) {
-                style.description = database.describe(&table.table);
-                style.mark = database.correction(&table.table).filter(|view| view.is_stepped).map(|_| Mark::Step);
+            if let Some(explanation) = explain_table(context, table) {
+                (style.description, style.mark) =
+                    (explanation.description, explanation.is_stepped.then_some(Mark::Step));
             }
             Ok((Data::Database(table.clone()), style))
         }
-        CurveSource::Serving(run, curve) => {
-            let (serving, run) = analysed(context, *run).await?;
-            in_memory(Some(serving.curve(run, *curve)))
+        CurveSource::Domain(run, name) => {
+            let run = context.trace.run(*run).ok_or_else(gone)?;
+            in_memory(Some(domains::curve(&context.trace, run, name, &context.pace).await?))
         }
     }
 }
@@ -70,7 +89,7 @@ impl OpenCurve {
             let sample = Table { columns: columns.await?, rows };
             Ok(Self { layout: CurveLayout::new(&context.trace, curve, style, sample), data })
         };
-        context.recent(curve.clone(), |_| 0.125, make).await
+        context.trace.cache.try_get(curve.clone(), inputs(curve), make).await
     }
 }
 
@@ -99,7 +118,8 @@ impl Data {
                 Ok(rows.columns().to_vec())
             }
             Self::Database(table) => {
-                let (mut query, mut count, mut flow) = (start_table(context, table)?, 0u64, ControlFlow::Continue(()));
+                let (mut query, mut count, mut flow) =
+                    (start_table(context, table).await?, 0u64, ControlFlow::Continue(()));
                 loop {
                     let has_more = query.read(|row| {
                         let cells: Vec<_> = row.collect();

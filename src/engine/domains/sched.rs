@@ -1,21 +1,54 @@
-//! The Scheduling page.
+//! The scheduling domain, and the requests of its page.
 
+use tracedrop_analysis::call_tree::{Calls, Node};
 use tracedrop_analysis::sched::{self, Audience, Subject};
 use tracedrop_base::Failure;
-use tracedrop_base::table::Rows;
+use tracedrop_base::sched::NUMA_SETTING;
+use tracedrop_base::table::{Rows, Unit};
 use tracedrop_protocol::area::Histogram;
 use tracedrop_protocol::curve::Plot;
+use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sched::{
-    CpuTable, DescribeSchedule, ExplainWait, GetLinks, GetUsagePlot, GetWaitHistogram, Links, ScheduleInfo, Scope,
-    ThreadTable, UsageTree, WaitStory, WaitTable, WakeTable,
+    ColdStacks, CpuTable, DescribeSchedule, ExplainWait, GetLinks, GetUsagePlot, GetWaitHistogram, Links, PAGE,
+    ScheduleInfo, Scope, ThreadTable, UsageTree, WaitStory, WaitTable, WakeTable,
 };
+use tracedrop_protocol::sql::Place;
 
+use super::{Domain, DomainSettings, MainTable, in_each_run};
+use crate::call_tree::MakeTree;
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context};
 
-pub(crate) fn routes(router: &mut Router) {
+pub(super) const DOMAIN: Domain = Domain {
+    name: PAGE,
+    relevance: |_, run| {
+        if sched::is_about_scheduling(run) { Relevance::Main } else { Relevance::when(run.schedule.is_some()) }
+    },
+    tables: sched::tables,
+    main_table: MainTable {
+        title: "Scheduling delays",
+        table: "thread_sched",
+        ranked_by: Some("delay_total_ns"),
+        columns: &[
+            ("name", "Thread", Unit::Plain),
+            ("tid", "TID", Unit::Plain),
+            ("delay_total_ns", "Total delay", Unit::Duration),
+            ("delay_max_ns", "Max delay", Unit::Duration),
+            ("on_cpu_ns", "On-CPU", Unit::Duration),
+            ("scheduling_times", "Runs", Unit::Count),
+        ],
+    },
+    findings: |trace, pace| Box::pin(in_each_run(trace, pace, sched::findings)),
+    topics: &[&sched::THREADS],
+    curves: None,
+    settings: Some(DomainSettings { keys: &[NUMA_SETTING], check: sched::check_settings, check_fit: None }),
+    explain_table: None,
+    routes,
+};
+
+fn routes(router: &mut Router) {
     router.add::<DescribeSchedule>();
     router.add::<Fill<ThreadTable>>();
     router.add::<Fill<CpuTable>>();
@@ -26,6 +59,7 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetLinks>();
     router.add::<GetWaitHistogram>();
     router.add::<ExplainWait>();
+    router.add_tree::<ColdStacks>();
 }
 
 impl Answer for DescribeSchedule {
@@ -36,13 +70,13 @@ impl Answer for DescribeSchedule {
 
 impl MakeTable for ThreadTable {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(sched::thread_table(Subject::of(&context.trace, self.0)?, Audience::Page))
+        Ok(sched::thread_table(Subject::of(&context.trace, self.0)?, Audience::Page, &context.pace).await)
     }
 }
 
 impl MakeTable for CpuTable {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(sched::cpu_table(Subject::of(&context.trace, self.0)?, Audience::Page))
+        Ok(sched::cpu_table(Subject::of(&context.trace, self.0)?, Audience::Page, &context.pace).await)
     }
 }
 
@@ -54,13 +88,14 @@ impl MakeTable for UsageTree {
 
 impl MakeTable for WaitTable {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(sched::wait_table(Subject::of(&context.trace, self.waits.scope)?, self.waits, self.lengths))
+        Ok(sched::wait_table(Subject::of(&context.trace, self.waits.scope)?, self.waits, self.lengths, &context.pace)
+            .await)
     }
 }
 
 impl MakeTable for WakeTable {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(sched::wake_table(Subject::of(&context.trace, self.0)?))
+        Ok(sched::wake_table(Subject::of(&context.trace, self.0)?, &context.pace).await)
     }
 }
 
@@ -78,12 +113,22 @@ impl Answer for GetLinks {
 
 impl Answer for GetWaitHistogram {
     async fn answer(self, context: &Context) -> Result<Histogram, Failure> {
-        Ok(sched::wait_histogram(&Subject::of(&context.trace, self.0.scope)?, self.0))
+        Ok(sched::wait_histogram(&Subject::of(&context.trace, self.0.scope)?, self.0, &context.pace).await)
     }
 }
 
 impl Answer for ExplainWait {
     async fn answer(self, context: &Context) -> Result<Option<WaitStory>, Failure> {
         Ok(sched::explain(&context.trace, self.0))
+    }
+}
+
+impl MakeTree for ColdStacks {
+    async fn calls(self, context: &Context) -> Result<Calls, Failure> {
+        sched::calls_of_waits(&Subject::of(&context.trace, self.scope)?, self, &context.pace).await
+    }
+
+    async fn place(self, calls: &Calls, node: &Node, context: &Context) -> Result<Option<Place>, Failure> {
+        Ok(sched::longest_wait_behind(&Subject::of(&context.trace, self.scope)?, calls, node).map(Place::Time))
     }
 }

@@ -44,26 +44,45 @@ pub fn count_of(hop: &Hop, frame: u32) -> Count {
     Count { link: hop.link.reversed(), frame, class, flits: 1.0 }
 }
 
-/// The counts of `hops`, merged; `None` if there would be too many frames or counts.
-pub fn count<'a>(hops: impl Iterator<Item = &'a Hop>, frame: f64) -> Option<Vec<Count>> {
-    let (mut counts, mut of_link) = (Vec::new(), Vec::new());
-    let mut hops = hops.peekable();
-    let mut room = LEAST_ROOM;
-    while let Some(hop) = hops.next() {
-        room = (room + ROOM_PER_HOP).min(MOST_COUNTS);
-        let (first, last) = frames_of(hop, frame).into_inner();
-        if last >= u64::from(u32::MAX - 1) || (counts.len() + of_link.len()) as u64 + last.saturating_sub(first) > room
-        {
-            return None;
-        }
-        of_link.extend((first..=last).map(|frame| count_of(hop, frame as u32)));
-        if hops.peek().is_none_or(|next| next.link != hop.link) || of_link.len() > 1 << 16 {
-            Count::merge(&mut of_link);
-            counts.append(&mut of_link);
-        }
+/// Counts hops one at a time, so that a caller can pause between them. They come link by link.
+pub struct Counter {
+    frame: f64,
+    counts: Vec<Count>,
+    /// Those of the latest link, which are not merged yet.
+    of_link: Vec<Count>,
+    room: u64,
+}
+
+impl Counter {
+    pub fn new(frame: f64) -> Self {
+        Self { frame, counts: Vec::new(), of_link: Vec::new(), room: LEAST_ROOM }
     }
-    Count::merge(&mut counts);
-    Some(counts)
+
+    /// `None` if there would be too many frames or counts.
+    pub fn add(&mut self, hop: &Hop) -> Option<()> {
+        if self.of_link.last().is_some_and(|last| last.link != hop.link.reversed()) || self.of_link.len() > 1 << 16 {
+            Count::merge(&mut self.of_link);
+            self.counts.append(&mut self.of_link);
+        }
+        self.room = (self.room + ROOM_PER_HOP).min(MOST_COUNTS);
+        let (first, last) = frames_of(hop, self.frame).into_inner();
+        let held = (self.counts.len() + self.of_link.len()) as u64;
+        let fits = last < u64::from(u32::MAX - 1) && held + last.saturating_sub(first) <= self.room;
+        fits.then(|| self.of_link.extend((first..=last).map(|frame| count_of(hop, frame as u32))))
+    }
+
+    pub fn finish(mut self) -> Vec<Count> {
+        self.counts.append(&mut self.of_link);
+        Count::merge(&mut self.counts);
+        self.counts
+    }
+}
+
+/// The counts of `hops`, merged; `None` if there would be too many frames or counts.
+pub fn count<'a>(mut hops: impl Iterator<Item = &'a Hop>, frame: f64) -> Option<Vec<Count>> {
+    let mut counter = Counter::new(frame);
+    hops.try_for_each(|hop| counter.add(hop))?;
+    Some(counter.finish())
 }
 
 #[cfg(test)]

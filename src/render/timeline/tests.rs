@@ -48,10 +48,7 @@ fn summary(rows: u32) -> Summary {
         clock: 0,
         range: None,
         totals: Default::default(),
-        has_schedule: false,
-        is_about_scheduling: false,
-        is_serving: false,
-        has_mesh: false,
+        domains: Vec::new(),
         processes,
     };
     Summary { runs: vec![run], ..Summary::default() }

@@ -2,17 +2,17 @@
 
 use std::rc::Rc;
 
+use tracedrop_analysis::tables::Kind::{Any, Duration, Integer, Real, Text};
+use tracedrop_analysis::tables::Order::{Ascending, AscendingInPart, Id};
+use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{SliceKind, TrackId};
-use tracedrop_model::{Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
+use tracedrop_model::{Inputs, Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
 
 use crate::arg::{json_value, slice_args};
-use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
-use crate::definition::Order::{Ascending, AscendingInPart, Id};
-use crate::definition::{Definition, Part, define, each_run};
 
 pub fn tables() -> Vec<Definition> {
-    vec![slice(), arguments(), counter(), flow()]
+    [slice(), arguments(), counter(), flow()].map(|table| table.made_from(Inputs::EVENTS)).into()
 }
 
 struct TrackRows {

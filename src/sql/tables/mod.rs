@@ -1,32 +1,13 @@
-//! Our tables. An analysis declares its own in a file here, adds them to the list, and describes them in docs/sql.md.
+//! The tables of the model itself. A domain declares its own, and `docs/sql.md` describes them all.
 
 mod events;
-mod findings;
-mod mesh;
-mod profile;
-mod sched;
-mod serving;
 mod sources;
 mod stacks;
 mod tracks;
 
-use std::sync::LazyLock;
+use tracedrop_analysis::tables::Definition;
 
-use crate::definition::Definition;
-
-/// In the order of the schema browser.
-pub static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {
-    let tables = [
-        events::tables(),
-        tracks::tables(),
-        stacks::tables(),
-        // The analyses.
-        profile::tables(),
-        vec![findings::table()],
-        sched::tables(),
-        serving::tables(),
-        mesh::tables(),
-        sources::tables(),
-    ];
-    tables.into_iter().flatten().collect()
-});
+/// The model's tables with those of `analyses` among them, in the order of the schema browser.
+pub fn with_model_tables(analyses: Vec<Definition>) -> Vec<Definition> {
+    [events::tables(), tracks::tables(), stacks::tables(), analyses, sources::tables()].into_iter().flatten().collect()
+}

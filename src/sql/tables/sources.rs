@@ -1,14 +1,14 @@
 //! What is open: runs, files, and what was wrong with them.
 
 use futures_lite::future::block_on;
+use tracedrop_analysis::tables::Kind::{Integer, Text};
+use tracedrop_analysis::tables::Order::{Ascending, Id};
+use tracedrop_analysis::tables::{Definition, Part, define, each_run, of_each_run};
 use tracedrop_base::table::{ColumnInfo, Table, Unit};
 use tracedrop_base::{Problem, SourceId};
 use tracedrop_model::{Pace, Source, Trace};
 
 use crate::arg::json_value;
-use crate::definition::Kind::{Integer, Text};
-use crate::definition::Order::{Ascending, Id};
-use crate::definition::{Definition, Part, define, each_run, of_each_run};
 
 pub fn tables() -> Vec<Definition> {
     vec![run(), metadata(), source(), import_problem()]
@@ -38,7 +38,7 @@ fn metadata() -> Definition {
             ColumnInfo::new("value", Unit::Plain, "Its value; an object or array is JSON text"),
         ]
     }
-    of_each_run("metadata", "What a file holds beside its events", columns(), |_, run, _| {
+    of_each_run("metadata", "What a file holds beside its events", columns(), async |_, run, _| {
         let entries = run.metadata.iter();
         let rows = entries.map(|(key, value)| vec![key.clone().into(), json_value(run.args.read(*value).value())]);
         Ok(Table { columns: columns(), rows: rows.collect() })

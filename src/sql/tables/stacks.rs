@@ -3,25 +3,19 @@
 //! In the model, a stack ends at a location, which may stand for several frames. Its innermost keeps the model's index as
 //! its row, so that a sample's `stack_id` does not change when symbols arrive. The outer ones follow after all those.
 
+use tracedrop_analysis::tables::Kind::{Any, Integer, Text};
+use tracedrop_analysis::tables::Order::Id;
+use tracedrop_analysis::tables::{Definition, Part, define, weight};
 use tracedrop_base::table::Value;
-use tracedrop_model::{Frame, LocationIx, OpenRun, Sample, StackId, Trace};
-
-use crate::definition::Kind::{Any, Integer, Text};
-use crate::definition::Order::Id;
-use crate::definition::{Definition, Part, define};
+use tracedrop_model::{Frame, Inputs, LocationIx, OpenRun, Sample, StackId, Trace};
 
 pub fn tables() -> Vec<Definition> {
-    vec![sample(), stack(), frame()]
+    [sample(), stack(), frame()].map(|table| table.made_from(Inputs::SYMBOLS)).into()
 }
 
 /// A run's stacks may be unwound again and grow in number, so each run has its own range of ids.
 fn id(run: &OpenRun, row: usize) -> u64 {
     u64::from(run.id.0) << 32 | row as u64
-}
-
-/// Whole numbers stay integers, so that sums of periods are exact.
-pub fn weight(weight: f64) -> Value {
-    if weight as i64 as f64 == weight { (weight as i64).into() } else { weight.into() }
 }
 
 struct EventRows {

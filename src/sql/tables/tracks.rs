@@ -1,14 +1,13 @@
 //! Tracks, and the threads and processes that they belong to.
 
+use tracedrop_analysis::tables::Kind::{Integer, Text};
+use tracedrop_analysis::tables::Order::{Ascending, Id};
+use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
-use tracedrop_model::{OpenRun, OsId, ProcessIx, ThreadIx, Trace, Track, TrackIx};
-
-use crate::definition::Kind::{Integer, Text};
-use crate::definition::Order::{Ascending, Id};
-use crate::definition::{Definition, Part, define, each_run};
+use tracedrop_model::{Inputs, OpenRun, OsId, ProcessIx, ThreadIx, Trace, Track, TrackIx};
 
 pub fn tables() -> Vec<Definition> {
-    vec![track(), thread(), process()]
+    [track(), thread(), process()].map(|table| table.made_from(Inputs::EVENTS)).into()
 }
 
 fn os_id(run: &OpenRun, id: OsId) -> Cell<'_> {

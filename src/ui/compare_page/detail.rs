@@ -12,7 +12,7 @@ use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 
 /// `timed` names the durations.
-pub fn view(page: Comparing, timed: &'static str) -> View {
+pub fn view(page: Comparing, timed: String) -> View {
     let query = create_query(move || Some(DescribeChange { changes: page.changes(), name: page.chosen.get_clone() }));
     let detail = create_selector(move || Option::clone(&*query.reply()?).map(Rc::new));
     let title = move || detail.get_clone().map(|detail| detail.name.to_string()).unwrap_or_default();

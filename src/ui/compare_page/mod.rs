@@ -5,7 +5,7 @@ mod sides;
 mod totals;
 
 use tracedrop_protocol::call_tree::{Frame, TreeSource};
-use tracedrop_protocol::compare::{self, Changes, Compare, Compared, Comparison, Topic};
+use tracedrop_protocol::compare::{self, Changes, Compare, Compared, ComparedStacks, Comparison};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::search::TextSearch;
 
@@ -20,7 +20,7 @@ use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
-use crate::state::{kept_choice, kept_setting, kept_tab};
+use crate::state::{kept_setting, kept_tab};
 
 pub const PAGE: Page = Page {
     name: compare::PAGE,
@@ -36,7 +36,7 @@ const FLAME: &str = "Flame graph";
 #[derive(Clone, Copy)]
 struct Comparing {
     /// The name of the topic that the user chose.
-    tab: Signal<&'static str>,
+    tab: Signal<String>,
     event: Signal<u32>,
     /// By name, which outlasts a change of topic.
     measure: Signal<String>,
@@ -73,11 +73,11 @@ fn view() -> View {
 }
 
 fn comparison(sides: Sides) -> View {
-    let tab = kept_choice("compare.topic", "", &Topic::ALL.map(|topic| (topic.name(), topic.name())));
+    let tab = kept_setting("compare.topic");
     let (event, is_normalised) = (kept("compare.event", 0), kept("compare.normalise", false));
     let comparison = create_selector(move || Comparison {
         sides: sides.get(),
-        topic: Topic::ALL.into_iter().find(|topic| topic.name() == tab.get()),
+        topic: Some(tab.get_clone()).filter(|name| !name.is_empty()),
         event: event.get(),
         is_normalised: is_normalised.get(),
     });
@@ -90,8 +90,8 @@ fn comparison(sides: Sides) -> View {
     create_effect(on(topic, move || {
         let Some(Ok(topic)) = topic.get_clone() else { return };
         batch(|| {
-            tab.set(topic.name());
-            form.set(if topic.has_call_tree() { form.get() } else { TABLE });
+            tab.set(topic.name);
+            form.set(if topic.stacks.is_some() { form.get() } else { TABLE });
         });
     }));
     let has_rows = page.part(|compared| compared.topic.is_ok());
@@ -101,7 +101,7 @@ fn comparison(sides: Sides) -> View {
 }
 
 fn rows(page: Comparing) -> View {
-    let topic = page.part(|compared| compared.topic.clone().ok());
+    let stacks = page.part(|compared| compared.topic.as_ref().ok()?.stacks);
     let graph = transient(None::<FlameGraph>);
     let flame = move || {
         let flame = FlameGraph::new("compare.flame", move || TreeSource::Difference(page.comparison.get_clone()));
@@ -112,19 +112,19 @@ fn rows(page: Comparing) -> View {
         page.form.set(FLAME);
         graph.get().inspect(|graph| graph.focus_on(name));
     };
-    let table = move || table(page, topic, show_callees);
-    (toolbar(page, topic), tab_panel(TABLE, page.form, table), tab_panel(FLAME, page.form, flame)).into()
+    let table = move || table(page, stacks, show_callees);
+    (toolbar(page, stacks), tab_panel(TABLE, page.form, table), tab_panel(FLAME, page.form, flame)).into()
 }
 
-fn toolbar(page: Comparing, topic: ReadSignal<Option<Topic>>) -> View {
-    let topics = page.part(|compared| Vec::from_iter(compared.topics.iter().map(|topic| topic.name())));
+fn toolbar(page: Comparing, stacks: ReadSignal<Option<ComparedStacks>>) -> View {
+    let topics = page.part(|compared| Vec::from_iter(compared.topics.iter().map(|topic| topic.name.clone())));
     let events = page.part(|compared| compared.events.clone());
     let measures = page.part(|compared| Vec::from_iter(compared.measures.iter().map(|measure| measure.name.clone())));
     let event = move || {
         let count = events.with(Vec::len) as u32;
         let current = move || Some(page.event.get()).filter(|&place| place < count).unwrap_or(0);
         choice("Event", events.get_clone(), current, move |place| page.event.set(place))
-            .filter(|_| topic.get() == Some(Topic::Functions))
+            .filter(|_| stacks.get() == Some(ComparedStacks::Samples))
     };
     let measure = move || {
         let choose = move |place| page.measure.set(measures.get_clone().swap_remove(place as usize));
@@ -139,7 +139,7 @@ fn toolbar(page: Comparing, topic: ReadSignal<Option<Topic>>) -> View {
         .disabled(move || must.get())
         .hidden(move || !can.get());
     let form = |name, meaning| text_toggle(name, meaning, move || page.form.get() == name, move || page.form.set(name));
-    let forms = div().class("compare-forms").hidden(move || !topic.get().is_some_and(Topic::has_call_tree)).children((
+    let forms = div().class("compare-forms").hidden(move || stacks.get().is_none()).children((
         div().class("divider"),
         form(TABLE, "A row for each name, the largest change first"),
         form(FLAME, "The stacks of both sides, coloured by their change"),
@@ -162,10 +162,14 @@ fn choice(
     Some(label().class("row").children((span().class("muted").children(name), list)).into())
 }
 
-fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl Fn(Frame) + Copy + 'static) -> View {
+fn table(
+    page: Comparing,
+    stacks: ReadSignal<Option<ComparedStacks>>,
+    show_callees: impl Fn(Frame) + Copy + 'static,
+) -> View {
     let app = use_app();
     let name_of = |row: &Row| Changes::row(&row.cells).map(|(name, _)| name);
-    let in_tree = move |row: &Row| name_of(row).filter(|_| topic.get().is_some_and(Topic::has_call_tree));
+    let in_tree = move |row: &Row| name_of(row).filter(|_| stacks.get().is_some());
     let grid = Grid::new("Changes")
         .when_empty("Neither side has any in its range")
         .faded(|row| Changes::row(&row.cells).is_some_and(|(_, is_minor)| is_minor))
@@ -180,13 +184,14 @@ fn table(page: Comparing, topic: ReadSignal<Option<Topic>>, show_callees: impl F
             };
             vec![
                 MenuItem::new("Show in the flame graph", move || show_callees(name.clone())).key("Enter"),
-                MenuItem::new("Find in Timeline", find).enabled(topic.get() == Some(Topic::Slices)),
+                MenuItem::new("Find in Timeline", find).enabled(stacks.get() == Some(ComparedStacks::Slices)),
             ]
         })
         .view(move || Some(page.changes()));
-    let (timed, width) = (create_selector(move || topic.get()?.timed()), kept("compare.row_width", 400.0));
+    let (timed, width) =
+        (page.part(|compared| compared.topic.clone().ok()?.durations), kept("compare.row_width", 400.0));
     let detail = move || {
-        let timed = timed.get()?;
+        let timed = timed.get_clone()?;
         Some(untrack(|| View::from(pane(Side::Right, "the chosen row", width, detail::view(page, timed)))))
     };
     div().class("fill compare-rows").children((div().class("fill").children(grid), detail)).into()

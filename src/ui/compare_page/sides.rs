@@ -2,6 +2,7 @@
 
 use tracedrop_base::{SessionRange, format};
 use tracedrop_protocol::compare::{CloseBaseline, SIDES, Side};
+use tracedrop_protocol::mesh::PAGE as MESH;
 use tracedrop_protocol::session::{RunInfo, Summary};
 
 use crate::app::{App, use_app};
@@ -13,7 +14,7 @@ use crate::shell::{Mode, Pickers};
 use crate::state::{Names, kept_in_parts, remember};
 
 pub fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> {
-    summary.runs.iter().filter(|run| run.range.is_some() || run.totals.samples > 0 || run.has_mesh)
+    summary.runs.iter().filter(|run| run.range.is_some() || run.totals.samples > 0 || run.has(MESH))
 }
 
 type Choices = Vec<(Side, String)>;

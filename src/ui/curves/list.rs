@@ -1,8 +1,8 @@
-//! The curves to choose from: those made from slices, each database's tables, and each run's counters.
+//! The curves to choose from: those made from slices, each database's tables, and each run's counters and
+//! domains.
 
 use tracedrop_base::{SortFew, TrackKind, format};
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::serving::{Latency, ServingCurve};
 use tracedrop_protocol::session::{RunInfo, SourceInfo};
 use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
 
@@ -57,7 +57,7 @@ pub(super) fn view(from_slices: ReadSignal<Vec<Entry>>) -> View {
                 databases.iter().zip(&mut opening).map(|(source, is_open)| tables(source, is_open, *filter)).collect();
             let is_first = databases.is_empty();
             groups.extend(runs.iter().zip(opening).map(|(run, is_open)| counters(run, is_open, *filter, is_first)));
-            groups.extend(summary.runs.iter().filter(|run| run.is_serving).map(|run| serving(run, are_few, *filter)));
+            groups.extend(summary.runs.iter().flat_map(|run| of_domains(run, are_few, *filter)));
             groups.extend(raw.iter().map(|source| tables(source, transient(false), *filter)));
             groups
         })
@@ -116,11 +116,12 @@ fn counters(run: &RunInfo, is_open: Signal<bool>, filter: ReadSignal<String>, ma
     group(format!("Counters of {}", run.name), is_open, filter, move || entries.clone())
 }
 
-fn serving(run: &RunInfo, is_open: bool, filter: ReadSignal<String>) -> View {
-    let curves = Latency::ALL.map(ServingCurve::Latency).into_iter().chain(ServingCurve::LOAD);
-    let entries: Vec<_> =
-        curves.map(|curve| Entry::new(CurveSource::Serving(run.id, curve), curve.name(), "")).collect();
-    group(format!("Serving, {}", run.name), transient(is_open), filter, move || entries.clone())
+fn of_domains(run: &RunInfo, is_open: bool, filter: ReadSignal<String>) -> impl Iterator<Item = View> {
+    run.domains.iter().filter(|domain| !domain.curves.is_empty()).map(move |domain| {
+        let entry = |name: &String| Entry::new(CurveSource::Domain(run.id, name.clone()), name, "");
+        let entries: Vec<_> = domain.curves.iter().map(entry).collect();
+        group(format!("{}, {}", domain.name, run.name), create_signal(is_open), filter, move || entries.clone())
+    })
 }
 
 fn group(

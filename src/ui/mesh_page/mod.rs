@@ -16,7 +16,7 @@ use crate::pages::{Fit, Page};
 use crate::parts::pane::{Side, pane};
 
 pub const PAGE: Page = Page {
-    name: "Mesh",
+    name: tracedrop_protocol::mesh::PAGE,
     fit: |summary| Fit::Tailored.when(!runs_with_mesh(summary).is_empty()),
     // The time bar takes the place of the activity strip.
     follows_selection: false,

@@ -6,6 +6,7 @@ use std::rc::Rc;
 use tracedrop_base::RunId;
 use tracedrop_base::mesh::{Facet, Filter, Link, Part};
 use tracedrop_protocol::finding::Finding;
+use tracedrop_protocol::mesh::PAGE as MESH;
 use tracedrop_protocol::mesh::{
     Basis, Counting, DescribeMesh, FindMeshTask, GetLinkLoads, LinkLoads, MeshInfo, Period, Traffic,
 };
@@ -54,7 +55,7 @@ pub struct Mesh {
 }
 
 pub fn runs_with_mesh(summary: &Summary) -> Vec<(Option<RunId>, String)> {
-    summary.runs.iter().filter(|run| run.has_mesh).map(|run| (Some(run.id), run.name.clone())).collect()
+    summary.runs.iter().filter(|run| run.has(MESH)).map(|run| (Some(run.id), run.name.clone())).collect()
 }
 
 impl Mesh {

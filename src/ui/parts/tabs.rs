@@ -8,20 +8,23 @@ use crate::dom::{aria, focus, handler_element};
 use crate::pages::{Shown, use_shown};
 use crate::state::name_panel;
 
-pub fn tab_list(
+pub fn tab_list<Tab: AsRef<str> + Clone + PartialEq + 'static>(
     name: &'static str,
-    tabs: impl Fn() -> Vec<&'static str> + 'static,
-    current: Signal<&'static str>,
+    tabs: impl Fn() -> Vec<Tab> + 'static,
+    current: Signal<Tab>,
 ) -> HtmlDiv {
     let tabs = create_selector(tabs);
-    let tab = move |name: &'static str| {
+    let tab = move |tab: Tab| {
+        let (text, chosen) = (tab.as_ref().to_owned(), tab.clone());
+        let is_current = create_selector(move || current.with(|current| *current == tab));
+        let is_reached = move || is_current.get() || current.with(|current| current.as_ref().is_empty());
         button()
             .class("tab")
             .role("tab")
-            .attr("aria-selected", move || aria(current.get() == name))
-            .tabindex(move || if current.get() == name || current.get().is_empty() { "0" } else { "-1" })
-            .children(name)
-            .on(events::click, move |_| current.set(name))
+            .attr("aria-selected", move || aria(is_current.get()))
+            .tabindex(move || if is_reached() { "0" } else { "-1" })
+            .children(text)
+            .on(events::click, move |_| current.set(chosen.clone()))
             .into()
     };
     div()
@@ -37,8 +40,8 @@ pub fn tab_list(
                 _ => return,
             };
             event.prevent_default();
-            let at = tabs.iter().position(|&name| name == current.get()).unwrap_or_default();
-            current.set(tabs[(at + step) % tabs.len()]);
+            let at = tabs.iter().position(|tab| *tab == current.get_clone()).unwrap_or_default();
+            current.set(tabs[(at + step) % tabs.len()].clone());
             handler_element(&event).query_selector("[aria-selected=true]").ok().flatten().inspect(focus);
         })
 }

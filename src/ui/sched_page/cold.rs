@@ -29,7 +29,7 @@ pub fn view(sched: Sched) -> View {
     };
     let graph = FlameGraph::new("scheduling.flame", move || {
         let scope = sched.scope().unwrap_or(Scope { run: RunId(0), range: None });
-        TreeSource::Waits(ColdStacks { scope, thread: sched.thread_id(), state: state(), weight: weight() })
+        TreeSource::from(ColdStacks { scope, thread: sched.thread_id(), state: state(), weight: weight() })
     });
     // With no stacks, only the threads tell waits apart.
     let lacks_stacks = create_selector(move || sched.info.get_clone().is_some_and(|info| !info.has_stacks));

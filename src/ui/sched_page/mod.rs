@@ -11,6 +11,7 @@ mod usage;
 mod waits;
 
 use tracedrop_base::format;
+use tracedrop_protocol::sched::PAGE as SCHEDULING;
 use tracedrop_protocol::session::Summary;
 
 pub use self::state::wait_of;
@@ -22,7 +23,7 @@ use crate::parts::controls::{picker, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::tabs::{tab_list, tab_panel};
 
-pub const PAGE: Page = Page { name: "Scheduling", fit, follows_selection: true, view };
+pub const PAGE: Page = Page { name: SCHEDULING, fit, follows_selection: true, view };
 
 const COLD: &str = "Cold flame graph";
 const THREADS: &str = "Threads";
@@ -43,8 +44,8 @@ const TABS: &[Tab] = &[
 
 /// Files that hold an application's slices or samples too are mainly about those.
 fn fit(summary: &Summary) -> Fit {
-    match summary.runs.iter().any(|run| run.has_schedule) {
-        true if summary.runs.iter().all(|run| run.is_about_scheduling) => Fit::Tailored,
+    match summary.runs.iter().any(|run| run.has(SCHEDULING)) {
+        true if summary.runs.iter().all(|run| run.is_about(SCHEDULING)) => Fit::Tailored,
         has_schedule => Fit::Available.when(has_schedule),
     }
 }

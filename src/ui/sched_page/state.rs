@@ -5,6 +5,7 @@ use std::rc::Rc;
 use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::sched::PAGE as SCHEDULING;
 use tracedrop_protocol::sched::{DescribeSchedule, ScheduleInfo, Scope, WaitRef};
 use tracedrop_protocol::session::Summary;
 
@@ -38,7 +39,7 @@ pub struct Sched {
 }
 
 pub fn hosts(summary: &Summary) -> Vec<(Option<RunId>, String)> {
-    let runs = summary.runs.iter().filter(|run| run.has_schedule);
+    let runs = summary.runs.iter().filter(|run| run.has(SCHEDULING));
     runs.map(|run| (Some(run.id), run.host.as_ref().map_or(run.name.clone(), |host| format!("{host} · {}", run.name))))
         .collect()
 }

@@ -2,6 +2,7 @@
 
 use tracedrop_base::format::{self, duration};
 use tracedrop_protocol::search::TextSearch;
+use tracedrop_protocol::serving::PAGE as SERVING;
 use tracedrop_protocol::serving::{Account, GetRequest, Latency, Phase};
 use tracedrop_protocol::slice::ArgumentPlace;
 use tracedrop_render::waterfall::phase_color;
@@ -28,7 +29,7 @@ pub(super) fn show_path(app: App, account: &Account) {
 /// For Slice Detail: the request in a row of `res_list`.
 pub fn listed_request(place: ArgumentPlace) -> Option<View> {
     let summary = use_app().summary.get_clone();
-    let mut tracks = summary.runs.iter().filter(|run| run.is_serving).flat_map(|run| run.tracks());
+    let mut tracks = summary.runs.iter().filter(|run| run.has(SERVING)).flat_map(|run| run.tracks());
     tracks.find(|track| track.id == place.slice.track)?;
     let query = create_query(move || Some(GetRequest::Listed(place.clone())));
     let account = move || {

@@ -11,6 +11,7 @@ use std::rc::Rc;
 
 use tracedrop_base::{RunId, SessionRange};
 use tracedrop_protocol::finding::{Finding, GetFindings};
+use tracedrop_protocol::serving::PAGE as SERVING;
 use tracedrop_protocol::serving::{self, Account, GetRequest};
 
 pub use self::account::listed_request;
@@ -27,7 +28,7 @@ use crate::state::{kept_in_parts, kept_tab, remember};
 
 pub const PAGE: Page = Page {
     name: serving::PAGE,
-    fit: |summary| Fit::Available.when(summary.runs.iter().any(|run| run.is_serving)),
+    fit: |summary| Fit::Available.when(summary.runs.iter().any(|run| run.has(SERVING))),
     follows_selection: true,
     view,
 };
@@ -59,7 +60,7 @@ impl Serving {
     fn new(app: App, chosen: Signal<Option<RunId>>) -> Self {
         let run = create_selector(move || {
             let (summary, chosen) = (app.summary.get_clone(), chosen.get());
-            let captures = || summary.runs.iter().filter(|run| run.is_serving).map(|run| run.id);
+            let captures = || summary.runs.iter().filter(|run| run.has(SERVING)).map(|run| run.id);
             captures().find(|&run| Some(run) == chosen).or(captures().next())
         });
         let range = create_selector(move || app.selection.with(|selection| selection.range));
@@ -129,7 +130,7 @@ fn view() -> View {
     }));
     let rank = move || -> View {
         let summary = app.summary.get_clone();
-        let captures = summary.runs.iter().filter(|run| run.is_serving).map(|run| (Some(run.id), run.name.clone()));
+        let captures = summary.runs.iter().filter(|run| run.has(SERVING)).map(|run| (Some(run.id), run.name.clone()));
         picker("Rank ID", captures.collect(), move || page.run.get(), move |run| chosen.set(run)).into()
     };
     let toolbar = div().class("toolbar serving-toolbar").children((

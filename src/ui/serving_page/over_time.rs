@@ -60,7 +60,7 @@ fn chart(
     chart.is_between = !is_latency && ServingCurve::LOAD.last() != Some(&untrack(curve));
     let plot = create_query(move || {
         Some(GetPlot {
-            curve: CurveSource::Serving(page.run.get()?, curve()).into(),
+            curve: CurveSource::Domain(page.run.get()?, curve().name().into()).into(),
             span: axis.span(),
             buckets: chart.buckets()?,
         })

@@ -82,9 +82,7 @@ impl Capture {
                 let source = self.names.summary.sources.iter().find(|source| source.id == table.source)?;
                 Some(Curve { schema: source.sql_schema.clone(), name: table.table, ..none })
             }
-            CurveSource::Serving(run, curve) => {
-                Some(Curve { run: Some(self.names.of_run(run)?), name: curve.name().into(), ..none })
-            }
+            CurveSource::Domain(run, name) => Some(Curve { run: Some(self.names.of_run(run)?), name, ..none }),
             _ => None,
         }
     }

@@ -8,7 +8,6 @@ use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::search::TextSearch;
-use tracedrop_protocol::serving::{Latency, ServingCurve};
 use tracedrop_protocol::session::{ChangeSettings, SetShift, TrackShape};
 use tracedrop_protocol::share::FindSlice;
 use tracedrop_protocol::sql::DatabaseTable;
@@ -74,8 +73,8 @@ fn curve(names: &Names, saved: Curve) -> Option<CurveSource> {
     if let Some(place) = saved.counter {
         names.track(&place).filter(|track| counters(names).contains(track)).map(CurveSource::Counter)
     } else if let Some(run) = saved.run {
-        let mut curves = Latency::ALL.map(ServingCurve::Latency).into_iter().chain(ServingCurve::LOAD);
-        Some(CurveSource::Serving(names.run(&run)?.id, curves.find(|curve| curve.name() == saved.name)?))
+        let run = names.run(&run).filter(|run| run.domains.iter().any(|domain| domain.curves.contains(&saved.name)))?;
+        Some(CurveSource::Domain(run.id, saved.name))
     } else {
         let schema = Some(saved.schema?);
         let source = names.summary.sources.iter().find(|source| source.sql_schema == schema)?;

@@ -71,7 +71,7 @@ pub fn let_go(app: App, next: &Summary) {
         Some(CurveSource::Counter(track)) => is_open(&track),
         Some(CurveSource::Durations(slice) | CurveSource::Bubbles(slice)) => is_open(&slice.track),
         Some(CurveSource::Database(table)) => next.source(table.source).is_some(),
-        Some(CurveSource::Serving(run, _)) => next.run(run).is_some(),
+        Some(CurveSource::Domain(run, _)) => next.run(run).is_some(),
         _ => true,
     };
     if !has_curve {

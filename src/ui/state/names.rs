@@ -108,11 +108,11 @@ impl Names {
     /// Version 0.1.0 told namesakes apart by numbering them: `perf.data #2`, and for a serving capture `capture_2`.
     fn numbered_names(&self) -> impl Iterator<Item = String> {
         let mut taken = BTreeSet::new();
-        told_apart(
-            self.summary.runs.iter().map(move |run| {
-                unique_name(&run.plain_name, &mut |name| taken.insert(name.to_owned()) || !run.is_serving)
-            }),
-        )
+        told_apart(self.summary.runs.iter().map(move |run| {
+            unique_name(&run.plain_name, &mut |name| {
+                taken.insert(name.to_owned()) || !run.has(tracedrop_protocol::serving::PAGE)
+            })
+        }))
     }
 
     pub fn place(&self, node: Node) -> Option<Place> {

@@ -10,6 +10,8 @@ use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
 use crate::state::kept_tab;
 
+use tracedrop_protocol::sched::PAGE as SCHEDULING;
+
 pub const SLICE_DETAIL: &str = "Slice Detail";
 pub const SLICE_LIST: &str = "Slice List";
 pub const FIND: &str = "Find";
@@ -70,7 +72,7 @@ pub fn view(details: Details) -> View {
         .attr("aria-expanded", move || aria(details.is_open()));
     let summary = crate::app::use_app().summary;
     let is_offered =
-        move |name: &&str| *name != WAIT || summary.with(|summary| summary.runs.iter().any(|run| run.has_schedule));
+        move |name: &&str| *name != WAIT || summary.with(|summary| summary.runs.iter().any(|run| run.has(SCHEDULING)));
     let tabs =
         tab_list("Details", move || DETAILS.iter().map(|&(name, _)| name).filter(is_offered).collect(), details.tab);
     let bar = div().class("toolbar details-bar").children((tabs, div().class("spacer"), toggle));

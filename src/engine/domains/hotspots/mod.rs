@@ -1,4 +1,4 @@
-//! The views of the Hotspots page.
+//! The hotspots domain, and the views of its page.
 
 mod code;
 mod reference;
@@ -6,23 +6,50 @@ mod reference;
 use std::rc::Rc;
 
 use tracedrop_analysis::call_tree::{CallTable, Calls, RankedStacks, SampleFrames};
+use tracedrop_analysis::compare::FUNCTIONS;
 use tracedrop_analysis::profile::{
-    calls_of_samples, is_part_of_usage, summary_of_samples, summary_of_slices, unnamed_modules,
+    calls_of_samples, findings, is_part_of_usage, summary_of_samples, summary_of_slices, tables, unnamed_modules,
 };
 use tracedrop_base::Failure;
-use tracedrop_base::table::Rows;
+use tracedrop_base::table::{Rows, Unit};
 use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
+use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::hotspots::{
-    BottomUp, Functions, GetCode, GetHotspots, GetStack, Hotspots, RankedStack, TreeRows, UnnamedModule,
+    BottomUp, Functions, GetCode, GetHotspots, GetStack, Hotspots, PAGE, RankedStack, TreeRows, UnnamedModule,
 };
 use tracedrop_symbols::missing_file;
 
+use super::{Domain, MainTable, in_each_run};
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context, call_tree, profile};
 
-pub(crate) fn routes(router: &mut Router) {
+pub(super) const DOMAIN: Domain = Domain {
+    name: PAGE,
+    relevance: |_, run| Relevance::when(!run.sampled.is_empty()),
+    tables,
+    main_table: MainTable {
+        title: "Top functions",
+        table: "function_stats",
+        ranked_by: Some("self_weight"),
+        columns: &[
+            ("name", "Function", Unit::Plain),
+            ("module", "Module", Unit::Plain),
+            ("self_weight", "Self weight", Unit::Count),
+            ("total_weight", "Total weight", Unit::Count),
+            ("self_samples", "Self samples", Unit::Count),
+        ],
+    },
+    findings: |trace, pace| Box::pin(in_each_run(trace, pace, findings)),
+    topics: &[&FUNCTIONS],
+    curves: None,
+    settings: None,
+    explain_table: None,
+    routes,
+};
+
+fn routes(router: &mut Router) {
     router.add::<GetHotspots>();
     router.add::<Fill<BottomUp>>();
     router.add::<Fill<Functions>>();
@@ -43,7 +70,6 @@ impl Answer for GetHotspots {
         let (trace, calls) = (&context.trace, calls(&self.0, context).await?);
         let samples = match &self.0 {
             TreeSource::Samples(samples) => samples,
-            TreeSource::Waits(_) => return Err(Failure::new("Waits have no summary of hotspots.")),
             TreeSource::Slices(selection) => return Ok(summary_of_slices(trace, selection, &calls)),
             _ => return Err(Failure::new("Hotspots are those of one profile or trace.")),
         };
@@ -88,11 +114,12 @@ impl Answer for GetStack {
                     let tally = profile::tally(samples, context).await?;
                     calls_of_samples(&tally, Rc::new(SampleFrames::new(&tally.run.run).by_line()), &context.pace).await
                 };
-                context.recent(samples.clone(), |_| 1.0, by_line).await?
+                context.trace.cache.try_get(samples.clone(), profile::inputs(samples), by_line).await?
             }
             source => calls(source, context).await?,
         };
-        let rank = async { Ok(RankedStacks::new(&calls, &self.subject, &context.pace).await) };
-        Ok(context.recent((self.source.clone(), self.subject.clone()), |_| 1.0, rank).await?.get(&calls, self.rank))
+        let (key, inputs) = ((self.source.clone(), self.subject.clone()), call_tree::inputs(&self.source));
+        let rank = RankedStacks::new(&calls, &self.subject, &context.pace);
+        Ok(context.trace.cache.get(key, inputs, rank).await.get(&calls, self.rank))
     }
 }

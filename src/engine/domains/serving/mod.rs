@@ -1,29 +1,62 @@
-//! The Serving page's requests.
+//! The serving domain, and the requests of its page.
 
 mod profiler_db;
 
 use std::rc::Rc;
 
-use tracedrop_analysis::serving::{RequestRows, Serving};
-use tracedrop_base::table::Rows;
+use tracedrop_analysis::serving::{REQUESTS, RequestRows, Serving, findings, tables};
+use tracedrop_base::table::{Rows, Unit};
 use tracedrop_base::{Failure, RunId};
-use tracedrop_model::OpenRun;
-use tracedrop_model::serving::members;
+use tracedrop_model::serving::{is_capture, members};
+use tracedrop_model::{OpenRun, Source};
 use tracedrop_protocol::curve::Plot;
+use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::serving::{
-    Account, GetRequest, GetServingChart, GetServingSummary, GetSystemView, GetWaterfall, RequestFilter,
-    ServingSummary, Waterfall,
+    Account, GetRequest, GetServingChart, GetServingSummary, GetSystemView, GetWaterfall, PAGE, RequestFilter,
+    ServingCurve, ServingSummary, Waterfall,
 };
 use tracedrop_protocol::slice::ArgumentPlace;
 use tracedrop_protocol::sql::DatabaseTable;
 
-pub(crate) use self::profiler_db::ProfilerDb;
+use self::profiler_db::ProfilerDb;
+use super::{Curves, Domain, MainTable, TableExplanation, in_each_run};
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context};
 
-pub(crate) fn routes(router: &mut Router) {
+pub(super) const DOMAIN: Domain = Domain {
+    name: PAGE,
+    relevance: |_, run| if is_capture(run) { Relevance::Main } else { Relevance::Absent },
+    tables,
+    main_table: MainTable {
+        title: "Latencies",
+        table: "serving_latency",
+        ranked_by: None,
+        columns: &[
+            ("name", "Latency", Unit::Plain),
+            ("p50_ns", "Median", Unit::Duration),
+            ("p90_ns", "p90", Unit::Duration),
+            ("p99_ns", "p99", Unit::Duration),
+            ("max_ns", "Max", Unit::Duration),
+            ("count", "Count", Unit::Count),
+        ],
+    },
+    findings: |trace, pace| Box::pin(in_each_run(trace, pace, findings)),
+    topics: &[&REQUESTS],
+    curves: Some(Curves {
+        names: || ServingCurve::all().map(ServingCurve::name).collect(),
+        rows: |trace, run, place, pace| {
+            let curve = ServingCurve::all().nth(place).expect("it is a place among the names");
+            Box::pin(async move { Ok(Serving::of(trace, run, pace).await.curve(run, curve)) })
+        },
+    }),
+    settings: None,
+    explain_table: Some(explain_table),
+    routes,
+};
+
+fn routes(router: &mut Router) {
     router.add::<GetServingSummary>();
     router.add::<GetServingChart>();
     router.add::<GetWaterfall>();
@@ -32,11 +65,19 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetSystemView>();
 }
 
-pub(crate) async fn analysed(context: &Context, run: RunId) -> Result<(Rc<Serving>, &OpenRun), Failure> {
+fn explain_table(source: &Source, table: &str) -> Option<TableExplanation> {
+    let database = ProfilerDb::open(source)?;
+    let correction = database.correction(table);
+    Some(TableExplanation {
+        description: database.describe(table),
+        is_stepped: correction.as_ref().is_some_and(|correction| correction.is_stepped),
+        repair: correction.map(|correction| correction.sql),
+    })
+}
+
+async fn analysed(context: &Context, run: RunId) -> Result<(Rc<Serving>, &OpenRun), Failure> {
     let open = context.trace.run(run).ok_or_else(|| Failure::new("That run is no longer open."))?;
-    // A page's requests arrive together, and this has them wait for one analysis.
-    let serving = context.recent(run, |_| 0.0, async { Ok(Serving::of(&context.trace, open, &context.pace).await) });
-    Ok((Rc::clone(&*serving.await?), open))
+    Ok((Serving::of(&context.trace, open, &context.pace).await, open))
 }
 
 impl Answer for GetServingSummary {

@@ -3,11 +3,10 @@
 use std::rc::Rc;
 
 use futures_lite::future::block_on;
-use tracedrop_engine::Engine;
-use tracedrop_model::{Bytes, Host, MemoryHost};
+use tracedrop_engine::{Engine, own_schema};
+use tracedrop_model::{Bytes, MemoryHost};
 use tracedrop_protocol::finding::GetFindings;
 use tracedrop_protocol::session::Opened;
-use tracedrop_sql::{Query, own_schema};
 
 /// Imports `files` and runs the report's analyses.
 pub fn open(files: Vec<(String, Bytes)>) -> (Rc<Engine>, Opened) {
@@ -18,7 +17,7 @@ pub fn open(files: Vec<(String, Bytes)>) -> (Rc<Engine>, Opened) {
 }
 
 /// Reads every cell of each of our tables.
-pub fn scan_tables(engine: &Engine) {
+pub fn scan_tables(engine: &Rc<Engine>) {
     let scans = own_schema().into_iter().map(|table| {
         let cells: Vec<_> = table.columns.iter().map(|column| format!("count({})", column.reference)).collect();
         let all_time = format!("({}, {})", -i64::MAX, i64::MAX);
@@ -29,10 +28,7 @@ pub fn scan_tables(engine: &Engine) {
         format!("SELECT {} FROM {table}", cells.join(" + "))
     });
     let sql = scans.collect::<Vec<_>>().join(" UNION ALL ");
-    let host: Rc<dyn Host> = Rc::new(MemoryHost);
-    if let Err(error) =
-        Query::start(&engine.trace(), &sql, &host, f64::INFINITY).and_then(|mut query| query.read(|_| true))
-    {
+    if let Err(error) = block_on(engine.query(&sql, f64::INFINITY)).and_then(|mut query| query.read(|_| true)) {
         // A mesh's tables ask for longer frames when its times are far apart.
         assert!(error.message.starts_with("Frames of"), "{error:?}");
     }

@@ -4,7 +4,6 @@ use futures_lite::future::block_on;
 use serde_json::json;
 use tracedrop_base::RunId;
 use tracedrop_protocol::call_tree::{Frame, GetFlame, Step, Tree, TreeShape, TreeSource};
-use tracedrop_protocol::compare::Topic;
 use tracedrop_protocol::hotspots::{GetCode, GetHotspots};
 use tracedrop_protocol::profile::Samples;
 
@@ -34,7 +33,7 @@ fn hottest(session: &Session, source: TreeSource) -> Vec<String> {
 
 /// Each row with its self weight before and after.
 fn compared(session: &Session) -> Vec<String> {
-    let rows = session.changes(Topic::Functions).into_iter();
+    let rows = session.changes("Functions").into_iter();
     let weights = rows.map(|(name, changes)| (name, [changes[0].before, changes[0].after].map(|it| it.unwrap_or(0.0))));
     weights
         .filter(|(_, both)| *both != [0.0; 2])

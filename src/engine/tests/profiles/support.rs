@@ -6,8 +6,7 @@ use std::rc::Rc;
 use futures_lite::future::block_on;
 use tracedrop_base::table::Cell;
 use tracedrop_engine::Engine;
-use tracedrop_model::{Bytes, Host, MemoryHost};
-use tracedrop_sql::Query;
+use tracedrop_model::{Bytes, MemoryHost};
 
 pub type Counts = BTreeMap<String, u64>;
 
@@ -49,7 +48,6 @@ impl Session {
 
     /// Each row's cells, joined by `|`.
     pub fn rows(&self, sql: &str) -> Vec<String> {
-        let host: Rc<dyn Host> = Rc::new(MemoryHost);
         let mut rows = Vec::new();
         let text = |cell: Cell| match cell {
             Cell::Integer(number) => number.to_string(),
@@ -57,7 +55,7 @@ impl Session {
             Cell::Null => "NULL".into(),
             other => other.text().into_owned(),
         };
-        let mut query = Query::start(&self.0.trace(), sql, &host, 1.0).unwrap();
+        let mut query = block_on(self.0.query(sql, f64::INFINITY)).unwrap();
         query.read(|row| (rows.push(row.map(text).collect::<Vec<_>>().join("|")), true).1).unwrap();
         rows
     }

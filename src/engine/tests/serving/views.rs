@@ -75,7 +75,10 @@ fn false_zeros_are_not_drawn_and_stay_in_sql() {
     let capture = Capture::fixture("vllm-tiny");
     let (free, size) = (capture.number("/kv_min_free_blocks") as f64, capture.number("/kv_total_blocks") as f64);
     for route in ["profiler.db", "ms_service_"] {
-        let used = plot(&Session::open(capture.only(route)), CurveSource::Serving(RunId(0), ServingCurve::KvCache));
+        let used = plot(
+            &Session::open(capture.only(route)),
+            CurveSource::Domain(RunId(0), ServingCurve::KvCache.name().into()),
+        );
         assert_eq!(largest(&used, "In use"), 1.0 - free / size);
     }
     let session = Session::open(capture.only("chrome_tracing"));

@@ -4,9 +4,8 @@ use std::rc::Rc;
 use futures_lite::future::block_on;
 use tracedrop_base::RunId;
 use tracedrop_engine::Engine;
-use tracedrop_model::{Bytes, Host, MemoryHost};
+use tracedrop_model::{Bytes, MemoryHost};
 use tracedrop_protocol::session::{Close, Summary};
-use tracedrop_sql::Query;
 
 pub fn fixture(path: &str) -> Vec<u8> {
     std::fs::read(tracedrop_testing::fixture(path)).unwrap()
@@ -58,9 +57,8 @@ impl Session {
 
     /// Each row's cells, joined by spaces, or the reason that the query fails.
     pub fn try_rows(&self, sql: &str) -> Result<Vec<String>, String> {
-        let host: Rc<dyn Host> = Rc::new(MemoryHost);
         let mut rows = Vec::new();
-        let mut query = Query::start(&self.0.trace(), sql, &host, 1.0).map_err(|failure| failure.message)?;
+        let mut query = block_on(self.0.query(sql, f64::INFINITY)).map_err(|failure| failure.message)?;
         query
             .read(|row| (rows.push(row.map(|cell| cell.text().into_owned()).collect::<Vec<_>>().join(" ")), true).1)
             .unwrap();

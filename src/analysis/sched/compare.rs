@@ -1,12 +1,25 @@
 //! The scheduling figures of threads. Those of one name are taken together, since ids change from run to run.
 
 use tracedrop_base::table::Unit;
-use tracedrop_model::{OpenRun, ThreadSchedule};
+use tracedrop_model::{OpenRun, Pace, ThreadSchedule};
 use tracedrop_protocol::call_tree::Frame;
 
-use super::sheet::{Measure, Sheet};
-use super::{Part, named};
-use crate::sched::{Subject, ThreadStats};
+use super::Subject;
+use super::threads::ThreadStats;
+use crate::compare::{Durations, Measure, Part, Sheet, Topic, named};
+
+pub const THREADS: Topic = Topic {
+    name: "Threads",
+    row_name: "Thread",
+    holds: "scheduler events",
+    applies: |_, run| run.schedule.is_some(),
+    sheet: |pair, pace| Box::pin(async { Ok(sheet(&pair.parts, pace).await) }),
+    durations: Some(Durations {
+        title: "Scheduling delays",
+        of_row: |row, pace| Box::pin(delays(row.part, row.name, pace)),
+    }),
+    stacks: None,
+};
 
 fn name_of<'a>(run: &'a OpenRun, thread: &ThreadSchedule) -> &'a str {
     run.text(run.threads[thread.thread.index()].name).unwrap_or("[unnamed]")
@@ -16,7 +29,7 @@ fn subjects(part: &Part) -> impl Iterator<Item = Subject> {
     part.runs().filter_map(|run| Subject::new(&part.trace, run, part.range(run)))
 }
 
-pub(super) fn sheet(parts: &[Part; 2]) -> Sheet {
+async fn sheet(parts: &[Part; 2], pace: &Pace) -> Sheet {
     use Unit::{Count, Duration};
     let mut sheet = Sheet::new(vec![
         Measure::amount("On-CPU", Duration, "Time that they ran", 0),
@@ -44,18 +57,20 @@ pub(super) fn sheet(parts: &[Part; 2]) -> Sheet {
                 if stats.on_cpu + stats.off_cpu.total + stats.delay.total > 0 {
                     sheet.add(side, named(name_of(&subject.run, thread)), &values.map(|it| it.unwrap_or(f64::NAN)));
                 }
+                pace.spend(thread.waits.len()).await;
             }
         }
     }
     sheet
 }
 
-pub(super) fn delays(part: &Part, name: &Frame) -> Vec<i64> {
+async fn delays(part: &Part, name: &Frame, pace: &Pace) -> Vec<i64> {
     let mut delays = Vec::new();
     for subject in subjects(part) {
         let threads = subject.schedule().threads.iter().filter(|thread| name_of(&subject.run, thread) == name.name);
         let times = threads.flat_map(|thread| thread.waits_in(subject.range)).filter_map(|wait| wait.delay());
         delays.extend(times.filter(|time| time.start < subject.range.end).map(|time| time.overlap(subject.range)));
+        pace.breathe().await;
     }
     delays
 }

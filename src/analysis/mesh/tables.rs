@@ -2,20 +2,20 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::mesh::{Counted, counted};
-use tracedrop_base::Failure;
-use tracedrop_base::mesh::Facet;
+use tracedrop_base::mesh::{Facet, Filter};
 use tracedrop_base::table::Cell;
-use tracedrop_model::Trace;
+use tracedrop_model::Inputs;
 use tracedrop_model::mesh::{Count, Flit, picoseconds};
-use tracedrop_protocol::mesh::{Basis, Counting};
+use tracedrop_protocol::mesh::{Basis, Counting, LinkLoads};
 
-use crate::definition::Kind::{Any, Duration, Integer, Real, Text};
-use crate::definition::{Definition, Part, define};
+use super::{Counted, counted, has_network, link_loads};
+use crate::tables::Kind::{Any, Duration, Integer, Real, Text};
+use crate::tables::{Builder, Definition, Part, analysed};
 
 pub fn tables() -> Vec<Definition> {
-    vec![
+    let tables = [
         mesh(),
+        links(),
         counts(
             "mesh_traffic",
             "Flits on each link in each frame: each hop once, in its true direction",
@@ -27,21 +27,28 @@ pub fn tables() -> Vec<Definition> {
             Counting::Recorded,
         ),
         flits(),
-    ]
+    ];
+    tables.map(|table| table.made_from(Inputs::SETTINGS)).into()
 }
 
-fn each_mesh(
-    trace: &Trace,
+fn of_each_mesh(
+    name: &'static str,
+    description: &'static str,
     counting: Counting,
     rows: fn(&Counted) -> usize,
-) -> Result<Vec<Part<Rc<Counted>>>, Failure> {
-    let runs = trace.meshes.iter().filter(|(_, mesh)| mesh.has_network());
-    runs.map(|(&run, _)| counted(trace, run, counting).map(|data| Part { run: Some(run), rows: rows(&data), data }))
-        .collect()
+) -> Builder<Rc<Counted>> {
+    analysed(name, description, async move |trace, pace| {
+        let mut parts = Vec::new();
+        for run in trace.runs().iter().filter(|run| has_network(trace, run)) {
+            let data = counted(trace, run.id, counting, pace).await?;
+            parts.push(Part { run: Some(run.id), rows: rows(&data), data });
+        }
+        Ok(parts)
+    })
 }
 
 fn mesh() -> Definition {
-    define("mesh", "The mesh of each simulation", |trace, _| each_mesh(trace, Counting::Physical, |_| 1))
+    of_each_mesh("mesh", "The mesh of each simulation", Counting::Physical, |_| 1)
         .column("width", Integer, "Columns; a node's id is row * width + column", |mesh, _| {
             u32::from(mesh.info.size.width).into()
         })
@@ -51,6 +58,35 @@ fn mesh() -> Definition {
             mesh.info.channel_capacity.into()
         })
         .finish()
+}
+
+fn links() -> Definition {
+    let description = "The load of each link that carried flits, over the whole simulation";
+    analysed::<(Rc<Counted>, LinkLoads)>("mesh_link", description, async |trace, pace| {
+        let mut parts = Vec::new();
+        for run in trace.runs().iter().filter(|run| has_network(trace, run)) {
+            let mesh = counted(trace, run.id, Counting::Physical, pace).await?;
+            let loads = link_loads(&mesh, &Filter::default(), &mesh.info.frames, pace).await;
+            parts.push(Part { run: Some(run.id), rows: loads.links.len(), data: (mesh, loads) });
+        }
+        Ok(parts)
+    })
+    .column("name", Text, "From switch to switch, each as [row][column]", |(_, loads), row| {
+        loads.links[row].0.to_string().into()
+    })
+    .column("source", Integer, "The node that the link leaves", |(mesh, loads), row| {
+        mesh.info.size.id(loads.links[row].0.source).into()
+    })
+    .column("target", Integer, "The node that it enters", |(mesh, loads), row| {
+        mesh.info.size.id(loads.links[row].0.target).into()
+    })
+    .column("flits", Any, "How many crossed it; an estimate may end in .5", |(_, loads), row| {
+        flits_cell(loads.links[row].1)
+    })
+    .column("utilisation", Real, "Flits over the most that it could have carried, from 0 to 1", |(_, loads), row| {
+        (loads.links[row].1 / loads.capacity).into()
+    })
+    .finish()
 }
 
 fn count(mesh: &Counted, row: usize) -> &Count {
@@ -74,7 +110,7 @@ fn facet_number(mesh: &Counted, row: usize, facet: Facet) -> Cell<'_> {
 }
 
 fn counts(name: &'static str, description: &'static str, counting: Counting) -> Definition {
-    define(name, description, move |trace, _| each_mesh(trace, counting, |mesh| mesh.counts().len()))
+    of_each_mesh(name, description, counting, |mesh| mesh.counts().len())
         .column("frame", Integer, "Counted from simulated time 0", |mesh, row| count(mesh, row).frame.into())
         .column("source", Integer, "The node that the link leaves", |mesh, row| {
             mesh.info.size.id(count(mesh, row).link.source).into()
@@ -114,7 +150,7 @@ fn time(picoseconds: f64) -> Cell<'static> {
 
 fn flits() -> Definition {
     let description = "Each flit's way through the mesh, from a task trace, whatever the window";
-    define("mesh_flit", description, |trace, _| each_mesh(trace, Counting::Physical, |mesh| mesh.all_flits().len()))
+    of_each_mesh("mesh_flit", description, Counting::Physical, |mesh| mesh.all_flits().len())
         .column("ts", Integer, "When it was sent, in ns", |mesh, row| {
             time((picoseconds(flit(mesh, row).start) / 1e3).round())
         })

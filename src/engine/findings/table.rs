@@ -1,16 +1,14 @@
 //! What the analyses found.
 
-use futures_lite::future::block_on;
-use tracedrop_analysis::findings::findings;
-use tracedrop_model::Pace;
+use tracedrop_analysis::tables::Kind::{Duration, Integer, Text};
+use tracedrop_analysis::tables::{Definition, Part, analysed};
 
-use crate::definition::Kind::{Duration, Integer, Text};
-use crate::definition::{Definition, Part, define};
+use super::{INPUTS, findings};
 
 pub fn table() -> Definition {
     // A part for each finding keeps them ranked across runs.
-    define("finding", "What cost time, the costliest first", |trace, _| {
-        let found = block_on(findings(trace, &Pace::uninterrupted()));
+    analysed("finding", "What cost time, the costliest first", async |trace, pace| {
+        let found = findings(trace, pace).await;
         let parts = found.0.iter().cloned().map(|finding| {
             let time = finding.time.zip(trace.run(finding.run)).map(|(time, run)| run.shift().to_own(time));
             Part { run: Some(finding.run), rows: 1, data: (finding, time) }
@@ -28,4 +26,5 @@ pub fn table() -> Definition {
     .column("upid", Integer, "The process at fault: process.upid", |(found, _), _| found.process.map(|id| id.0).into())
     .column("utid", Integer, "The thread at fault: thread.utid", |(found, _), _| found.thread.map(|id| id.0).into())
     .finish()
+    .made_from(INPUTS)
 }

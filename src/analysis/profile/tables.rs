@@ -1,36 +1,35 @@
 //! Sums over samples: the same that the Hotspots page shows.
 
-use futures_lite::future::block_on;
-use tracedrop_analysis::profile::{Busy, stats};
-use tracedrop_base::table::Value;
 use tracedrop_base::{Failure, TimeRange};
-use tracedrop_model::{OpenRun, Pace, Trace};
+use tracedrop_model::{Inputs, OpenRun, Pace, Trace};
 
-use super::stacks::weight;
-use crate::definition::Kind::{Any, Duration, Integer, Text};
-use crate::definition::{Definition, Part, define};
+use super::{Busy, stats};
+use crate::tables::Kind::{Any, Duration, Integer, Text};
+use crate::tables::{Builder, Definition, Part, analysed, weight};
 
 pub fn tables() -> Vec<Definition> {
-    vec![function_stats(), line_stats(), instruction_stats(), concurrency()]
+    let tables = [function_stats(), line_stats(), instruction_stats()].map(|table| table.made_from(Inputs::SYMBOLS));
+    tables.into_iter().chain([concurrency().made_from(Inputs::EVENTS)]).collect()
 }
 
-type Parts<Row> = Vec<Part<Vec<Row>>>;
-
-fn rows_of_each_run<Row>(
-    analyse: impl AsyncFn(&Trace, &OpenRun, &Pace) -> Result<Vec<Row>, Failure>,
-) -> impl Fn(&Trace, &[Value]) -> Result<Parts<Row>, Failure> {
-    move |trace, _| {
-        let parts = trace.runs().iter().map(|run| {
-            let rows = block_on(analyse(trace, run, &Pace::uninterrupted()))?;
-            Ok(Part { run: Some(run.id), rows: rows.len(), data: rows })
-        });
-        parts.collect()
-    }
+fn rows_of_each_run<Row: 'static>(
+    name: &'static str,
+    description: &'static str,
+    analyse: impl AsyncFn(&Trace, &OpenRun, &Pace) -> Result<Vec<Row>, Failure> + Copy + Send + Sync + 'static,
+) -> Builder<Vec<Row>> {
+    analysed(name, description, async move |trace, pace| {
+        let mut parts = Vec::new();
+        for run in trace.runs() {
+            let rows = analyse(trace, run, pace).await?;
+            parts.push(Part { run: Some(run.id), rows: rows.len(), data: rows });
+        }
+        Ok(parts)
+    })
 }
 
 fn function_stats() -> Definition {
     let description = "The default event's samples by physical function, as perf report has them";
-    define("function_stats", description, rows_of_each_run(stats::function_stats))
+    rows_of_each_run("function_stats", description, stats::function_stats)
         .column("name", Text, "The function", |rows, row| rows[row].name.as_str().into())
         .column("module", Text, "The file name of its binary or script", |rows, row| rows[row].module.as_deref().into())
         .column("self_samples", Integer, "Samples in the function itself", |rows, row| {
@@ -49,22 +48,18 @@ fn function_stats() -> Definition {
 }
 
 fn line_stats() -> Definition {
-    define(
-        "line_stats",
-        "The default event's samples by source line, where it is known",
-        rows_of_each_run(stats::line_stats),
-    )
-    .column("function", Text, "The physical function", |rows, row| rows[row].0.function.as_str().into())
-    .column("file", Text, "The source file, which may be that of an inlined function", |rows, row| {
-        rows[row].0.file.as_str().into()
-    })
-    .column("line", Integer, "The line in it", |rows, row| rows[row].0.line.into())
-    .column("self_samples", Integer, "Samples on that line", |rows, row| rows[row].1.into())
-    .finish()
+    rows_of_each_run("line_stats", "The default event's samples by source line, where it is known", stats::line_stats)
+        .column("function", Text, "The physical function", |rows, row| rows[row].0.function.as_str().into())
+        .column("file", Text, "The source file, which may be that of an inlined function", |rows, row| {
+            rows[row].0.file.as_str().into()
+        })
+        .column("line", Integer, "The line in it", |rows, row| rows[row].0.line.into())
+        .column("self_samples", Integer, "Samples on that line", |rows, row| rows[row].1.into())
+        .finish()
 }
 
 fn instruction_stats() -> Definition {
-    define("instruction_stats", "The default event's samples by address", rows_of_each_run(stats::instruction_stats))
+    rows_of_each_run("instruction_stats", "The default event's samples by address", stats::instruction_stats)
         .column("function", Text, "The physical function", |rows, row| rows[row].0.function.as_str().into())
         .column("module", Text, "The file name of its binary", |rows, row| rows[row].0.module.as_deref().into())
         .column("address", Integer, "As objdump has it; negative in the kernel, so use printf('%x')", |rows, row| {
@@ -75,12 +70,12 @@ fn instruction_stats() -> Definition {
 }
 
 fn concurrency() -> Definition {
-    let rows = rows_of_each_run(async |trace, run, pace| {
+    let rows = async |trace: &Trace, run: &OpenRun, pace: &Pace| {
         let busy = Busy::of(trace, run, None, pace).await;
         let times = (0_u32..).zip(busy.histogram(TimeRange::ALL)).filter(|&(_, dur)| dur > 0 && busy.peak > 0);
         Ok(times.map(|(running, dur)| (running, dur, busy.is_measured)).collect())
-    });
-    define("concurrency", "The time spent with each number of threads on a CPU", rows)
+    };
+    rows_of_each_run("concurrency", "The time spent with each number of threads on a CPU", rows)
         .column("running", Integer, "The number of threads", |rows, row| rows[row].0.into())
         .column("dur", Duration, "The ns for which so many ran", |rows, row| rows[row].1.into())
         .column("measured", Integer, "1 if from switch records, 0 if estimated from samples", |rows, row| {

@@ -2,15 +2,29 @@
 
 use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_model::Pace;
+use tracedrop_model::serving::is_capture;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Total};
 use tracedrop_protocol::serving::Latency;
 
-use super::sheet::{Measure, Sheet};
-use super::{Part, named};
-use crate::serving::{Serving, percentiles};
+use super::Serving;
+use super::latency::percentiles;
+use crate::compare::{Durations, Measure, Part, Sheet, Topic, named};
 
-pub(super) async fn sheet(parts: &[Part; 2], pace: &Pace) -> Sheet {
+pub const REQUESTS: Topic = Topic {
+    name: "Requests",
+    row_name: "Latency",
+    holds: "a server's requests",
+    applies: |_, run| is_capture(run),
+    sheet: |pair, pace| Box::pin(async { Ok(sheet(&pair.parts, pace).await) }),
+    durations: Some(Durations {
+        title: "Latencies",
+        of_row: |row, pace| Box::pin(latencies(row.part, row.name, pace)),
+    }),
+    stacks: None,
+};
+
+async fn sheet(parts: &[Part; 2], pace: &Pace) -> Sheet {
     let latency = |name, meaning| Measure::level(name, Unit::Duration, meaning);
     let mut sheet = Sheet::new(vec![
         latency("Median", "Half of the latencies are no longer than this"),
@@ -46,11 +60,12 @@ pub(super) async fn sheet(parts: &[Part; 2], pace: &Pace) -> Sheet {
     sheet
 }
 
-pub(super) async fn latencies(part: &Part, name: &Frame, pace: &Pace) -> Vec<i64> {
+async fn latencies(part: &Part, name: &Frame, pace: &Pace) -> Vec<i64> {
     let mut values = Vec::new();
     for latency in Latency::ALL.into_iter().filter(|latency| latency.name() == name.name) {
         for run in part.runs() {
             values.extend(Serving::of(&part.trace, run, pace).await.latencies(latency, part.range(run)));
+            pace.breathe().await;
         }
     }
     values

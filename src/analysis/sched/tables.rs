@@ -1,36 +1,36 @@
 //! The scheduler's slices and waits, and the figures of threads and CPUs.
 
-use tracedrop_analysis::sched::{self, Audience, Listing, Subject, Usage};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{Failure, TimeRange};
-use tracedrop_model::{CpuSchedule, Occupant, OpenRun, OsId, Switch, ThreadIx, Trace, Wait, Waker};
+use tracedrop_model::{CpuSchedule, Inputs, Occupant, OpenRun, OsId, Switch, ThreadIx, Trace, Wait, Waker};
 
-use crate::definition::Kind::{Duration, Integer, Text};
-use crate::definition::Order::AscendingInPart;
-use crate::definition::{Definition, Part, define, of_each_run};
+use super::cpus::cpu_columns;
+use super::threads::thread_columns;
+use super::usage::{Usage, usage};
+use super::{Audience, Subject, cpu_table, thread_table};
+use crate::tables::Kind::{Duration, Integer, Text};
+use crate::tables::Order::AscendingInPart;
+use crate::tables::{Definition, Part, define, of_each_run};
 
 pub fn tables() -> Vec<Definition> {
     let threads = "How each thread was scheduled, over the whole recording";
     let cpus = "How each CPU was used, over the whole recording";
+    let threads =
+        of_each_run("thread_sched", threads, thread_columns(Audience::Sql).infos, async |trace, run, pace| {
+            let Some(subject) = Subject::new(trace, run, TimeRange::ALL) else { return Ok(None) };
+            Ok(Some(thread_table(subject, Audience::Sql, pace).await))
+        });
+    let cpus = of_each_run("cpu_sched", cpus, cpu_columns(Audience::Sql).infos, async |trace, run, pace| {
+        let Some(subject) = Subject::new(trace, run, TimeRange::ALL) else { return Ok(None) };
+        Ok(Some(cpu_table(subject, Audience::Sql, pace).await))
+    });
     vec![
-        slices(),
-        waits(),
-        of_each_run("thread_sched", threads, sched::thread_columns(Audience::Sql).infos, |trace, run, _| {
-            listing(trace, run, sched::thread_table)
-        }),
-        of_each_run("cpu_sched", cpus, sched::cpu_columns(Audience::Sql).infos, |trace, run, _| {
-            listing(trace, run, sched::cpu_table)
-        }),
+        slices().made_from(Inputs::EVENTS),
+        waits().made_from(Inputs::EVENTS),
+        threads.made_from(Inputs::SETTINGS),
+        cpus.made_from(Inputs::SETTINGS),
         cpu_usage(),
     ]
-}
-
-fn listing<Item>(
-    trace: &Trace,
-    run: &OpenRun,
-    list: fn(Subject, Audience) -> Listing<Item>,
-) -> Result<Option<Listing<Item>>, Failure> {
-    Ok(Subject::new(trace, run, TimeRange::ALL).map(|subject| list(subject, Audience::Sql)))
 }
 
 fn subjects(trace: &Trace, range: TimeRange) -> impl Iterator<Item = Subject> {
@@ -141,7 +141,7 @@ fn cpu_usage() -> Definition {
             Some(bound) => bound.integer().ok_or_else(|| Failure::new("cpu_usage takes two times in nanoseconds.")),
         };
         let parts = subjects(trace, TimeRange::new(bound(0, i64::MIN)?, bound(1, i64::MAX)?)).map(|subject| {
-            let usage = sched::usage(&subject);
+            let usage = usage(&subject);
             Part { run: Some(subject.run.id), rows: usage.len(), data: (subject.run, usage) }
         });
         Ok(parts.collect())

@@ -1,11 +1,12 @@
-//! How a table is declared.
+//! How a typed table is declared. SQL serves every one, and reports and exports read them through it.
 //!
 //! A table's rows come in *parts*, such as one for each run or track, and each column is a function from a part and a
-//! row's index in it to a cell. An analysis that already yields a table with a schema needs only [`of_each_run`].
+//! row's index in it to a cell. Start a table with [`define`] if its rows are read in place, with [`analysed`] if they
+//! take work, and with [`of_each_run`] if an analysis already yields them with a schema.
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit, Value};
 use tracedrop_base::{Failure, RunId, SessionTime, Shift};
-use tracedrop_model::{OpenRun, Trace};
+use tracedrop_model::{Inputs, OpenRun, Pace, Task, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -67,35 +68,67 @@ pub trait Parts {
     }
 }
 
-type Load<T> = Box<dyn Fn(&Trace, &[Value]) -> Result<T, Failure> + Send + Sync>;
 type Read<Data> = for<'a> fn(&'a Data, usize) -> Cell<'a>;
+/// For each column, how to read its cells and its marks.
+type Reads<Data> = Vec<[Read<Data>; 2]>;
+type Loaded = Result<Box<dyn Parts>, Failure>;
+type ReadInPlace = dyn Fn(&Trace, &[Value]) -> Loaded + Send + Sync;
+type Analyse = dyn for<'a> Fn(&'a Trace, &'a Pace) -> Task<'a, Loaded> + Send + Sync;
+
+/// How a table gets its parts.
+pub enum Load {
+    /// At once, even within a SQLite statement. It is given the arguments of a table-valued function.
+    InPlace(Box<ReadInPlace>),
+    /// By work that pauses and can be cancelled, before the statement that reads it starts.
+    Analysed(Box<Analyse>),
+}
 
 pub struct Definition {
     pub name: &'static str,
     pub description: &'static str,
     /// The last is `run_id`.
     pub columns: Vec<Column>,
-    /// A table with parameters is a table-valued function. Any other is loaded once for each state of the trace.
+    /// A table with parameters is a table-valued function. Any other is cached, with its indexes.
     pub parameters: &'static [&'static str],
-    pub load: Load<Box<dyn Parts>>,
+    pub inputs: Inputs,
+    pub load: Load,
 }
 
 pub struct Builder<Data> {
     name: &'static str,
     description: &'static str,
     columns: Vec<Column>,
-    /// For each column, how to read its cells and its marks.
-    reads: Vec<[Read<Data>; 2]>,
-    parts: Load<Vec<Part<Data>>>,
+    reads: Reads<Data>,
+    load: Box<dyn FnOnce(Reads<Data>) -> Load>,
 }
 
-/// Starts a table. `parts` gets the arguments of a table-valued function.
-pub fn define<Data>(
+/// Starts a table whose rows are read in place. `parts` gets the arguments of a table-valued function.
+pub fn define<Data: 'static>(
     name: &'static str,
     description: &'static str,
     parts: impl Fn(&Trace, &[Value]) -> Result<Vec<Part<Data>>, Failure> + Send + Sync + 'static,
 ) -> Builder<Data> {
-    Builder { name, description, columns: Vec::new(), reads: Vec::new(), parts: Box::new(parts) }
+    let load = Box::new(|reads: Reads<Data>| {
+        Load::InPlace(Box::new(move |trace, arguments| {
+            Ok(Box::new(ReadByColumn { parts: parts(trace, arguments)?, reads: reads.clone() }))
+        }))
+    });
+    Builder { name, description, columns: Vec::new(), reads: Vec::new(), load }
+}
+
+/// Starts a table whose rows an analysis works out.
+pub fn analysed<Data: 'static>(
+    name: &'static str,
+    description: &'static str,
+    parts: impl AsyncFn(&Trace, &Pace) -> Result<Vec<Part<Data>>, Failure> + Copy + Send + Sync + 'static,
+) -> Builder<Data> {
+    let load = Box::new(move |reads: Reads<Data>| {
+        Load::Analysed(Box::new(move |trace, pace| {
+            let reads = reads.clone();
+            Box::pin(async move { Ok(Box::new(ReadByColumn { parts: parts(trace, pace).await?, reads }) as _) })
+        }))
+    });
+    Builder { name, description, columns: Vec::new(), reads: Vec::new(), load }
 }
 
 impl<Data: 'static> Builder<Data> {
@@ -118,26 +151,23 @@ impl<Data: 'static> Builder<Data> {
     }
 
     pub fn finish(self) -> Definition {
-        let Self { name, description, columns, reads, parts } = self;
-        Definition::new(name, description, columns, move |trace, arguments| {
-            Ok(Box::new(ReadByColumn { parts: parts(trace, arguments)?, reads: reads.clone() }))
-        })
+        Definition::new(self.name, self.description, self.columns, (self.load)(self.reads))
     }
 }
 
 impl Definition {
-    fn new(
-        name: &'static str,
-        description: &'static str,
-        mut columns: Vec<Column>,
-        load: impl Fn(&Trace, &[Value]) -> Result<Box<dyn Parts>, Failure> + Send + Sync + 'static,
-    ) -> Self {
+    fn new(name: &'static str, description: &'static str, mut columns: Vec<Column>, load: Load) -> Self {
         let run = "The run that it belongs to: run.id".to_owned();
         columns.push(Column { name: "run_id".into(), description: run, kind: Kind::Integer, order: Order::Unordered });
-        Self { name, description, columns, parameters: &[], load: Box::new(load) }
+        Self { name, description, columns, parameters: &[], inputs: Inputs::ALL, load }
     }
 
-    /// Makes it a table-valued function.
+    /// Keeps it cached until one of `inputs` changes. Without this, any change to the trace has it loaded again.
+    pub fn made_from(self, inputs: Inputs) -> Self {
+        Self { inputs, ..self }
+    }
+
+    /// Makes a table that is read in place a table-valued function.
     pub fn taking(self, parameters: &'static [&'static str]) -> Self {
         Self { parameters, ..self }
     }
@@ -145,7 +175,7 @@ impl Definition {
 
 struct ReadByColumn<Data> {
     parts: Vec<Part<Data>>,
-    reads: Vec<[Read<Data>; 2]>,
+    reads: Reads<Data>,
 }
 
 pub fn shape<Data>(parts: &[Part<Data>]) -> Vec<(Option<RunId>, usize)> {
@@ -176,7 +206,7 @@ pub fn of_each_run<T: Rows + 'static>(
     name: &'static str,
     description: &'static str,
     columns: Vec<ColumnInfo>,
-    analyse: fn(&Trace, &OpenRun, &[Value]) -> Result<T, Failure>,
+    analyse: impl AsyncFn(&Trace, &OpenRun, &Pace) -> Result<T, Failure> + Copy + Send + Sync + 'static,
 ) -> Definition {
     let columns = columns.into_iter().map(|ColumnInfo { name, description, unit, .. }| {
         let kind = match unit {
@@ -187,13 +217,22 @@ pub fn of_each_run<T: Rows + 'static>(
         };
         Column { name, description, kind, order: Order::Unordered }
     });
-    Definition::new(name, description, columns.collect(), move |trace, arguments| {
-        let parts = trace.runs().iter().map(|run| {
-            let table = analyse(trace, run, arguments)?;
-            Ok(Part { run: Some(run.id), rows: table.row_count(), data: (table, run.shift()) })
-        });
-        Ok(Box::new(ShiftedTables(parts.collect::<Result<_, Failure>>()?)))
-    })
+    let load = Load::Analysed(Box::new(move |trace, pace| {
+        Box::pin(async move {
+            let mut parts = Vec::new();
+            for run in trace.runs() {
+                let table = analyse(trace, run, pace).await?;
+                parts.push(Part { run: Some(run.id), rows: table.row_count(), data: (table, run.shift()) });
+            }
+            Ok(Box::new(ShiftedTables(parts)) as _)
+        })
+    }));
+    Definition::new(name, description, columns.collect(), load)
+}
+
+/// A sample's weight. Whole numbers stay integers, so that sums of periods are exact.
+pub fn weight(weight: f64) -> Value {
+    if weight as i64 as f64 == weight { (weight as i64).into() } else { weight.into() }
 }
 
 struct ShiftedTables<T>(Vec<Part<(T, Shift)>>);

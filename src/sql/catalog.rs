@@ -1,0 +1,59 @@
+//! Our tables as one query sees them.
+//!
+//! SQLite asks for a table while it plans a statement, and cannot pause there. So a table that takes an analysis is
+//! refused at first and noted as wanted. The query then awaits the analysis, and has the statement planned again.
+
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+use tracedrop_analysis::tables::{Column, Definition};
+use tracedrop_base::Failure;
+use tracedrop_base::table::Value;
+use tracedrop_model::{Pace, Trace};
+
+use crate::partial_sums::PartialSums;
+use crate::relation::Relation;
+
+pub struct Catalog {
+    pub tables: &'static [Definition],
+    pub trace: Rc<Trace>,
+    pub sums: Option<PartialSums>,
+    /// SQLite borrows text from these, so they are held here, where no eviction from the cache can free them.
+    loaded: RefCell<Vec<Rc<Relation>>>,
+    wanted: Cell<Option<&'static Definition>>,
+}
+
+impl Catalog {
+    pub fn new(tables: &'static [Definition], trace: Rc<Trace>, sums: Option<PartialSums>) -> Self {
+        Self { tables, trace, sums, loaded: RefCell::default(), wanted: Cell::new(None) }
+    }
+
+    /// `arguments` are those of a table-valued function.
+    pub fn relation(&self, table: &'static Definition, arguments: &[Value]) -> Result<Rc<Relation>, Failure> {
+        if let Some(loaded) = self.loaded.borrow().iter().find(|loaded| std::ptr::eq(loaded.definition, table)) {
+            return Ok(loaded.clone());
+        }
+        let Some(relation) = Relation::in_place(table, &self.trace, arguments).transpose()? else {
+            self.wanted.set(Some(table));
+            return Err(Failure::new(format!("{} has not been worked out yet.", table.name)));
+        };
+        self.loaded.borrow_mut().extend(table.parameters.is_empty().then(|| relation.clone()));
+        Ok(relation)
+    }
+
+    /// Runs the analysis of the table that was last refused. Returns whether there was one.
+    pub async fn analyse_wanted(&self, pace: &Pace) -> Result<bool, Failure> {
+        let Some(table) = self.wanted.take() else { return Ok(false) };
+        pace.set_activity(format!("Working out {}", table.name));
+        let relation = Relation::analyse(table, &self.trace, pace).await?;
+        self.loaded.borrow_mut().push(relation);
+        Ok(true)
+    }
+
+    /// The column of ours that has this declared type. SQLite carries the type through aliases, views and subqueries.
+    pub fn origin(&self, declared_type: &str) -> Option<(&'static Definition, &'static Column)> {
+        let (table, column) = declared_type.split_once(" tracedrop(")?.1.strip_suffix(')')?.split_once(',')?;
+        let table = self.tables.get(table.parse::<usize>().ok()?)?;
+        Some((table, table.columns.get(column.parse::<usize>().ok()?)?))
+    }
+}
