@@ -45,6 +45,12 @@ impl<'a> Wire<'a> {
         Fields::new(self.bytes())
     }
 
+    /// Every value of a message's field `wanted`.
+    #[inline]
+    pub fn repeated(self, wanted: u32) -> impl Iterator<Item = Wire<'a>> + use<'a> {
+        self.fields().filter(move |&(number, _)| number == wanted).map(|(_, value)| value)
+    }
+
     /// The last value of each of a message's fields below `N`, by number.
     #[inline]
     pub fn by_number<const N: usize>(self) -> [Option<Wire<'a>>; N] {

@@ -21,7 +21,7 @@ use tracedrop_model::{
 
 pub use self::binary::{Symbols, unsigned};
 pub use self::marker::ClockSyncs;
-pub use self::payload::{Field, Kind, Payload};
+pub use self::payload::{Field, Kind, Payload, add_member};
 pub use self::text::integer;
 pub use self::tracing_data::{Cursor, TRACING_MAGIC, TracingData};
 

@@ -182,7 +182,7 @@ pub trait Payload {
 }
 
 /// Appends to a JSON object that is not closed yet. The value is a number, or else text.
-pub(super) fn add_member(json: &mut String, key: &str, value: Result<i128, &[u8]>) {
+pub fn add_member(json: &mut String, key: &str, value: Result<i128, &[u8]>) {
     json.push(if json.is_empty() { '{' } else { ',' });
     quote_into(json, key);
     json.push(':');

@@ -86,10 +86,10 @@ impl Annotations<'_> {
             ),
             Some((11, _)) => {
                 self.json.push('{');
-                repeated(annotation, 11).for_each(|entry| self.member(entry, depth + 1));
+                annotation.repeated(11).for_each(|entry| self.member(entry, depth + 1));
                 self.json.push('}');
             }
-            Some(_) => self.array(repeated(annotation, 12), Self::value, depth),
+            Some(_) => self.array(annotation.repeated(12), Self::value, depth),
             None => self.print("null"),
         }
     }
@@ -109,23 +109,19 @@ impl Annotations<'_> {
             _ if depth >= DEEPEST_NESTING => self.print("null"),
             [_, Some(Wire::Varint(1)), ..] => {
                 self.json.push('{');
-                for (key, value) in repeated(nested, 2).zip(repeated(nested, 3)) {
+                for (key, value) in nested.repeated(2).zip(nested.repeated(3)) {
                     self.key(&key.text());
                     self.nested_value(value, depth + 1);
                 }
                 self.json.push('}');
             }
-            [_, Some(Wire::Varint(2)), ..] => self.array(repeated(nested, 4), Self::nested_value, depth),
+            [_, Some(Wire::Varint(2)), ..] => self.array(nested.repeated(4), Self::nested_value, depth),
             [_, _, _, _, _, Some(number), _, _, _] => self.print(number.signed()),
             [.., Some(number), _, _] => self.print(number.double()),
             [.., Some(flag), _] => self.print(flag.unsigned() != 0),
             [.., text] => quote_into(self.json, &or_default(text).text()),
         }
     }
-}
-
-fn repeated(message: Wire<'_>, wanted: u32) -> impl Iterator<Item = Wire<'_>> {
-    message.fields().filter(move |&(number, _)| number == wanted).map(|(_, value)| value)
 }
 
 fn is_one_value(json: &[u8]) -> bool {

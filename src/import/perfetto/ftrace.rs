@@ -1,182 +1,188 @@
-//! The kernel's tracepoints, in bundles for each CPU.
+//! The kernel's tracepoints, in bundles for each CPU (protos/perfetto/trace/ftrace/ftrace_event_bundle.proto).
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::ProblemKind;
-use tracedrop_model::build::RunBuilder;
 use tracedrop_model::build::kernel::UNKNOWN_ID;
+use tracedrop_model::build::{RunBuilder, is_in_range};
 
 use super::Importer;
-use super::clocks::{BOOT_TIME, MONOTONIC_RAW};
-use crate::kernel::{Field, Header, Payload, Tracepoints, cpu_number};
+use super::clocks::{BOOT_TIME, FTRACE_OWN, MONOTONIC_RAW};
+use super::packets::Packet;
+use super::sequence::Sequence;
+use super::tracepoints::{Generic, Layout, MARKER, Message, SWITCH, WAKING, driver_marker, layout, number};
+use crate::kernel::{Header, Payload, Tracepoints, cpu_number};
 use crate::protobuf::{Wire, or_default};
 
 const UNREAD_TRACEPOINT: ProblemKind = ProblemKind {
     name: "unsupported_tracepoint",
-    message: "Kernel events other than those of the scheduler, interrupts, markers, CPU frequency and idle state are not shown.",
+    message: "Kernel events such as those of binder, memory and devices are not shown.",
 };
 
-/// The fields of an event's message, by number from 1.
-type Layout = &'static [Option<Field>];
+/// The bits of an event's `common_flags` for a hard, a soft and a non-maskable interrupt, from the kernel's `enum trace_flag_type`.
+const IN_INTERRUPT: u64 = 0x08 | 0x10 | 0x40;
 
-const SWITCH: (&str, Layout) = {
-    use Field::*;
-    (
-        "sched_switch",
-        &[
-            Some(PrevComm),
-            Some(PrevTid),
-            Some(PrevPriority),
-            Some(PrevState),
-            Some(NextComm),
-            Some(NextTid),
-            Some(NextPriority),
-        ],
-    )
-};
-const WAKE: Layout = &[Some(Field::Comm), Some(Field::Tid), None, None, Some(Field::TargetCpu)];
-const WAKING: (&str, Layout) = ("sched_waking", WAKE);
-
-/// The tracepoint in `FtraceEvent`'s field `number`.
-fn tracepoint(number: u32) -> Option<(&'static str, Layout)> {
-    use Field::*;
-    Some(match number {
-        3 => ("print", &[None, Some(Message)]),
-        4 => SWITCH,
-        11 => ("cpu_frequency", &[Some(Level), Some(Cpu)]),
-        13 => ("cpu_idle", &[Some(Level), Some(Cpu)]),
-        17 => ("sched_wakeup", WAKE),
-        20 => WAKING,
-        24 => ("softirq_entry", &[Some(Vector)]),
-        25 => ("softirq_exit", &[]),
-        36 => ("irq_handler_entry", &[Some(Irq), Some(Name)]),
-        37 => ("irq_handler_exit", &[]),
-        114 => ("sched_wakeup_new", WAKE),
-        238 => ("sched_process_exit", &[Some(Comm), Some(Tid), Some(Pid)]),
-        239 => ("sched_process_fork", &[Some(Comm), Some(Tid), Some(ChildComm), Some(ChildTid)]),
-        491 => ("sched_migrate_task", &[Some(Comm), Some(Tid), None, None, Some(DestCpu)]),
-        _ => return None,
-    })
-}
-
-struct Message<'a> {
-    layout: Layout,
-    /// By field number.
-    values: [Option<Wire<'a>>; 8],
-}
-
-impl Message<'_> {
-    #[inline]
-    fn get(&self, field: Field) -> Option<Option<Wire<'_>>> {
-        self.layout.iter().position(|&known| known == Some(field)).map(|place| self.values[place + 1])
+/// Of a bundle's `ftrace_clock`.
+pub fn clock_of(ftrace_clock: Wire) -> u64 {
+    match ftrace_clock.unsigned() {
+        0 => BOOT_TIME,
+        4 => MONOTONIC_RAW,
+        _ => FTRACE_OWN,
     }
 }
 
-impl Payload for Message<'_> {
-    #[inline]
-    fn integer(&self, field: Field) -> Option<i64> {
-        self.get(field).map(|value| or_default(value).signed())
-    }
-
-    #[inline]
-    fn text(&self, field: Field) -> Option<&[u8]> {
-        Some(self.get(field)??.bytes()).map(|text| text.strip_suffix(b"\n").unwrap_or(text))
-    }
-
-    fn describe(&self, _: &mut String) {}
+/// What one of a CPU's bundles leaves for the next.
+#[derive(Clone, Copy, Default)]
+struct Cpu {
+    /// The tid and the priority that it last switched to, which the compact form leaves out.
+    running: Option<(i64, i64)>,
+    /// The time of its latest event, on ftrace's clock.
+    latest: i64,
+    /// How many losses its sequence had had.
+    losses: u64,
 }
 
 #[derive(Default)]
 pub struct Ftrace {
     tracepoints: Tracepoints,
-    /// The tid and the priority that each CPU last switched to, which the compact form leaves out.
-    running: FxHashMap<u16, (i64, i64)>,
+    /// By sequence and number.
+    cpus: FxHashMap<(u64, u16), Cpu>,
 }
 
 impl Ftrace {
-    pub fn finish(self, builder: &mut RunBuilder) {
+    /// With `lacks_ends`, the tracer's buffer filled up, which ends each CPU's record at another time.
+    pub fn finish(mut self, lacks_ends: bool, builder: &mut RunBuilder) {
+        for &(_, cpu) in self.cpus.keys().filter(|_| lacks_ends) {
+            self.tracepoints.lose(cpu, 0);
+        }
         self.tracepoints.finish(builder);
     }
 }
 
-/// Where a bundle's events happened.
-#[derive(Clone, Copy)]
-struct Origin {
-    cpu: u16,
+/// The bundle that is being read.
+struct Bundle<'a> {
+    number: u16,
     clock: u64,
-    /// From an ftrace clock that no snapshot reads to the boot clock.
-    offset: i64,
+    cpu: Cpu,
+    sequence: &'a Sequence,
+}
+
+/// What every event has, as it is written.
+#[derive(Clone, Copy)]
+struct Common {
+    ts: i64,
+    tid: i64,
+    flags: u64,
 }
 
 impl Importer<'_> {
-    pub(super) fn read_ftrace(&mut self, bundle: Wire) {
-        let [_, cpu, _, lost, compact, clock, ftrace_time, boot_time] = bundle.by_number();
-        let Some(cpu) = cpu_number(or_default(cpu).signed()) else { return self.problem(UNREAD_TRACEPOINT) };
-        let offset = or_default(boot_time).signed().saturating_sub(or_default(ftrace_time).signed());
-        let is_raw = or_default(clock).unsigned() == 4 && boot_time.is_none();
-        let origin = Origin { cpu, clock: if is_raw { MONOTONIC_RAW } else { BOOT_TIME }, offset };
-        // A CPU's first bundle may say so only because the kernel's buffer was full before the trace began.
-        if or_default(lost).unsigned() != 0 && self.ftrace.running.remove(&cpu).is_some() {
-            self.ftrace.tracepoints.lose(cpu, 0);
+    pub(super) fn read_ftrace(&mut self, packet: &Packet, events: Wire, sequence: &Sequence) {
+        let [_, cpu, _, lost, compact, clock, _, _, _, last_read, previous_end] = events.by_number();
+        let Some(number) = cpu_number(or_default(cpu).signed()) else { return self.problem(UNREAD_TRACEPOINT) };
+        let known = self.ftrace.cpus.get(&(packet.sequence, number)).copied();
+        // Since v47 a bundle says where the one before it ended, which is 0 if there was none. Since v44 the first says as much.
+        let follows_gap = match (known, previous_end) {
+            (None, _) => or_default(previous_end.or(last_read)).signed() > 0,
+            (Some(cpu), Some(end)) => end.signed() > cpu.latest,
+            (Some(cpu), None) => cpu.losses < sequence.losses,
+        };
+        let cpu = Cpu { losses: sequence.losses, ..known.unwrap_or_default() };
+        let mut bundle = Bundle { number, clock: clock_of(or_default(clock)), cpu, sequence };
+        bundle.cpu.latest = cpu.latest.max(or_default(previous_end).signed());
+        if follows_gap || or_default(lost).unsigned() != 0 {
+            self.lose_before(&mut bundle, events, or_default(compact));
         }
         if let Some(compact) = compact {
-            self.read_compact(origin, compact);
+            self.read_compact(&mut bundle, compact);
         }
-        for (_, event) in bundle.fields().filter(|&(number, _)| number == 2) {
-            let [_, ts, tid] = event.by_number().map(|value| or_default(value).signed());
-            let Some((number, message)) = event.fields().find(|(_, value)| matches!(value, Wire::Bytes(_))) else {
-                continue;
-            };
-            match tracepoint(number) {
-                Some(tracepoint) => self.add_tracepoint(origin, ts, tid, tracepoint, message.by_number()),
-                None => {
-                    let example = || format!("The first is field {number} of FtraceEvent.");
-                    self.events.builder.problems.add_many(UNREAD_TRACEPOINT, 1, Some(self.offset), example);
-                }
-            }
+        events.repeated(2).for_each(|event| self.read_event(&mut bundle, event));
+        self.ftrace.cpus.insert((packet.sequence, number), bundle.cpu);
+    }
+
+    /// Marks a loss before the earliest of the bundle's events, which are in three lists.
+    fn lose_before(&mut self, bundle: &mut Bundle, events: Wire, compact: Wire) {
+        bundle.cpu.running = None;
+        let whole = events.repeated(2).next().and_then(|event| event.by_number::<2>()[1]).map(Wire::unsigned);
+        let [switch, waking] = [1, 7].map(|times| compact.repeated(times).flat_map(Wire::varints).next());
+        let first = [whole, switch, waking].into_iter().flatten().min();
+        match first.map(|ts| self.clocks.trace_time(bundle.clock, ts as i64)).filter(|&ts| is_in_range(ts)) {
+            Some(ts) => self.events.builder.kernel.lose(Some(bundle.number), ts, 0),
+            None => self.ftrace.tracepoints.lose(bundle.number, 0),
         }
     }
 
-    fn add_tracepoint(
-        &mut self,
-        origin: Origin,
-        ts: i64,
-        tid: i64,
-        (name, layout): (&str, Layout),
-        values: [Option<Wire>; 8],
-    ) {
-        let Some(ts) = self.usable(Some(self.clocks.trace_time(origin.clock, ts.saturating_add(origin.offset)))) else {
-            return;
-        };
-        if name == SWITCH.0 {
-            self.ftrace.running.insert(origin.cpu, (or_default(values[6]).signed(), or_default(values[7]).signed()));
+    /// An `FtraceEvent`.
+    #[inline]
+    fn read_event(&mut self, bundle: &mut Bundle, event: Wire) {
+        let (mut common, mut payload) = (Common { ts: 0, tid: 0, flags: 0 }, None);
+        for (number, value) in event.fields() {
+            match (number, value) {
+                (_, Wire::Bytes(_)) => payload = Some((number, value)),
+                (1, _) => common.ts = value.signed(),
+                (2, _) => common.tid = value.signed(),
+                (5, _) => common.flags = value.unsigned(),
+                _ => {}
+            }
         }
-        let (tid, builder) = (tid as i32, &mut *self.events.builder);
-        let pid = self.tracks.process_of(tid).unwrap_or(UNKNOWN_ID);
-        let header = Header { ts, cpu: Some(origin.cpu), tid, pid, in_interrupt: false, offset: self.offset };
-        let event = self.ftrace.tracepoints.event(name.as_bytes(), builder);
-        self.ftrace.tracepoints.add(header, event, &Message { layout, values }, None, builder);
+        bundle.cpu.latest = bundle.cpu.latest.max(common.ts);
+        let Some((number, message)) = payload.filter(|&(number, _)| number != number::PROCESS_FREE) else { return };
+        if let Some(layout) = layout(number) {
+            let values = message.by_number();
+            match number {
+                number::SWITCH => {
+                    bundle.cpu.running = Some((or_default(values[6]).signed(), or_default(values[7]).signed()))
+                }
+                number::NEW_TASK => self.tasks.note_birth(or_default(values[1]).signed(), common.ts),
+                _ => {}
+            }
+            self.add_message(bundle, common, layout, values);
+        } else if number == number::GENERIC {
+            self.add_tracepoint(bundle, common, Generic(message).name(), &Generic(message));
+        } else if let Some(text) = driver_marker(number, message) {
+            self.add_message(
+                bundle,
+                common,
+                MARKER,
+                [None, None, Some(Wire::Bytes(text.as_bytes())), None, None, None, None, None],
+            );
+        } else {
+            let example = || format!("The first is field {number} of FtraceEvent.");
+            self.events.builder.problems.add_many(UNREAD_TRACEPOINT, 1, Some(self.offset), example);
+        }
+    }
+
+    fn add_message(&mut self, bundle: &Bundle, common: Common, (name, fields): Layout, values: [Option<Wire>; 8]) {
+        self.add_tracepoint(bundle, common, name.as_bytes(), &Message { fields, values, sequence: bundle.sequence });
+    }
+
+    #[inline]
+    fn add_tracepoint(&mut self, bundle: &Bundle, common: Common, name: &[u8], payload: &impl Payload) {
+        let Some(ts) = self.usable(Some(self.clocks.trace_time(bundle.clock, common.ts))) else { return };
+        let (tid, builder) = (common.tid as i32, &mut *self.events.builder);
+        let pid = self.tasks.process_of(tid, ts).unwrap_or(UNKNOWN_ID);
+        let in_interrupt = common.flags & IN_INTERRUPT != 0;
+        let header = Header { ts, cpu: Some(bundle.number), tid, pid, in_interrupt, offset: self.offset };
+        let event = self.ftrace.tracepoints.event(name, builder);
+        self.ftrace.tracepoints.add(header, event, payload, None, builder);
     }
 
     /// A `CompactSched`: a column for each field, with times as steps.
-    fn read_compact(&mut self, origin: Origin, compact: Wire) {
-        let column = |wanted| {
-            let parts = compact.fields().filter(move |&(number, _)| number == wanted);
-            parts.flat_map(|(_, values)| values.varints())
-        };
+    fn read_compact(&mut self, bundle: &mut Bundle, compact: Wire) {
+        let column = |number| compact.repeated(number).flat_map(Wire::varints);
         let times = |number| {
-            column(number).scan(0u64, |now, step| {
-                *now = now.wrapping_add(step);
+            column(number).scan(0i64, |now, step| {
+                *now = now.wrapping_add(step as i64);
                 Some(*now)
             })
         };
-        let names: Vec<_> = compact.fields().filter(|&(number, _)| number == 5).map(|(_, name)| name).collect();
+        let names: Vec<_> = compact.repeated(5).collect();
         let name = |index: u64| names.get(usize::try_from(index).ok()?).copied();
         let number = |value: u64| Some(Wire::Varint(value));
 
         for ((((ts, state), tid), priority), comm) in
             times(1).zip(column(2)).zip(column(3)).zip(column(4)).zip(column(6))
         {
-            let (prev, prev_priority) = self.ftrace.running.get(&origin.cpu).copied().unwrap_or((UNKNOWN_ID.into(), 0));
+            let earlier = bundle.cpu.running.replace((tid as i64, priority as i64));
+            let (prev, prev_priority) = earlier.unwrap_or((UNKNOWN_ID.into(), 0));
             let values = [
                 None,
                 None,
@@ -187,11 +193,15 @@ impl Importer<'_> {
                 number(tid),
                 number(priority),
             ];
-            self.add_tracepoint(origin, ts as i64, prev, SWITCH, values);
+            bundle.cpu.latest = bundle.cpu.latest.max(ts);
+            self.add_message(bundle, Common { ts, tid: prev, flags: 0 }, SWITCH, values);
         }
-        for (((ts, tid), target), comm) in times(7).zip(column(8)).zip(column(9)).zip(column(11)) {
+        // Older tracers leave the flags out.
+        let flags = column(12).chain(std::iter::repeat(0));
+        for ((((ts, tid), target), comm), flags) in times(7).zip(column(8)).zip(column(9)).zip(column(11)).zip(flags) {
             let values = [None, name(comm), number(tid), None, None, number(target), None, None];
-            self.add_tracepoint(origin, ts as i64, UNKNOWN_ID.into(), WAKING, values);
+            bundle.cpu.latest = bundle.cpu.latest.max(ts);
+            self.add_message(bundle, Common { ts, tid: UNKNOWN_ID.into(), flags }, WAKING, values);
         }
     }
 }

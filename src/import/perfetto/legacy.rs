@@ -31,10 +31,20 @@ impl<'a> Legacy<'a> {
         Some((fields[8]?.unsigned(), link))
     }
 
-    /// The (pid, tid) that the event is about, if it is not its writer's.
-    pub fn overridden(&self, (pid, tid): (Option<i64>, Option<i64>)) -> Option<(i64, i64)> {
+    /// The (pid, tid) that the event is about, if those are not its writer's, which are given.
+    pub fn overridden(&self, (pid, tid): (i64, i64)) -> Option<(i64, i64)> {
         let [.., own_pid, own_tid] = self.message.by_number::<20>().map(|id| id.map(Wire::signed));
-        own_pid.or(own_tid).map(|_| (own_pid.or(pid).unwrap_or(0), own_tid.or(tid).unwrap_or(0)))
+        let tid = if own_pid.is_none_or(|own| own == pid) { tid } else { 0 };
+        own_pid.or(own_tid).map(|_| (own_pid.unwrap_or(pid), own_tid.unwrap_or(tid)))
+    }
+
+    pub fn dur(&self) -> Option<i64> {
+        self.message.repeated(3).last().map(|microseconds| microseconds.signed().saturating_mul(1000))
+    }
+
+    /// Whether this is an instant of a process or of the whole trace.
+    pub fn has_wide_scope(&self) -> bool {
+        self.message.repeated(14).any(|scope| matches!(scope.unsigned(), 1 | 2))
     }
 
     pub fn import(
@@ -47,7 +57,7 @@ impl<'a> Legacy<'a> {
         importer: &mut chrome::Importer,
     ) {
         let fields = self.message.by_number::<15>();
-        let [_, _, _, dur, _, _, id, scope, _, _, local_id, global_id, binds_within, _, instant_scope] = fields;
+        let [.., id, scope, _, _, local_id, global_id, binds_within, _, instant_scope] = fields;
         let hex = |id: Wire| format!("\"{:#x}\"", id.unsigned());
         let (id, id2) = (id.or(global_id).map(hex), local_id.map(|id| format!("{{\"local\":{}}}", hex(id))));
         let flow = self.flow().map(|(id, link)| (hex(Wire::Varint(id)), link));
@@ -68,7 +78,7 @@ impl<'a> Legacy<'a> {
             binding_point: plain(if or_default(binds_within).unsigned() != 0 { b"e" } else { b"" }),
             id_scope: plain(or_default(scope).bytes()),
             ts: Time::Nanoseconds(ts),
-            dur: dur.map_or(Time::Missing, |dur| Time::Nanoseconds(dur.signed().saturating_mul(1000))),
+            dur: self.dur().map_or(Time::Missing, Time::Nanoseconds),
             pid: Id::Number(pid),
             tid: Id::Number(tid),
             args: Some(Value::new(args.as_bytes())),

@@ -12,18 +12,27 @@ use crate::window::Window;
 pub mod field {
     pub const FTRACE_EVENTS: u32 = 1;
     pub const PROCESS_TREE: u32 = 2;
+    pub const CHROME_EVENTS: u32 = 5;
     pub const CLOCK_SNAPSHOT: u32 = 6;
     pub const SYS_STATS: u32 = 7;
     pub const PROCESS_STATS: u32 = 9;
     pub const TRACK_EVENT: u32 = 11;
+    pub const TRACE_STATS: u32 = 35;
     pub const PROCESS_DESCRIPTOR: u32 = 43;
     pub const THREAD_DESCRIPTOR: u32 = 44;
     pub const SYSTEM_INFO: u32 = 45;
     pub const DEFLATED_PACKETS: u32 = 50;
+    pub const GPU_COUNTERS: u32 = 52;
+    pub const GPU_RENDER_STAGE: u32 = 53;
+    pub const STREAMING_PROFILE: u32 = 54;
     pub const TRACK_DESCRIPTOR: u32 = 60;
+    pub const MODULE_SYMBOLS: u32 = 61;
+    pub const PERF_SAMPLE: u32 = 66;
+    pub const REMOTE_CLOCK_SYNC: u32 = 107;
     pub const ZSTD_PACKETS: u32 = 133;
-    /// The tracer's own configuration, statistics and markers, which say nothing about the system.
-    pub const HOUSEKEEPING: [u32; 11] = [33, 34, 35, 36, 51, 69, 72, 82, 89, 90, 124];
+    pub const STACK_SAMPLE: u32 = 135;
+    /// The tracer's configuration and markers, and inventories of the system. None of them is an event.
+    pub const HOUSEKEEPING: [u32; 18] = [33, 34, 36, 47, 48, 51, 67, 69, 72, 89, 90, 123, 124, 126, 127, 128, 130, 134];
 }
 
 const LONGEST_PACKET: usize = 256 << 20;
@@ -38,6 +47,10 @@ pub struct Packet<'a> {
     pub timestamp: Option<u64>,
     pub clock: Option<u64>,
     pub sequence: u64,
+    /// 0 is the machine that wrote the trace.
+    pub machine: u64,
+    /// The kernel's id of the process that wrote the packet.
+    pub writer: Option<i64>,
     pub interned: Option<Wire<'a>>,
     pub defaults: Option<Wire<'a>>,
     pub follows_loss: bool,
@@ -53,8 +66,10 @@ impl<'a> Packet<'a> {
         for (number, value) in packet.fields() {
             match (number, value) {
                 (8, _) => read.timestamp = Some(value.unsigned()),
-                (58, _) => read.clock = Some(value.unsigned()),
+                (58, _) => read.clock = Some(value.unsigned()).filter(|&clock| clock != 0),
                 (10, _) => read.sequence = value.unsigned(),
+                (98, _) => read.machine = value.unsigned(),
+                (79, _) => read.writer = Some(value.signed()),
                 (12, _) => read.interned = Some(value),
                 (59, _) => read.defaults = Some(value),
                 (42, _) => read.follows_loss = value.unsigned() != 0,

@@ -1,4 +1,4 @@
-//! Memory and CPU figures that were polled from /proc, as counters.
+//! What a trace says of its machine: figures that were polled from /proc, as counters, and facts, as metadata.
 
 use tracedrop_base::TrackKind;
 use tracedrop_model::build::TrackKey;
@@ -72,6 +72,15 @@ fn process_figure(number: u32) -> Option<(&'static str, f64)> {
         9 => "mem.rss.watermark",
         13 => "chrome.private_footprint",
         14 => "chrome.peak_resident_set",
+        16 => "mem.smaps.rss",
+        17 => "mem.smaps.pss",
+        18 => "mem.smaps.pss.anon",
+        19 => "mem.smaps.pss.file",
+        20 => "mem.smaps.pss.shmem",
+        23 => "mem.smaps.swap.pss",
+        24 => "mem.dmabuf_rss",
+        21 => return Some(("runtime.user_ns", 1.0)),
+        22 => return Some(("runtime.kernel_ns", 1.0)),
         10 => return Some(("oom_score_adj", 1.0)),
         _ => return None,
     };
@@ -79,7 +88,7 @@ fn process_figure(number: u32) -> Option<(&'static str, f64)> {
 }
 
 impl Importer<'_> {
-    fn count(&mut self, name: &str, pid: Option<i64>, ts: i64, value: f64) {
+    pub(super) fn count(&mut self, name: &str, pid: Option<i64>, ts: i64, value: f64) {
         let builder = &mut *self.events.builder;
         let (name, process) = (builder.run.strings.intern(name), pid.map(|pid| builder.process(OsId::Number(pid))));
         let track = builder.track(TrackKey::new(TrackKind::Counter, name, process));
@@ -125,10 +134,25 @@ impl Importer<'_> {
     }
 
     pub(super) fn read_system_info(&mut self, info: Wire) {
-        let [_, names, build] = info.by_number();
+        let [_, names, build, .., host] = info.by_number::<18>();
+        let run = &mut self.events.builder.run;
+        run.host = host.map(|host| host.text().into_owned()).or(run.host.take());
         let [_, system, _, release, machine] = or_default(names).by_number();
         for (key, value) in [("OS", system), ("Kernel", release), ("Architecture", machine), ("Android build", build)] {
             value.into_iter().for_each(|value| crate::kernel::note(key, &value.text(), self.events.builder));
+        }
+    }
+
+    /// A `ChromeEventBundle`, of which today's Chrome writes only the metadata.
+    pub(super) fn read_chrome_metadata(&mut self, bundle: Wire) {
+        for (number, entry) in bundle.fields() {
+            let value = match entry.by_number() {
+                _ if number != 2 => return self.unread_packet(field::CHROME_EVENTS),
+                [_, _, _, Some(flag), _, _] => (flag.unsigned() != 0).to_string(),
+                [.., Some(number), _] => number.signed().to_string(),
+                [_, _, text, _, _, json] => or_default(text.or(json)).text().into_owned(),
+            };
+            crate::kernel::note(&or_default(entry.by_number::<2>()[1]).text(), &value, self.events.builder);
         }
     }
 }

@@ -1,7 +1,8 @@
-//! `TrackEvent`: slices, instants, counters and flows.
+//! `TrackEvent`: slices, instants, counters and flows. See Perfetto's track_event_event_importer.h for how each finds its track.
 
-use tracedrop_model::build::{Edge, FlowId, FlowLink};
-use tracedrop_model::{ArgsId, Label, OsId, StrId, TrackIx};
+use rustc_hash::FxHashMap;
+use tracedrop_model::build::{Edge, FlowId, FlowLink, is_in_range};
+use tracedrop_model::{ArgsId, Label, OsId, ProblemKind, StrId, TrackIx};
 
 use super::Importer;
 use super::annotations::Annotations;
@@ -14,6 +15,14 @@ const BEGIN: u64 = 1;
 const END: u64 = 2;
 const INSTANT: u64 = 3;
 const COUNTER: u64 = 4;
+const STATE: u64 = 5;
+/// Our type for the legacy phase `X`, which has none in Perfetto.
+const COMPLETE: u64 = u64::MAX;
+
+const EMPTY_EVENT: ProblemKind = ProblemKind {
+    name: "malformed_event",
+    message: "A track event has no known type, or is a counter with no value. It was skipped.",
+};
 
 /// Each further category interns the whole list again.
 const LONGEST_CATEGORIES: usize = 1 << 10;
@@ -28,6 +37,9 @@ pub struct Scratch {
     counter_values: [Vec<f64>; 2],
 }
 
+/// The state that each track of states is in.
+pub type States = FxHashMap<TrackIx, StrId>;
+
 impl Importer<'_> {
     pub(super) fn read_track_event(&mut self, event: Wire, mut ts: Option<i64>, sequence: &mut Sequence) {
         let Scratch { json, flows, counter_tracks, counter_values } = &mut self.scratch;
@@ -37,7 +49,7 @@ impl Importer<'_> {
         counter_tracks.iter_mut().for_each(Vec::clear);
         counter_values.iter_mut().for_each(Vec::clear);
         let strings = &mut self.events.builder.run.strings;
-        let (mut kind, mut track, mut value, mut legacy) = (0, sequence.default_track, 0.0, None);
+        let (mut kind, mut track, mut value, mut legacy) = (0, sequence.default_track, None, None);
         let mut label = Label::named(StrId::EMPTY);
         for (number, field) in event.fields() {
             match number {
@@ -59,8 +71,8 @@ impl Importer<'_> {
                         label.category = Some(joined.map_or(category, |joined| strings.intern(&joined)));
                     }
                 }
-                30 => value = field.signed() as f64,
-                44 => value = field.double(),
+                30 => value = Some(field.signed() as f64),
+                44 => value = Some(field.double()),
                 31 => counter_tracks[0].extend(field.varints()),
                 45 => counter_tracks[1].extend(field.varints()),
                 12 => counter_values[0].extend(field.varints().map(|value| value as i64 as f64)),
@@ -69,13 +81,9 @@ impl Importer<'_> {
                 47 => flows.extend(field.fixed64s().map(|id| (id, FlowLink::Passes))),
                 42 => flows.extend(field.varints().map(|id| (id, FlowLink::Ends))),
                 48 => flows.extend(field.fixed64s().map(|id| (id, FlowLink::Ends))),
-                1 | 16 => {
-                    let from = if number == 1 { sequence.thread_clock_us } else { 0 };
-                    let now = from.saturating_add(field.signed());
-                    if number == 1 {
-                        sequence.thread_clock_us = now;
-                    }
-                    ts = Some(self.clocks.trace_time(MONOTONIC, now.saturating_mul(1000)));
+                1 => ts = sequence.advance_thread_clock(field.signed(), &self.clocks),
+                16 if field.signed() != 0 => {
+                    ts = Some(self.clocks.trace_time(MONOTONIC, field.signed().saturating_mul(1000)));
                 }
                 6 => legacy = Some(Legacy::new(field)),
                 _ => Annotations { json, sequence, strings }.add(number, field),
@@ -91,48 +99,79 @@ impl Importer<'_> {
         let Some(ts) = (if is_metadata { Some(0) } else { self.usable(ts) }) else { return };
         self.read_extra_counters(ts, sequence);
 
-        let owner = |importer: &Self| {
-            let of_track = track.map(|track| importer.tracks.owner(track));
-            of_track.or(sequence.thread.map(|(pid, tid)| (Some(pid), Some(tid)))).unwrap_or_default()
-        };
-        match (kind, legacy) {
-            (COUNTER, _) => self.add_count(track.unwrap_or(0), ts, value, sequence),
-            (BEGIN | END | INSTANT, legacy) => {
-                let own_thread = legacy
-                    .and_then(|legacy| legacy.overridden(owner(self)))
-                    .or(sequence.thread.filter(|_| track.is_none()));
+        // The track 0 is no track. An event with a phase then belongs to its writer's thread, and one with a type to the whole trace.
+        let uuid = track.unwrap_or(0);
+        let mut thread = sequence.thread.filter(|_| track.is_none());
+        if let Some(legacy) = legacy {
+            let owner = self.tracks.owner(uuid, &self.tasks).filter(|_| uuid != 0);
+            let writer = match (owner, sequence.thread) {
+                (Some((pid, None)), Some(thread)) if thread.0 == pid => thread,
+                (Some((pid, tid)), _) => (pid, tid.unwrap_or(0)),
+                (None, thread) => thread.unwrap_or_default(),
+            };
+            let overridden = legacy.overridden(writer);
+            // The JSON importer knows only threads' own tracks, and one flow on a slice.
+            let has_flow_ids = self.scratch.flows.len() > usize::from(legacy.flow().is_some());
+            match type_of(&legacy)
+                .filter(|_| has_flow_ids || !legacy.has_wide_scope() && (kind != 0 || self.tracks.is_child(uuid)))
+            {
+                Some(same) => (kind, thread) = (same, overridden.or(sequence.thread.filter(|_| uuid == 0))),
+                None if legacy.phase == 0 || kind == COUNTER => thread = overridden.or(thread),
+                None => {
+                    let ids = overridden.unwrap_or(writer);
+                    return legacy.import(ts, ids, label, &self.scratch.json, self.offset, &mut self.events);
+                }
+            }
+        }
+        match (kind, value) {
+            (COUNTER, Some(value)) => self.add_count(uuid, ts, value, sequence),
+            (BEGIN | END | INSTANT | COMPLETE | STATE, _) => {
                 let builder = &mut *self.events.builder;
-                let track = match own_thread {
+                let track = match thread {
                     Some((pid, tid)) => {
                         let thread = builder.thread(OsId::Number(pid), OsId::Number(tid));
                         builder.thread_track(thread)
                     }
-                    None => self.tracks.of_slices(track.unwrap_or(0), label.name, builder),
+                    None => self.tracks.of_slices(uuid, label.name, &self.tasks, builder),
                 };
-                self.add_slice_event(kind, track, ts, label);
+                if kind == STATE {
+                    self.change_state(track, ts, label)
+                } else {
+                    self.add_slice_event(kind, track, ts, legacy.and_then(|legacy| legacy.dur()), label)
+                }
             }
-            (_, Some(legacy)) => {
-                let owner = owner(self);
-                let ids = legacy.overridden(owner).unwrap_or((owner.0.unwrap_or(0), owner.1.unwrap_or(0)));
-                legacy.import(ts, ids, label, &self.scratch.json, self.offset, &mut self.events);
-            }
-            _ => self.problem(super::UNREAD_PACKET),
+            _ => self.problem(EMPTY_EVENT),
+        }
+    }
+
+    /// A state lasts until the track's next one. One with no name leaves the track empty.
+    fn change_state(&mut self, track: TrackIx, ts: i64, label: Label) {
+        let earlier = self.states.insert(track, label.name).unwrap_or(StrId::EMPTY);
+        if earlier != label.name && earlier != StrId::EMPTY {
+            let unnamed = self.events.builder.run.labels.intern(Label::named(StrId::EMPTY));
+            self.events.builder.edge(track, Edge::end(ts, unnamed, ArgsId::NONE, self.offset));
+        }
+        if earlier != label.name && label.name != StrId::EMPTY {
+            self.add_slice_event(BEGIN, track, ts, None, label);
         }
     }
 
     #[inline]
-    fn add_slice_event(&mut self, kind: u64, track: TrackIx, ts: i64, label: Label) {
+    fn add_slice_event(&mut self, kind: u64, track: TrackIx, ts: i64, dur: Option<i64>, label: Label) {
         let (builder, Scratch { json, flows, .. }) = (&mut *self.events.builder, &self.scratch);
         let args = if json == "{}" && flows.is_empty() { ArgsId::NONE } else { builder.run.args.add(json.as_bytes()) };
         for &(id, link) in flows {
             let id = FlowId::wide(id, &mut builder.run.strings);
             builder.flow_anchor(args, ts, id, link, self.offset);
         }
-        // An end closes the innermost slice, whatever it is called.
-        let label = builder.run.labels.intern(if kind == END { Label::named(StrId::EMPTY) } else { label });
+        let label = builder.run.labels.intern(label);
         match kind {
             BEGIN => builder.edge(track, Edge::begin(ts, label, args, self.offset)),
             END => builder.edge(track, Edge::end(ts, label, args, self.offset)),
+            COMPLETE => {
+                let dur = dur.filter(|&dur| dur >= 0 && ts.checked_add(dur).is_some_and(is_in_range));
+                builder.span(track, ts, dur, label, args);
+            }
             _ => builder.instant(track, ts, label, args),
         }
     }
@@ -152,11 +191,22 @@ impl Importer<'_> {
 
     #[inline]
     fn add_count(&mut self, uuid: u64, ts: i64, value: f64, sequence: &mut Sequence) {
-        let (track, counter) = self.tracks.of_counter(uuid, self.events.builder);
+        let (track, counter) = self.tracks.of_counter(uuid, &self.tasks, self.events.builder);
         let mut value = value * counter.multiplier;
         if counter.is_incremental {
             value = *sequence.totals.entry(uuid).and_modify(|total| *total += value).or_insert(value);
         }
         self.events.builder.counter(track, ts, value);
+    }
+}
+
+/// The type of track event that means the same as a legacy event's phase, if there is one.
+fn type_of(legacy: &Legacy) -> Option<u64> {
+    match legacy.phase {
+        b'B' => Some(BEGIN),
+        b'E' => Some(END),
+        b'i' | b'I' | b'R' => Some(INSTANT),
+        b'X' => Some(COMPLETE),
+        _ => None,
     }
 }

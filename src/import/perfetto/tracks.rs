@@ -1,10 +1,12 @@
-//! The descriptors of tracks, threads and processes, and the model's tracks that they become when first used.
+//! The descriptors of tracks, and the model's tracks that they become when first used.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::TrackKind;
 use tracedrop_model::build::{RunBuilder, TrackKey};
-use tracedrop_model::{OsId, StrId, TrackIx};
+use tracedrop_model::{OsId, StrId, ThreadIx, TrackIx};
 
+use super::intern;
+use super::tasks::{Described, Tasks};
 use crate::protobuf::{Wire, or_default};
 
 /// A damaged file may make a track its own ancestor.
@@ -14,8 +16,8 @@ const DEEPEST_NESTING: usize = 32;
 struct Descriptor {
     parent: Option<u64>,
     name: Option<StrId>,
-    pid: Option<i64>,
-    tid: Option<i64>,
+    /// Of the track of a process or a thread itself.
+    task: Option<Described>,
     counter: Option<Counter>,
 }
 
@@ -36,29 +38,19 @@ pub struct Tracks {
     descriptors: FxHashMap<u64, Descriptor>,
     slice_tracks: FxHashMap<u64, TrackIx>,
     counter_tracks: FxHashMap<u64, (TrackIx, Counter)>,
-    /// By tid.
-    pids: FxHashMap<i32, i32>,
-    process_names: FxHashMap<i64, StrId>,
-    thread_names: FxHashMap<(i64, i64), StrId>,
-}
-
-fn intern(text: Option<Wire>, builder: &mut RunBuilder) -> Option<StrId> {
-    text.map(Wire::bytes).filter(|text| !text.is_empty()).map(|text| builder.run.strings.intern_bytes(text))
+    threads_with_tracks: FxHashSet<ThreadIx>,
 }
 
 impl Tracks {
-    pub fn describe(&mut self, descriptor: Wire, builder: &mut RunBuilder) {
+    pub fn describe(&mut self, descriptor: Wire, writer: Option<i64>, tasks: &mut Tasks, builder: &mut RunBuilder) {
         let fields = descriptor.by_number::<14>();
         let [_, uuid, name, process, thread, parent, _, _, counter, ..] = fields;
-        process.into_iter().for_each(|process| self.describe_process(process, builder));
-        thread.into_iter().for_each(|thread| self.describe_thread(thread, builder));
+        let process = process.map(|process| tasks.describe_process(process, writer, builder));
+        let thread = thread.map(|thread| tasks.describe_thread(thread, writer, builder));
         let known = self.descriptors.entry(or_default(uuid).unsigned()).or_default();
         known.name = intern(name.or(fields[10]).or(fields[13]), builder).or(known.name);
-        known.parent = parent.map(Wire::unsigned).or(known.parent);
-        if let Some(owner) = thread.or(process) {
-            let [_, pid, tid] = owner.by_number().map(|id| or_default(id).signed());
-            (known.pid, known.tid) = (Some(pid), thread.map(|_| tid));
-        }
+        known.parent = parent.map(Wire::unsigned).filter(|&parent| parent != 0).or(known.parent);
+        known.task = thread.or(process).or(known.task);
         if let Some(counter) = counter {
             let [_, kind, _, _, multiplier, is_incremental] =
                 counter.by_number().map(|value| or_default(value).signed());
@@ -68,110 +60,63 @@ impl Tracks {
         }
     }
 
-    pub fn describe_process(&mut self, process: Wire, builder: &mut RunBuilder) {
-        let [_, pid, _, _, _, _, name] = process.by_number();
-        let command = process.fields().find(|&(number, _)| number == 2).map(|(_, command)| command);
-        self.process_names.extend(intern(name.or(command), builder).map(|name| (or_default(pid).signed(), name)));
-    }
-
-    pub fn describe_thread(&mut self, thread: Wire, builder: &mut RunBuilder) {
-        let [_, pid, tid, _, _, name] = thread.by_number();
-        self.thread_names
-            .extend(intern(name, builder).map(|name| ((or_default(pid).signed(), or_default(tid).signed()), name)));
-    }
-
-    /// A `ProcessTree`, which is read from /proc.
-    pub fn describe_processes(&mut self, tree: Wire, builder: &mut RunBuilder) {
-        for (number, entry) in tree.fields() {
-            let [_, id, name, group] = entry.by_number();
-            let id = or_default(id).signed();
-            self.pids.insert(id as i32, if number == 1 { id } else { or_default(group).signed() } as i32);
-            if number == 1 {
-                let command = entry.fields().find(|&(number, _)| number == 3).map(|(_, command)| command);
-                if let Some(name) = intern(command, builder) {
-                    self.process_names.entry(id).or_insert(name);
-                }
-            } else if let (2, Some(name)) = (number, intern(name, builder)) {
-                self.thread_names.entry((or_default(group).signed(), id)).or_insert(name);
-            }
-        }
-    }
-
-    pub fn process_of(&self, tid: i32) -> Option<i32> {
-        self.pids.get(&tid).copied()
-    }
-
     /// The track and its ancestors, innermost first.
     fn lineage(&self, uuid: u64) -> impl Iterator<Item = &Descriptor> {
         let parent = |descriptor: &&Descriptor| self.descriptors.get(&descriptor.parent?);
         std::iter::successors(self.descriptors.get(&uuid), parent).take(DEEPEST_NESTING)
     }
 
-    /// The pid and the tid, if any, of what a track belongs to.
-    pub fn owner(&self, uuid: u64) -> (Option<i64>, Option<i64>) {
-        self.lineage(uuid)
-            .find(|descriptor| descriptor.pid.is_some())
-            .map_or((None, None), |owner| (owner.pid, owner.tid))
+    /// The pid, and the tid if any, of what a track belongs to.
+    pub fn owner(&self, uuid: u64, tasks: &Tasks) -> Option<(i64, Option<i64>)> {
+        self.lineage(uuid).find_map(|descriptor| descriptor.task).map(|task| tasks.ids_of(task))
+    }
+
+    /// Whether the track lies within a thread or a process, and is not that of the thread or process itself.
+    pub fn is_child(&self, uuid: u64) -> bool {
+        self.descriptors.get(&uuid).is_some_and(|descriptor| descriptor.task.is_none() && descriptor.parent.is_some())
     }
 
     /// A track with no name takes that of its first event.
     #[inline]
-    pub fn of_slices(&mut self, uuid: u64, event_name: StrId, builder: &mut RunBuilder) -> TrackIx {
+    pub fn of_slices(&mut self, uuid: u64, event_name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackIx {
         self.slice_tracks.get(&uuid).copied().unwrap_or_else(|| {
             let descriptor = self.descriptors.get(&uuid).copied().unwrap_or_default();
-            let track = match (descriptor.pid.zip(descriptor.tid), self.owner(uuid)) {
-                (Some((pid, tid)), _) => {
-                    let thread = builder.thread(OsId::Number(pid), OsId::Number(tid));
-                    builder.thread_track(thread)
-                }
-                (None, (pid, _)) => {
-                    let key = self.key(TrackKind::Async, uuid, descriptor.name.unwrap_or(event_name), pid, builder);
-                    builder.add_track(key)
-                }
+            let track = if let Some((pid, Some(tid))) = descriptor.task.map(|task| tasks.ids_of(task)) {
+                // Two tracks may name one thread, when its tid is reused or it links two copies of Perfetto's library.
+                // Their begins and ends must not pair with each other.
+                let thread = builder.thread(OsId::Number(pid), OsId::Number(tid));
+                let is_first = self.threads_with_tracks.insert(thread);
+                if is_first { builder.thread_track(thread) } else { builder.add_track(builder.thread_key(thread)) }
+            } else {
+                let key = self.key(TrackKind::Async, uuid, descriptor.name.unwrap_or(event_name), tasks, builder);
+                builder.add_track(key)
             };
             *self.slice_tracks.entry(uuid).or_insert(track)
         })
     }
 
     #[inline]
-    pub fn of_counter(&mut self, uuid: u64, builder: &mut RunBuilder) -> (TrackIx, Counter) {
+    pub fn of_counter(&mut self, uuid: u64, tasks: &Tasks, builder: &mut RunBuilder) -> (TrackIx, Counter) {
         self.counter_tracks.get(&uuid).copied().unwrap_or_else(|| {
             let descriptor = self.descriptors.get(&uuid).copied().unwrap_or_default();
             let name = descriptor.name.unwrap_or_else(|| builder.run.strings.intern("Counter"));
-            let key = self.key(TrackKind::Counter, uuid, name, self.owner(uuid).0, builder);
+            let key = self.key(TrackKind::Counter, uuid, name, tasks, builder);
             *self.counter_tracks.entry(uuid).or_insert((builder.add_track(key), descriptor.counter.unwrap_or_default()))
         })
     }
 
     /// Tracks are flat within a process, so a name starts with those of the thread and the groups around it.
-    fn key(&self, kind: TrackKind, uuid: u64, name: StrId, pid: Option<i64>, builder: &mut RunBuilder) -> TrackKey {
+    fn key(&self, kind: TrackKind, uuid: u64, name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackKey {
         let strings = &mut builder.run.strings;
-        let groups = self.lineage(uuid).skip(1).filter_map(|group| match (group.pid, group.tid) {
-            (Some(pid), Some(tid)) => Some(
-                self.thread_names.get(&(pid, tid)).map_or(format!("Thread {tid}"), |&name| strings[name].to_owned()),
-            ),
-            (Some(_), None) => None,
-            _ => Some(strings[group.name?].to_owned()),
+        let groups = self.lineage(uuid).skip(1).filter_map(|group| match group.task {
+            Some(task) => {
+                let tid = tasks.ids_of(task).1?;
+                Some(tasks.own_name(task).map_or(format!("Thread {tid}"), |name| strings[name].to_owned()))
+            }
+            None => Some(strings[group.name?].to_owned()),
         });
         let name = groups.fold(strings[name].to_owned(), |inner, group| format!("{group} / {inner}"));
         let name = strings.intern(&name);
-        TrackKey::new(kind, name, pid.map(|pid| builder.process(OsId::Number(pid))))
-    }
-
-    pub fn finish(self, builder: &mut RunBuilder) {
-        // The kernel's events are replayed later. They find the processes here, and know only 15 bytes of a name.
-        builder.kernel.keeps_names = true;
-        let mut processes: Vec<_> = self.process_names.into_iter().collect();
-        processes.sort_unstable();
-        for (pid, name) in processes {
-            let process = builder.process(OsId::Number(pid));
-            builder.run.processes[process.index()].name = Some(name);
-        }
-        for ((pid, tid), name) in self.thread_names {
-            builder.kernel.fallback_names.insert(tid as i32, name);
-            if let Some(thread) = builder.find_thread(OsId::Number(pid), OsId::Number(tid)) {
-                builder.run.threads[thread.index()].name = Some(name);
-            }
-        }
+        TrackKey::new(kind, name, self.owner(uuid, tasks).map(|(pid, _)| builder.process(OsId::Number(pid))))
     }
 }

@@ -204,6 +204,7 @@ impl RunBuilder {
         self.cover_kernel_events();
         self.settle_zero_times();
         let frame = self.settle_clock();
+        self.pending.iter_mut().for_each(PendingTrack::set_edges_aside);
         let run_queues = self.replay_kernel_events(frame, pace).await;
         self.run.stacks = std::mem::take(&mut self.stacks).built;
         *self.run.sampled = samples::finish(std::mem::take(&mut self.events), frame.offset, pace).await;

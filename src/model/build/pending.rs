@@ -14,6 +14,8 @@ pub struct PendingTrack {
     spans: Unsorted<Interval>,
     pub instants: Unsorted<Interval>,
     pub edges: Unsorted<Edge>,
+    /// The edges of another writer, which pair only among themselves.
+    earlier_edges: Unsorted<Edge>,
     pub points: Unsorted<Point>,
     pub is_unnested: bool,
     latest_start: Option<i64>,
@@ -37,6 +39,11 @@ impl PendingTrack {
         self.spans.push(span);
     }
 
+    /// Keeps the edges so far from pairing with later ones, as a program's own slices must not with its markers in ftrace.
+    pub fn set_edges_aside(&mut self) {
+        self.earlier_edges = std::mem::take(&mut self.edges);
+    }
+
     pub fn move_from_zero(&mut self, to: i64) {
         move_from_zero(&mut self.spans, to, |span| &mut span.start);
         move_from_zero(&mut self.instants, to, |instant| &mut instant.start);
@@ -56,14 +63,16 @@ impl PendingTrack {
         problems: &mut Problems,
         pace: &Pace,
     ) -> SliceTrack {
-        let mut paired = Column::with_capacity(self.edges.count() / 2);
-        for edge in self.edges.into_sorted() {
-            pairing.add(edge, &mut paired, run, problems);
-            if pace.is_due(1) {
-                pace.pause().await;
+        let mut paired = Column::with_capacity((self.earlier_edges.count() + self.edges.count()) / 2);
+        for edges in [self.earlier_edges, self.edges] {
+            for edge in edges.into_sorted() {
+                pairing.add(edge, &mut paired, run, problems);
+                if pace.is_due(1) {
+                    pace.pause().await;
+                }
             }
+            pairing.end_stack(problems);
         }
-        pairing.end_stack(problems);
 
         // Of two slices with the same start and length the earlier in this list becomes the parent.
         let mut intervals = Unsorted::from(paired);

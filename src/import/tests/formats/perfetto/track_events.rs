@@ -1,31 +1,7 @@
 use std::io::Write;
 
-use crate::support::proto::*;
+use super::*;
 use crate::support::*;
-
-const THREAD: u64 = 10;
-
-fn packet(fields: &[Vec<u8>]) -> Vec<u8> {
-    nested(1, &[fields.concat(), number(10, 1)])
-}
-
-fn event(ts: u64, fields: &[Vec<u8>]) -> Vec<u8> {
-    packet(&[number(8, ts), nested(11, fields), number(13, 2)])
-}
-
-fn thread_descriptor() -> Vec<u8> {
-    packet(&[nested(60, &[number(1, THREAD), nested(4, &[number(1, 7), number(2, 8), text(5, "main")])])])
-}
-
-/// Clears the sequence's state, interns the name `work` and the argument name `n`, and sets `defaults`.
-fn start(defaults: &[Vec<u8>]) -> Vec<u8> {
-    let interned = nested(12, &[nested(2, &[number(1, 1), text(2, "work")]), nested(3, &[number(1, 1), text(2, "n")])]);
-    packet(&[number(13, 1), interned, nested(59, &[defaults.concat(), nested(11, &[number(11, THREAD)])])])
-}
-
-fn work(from: u64, to: u64) -> Vec<u8> {
-    [event(from, &[number(9, 1), number(10, 1)]), event(to, &[number(9, 2)])].concat()
-}
 
 #[test]
 fn interned_events_go_to_a_track_that_is_described_later() {
@@ -39,7 +15,6 @@ fn interned_events_go_to_a_track_that_is_described_later() {
 
 #[test]
 fn an_incremental_clock_reaches_the_traces_clock_through_another() {
-    let clock = |id, ts| nested(1, &[number(1, id), number(2, ts)]);
     let microseconds = nested(1, &[number(1, 64), number(2, 100), number(3, 1), number(4, 1000)]);
     let own = packet(&[nested(6, &[clock(3, 5000), microseconds])]);
     let shared = packet(&[nested(6, &[clock(6, 21_000), clock(3, 1000)])]);
@@ -110,41 +85,57 @@ fn the_public_traces_have_perfettos_counts() {
 }
 
 #[test]
-fn compact_switches_give_the_schedule_of_whole_ones() {
-    // (time, state left in, next tid): thread 8 runs from 1 to 3 and from 7 to 8 µs.
-    let switches = [(1000, 0, 8), (3000, 1, 9), (7000, 0, 8), (8000, 1, 0)];
-    let whole = switches.iter().zip([0, 8, 9, 8]).map(|(&(ts, state, next), prev)| {
-        let switch = [number(2, prev), number(3, 120), number(4, state), text(5, "w"), number(6, next), number(7, 120)];
-        nested(2, &[number(1, ts), number(2, prev), nested(4, &switch)])
-    });
-    let columns = [
-        text(5, "w"),
-        packed(1, &[1000, 2000, 4000, 1000]),
-        packed(2, &switches.map(|(_, state, _)| state)),
-        packed(3, &switches.map(|(_, _, next)| next)),
-        packed(4, &[120; 4]),
-        packed(6, &[0; 4]),
-    ];
-    let marker = |ts, line| nested(2, &[number(1, ts), number(2, 8), nested(3, &[text(2, line)])]);
-    let markers = [marker(1500, "B|8|draw\n"), marker(2500, "E|8\n")].concat();
-    for events in [whole.collect::<Vec<_>>().concat(), nested(4, &columns)] {
-        let trace = open(packet(&[nested(1, &[number(1, 2), events, markers.clone()])]));
-        let run = &trace.runs()[0];
-        let threads = &run.schedule.as_ref().unwrap().threads;
-        let of_eight = threads.iter().find(|own| run.os_id_text(run.threads[own.thread.index()].tid) == "8").unwrap();
-        assert_eq!(of_eight.stints.iter().map(|stint| stint.time.duration()).collect::<Vec<_>>(), [2000, 1000]);
-        assert!(outline(&trace).contains(&"draw 1.5..2.5".to_owned()));
-        assert_eq!(problems(&trace), NONE);
-    }
+fn a_shared_clock_has_a_unit_and_reaches_the_traces_by_snapshots_in_any_order() {
+    let milliseconds = nested(1, &[number(1, 200), number(2, 10), number(4, 1_000_000)]);
+    let snapshots =
+        [packet(&[nested(6, &[milliseconds, clock(3, 5000)])]), packet(&[nested(6, &[clock(3, 0), clock(6, 2000)])])];
+    let trace = open([thread_descriptor(), start(&[number(58, 200)]), work(10, 12), snapshots.concat()].concat());
+    assert_eq!((outline(&trace), problems(&trace).len()), (vec!["main:".to_owned(), "work 7..2007".to_owned()], 0));
+
+    let adrift = open([thread_descriptor(), start(&[number(58, 1)]), work(1000, 2000), snapshots.concat()].concat());
+    assert_eq!(problems(&adrift), ["2 untied_clock"]);
 }
 
 #[test]
-#[ignore = "needs the corpus"]
-fn the_public_system_trace_has_every_switch() {
-    let content = corpus_file("public/other-profiles/android-system.perfetto-trace");
-    let trace = open(content);
+fn a_time_that_names_no_clock_is_on_the_primary_one() {
+    let snapshot = packet(&[nested(6, &[clock(3, 0), clock(6, 50_000), number(2, 3)])]);
     assert_eq!(
-        trace.runs()[0].schedule.as_ref().unwrap().cpus.iter().map(|cpu| cpu.switches.len()).sum::<usize>(),
-        15_267
+        outline(&open([snapshot, thread_descriptor(), start(&[]), work(1000, 2000)].concat())),
+        ["main:", "work 1..2"]
     );
+}
+
+#[test]
+fn a_writer_stays_its_own_thread_when_it_describes_another() {
+    let other = packet(&[nested(60, &[number(1, 11), nested(4, &[number(1, 7), number(2, 9), text(5, "other")])])]);
+    let legacy = event(1000, &[number(11, 0), number(10, 1), nested(6, &[number(2, b'X'.into()), number(3, 2)])]);
+    assert_eq!(outline(&open([start(&[]), thread_descriptor(), other, legacy].concat())), ["main:", "work 1..3"]);
+}
+
+#[test]
+fn two_tracks_of_one_thread_pair_apart() {
+    let twin = packet(&[nested(60, &[number(1, 11), nested(4, &[number(1, 7), number(2, 8)])])]);
+    let on_twin = |ts, kind| event(ts, &[number(9, kind), number(11, 11)]);
+    let trace =
+        open([thread_descriptor(), twin, start(&[]), work(1000, 3000), on_twin(2000, 1), on_twin(6000, 2)].concat());
+    assert_eq!(outline(&trace), ["main:", "work 1..3", "main:", " 2..6"]);
+}
+
+#[test]
+fn a_named_end_closes_its_namesake_and_a_legacy_slice_has_flow_ids() {
+    let edge = |ts, kind, name| event(ts, &[number(9, kind), text(23, name)]);
+    let complete =
+        |ts, name| event(ts, &[text(23, name), number(36, 9), nested(6, &[number(2, b'X'.into()), number(3, 1)])]);
+    let edges = [edge(1000, 1, "a"), edge(2000, 1, "b"), edge(3000, 2, "a"), edge(4000, 2, "b")].concat();
+    let trace = open([thread_descriptor(), start(&[]), edges, complete(5000, "c"), complete(7000, "d")].concat());
+    assert_eq!(outline(&trace), ["main:", "a 1..3", "b 2..4", "c 5..6", "d 7..8"]);
+    assert_eq!(arrows(&trace), ["c > d"]);
+}
+
+#[test]
+fn a_state_lasts_until_the_next() {
+    let track = packet(&[nested(60, &[number(1, 20), text(2, "radio"), nested(18, &[])])]);
+    let states = [(1000, "on"), (2000, "on"), (3000, "off"), (5000, "")];
+    let states = states.map(|(ts, name)| event(ts, &[number(9, 5), number(11, 20), text(23, name)]));
+    assert_eq!(outline(&open([track, start(&[]), states.concat()].concat())), ["radio:", "on 1..3", "off 3..5"]);
 }
