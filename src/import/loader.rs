@@ -118,7 +118,7 @@ impl<'a> Loader<'a> {
                 self.saved = Some(SavedState { view: page.view, baseline, closed_runs: page.closed_runs });
                 return Ok(Some(page.members));
             } else if let Some(advice) =
-                container::unsupported(&head).or_else(|| foreign::advice(input.file_name(), &head))
+                foreign::advice(input.file_name(), &head).or_else(|| container::unsupported(&head))
             {
                 return Err(Error::Unreadable(advice));
             } else {

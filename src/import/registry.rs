@@ -5,8 +5,8 @@ use tracedrop_model::Run;
 use crate::format::{Format, Reader};
 use crate::sqlite::producer::Producer;
 use crate::{
-    akita, ascend, attachments, chrome, csv_table, ctf, firefox, folded, ftrace, lscpu, meshmetrics, perf, perfetto,
-    pprof, serving, speedscope, sqlite, trace_dat,
+    akita, ascend, attachments, chrome, cprofile, csv_table, ctf, firefox, folded, ftrace, jfr, lscpu, meshmetrics,
+    perf, perfetto, pprof, serving, speedscope, sqlite, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
@@ -26,6 +26,8 @@ pub const FORMATS: &[&Format] = &[
     &attachments::KALLSYMS,
     &attachments::PERF_MAP,
     &perf::data::FORMAT,
+    &jfr::FORMAT,
+    &cprofile::FORMAT,
     &pprof::FORMAT,
     &perfetto::FORMAT,
     &speedscope::FORMAT,

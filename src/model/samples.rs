@@ -5,7 +5,7 @@ use std::ops::Range;
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::Unit;
 
-use crate::{Column, StackId, ThreadIx};
+use crate::{CallGraph, Column, StackId, ThreadIx};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
@@ -62,6 +62,8 @@ pub struct SampledEvent {
     pub measured: Vec<((ThreadIx, i64), f64)>,
     /// Folded stacks and pprof say how much, but not when.
     pub has_times: bool,
+    /// What a profiler recorded in place of stacks, such as Python's cProfile. The samples are an estimate from it.
+    pub call_graph: Option<CallGraph>,
     /// By time.
     pub samples: Column<Sample>,
 }

@@ -120,6 +120,8 @@ pub struct ProfileChoices {
     pub weightings: Vec<(Weighting, ColumnInfo)>,
     pub has_system_code: bool,
     pub has_inlined_code: bool,
+    /// The profiler recorded callers but no stacks, as cProfile does.
+    pub has_estimated_stacks: bool,
 }
 
 /// Fills the timeline's tracks of sampled stacks, which opening leaves empty. `None` when they are up to date.

@@ -15,6 +15,8 @@ pub(super) enum Field {
     Total,
     TotalShare,
     Count,
+    /// How often a function was called, where the profiler counted that.
+    Calls,
     /// The self weight, in one way of weighing samples.
     Cost(Weighting),
     Module,
@@ -36,12 +38,15 @@ pub(super) fn bottom_up(calls: &Calls, grouping: Grouping) -> Vec<Column> {
         None => columns.extend([own(calls), count(calls)].map(|(field, info)| (field, info.with_sum()))),
     }
     columns.push(total(calls));
+    columns.extend(call_count(calls));
     columns.extend(places(calls));
     columns
 }
 
 pub(super) fn functions(calls: &Calls) -> Vec<Column> {
-    vec![title("Function", "Select one to see its callers and callees"), total_share(), total(calls), own(calls)]
+    let columns =
+        [title("Function", "Select one to see its callers and callees"), total_share(), total(calls), own(calls)];
+    columns.into_iter().chain(call_count(calls)).collect()
 }
 
 pub(super) fn tree(calls: &Calls, shape: &TreeShape) -> Vec<Column> {
@@ -81,6 +86,12 @@ fn total(calls: &Calls) -> Column {
 
 fn count(calls: &Calls) -> Column {
     (Field::Count, ColumnInfo::new(&calls.measure.counted, Unit::Count, "How many make up the row"))
+}
+
+fn call_count(calls: &Calls) -> Option<Column> {
+    let column =
+        (Field::Calls, ColumnInfo::new("Calls", Unit::Count, "How often it was called, recursive calls included"));
+    calls.breakdown.as_ref().is_some_and(|breakdown| !breakdown.own.counted.is_empty()).then_some(column)
 }
 
 /// Those that any function has.

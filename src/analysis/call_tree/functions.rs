@@ -78,6 +78,10 @@ impl Calls {
                 path.push((call.frame, self.children(id)));
             }
         }
+        // Estimated stacks get the totals of recursive functions wrong, and the profile has the true ones.
+        for (&frame, figures) in self.breakdown.iter().flat_map(|breakdown| &breakdown.own.counted) {
+            sums[frame as usize].total = figures.total;
+        }
         let mut ranked: Vec<_> = (0..).zip(sums).filter(|(_, sum)| sum.total_count > 0 || sum.total > 0.0).collect();
         ranked.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
         ranked

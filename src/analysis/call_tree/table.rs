@@ -238,6 +238,11 @@ impl Rows for CallTable {
             Field::TotalShare => row.total.map_or(Cell::Null, share),
             Field::Count | Field::Cost(Weighting::Samples) => row.count.into(),
             Field::Cost(weighting) => self.weight(row.costs[weighting], column),
+            // A row with no total is a caller, which accounts for only a part of the calls.
+            Field::Calls => {
+                let counted = self.calls.breakdown.as_ref().zip(row.frame().filter(|_| row.total.is_some()));
+                counted.and_then(|(breakdown, frame)| Some(breakdown.own.counted.get(&frame)?.calls)).into()
+            }
             Field::Module => place.module.into(),
             Field::File => place.file.map(file_name).into(),
             Field::Subject => self.subject(index).to_cell(),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{Failure, SessionTime};
-use tracedrop_model::{Column, OpenRun, Pace, ThreadIx, Trace};
+use tracedrop_model::{CallFigures, CallGraph, Column, OpenRun, Pace, ThreadIx, Trace};
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
 
@@ -19,6 +19,8 @@ pub struct OwnCosts {
     /// One for each entry.
     calls: Column<u32>,
     by_call: OnceCell<FxHashMap<u32, Costs>>,
+    /// By frame, where the profiler counted every call and the stacks are only an estimate. Otherwise empty.
+    pub counted: FxHashMap<u32, CallFigures>,
 }
 
 impl OwnCosts {
@@ -41,8 +43,14 @@ impl OwnCosts {
 pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pace) -> Result<Calls, Failure> {
     let counted = if tally.event().has_counts() { "Samples" } else { "Records" };
     let measure = Measure { unit: tally.column().unit, counted: counted.into() };
+    let figures = tally.event().call_graph.as_ref().map(|graph| figures_by_frame(graph, &tally.run, &frames));
     let mut calls = StackCalls::new(frames, measure, tally.request.options.splits_inlined);
-    let mut own = OwnCosts { entries: tally.entries.clone(), calls: Column::default(), by_call: OnceCell::new() };
+    let mut own = OwnCosts {
+        entries: tally.entries.clone(),
+        calls: Column::default(),
+        by_call: OnceCell::new(),
+        counted: figures.unwrap_or_default(),
+    };
     for (thread, entries) in tally.threads() {
         calls.thread(thread_title(&tally.run, thread));
         for entry in entries.iter() {
@@ -56,6 +64,14 @@ pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pa
     let mut calls = calls.finish();
     calls.breakdown = Some(Breakdown { columns: tally.columns.clone(), interest: tally.weighting, own });
     Ok(calls)
+}
+
+fn figures_by_frame(graph: &CallGraph, run: &OpenRun, frames: &SampleFrames) -> FxHashMap<u32, CallFigures> {
+    let mut sums = FxHashMap::<_, CallFigures>::default();
+    for &(location, figures) in &graph.functions {
+        *sums.entry(frames.number(run.stacks.frames().physical(location))).or_default() += figures;
+    }
+    sums
 }
 
 pub(crate) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {

@@ -49,6 +49,7 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     let modules = stacks.modules.iter().zip(modules).filter_map(|(module, weight)| Some((module.name(), weight?)));
     choices.modules.extend(heaviest(modules).map(|(name, _)| name.to_owned()));
     choices.weightings = weightings(tally.event());
+    choices.has_estimated_stacks = tally.event().call_graph.is_some();
     choices.has_system_code = stacks.modules.iter().any(is_system);
     choices.has_inlined_code = !stacks.splits_inlined
         && (0..stacks.locations.len() as u32).any(|at| stacks.frames().at(LocationIx(at)).len() > 1);

@@ -1,6 +1,7 @@
 //! Analyses of sampled stacks. All start from a [`Tally`], so that the page and SQL cannot disagree.
 
 mod busy;
+mod call_graph;
 mod calls;
 mod choices;
 mod findings;

@@ -3,13 +3,14 @@
 use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::{Inputs, OpenRun, Pace, Trace};
 
-use super::{Busy, stats};
+use super::{Busy, call_graph, stats};
 use crate::tables::Kind::{Any, Duration, Integer, Text};
 use crate::tables::{Builder, Definition, Part, analysed, weight};
 
 pub fn tables() -> Vec<Definition> {
     let tables = [function_stats(), line_stats(), instruction_stats()].map(|table| table.made_from(Inputs::SYMBOLS));
-    tables.into_iter().chain([concurrency().made_from(Inputs::EVENTS)]).collect()
+    let others = [concurrency().made_from(Inputs::EVENTS), call_graph::call_stats(), call_graph::call_edge()];
+    tables.into_iter().chain(others).collect()
 }
 
 fn rows_of_each_run<Row: 'static>(
@@ -28,7 +29,7 @@ fn rows_of_each_run<Row: 'static>(
 }
 
 fn function_stats() -> Definition {
-    let description = "The default event's samples by physical function, as perf report has them";
+    let description = "The default event's samples by function, as perf report or pprof -top has them";
     rows_of_each_run("function_stats", description, stats::function_stats)
         .column("name", Text, "The function", |rows, row| rows[row].name.as_str().into())
         .column("module", Text, "The file name of its binary or script", |rows, row| rows[row].module.as_deref().into())
@@ -41,7 +42,7 @@ fn function_stats() -> Definition {
         .column("self_weight", Any, "The summed weight of self_samples", |rows, row| weight(rows[row].weights.own))
         .column("total_weight", Any, "The summed weight of total_samples", |rows, row| weight(rows[row].weights.total))
         .column("file", Text, "The source file that defines it", |rows, row| rows[row].file.as_deref().into())
-        .column("first_line", Integer, "Where it starts, in JavaScript profiles", |rows, row| {
+        .column("first_line", Integer, "Where it starts, in the profiles of scripts", |rows, row| {
             rows[row].first_line.into()
         })
         .finish()

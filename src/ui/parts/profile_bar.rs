@@ -111,6 +111,8 @@ impl ProfileBar {
                 text_toggle(name, meaning, is_on, move || self.change(|options| *field(options) ^= true)).into()
             };
             let charge = "Charge the time in system libraries and the kernel to the user function that called them";
+            let estimate = "This profile knows each function's callers, but not theirs. A function's own figures are exact, \
+                            and the flame graph and the trees divide them in proportion.";
             let inline = "Show inlined functions apart from the function that holds their code";
             (
                 self.material_picker(&choices),
@@ -123,6 +125,9 @@ impl ProfileBar {
                 self.weighting_picker(&choices),
                 choices.has_system_code.then(|| toggle("User code", charge, |options| &mut options.charges_callers)),
                 choices.has_inlined_code.then(|| toggle("Inlined", inline, |options| &mut options.splits_inlined)),
+                choices
+                    .has_estimated_stacks
+                    .then(|| View::from(span().class("muted").title(estimate).children("Stacks are an estimate"))),
             )
                 .into()
         };

@@ -18,6 +18,8 @@ const FIXTURES: &[&[&str]] = &[
     &["cases/firefox/firefox-v75.json"],
     &["cases/pprof/pprof-drop-frames.pb"],
     &["languages/go/cpu.pb.gz"],
+    &["languages/java/shop.jfr.gz"],
+    &["languages/python/shop.prof"],
     &["languages/node/shop.cpuprofile"],
     &["languages/node/shop.heapprofile"],
     &["languages/python/shop.speedscope.json"],

@@ -4,6 +4,7 @@ mod chrome;
 mod containers;
 mod csv;
 mod firefox;
+mod languages;
 mod perfetto;
 mod pprof;
 mod recognition;

@@ -105,9 +105,17 @@ fn refusals(files: &[(&str, &[u8])]) -> Vec<String> {
 
 #[test]
 fn another_tools_format_is_named_with_its_converter() {
-    let cases: [(&str, &[u8], &str); 8] = [
+    let cases: [(&str, &[u8], &str); 16] = [
         ("a.nsys-rep", b"NVIDIA Tegra Profiler Report 2025", "nsys export --type sqlite a.nsys-rep"),
-        ("recording", b"FLR\0\0\x02", "jfrconv"),
+        ("a.bin", b"\x04\x22\x4d\x18\x40\x40\xc0\x91\x38\0\0\xf9\x05memray\0\x0d", "memray transform speedscope"),
+        ("a.lz4", b"\x04\x22\x4d\x18\x40\x40\xc0\x91\x38\0\0\xf9\x05[{", "lz4 -d"),
+        ("a.pyisession", br#"{"start_time": 1.5, "start_call_stack": []}"#, "pyinstrument --load a.pyisession"),
+        ("a.json", br#"{"start_time": 1.5,"root_frame": {}}"#, "pyinstrument -r speedscope"),
+        ("a.svg", b"<?xml?><svg><!--Flame graph stack visualization.--><text>py-spy record", "--format speedscope"),
+        ("trace.out", b"go 1.26 trace\0\0\0\x01", "go tool trace -pprof=sched trace.out"),
+        ("heap.txt", b"heap profile: 1: 64 [1: 64] @ heap/1048576\n", "go tool pprof -proto"),
+        ("cpu.prof", b"\0\0\0\0\x03\0\0\0\0\0\0\0\x10\x27\0\0", "go tool pprof -proto"),
+        ("old.jfr", b"FLR\0\0\0\0\x09", "8u262"),
         ("perf.trace", b"SIMPLEPERF\x01\0", "gecko_profile_generator.py"),
         ("Boot.ETL", b"\0\0\x01\0", "samply import"),
         ("host.xplane.pb", b"\n\x04\x12\x02ab", "xprof"),
