@@ -74,7 +74,7 @@ function scriptedStacks(text) {
  */
 function stacks(rows) {
   // perf names a caller by its return address, which in the dynamic linker's `_start` is the next symbol's first.
-  const tidy = (/** @type {string} */ stack) => stack.replace("_dl_start_user;_dl_s", "_start;_dl_s").split(";").map(functionName).join(";").replace(/^(\[(unknown|stack cut: [^\]]*)\];)+/, "");
+  const tidy = (/** @type {string} */ stack) => stack.replace("_dl_start_user", "_start").split(";").map(functionName).join(";").replace(/^(\[(unknown|stack cut: [^\]]*)\];)+/, "");
   return summed(rows.map(([event, stack, period]) => [event, tidy(String(stack)), period]));
 }
 

@@ -67,6 +67,8 @@ pub struct Binding {
     pub symbols: Option<SourceId>,
     /// The ELF file that gave its lines.
     pub lines: Option<SourceId>,
+    /// Its binary was chosen by name: the recording has neither a build id nor function names to check that against.
+    pub is_unverified: bool,
     /// A file that seems meant for it, and why it is not used.
     pub refusal: Option<(SourceId, String)>,
 }

@@ -30,6 +30,8 @@ pub struct Hotspots {
     pub top: Vec<Hotspot>,
     /// The self weight of the other functions, and their number.
     pub others: (f64, u32),
+    /// Why the names in `top` may be wrong.
+    pub doubt: Option<String>,
     pub usage: Option<CpuUsage>,
     /// The heaviest first.
     pub unnamed: Vec<UnnamedModule>,

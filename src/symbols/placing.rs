@@ -6,7 +6,8 @@
 use rustc_hash::FxHashMap;
 use tracedrop_model::{Location, Module, ModuleKind};
 
-use crate::elf::Elf;
+use crate::disassembly::x86_64;
+use crate::elf::{Architecture, Elf};
 use crate::symbol_table::{Symbol, SymbolTable};
 
 const PAGE: u64 = 4096;
@@ -83,7 +84,40 @@ pub fn place(
     if module.build_id.is_empty() && sampled().filter(|(placed, _)| placed.is_none()).count() * 2 > sampled().count() {
         return Err("it is another build: most recorded addresses lie outside its code".into());
     }
+    // Other producers adjust their addresses, or do not say which are return addresses.
+    if module.build_id.is_empty() && module.code_offset.is_some() && module.inode.is_some() {
+        check_instructions(elf, table, sampled().filter_map(|(placed, _)| *placed).collect())?;
+    }
     Ok(placed)
+}
+
+/// A sample is always at the start of an instruction. On x86-64 their lengths vary, so in another build most are not.
+fn check_instructions(elf: &Elf, table: &SymbolTable, mut sampled: Vec<u64>) -> Result<(), String> {
+    const MOST_FUNCTIONS: usize = 500;
+    const LONGEST_FUNCTION: u64 = 64 << 10;
+    if elf.architecture() != Some(Architecture::X86_64) || !elf.has_code() {
+        return Ok(());
+    }
+    sampled.sort_unstable();
+    let function_at = |address| table.at(address).map(|symbol| &symbol.addresses);
+    let (mut checked, mut misplaced) = (0, 0);
+    let functions: Vec<_> = sampled.chunk_by(|&one, &other| function_at(one) == function_at(other)).collect();
+    for addresses in functions.iter().step_by(functions.len() / MOST_FUNCTIONS + 1) {
+        let function = function_at(addresses[0]).filter(|function| function.end - function.start <= LONGEST_FUNCTION);
+        let Some(starts) = function.and_then(|function| Some(x86_64::starts(elf.code(function)?, function.start)))
+        else {
+            continue;
+        };
+        checked += addresses.len();
+        misplaced += addresses.iter().filter(|address| starts.binary_search(address).is_err()).count();
+    }
+    // Hand-written code may have data among its instructions, which misleads the decoder for a few.
+    if misplaced > 1 && misplaced * 10 > checked {
+        return Err(format!(
+            "it is another build: {misplaced} of {checked} sampled addresses lie within its instructions"
+        ));
+    }
+    Ok(())
 }
 
 /// A module is loaded at a whole number of pages, so a function keeps its place within a page.

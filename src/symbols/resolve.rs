@@ -125,6 +125,7 @@ impl<'a> Resolver<'a> {
             code: first.has_code().then_some(*first_id),
             symbols: Some(files.iter().find(|(_, elf)| elf.has_section(".symtab")).map_or(*first_id, |(id, _)| *id)),
             lines: debug.map(|(id, _)| *id).filter(|_| lines.is_some()),
+            is_unverified: module.build_id.is_empty() && places.iter().all(|(_, name)| name.is_none()),
             refusal: None,
         };
         let lists_inlined = self.stacks.locations.iter().any(|it| it.is_inlined && it.module == Some(module_ix));

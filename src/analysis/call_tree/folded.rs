@@ -17,8 +17,7 @@ pub async fn write_folded(view: &mut View<'_>, output: &mut dyn Write, pace: &Pa
     while let Some((mut node, callers_length)) = waiting.pop() {
         stack.truncate(callers_length);
         if let Some(frame) = node.frame {
-            // The format has no escapes for its two separators.
-            let name = || view.calls.frame(frame).to_string().replace(';', ",").replace(['\n', '\r'], " ");
+            let name = || folded_name(&view.calls.frame(frame).to_string());
             stack += names[frame as usize].get_or_insert_with(name);
             stack.push(';');
         }
@@ -38,5 +37,18 @@ pub async fn write_folded(view: &mut View<'_>, output: &mut dyn Write, pace: &Pa
             pace.pause().await;
         }
     }
-    Ok(())
+    match written {
+        0 => Err(io::Error::other("the flame graph has no stacks. Widen or clear the selection")),
+        _ => Ok(()),
+    }
+}
+
+/// The format has no escapes, so whatever a reader would take for a separator or a remark is replaced.
+fn folded_name(name: &str) -> String {
+    let name = name.replace(';', ",").replace(char::is_control, " ");
+    match name.trim() {
+        "" => "[no name]".into(),
+        name if name.starts_with('#') || name.starts_with("//") => format!("[{name}]"),
+        name => name.into(),
+    }
 }

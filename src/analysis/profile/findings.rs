@@ -10,7 +10,7 @@ use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::hotspots::{PAGE, file_name};
 use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
 
-use super::{Busy, Tally, calls_of_samples, function_heat};
+use super::{Busy, Tally, calls_of_samples, doubt_about, function_heat};
 use crate::call_tree::{Frames, SampleFrames};
 use crate::names::full_name;
 
@@ -94,6 +94,8 @@ impl Finder<'_> {
                 }
                 None => "Its callers are in the Bottom-up view.".into(),
             };
+            let doubt = doubt_about(&self.run.stacks, self.frames.function(frame));
+            let advice = Vec::from_iter([advice].into_iter().chain(doubt)).join(" ");
             let detail = format!(
                 "{} of {} is spent in its own code. {advice}",
                 fractional_duration(own),

@@ -19,6 +19,6 @@ pub use calls::{OwnCosts, calls_of_samples, sample_time};
 pub use choices::choices;
 pub use findings::findings;
 pub use heat::{FunctionHeat, function_heat};
-pub use summary::{is_part_of_usage, summary_of_samples, summary_of_slices, unnamed_modules};
+pub use summary::{doubt_about, is_part_of_usage, summary_of_samples, summary_of_slices, unnamed_modules};
 pub use tables::tables;
 pub use tally::{Costs, Tally};

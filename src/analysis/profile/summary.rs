@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
+use std::collections::BTreeSet;
+
 use tracedrop_base::{Selection, SessionRange, SortFew};
-use tracedrop_model::{ModuleIx, Pace, Trace, is_unnamed};
+use tracedrop_model::{FunctionIx, ModuleIx, Pace, Stacks, Trace, is_unnamed};
 use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
 use tracedrop_protocol::profile::{Samples, Weighting};
 
@@ -42,10 +44,17 @@ pub fn is_part_of_usage(request: &Samples) -> bool {
     request.options.thread.is_some() || request.options.module.is_some() || request.selection.tracks.is_some()
 }
 
-pub async fn summary_of_samples(trace: &Trace, tally: &Tally, calls: &Calls, pace: &Pace) -> Hotspots {
+pub async fn summary_of_samples(
+    trace: &Trace,
+    tally: &Tally,
+    frames: &SampleFrames,
+    calls: &Calls,
+    pace: &Pace,
+) -> Hotspots {
     let (run, request) = (&tally.run, &tally.request);
     let range = run.own_time(request.selection.range);
     let has_cpu_time = tally.columns.iter().any(|(column, _)| *column == Weighting::CpuTime);
+    let hottest = calls.ranked(&calls.all()).into_iter().filter(|(_, weights)| weights.own > 0.0);
     let mut usage = None;
     if has_cpu_time && tally.event().has_times {
         let (busy, is_share) = (Busy::of(trace, run, request.options.process, pace).await, is_part_of_usage(request));
@@ -62,8 +71,24 @@ pub async fn summary_of_samples(trace: &Trace, tally: &Tally, calls: &Calls, pac
         cpu_time: has_cpu_time.then(|| tally.costs[Weighting::CpuTime]),
         samples: tally.event().has_counts().then(|| tally.costs[Weighting::Samples] as u64),
         usage,
+        doubt: doubt_about(&run.stacks, hottest.take(TOP).filter_map(|(frame, _)| frames.function(frame))),
         ..top_hotspots(calls)
     }
+}
+
+/// A sentence of warning, if the names and lines of any of `functions` may come from another build than the one that ran.
+pub fn doubt_about(stacks: &Stacks, functions: impl IntoIterator<Item = FunctionIx>) -> Option<String> {
+    let frames = stacks.frames();
+    let modules = functions.into_iter().filter_map(|function| frames.function(function).module);
+    let unverified = modules.filter(|&module| frames.binding(module).is_some_and(|binding| binding.is_unverified));
+    let names = BTreeSet::from_iter(unverified.map(|module| stacks.modules[module.index()].name()));
+    (!names.is_empty()).then(|| {
+        format!(
+            "The recording has no build id for {}, so names and lines are right only if that is the very build that ran. \
+             Record with --buildid-mmap to be sure.",
+            Vec::from_iter(names).join(" or ")
+        )
+    })
 }
 
 /// The modules with code that has no name, and those whose binary was refused, with the weight of that code.

@@ -1,7 +1,7 @@
 //! A function's instructions, with their basic blocks, branch targets and source lines.
 
 mod aarch64;
-mod x86_64;
+pub(crate) mod x86_64;
 
 use std::ops::Range;
 

@@ -27,3 +27,8 @@ pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
         }
     })
 }
+
+/// Where each instruction starts, in order.
+pub fn starts(code: &[u8], address: u64) -> Vec<u64> {
+    Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter().map(|decoded| decoded.ip()).collect()
+}

@@ -85,7 +85,11 @@ fn top_hotspots(page: Hotspots, figures: &Figures) -> View {
     let weights = [("number", figures.weight_name.clone()), ("number share", "Share".into())];
     let headings = [("name", "Function".into())].into_iter().chain(module).chain(weights).collect();
     let all = text_button(("All functions", Icon::RIGHT), move || page.tab.set(BOTTOM_UP)).class("button quiet");
-    card("Top hotspots", all, table(headings, rows)).into()
+    let doubt = figures.doubt.clone().map(|doubt| {
+        let badge = span().class("badge warning").children((Icon::WARNING, "Unverified"));
+        p().class("hotspot-doubt").children((badge, doubt)).into()
+    });
+    card("Top hotspots", all, (table(headings, rows), doubt)).into()
 }
 
 fn unnamed_modules(_: Hotspots, figures: &Figures) -> View {

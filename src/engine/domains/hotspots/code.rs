@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tracedrop_analysis::call_tree::{Calls, Frames};
-use tracedrop_analysis::profile::{FunctionHeat, function_heat};
+use tracedrop_analysis::profile::{FunctionHeat, doubt_about, function_heat};
 use tracedrop_base::Failure;
 use tracedrop_model::{Run, Trace};
 use tracedrop_protocol::call_tree::{Frame, TreeSource};
@@ -35,7 +35,7 @@ async fn code_of_samples(samples: &Samples, function: &Frame, context: &Context)
     let (heat, place) = (function_heat(&tally, &frames, number), frames.place(number));
     let path = heat.file.as_deref().or(place.file);
     let listing = disassemble(&run.stacks, index, &trace.sources);
-    let source = match (path, place.module) {
+    let mut source = match (path, place.module) {
         (Some(path), _) => {
             // Some formats know only where a function starts.
             let first_line = place.line.filter(|_| heat.lines.is_empty()).map(|line| (line, heat.whole));
@@ -47,7 +47,33 @@ async fn code_of_samples(samples: &Samples, function: &Frame, context: &Context)
         _ => Err("This profile does not say where the function's source is.".into()),
     };
     let assembly = listing.map(|listing| instructions(listing, &heat, path));
+    if let Ok(source) = &mut source {
+        let edited = assembly.as_ref().ok().and_then(|assembly| sign_of_editing(source, assembly));
+        let remarks = [source.remark.take().or(edited), doubt_about(&run.stacks, [index])];
+        source.remark = remarks.into_iter().flatten().reduce(|first, second| format!("{first} {second}"));
+    }
     Ok(Code { unit: tally.column().unit, module: place.module.map(Into::into), heat: heat.whole, source, assembly })
+}
+
+/// gcc records no checksum of a source file, but an edit mostly moves some line with code onto one that has none.
+fn sign_of_editing(source: &SourceCode, assembly: &[Instruction]) -> Option<String> {
+    let has_no_code = |number: &&u32| {
+        let line = source.lines.get((**number as usize).wrapping_sub(1)).map(|line| line.text.trim());
+        line.is_some_and(|line| {
+            line.is_empty()
+                || line.starts_with("//")
+                || line.starts_with("/*") && !line.trim_end_matches("*/").contains("*/")
+        })
+    };
+    let line = assembly
+        .iter()
+        .flat_map(|instruction| &instruction.lines)
+        .filter(has_no_code)
+        .min()
+        .filter(|_| source.has_text)?;
+    Some(format!(
+        "This file differs from the one that was built, which had code on line {line}. Its lines may not match."
+    ))
 }
 
 /// A slice has no lines, so each function of the file has its weight on its first.

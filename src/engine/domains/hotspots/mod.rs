@@ -84,7 +84,10 @@ impl Answer for GetHotspots {
                 is_refused: binding.is_some_and(|binding| binding.refusal.is_some()),
             }
         });
-        Ok(Hotspots { unnamed: unnamed.collect(), ..summary_of_samples(trace, &tally, &calls, &context.pace).await })
+        Ok(Hotspots {
+            unnamed: unnamed.collect(),
+            ..summary_of_samples(trace, &tally, &frames, &calls, &context.pace).await
+        })
     }
 }
 

@@ -23,7 +23,7 @@ fn script(functions: &[(&str, &str, u32, u32)]) -> String {
     json!({"head": {"functionName": "(root)", "children": Vec::from_iter(nodes)}}).to_string()
 }
 
-fn samples() -> TreeSource {
+pub fn samples() -> TreeSource {
     TreeSource::Samples(Samples::of_run(RunId(0)))
 }
 

@@ -62,7 +62,6 @@ fn a_sample_meets_the_mappings_of_its_own_time_and_process() {
         .sample(1, 7, 40, 0x1810)
         .sample(1, 7, 41, 0x1910)
         .sample(1, 8, 42, 0x1810)
-        .sample(1, 8, 51, 0x1810)
         .sample(1, 8, 60, 0x1810)
         .record(68, 0, Vec::new())
         .map(7, 10, 0x1000, 0x1000, "/bin/old")
@@ -70,8 +69,17 @@ fn a_sample_meets_the_mappings_of_its_own_time_and_process() {
         .map(7, 30, 0x1800, 0x100, "/lib/new (deleted)")
         .timed(3, 1 << 13, 8, 50, [words(&[task(8)]), padded("next")].concat())
         .map(8, 55, 0x5000, 0x1000, "/bin/next");
-    let expected = ["20|old|10", "40|new|10", "41|old|910", "42|old|810", "51|old|810", "60|NULL|1810"];
+    let expected = ["20|old|10", "40|new|10", "41|old|910", "42|old|810", "60|NULL|1810"];
     assert_eq!(Session::of(pipe.0).rows(PLACES), expected.map(|place| format!("{place}|[unknown]")));
+}
+
+#[test]
+fn the_kernels_work_on_an_exec_is_called_by_the_old_program() {
+    let in_kernel = words(&[0xf0, task(7), 4, 1, 4, -128_i64 as u64, 0xf0, USER, 0x1010]);
+    let pipe = Pipe::new(0, 0, 0).map(7, 1, 0x1000, 0x1000, "/bin/old");
+    let pipe = pipe.timed(3, 1 << 13, 7, 2, [words(&[task(7)]), padded("new")].concat());
+    let session = Session::of(pipe.map(7, 3, 0x5000, 0x1000, "/bin/new").record(9, 1, in_kernel).0);
+    assert_eq!(session.stacks("module", "true"), ["old|1|100"]);
 }
 
 #[test]

@@ -2,8 +2,11 @@
 
 use futures_lite::future::block_on;
 use tracedrop_model::FunctionIx;
+use tracedrop_protocol::call_tree::Frame;
+use tracedrop_protocol::hotspots::{GetCode, GetHotspots};
 use tracedrop_symbols::{disassemble, place_of_slice, source_text};
 
+use crate::namesakes::samples;
 use crate::support::*;
 
 const DATA: &str = "slow.perf.data.gz";
@@ -53,6 +56,29 @@ fn another_build_is_refused_whatever_its_name_and_the_right_one_is_found_by_its_
     }
     let renamed = Session::new().add_hotspots(&[DATA]).add([("a.out", hotspots(BINARY))]);
     assert_eq!(renamed.rows(HOTTEST), ["init_jitter_buffer|1443"]);
+}
+
+#[test]
+fn without_build_ids_another_build_is_told_by_its_instructions_and_the_right_one_is_not_called_certain() {
+    let wrong = Session::new().add_hotspots(&["zstd.perf.data"]).add([("render-slow", hotspots("bin/render-fixed"))]);
+    assert!(wrong.refusal("render-slow").unwrap().contains("another build"));
+    for (recording, is_doubted) in [("zstd.perf.data", true), (DATA, false), (TEXT, false)] {
+        let session = Session::new().add_hotspots(&[recording, BINARY]);
+        let summary = block_on(session.0.ask(GetHotspots(samples()))).unwrap();
+        let findings = session.rows("SELECT DISTINCT detail LIKE '%no build id%' FROM finding WHERE kind = 'hotspot'");
+        assert_eq!((summary.doubt.is_some(), findings), (is_doubted, vec![u8::from(is_doubted).to_string()]));
+    }
+}
+
+#[test]
+fn a_source_file_whose_lines_have_moved_is_remarked_on() {
+    let remark = |text: Vec<u8>| {
+        let session = Session::new().add_hotspots(&[DATA, BINARY]).add([("render.c", text)]);
+        let function = Frame { name: "hit_sphere".into(), detail: None };
+        block_on(session.0.ask(GetCode { source: samples(), function })).unwrap().source.unwrap().remark
+    };
+    assert_eq!(remark(hotspots("bin/render.c")), None);
+    assert!(remark([b"#include <new.h>\n\n".to_vec(), hotspots("bin/render.c")].concat()).unwrap().contains("differs"));
 }
 
 #[test]

@@ -1,6 +1,11 @@
 //! `perf script` and folded stacks.
 
-use serde_json::Value;
+use std::io::Read;
+
+use futures_lite::future::block_on;
+use serde_json::{Value, json};
+use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
+use tracedrop_protocol::share::WriteExport;
 
 use crate::support::*;
 
@@ -129,6 +134,22 @@ fn folded_stacks_have_no_times_and_may_have_two_weights() {
     let both = Session::of("a;b 1 2\na 3 0\n");
     assert_eq!(both.rows("SELECT event, sum(weight) FROM sample GROUP BY 1"), ["after|2", "before|4"]);
     assert_eq!(Session::of("a;worker 1 2\na;b 3\n").folded(), ["a;b|1|3", "a;worker 1|1|2"]);
+}
+
+#[test]
+fn exported_stacks_are_read_back_whatever_their_names() {
+    let slice = |(ts, name): (u32, &str)| json!({"ph": "X", "name": name, "pid": 1, "tid": 1, "ts": ts, "dur": 1});
+    let export = |names: &[&str]| {
+        let events = names.iter().zip(0..).flat_map(|(name, ts)| [(ts * 2, *name), (ts * 2, "leaf")]).map(slice);
+        let tree = Tree { source: TreeSource::Slices(Default::default()), shape: TreeShape::default() };
+        let events = Value::from_iter(events.chain([json!({"ph": "i", "name": "mark", "ts": 0})]));
+        block_on(Session::of(events.to_string()).0.export(WriteExport::Folded(tree.into()), |_| {}))
+    };
+    let mut text = Vec::new();
+    export(&["# 1", " ", "a\0b\nc;d"]).unwrap().reader().read_to_end(&mut text).unwrap();
+    let session = Session::of(text);
+    assert_eq!(session.folded(), ["[# 1];leaf|1|1000", "[no name];leaf|1|1000", "a b c,d;leaf|1|1000"]);
+    assert!(export(&[]).is_err());
 }
 
 #[test]

@@ -78,7 +78,7 @@ impl Callchains {
         }
         let (Self { sources, unwinder, kernel, user, longest, cuts, paths }, is_in_kernel) =
             (self, mode == Mode::Kernel);
-        let (kernel_space, user_space) = memory.spaces(sample.at.pid);
+        let (kernel_space, user_space) = memory.spaces(sample.at.pid, is_in_kernel);
         kernel.clear();
         user.clear();
         let mut marker = if is_in_kernel { KERNEL_MARKER } else { USER_MARKER };

@@ -33,17 +33,14 @@ pub struct Space {
     known: FxHashMap<u64, [Option<LocationIx>; 2]>,
     /// For addresses in no mapping.
     fallback: Option<ModuleIx>,
-    /// The process has begun an exec. Until the new program is mapped, samples still show the old one's call to it.
-    is_replaced: bool,
+    /// The mappings from before an exec. Until the kernel has finished that, samples still show the old program's call.
+    replaced: Option<Rc<BTreeMap<u64, Mapping>>>,
 }
 
 impl Space {
     fn map(&mut self, start: u64, mapping: Mapping, latest_version: &mut u32) {
         if start >= mapping.end {
             return;
-        }
-        if std::mem::take(&mut self.is_replaced) {
-            self.mappings = Rc::default();
         }
         let mappings = Rc::make_mut(&mut self.mappings);
         while let Some((&old_start, &old)) =
@@ -63,7 +60,9 @@ impl Space {
     }
 
     fn mapping(&self, address: u64) -> Option<&Mapping> {
-        self.mappings.range(..=address).next_back().map(|(_, mapping)| mapping).filter(|mapping| address < mapping.end)
+        [&self.mappings].into_iter().chain(&self.replaced).find_map(|mappings| {
+            mappings.range(..=address).next_back().map(|(_, mapping)| mapping).filter(|mapping| address < mapping.end)
+        })
     }
 
     pub fn locate(&self, address: u64) -> Option<(ModuleIx, u64)> {
@@ -165,7 +164,8 @@ impl Memory {
     }
 
     pub fn exec(&mut self, pid: i32) {
-        self.processes.entry(pid).or_default().is_replaced = true;
+        let space = self.processes.entry(pid).or_default();
+        space.replaced = Some(std::mem::take(&mut space.mappings));
     }
 
     /// Samples may still follow, so only what can be worked out again is dropped.
@@ -173,9 +173,13 @@ impl Memory {
         self.processes.entry(pid).and_modify(|space| space.known = FxHashMap::default());
     }
 
-    /// The kernel's and the process's.
+    /// The kernel's and the process's, for a sample.
     #[inline]
-    pub fn spaces(&mut self, pid: i32) -> (&mut Space, &mut Space) {
-        (&mut self.kernel, self.processes.entry(pid).or_default())
+    pub fn spaces(&mut self, pid: i32, is_in_kernel: bool) -> (&mut Space, &mut Space) {
+        let process = self.processes.entry(pid).or_default();
+        if !is_in_kernel && process.replaced.take().is_some() {
+            process.changed(&mut self.latest_version);
+        }
+        (&mut self.kernel, process)
     }
 }
