@@ -54,6 +54,7 @@ fn frames_keep_their_parentheses_and_inlined_functions() {
         &SCRIPT.replace('\n', "\r"),
         &format!("\u{feff}{SCRIPT}"),
         &spaced,
+        &SCRIPT.replace("\t   ", "").replace('\t', ""),
     ] {
         let session = Session::of(text);
         assert_eq!(session.stacks("name || iif(inlined, '*', '') || coalesce('@' || module, '')", "true"), expected);

@@ -43,7 +43,7 @@ fn recognises(head: &[u8]) -> bool {
     let lines: Vec<_> = lines.skip_while(|line| line.trim_ascii().is_empty()).take(LINES_TRIED).collect();
     let frame = |text: &[u8]| FrameLine::parse(&String::from_utf8_lossy(text)).map(|frame| frame.module.is_some());
     let starts_sample = |(index, line): (usize, &&[u8])| {
-        let next = lines.get(index + 1).filter(|next| next.first().is_some_and(u8::is_ascii_whitespace));
+        let next = lines.get(index + 1);
         let has_chain = next.is_some_and(|next| frame(next).is_some_and(|has_module| has_module || next[0] == b'\t'));
         // ftrace's lines differ in having `NAME-TID`.
         let timed =
@@ -150,7 +150,8 @@ impl Script<'_> {
         match header {
             _ if line.is_unterminated && is_cut() => self.problem(CUT_OFF, line),
             Some(header) => self.header(&header, line),
-            None if is_indented && self.open.is_some() && self.chains.push(text) => {}
+            // Text that was pasted from a web page or a mail may have lost its indentation.
+            None if (is_indented || text.ends_with(b")")) && self.open.is_some() && self.chains.push(text) => {}
             None => self.problem(MALFORMED_LINE, line),
         }
     }
