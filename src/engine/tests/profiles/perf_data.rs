@@ -148,10 +148,12 @@ fn a_recording_in_several_files_is_unwound_to_its_root_or_to_the_end_of_the_copy
 const ADDRESSES: &str = "iif(address ISNULL, name, printf('%x', address))";
 
 #[test]
-fn a_chain_at_the_kernels_limit_is_marked_as_cut() {
-    let sample =
-        |time, depth: u64| words(&[&[1, task(7), time, 1, depth + 1, USER], &vec![1; depth as usize][..]].concat());
-    let session = Session::of(Pipe::new(0, 0, 0).record(9, 2, sample(1, 126)).record(9, 2, sample(2, 127)).0);
+fn a_chain_of_calls_at_the_kernels_limit_is_marked_as_cut() {
+    let sample = |time, depth: u64, address| {
+        words(&[&[1, task(7), time, 1, depth + 1, USER], &vec![address; depth as usize][..]].concat())
+    };
+    let pipe = Pipe::new(0, 0, 0).map(7, 1, 0x1000, 0x1000, "/app").record(9, 2, sample(2, 126, 0x1010));
+    let session = Session::of(pipe.record(9, 2, sample(3, 127, 0x1010)).record(9, 2, sample(4, 127, 0x9000)).0);
     assert_eq!(session.rows("SELECT total_samples FROM function_stats WHERE name = '[stack cut: too deep]'"), ["1"]);
 }
 

@@ -92,7 +92,9 @@ impl Callchains {
         }
         let length = kernel.len() + user.len();
         *longest = length.max(*longest);
-        let mut cut = (length == attribute.max_stack() && length == *longest).then_some(Cut::TooDeep);
+        // A register that is no frame pointer can lead round in circles, to addresses that are no code.
+        let ends_in_code = || user.last().is_none_or(|&outermost| user_space.locate(outermost).is_some());
+        let mut cut = (length == attribute.max_stack() && length == *longest && ends_in_code()).then_some(Cut::TooDeep);
         match user_chain {
             UserChain::InSample => {}
             UserChain::Deferred(chain) => user.extend(chain.iter().filter(|&address| address < FIRST_MARKER)),
