@@ -71,7 +71,7 @@ fn goes_on(name: &[u8], rest: &[u8]) -> bool {
     };
     // The JVM, with signatures: `indexOf(Ljava/lang/String;I)I` or `toString()Ljava/lang/String;`.
     let is_descriptor = |is_result: bool| !is_result || next.is_empty() || next.starts_with(b"_[");
-    has_open_bracket(name) && is_length() && rest.contains(&b']')
+    has_open_bracket(name) && is_length() && next.contains(&b']')
         || last_class(name).is_some_and(is_member)
         || open_descriptor(name).is_some_and(is_descriptor)
 }
