@@ -182,10 +182,9 @@ async fn read_trace(path: &str, chunks: &mut [Chunk], decoder: &mut Decoder<'_>)
 }
 
 fn describe(path: &str, schema: &Schema, builder: &mut RunBuilder) {
-    // LTTng's own folders, `kernel` and `ust/uid/1000/64-bit`, are inside one that is named after the session.
-    let (session, domain) = path.rsplit_once("/ust/uid/").map_or((path, ""), |(session, _)| (session, " (user space)"));
-    let name = session.rsplit('/').find(|folder| !["kernel", ""].contains(folder));
-    builder.run.name = format!("{}{domain}", name.unwrap_or("LTTng trace"));
+    // LTTng's own folder is always called `kernel`, inside one that is named after the session.
+    let name = path.rsplit('/').find(|folder| !["kernel", ""].contains(folder));
+    builder.run.name = name.unwrap_or("LTTng trace").to_owned();
     builder.run.host = schema.variable("hostname").map(str::to_owned);
     schema.environment.iter().for_each(|(key, value)| note(key, value, builder));
 }

@@ -7,6 +7,7 @@ use tracedrop_model::StackId;
 use tracedrop_model::build::RunBuilder;
 
 use super::payload::{Field, Payload, add_member};
+use super::printk::{Arguments, PrintkFormats};
 use super::{EventIx, Header, Tracepoints};
 
 /// Of `common_flags`: a hard interrupt, a soft one, and a non-maskable one.
@@ -106,6 +107,7 @@ pub struct Record<'a> {
     pub(super) bytes: &'a [u8],
     pub(super) is_big_endian: bool,
     pub(super) symbols: Symbols<'a>,
+    pub(super) printk_formats: &'a PrintkFormats,
 }
 
 impl Record<'_> {
@@ -129,6 +131,23 @@ impl Record<'_> {
 
     fn function_at(&self, address: u64) -> Cow<'_, str> {
         (self.symbols)(address).unwrap_or_else(|| format!("{address:#x}")).into()
+    }
+
+    /// What `trace_printk` was asked to print, after the name of the function that called it.
+    fn printed(&self) -> Option<String> {
+        let address = |name| Some(self.integer_of(self.layout.field(name)?)? as u64);
+        let message = match &*self.layout.name {
+            "bputs" => self.printk_formats.get(address("str")?)?.to_owned(),
+            "bprint" => {
+                let (bytes, word) = (self.bytes_of(self.layout.field("buf")?)?, self.layout.field("ip")?.size);
+                let word = Some(word).filter(|word| [4, 8].contains(word))?;
+                let arguments = Arguments { bytes, word, is_big_endian: self.is_big_endian, at: 0 };
+                arguments
+                    .print(self.printk_formats.get(address("fmt")?)?, |address| self.function_at(address).into())?
+            }
+            _ => return None,
+        };
+        Some(format!("{}: {}", self.function_at(address("ip")?), message.trim_end()))
     }
 
     #[inline]
@@ -175,6 +194,9 @@ impl Payload for Record<'_> {
     }
 
     fn describe(&self, json: &mut String) {
+        if let Some(message) = self.printed() {
+            return add_member(json, "message", Err(message.as_bytes()));
+        }
         for field in self.layout.fields.iter().filter(|field| !field.name.starts_with("common_")) {
             let widen = |number: i64| if field.is_signed { number.into() } else { (number as u64).into() };
             if let Some(value) = self.integer_of(field).map(|number| Ok(widen(number))).or(self.text_of(field).map(Err))

@@ -5,6 +5,7 @@
 mod binary;
 mod marker;
 mod payload;
+mod printk;
 mod text;
 mod tracing_data;
 

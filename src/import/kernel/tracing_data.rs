@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use rustc_hash::FxHashMap;
 
 use super::binary::{Layout, Record, Symbols, unsigned};
+use super::printk::PrintkFormats;
 use crate::error::{Error, Result};
 
 pub const TRACING_MAGIC: &[u8; 10] = b"\x17\x08\x44tracing";
@@ -64,6 +65,7 @@ pub struct TracingData {
     /// By event id.
     pub layouts: FxHashMap<u64, Layout>,
     pub kallsyms: String,
+    printk_formats: PrintkFormats,
 }
 
 impl TracingData {
@@ -123,10 +125,15 @@ impl TracingData {
         Ok(())
     }
 
+    pub fn read_printk_formats(&mut self, cursor: &mut Cursor<impl Read>) -> io::Result<()> {
+        self.printk_formats = PrintkFormats::parse(&cursor.sized(4)?);
+        Ok(())
+    }
+
     /// An event's bytes start with its id.
     #[inline]
     pub fn record<'a>(&'a self, bytes: &'a [u8], symbols: Symbols<'a>) -> Option<Record<'a>> {
         let layout = self.layouts.get(&unsigned(bytes.get(..2)?, self.is_big_endian))?;
-        Some(Record { layout, bytes, is_big_endian: self.is_big_endian, symbols })
+        Some(Record { layout, bytes, is_big_endian: self.is_big_endian, symbols, printk_formats: &self.printk_formats })
     }
 }

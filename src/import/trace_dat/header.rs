@@ -26,6 +26,7 @@ const PAGE_LAYOUT: u64 = 16;
 const FTRACE_LAYOUTS: u64 = 17;
 const SYSTEMS: u64 = 18;
 const SYMBOLS: u64 = 19;
+const PRINTK_FORMATS: u64 = 20;
 const THREAD_NAMES: u64 = 21;
 
 const SECTION_IS_COMPRESSED: u64 = 1;
@@ -120,7 +121,7 @@ impl FileHeader {
         builder: &mut RunBuilder,
     ) -> Result<()> {
         self.tracing.read_parts(&mut cursor)?;
-        let _printk_formats = cursor.sized(4)?;
+        self.tracing.read_printk_formats(&mut cursor)?;
         add_thread_names(&cursor.sized(8)?, builder);
         let mut cpu_count = cursor.number(4)?;
         let mut mark = cursor.name()?;
@@ -202,13 +203,14 @@ impl FileHeader {
                     END_OF_OPTIONS => break next_list = option.number(8)?,
                     BUFFER => self.read_buffer(option, content)?,
                     CPU_COUNT => note("CPUs online", &option.number(4)?.to_string(), builder),
-                    PAGE_LAYOUT..=SYMBOLS | THREAD_NAMES => {
+                    PAGE_LAYOUT..=THREAD_NAMES => {
                         let section = &mut self.section(content, option.number(8)?).await?;
                         match id {
                             PAGE_LAYOUT => self.tracing.read_page_layout(section)?,
                             FTRACE_LAYOUTS => self.tracing.read_layouts(section)?,
                             SYSTEMS => self.tracing.read_systems(section)?,
                             SYMBOLS => self.tracing.read_symbols(section)?,
+                            PRINTK_FORMATS => self.tracing.read_printk_formats(section)?,
                             _ => add_thread_names(&section.sized(8)?, builder),
                         }
                     }
