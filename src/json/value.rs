@@ -68,12 +68,12 @@ impl<'a> Value<'a> {
         (self.real()? == whole as f64).then_some(whole)
     }
 
-    /// A place in a list.
+    /// A place in a list. It has at most 32 bits, so that the page and the native command read a file alike.
     #[inline]
     pub fn index(self) -> Option<usize> {
-        let append =
-            |index: usize, digit: &u8| index.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)? as usize);
-        self.0.iter().try_fold(0, append).filter(|_| !self.0.is_empty()).or_else(|| self.integer()?.try_into().ok())
+        let append = |index: u32, digit: &u8| index.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?);
+        let plain = self.0.iter().try_fold(0, append).filter(|_| !self.0.is_empty());
+        plain.or_else(|| self.integer()?.try_into().ok()).map(|index| index as usize)
     }
 
     /// An array's items as [`Self::index`] reads them, faster than through [`Self::items`].

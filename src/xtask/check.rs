@@ -1,10 +1,11 @@
 //! Every check and test, the quick ones first.
 
+use std::process::Command;
 use std::{env, path};
 
 use anyhow::Result;
 
-use crate::modules::SELECTION;
+use crate::modules::{self, SELECTION};
 use crate::package::{self, Options};
 use crate::workspace::{Workspace, files_under, run};
 
@@ -24,7 +25,7 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
 
     // Cargo runs each crate's tests in that crate's folder, where a relative path means something else.
     let corpus = env::var_os("TRACEDROP_CORPUS").map(path::absolute).transpose()?;
-    let mut tests = workspace.command("cargo test --workspace");
+    let mut tests = rust_tests(workspace)?;
     if let Some(corpus) = corpus {
         // The only tests that are ignored are those that need the corpus.
         tests.env("TRACEDROP_CORPUS", corpus).args(["--", "--include-ignored"]);
@@ -37,4 +38,11 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
         .filter(|name| name.ends_with(".test.mjs"))
         .map(|name| format!("tests/browser/{name}"));
     run(workspace.command("node --test --test-concurrency=1 --test-reporter=spec").args(browser_tests))
+}
+
+/// Builds the module with which the damage tests also run in WebAssembly, and returns the command for the Rust tests.
+pub fn rust_tests(workspace: &Workspace) -> Result<Command> {
+    let mut tests = workspace.command("cargo test --workspace");
+    tests.env("DAMAGE_MODULE", modules::build_damage_tests(workspace)?);
+    Ok(tests)
 }

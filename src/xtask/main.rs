@@ -33,6 +33,8 @@ enum Task {
     },
     /// Run every check and test
     Test,
+    /// Run only the damage tests, natively and in WebAssembly
+    Damage,
     /// Time opening large traces, beside other viewers
     Bench {
         /// [FILTER] [--runs N] [--no-peers] [--megabytes N]
@@ -54,6 +56,7 @@ impl Task {
             Self::Build(options) => package::everything(&workspace, options),
             Self::Serve { options, port } => serve::site(&package::page(&workspace, options)?, port),
             Self::Test => check::everything(&workspace),
+            Self::Damage => run(check::rust_tests(&workspace)?.args(["--test", "damage"])),
             Self::Bench { arguments } => {
                 package::page(&workspace, Options::default())?;
                 run(workspace.command("node bench/main.mjs").args(arguments))

@@ -13,6 +13,8 @@ use crate::workspace::{Workspace, read, read_text, run, write};
 /// The cargo arguments that select both modules. One call compiles their shared crates once.
 pub const SELECTION: &str = "--target wasm32-unknown-unknown --package tracedrop-worker --package tracedrop-ui";
 
+const BOUND_WITH_NAMES: &str = "bound-with-names";
+
 pub struct Module {
     /// A classic script that defines `wasm_bindgen`.
     pub glue: String,
@@ -32,6 +34,14 @@ pub fn build(workspace: &Workspace, options: Options) -> Result<Modules> {
     Ok(Modules { ui: bind(&folder, "tracedrop_ui", options)?, worker: bind(&folder, "tracedrop_worker", options)? })
 }
 
+/// Builds the damage tests' module with overflow checks. Returns the path of its two files, without their extensions.
+pub fn build_damage_tests(workspace: &Workspace) -> Result<PathBuf> {
+    run(&mut workspace.command(&format!("cargo build {SELECTION} --example damage")))?;
+    let folder = workspace.target.join("wasm32-unknown-unknown/debug/examples");
+    bind(&folder, "damage", Options { dev: true, names: false })?;
+    Ok(folder.join(BOUND_WITH_NAMES).join("damage"))
+}
+
 /// Panic messages name their source files, which would put the builder's home folder into every page.
 fn without_own_paths() -> String {
     let home = env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")));
@@ -44,7 +54,7 @@ fn without_own_paths() -> String {
 fn bind(folder: &Path, name: &str, options: Options) -> Result<Module> {
     let keep_names = !options.is_for_users();
     let compiled = folder.join(name).with_extension("wasm");
-    let bound = folder.join(if keep_names { "bound-with-names" } else { "bound" }).join(name);
+    let bound = folder.join(if keep_names { BOUND_WITH_NAMES } else { "bound" }).join(name);
     let (glue, gzipped_wasm) = (bound.with_extension("js"), bound.with_extension("wasm.gz"));
 
     let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();

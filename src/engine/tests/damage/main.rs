@@ -8,6 +8,7 @@ mod exercise;
 mod finds;
 mod limits;
 mod samples;
+mod wasm32;
 mod watch;
 
 use std::path::Path;
@@ -30,14 +31,16 @@ fn rounds() -> usize {
     env::var("DAMAGE_ROUNDS").map_or(1, |rounds| rounds.parse().unwrap())
 }
 
-/// Imports, analyses and scans `files`, under limits.
+/// Imports, analyses and scans `files`, under limits, and again with a 32-bit `usize`.
 fn open(name: &str, files: Files) -> Result<Opened, String> {
-    watch::watch(name, watch::USUAL_MB, move || {
+    let copies = files.clone();
+    let opened = watch::watch(name, watch::USUAL_MB, move || {
         let (engine, opened) =
-            exercise::open(files.into_iter().map(|(name, bytes)| (name, Bytes::new(bytes))).collect());
+            exercise::open(copies.into_iter().map(|(name, bytes)| (name, Bytes::new(bytes))).collect());
         exercise::scan_tables(&engine);
         opened
-    })
+    })?;
+    wasm32::compare(&files, &opened).map(|()| opened)
 }
 
 /// What is wrong with the way that `content` opens in the place of `sample`'s own, if anything.
