@@ -108,12 +108,13 @@ fn sources_button(app: App) -> View {
 
 /// What is open, in a few words.
 fn title(summary: &Summary) -> Option<String> {
-    let mut used = summary.sources.iter().filter(|source| source.role.refusal().is_none());
-    let name = used.next()?.file_name();
-    Some(match used.count() {
-        0 => name.to_owned(),
-        // The files of a folder such as `meshmetrics` have names that say nothing.
-        _ if summary.runs.len() == 1 => summary.runs[0].name.clone(),
-        others => format!("{name} + {others} more"),
+    // Runs come first, since the first file may be a binary, or one of a folder whose files' names say nothing.
+    let mut names: Vec<_> = summary.runs.iter().filter(|run| !run.is_from_query).map(|run| &*run.name).collect();
+    if names.is_empty() {
+        names.extend(summary.sources.iter().filter(|source| source.role.refusal().is_none()).map(|it| it.file_name()));
+    }
+    Some(match names.split_first()? {
+        (name, []) => (*name).to_owned(),
+        (name, others) => format!("{name} + {} more", others.len()),
     })
 }
