@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::RunId;
-use tracedrop_model::{Footprint, Inputs, LabelId, Pace, Run, Trace};
+use tracedrop_model::{LabelId, Pace, Run};
+use tracedrop_trace::{Footprint, Inputs, Trace};
 
 /// A name here includes its label's detail, since that is what tells slices of a generic name apart.
 #[derive(Default)]

@@ -1,7 +1,8 @@
 //! The slices of a selection, in pieces that a tight loop can run over between pauses.
 
 use tracedrop_base::{Selection, TimeRange};
-use tracedrop_model::{OpenTrack, Slice, Trace};
+use tracedrop_model::Slice;
+use tracedrop_trace::{OpenTrack, Trace};
 
 pub struct Piece<'a> {
     pub open: OpenTrack<'a>,

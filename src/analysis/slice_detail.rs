@@ -2,8 +2,9 @@
 
 use tracedrop_base::{Selection, SliceKind, SliceRef};
 use tracedrop_json::Value;
-use tracedrop_model::{Covered, Pace, Run, Trace};
+use tracedrop_model::{Covered, Pace, Run};
 use tracedrop_protocol::slice::{SliceDetail, SliceRank};
+use tracedrop_trace::Trace;
 
 use crate::arguments;
 use crate::distribution::percentile;

@@ -6,7 +6,8 @@
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit, Value};
 use tracedrop_base::{Failure, RunId, SessionTime, Shift};
-use tracedrop_model::{Inputs, OpenRun, Pace, Task, Trace};
+use tracedrop_model::{Pace, Task};
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

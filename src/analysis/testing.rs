@@ -5,7 +5,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tracedrop_base::{Selection, SessionRange, SessionTime, SliceKind, SliceRef, TrackId};
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Label, OpenTrack, OsId, Pace, Slice, Trace};
+use tracedrop_model::{Label, OsId, Pace, Slice};
+use tracedrop_trace::{OpenTrack, Trace};
 
 pub fn seeded() -> ProptestConfig {
     ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() }

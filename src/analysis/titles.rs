@@ -1,6 +1,7 @@
 //! The titles of processes and tracks, as the page and exported traces show them.
 
-use tracedrop_model::{OpenRun, Process, Track};
+use tracedrop_model::{Process, Track};
+use tracedrop_trace::OpenRun;
 
 /// A name with its id, unless the name holds it already.
 fn with_id(name: &str, id: &str) -> String {

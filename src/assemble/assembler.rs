@@ -6,7 +6,8 @@ use rustc_hash::FxHashSet;
 use tracedrop_base::format::unique_name;
 use tracedrop_base::{Role, RunId, RunKey, SourceId};
 use tracedrop_import::{Decoded, Loader, Recording, SavedState};
-use tracedrop_model::{Attachment, Content, Pace, Run, Source, Trace};
+use tracedrop_model::{Attachment, Content, Pace, Run, Source};
+use tracedrop_trace::Trace;
 
 use crate::sameness::{self, Arrival, Likeness, Open};
 use crate::{mesh, serving, symbols, titles};

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
-use tracedrop_model::{Attachment, Module, ModuleKind, Pace, Source, Trace};
+use tracedrop_model::{Attachment, Module, ModuleKind, Pace, Source};
 use tracedrop_symbols::is_same_build;
+use tracedrop_trace::Trace;
 
 use crate::assembler::Assembler;
 

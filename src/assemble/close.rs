@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use tracedrop_base::{Role, RunId, SourceId};
 use tracedrop_import::is_log_of;
-use tracedrop_model::{Attachment, Pace, Source, Trace};
+use tracedrop_model::{Attachment, Pace, Source};
+use tracedrop_trace::Trace;
 
 use crate::assembler::Assembler;
 use crate::{symbols, titles};

@@ -11,7 +11,8 @@ mod serving;
 mod symbols;
 mod titles;
 
-use tracedrop_model::{Bytes, Content, Pace, Trace};
+use tracedrop_model::{Bytes, Content, Pace};
+use tracedrop_trace::Trace;
 
 use self::assembler::Assembler;
 pub use self::baseline::lend_symbols;

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use tracedrop_base::RunId;
 use tracedrop_import::Detail;
-use tracedrop_model::Trace;
 use tracedrop_model::mesh::Mesh;
+use tracedrop_trace::Trace;
 
 use crate::sameness::{Arrival, Likeness, Match, Open};
 

@@ -8,7 +8,8 @@ use std::collections::BTreeSet;
 
 use tracedrop_base::{Role, RunId, SourceId};
 use tracedrop_import::Detail;
-use tracedrop_model::{OpenRun, Pace, Run, Source, Trace};
+use tracedrop_model::{Pace, Run, Source};
+use tracedrop_trace::{OpenRun, Trace};
 
 use crate::{mesh, serving};
 

@@ -6,7 +6,8 @@ use tracedrop_import::Detail;
 use tracedrop_import::serving::exports::Export;
 use tracedrop_import::serving::{folder, identity, raw_capture_among, tie_processes};
 use tracedrop_model::serving::{RAW_FORMAT, is_capture};
-use tracedrop_model::{Pace, Run, Source, Trace};
+use tracedrop_model::{Pace, Run, Source};
+use tracedrop_trace::Trace;
 
 use crate::sameness::{Arrival, Likeness, Match, Open};
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use tracedrop_base::{Role, RunId, SourceId};
 use tracedrop_import::why_unrecognised;
-use tracedrop_model::{Attachment, OpenRun, Pace, ProblemKind, Run, Source, Trace};
+use tracedrop_model::{Attachment, Pace, ProblemKind, Run, Source};
 use tracedrop_symbols::{SourceFiles, binaries_for, resolve};
+use tracedrop_trace::{OpenRun, Trace};
 
 const WAITING: &str = "no open recording has code from it. It will be used when one is opened";
 

@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::{Role, RunId};
-use tracedrop_model::{OpenRun, Source, Trace};
+use tracedrop_model::Source;
+use tracedrop_trace::{OpenRun, Trace};
 
 /// Enough to tell hundreds of namesakes apart.
 const KEY_DIGITS: usize = 6;

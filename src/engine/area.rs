@@ -5,9 +5,9 @@ use std::rc::Rc;
 use tracedrop_analysis::area::{AreaStatistics, OccurrenceRows};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Rows;
-use tracedrop_model::Inputs;
 use tracedrop_protocol::area::{Area, AreaSummary, GetAreaSummary, GetHistogram, Histogram, Occurrences};
 use tracedrop_protocol::grid::Fill;
+use tracedrop_trace::Inputs;
 
 use crate::grid::MakeTable;
 use crate::router::Router;

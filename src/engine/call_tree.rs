@@ -7,10 +7,11 @@ use tracedrop_analysis::compare::{calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_time};
 use tracedrop_base::{Failure, SessionRange};
-use tracedrop_model::{Inputs, Task};
+use tracedrop_model::Task;
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeSource};
 use tracedrop_protocol::decode;
 use tracedrop_protocol::sql::Place;
+use tracedrop_trace::Inputs;
 
 use crate::router::Router;
 use crate::{Answer, Context, compare, profile};

@@ -5,12 +5,12 @@ use std::rc::Rc;
 use tracedrop_analysis::compare::{ChangeTable, Pair, SLICES, Sheet};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Rows;
-use tracedrop_model::Inputs;
 use tracedrop_protocol::compare::{
     ChangeDetail, Changes, CloseBaseline, Compare, Compared, Comparison, DescribeChange, ListChanges,
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::session::Summary;
+use tracedrop_trace::Inputs;
 
 use crate::domains::DOMAINS;
 use crate::grid::MakeTable;

@@ -5,9 +5,9 @@ use std::rc::Rc;
 use tracedrop_analysis::call_tree::SampleFrames;
 use tracedrop_analysis::profile::{Tally, choices};
 use tracedrop_base::Failure;
-use tracedrop_model::{Inputs, OpenRun, Trace};
 use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, ProfileChoices, Samples};
 use tracedrop_protocol::session::Summary;
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use crate::router::Router;
 use crate::{Answer, Context};

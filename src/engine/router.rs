@@ -5,8 +5,9 @@ use std::rc::Rc;
 use futures_lite::future::BoxedLocal;
 use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
-use tracedrop_model::{Pace, Trace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::{Call, decode, encode};
+use tracedrop_trace::Trace;
 
 use crate::Engine;
 use crate::call_tree::{MakeTree, TreeRoute};

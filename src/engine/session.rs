@@ -6,9 +6,10 @@ use std::rc::Rc;
 use async_lock::Mutex;
 use tracedrop_base::{Failure, Progress, Role, Settings, SortFew, SourceId};
 use tracedrop_grid::Grids;
-use tracedrop_model::{Bytes, Host, Pace, Source, Trace};
+use tracedrop_model::{Bytes, Host, Pace, Source};
 use tracedrop_protocol::session::{Opened, Summary};
 use tracedrop_protocol::share::WriteExport;
+use tracedrop_trace::Trace;
 
 use crate::router::Router;
 use crate::summary::summarize;

@@ -5,10 +5,11 @@ use std::rc::Rc;
 use tracedrop_analysis::explanations::explain_track;
 use tracedrop_analysis::titles::{process_title, track_title};
 use tracedrop_base::{Failure, Role, SessionRange, SourceId, TrackKind};
-use tracedrop_model::{OpenRun, OpenTrack, OsId, Provenance, Source, Trace, TrackData, serving};
+use tracedrop_model::{OsId, Provenance, Source, TrackData, serving};
 use tracedrop_protocol::session::{
     ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
 };
+use tracedrop_trace::{OpenRun, OpenTrack, Trace};
 
 use crate::router::Router;
 use crate::{Answer, Context};

@@ -9,9 +9,10 @@ use flate2::write::GzEncoder;
 use futures_lite::AsyncReadExt;
 use tracedrop_base::{RunKey, format};
 use tracedrop_json::quote_into;
-use tracedrop_model::{Attachment, Content, Pace, Source, Trace};
+use tracedrop_model::{Attachment, Content, Pace, Source};
 use tracedrop_protocol::share::{FileKind, MOST_SAVED_BYTES, SavableFile, cropped_name};
 use tracedrop_symbols::{saved_frames, write_unwind_tables};
+use tracedrop_trace::Trace;
 
 use super::chrome_json::{self, Crop};
 

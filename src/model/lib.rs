@@ -1,16 +1,13 @@
 //! The in-memory form of recordings, and the builders that make it.
 //!
-//! A [`Trace`] is everything that is open: sources, and the runs made from them. A [`Run`] never changes once it is
-//! built, so a load can be dropped at any point and a long analysis can hold on to what it started with. Times in a run
-//! are integer nanoseconds on the file's own clock; [`OpenRun::shift`] leads to the session time that the page uses.
+//! A [`Run`] is one recording, and knows nothing of the others that are open. Its times are integer nanoseconds on
+//! the file's own clock, and its events never change once it is built.
 
 mod absorb;
 mod args;
 pub mod build;
 mod bytes;
-mod cache;
 mod call_graph;
-mod changes;
 mod column;
 mod content;
 mod counters;
@@ -36,14 +33,11 @@ pub mod sort;
 mod source;
 mod stacks;
 mod strings;
-mod trace;
 mod walk;
 
 pub use args::{Args, ArgsId, ArgsStore, MatchingArgs};
 pub use bytes::{Blob, BlockReader, Bytes, Stream};
-pub use cache::{AnalysisCache, Footprint};
 pub use call_graph::{CallEdge, CallFigures, CallGraph};
-pub use changes::Inputs;
 pub use column::Column;
 pub use content::{Content, Layer};
 pub use counters::Point;
@@ -71,5 +65,4 @@ pub use slices::{Slice, SliceTrack};
 pub use source::{Attachment, DatabaseFiles, Source};
 pub use stacks::{Inode, Location, LocationIx, Module, ModuleIx, ModuleKind, Stack, StackId, Stacks};
 pub use strings::{StrId, Strings};
-pub use trace::{OpenRun, OpenTrack, Trace};
 pub use walk::{Ancestors, Covered};

@@ -11,7 +11,7 @@ use crate::{
 
 macro_rules! indexes {
     ($($name:ident),*) => {$(
-        /// A place in its run's list, and so not unique across runs as the ids of [`crate::OpenRun`] are.
+        /// A place in its run's list, and so not unique across runs as the ids of an open run are.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub u32);
 

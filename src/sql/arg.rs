@@ -7,7 +7,8 @@ use rusqlite::functions::FunctionFlags;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::cell;
 use tracedrop_json::{Kind, Value as Json};
-use tracedrop_model::{Args, OpenRun, Trace};
+use tracedrop_model::Args;
+use tracedrop_trace::{OpenRun, Trace};
 
 use crate::connection::OneThread;
 use crate::cursor::Output;

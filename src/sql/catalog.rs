@@ -9,7 +9,8 @@ use std::rc::Rc;
 use tracedrop_analysis::tables::{Column, Definition};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Value;
-use tracedrop_model::{Pace, Trace};
+use tracedrop_model::Pace;
+use tracedrop_trace::Trace;
 
 use crate::partial_sums::PartialSums;
 use crate::relation::Relation;

@@ -9,8 +9,9 @@ use rusqlite::limits::Limit;
 use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_database::{Database, failure, guard};
-use tracedrop_model::{DatabaseFiles, Host, Trace};
+use tracedrop_model::{DatabaseFiles, Host};
 use tracedrop_protocol::sql_text::{TokenKind, tokens};
+use tracedrop_trace::Trace;
 
 use crate::catalog::Catalog;
 use crate::{arg, vtab};

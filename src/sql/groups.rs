@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use tracedrop_base::table::Cell;
-use tracedrop_model::Footprint;
+use tracedrop_trace::Footprint;
 
 use crate::numbering::Numbering;
 use crate::relation::Relation;

@@ -12,7 +12,8 @@ use rusqlite::ffi;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::table::Cell;
 use tracedrop_model::sort::Keys;
-use tracedrop_model::{Footprint, Pace, gallop_from};
+use tracedrop_model::{Pace, gallop_from};
+use tracedrop_trace::Footprint;
 
 use crate::bounds::Bounds;
 use crate::plan::Operator;

@@ -11,9 +11,10 @@ use tracedrop_analysis::tables::{Definition, Kind};
 use tracedrop_base::format;
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_database::{cell, failure};
-use tracedrop_model::{Host, Pace, Trace};
+use tracedrop_model::{Host, Pace};
 use tracedrop_protocol::sql::SqlError;
 use tracedrop_protocol::sql_text::{statements, tokens};
+use tracedrop_trace::Trace;
 
 use crate::catalog::Catalog;
 use crate::connection::Session;

@@ -7,7 +7,8 @@ use std::rc::Rc;
 use tracedrop_analysis::tables::{Definition, Load, Order, Part, Parts, shape};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{Failure, RunId};
-use tracedrop_model::{Footprint, Pace, Trace};
+use tracedrop_model::Pace;
+use tracedrop_trace::{Footprint, Trace};
 
 use crate::bounds::Bounds;
 use crate::groups::Groups;

@@ -3,8 +3,9 @@
 use tracedrop_analysis::tables::{Definition, Kind};
 use tracedrop_base::Failure;
 use tracedrop_database::{Database, quote};
-use tracedrop_model::{DatabaseFiles, Trace};
+use tracedrop_model::DatabaseFiles;
 use tracedrop_protocol::sql::{ColumnSchema, TableSchema};
+use tracedrop_trace::Trace;
 
 /// A folder may hold thousands, and a hint is not worth opening them all.
 const MOST_DATABASES_SEARCHED: usize = 32;

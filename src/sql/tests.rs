@@ -10,8 +10,9 @@ use tracedrop_analysis::tables::Definition;
 use tracedrop_base::TrackKind;
 use tracedrop_base::table::{Cell, Unit, Value};
 use tracedrop_model::build::{RunBuilder, TrackKey};
-use tracedrop_model::{ArgsId, Host, Label, MemoryHost, OsId, Pace, Spill, Trace};
+use tracedrop_model::{ArgsId, Host, Label, MemoryHost, OsId, Pace, Spill};
 use tracedrop_protocol::sql::SqlError;
+use tracedrop_trace::Trace;
 
 use crate::Query;
 

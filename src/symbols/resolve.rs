@@ -4,9 +4,10 @@ use object::Object;
 use rustc_hash::FxHashMap;
 use tracedrop_base::{SortFew, SourceId};
 use tracedrop_model::{
-    Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, OpenRun, Pace,
-    Source, Stacks, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
+    Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, Pace, Source,
+    Stacks, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
 };
+use tracedrop_trace::OpenRun;
 
 use crate::dwarf::{Sections, SourceFrame};
 use crate::elf::{self, Cache, Elf};

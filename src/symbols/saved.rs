@@ -8,7 +8,8 @@ use object::{Object, ObjectSection};
 use rustc_hash::FxHashMap;
 use tracedrop_base::Role;
 use tracedrop_json::{Value, quote_into};
-use tracedrop_model::{Bytes, FrameText, LocationIx, ModuleIx, OpenRun, Source, Stacks};
+use tracedrop_model::{Bytes, FrameText, LocationIx, ModuleIx, Source, Stacks};
+use tracedrop_trace::OpenRun;
 
 use crate::elf::{self, Elf};
 

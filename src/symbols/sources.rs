@@ -2,7 +2,8 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::SourceId;
-use tracedrop_model::{Attachment, Footprint, Inputs, Run, Source, Trace, path_parts};
+use tracedrop_model::{Attachment, Run, Source, path_parts};
+use tracedrop_trace::{Footprint, Inputs, Trace};
 
 /// Code that is not the user's, where a `lib.rs` or `mod.rs` of theirs must not be shown.
 const FOREIGN_PLACES: [&str; 6] =

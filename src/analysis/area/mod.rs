@@ -13,8 +13,9 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::table::ColumnInfo;
 use tracedrop_base::{Selection, SliceKind};
-use tracedrop_model::{Ancestors, Column, Covered, Footprint, Pace, Slice, Trace};
+use tracedrop_model::{Ancestors, Column, Covered, Pace, Slice};
 use tracedrop_protocol::area::{Area, AreaSummary, Histogram, KindCounts};
+use tracedrop_trace::{Footprint, Trace};
 
 pub use self::tables::OccurrenceRows;
 use crate::distribution::{Spread, histogram};

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_base::{SessionTime, SliceKind, SliceRef};
-use tracedrop_model::{Pace, Trace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::area::Area;
+use tracedrop_trace::Trace;
 
 use super::AreaStatistics;
 use crate::names::full_name;

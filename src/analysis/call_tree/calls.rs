@@ -6,9 +6,10 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use tracedrop_base::Failure;
 use tracedrop_base::table::ColumnInfo;
-use tracedrop_model::{Column, Footprint, FunctionIdentity, is_finer_detail};
+use tracedrop_model::{Column, FunctionIdentity, is_finer_detail};
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
 use tracedrop_protocol::profile::Weighting;
+use tracedrop_trace::Footprint;
 
 use super::FunctionWeights;
 use super::difference::Division;

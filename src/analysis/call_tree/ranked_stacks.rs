@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::{Footprint, Pace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::hotspots::{RankedStack, StackFrame, Subject};
+use tracedrop_trace::Footprint;
 
 use super::Calls;
 

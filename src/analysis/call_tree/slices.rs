@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, Selection, SliceKind, SliceRef, TrackId};
-use tracedrop_model::{Ancestors, Covered, OpenTrack, Pace, Trace};
+use tracedrop_model::{Ancestors, Covered, Pace};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
+use tracedrop_trace::{OpenTrack, Trace};
 
 use super::{Calls, CallsBuilder, Frames, Node};
 use crate::names::Names;

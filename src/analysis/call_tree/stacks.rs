@@ -5,8 +5,9 @@ use std::rc::Rc;
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::Failure;
-use tracedrop_model::{DistinctFunctions, Footprint, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
+use tracedrop_model::{DistinctFunctions, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
+use tracedrop_trace::Footprint;
 
 use super::{Calls, CallsBuilder, Frames, Place};
 

@@ -3,8 +3,9 @@ use std::collections::BTreeMap;
 use futures_lite::future::block_on;
 use proptest::prelude::*;
 use tracedrop_base::{Selection, SliceKind};
-use tracedrop_model::{Pace, Trace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Flame, Frame, Step, TreeShape};
+use tracedrop_trace::Trace;
 
 use super::*;
 use crate::testing::{Event, any_events, any_selection, measured, seeded, trace_of};

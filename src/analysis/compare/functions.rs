@@ -5,9 +5,10 @@ use std::rc::Rc;
 use rustc_hash::FxHashSet;
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, Selection, format};
-use tracedrop_model::{CpuTime, OpenRun, Pace, SampledEvent};
+use tracedrop_model::{CpuTime, Pace, SampledEvent};
 use tracedrop_protocol::compare::SIDES;
 use tracedrop_protocol::profile::{ProfileId, SampleOptions, Samples, Weighting};
+use tracedrop_trace::OpenRun;
 
 use super::Part;
 use super::namesakes::matching;

@@ -13,10 +13,11 @@ use std::rc::Rc;
 
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SortFew, TimeRange};
-use tracedrop_model::{OpenRun, Pace, Trace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{ChangeDetail, Compared, Comparison, SIDES, Side, Total};
 use tracedrop_protocol::curve::Plot;
+use tracedrop_trace::{OpenRun, Trace};
 
 use self::functions::EventPair;
 pub use self::sheet::{Measure, Sheet};

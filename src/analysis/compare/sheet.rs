@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::table::{ColumnInfo, Unit};
-use tracedrop_model::Footprint;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Total};
+use tracedrop_trace::Footprint;
 
 use crate::area::AreaStatistics;
 

@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::Selection;
 use tracedrop_base::table::Unit;
-use tracedrop_model::{OpenRun, Pace, Provenance};
+use tracedrop_model::{Pace, Provenance};
 use tracedrop_protocol::area::Area;
 use tracedrop_protocol::call_tree::Frame;
+use tracedrop_trace::OpenRun;
 
 use super::Part;
 use super::sheet::{Measure, Sheet};

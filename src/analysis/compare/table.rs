@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_model::Footprint;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, SIDES};
+use tracedrop_trace::Footprint;
 
 use super::{Sheet, Topic};
 use crate::names::full_name;

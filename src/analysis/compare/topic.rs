@@ -1,9 +1,10 @@
 //! What a domain declares to have its rows compared.
 
 use tracedrop_base::Failure;
-use tracedrop_model::{OpenRun, Pace, Task, Trace};
+use tracedrop_model::{Pace, Task};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{ComparedStacks, TopicInfo};
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::{Pair, Part, Sheet, functions, slices};
 

@@ -2,9 +2,10 @@
 
 use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_base::{Failure, SessionRange};
-use tracedrop_model::{OpenRun, Pace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::compare::{Change, Total};
 use tracedrop_protocol::profile::Weighting;
+use tracedrop_trace::OpenRun;
 
 use super::functions::{EventPair, Weight, grains};
 use super::{Pair, Part};

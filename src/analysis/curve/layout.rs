@@ -1,8 +1,8 @@
 //! Chooses the columns of a curve from a table's first rows.
 
 use tracedrop_base::table::{Cell, ColumnInfo, Table};
-use tracedrop_model::Trace;
 use tracedrop_protocol::curve::{Axis, Curve, CurveColumn, CurveInfo, Mark, XColumn};
+use tracedrop_trace::Trace;
 
 use super::x_reader::{XReader, holds_times, is_missing, mostly};
 

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use tracedrop_base::Failure;
 use tracedrop_base::table::Cell;
-use tracedrop_model::{Column, Footprint, Pace, StrId, Strings};
+use tracedrop_model::{Column, Pace, StrId, Strings};
 use tracedrop_protocol::curve::{Axis, Plot, Series, Span, XColumn};
+use tracedrop_trace::Footprint;
 
 use super::CurveLayout;
 
@@ -165,8 +166,8 @@ mod tests {
     use proptest::prelude::*;
     use tracedrop_base::TrackId;
     use tracedrop_base::table::{ColumnInfo, Table, Value};
-    use tracedrop_model::Trace;
     use tracedrop_protocol::curve::CurveSource;
+    use tracedrop_trace::Trace;
 
     use super::*;
 

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_base::{SessionTime, Shift, SliceKind, SliceRef, TrackId, format};
-use tracedrop_model::{Run, Trace, TrackIx};
+use tracedrop_model::{Run, TrackIx};
 use tracedrop_protocol::curve::Mark;
+use tracedrop_trace::Trace;
 
 use super::CurveStyle;
 

@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_base::{SessionTime, TimeRange};
-use tracedrop_model::{Trace, parse_datetime};
+use tracedrop_model::parse_datetime;
 use tracedrop_protocol::curve::Axis;
+use tracedrop_trace::Trace;
 
 const SECOND: i64 = 1_000_000_000;
 /// The years 2000 to 2099. In each unit they are a range of their own, so a number's size tells its unit.

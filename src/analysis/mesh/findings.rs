@@ -2,10 +2,11 @@
 
 use tracedrop_base::mesh::{Filter, Link, Part};
 use tracedrop_base::{SortFew, format};
+use tracedrop_model::Pace;
 use tracedrop_model::mesh::Count;
-use tracedrop_model::{OpenRun, Pace, Trace};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::mesh::{Basis, Counting, PAGE, Period, Traffic};
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::{Counted, counted, flits};
 

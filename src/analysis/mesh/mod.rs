@@ -15,9 +15,10 @@ use std::rc::Rc;
 
 use tracedrop_base::mesh::{Classes, MeshSettings, Window};
 use tracedrop_base::{Failure, RunId, Shift, format};
+use tracedrop_model::Pace;
 use tracedrop_model::mesh::{Count, Mesh, Metrics, Tasks, picoseconds, seconds, tracer};
-use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, Trace};
 use tracedrop_protocol::mesh::{Basis, Counting, MeshInfo};
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 pub use self::compare::LINKS;
 pub use self::history::history;

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use tracedrop_base::mesh::{Facet, Filter};
 use tracedrop_base::table::Cell;
-use tracedrop_model::Inputs;
 use tracedrop_model::mesh::{Count, Flit, picoseconds};
 use tracedrop_protocol::mesh::{Basis, Counting, LinkLoads};
+use tracedrop_trace::Inputs;
 
 use super::{Counted, counted, has_network, link_loads};
 use crate::tables::Kind::{Any, Duration, Integer, Real, Text};

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use tracedrop_base::mesh::{Filter, Link};
-use tracedrop_model::{Footprint, Pace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::mesh::LinkLoads;
+use tracedrop_trace::Footprint;
 
 use super::Counted;
 

@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use tracedrop_base::{ProcessId, TimeRange};
-use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, Trace};
+use tracedrop_model::Pace;
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 pub struct Busy {
     /// On the run's own clock. Each number holds until the next step, and the last until `window` ends.

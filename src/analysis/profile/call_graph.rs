@@ -1,7 +1,8 @@
 //! The tables of a profiler that counts every call, as Python's `pstats` prints them.
 
 use tracedrop_base::table::{Cell, Value};
-use tracedrop_model::{CallFigures, CallGraph, OpenRun, Trace};
+use tracedrop_model::{CallFigures, CallGraph};
+use tracedrop_trace::{OpenRun, Trace};
 
 use crate::tables::Kind::{Duration, Integer, Text};
 use crate::tables::{Builder, Definition, Part, define};

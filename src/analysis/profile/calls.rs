@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{Failure, SessionTime};
-use tracedrop_model::{CallFigures, CallGraph, Column, OpenRun, Pace, ThreadIx, Trace};
+use tracedrop_model::{CallFigures, CallGraph, Column, Pace, ThreadIx};
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::tally::{Entry, find};
 use super::{Costs, Tally};

@@ -5,8 +5,9 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{SortFew, format};
-use tracedrop_model::{LocationIx, Trace};
+use tracedrop_model::LocationIx;
 use tracedrop_protocol::profile::{ProfileChoices, ProfileId};
+use tracedrop_trace::Trace;
 
 use super::Tally;
 use super::calls::thread_title;

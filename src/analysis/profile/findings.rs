@@ -5,10 +5,11 @@ use std::rc::Rc;
 use tracedrop_base::format::{duration, fractional_duration, share};
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SessionRange, TimeRange};
-use tracedrop_model::{CpuTime, OpenRun, Pace, Trace, UNKNOWN_FUNCTION, is_unnamed};
+use tracedrop_model::{CpuTime, Pace, UNKNOWN_FUNCTION, is_unnamed};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::hotspots::{PAGE, file_name};
 use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::{Busy, Tally, calls_of_samples, doubt_about, function_heat};
 use crate::call_tree::{Frames, SampleFrames};

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{Failure, SortFew};
-use tracedrop_model::{LocationIx, OpenRun, Pace, Trace};
+use tracedrop_model::{LocationIx, Pace};
 use tracedrop_protocol::profile::{Samples, Weighting};
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::{Tally, calls_of_samples};
 use crate::call_tree::{Frames, FunctionWeights, SampleFrames};

@@ -5,9 +5,10 @@ use rustc_hash::FxBuildHasher;
 use std::collections::BTreeSet;
 
 use tracedrop_base::{Selection, SessionRange, SortFew};
-use tracedrop_model::{FunctionIx, ModuleIx, Pace, Stacks, Trace, is_unnamed};
+use tracedrop_model::{FunctionIx, ModuleIx, Pace, Stacks, is_unnamed};
 use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
 use tracedrop_protocol::profile::{Samples, Weighting};
+use tracedrop_trace::Trace;
 
 use super::{Busy, Tally};
 use crate::call_tree::{Calls, Frames, SampleFrames};

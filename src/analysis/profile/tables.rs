@@ -1,7 +1,8 @@
 //! Sums over samples: the same that the Hotspots page shows.
 
 use tracedrop_base::{Failure, TimeRange};
-use tracedrop_model::{Inputs, OpenRun, Pace, Trace};
+use tracedrop_model::Pace;
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use super::{Busy, call_graph, stats};
 use crate::tables::Kind::{Any, Duration, Integer, Text};

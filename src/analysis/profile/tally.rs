@@ -6,11 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_base::table::{ColumnInfo, Unit};
-use tracedrop_model::{
-    Column, CpuTime, Footprint, LocationIx, Module, ModuleKind, OpenRun, Pace, SampledEvent, StackId, Stacks, ThreadIx,
-    Trace,
-};
+use tracedrop_model::{Column, CpuTime, LocationIx, Module, ModuleKind, Pace, SampledEvent, StackId, Stacks, ThreadIx};
 use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
+use tracedrop_trace::{Footprint, OpenRun, Trace};
 
 use super::Busy;
 

@@ -8,10 +8,11 @@ use proptest::prelude::*;
 use tracedrop_base::table::{Rows, Unit};
 use tracedrop_base::{RunId, Selection, SessionRange, SessionTime, ThreadId, TimeRange};
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{CpuTime, FrameText, Location, OsId, Pace, Sample, SampledEvent, ThreadIx, Trace};
+use tracedrop_model::{CpuTime, FrameText, Location, OsId, Pace, Sample, SampledEvent, ThreadIx};
 use tracedrop_protocol::call_tree::{Frame, TreeShape};
 use tracedrop_protocol::hotspots::{Grouping, Subject};
 use tracedrop_protocol::profile::{SampleOptions, Samples, Weighting};
+use tracedrop_trace::Trace;
 
 use super::*;
 use crate::call_tree::{CallTable, Calls, RankedStacks, SampleFrames, View, calls_of_slices, flame};

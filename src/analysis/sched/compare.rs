@@ -1,8 +1,9 @@
 //! The scheduling figures of threads. Those of one name are taken together, since ids change from run to run.
 
 use tracedrop_base::table::Unit;
-use tracedrop_model::{OpenRun, Pace, ThreadSchedule};
+use tracedrop_model::{Pace, ThreadSchedule};
 use tracedrop_protocol::call_tree::Frame;
+use tracedrop_trace::OpenRun;
 
 use super::Subject;
 use super::threads::ThreadStats;

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{SortFew, TimeRange, format};
-use tracedrop_model::{OpenRun, Pace, ThreadSchedule, Trace};
+use tracedrop_model::{Pace, ThreadSchedule};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::sched::PAGE;
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::story::main_holder;
 use super::threads::{Lengths, ThreadStats};

@@ -28,8 +28,9 @@ use std::rc::Rc;
 
 use tracedrop_base::sched::NUMA_SETTING;
 use tracedrop_base::{Failure, Settings, ThreadId, TimeRange};
-use tracedrop_model::{NumaMap, OpenRun, Run, Schedule, ThreadIx, ThreadSchedule, Trace};
+use tracedrop_model::{NumaMap, Run, Schedule, ThreadIx, ThreadSchedule};
 use tracedrop_protocol::sched::Scope;
+use tracedrop_trace::{OpenRun, Trace};
 
 /// A run that has a schedule, and the part of it that is looked at.
 #[derive(Clone)]

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 
 use tracedrop_base::{SortFew, TimeRange};
-use tracedrop_model::{Occupant, SliceIx, ThreadSchedule, Trace, Wait, Waker};
+use tracedrop_model::{Occupant, SliceIx, ThreadSchedule, Wait, Waker};
 use tracedrop_protocol::sched::{Holder, WaitFacts, WaitRef, WaitStory, WakeLink};
+use tracedrop_trace::Trace;
 
 use super::waits::waker_title;
 use super::{Subject, title};

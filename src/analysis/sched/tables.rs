@@ -2,7 +2,8 @@
 
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{Failure, TimeRange};
-use tracedrop_model::{CpuSchedule, Inputs, Occupant, OpenRun, OsId, Switch, ThreadIx, Trace, Wait, Waker};
+use tracedrop_model::{CpuSchedule, Occupant, OsId, Switch, ThreadIx, Wait, Waker};
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use super::cpus::cpu_columns;
 use super::threads::thread_columns;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use tracedrop_base::{SortFew, TimeRange};
-use tracedrop_model::OpenRun;
 use tracedrop_protocol::serving::{Account, Latency, Phase};
+use tracedrop_trace::OpenRun;
 
 use super::request::Request;
 use super::{Serving, Step};

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashSet;
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::{ColumnInfo, Table, Unit, Value};
-use tracedrop_model::OpenRun;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Series};
 use tracedrop_protocol::serving::{Latency, ServingChart, ServingCurve};
+use tracedrop_trace::OpenRun;
 
 use super::load::Coverage;
 use super::{Serving, Step};

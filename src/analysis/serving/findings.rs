@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 
 use tracedrop_base::format::{count, counted, duration, share};
 use tracedrop_base::{SortFew, TimeRange};
-use tracedrop_model::{OpenRun, Pace, ProcessIx, Trace};
+use tracedrop_model::{Pace, ProcessIx};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::serving::PAGE;
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::load::Coverage;
 use super::prefill::{self, HoldUp};

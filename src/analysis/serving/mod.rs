@@ -23,7 +23,8 @@ use std::rc::Rc;
 
 use tracedrop_base::TimeRange;
 use tracedrop_model::serving::{RequestIds, is_capture};
-use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, ProcessIx, Run, SliceIx, Trace};
+use tracedrop_model::{Pace, ProcessIx, Run, SliceIx};
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 pub use self::compare::REQUESTS;
 pub use self::findings::findings;

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::Unit::{self, Count, Duration, Plain, Share, Time};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
-use tracedrop_model::{Inputs, OpenRun};
 use tracedrop_protocol::serving::{Latency, Percentiles, Phase};
+use tracedrop_trace::{Inputs, OpenRun};
 
 use super::latency::percentiles;
 use super::request::Request;

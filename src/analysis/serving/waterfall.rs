@@ -1,8 +1,8 @@
 //! The requests that the user asks for, as bars.
 
 use tracedrop_base::Failure;
-use tracedrop_model::OpenRun;
 use tracedrop_protocol::serving::{Bar, RequestFilter, Waterfall};
+use tracedrop_trace::OpenRun;
 
 use super::Serving;
 use crate::matcher::Matcher;

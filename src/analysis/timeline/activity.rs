@@ -1,8 +1,9 @@
 //! How much goes on in each bucket of time, over many tracks.
 
 use tracedrop_base::{Buckets, TimeRange, TrackKind};
-use tracedrop_model::{OpenTrack, Pace, Provenance, Trace, TrackData};
+use tracedrop_model::{Pace, Provenance, TrackData};
 use tracedrop_protocol::timeline::Node;
+use tracedrop_trace::{OpenTrack, Trace};
 
 use super::buckets::{bucket_of, by_bucket, row_by_bucket};
 

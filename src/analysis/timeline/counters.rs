@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use tracedrop_base::Buckets;
-use tracedrop_model::{Column, Inputs, OpenTrack, Point, Trace};
+use tracedrop_model::{Column, Point};
 use tracedrop_protocol::timeline::Step;
+use tracedrop_trace::{Inputs, OpenTrack, Trace};
 
 use super::buckets::by_bucket;
 

@@ -5,8 +5,9 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::{SortFew, TimeRange, TrackId};
-use tracedrop_model::{Flow, Footprint, Inputs, OpenRun, Pace, Run, SliceIx, StrId, Trace};
+use tracedrop_model::{Flow, Pace, Run, SliceIx, StrId};
 use tracedrop_protocol::timeline::{Arrow, ArrowEnd, Arrows, FlowCategories, GetArrows};
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 /// More make a solid block, and are slow to draw.
 const MOST_ARROWS: usize = 600;

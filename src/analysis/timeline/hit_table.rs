@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tracedrop_base::SliceKind;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_model::Trace;
+use tracedrop_trace::Trace;
 
 use super::search::Hits;
 use super::styles::display_name;

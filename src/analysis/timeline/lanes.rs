@@ -1,8 +1,9 @@
 //! The lanes that the timeline has on screen, each reduced to its buckets.
 
 use tracedrop_base::{Buckets, Failure, TrackId};
-use tracedrop_model::{OpenTrack, Pace, SliceTrack, Trace};
+use tracedrop_model::{Pace, SliceTrack};
 use tracedrop_protocol::timeline::{GetLanes, Lane, LaneData, Lanes, Misses, Piece};
+use tracedrop_trace::{OpenTrack, Trace};
 
 use super::activity::activity;
 use super::buckets::row_by_bucket;

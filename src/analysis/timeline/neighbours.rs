@@ -1,8 +1,9 @@
 //! Where a slice is drawn, and which slices are one key press away.
 
 use tracedrop_base::SliceRef;
-use tracedrop_model::{SliceIx, Trace};
+use tracedrop_model::SliceIx;
 use tracedrop_protocol::timeline::{GetNeighbour, LocatedSlice, Neighbour, Toward};
+use tracedrop_trace::Trace;
 
 use super::styles::display_name;
 

@@ -6,8 +6,9 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracedrop_base::{Failure, SessionTime, SliceRef, TimeRange, TrackId};
 use tracedrop_json::{Kind, Value};
-use tracedrop_model::{Footprint, Inputs, OpenRun, Pace, Slice, Trace, gallop};
+use tracedrop_model::{Pace, Slice, gallop};
 use tracedrop_protocol::search::{SliceSearch, WhichHit};
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 use super::styles::display_name;
 use crate::matcher::Matcher;

@@ -1,8 +1,9 @@
 //! Counters on top of each other. Their peaks need not coincide, so they are added up first and reduced afterwards.
 
 use tracedrop_base::{Buckets, SessionRange, SessionTime, Shift, TrackId};
-use tracedrop_model::{Column, Footprint, Inputs, Pace, Point, Trace, gallop};
+use tracedrop_model::{Column, Pace, Point, gallop};
 use tracedrop_protocol::timeline::{LaneData, Step};
+use tracedrop_trace::{Footprint, Inputs, Trace};
 
 use super::buckets::by_bucket;
 use super::counters::{Extremes, blocks_of, extremes, find};

@@ -2,8 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::RunId;
-use tracedrop_model::{LabelId, OpenRun, Run, Slice};
+use tracedrop_model::{LabelId, Run, Slice};
 use tracedrop_protocol::paint::{Coloring, Paint};
+use tracedrop_trace::OpenRun;
 
 /// More than a screen can show.
 const LONGEST_LABEL: usize = 400;

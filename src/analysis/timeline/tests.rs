@@ -6,10 +6,11 @@ use futures_lite::future::block_on;
 use proptest::prelude::*;
 use tracedrop_base::{Buckets, SessionRange, SessionTime, SliceRef, TrackId, TrackKind};
 use tracedrop_model::build::{Edge, FlowId, FlowPhase, RunBuilder, TrackKey};
-use tracedrop_model::{ArgsId, Label, OsId, Pace, Slice, StrId, Trace};
+use tracedrop_model::{ArgsId, Label, OsId, Pace, Slice, StrId};
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::search::{SliceSearch, TextSearch, WhichHit};
 use tracedrop_protocol::timeline::{FlowChoice, GetArrows, GetLanes, Lane, LaneData, Misses};
+use tracedrop_trace::Trace;
 
 use super::search::Hits;
 use super::{flows, lanes};

@@ -4,8 +4,9 @@ use std::cell::OnceCell;
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
 
-use tracedrop_model::{Bytes, Module, ModuleKind, OpenRun};
+use tracedrop_model::{Bytes, Module, ModuleKind};
 use tracedrop_symbols::{Kallsyms, is_same_build};
+use tracedrop_trace::OpenRun;
 
 use super::{Found, is_this_host, perf_cache, place_of_build};
 

@@ -13,8 +13,9 @@ use std::time::SystemTime;
 
 use tracedrop_base::Role;
 use tracedrop_engine::native::files_at;
-use tracedrop_model::{Attachment, Bytes, Module, ModuleKind, OpenRun, Trace};
+use tracedrop_model::{Attachment, Bytes, Module, ModuleKind};
 use tracedrop_symbols::{binaries_for, is_perf_map};
+use tracedrop_trace::{OpenRun, Trace};
 
 use self::kernel::RunningKernel;
 use crate::files::Files;

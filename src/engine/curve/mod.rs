@@ -8,7 +8,6 @@ use std::rc::Rc;
 use tracedrop_analysis::curve::{BlockRows, Points};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
 use tracedrop_base::{Failure, SessionRange, SessionTime};
-use tracedrop_model::Footprint;
 use tracedrop_protocol::curve::{
     Axis, Curve, CurveInfo, CurveRows, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, Preview,
     PreviewPlot,
@@ -16,6 +15,7 @@ use tracedrop_protocol::curve::{
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::Place;
 use tracedrop_sql::QueryResult;
+use tracedrop_trace::Footprint;
 
 use self::source::{Data, OpenCurve, gone, inputs};
 use crate::grid::MakeTable;

@@ -7,10 +7,10 @@ use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle}
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table};
 use tracedrop_base::{Failure, format};
 use tracedrop_grid::read_until;
-use tracedrop_model::{Footprint, Inputs};
 use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_sql::QueryResult;
+use tracedrop_trace::{Footprint, Inputs};
 
 use crate::sql::{explain_table, start_table, unreadable};
 use crate::{Context, domains};

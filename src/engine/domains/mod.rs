@@ -17,9 +17,10 @@ use tracedrop_analysis::curve::CurveStyle;
 use tracedrop_analysis::tables::Definition;
 use tracedrop_base::Failure;
 use tracedrop_base::table::Table;
-use tracedrop_model::{OpenRun, Pace, Source, Task, Trace};
+use tracedrop_model::{Pace, Source, Task};
 use tracedrop_protocol::domain::{CheckSettings, GetMainTables, Relevance, RunDomain};
 use tracedrop_protocol::finding::Finding;
+use tracedrop_trace::{OpenRun, Trace};
 
 use self::main_table::MainTable;
 use self::settings::DomainSettings;

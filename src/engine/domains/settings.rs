@@ -1,8 +1,9 @@
 //! The settings that the domains take, so that a mistyped one is refused and not ignored.
 
 use tracedrop_base::{Failure, Settings};
-use tracedrop_model::{OpenRun, Pace, Task, Trace};
+use tracedrop_model::{Pace, Task};
 use tracedrop_protocol::domain::{CheckSettings, Relevance};
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::DOMAINS;
 use crate::{Answer, Context};

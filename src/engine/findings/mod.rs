@@ -6,8 +6,9 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tracedrop_base::{Failure, SortFew};
-use tracedrop_model::{Footprint, Inputs, Pace, Trace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::finding::{Finding, GetFindings};
+use tracedrop_trace::{Footprint, Inputs, Trace};
 
 pub(crate) use self::table::table;
 use crate::domains::DOMAINS;

@@ -2,9 +2,9 @@
 
 use tracedrop_base::table::Rows;
 use tracedrop_base::{Failure, RunId, SliceRef, TimeRange, TrackId};
-use tracedrop_model::{OpenRun, Trace};
 use tracedrop_protocol::sql::{LocateRow, Place};
 use tracedrop_sql::QueryResult;
+use tracedrop_trace::{OpenRun, Trace};
 
 use crate::{Answer, Context};
 

@@ -5,10 +5,11 @@ use tracedrop_base::{Failure, RunId, Shift, TimeRange, TrackKind};
 use tracedrop_grid::read_until;
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
-use tracedrop_model::{Label, Provenance, Trace};
+use tracedrop_model::{Label, Provenance};
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::{AddTrack, RemoveTrack};
 use tracedrop_sql::QueryResult;
+use tracedrop_trace::Trace;
 
 use super::locate::{Locator, outside};
 use crate::{Answer, Context};

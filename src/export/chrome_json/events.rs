@@ -5,7 +5,8 @@ use std::io;
 use tracedrop_analysis::titles::track_title;
 use tracedrop_base::{SliceKind, TrackKind};
 use tracedrop_json::{Kind, quote_into, strict_into};
-use tracedrop_model::{Column, LabelId, OpenRun, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
+use tracedrop_model::{Column, LabelId, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
+use tracedrop_trace::OpenRun;
 
 use super::Crop;
 use super::flows::Anchors;

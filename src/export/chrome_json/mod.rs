@@ -8,7 +8,8 @@ mod writer;
 use std::io::{self, Write};
 
 use tracedrop_base::{Selection, TimeRange, TrackKind};
-use tracedrop_model::{OpenRun, OpenTrack, Pace, Provenance, Slice, ThreadIx, Trace, TrackData, TrackIx};
+use tracedrop_model::{Pace, Provenance, Slice, ThreadIx, TrackData, TrackIx};
+use tracedrop_trace::{OpenRun, OpenTrack, Trace};
 
 use self::writer::Writer;
 

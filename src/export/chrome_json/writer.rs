@@ -7,7 +7,8 @@ use std::rc::Rc;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::{RunId, SessionTime, TrackKind};
 use tracedrop_json::quote_into;
-use tracedrop_model::{OpenRun, OsId, Pace, ProcessIx, ThreadIx, TrackIx};
+use tracedrop_model::{OsId, Pace, ProcessIx, ThreadIx, TrackIx};
+use tracedrop_trace::OpenRun;
 
 use super::Crop;
 

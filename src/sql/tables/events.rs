@@ -7,7 +7,8 @@ use tracedrop_analysis::tables::Order::{Ascending, AscendingInPart, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{SliceKind, TrackId};
-use tracedrop_model::{Inputs, Label, OpenRun, Point, Slice, SliceTrack, Trace, Track, TrackIx};
+use tracedrop_model::{Label, Point, Slice, SliceTrack, Track, TrackIx};
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use crate::arg::{json_value, slice_args};
 

@@ -6,7 +6,8 @@ use tracedrop_analysis::tables::Order::{Ascending, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run, of_each_run};
 use tracedrop_base::table::{ColumnInfo, Table, Unit};
 use tracedrop_base::{Problem, SourceId};
-use tracedrop_model::{Pace, Source, Trace};
+use tracedrop_model::{Pace, Source};
+use tracedrop_trace::Trace;
 
 use crate::arg::json_value;
 

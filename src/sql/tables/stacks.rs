@@ -7,7 +7,8 @@ use tracedrop_analysis::tables::Kind::{Any, Integer, Text};
 use tracedrop_analysis::tables::Order::Id;
 use tracedrop_analysis::tables::{Definition, Part, define, weight};
 use tracedrop_base::table::Value;
-use tracedrop_model::{Frame, Inputs, LocationIx, OpenRun, Sample, StackId, Trace};
+use tracedrop_model::{Frame, LocationIx, Sample, StackId};
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 pub fn tables() -> Vec<Definition> {
     [sample(), stack(), frame()].map(|table| table.made_from(Inputs::SYMBOLS)).into()

@@ -4,7 +4,8 @@ use tracedrop_analysis::tables::Kind::{Integer, Text};
 use tracedrop_analysis::tables::Order::{Ascending, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
-use tracedrop_model::{Inputs, OpenRun, OsId, ProcessIx, ThreadIx, Trace, Track, TrackIx};
+use tracedrop_model::{OsId, ProcessIx, ThreadIx, Track, TrackIx};
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 pub fn tables() -> Vec<Definition> {
     [track(), thread(), process()].map(|table| table.made_from(Inputs::EVENTS)).into()

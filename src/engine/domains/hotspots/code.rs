@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use tracedrop_analysis::call_tree::{Calls, Frames};
 use tracedrop_analysis::profile::{FunctionHeat, doubt_about, function_heat};
 use tracedrop_base::Failure;
-use tracedrop_model::{Run, Trace};
+use tracedrop_model::Run;
 use tracedrop_protocol::call_tree::{Frame, TreeSource};
 use tracedrop_protocol::hotspots::{Code, GetCode, Heat, Instruction, SourceCode, SourceLine, file_name};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_symbols::{Listing, disassemble, place_of_slice, source_text};
+use tracedrop_trace::Trace;
 
 use super::reference::reference;
 use crate::{Answer, Context, profile};

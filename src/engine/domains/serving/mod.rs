@@ -7,8 +7,8 @@ use std::rc::Rc;
 use tracedrop_analysis::serving::{REQUESTS, RequestRows, Serving, findings, tables};
 use tracedrop_base::table::{Rows, Unit};
 use tracedrop_base::{Failure, RunId};
+use tracedrop_model::Source;
 use tracedrop_model::serving::{is_capture, members};
-use tracedrop_model::{OpenRun, Source};
 use tracedrop_protocol::curve::Plot;
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
@@ -18,6 +18,7 @@ use tracedrop_protocol::serving::{
 };
 use tracedrop_protocol::slice::ArgumentPlace;
 use tracedrop_protocol::sql::DatabaseTable;
+use tracedrop_trace::OpenRun;
 
 use self::profiler_db::ProfilerDb;
 use super::{Curves, Domain, MainTable, TableExplanation, in_each_run};

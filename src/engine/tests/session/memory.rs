@@ -1,6 +1,7 @@
 use futures_lite::future::block_on;
-use tracedrop_model::{Run, Sample, Trace};
+use tracedrop_model::{Run, Sample};
 use tracedrop_protocol::profile::DrawSamples;
+use tracedrop_trace::Trace;
 
 use crate::allocator::with_peak_mb;
 use crate::support::*;

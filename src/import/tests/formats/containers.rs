@@ -4,7 +4,8 @@ use async_compression::futures::bufread::ZstdEncoder;
 use futures_lite::AsyncReadExt;
 use futures_lite::future::block_on;
 use tracedrop_base::Role;
-use tracedrop_model::{Bytes, Trace};
+use tracedrop_model::Bytes;
+use tracedrop_trace::Trace;
 use zip::write::SimpleFileOptions;
 use zip::{CompressionMethod, ZipWriter};
 

@@ -1,5 +1,5 @@
 use serde_json::Value;
-use tracedrop_model::Trace;
+use tracedrop_trace::Trace;
 
 use crate::support::*;
 

@@ -6,7 +6,8 @@ use std::task::{Context, Poll};
 use futures_lite::AsyncRead;
 use futures_lite::future::block_on;
 use tracedrop_base::SliceKind;
-use tracedrop_model::{Blob, Bytes, OpenRun, Pace, SliceIx, Stream, Trace};
+use tracedrop_model::{Blob, Bytes, Pace, SliceIx, Stream};
+use tracedrop_trace::{OpenRun, Trace};
 
 pub fn open_files(files: Vec<(&str, Bytes)>) -> Trace {
     let mut trace = Trace::default();

@@ -4,8 +4,8 @@ use std::io::Read;
 
 use serde_json::Value;
 use tracedrop_base::SliceKind;
-use tracedrop_model::Trace;
 use tracedrop_testing::{corpus, fixture};
+use tracedrop_trace::Trace;
 
 use crate::support::*;
 

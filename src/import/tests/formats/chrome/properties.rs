@@ -2,7 +2,8 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 use tracedrop_base::TimeRange;
-use tracedrop_model::{OsId, Trace};
+use tracedrop_model::OsId;
+use tracedrop_trace::Trace;
 
 use crate::support::*;
 

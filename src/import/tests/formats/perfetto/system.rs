@@ -1,4 +1,4 @@
-use tracedrop_model::Trace;
+use tracedrop_trace::Trace;
 
 use super::*;
 use crate::support::*;

@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::RunId;
+use tracedrop_model::{Provenance, Run, TrackData};
 
-use crate::{OpenRun, Provenance, Run, Trace, TrackData};
+use crate::{OpenRun, Trace};
 
 const EVENTS: u8 = 1;
 const SYMBOLS: u8 = 1 << 1;

@@ -8,9 +8,10 @@ use tracedrop_base::{
     ProcessId, RunId, Selection, SessionRange, SessionTime, Settings, Shift, SliceRef, SortFew, SourceId, ThreadId,
     TimeRange, TrackId,
 };
+use tracedrop_model::mesh::Mesh;
+use tracedrop_model::{ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
 
-use crate::mesh::Mesh;
-use crate::{AnalysisCache, ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
+use crate::AnalysisCache;
 
 /// Cloning is cheap: a change is made on a clone, which then replaces the original.
 #[derive(Clone, Default)]
