@@ -11,10 +11,13 @@ use crate::protobuf::{Wire, or_default};
 /// Of the parts of a mapping's path, each of which may be long and is written only once.
 const MOST_PATH_PARTS: usize = 64;
 
+/// The `AddressSymbols` of one module, by address.
+type ModuleSymbols = FxHashMap<u64, Box<[u8]>>;
+
 #[derive(Default)]
 pub struct Callstacks {
-    /// The `AddressSymbols` that `traceconv symbolize` has appended to the trace, by path and build id, and then by address.
-    symbols: FxHashMap<(String, Vec<u8>), FxHashMap<u64, Box<[u8]>>>,
+    /// What `traceconv symbolize` has appended to the trace, by path and build id.
+    symbols: FxHashMap<(String, Vec<u8>), ModuleSymbols>,
 }
 
 /// What a sequence's interned frames and call stacks have become.

@@ -131,7 +131,8 @@ impl Importer<'_> {
         let queue = name_of(fields[13], queue, &self.gpu.queues, "GPU queue");
         let stage = name_of(fields[14], stage, &self.gpu.stages, "Render stage");
         let name = fields[20].and_then(|id| sequence.text(interned::EVENT_NAME, id)).or(intern(fields[17], builder));
-        let queue = name_on(fields[11], &builder.run.strings[queue].to_owned(), builder);
+        let queue = builder.run.strings[queue].to_owned();
+        let queue = name_on(fields[11], &queue, builder);
 
         let mut json = String::new();
         for (key, number) in

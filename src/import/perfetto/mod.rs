@@ -200,6 +200,7 @@ impl<'a> Importer<'a> {
         self.ftrace.finish(buffers.lack_ends, builder);
         self.gpu.finish(builder);
         self.tasks.finish(builder);
+        self.tracks.name_tasks(&self.tasks, &mut builder.run);
         self.events.finish();
     }
 

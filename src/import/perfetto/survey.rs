@@ -7,7 +7,7 @@ use super::clocks::Snapshots;
 use super::ftrace::clock_of;
 use super::gpu::Gpu;
 use super::packets::{Packet, field};
-use super::tasks::Tasks;
+use super::tasks::{Origin, Tasks};
 use super::tracks::Tracks;
 use crate::protobuf::or_default;
 
@@ -29,8 +29,8 @@ impl Survey {
             field::CLOCK_SNAPSHOT => self.snapshots.add(data),
             field::REMOTE_CLOCK_SYNC => self.snapshots.add_exchanges(data),
             field::TRACK_DESCRIPTOR => self.tracks.describe(data, packet.writer, &mut self.tasks, builder),
-            field::THREAD_DESCRIPTOR => _ = self.tasks.describe_thread(data, None, builder),
-            field::PROCESS_DESCRIPTOR => _ = self.tasks.describe_process(data, None, builder),
+            field::THREAD_DESCRIPTOR => _ = self.tasks.describe_thread(data, Origin::default(), builder),
+            field::PROCESS_DESCRIPTOR => _ = self.tasks.describe_process(data, Origin::default(), builder),
             field::PROCESS_TREE => self.tasks.add_tree(data, packet.timestamp.unwrap_or(0) as i64, builder),
             field::MODULE_SYMBOLS => self.callstacks.add_symbols(data),
             field::GPU_COUNTERS => self.gpu.describe_counters(data, builder),

@@ -12,11 +12,18 @@ use tracedrop_model::{OsId, StrId};
 use super::intern;
 use crate::protobuf::{Wire, or_default};
 
+/// Where a descriptor came from.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Origin {
+    /// The kernel's id of the process that wrote it.
+    pub writer: Option<i64>,
+    pub track: u64,
+}
+
 /// A process, or a thread in it, as a program knows it. In a container, those are not the kernel's ids.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Described {
-    /// The kernel's id of the process that wrote the descriptor.
-    writer: Option<i64>,
+    pub origin: Origin,
     pid: i64,
     tid: Option<i64>,
 }
@@ -47,9 +54,9 @@ pub struct Tasks {
 
 impl Tasks {
     /// A `ProcessDescriptor`.
-    pub fn describe_process(&mut self, process: Wire, writer: Option<i64>, builder: &mut RunBuilder) -> Described {
+    pub fn describe_process(&mut self, process: Wire, origin: Origin, builder: &mut RunBuilder) -> Described {
         let [_, pid, _, _, _, _, name] = process.by_number();
-        let task = Described { writer, pid: or_default(pid).signed(), tid: None };
+        let task = Described { origin, pid: or_default(pid).signed(), tid: None };
         self.own_names.extend(intern(name.or(process.repeated(2).next()), builder).map(|name| (task, name)));
         let labels = process.repeated(8).map(Wire::text).collect::<Vec<_>>().join(", ");
         self.labels.extend(intern(Some(Wire::Bytes(labels.as_bytes())), builder).map(|labels| (task, labels)));
@@ -57,9 +64,9 @@ impl Tasks {
     }
 
     /// A `ThreadDescriptor`.
-    pub fn describe_thread(&mut self, thread: Wire, writer: Option<i64>, builder: &mut RunBuilder) -> Described {
+    pub fn describe_thread(&mut self, thread: Wire, origin: Origin, builder: &mut RunBuilder) -> Described {
         let [_, pid, tid, _, _, name] = thread.by_number();
-        let task = Described { writer, pid: or_default(pid).signed(), tid: Some(or_default(tid).signed()) };
+        let task = Described { origin, pid: or_default(pid).signed(), tid: Some(or_default(tid).signed()) };
         self.own_names.extend(intern(name, builder).map(|name| (task, name)));
         task
     }
@@ -88,8 +95,8 @@ impl Tasks {
     }
 
     /// The pid and the tid, if any, as the kernel knows them.
-    pub fn ids_of(&self, Described { writer, pid, tid }: Described) -> (i64, Option<i64>) {
-        let outermost = |id| writer.and_then(|writer| self.kernel_ids.get(&(writer, id)).copied()).unwrap_or(id);
+    pub fn ids_of(&self, Described { origin, pid, tid }: Described) -> (i64, Option<i64>) {
+        let outermost = |id| origin.writer.and_then(|writer| self.kernel_ids.get(&(writer, id)).copied()).unwrap_or(id);
         (outermost(pid), tid.map(outermost))
     }
 
@@ -113,7 +120,7 @@ impl Tasks {
         }
     }
 
-    pub fn finish(self, builder: &mut RunBuilder) {
+    pub fn finish(&self, builder: &mut RunBuilder) {
         // A process keeps its last name, as Android's apps all start as copies of `zygote`. The kernel's events are replayed
         // later, and name the next process that has the same pid.
         let commands = self.commands.iter().filter_map(|(&pid, history)| {

@@ -3,10 +3,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::TrackKind;
 use tracedrop_model::build::{RunBuilder, TrackKey};
-use tracedrop_model::{OsId, StrId, ThreadIx, TrackIx};
+use tracedrop_model::{OsId, Process, ProcessIx, Run, StrId, ThreadIx, TrackIx};
 
 use super::intern;
-use super::tasks::{Described, Tasks};
+use super::tasks::{Described, Origin, Tasks};
 use crate::protobuf::{Wire, or_default};
 
 /// A damaged file may make a track its own ancestor.
@@ -38,16 +38,20 @@ pub struct Tracks {
     descriptors: FxHashMap<u64, Descriptor>,
     slice_tracks: FxHashMap<u64, TrackIx>,
     counter_tracks: FxHashMap<u64, (TrackIx, Counter)>,
-    threads_with_tracks: FxHashSet<ThreadIx>,
+    /// A pid or a tid that a second track has is that of another process or thread: it was reused, or is of another container.
+    used_ids: FxHashSet<(i64, Option<i64>)>,
+    processes: FxHashMap<u64, (ProcessIx, Described)>,
+    threads: Vec<(ThreadIx, Described)>,
 }
 
 impl Tracks {
     pub fn describe(&mut self, descriptor: Wire, writer: Option<i64>, tasks: &mut Tasks, builder: &mut RunBuilder) {
         let fields = descriptor.by_number::<14>();
         let [_, uuid, name, process, thread, parent, _, _, counter, ..] = fields;
-        let process = process.map(|process| tasks.describe_process(process, writer, builder));
-        let thread = thread.map(|thread| tasks.describe_thread(thread, writer, builder));
-        let known = self.descriptors.entry(or_default(uuid).unsigned()).or_default();
+        let origin = Origin { writer, track: or_default(uuid).unsigned() };
+        let process = process.map(|process| tasks.describe_process(process, origin, builder));
+        let thread = thread.map(|thread| tasks.describe_thread(thread, origin, builder));
+        let known = self.descriptors.entry(origin.track).or_default();
         known.name = intern(name.or(fields[10]).or(fields[13]), builder).or(known.name);
         known.parent = parent.map(Wire::unsigned).filter(|&parent| parent != 0).or(known.parent);
         known.task = thread.or(process).or(known.task);
@@ -81,12 +85,8 @@ impl Tracks {
     pub fn of_slices(&mut self, uuid: u64, event_name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackIx {
         self.slice_tracks.get(&uuid).copied().unwrap_or_else(|| {
             let descriptor = self.descriptors.get(&uuid).copied().unwrap_or_default();
-            let track = if let Some((pid, Some(tid))) = descriptor.task.map(|task| tasks.ids_of(task)) {
-                // Two tracks may name one thread, when its tid is reused or it links two copies of Perfetto's library.
-                // Their begins and ends must not pair with each other.
-                let thread = builder.thread(OsId::Number(pid), OsId::Number(tid));
-                let is_first = self.threads_with_tracks.insert(thread);
-                if is_first { builder.thread_track(thread) } else { builder.add_track(builder.thread_key(thread)) }
+            let track = if let Some(thread) = descriptor.task.and_then(|task| self.add_thread(task, tasks, builder)) {
+                builder.thread_track(thread)
             } else {
                 let key = self.key(TrackKind::Async, uuid, descriptor.name.unwrap_or(event_name), tasks, builder);
                 builder.add_track(key)
@@ -105,8 +105,47 @@ impl Tracks {
         })
     }
 
+    /// The process that a track lies in.
+    fn process(&mut self, uuid: u64, tasks: &Tasks, builder: &mut RunBuilder) -> Option<ProcessIx> {
+        let pid = self.owner(uuid, tasks)?.0;
+        let described =
+            self.lineage(uuid).find_map(|track| track.task.filter(|&task| tasks.ids_of(task) == (pid, None)));
+        let Some(task) = described else { return Some(builder.process(OsId::Number(pid))) };
+        let known = self.processes.entry(task.origin.track).or_insert_with(|| {
+            if self.used_ids.insert((pid, None)) {
+                return (builder.process(OsId::Number(pid)), task);
+            }
+            builder.run.processes.push(Process { pid: OsId::Number(pid), name: None, labels: None, sort_index: None });
+            (ProcessIx(builder.run.processes.len() as u32 - 1), task)
+        });
+        Some(known.0)
+    }
+
+    /// `None` if `task` is a process.
+    fn add_thread(&mut self, task: Described, tasks: &Tasks, builder: &mut RunBuilder) -> Option<ThreadIx> {
+        let (pid, Some(tid)) = tasks.ids_of(task) else { return None };
+        let process = self.process(task.origin.track, tasks, builder);
+        let is_first = process == builder.find_process(OsId::Number(pid)) && self.used_ids.insert((pid, Some(tid)));
+        let (pid, tid) = (OsId::Number(pid), OsId::Number(tid));
+        let thread = if is_first { builder.thread(pid, tid) } else { builder.add_thread(process, tid) };
+        self.threads.push((thread, task));
+        Some(thread)
+    }
+
+    /// Gives each process and thread the name from its own track, where its ids alone may mean several.
+    pub fn name_tasks(&self, tasks: &Tasks, run: &mut Run) {
+        for &(process, task) in self.processes.values() {
+            let name = &mut run.processes[process.index()].name;
+            *name = tasks.own_name(task).or(*name);
+        }
+        for &(thread, task) in &self.threads {
+            let name = &mut run.threads[thread.index()].name;
+            *name = tasks.own_name(task).or(*name);
+        }
+    }
+
     /// Tracks are flat within a process, so a name starts with those of the thread and the groups around it.
-    fn key(&self, kind: TrackKind, uuid: u64, name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackKey {
+    fn key(&mut self, kind: TrackKind, uuid: u64, name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackKey {
         let strings = &mut builder.run.strings;
         let groups = self.lineage(uuid).skip(1).filter_map(|group| match group.task {
             Some(task) => {
@@ -117,6 +156,6 @@ impl Tracks {
         });
         let name = groups.fold(strings[name].to_owned(), |inner, group| format!("{group} / {inner}"));
         let name = strings.intern(&name);
-        TrackKey::new(kind, name, self.owner(uuid, tasks).map(|(pid, _)| builder.process(OsId::Number(pid))))
+        TrackKey::new(kind, name, self.process(uuid, tasks, builder))
     }
 }

@@ -1,6 +1,6 @@
 //! Puts the points that share a flow id into the order in which they are joined.
 //!
-//! That is time order, except where the files of several ranks were merged, or where two clocks are slightly apart.
+//! That is time order, except where the files of several ranks were merged, where an id is reused early, or where two clocks are slightly apart.
 
 use rustc_hash::FxHashMap;
 
@@ -22,8 +22,23 @@ pub(super) fn arrange(points: &mut [FlowPoint], threads: &[Thread]) {
         if place > 0 {
             adopt_early_ends(points, place, process_of);
         }
-    } else if others.any(|(_, other)| process_of(other) != process_of(first)) {
-        separate_ranks(points, process_of);
+    } else {
+        if others.any(|(_, other)| process_of(other) != process_of(first)) {
+            separate_ranks(points, process_of);
+        }
+        pair_in_turn(points);
+    }
+}
+
+/// Chrome may use an id again while its first flow is under way. When several starts are followed by as many ends, the first
+/// end belongs to the first start.
+fn pair_in_turn(points: &mut [FlowPoint]) {
+    for flows in points.chunk_by_mut(|a, b| a.phase == FlowPhase::Start || b.phase != FlowPhase::Start) {
+        let (starts, ends) = flows.split_at(flows.partition_point(|point| point.phase == FlowPhase::Start));
+        if starts.len() > 1 && starts.len() == ends.len() && ends.iter().all(|point| point.phase.is_end()) {
+            let in_turn: Vec<_> = starts.iter().zip(ends).flat_map(|(&start, &end)| [start, end]).collect();
+            flows.copy_from_slice(&in_turn);
+        }
     }
 }
 

@@ -11,6 +11,9 @@ pub type Files = Vec<(String, Vec<u8>)>;
 const FIXTURES: &[&[&str]] = &[
     &["small/chrome.json"],
     &["small/trace.pftrace"],
+    &["cases/perfetto/perfetto-perf-sample.pftrace"],
+    &["cases/perfetto/perfetto-ring-buffer.pftrace"],
+    &["cases/chrome/kineto-quotes-in-name.json"],
     &["small/profile.pb"],
     &["small/speedscope.json"],
     &["small/firefox.json"],

@@ -200,6 +200,8 @@ fn one_id_in_several_processes() {
     // A request and its reply, and two clients of one server.
     assert_eq!(arrows_of(&[('s', 1, 10), ('f', 2, 20), ('s', 2, 30), ('f', 1, 40)]), ["1@10 > 2@20", "2@30 > 1@40"]);
     assert_eq!(arrows_of(&[('s', 1, 10), ('s', 3, 30), ('f', 2, 20), ('f', 2, 40)]), ["1@10 > 2@20", "3@30 > 2@40"]);
+    // One process uses the id again before its first flow has ended.
+    assert_eq!(arrows_of(&[('s', 1, 10), ('s', 1, 20), ('f', 1, 30), ('f', 1, 40)]), ["1@10 > 1@30", "1@20 > 1@40"]);
     // A device's clock may be slightly ahead, but not by a second.
     assert_eq!(arrows_of(&[('f', 0, 5), ('s', 7, 10), ('f', 0, 20)]), ["7@10 > 0@5", "7@10 > 0@20"]);
     assert_eq!(arrows_of(&[('f', 0, 5), ('s', 7, 1_000_000)]), NONE);

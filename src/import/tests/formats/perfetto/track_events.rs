@@ -113,12 +113,22 @@ fn a_writer_stays_its_own_thread_when_it_describes_another() {
 }
 
 #[test]
-fn two_tracks_of_one_thread_pair_apart() {
-    let twin = packet(&[nested(60, &[number(1, 11), nested(4, &[number(1, 7), number(2, 8)])])]);
-    let on_twin = |ts, kind| event(ts, &[number(9, kind), number(11, 11)]);
-    let trace =
-        open([thread_descriptor(), twin, start(&[]), work(1000, 3000), on_twin(2000, 1), on_twin(6000, 2)].concat());
-    assert_eq!(outline(&trace), ["main:", "work 1..3", "main:", " 2..6"]);
+fn a_second_track_with_the_same_ids_is_another_thread_or_process() {
+    let thread = |uuid, parent, name| {
+        packet(&[nested(
+            60,
+            &[number(1, uuid), number(5, parent), nested(4, &[number(1, 7), number(2, 8), text(5, name)])],
+        )])
+    };
+    let process = |uuid, name| packet(&[nested(60, &[number(1, uuid), nested(3, &[number(1, 7), text(6, name)])])]);
+    let described =
+        [process(1, "one"), process(2, "two"), thread(THREAD, 1, "a"), thread(11, 1, "b"), thread(12, 2, "c")];
+    let on = |uuid| [(2000, 1), (6000, 2)].map(|(ts, kind)| event(ts, &[number(9, kind), number(11, uuid)])).concat();
+    let trace = open([described.concat(), start(&[]), work(1000, 3000), on(11), on(12)].concat());
+    assert_eq!(outline(&trace), ["a:", "work 1..3", "b:", " 2..6", "c:", " 2..6"]);
+    let run = &trace.runs()[0];
+    let processes = run.threads.iter().map(|thread| run.text(run.processes[thread.process.unwrap().index()].name));
+    assert_eq!(processes.collect::<Vec<_>>(), [Some("one"), Some("one"), Some("two")]);
 }
 
 #[test]
