@@ -19,6 +19,7 @@ const FIXTURES: &[&[&str]] = &[
     &["small/firefox.json"],
     &["small/gecko.json"],
     &["cases/firefox/firefox-v75.json"],
+    &["cases/firefox/firefox-v75.jslb"],
     &["cases/pprof/pprof-drop-frames.pb"],
     &["languages/go/cpu.pb.gz"],
     &["languages/java/shop.jfr.gz"],
