@@ -49,7 +49,11 @@ pub struct Column {
     pub description: String,
     pub kind: Kind,
     pub order: Order,
+    /// Long work that makes its cells quick to read. It is awaited before a statement that reads this column.
+    pub prepare: Option<Prepare>,
 }
+
+pub type Prepare = for<'a> fn(&'a Trace, &'a Pace) -> Task<'a, ()>;
 
 pub struct Part<Data> {
     pub run: Option<RunId>,
@@ -134,13 +138,25 @@ pub fn analysed<Data: 'static>(
 
 impl<Data: 'static> Builder<Data> {
     pub fn column(mut self, name: &str, kind: Kind, description: &str, read: Read<Data>) -> Self {
-        self.columns.push(Column { name: name.into(), description: description.into(), kind, order: Order::Unordered });
+        self.columns.push(Column {
+            name: name.into(),
+            description: description.into(),
+            kind,
+            order: Order::Unordered,
+            prepare: None,
+        });
         self.reads.push([read; 2]);
         self
     }
 
     pub fn ordered(mut self, name: &str, order: Order, description: &str, read: Read<Data>) -> Self {
-        self.columns.push(Column { name: name.into(), description: description.into(), kind: Kind::Integer, order });
+        self.columns.push(Column {
+            name: name.into(),
+            description: description.into(),
+            kind: Kind::Integer,
+            order,
+            prepare: None,
+        });
         self.reads.push([read; 2]);
         self
     }
@@ -148,6 +164,12 @@ impl<Data: 'static> Builder<Data> {
     /// Gives the last column its [`Parts::mark`].
     pub fn marked(mut self, mark: Read<Data>) -> Self {
         self.reads.last_mut().expect("it follows a column")[1] = mark;
+        self
+    }
+
+    /// Gives the last column its [`Column::prepare`].
+    pub fn prepared_by(mut self, prepare: Prepare) -> Self {
+        self.columns.last_mut().expect("it follows a column").prepare = Some(prepare);
         self
     }
 
@@ -159,7 +181,13 @@ impl<Data: 'static> Builder<Data> {
 impl Definition {
     fn new(name: &'static str, description: &'static str, mut columns: Vec<Column>, load: Load) -> Self {
         let run = "The run that it belongs to: run.id".to_owned();
-        columns.push(Column { name: "run_id".into(), description: run, kind: Kind::Integer, order: Order::Unordered });
+        columns.push(Column {
+            name: "run_id".into(),
+            description: run,
+            kind: Kind::Integer,
+            order: Order::Unordered,
+            prepare: None,
+        });
         Self { name, description, columns, parameters: &[], inputs: Inputs::ALL, load }
     }
 
@@ -216,7 +244,7 @@ pub fn of_each_run<T: Rows + 'static>(
             Unit::Duration => Kind::Duration,
             Unit::Share => Kind::Real,
         };
-        Column { name, description, kind, order: Order::Unordered }
+        Column { name, description, kind, order: Order::Unordered, prepare: None }
     });
     let load = Load::Analysed(Box::new(move |trace, pace| {
         Box::pin(async move {

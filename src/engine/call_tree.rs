@@ -30,11 +30,12 @@ pub(crate) trait MakeTree: TreeRequest {
 }
 
 type Answered<'a, T> = Task<'a, Result<T, Failure>>;
+type FindPlace = for<'a> fn(&'a [u8], &'a Calls, &'a Node, &'a Context) -> Answered<'a, Option<Place>>;
 
 /// A [`MakeTree`] for its encoded request.
 pub(crate) struct TreeRoute {
     calls: for<'a> fn(&'a [u8], &'a Context) -> Answered<'a, Calls>,
-    place: for<'a> fn(&'a [u8], &'a Calls, &'a Node, &'a Context) -> Answered<'a, Option<Place>>,
+    place: FindPlace,
 }
 
 impl TreeRoute {

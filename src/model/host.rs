@@ -80,7 +80,7 @@ impl Pace {
         }
     }
 
-    /// For work that nothing can interrupt, such as an index within a SQLite statement: run it with `futures_lite::future::block_on`.
+    /// For work that nothing can interrupt, such as an index within a SQLite statement. Run it with `block_on`.
     pub fn uninterrupted() -> Self {
         Self::new(Rc::new(MemoryHost), |_| {})
     }

@@ -86,8 +86,7 @@ impl LazyKey {
         self.known.get().copied()
     }
 
-    /// Reads the files if that is still needed. `None` if they can no longer be read. It waits only on `pace`, so SQL
-    /// can run it to its end.
+    /// Reads the files if that is still needed. `None` if they can no longer be read.
     pub async fn read(&self, pace: &Pace) -> Option<RunKey> {
         if self.unread.is_empty() || self.known().is_some() {
             return self.known();

@@ -1,12 +1,12 @@
 //! Our tables as one query sees them.
 //!
-//! SQLite asks for a table while it plans a statement, and cannot pause there. So a table that takes an analysis is
-//! refused at first and noted as wanted. The query then awaits the analysis, and has the statement planned again.
+//! SQLite asks for a table while it plans a statement, and cannot pause there. So a table or column that takes long
+//! work is refused at first and noted as wanted. The query then awaits that work, and has the statement planned again.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use tracedrop_analysis::tables::{Column, Definition};
+use tracedrop_analysis::tables::{Column, Definition, Prepare};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Value;
 use tracedrop_model::Pace;
@@ -21,12 +21,18 @@ pub struct Catalog {
     pub sums: Option<PartialSums>,
     /// SQLite borrows text from these, so they are held here, where no eviction from the cache can free them.
     loaded: RefCell<Vec<Rc<Relation>>>,
-    wanted: Cell<Option<&'static Definition>>,
+    prepared: RefCell<Vec<&'static Column>>,
+    wanted: Cell<Option<Wanted>>,
+}
+
+enum Wanted {
+    Table(&'static Definition),
+    Column(&'static Column, Prepare),
 }
 
 impl Catalog {
     pub fn new(tables: &'static [Definition], trace: Rc<Trace>, sums: Option<PartialSums>) -> Self {
-        Self { tables, trace, sums, loaded: RefCell::default(), wanted: Cell::new(None) }
+        Self { tables, trace, sums, loaded: RefCell::default(), prepared: RefCell::default(), wanted: Cell::new(None) }
     }
 
     /// `arguments` are those of a table-valued function.
@@ -35,19 +41,35 @@ impl Catalog {
             return Ok(loaded.clone());
         }
         let Some(relation) = Relation::in_place(table, &self.trace, arguments).transpose()? else {
-            self.wanted.set(Some(table));
+            self.wanted.set(Some(Wanted::Table(table)));
             return Err(Failure::new(format!("{} has not been worked out yet.", table.name)));
         };
         self.loaded.borrow_mut().extend(table.parameters.is_empty().then(|| relation.clone()));
         Ok(relation)
     }
 
-    /// Runs the analysis of the table that was last refused. Returns whether there was one.
+    /// Refuses a column that has to be prepared and is not yet.
+    pub fn check_prepared(&self, column: &'static Column) -> Result<(), Failure> {
+        let is_prepared = || self.prepared.borrow().iter().any(|&prepared| std::ptr::eq(prepared, column));
+        let Some(prepare) = column.prepare.filter(|_| !is_prepared()) else { return Ok(()) };
+        self.wanted.set(Some(Wanted::Column(column, prepare)));
+        Err(Failure::new(format!("{} has not been worked out yet.", column.name)))
+    }
+
+    /// Works out what was last refused. Returns whether there was anything.
     pub async fn analyse_wanted(&self, pace: &Pace) -> Result<bool, Failure> {
-        let Some(table) = self.wanted.take() else { return Ok(false) };
-        pace.set_activity(format!("Working out {}", table.name));
-        let relation = Relation::analyse(table, &self.trace, pace).await?;
-        self.loaded.borrow_mut().push(relation);
+        match self.wanted.take() {
+            None => return Ok(false),
+            Some(Wanted::Table(table)) => {
+                pace.set_activity(format!("Working out {}", table.name));
+                let relation = Relation::analyse(table, &self.trace, pace).await?;
+                self.loaded.borrow_mut().push(relation);
+            }
+            Some(Wanted::Column(column, prepare)) => {
+                prepare(&self.trace, pace).await;
+                self.prepared.borrow_mut().push(column);
+            }
+        }
         Ok(true)
     }
 

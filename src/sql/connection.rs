@@ -14,7 +14,7 @@ use tracedrop_protocol::sql_text::{TokenKind, tokens};
 use tracedrop_trace::Trace;
 
 use crate::catalog::Catalog;
-use crate::{arg, vtab};
+use crate::{arg, percentile, vtab};
 
 /// Steps of SQLite's machine between looks at the clock.
 const STEPS_BETWEEN_CLOCKS: i32 = 4000;
@@ -65,6 +65,7 @@ impl Session {
         let mut set_up = || {
             vtab::create_tables(&connection, catalog)?;
             arg::create_function(&connection, trace)?;
+            percentile::create_functions(&connection)?;
             // A sort that filled the page's memory would leave none for the trace.
             if cfg!(target_arch = "wasm32") {
                 connection.execute_batch("PRAGMA hard_heap_limit = 1500000000")?;

@@ -12,6 +12,7 @@ mod groups;
 mod index;
 mod numbering;
 mod partial_sums;
+mod percentile;
 mod plan;
 mod query;
 mod relation;

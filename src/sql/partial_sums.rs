@@ -1,8 +1,10 @@
-//! Rewrites a query's aggregates so that they add up those of [`crate::groups`], and not every row.
+//! Aggregate pushdown: rewrites a query's aggregates so that they add up those of [`crate::groups`], and not every row.
 //!
 //! In `SELECT name, sum(dur) FROM slice GROUP BY name`, the sum becomes `sum(slice."$0")`. A table that is asked for such
 //! a hidden column has one row for all its rows that agree in the other columns that the query reads. Filters, joins and
 //! grouping cannot tell those rows apart, so the result is the same.
+//!
+//! This reads tokens and does not resolve names as SQLite does, so it declines every form that it does not know.
 
 use tracedrop_analysis::tables::Definition;
 use tracedrop_database::quote;
@@ -34,6 +36,10 @@ fn is_name(token: &Token) -> bool {
     matches!(token.kind, TokenKind::Word | TokenKind::QuotedName)
 }
 
+fn ends_a_table(rest: &[Token]) -> bool {
+    rest.first().is_none_or(|next| next.text == "," || next.kind == TokenKind::Word && is(next, AFTER_TABLE))
+}
+
 impl PartialSums {
     /// `None` unless `sql` is one `SELECT` whose aggregates are all of plain columns of its first table.
     pub fn of(tables: &'static [Definition], sql: &str) -> Option<Self> {
@@ -41,16 +47,25 @@ impl PartialSums {
         let count = |words| code.iter().filter(|token| is(token, words)).count();
         // A quoted name such as "count(*)" would no longer name a column of the result.
         let names_a_call = |token: &Token| token.kind == TokenKind::QuotedName && token.text.contains('(');
-        let is_plain = [count("select"), count("from"), count(OBSTACLES)] == [1, 1, 0];
-        if !is_plain || !is(&code[0], "select") || code.iter().any(names_a_call) {
+        // The hidden columns must stay hidden from the user's own text.
+        let names_a_hidden_column = |token: &Token| token.unquoted().starts_with('$');
+        // Next to a dot, SQLite takes a string for a name.
+        let has_string_as_name = code.windows(2).any(|pair| pair[0].text == "." && pair[1].kind == TokenKind::Text);
+        let is_plain = !has_string_as_name && [count("select"), count("from"), count(OBSTACLES)] == [1, 1, 0];
+        if !is_plain
+            || !is(&code[0], "select")
+            || code.iter().any(|token| names_a_call(token) || names_a_hidden_column(token))
+        {
             return None;
         }
         let [name, after @ ..] = &code[code.iter().position(|token| is(token, "from"))? + 1..] else { return None };
         let table = tables.iter().find(|table| is(name, table.name) && table.parameters.is_empty())?;
+        // Any other token may make the name that of a schema, as in `slice.t`, or give the table an alias that we miss.
         let alias = match after {
-            [word, alias, ..] if is(word, "as") => alias,
-            [alias, ..] if is_name(alias) && !is(alias, AFTER_TABLE) => alias,
-            _ => name,
+            rest if ends_a_table(rest) => name,
+            [word, alias, rest @ ..] if is(word, "as") && ends_a_table(rest) => alias,
+            [alias, rest @ ..] if is_name(alias) && ends_a_table(rest) => alias,
+            _ => return None,
         };
 
         let mut sums = Self { sql: String::new(), table, measures: Vec::new() };

@@ -67,17 +67,18 @@ struct Offered {
     usable: bool,
 }
 
-fn offered(info: &IndexInfo) -> Vec<Offered> {
+/// The constraints on the first `columns` columns. SQLite checks any others itself.
+fn offered(info: &IndexInfo, columns: usize) -> Vec<Offered> {
     let constraints = info.constraints().enumerate().filter_map(|(number, constraint)| {
         let (column, operator) = (constraint.column().try_into().ok()?, operator(constraint.operator())?);
         Some(Offered { number, column, operator, usable: constraint.is_usable() })
     });
-    constraints.collect()
+    constraints.filter(|offer| offer.column < columns).collect()
 }
 
 /// For a table-valued function. `None` when an argument comes from a table that is joined later.
 pub fn plan_function(definition: &Definition, info: &mut IndexInfo) -> rusqlite::Result<Option<Plan>> {
-    let offered = offered(info);
+    let offered = offered(info, definition.columns.len() + definition.parameters.len());
     for parameter in 0..definition.parameters.len() {
         let column = definition.columns.len() + parameter;
         let given = offered.iter().filter(|offer| offer.column == column && offer.operator == Operator::Equal);
@@ -108,7 +109,7 @@ pub fn plan_merged(relation: &Relation, measures: &[Measure], info: &mut IndexIn
     let picks_a_part = |offer: &Offered| {
         columns[offer.column].order == Order::Ascending && info.rhs_value(offer.number).is_ok_and(|is| is.is_some())
     };
-    if keys.iter().any(seldom_repeats) || offered(info).iter().any(picks_a_part) {
+    if keys.iter().any(seldom_repeats) || offered(info, columns.len()).iter().any(picks_a_part) {
         return None;
     }
     let groups = relation.groups(keys)?;
@@ -125,7 +126,7 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
     let all = f64::from(relation.row_count().max(1));
     let mut plan = Plan::default();
     let (mut rows, mut is_selective) = (all, false);
-    for Offered { number, column, operator, usable } in offered(info) {
+    for Offered { number, column, operator, usable } in offered(info, relation.definition.columns.len()) {
         let (kind, order) = (relation.definition.columns[column].kind, relation.order(column));
         let is_served = match operator {
             Operator::Equal => true,

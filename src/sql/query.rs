@@ -109,6 +109,11 @@ impl Query {
         &self.origins
     }
 
+    #[cfg(test)]
+    pub(crate) fn is_pushed_down(&self) -> bool {
+        self.prepared.borrow_dependent().expanded_sql().is_some_and(|sql| sql.contains(r#"."$0")"#))
+    }
+
     /// Allows the whole time limit again, from now.
     pub fn renew_deadline(&self) {
         self.prepared.borrow_owner().deadline_ms.set(self.host.now_ms() + self.time_limit_ms);

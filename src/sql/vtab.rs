@@ -85,6 +85,9 @@ unsafe impl VTab for VirtualTable {
     }
 
     fn best_index(&self, info: &mut IndexInfo) -> Result<bool> {
+        for (_, column) in self.definition.columns.iter().enumerate().filter(|&(place, _)| reads(info, place)) {
+            self.catalog.check_prepared(column).map_err(|failure| Error::ModuleError(failure.message))?;
+        }
         let plan = match self.definition.parameters {
             [] if !self.measures.is_empty() && reads(info, self.definition.columns.len()) => {
                 let plan = plan_merged(&*self.load(&[])?, &self.measures, info);

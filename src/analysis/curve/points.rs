@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use tracedrop_base::Failure;
 use tracedrop_base::table::Cell;
+use tracedrop_model::sort::{entry, key_and_number, sort_entries};
 use tracedrop_model::{Column, Pace, StrId, Strings};
 use tracedrop_protocol::curve::{Axis, Plot, Series, Span, XColumn};
 use tracedrop_trace::Footprint;
@@ -63,14 +64,16 @@ impl Points {
         self.xs.len() * (self.ys.len() + 1)
     }
 
-    pub fn sort(&mut self) {
+    pub async fn sort(&mut self, pace: &Pace) {
         if self.xs.iter().is_sorted() {
             return;
         }
-        let mut order: Vec<_> = self.xs.iter().copied().zip(0u32..).collect();
-        order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+        let keys = self.xs.iter().map(|&x| Cell::Real(x).number_key().unwrap_or(0));
+        let mut order: Vec<_> = keys.zip(0..).map(|(key, point)| entry(key, point)).collect();
+        sort_entries(&mut order, usize::MAX, pace).await;
         for values in self.ys.iter_mut().chain([&mut self.xs]) {
-            *values = order.iter().map(|&(_, point)| values[point as usize]).collect();
+            *values = order.iter().map(|&entry| values[key_and_number(entry).1 as usize]).collect();
+            pace.breathe().await;
         }
     }
 
@@ -176,7 +179,7 @@ mod tests {
         let curve = CurveSource::Counter(TrackId(0)).into();
         let mut points = Points::new(CurveLayout::new(&Trace::default(), &curve, Default::default(), table));
         rows.iter().for_each(|row| points.push(|column| row[column].borrowed()).unwrap());
-        points.sort();
+        block_on(points.sort(&Pace::uninterrupted()));
         points
     }
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_base::{SessionTime, Shift, SliceKind, SliceRef, TrackId, format};
-use tracedrop_model::{Run, TrackIx};
+use tracedrop_model::{Pace, Run, TrackIx};
 use tracedrop_protocol::curve::Mark;
 use tracedrop_trace::Trace;
 
@@ -64,7 +64,7 @@ pub struct BlockRows {
 
 impl BlockRows {
     /// The durations of the slices with the name and track of `like`, or else the gaps between them.
-    pub fn new(trace: &Trace, like: SliceRef, gaps: bool) -> Option<(Self, CurveStyle)> {
+    pub async fn new(trace: &Trace, like: SliceRef, gaps: bool, pace: &Pace) -> Option<(Self, CurveStyle)> {
         let (open, example) = trace.slice(like)?;
         let (labels, shift) = (&open.run.labels, open.run.shift());
         let slices = (0..).zip(open.track.slices()?.slices.iter());
@@ -79,6 +79,7 @@ impl BlockRows {
                 blocks.push(Block { start: shift.to_session(end), length: slice.start - end, slice: index });
             }
             busy_until = busy_until.max(Some(slice.end()));
+            pace.spend(4).await;
         }
 
         let mean = blocks.iter().map(|block| block.length as f64).sum::<f64>() / blocks.len() as f64;
@@ -134,6 +135,8 @@ impl Rows for BlockRows {
 
 #[cfg(test)]
 mod tests {
+    use futures_lite::future::block_on;
+
     use super::*;
     use crate::testing::{Event, trace_of};
 
@@ -141,7 +144,11 @@ mod tests {
     fn a_gap_is_time_when_no_slice_of_the_name_runs() {
         let events = [("f", 0, 10), ("f", 2, 3), ("g", 11, 2), ("f", 14, 6), ("f", 20, 1), ("f", 29, 5)];
         let trace = trace_of(&events.map(|(name, start, dur)| Event::span(name, start, dur)));
-        let rows = |gaps| BlockRows::new(&trace, SliceRef { track: TrackId(0), index: 0 }, gaps).unwrap().0;
+        let rows = |gaps| {
+            block_on(BlockRows::new(&trace, SliceRef { track: TrackId(0), index: 0 }, gaps, &Pace::uninterrupted()))
+                .unwrap()
+                .0
+        };
         let blocks =
             |rows: &BlockRows| rows.blocks.iter().map(|block| (block.start.0, block.length)).collect::<Vec<_>>();
         let (durations, gaps) = (rows(false), rows(true));

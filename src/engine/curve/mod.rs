@@ -51,7 +51,7 @@ async fn read_points(curve: &Curve, context: &Context, may_go_on: &dyn Fn(&Point
     });
     scan.await?;
     outcome?;
-    points.sort();
+    points.sort(&context.pace).await;
     Ok(points)
 }
 
@@ -153,7 +153,8 @@ impl Answer for LocateOnCurve {
             CurveSource::Bubbles(like) => (like, true),
             _ => return Ok(Place::Time(SessionRange::new(SessionTime::at_x(x), SessionTime::at_x(x)))),
         };
-        BlockRows::new(&context.trace, like, gaps)
+        BlockRows::new(&context.trace, like, gaps, &context.pace)
+            .await
             .and_then(|(rows, _)| rows.slice_at(x))
             .map(Place::Slice)
             .ok_or_else(gone)

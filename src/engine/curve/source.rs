@@ -59,8 +59,8 @@ async fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, Curve
     let titled = |title: &str| CurveStyle { title: title.into(), ..CurveStyle::default() };
     match source {
         CurveSource::Counter(track) => in_memory(CounterRows::new(&context.trace, *track)),
-        CurveSource::Durations(slice) => in_memory(BlockRows::new(&context.trace, *slice, false)),
-        CurveSource::Bubbles(slice) => in_memory(BlockRows::new(&context.trace, *slice, true)),
+        CurveSource::Durations(slice) => in_memory(BlockRows::new(&context.trace, *slice, false, &context.pace).await),
+        CurveSource::Bubbles(slice) => in_memory(BlockRows::new(&context.trace, *slice, true, &context.pace).await),
         CurveSource::Query(result) => Ok((Data::Rows(context.engine.grids.held::<QueryResult>(*result)?), titled(""))),
         CurveSource::Database(table) => {
             let mut style = titled(&table.table);

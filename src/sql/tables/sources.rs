@@ -1,12 +1,11 @@
 //! What is open: runs, files, and what was wrong with them.
 
-use futures_lite::future::block_on;
 use tracedrop_analysis::tables::Kind::{Integer, Text};
 use tracedrop_analysis::tables::Order::{Ascending, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run, of_each_run};
 use tracedrop_base::table::{ColumnInfo, Table, Unit};
 use tracedrop_base::{Problem, SourceId};
-use tracedrop_model::{Pace, Source};
+use tracedrop_model::Source;
 use tracedrop_trace::Trace;
 
 use crate::arg::json_value;
@@ -27,7 +26,15 @@ fn run() -> Definition {
         })
         .column("rank", Integer, "Its number among the processes of a distributed job", |run, _| run.rank.into())
         .column("key", Text, "The same whenever and wherever this recording is opened", |run, _| {
-            block_on(run.key.read(&Pace::uninterrupted())).map(|key| key.to_string()).into()
+            run.key.known().map(|key| key.to_string()).into()
+        })
+        // A large database is read whole only when its key is asked for.
+        .prepared_by(|trace, pace| {
+            Box::pin(async {
+                for run in trace.runs() {
+                    run.key.read(pace).await;
+                }
+            })
         })
         .finish()
 }

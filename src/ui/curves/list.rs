@@ -120,7 +120,7 @@ fn of_domains(run: &RunInfo, is_open: bool, filter: ReadSignal<String>) -> impl 
     run.domains.iter().filter(|domain| !domain.curves.is_empty()).map(move |domain| {
         let entry = |name: &String| Entry::new(CurveSource::Domain(run.id, name.clone()), name, "");
         let entries: Vec<_> = domain.curves.iter().map(entry).collect();
-        group(format!("{}, {}", domain.name, run.name), create_signal(is_open), filter, move || entries.clone())
+        group(format!("{}, {}", domain.name, run.name), transient(is_open), filter, move || entries.clone())
     })
 }
 

@@ -1,5 +1,7 @@
 //! Our planner and indexes against SQLite's own, on ordinary copies of the same tables.
 
+mod pushdown;
+
 use std::cell::Cell as Shared;
 use std::io;
 use std::rc::Rc;
@@ -250,4 +252,25 @@ fn only_sure_durations_get_a_unit() {
     let sql = "SELECT dur AS d, sum(s.dur), dur * 2 AS wait_ns, dur / 1e6 AS dur, sum(dur) / 1e6, ts FROM slice s";
     let units: Vec<_> = start(&trace(1), sql, 1e9).unwrap().columns().iter().map(|column| column.unit).collect();
     assert_eq!(units, [[Unit::Duration; 3], [Unit::Plain; 3]].concat());
+}
+
+#[test]
+fn percentiles_interpolate_and_pass_over_nulls() {
+    let (trace, values) = (trace(1), "(SELECT column1 AS x FROM (VALUES (40), (NULL), (10), (20.5), (30)))");
+    let reals = |sql: &str| Vec::from_iter(rows(&trace, sql).concat().iter().map(Cell::real));
+    // The ranks of these among the four numbers are 1.5, 0, 0.75 and 3.
+    let sql = format!("SELECT median(x), percentile(x, 0), percentile(x, 25), percentile(x, '100') FROM {values}");
+    assert_eq!(reals(&sql), [25.25, 10.0, 17.875, 40.0].map(Some));
+    assert_eq!(
+        reals(&format!("SELECT median(x) FROM {values} WHERE x IS NULL UNION ALL SELECT median(1) WHERE 0")),
+        [None; 2]
+    );
+    let sliding = format!("SELECT median(x) OVER (ROWS 2 PRECEDING) FROM {values}");
+    assert_eq!(reals(&sliding), [40.0, 40.0, 25.0, 15.25, 20.5].map(Some));
+    for call in
+        ["percentile(x, 101)", "percentile(x, NULL)", "percentile(x, coalesce(x, 1))", "median('7')", "median(9e999)"]
+    {
+        let error = run(&trace, &format!("SELECT {call} FROM {values}"), f64::INFINITY).unwrap_err();
+        assert!(error.message.contains("() takes"), "{call}: {}", error.message);
+    }
 }
