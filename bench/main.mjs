@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { checkTotals, prepareInput } from "./input.mjs";
 import { SLICE_QUERIES } from "./queries.mjs";
+import { timeReport } from "./report.mjs";
 import { caseRows, formatFigure, formatTables, medians } from "./table.mjs";
 import { MEMORY, OPEN, timeViewer } from "./timing.mjs";
 import { tracedrop } from "./viewers.mjs";
@@ -75,10 +76,12 @@ try {
   /** @type {ReturnType<typeof caseRows>[]} */
   const finished = [];
   for (const benchCase of await selectCases(options.filters)) {
-    await timeCase(benchCase, options).then(
-      (rows) => finished.push(rows),
-      (error) => fail(`${benchCase.name} failed`, error),
-    );
+    for (const time of benchCase.reportPeer ? [timeCase, timeReport] : [timeCase]) {
+      await time(benchCase, options).then(
+        (rows) => finished.push(rows),
+        (error) => fail(`${benchCase.name} failed`, error),
+      );
+    }
   }
   if (finished.length > 0) {
     console.log(`\nMedians of ${options.runs}. A ratio is the peer's figure over ours.\n\n${formatTables(finished)}`);

@@ -4,7 +4,6 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 
 const VIZTRACER = "viztracer==1.1.1";
-const VENV = "target/tools/python";
 
 /**
  * @param {string} program
@@ -13,18 +12,28 @@ const VENV = "target/tools/python";
 const output = (program, args) => execFileSync(program, args, { encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
 
 /**
- * Runs Python, installing the environment first if it is missing, and returns what it printed.
+ * The interpreter of the environment `name`, which is installed first if it is missing.
+ * @param {string} name
+ * @param {...string} packages
+ */
+export function pythonWith(name, ...packages) {
+  const folder = join("target/tools", name);
+  const [program, installed] = [join(folder, "bin/python"), join(folder, `${packages[0]}.installed`)];
+  if (!existsSync(installed)) {
+    console.error(`Installing ${packages.join(" and ")} into ${folder}`);
+    output("python3", ["-m", "venv", folder]);
+    output(program, ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", ...packages]);
+    writeFileSync(installed, "");
+  }
+  return program;
+}
+
+/**
+ * Runs Python, and returns what it printed.
  * @param {...string} args
  */
 export function python(...args) {
-  const [program, installed] = [join(VENV, "bin/python"), join(VENV, `${VIZTRACER}.installed`)];
-  if (!existsSync(installed)) {
-    console.error(`Installing ${VIZTRACER} into ${VENV}`);
-    output("python3", ["-m", "venv", VENV]);
-    output(program, ["-m", "pip", "install", "--quiet", "--disable-pip-version-check", VIZTRACER]);
-    writeFileSync(installed, "");
-  }
-  return output(program, args).trim();
+  return output(pythonWith("python", VIZTRACER), args).trim();
 }
 
 /** The folder of Perfetto's UI. */

@@ -16,6 +16,8 @@ export interface Case {
   totals?: Record<string, string>;
   /** The viewer to time beside Tracedrop, if any can open the input. */
   peer?: Viewer;
+  /** A program to time beside `tracedrop report`, and its command line for the input. */
+  reportPeer?: { name: string; command(path: string): string[] };
   /** Whether the time runs from navigation, with no pause before the input is chosen. */
   includesStart?: boolean;
   /** The SQL to time in each viewer that has SQL. The default is `SLICE_QUERIES` of queries.mjs. */

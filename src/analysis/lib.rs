@@ -7,6 +7,7 @@ pub mod compare;
 pub mod curve;
 pub mod distribution;
 pub mod explanations;
+pub mod gpu;
 pub mod matcher;
 pub mod mesh;
 pub mod names;

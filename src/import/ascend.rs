@@ -242,6 +242,8 @@ impl Reader<'_> {
         let add_task = |[start, end, device, stream, task, kind, connection]: [Cell; 7]| {
             let stream = stream.integer().unwrap_or(0);
             let thread = self.thread(HARDWARE, device.integer(), OsId::Number(stream));
+            let track = self.builder.thread_track(thread);
+            self.builder.keep_unnested(track);
             let run = &mut self.builder.run;
             run.threads[thread.index()].name.get_or_insert_with(|| run.strings.intern(&format!("Stream {stream}")));
             let (name, args) =
@@ -254,15 +256,17 @@ impl Reader<'_> {
         let columns = ["startNs", "endNs", "deviceId", "streamId", "globalTaskId", "taskType", "connectionId"];
         tables.scan("TASK", columns, pace, add_task).await;
 
-        let add_operation = |[start, end, name, group, connection, op, count]: [Cell; 7]| {
+        let elements = pairs(tables, "ENUM_HCCL_DATA_TYPE", "name", pace).await;
+        let add_operation = |[start, end, name, group, connection, op, count, element]: [Cell; 8]| {
             let group = format!("Group {}", self.text(&group));
             let group = OsId::Text(self.builder.run.strings.intern(&group));
-            let (thread, args) =
-                (self.thread("Communication", None, group), self.args(&[("opType", op)], &[("count", &count)]));
+            let element = element.integer().and_then(|id| elements.get(&id)).cloned();
+            let args = self.args(&[("opType", op), ("data_type", element.into())], &[("count", &count)]);
+            let thread = self.thread("Communication", None, group);
             let place = self.slice(thread, [start, end], &name, None, args);
             self.flow("HostToDevice", connection.integer().and_then(|id| self.calls.get(&id).copied()), place);
         };
-        let columns = ["startNs", "endNs", "opName", "groupName", "connectionId", "opType", "count"];
+        let columns = ["startNs", "endNs", "opName", "groupName", "connectionId", "opType", "count", "dataType"];
         tables.scan("COMMUNICATION_OP", columns, pace, add_operation).await;
     }
 

@@ -32,6 +32,7 @@ mod linked_frames;
 mod loader;
 mod lscpu;
 mod meshmetrics;
+mod nsight;
 mod perf;
 mod perfetto;
 mod pprof;

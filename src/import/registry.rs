@@ -6,7 +6,7 @@ use crate::format::{Format, Reader};
 use crate::sqlite::producer::Producer;
 use crate::{
     akita, ascend, attachments, chrome, cprofile, csv_table, ctf, firefox, folded, ftrace, jfr, lscpu, meshmetrics,
-    perf, perfetto, pprof, serving, speedscope, sqlite, trace_dat,
+    nsight, perf, perfetto, pprof, serving, speedscope, sqlite, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
@@ -49,6 +49,7 @@ const PRODUCERS: &[&Producer] = &[
     &akita::DATABASE,
     &serving::PARSED,
     &ascend::DATABASE,
+    &nsight::DATABASE,
 ];
 
 const SQLITE: Format = Format {

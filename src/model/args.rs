@@ -177,6 +177,23 @@ impl ArgsStore {
         })
     }
 
+    /// As [`Self::read`], for one pass over ids that ascend. It keeps one block, and leaves the cache as it is.
+    pub fn in_order(&self) -> impl FnMut(ArgsId) -> Args {
+        let mut latest = None::<Arc<Unpacked>>;
+        move |id| {
+            if id == ArgsId::NONE || self.parts(id)[1] != ArgsId::NONE {
+                return self.read(id);
+            }
+            latest.take_if(|block| !block.holds(id));
+            let block = latest.get_or_insert_with(|| Arc::new(Unpacked::new(&self.blocks[self.number_of_block(id)])));
+            Args(Record::InBlock(block.clone(), (id.0 - block.first) as usize))
+        }
+    }
+
+    fn number_of_block(&self, id: ArgsId) -> usize {
+        self.blocks.partition_point(|block| block.first <= id.0) - 1
+    }
+
     fn block_of(&self, id: ArgsId) -> Arc<Unpacked> {
         let kept = &mut *self.unpacked.borrow_mut();
         kept.reads = kept.reads.saturating_add(1);
@@ -184,7 +201,7 @@ impl ArgsStore {
             return block.clone();
         }
         kept.make_room();
-        let number = self.blocks.partition_point(|block| block.first <= id.0) - 1;
+        let number = self.number_of_block(id);
         let block = kept.blocks.entry(number).or_insert_with(|| {
             let block = Unpacked::new(&self.blocks[number]);
             kept.bytes += block.bytes.len();

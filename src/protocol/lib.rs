@@ -8,6 +8,7 @@ pub mod compare;
 pub mod curve;
 pub mod domain;
 pub mod finding;
+pub mod gpu;
 pub mod grid;
 pub mod hotspots;
 pub mod mesh;

@@ -5,6 +5,7 @@ pub mod color;
 pub mod flame;
 pub mod geometry;
 pub mod mesh;
+pub mod rank_map;
 #[cfg(test)]
 mod recording;
 pub mod surface;

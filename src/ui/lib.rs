@@ -13,6 +13,7 @@ mod details;
 mod dom;
 mod engine;
 mod flame_page;
+mod gpu_page;
 mod hotspots;
 mod memo;
 mod mesh_page;

@@ -3,6 +3,7 @@
 //! Each declares all that it offers in one [`Domain`]. SQL, Compare, findings, curves, settings and the router find it
 //! through [`DOMAINS`], and know no domain by name. CONTRIBUTING.md shows how to add one.
 
+mod gpu;
 mod hotspots;
 mod main_table;
 mod mesh;
@@ -27,7 +28,7 @@ use self::settings::DomainSettings;
 use crate::router::Router;
 
 /// In the order of their tables, and of their topics in Compare.
-pub(crate) const DOMAINS: &[Domain] = &[hotspots::DOMAIN, serving::DOMAIN, sched::DOMAIN, mesh::DOMAIN];
+pub(crate) const DOMAINS: &[Domain] = &[hotspots::DOMAIN, serving::DOMAIN, gpu::DOMAIN, sched::DOMAIN, mesh::DOMAIN];
 
 /// No field has a default, so that a domain which forgets one does not compile.
 pub(crate) struct Domain {

@@ -3,6 +3,7 @@
 //! `document` finds the events in the stream, `event` scans one into its fields, and `phases` hands it to the builders.
 
 mod counters;
+mod device_tracks;
 mod document;
 mod event;
 mod fields;

@@ -60,6 +60,7 @@ impl<'a> Importer<'a> {
     pub fn finish(self) {
         self.samples.finish(self.builder);
         self.names.apply(self.builder);
+        super::device_tracks::settle_ascend_tracks(self.builder);
         self.system_trace.finish(self.builder);
     }
 
@@ -139,7 +140,7 @@ impl<'a> Importer<'a> {
     }
 
     #[inline(always)]
-    fn thread_track(&mut self, event: &Event) -> TrackIx {
+    pub(super) fn thread_track(&mut self, event: &Event) -> TrackIx {
         let thread = self.thread(event);
         self.builder.thread_track(thread)
     }
@@ -165,7 +166,7 @@ impl<'a> Importer<'a> {
         if event.dur == Time::Missing && is_stray_flow_point(event) {
             return self.problem(STRAY_FLOW_EVENT);
         }
-        let track = self.thread_track(event);
+        let track = self.complete_track(event);
         if ts == 0 { self.complete_at_zero(event, track) } else { self.span(event, ts, track) }
     }
 

@@ -145,6 +145,10 @@ impl RunBuilder {
         self.pending[track.index()].is_unnested = true;
     }
 
+    pub fn is_unnested(&self, track: TrackIx) -> bool {
+        self.pending[track.index()].is_unnested
+    }
+
     /// The key of a thread's own track, from which those of its other tracks can be made.
     pub fn thread_key(&self, thread: ThreadIx) -> TrackKey {
         let process = self.run.threads[thread.index()].process;

@@ -4,5 +4,5 @@ mod arguments;
 mod slice_detail;
 mod slice_list;
 
-pub use slice_detail::slice_detail;
+pub use slice_detail::{fact, link, slice_detail};
 pub use slice_list::slice_list;

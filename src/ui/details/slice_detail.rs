@@ -41,11 +41,11 @@ fn details(slice: SliceRef, detail: Rc<SliceDetail>, follow: Option<RowFollower>
     div().class("slice-detail").children((facts(slice, &detail), middle, arguments.table())).into()
 }
 
-fn link(text: String, action: impl FnMut() + 'static) -> View {
+pub fn link(text: String, action: impl FnMut() + 'static) -> View {
     text_button(text.clone(), action).class("link ellipsis").title(text).into()
 }
 
-fn fact(name: &'static str, meaning: &'static str, value: impl Into<View>) -> View {
+pub fn fact(name: &'static str, meaning: &'static str, value: impl Into<View>) -> View {
     (dt().title(meaning).children(name), dd().children(value)).into()
 }
 
@@ -82,6 +82,7 @@ fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
             link(name, move || app.reveal(Reveal::Slice(parent))),
         ));
     }
+    facts.push(crate::gpu_page::device_facts(slice));
     let charts = (
         link("Durations".into(), move || show_curve(app, CurveSource::Durations(slice))),
         link("Bubbles".into(), move || show_curve(app, CurveSource::Bubbles(slice))),

@@ -40,6 +40,8 @@ impl Icon {
     pub const TARGET: Self =
         Self("M8 3.75a4.25 4.25 0 1 0 0 8.5 4.25 4.25 0 0 0 0-8.5zM8 1.5V6M8 10v4.5M1.5 8H6M10 8h4.5");
     pub const FULL_SCREEN: Self = Self("M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10");
+    pub const CHIP: Self =
+        Self("M4 4h8v8H4zM6.5 1.5V4M9.5 1.5V4M6.5 12v2.5M9.5 12v2.5M1.5 6.5H4M1.5 9.5H4M12 6.5h2.5M12 9.5h2.5");
     pub const FLAG: Self = Self("M3.5 14V2.5h9l-2 3 2 3h-9");
     pub const FLOW: Self = Self("M2 4h2c4 0 2 7.5 6 7.5h3.5M11.5 9l2.5 2.5-2.5 2.5");
     pub const CLOCK: Self = Self("M8 2a6 6 0 1 0 0 12A6 6 0 0 0 8 2zM8 4.75V8l2.25 1.5");

@@ -18,6 +18,7 @@ pub use self::account::listed_request;
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::engine::{Query, create_query};
+use crate::gpu_page::device_work_link;
 use crate::overview_page::finding_summary;
 use crate::pages::{Fit, Page};
 use crate::parts::controls::{empty_state, icon_button, picker, text_button};
@@ -168,7 +169,7 @@ fn findings(page: Serving) -> View {
             let look = text_button("Zoom in", move || page.look_at(time)).class("link");
             let reveal =
                 text_button("Show on timeline", move || page.app.reveal(crate::app::Reveal::Range(time))).class("link");
-            div().class("row finding-actions").children((look, reveal)).into()
+            div().class("row finding-actions").children((look, reveal, device_work_link(page.app, time))).into()
         });
         li().class("finding").children((summary, actions)).into()
     };

@@ -13,24 +13,13 @@ use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::controls::picker;
-use crate::state::{kept_choice, on_change};
+use crate::state::kept_choice;
 
 pub(super) fn view(page: Serving) -> View {
     let latencies = Latency::ALL.map(|latency| (latency, latency.name()));
-    let (mut axis, latency) = (ChartAxis::default(), kept_choice("serving.latency", Latency::FirstToken, &latencies));
-    axis.is_selection = true;
+    let (axis, latency) =
+        (ChartAxis::of_selection(page.app), kept_choice("serving.latency", Latency::FirstToken, &latencies));
     create_effect(move || axis.whole.set(Some(Span::from(page.whole_time()))));
-    let zoomed = create_selector(move || axis.zoom().map(Span::time));
-    create_effect(on(page.range, move || {
-        if zoomed.get() != page.range.get() {
-            axis.reset(page.range.get().map(Span::from));
-        }
-    }));
-    on_change(zoomed, move || {
-        if zoomed.get() != page.range.get() {
-            page.app.select_range(zoomed.get());
-        }
-    });
 
     let choices = Latency::ALL.map(|latency| (latency, latency.name().to_owned())).into();
     let choice = picker("Latency", choices, move || latency.get(), move |chosen| latency.set(chosen))

@@ -37,7 +37,7 @@ use crate::timeline::Timeline;
 #[derive(Clone, Copy)]
 pub struct Investigation {
     app: App,
-    timeline: Timeline,
+    pub timeline: Timeline,
     selected: Query<LocateSlice>,
     controls: Controls,
     /// A run has one for each set of files that it has been read from.

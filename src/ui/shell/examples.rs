@@ -35,6 +35,13 @@ pub const EXAMPLES: &[Example] = &[
         command: "SERVICE_PROF_CONFIG_PATH=prof.json vllm serve",
     },
     Example {
+        folder: "gpu-late-rank",
+        icon: Icon::CHIP,
+        title: "GPU and NPU",
+        summary: "See why the device is idle and which rank is late, in traces from PyTorch, Nsight or Ascend.",
+        command: "nsys profile --export=sqlite ./app",
+    },
+    Example {
         folder: "busy-server",
         icon: Icon::CLOCK,
         title: "Scheduling",

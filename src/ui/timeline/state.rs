@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::{Failure, RunId, SessionRange, SessionTime, Shift, SliceRef, TrackId};
+use tracedrop_protocol::Call;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::session::{SetShift, Summary};
 use tracedrop_protocol::timeline::{FlowChoice, LocateSlice, Misses};
@@ -124,11 +125,20 @@ impl Timeline {
     }
 
     pub(super) async fn shift_run(self, run: RunId, by: i64) -> Result<(), Failure> {
-        let shift_in = |summary: &Summary| summary.run(run).map_or(Shift::NONE, |run| run.shift);
-        let before = shift_in(&self.app.summary.get_clone());
-        let summary = self.app.call(&SetShift { run, shift: before.moved(by) }).await?;
-        self.shifts.update(|shifts| *shifts.entry(run).or_default() += shift_in(&summary).since(before));
-        self.app.summary.set(Rc::new(summary));
+        let now = self.app.summary.get_clone().run(run).map_or(Shift::NONE, |run| run.shift);
+        self.apply_shifts(SetShift { run, shift: now.moved(by) }).await
+    }
+
+    /// Sends a request that moves runs.
+    pub fn shift_runs(self, request: impl Call<Reply = Summary>) {
+        self.in_turn(self.apply_shifts(request));
+    }
+
+    async fn apply_shifts(self, request: impl Call<Reply = Summary>) -> Result<(), Failure> {
+        let (before, after) = (self.app.summary.get_clone(), self.app.call(&request).await?);
+        let moves = after.runs.iter().filter_map(|run| Some((run.id, run.shift.since(before.run(run.id)?.shift))));
+        self.shifts.update(|shifts| moves.for_each(|(run, by)| *shifts.entry(run).or_default() += by));
+        self.app.summary.set(Rc::new(after));
         Ok(())
     }
 

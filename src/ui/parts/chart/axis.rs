@@ -1,9 +1,10 @@
 //! The state of an x axis. Charts that are given the same one zoom together and share a crosshair.
 
-use sycamore::prelude::*;
 use tracedrop_protocol::curve::Span;
 
-use crate::state::{kept_in_parts, transient};
+use crate::app::App;
+use crate::dom::prelude::*;
+use crate::state::{kept_in_parts, on_change};
 
 #[derive(Clone, Copy)]
 pub struct ChartAxis {
@@ -23,6 +24,24 @@ impl Default for ChartAxis {
 }
 
 impl ChartAxis {
+    /// An axis of time whose zoom is the time selection.
+    pub fn of_selection(app: App) -> Self {
+        let axis = Self { is_selection: true, ..Self::default() };
+        let selected = create_selector(move || app.selection.with(|selection| selection.range));
+        let zoomed = create_selector(move || axis.zoom().map(Span::time));
+        create_effect(on(selected, move || {
+            if zoomed.get() != selected.get() {
+                axis.reset(selected.get().map(Span::from));
+            }
+        }));
+        on_change(zoomed, move || {
+            if zoomed.get() != selected.get() {
+                app.select_range(zoomed.get());
+            }
+        });
+        axis
+    }
+
     pub fn zoom(self) -> Option<Span> {
         self.zooms.with(|zooms| zooms.last().copied())
     }
