@@ -1,18 +1,10 @@
 //! `tracedrop diff`
 
-use std::fs;
-
 use serde_json::{Value, json};
 
 use super::Folder;
 
 const HOTSPOTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/hotspots");
-
-fn folder(files: &[(&str, &str)]) -> Folder {
-    let folder = Folder(tempfile::tempdir().unwrap());
-    files.iter().for_each(|(name, text)| fs::write(folder.0.path().join(name), text).unwrap());
-    folder
-}
 
 /// Slices as (name, start, length), in microseconds.
 fn trace(pid: u32, slices: &[(&str, u32, u32)]) -> String {
@@ -34,7 +26,7 @@ fn status(folder: &Folder, base: &str, new: &str, limit: &str) -> i32 {
 fn the_fixed_function_comes_first() {
     let [slow, fixed, bin] =
         ["slow.perf.data.gz", "fixed.perf.data.gz", "bin"].map(|name| format!("{HOTSPOTS}/{name}"));
-    let (report, _) = diff(&folder(&[]), &[&slow, &fixed, "--symbols", &bin]);
+    let (report, _) = diff(&Folder::with_files(&[]), &[&slow, &fixed, "--symbols", &bin]);
     // perf report has 1443 and 32 samples, each with a period of 10,101,010 ns.
     let first = &report["functions"][0];
     assert_eq!(first["name"], "init_jitter_buffer");
@@ -45,13 +37,13 @@ fn the_fixed_function_comes_first() {
     assert_eq!(unchanged["self"]["noise"], true);
     // 21.606 s is 188.27% more than 7.495 s.
     let statuses = [(&slow, &fixed, "0"), (&fixed, &slow, "188.2"), (&fixed, &slow, "188.3%")];
-    assert_eq!(statuses.map(|(base, new, limit)| status(&folder(&[]), base, new, limit)), [0, 1, 0]);
+    assert_eq!(statuses.map(|(base, new, limit)| status(&Folder::with_files(&[]), base, new, limit)), [0, 1, 0]);
 }
 
 #[test]
 fn a_run_against_itself_shows_no_change() {
     let slow = format!("{HOTSPOTS}/slow.perf-script-srcline.txt.gz");
-    let outcome = folder(&[]).run(&["diff", &slow, &slow, "--fail-above", "0"]);
+    let outcome = Folder::with_files(&[]).run(&["diff", &slow, &slow, "--fail-above", "0"]);
     assert_eq!(outcome.status, 0);
     assert!(outcome.output.contains("Functions: no change in"), "{}", outcome.output);
 }
@@ -59,7 +51,7 @@ fn a_run_against_itself_shows_no_change() {
 #[test]
 fn with_no_binaries_it_says_what_is_unresolved() {
     let [slow, fixed] = ["slow.perf.data.gz", "fixed.perf-script.txt.gz"].map(|name| format!("{HOTSPOTS}/{name}"));
-    let (report, errors) = diff(&folder(&[]), &[&slow, &fixed]);
+    let (report, errors) = diff(&Folder::with_files(&[]), &[&slow, &fixed]);
     assert!(errors.contains("Before: 100.0% is unresolved, for lack of the symbols of render-slow"), "{errors}");
     assert_eq!(
         [&report["functions"][0]["name"], &report["functions"][1]["name"]],
@@ -71,7 +63,7 @@ fn with_no_binaries_it_says_what_is_unresolved() {
 fn slices_match_by_name_and_a_trace_is_judged_by_elapsed_time() {
     let base = trace(1, &[("step", 0, 100), ("<get of dict at 0x7f10>", 10, 20), ("old", 40, 5)]);
     let new = trace(9, &[("fresh", 5070, 40), ("<get of dict at 0x55ab>", 5000, 30), ("step", 5000, 110)]);
-    let folder = folder(&[("base", &base), ("new", &new)]);
+    let folder = Folder::with_files(&[("base", &base), ("new", &new)]);
     let (report, _) = diff(&folder, &["base", "new"]);
     let row = |row: &Value| json!([row["name"], row["self"]["change"], row["total"]["percent"], row["mean"]["before"]]);
     let expected = json!([
@@ -87,15 +79,18 @@ fn slices_match_by_name_and_a_trace_is_judged_by_elapsed_time() {
 
 #[test]
 fn growth_from_nothing_is_above_any_limit() {
-    let folder = folder(&[("none", &trace(1, &[("a", 5, 0)])), ("some", &trace(1, &[("a", 5, 1)]))]);
+    let folder = Folder::with_files(&[("none", &trace(1, &[("a", 5, 0)])), ("some", &trace(1, &[("a", 5, 1)]))]);
     assert_eq!([status(&folder, "none", "some", "1000"), status(&folder, "none", "none", "0")], [1, 0]);
 }
 
 #[test]
 fn what_cannot_be_compared_is_refused_with_the_reason() {
     let fixed = format!("{HOTSPOTS}/fixed.perf-script.txt.gz");
-    let folder =
-        folder(&[("trace", &trace(1, &[("a", 0, 1)])), ("folded", "main;hit_sphere 3\nmain 1\n"), ("text", "?")]);
+    let folder = Folder::with_files(&[
+        ("trace", &trace(1, &[("a", 0, 1)])),
+        ("folded", "main;hit_sphere 3\nmain 1\n"),
+        ("text", "?"),
+    ]);
     let refusal = |arguments: &[&str]| {
         let outcome = folder.run(&[&["diff"], arguments].concat());
         assert_eq!((outcome.status, &*outcome.output), (2, ""));
@@ -115,7 +110,8 @@ fn what_cannot_be_compared_is_refused_with_the_reason() {
 #[test]
 fn names_cannot_steer_the_terminal() {
     let name = "clear\u{1b}[2J\u{9b}";
-    let folder = folder(&[("a\u{1b}", &trace(1, &[(name, 0, 10)])), ("b\u{1b}", &trace(1, &[(name, 0, 30)]))]);
+    let folder =
+        Folder::with_files(&[("a\u{1b}", &trace(1, &[(name, 0, 10)])), ("b\u{1b}", &trace(1, &[(name, 0, 30)]))]);
     for format in ["text", "json"] {
         let outcome = folder.run(&["diff", "a\u{1b}", "b\u{1b}", "--format", format, "--fail-above", "1"]);
         assert!(outcome.output.contains("clear\\u"), "{}", outcome.output);

@@ -4,16 +4,19 @@ use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, ValueEnum};
-use futures_lite::future::block_on;
+use clap::Args;
 use serde_json::{Value, json};
 use tracedrop_base::format;
+use tracedrop_base::table::{Cell, ColumnInfo};
+use tracedrop_protocol::domain::{GetMainTables, RankedTable};
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
 
-use crate::open::{Inputs, Session, describe_problem, warn_of_problems};
-use crate::terminal::Aligned::{self, Left, Right};
-use crate::terminal::{Layout, printable_json};
+use crate::document::{Document, Format, json_key, json_unit, name_cell};
+use crate::inputs::{Inputs, Session, describe_problem, warn_of_problems};
+use crate::progress::with_bar;
+use crate::terminal::Aligned::{Left, Name, Right};
+use crate::terminal::printable_json;
 
 #[derive(Args)]
 pub struct Report {
@@ -21,25 +24,30 @@ pub struct Report {
     inputs: Inputs,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
+    /// The rows of each ranked table
+    #[arg(long, value_name = "COUNT", default_value_t = 20)]
+    rows: u32,
 }
 
 impl Report {
     pub fn run(self, output: &mut impl Write) -> Result<ExitCode> {
         let Session { engine, summary, .. } = self.inputs.open()?;
-        let findings = block_on(engine.ask(GetFindings))?;
+        let findings = with_bar("Analysing", |report| engine.ask_reporting(GetFindings, report))?;
+        let tables =
+            with_bar("Ranking", |report| engine.ask_reporting(GetMainTables { most_rows: self.rows }, report))?;
         // The report lists them too, and on one screen once is enough.
         if self.format == Format::Json || !io::stdout().is_terminal() {
             warn_of_problems(&summary);
         }
-        match self.format {
-            Format::Text => write_text(output, &summary, &findings)?,
-            Format::Json => writeln!(output, "{}", printable_json(&format!("{:#}", as_json(&summary, &findings))))?,
+        if self.format == Format::Json {
+            let mut report = as_json(&summary, &findings);
+            report["tables"] = tables.iter().map(table_as_json).collect();
+            writeln!(output, "{}", printable_json(&format!("{report:#}")))?;
+        } else {
+            let document = &mut Document { output, is_markdown: self.format == Format::Markdown };
+            write_files(document, &summary)?;
+            write_findings(document, &summary, &findings)?;
+            tables.iter().try_for_each(|table| write_table(document, &summary, table))?;
         }
         Ok(ExitCode::SUCCESS)
     }
@@ -51,27 +59,30 @@ fn totals(run: &RunInfo) -> Vec<(String, u64)> {
     totals.into_iter().map(|(name, count)| (name, count.as_u64().unwrap_or(0))).collect()
 }
 
-fn write_text(output: &mut impl Write, summary: &Summary, findings: &[Finding]) -> io::Result<()> {
+fn write_files(document: &mut Document, summary: &Summary) -> io::Result<()> {
     let sources = summary.sources.iter().map(|source| {
         let format = source.format.clone().unwrap_or_default();
-        vec![Left(source.name.clone()), Left(format), Right(format::bytes(source.bytes)), Left(describe_role(source))]
+        vec![Name(source.name.clone()), Left(format), Right(format::bytes(source.bytes)), Left(describe_role(source))]
     });
-    write_section(output, "Sources", sources.collect())?;
+    let headings = vec![Left("File".into()), Left("Format".into()), Right("Size".into()), Left("Role".into())];
+    document.table("Sources", headings, sources.collect())?;
 
     let problems = summary.sources.iter().flat_map(|source| {
-        source.problems.iter().map(|problem| vec![Left(source.name.clone()), Left(describe_problem(problem))])
+        source.problems.iter().map(|problem| vec![Name(source.name.clone()), Left(describe_problem(problem))])
     });
-    write_section(output, "Import problems", problems.collect())?;
+    document.table("Import problems", vec![Left("File".into()), Left("Problem".into())], problems.collect())?;
 
     let runs = summary.runs.iter().filter_map(|run| {
         let held = totals(run).into_iter().filter(|&(_, count)| count > 0);
         let held = held.map(|(name, count)| format::counted(count, name.replace('_', " ").trim_end_matches('s')));
         let held = held.collect::<Vec<_>>().join(", ");
         let length = run.range.map(|range| format::duration(range.duration()));
-        (!held.is_empty()).then(|| vec![Left(run.name.clone()), Right(length.unwrap_or_default()), Left(held)])
+        (!held.is_empty()).then(|| vec![Name(run.name.clone()), Right(length.unwrap_or_default()), Left(held)])
     });
-    write_section(output, "Totals", runs.collect())?;
+    document.table("Totals", vec![Left("Run".into()), Right("Length".into()), Left("Holds".into())], runs.collect())
+}
 
+fn write_findings(document: &mut Document, summary: &Summary, findings: &[Finding]) -> io::Result<()> {
     let findings = findings.iter().flat_map(|finding| {
         let run = run_of(summary, finding).filter(|_| summary.runs.len() > 1).map(|run| format!(", in {}", run.name));
         let time = finding.time.map(|time| format!(", at {}", time.start));
@@ -81,7 +92,51 @@ fn write_text(output: &mut impl Write, summary: &Summary, findings: &[Finding]) 
             vec![Right(String::new()), Left(String::new()), Left(finding.detail.clone())],
         ]
     });
-    write_section(output, "Findings", findings.collect())
+    document.table(
+        "Findings",
+        vec![Right("Cost".into()), Left("Kind".into()), Left("Finding".into())],
+        findings.collect(),
+    )
+}
+
+fn write_table(document: &mut Document, summary: &Summary, ranked: &RankedTable) -> io::Result<()> {
+    let (columns, rows) = (&ranked.table.columns, &ranked.table.rows);
+    let shown = || columns.iter().enumerate().filter(|(_, column)| !column.hidden);
+    let is_text = |place: usize| rows.iter().any(|row| matches!(row[place], Cell::Text(_)));
+    let run_in = |row: &[Cell]| summary.runs.iter().find(|run| row.last() == Some(&run.id.0.into()));
+    let names_runs = summary.runs.len() > 1 && rows.iter().any(|row| run_in(row).is_some());
+    let aligned = |place, text| if is_text(place) { Left(text) } else { Right(text) };
+    let headings = shown().map(|(place, column)| aligned(place, column.name.clone()));
+    let lines = rows.iter().map(|row| {
+        let cells = shown().map(|(place, column)| match &row[place] {
+            Cell::Text(text) => name_cell(text),
+            cell => aligned(place, cell.shown(column.unit).into_owned()),
+        });
+        cells.chain(names_runs.then(|| name_cell(run_in(row).map_or("", |run| &run.name)))).collect()
+    });
+    let title = match rows.len() as u64 {
+        count if count < ranked.row_count => {
+            format!("{} ({count} of {})", ranked.title, format::count(ranked.row_count))
+        }
+        _ => ranked.title.clone(),
+    };
+    document.table(&title, headings.chain(names_runs.then(|| Left("Run".into()))).collect(), lines.collect())
+}
+
+fn table_as_json(RankedTable { domain, title, table, row_count }: &RankedTable) -> Value {
+    let entry = |(column, cell): (&ColumnInfo, &Cell)| {
+        let value = match cell {
+            Cell::Null => Value::Null,
+            Cell::Integer(integer) => json!(integer),
+            Cell::Real(real) => json!(real),
+            text => json!(text.text()),
+        };
+        (json_key(&column.name), value)
+    };
+    let rows = table.rows.iter().map(|row| Value::from_iter(table.columns.iter().zip(row).map(entry)));
+    let measures = table.columns.iter().filter(|column| column.unit != Default::default());
+    let units = Value::from_iter(measures.map(|column| (json_key(&column.name), json_unit(column.unit))));
+    json!({ "domain": domain, "title": title, "row_count": row_count, "units": units, "rows": Value::from_iter(rows) })
 }
 
 fn run_of<'a>(summary: &'a Summary, finding: &Finding) -> Option<&'a RunInfo> {
@@ -95,16 +150,6 @@ fn describe_role(source: &SourceInfo) -> String {
         (_, Some(schema)) => format!("{role}; in SQL as {schema}"),
         _ => role,
     }
-}
-
-pub fn write_section(output: &mut impl Write, title: &str, rows: Vec<Vec<Aligned>>) -> io::Result<()> {
-    if rows.is_empty() {
-        return Ok(());
-    }
-    writeln!(output, "{title}")?;
-    let layout = Layout::fitting(&rows);
-    rows.iter().try_for_each(|row| layout.write(output, "  ", row))?;
-    writeln!(output)
 }
 
 fn as_json(summary: &Summary, findings: &[Finding]) -> Value {

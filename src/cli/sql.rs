@@ -5,13 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
-use futures_lite::future::block_on;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_grid::SheetWriter;
 use tracedrop_protocol::grid::Separator;
 use tracedrop_protocol::sql::SqlError;
 
-use crate::open::{Inputs, Session, warn_of_problems};
+use crate::inputs::{Inputs, Session, warn_of_problems};
+use crate::progress::with_bar;
 use crate::terminal::{Aligned, Layout, printable, printable_json};
 
 /// The first batch also decides the widths of a table's columns.
@@ -44,7 +44,7 @@ impl Sql {
         warn_of_problems(&summary);
         let time_limit_ms = self.time_limit.map_or(f64::INFINITY, |seconds| f64::from(seconds) * 1e3);
         let failed = |error| anyhow!(point_at(&error, &self.query));
-        let mut query = block_on(engine.query(&self.query, time_limit_ms)).map_err(failed)?;
+        let mut query = with_bar("Analysing", |_| engine.query(&self.query, time_limit_ms)).map_err(failed)?;
         let names: Vec<_> = query.columns().iter().map(|column| column.name.clone()).collect();
         let mut next_batch = || {
             let mut rows: Vec<Vec<Value>> = Vec::new();

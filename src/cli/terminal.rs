@@ -27,12 +27,14 @@ pub fn warn(line: &str) {
 
 pub enum Aligned {
     Left(String),
+    /// Text from a file, which is aligned left. Markdown shows it as code.
+    Name(String),
     Right(String),
 }
 
 impl Aligned {
     fn text(&self) -> Cow<'_, str> {
-        let (Self::Left(text) | Self::Right(text)) = self;
+        let (Self::Left(text) | Self::Name(text) | Self::Right(text)) = self;
         printable(text)
     }
 }
@@ -58,7 +60,7 @@ impl Layout {
 
     pub fn write(&self, output: &mut impl Write, indent: &str, row: &[Aligned]) -> io::Result<()> {
         let cells = row.iter().zip(&self.0).map(|(cell, width)| {
-            let (text, is_left) = (cell.text(), matches!(cell, Aligned::Left(_)));
+            let (text, is_left) = (cell.text(), !matches!(cell, Aligned::Right(_)));
             let padding = " ".repeat(width.saturating_sub(text.width()));
             if is_left { format!("{text}{padding}") } else { format!("{padding}{text}") }
         });

@@ -1,6 +1,10 @@
 //! Runs the built command as a user does.
 
 mod diff_tests;
+mod export_tests;
+mod gate_tests;
+#[cfg(unix)]
+mod serve_tests;
 #[cfg(target_os = "linux")]
 mod symbol_tests;
 
@@ -11,6 +15,7 @@ use std::process::{Command, Stdio};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tracedrop_testing::fixture;
 
 const TRACE: &str = r#"{"baseTimeNanoseconds": 1700000000000000001, "traceEvents": [
 {"ph": "M", "name": "thread_name", "pid": 1, "tid": 2, "args": {"name": "main"}},
@@ -33,8 +38,12 @@ struct Outcome {
 
 impl Folder {
     fn with_trace() -> Self {
+        Self::with_files(&[("trace.json", TRACE)])
+    }
+
+    fn with_files(files: &[(&str, &str)]) -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
-        fs::write(folder.0.path().join("trace.json"), TRACE).unwrap();
+        files.iter().for_each(|(name, text)| fs::write(folder.0.path().join(name), text).unwrap());
         folder
     }
 
@@ -110,6 +119,32 @@ fn a_report_has_sources_problems_and_totals() {
 }
 
 #[test]
+fn a_report_ranks_functions_and_slices() {
+    let folder = Folder::with_trace();
+    let [data, binaries] = ["slow.perf.data.gz", "perf-archive.tar.bz2"].map(|name| fixture("hotspots").join(name));
+    let report = |format| {
+        let (data, binaries) = (data.to_str().unwrap(), binaries.to_str().unwrap());
+        folder
+            .run(&["report", data, "--symbols", binaries, "--no-local-symbols", "--rows=2", "--format", format])
+            .output
+    };
+    // These are perf report's first two rows.
+    let tables = serde_json::from_str::<Value>(&report("json")).unwrap()["tables"].take();
+    let rows = tables[0]["rows"].as_array().unwrap().iter().map(|row| json!([row["function"], row["self_samples"]]));
+    assert_eq!(Value::from_iter(rows), json!([["init_jitter_buffer", 1443], ["hit_sphere", 518]]));
+    assert!(report("markdown").contains("| `hit_sphere` | `render-slow` | 24.2% |"), "{}", report("markdown"));
+
+    let slices = folder.run(&["report", "trace.json", "--rows=1"]).output;
+    let words = Vec::from_iter(slices.split_once("Top slices").unwrap().1.split_whitespace()).join(" ");
+    assert_eq!(words, "(1 of 3) Name Self Total Count outer 6.5 µs 10 µs 1");
+}
+
+#[test]
+fn completions_offer_the_options() {
+    assert!(Folder::with_trace().run(&["completions", "bash"]).output.contains("--fail-any-above"));
+}
+
+#[test]
 fn failures_exit_with_2_and_name_their_cause() {
     let folder = Folder::with_trace();
     fs::write(folder.0.path().join("cut.db"), b"SQLite format 3\0 and no more").unwrap();
@@ -164,4 +199,23 @@ fn a_reader_that_stops_early_is_no_failure() {
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(0));
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn csv_cannot_steer_a_terminal() {
+    use std::os::fd::FromRawFd;
+    use std::ptr::{null, null_mut};
+
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the two descriptors are written before they are used, and nothing else owns them.
+    let [screen, terminal] = unsafe {
+        assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), null()), 0);
+        [fs::File::from_raw_fd(screen), fs::File::from_raw_fd(terminal)]
+    };
+    let folder = Folder::with_trace();
+    let mut command = folder.command(&["sql", "SELECT name FROM slice WHERE dur = 3500", ".", "--format", "csv"]);
+    assert!(command.stdout(terminal).stderr(Stdio::null()).status().unwrap().success());
+    let lines = Vec::from_iter(BufReader::new(screen).lines().take(2).map(Result::unwrap));
+    assert_eq!(lines, ["name", "'=1+1\\u{1b}[2J\\u{9b}"]);
 }

@@ -3,10 +3,13 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::call_tree::SampleFrames;
-use tracedrop_analysis::profile::{Tally, choices};
+use tracedrop_analysis::profile::{Tally, choices, stack_faults};
 use tracedrop_base::Failure;
-use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, ProfileChoices, Samples};
+use tracedrop_base::format::share;
+use tracedrop_model::Attachment;
+use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, GetStackAdvice, ProfileChoices, Samples};
 use tracedrop_protocol::session::Summary;
+use tracedrop_symbols::missing_file;
 use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use crate::router::Router;
@@ -14,6 +17,7 @@ use crate::{Answer, Context};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetProfileChoices>();
+    router.add::<GetStackAdvice>();
     router.add::<DrawSamples>();
 }
 
@@ -32,6 +36,31 @@ pub(crate) async fn tally(samples: &Samples, context: &Context) -> Result<Rc<Tal
 
 pub(crate) async fn frames(run: &OpenRun, context: &Context) -> Result<Rc<SampleFrames>, Failure> {
     context.trace.cache.try_get(run.id, Inputs::SYMBOLS.of_run(run.id), async { Ok(SampleFrames::new(&run.run)) }).await
+}
+
+impl Answer for GetStackAdvice {
+    async fn answer(self, Context { trace, pace, .. }: &Context) -> Result<Vec<(String, String)>, Failure> {
+        let Some(run) = trace.run(self.0.run) else { return Ok(Vec::new()) };
+        let Some(event) = run.sampled.get(self.0.event as usize) else { return Ok(Vec::new()) };
+        let (faults, mut advice) = (stack_faults(run, event, pace).await, Vec::new());
+        if let Some(module) = faults.most_unnamed.filter(|_| faults.unnamed_share > 0.5) {
+            let binding = run.stacks.frames().binding(module);
+            let mut remedy = missing_file(&run.stacks.modules[module.index()], binding, &trace.sources);
+            if binding.is_none_or(|binding| binding.code.is_none()) {
+                remedy += " On the recorded machine, tracedrop open finds such files by itself.";
+            }
+            advice.push((format!("{} of the samples are in code with no name.", share(faults.unnamed_share)), remedy));
+        }
+        let mut sources = trace.sources.iter().filter(|source| source.run == Some(run.id));
+        let remedy = match sources.any(|source| matches!(source.attachment, Some(Attachment::StackCopies(_)))) {
+            true => "Drop the program and its libraries, whose unwinding tables lead to the callers.",
+            false => "Record with perf record --call-graph dwarf, which needs no frame pointers.",
+        };
+        if faults.broken_share > 0.5 {
+            advice.push((format!("{} of the samples have no callers.", share(faults.broken_share)), remedy.into()));
+        }
+        Ok(advice)
+    }
 }
 
 impl Answer for GetProfileChoices {

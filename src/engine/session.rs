@@ -105,7 +105,15 @@ impl Engine {
     }
 
     pub async fn ask<Request: Answer>(self: &Rc<Self>, request: Request) -> Result<Request::Reply, Failure> {
-        request.answer(&self.context(|_| {})).await
+        self.ask_reporting(request, |_| {}).await
+    }
+
+    pub async fn ask_reporting<Request: Answer>(
+        self: &Rc<Self>,
+        request: Request,
+        report: impl Fn(&Progress) + 'static,
+    ) -> Result<Request::Reply, Failure> {
+        request.answer(&self.context(report)).await
     }
 
     pub async fn export(

@@ -2,3 +2,5 @@
 
 pub mod chrome_json;
 pub mod page_files;
+pub mod sqlite;
+pub mod tables;

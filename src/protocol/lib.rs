@@ -17,6 +17,7 @@ pub mod paint;
 pub mod profile;
 pub mod sched;
 pub mod search;
+pub mod served;
 pub mod serving;
 pub mod session;
 pub mod share;

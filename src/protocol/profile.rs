@@ -124,6 +124,11 @@ pub struct ProfileChoices {
     pub has_estimated_stacks: bool,
 }
 
+/// What is wrong with most of a profile's stacks, each as a sentence and the step that mends it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct GetStackAdvice(pub ProfileId);
+call!(GetStackAdvice => Vec<(String, String)>);
+
 /// Fills the timeline's tracks of sampled stacks, which opening leaves empty. `None` when they are up to date.
 #[derive(Serialize, Deserialize)]
 pub struct DrawSamples;

@@ -46,6 +46,8 @@ pub enum WriteExport {
     CroppedFiles(Selection),
     /// A line `root;…;leaf weight` for each stack.
     Folded(Box<Tree>),
+    /// A database with every SQL table that has rows.
+    Sqlite,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -51,6 +51,20 @@ pub struct Theme {
 }
 
 impl Theme {
+    /// The light theme of www/css/base.css, for pictures that are drawn outside a browser.
+    pub const LIGHT: Self = Self {
+        is_dark: false,
+        background: Color::hex(0xffffff),
+        panel: Color::hex(0xf6f7f9),
+        grid: Color::hex(0xeceef2),
+        border: Color::hex(0xd9dde4),
+        text: Color::hex(0x1c222b),
+        muted: Color::hex(0x58616f),
+        accent: Color::hex(0x1d56d8),
+        highlight: Color::hex(0xa21caf),
+        danger: Color::hex(0xc22f2f),
+    };
+
     /// The fill of a slice or frame, the same for a name in every view and session.
     pub fn name_color(&self, name: &str) -> Color {
         self.paint(Paint::of_text(name))

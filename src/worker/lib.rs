@@ -4,6 +4,7 @@ mod blob;
 mod host;
 mod memory;
 mod reader;
+mod served;
 mod server;
 mod small_files;
 mod warm_up;

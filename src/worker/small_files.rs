@@ -6,6 +6,7 @@ use web_sys::Blob;
 
 use crate::blob::BrowserBlob;
 use crate::host::BrowserHost;
+use crate::served::ServedBlob;
 
 const SMALL_BYTES: f64 = 256e3;
 /// Fewer are left where they are.
@@ -15,9 +16,13 @@ const MOST_BYTES: f64 = 128e6;
 
 /// The contents of `files`, in their order.
 pub async fn contents(files: Vec<Blob>) -> Vec<Bytes> {
-    let mut contents: Vec<_> = files.iter().map(|file| Bytes::new(BrowserBlob::new(file.clone()))).collect();
+    let content =
+        |file: &Blob| ServedBlob::behind(file).map_or_else(|| Bytes::new(BrowserBlob::new(file.clone())), Bytes::new);
+    let mut contents: Vec<_> = files.iter().map(content).collect();
+    // The stand-in for a served file is empty.
+    let is_small = |&place: &usize| (1.0..=SMALL_BYTES).contains(&files[place].size());
     let mut room = MOST_BYTES;
-    let small = (0..files.len()).filter(|&place| files[place].size() <= SMALL_BYTES).take_while(|&place| {
+    let small = (0..files.len()).filter(is_small).take_while(|&place| {
         room -= files[place].size();
         room >= 0.0
     });

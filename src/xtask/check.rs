@@ -15,7 +15,7 @@ pub fn everything(workspace: &Workspace) -> Result<()> {
         "node_modules/.bin/eslint --max-warnings 0",
         "node_modules/.bin/tsc",
         "node_modules/.bin/tsc --project www/tsconfig.offline.json",
-        "target/tools/lint/bin/ruff check --config bench/pyproject.toml bench",
+        "target/tools/lint/bin/ruff check --config bench/pyproject.toml bench docs/recipes .github",
         "target/tools/lint/bin/mypy --config-file bench/pyproject.toml",
         "cargo clippy --workspace --all-targets -- --deny warnings",
         &format!("cargo clippy {SELECTION} --all-targets -- --deny warnings"),

@@ -1,4 +1,4 @@
-//! The licences of everything that is compiled into the page.
+//! The licences of everything that is compiled into the page, or into the native command.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -7,18 +7,18 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use crate::modules::SELECTION;
 use crate::workspace::{Workspace, files_under, output, read};
 
 const HEADING: &str = "Tracedrop is under the MIT licence or the Apache licence 2.0, at your option.
 It holds SQLite, which is in the public domain, and the libraries below.";
 
 /// Each library with its licence's name, then each distinct text once, under the libraries that carry it.
-pub fn notice(workspace: &Workspace) -> Result<String> {
-    let tree = format!("cargo tree {SELECTION} --edges normal,no-proc-macro --prefix none --format {{p}}");
+/// `selection` is Cargo's options for the packages, and `platform` their target.
+pub fn notice(workspace: &Workspace, selection: &str, platform: &str) -> Result<String> {
+    let tree = format!("cargo tree {selection} --edges normal,no-proc-macro --prefix none --format {{p}}");
     let tree = output(&mut workspace.command(&tree))?;
     let used: BTreeSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
-    let metadata = "cargo metadata --format-version 1 --filter-platform wasm32-unknown-unknown";
+    let metadata = &format!("cargo metadata --format-version 1 --filter-platform {platform}");
     let metadata: Value = serde_json::from_str(&output(&mut workspace.command(metadata))?)?;
 
     let mut notice = format!("{HEADING}\n\n");

@@ -63,7 +63,7 @@ impl Task {
             }
             Self::Conformance { arguments } => {
                 if env::var_os("TRACEDROP_CLI").is_none() {
-                    package::native_command(&workspace)?;
+                    package::command_without_page(&workspace)?;
                 }
                 run(workspace.command("node conformance/main.mjs").args(arguments))
             }

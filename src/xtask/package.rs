@@ -12,6 +12,7 @@ use crate::modules::{self, Modules};
 use crate::page::{Asset, Form, Page};
 use crate::workspace::{Workspace, files_under, read, read_text, run, write};
 
+const BUILD_COMMAND: &str = "cargo build --release --package tracedrop";
 const LICENSES: &str = "licenses.txt";
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -39,23 +40,25 @@ impl Options {
     }
 }
 
-/// Builds the page and, unless the options are about the page, the native command.
+/// Builds the page and, unless the options are about the page, the native command with the page inside it.
 pub fn everything(workspace: &Workspace, options: Options) -> Result<()> {
     page(workspace, options)?;
     if options.is_for_users() {
-        native_command(workspace)?;
+        run(&mut workspace.command(&format!("{BUILD_COMMAND} --features page")))?;
+        let licenses = licenses::notice(workspace, "--package tracedrop", "host-tuple")?;
+        write(&workspace.root.join("pkg/command-licenses.txt"), licenses)?;
     }
     Ok(())
 }
 
-pub fn native_command(workspace: &Workspace) -> Result<()> {
-    run(&mut workspace.command("cargo build --release --package tracedrop"))
+pub fn command_without_page(workspace: &Workspace) -> Result<()> {
+    run(&mut workspace.command(BUILD_COMMAND))
 }
 
 /// Builds both forms of the page, and returns the site's folder.
 pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     let mut page = gather(workspace, modules::build(workspace, options)?, options)?;
-    let licenses = licenses::notice(workspace)?;
+    let licenses = licenses::notice(workspace, modules::SELECTION, "wasm32-unknown-unknown")?;
     page.assets.push(Asset { name: LICENSES.into(), gzipped: options.gzip(licenses.as_bytes())? });
 
     let viewer = options.gzip(page.frame(Form::SingleFile)?.as_bytes())?;

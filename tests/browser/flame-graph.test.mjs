@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { openPage, trace } from "./harness.mjs";
+import { file, fixture, openPage, trace } from "./harness.mjs";
 
 const span = (name, ts, dur, tid = 1) => ({ ph: "X", pid: 1, tid, name, ts, dur });
 
@@ -124,4 +124,19 @@ test("a stack that is thousands deep scrolls to its end", async (t) => {
   const { x, y, height } = await canvas.boundingBox();
   await page.mouse.move(x + 100, y + height - 17);
   await page.getByRole("tooltip").getByText(`f${depth - 1}`).waitFor();
+});
+
+test("a flame graph that is mostly unnamed, or has no callers, says what mends it", async (t) => {
+  const app = await openPage(t);
+  const advice = async () => (await app.settled(), app.page.getByRole("note").allInnerTexts());
+  await app.open(fixture("hotspots/slow.perf.data.gz"));
+  assert.match((await advice()).join("\n"), /^100\.0% of the samples are in code with no name\. Drop \S+render-slow [^\n]+$/);
+  await app.screenshot("flame-unnamed");
+  await app.open(fixture("hotspots/bin/render-slow"));
+  assert.deepEqual(await advice(), []);
+
+  const broken = await openPage(t);
+  const sample = (second) => `app 7 ${second}.0: 1000 cpu-clock:\n\t1130 crunch+0x10 (/opt/app)\n\t3f8 [unknown] ([unknown])\n\n`;
+  await broken.open(file("perf.txt", sample(1) + sample(2)));
+  assert.match(await broken.page.getByRole("note").innerText(), /^100\.0% of the samples have no callers\..*--call-graph dwarf/);
 });

@@ -1,4 +1,4 @@
-//! Finds the symbols of a recording on this machine, in the places where perf looks (`dso__read_binary_type_filename`
+//! Finds the symbols and sources of a recording on this machine, in the places where perf looks (`dso__read_binary_type_filename`
 //! in its util/dso.c). It never uses the network.
 //!
 //! A recording can name any path, and a program may have been rebuilt since. So a file is taken only when it is of the
@@ -6,6 +6,7 @@
 
 mod binaries;
 mod kernel;
+mod sources;
 
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
@@ -18,6 +19,7 @@ use tracedrop_symbols::{binaries_for, is_perf_map};
 use tracedrop_trace::{OpenRun, Trace};
 
 use self::kernel::RunningKernel;
+pub use self::sources::find_sources;
 use crate::files::Files;
 use crate::terminal::warn;
 

@@ -12,7 +12,7 @@ use tracedrop_model::Bytes;
 use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, SavableFile, WriteExport};
 
 use crate::router::Router;
-use crate::{Answer, Context};
+use crate::{Answer, Context, Engine};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetSavableFiles>();
@@ -31,6 +31,7 @@ pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result
         WriteExport::CroppedFiles(selection) => {
             page_files::write_crops(&Crop::of_runs(trace, selection)?, &mut output, pace).await?;
         }
+        WriteExport::Sqlite => tracedrop_export::sqlite::write(Engine::sql_tables(), trace, &mut output, pace).await?,
         WriteExport::Folded(tree) => {
             let calls = crate::call_tree::calls(tree, context).await.map_err(io::Error::other)?;
             write_folded(&mut View::new(&calls, &tree.shape), &mut output, pace).await?;

@@ -52,6 +52,10 @@ async fn start(context: &Context, sql: &str, time_limit_ms: f64) -> Result<trace
 }
 
 impl Engine {
+    pub fn sql_tables() -> &'static [Definition] {
+        &TABLES
+    }
+
     /// Starts a query whose rows the caller reads as they come, so that they may be more than memory holds.
     pub async fn query(self: &Rc<Self>, sql: &str, time_limit_ms: f64) -> Result<tracedrop_sql::Query, SqlError> {
         start(&self.context(|_| {}), sql, time_limit_ms).await

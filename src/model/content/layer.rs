@@ -1,6 +1,6 @@
 //! Compressions and text encodings.
 
-use async_compression::futures::bufread::{GzipDecoder, ZlibDecoder, ZstdDecoder};
+use async_compression::futures::bufread::{BzDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
 use async_compression::zstd::DParameter;
 use futures_lite::AsyncReadExt;
 use futures_lite::io::{BufReader, Cursor};
@@ -17,6 +17,7 @@ const ZSTD_WINDOW_LOG: u32 = 30;
 pub enum Layer {
     Gzip,
     Zstd,
+    Bzip2,
     /// What `atrace -z` writes: zlib, after so many bytes of text.
     Atrace(usize),
     /// A member of a zip, with the sum and the size that it has to unpack to unless it is cut off.
@@ -31,6 +32,7 @@ impl Layer {
             [0x1f, 0x8b, 8, ..] => Some(Self::Gzip),
             // pzstd starts with a frame that decoders skip.
             [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            [b'B', b'Z', b'h', _, b'1', b'A', b'Y', ..] => Some(Self::Bzip2),
             [0xff, 0xfe, ..] => Some(Self::Utf16LittleEndian),
             [0xfe, 0xff, ..] => Some(Self::Utf16BigEndian),
             _ => atrace::text_length(head).map(Self::Atrace),
@@ -53,6 +55,11 @@ impl Layer {
             Self::Zstd => {
                 let mut decoder =
                     ZstdDecoder::with_params(buffered(stream), &[DParameter::window_log_max(ZSTD_WINDOW_LOG)]);
+                decoder.multiple_members(true);
+                Box::pin(decoder)
+            }
+            Self::Bzip2 => {
+                let mut decoder = BzDecoder::new(buffered(stream));
                 decoder.multiple_members(true);
                 Box::pin(decoder)
             }

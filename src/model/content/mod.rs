@@ -28,6 +28,6 @@ impl Content {
 
     /// Whether `stored` is a compressed file by itself, which a member of a zip is not.
     pub fn is_compressed(&self) -> bool {
-        matches!(self.layers.first(), Some(Layer::Gzip | Layer::Zstd))
+        matches!(self.layers.first(), Some(Layer::Gzip | Layer::Zstd | Layer::Bzip2))
     }
 }

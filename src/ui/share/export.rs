@@ -109,6 +109,8 @@ impl Exporter {
             if selection == Selection::default() { "Everything as Chrome JSON" } else { "Selection as Chrome JSON" };
         let name = format!("{}.crop.json", file_stem());
         let save_json = move || self.save(name.clone(), "application/json", WriteExport::ChromeJson(selection.clone()));
+        let name = format!("{}.sqlite", file_stem());
+        let save_sqlite = move || self.save(name.clone(), "application/vnd.sqlite3", WriteExport::Sqlite);
         let copy_link = move || {
             app.notices.note(match investigation.links().is_empty() {
                 true => "The link is copied. It shows this view once the same files are open.",
@@ -125,6 +127,7 @@ impl Exporter {
         let mut items = vec![
             MenuItem::new("Save as HTML…", move || self.is_asking.set(true)),
             MenuItem::new(json, save_json).enabled(has_events),
+            MenuItem::new("SQL tables as SQLite", save_sqlite),
             MenuItem::new("Copy link to this view", copy_link),
             MenuItem::new("This view as PNG", picture).starts_group(),
         ];

@@ -1,4 +1,4 @@
-//! The files that the page opens by itself: those saved in it, and those that its address names.
+//! The files that the page opens by itself: those saved in it, those of `tracedrop open`, and those that its address names.
 
 use js_sys::{Array, Promise, decode_uri_component};
 use sycamore::prelude::{document, window};
@@ -9,13 +9,15 @@ use web_sys::{Blob, File, Url};
 
 use super::files::{PickedFile, picked_files};
 use super::loader::{Loader, Mode};
+use super::served::served_files;
 use crate::dom::{error_message, listen};
 use crate::share::Address;
 
 pub fn open_first(loader: Loader, saved: Option<File>) {
-    match saved {
-        Some(block) => drop(loader.open(async move { picked_files(&block) }, Settings::new(), Mode::Add)),
-        None => open_linked(loader),
+    match (saved, served_files()) {
+        (Some(block), _) => drop(loader.open(async move { picked_files(&block) }, Settings::new(), Mode::Add)),
+        (_, Some((files, settings))) => drop(loader.open(async { Ok(files) }, settings, Mode::Add)),
+        _ => open_linked(loader),
     }
     listen(&window(), "popstate", move |_: web_sys::Event| open_linked(loader));
 }

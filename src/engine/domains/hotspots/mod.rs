@@ -36,9 +36,10 @@ pub(super) const DOMAIN: Domain = Domain {
         columns: &[
             ("name", "Function", Unit::Plain),
             ("module", "Module", Unit::Plain),
-            ("self_weight", "Self weight", Unit::Count),
-            ("total_weight", "Total weight", Unit::Count),
+            ("1.0 * self_weight / sum(self_weight) OVER (PARTITION BY run_id)", "Self", Unit::Share),
+            ("1.0 * total_weight / sum(self_weight) OVER (PARTITION BY run_id)", "Total", Unit::Share),
             ("self_samples", "Self samples", Unit::Count),
+            ("self_weight", "Self weight", Unit::Count),
         ],
     },
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, findings)),

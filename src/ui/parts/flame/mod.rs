@@ -1,5 +1,6 @@
 //! The one flame graph, of any source of a call tree.
 
+mod advice;
 mod picture;
 mod saved;
 mod toolbar;
@@ -60,7 +61,7 @@ impl FlameGraph {
         let is_empty = create_selector(move || self.flame().is_some_and(|flame| flame.boxes[0].weights.total <= 0.0));
         let nothing = move || is_empty.get().then(|| empty_state("Nothing to show here", advice).into());
         let body = div().class("fill flame").children((picture::view(self), nothing, self.query.status()));
-        (toolbar::view(self, controls), body, toolbar::breadcrumb(self)).into()
+        (toolbar::view(self, controls), advice::view(self), body, toolbar::breadcrumb(self)).into()
     }
 
     fn flame(self) -> Option<Rc<Flame>> {

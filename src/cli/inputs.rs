@@ -51,6 +51,8 @@ pub struct Session {
     pub engine: Rc<Engine>,
     /// It leaves out the symbol files that were offered and not needed.
     pub summary: Summary,
+    /// Those that were named, and those that were found.
+    pub files: Files,
 }
 
 impl Inputs {
@@ -98,7 +100,8 @@ impl Options {
         }
         [symbols, &found].into_iter().for_each(|offered| hide_spare(&mut summary, offered));
         block_on(engine.ask(CheckSettings))?;
-        Ok(Session { engine, summary })
+        files.append(found);
+        Ok(Session { engine, summary, files })
     }
 
     /// Makes `files` what the session is compared with, and describes them.

@@ -1,0 +1,87 @@
+//! SQL's tables as they are exported: those that take no arguments, and `slice` with a column for its arguments.
+
+use std::io;
+use std::rc::Rc;
+
+use tracedrop_analysis::tables::Definition;
+use tracedrop_base::table::{Cell, Value};
+use tracedrop_json::strict_into;
+use tracedrop_model::{ArgsId, Pace};
+use tracedrop_protocol::sql::SqlError;
+use tracedrop_sql::{Query, schema_of};
+use tracedrop_trace::Trace;
+
+const BATCH_ROWS: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ColumnType {
+    Integer,
+    Real,
+    Text,
+    Json,
+    /// Its cells may differ in type.
+    Any,
+}
+
+pub struct ExportedTable {
+    pub name: String,
+    pub columns: Vec<(String, ColumnType)>,
+    definitions: &'static [Definition],
+}
+
+impl ExportedTable {
+    pub fn all(definitions: &'static [Definition]) -> impl Iterator<Item = Self> {
+        schema_of(definitions).into_iter().filter(|table| !table.name.contains('(')).map(move |table| {
+            let columns = table.columns.into_iter().map(|column| match &*column.kind {
+                "integer" => (column.name, ColumnType::Integer),
+                "real" => (column.name, ColumnType::Real),
+                "text" => (column.name, ColumnType::Text),
+                _ => (column.name, ColumnType::Any),
+            });
+            let arguments = (table.name == "slice").then(|| ("args".to_owned(), ColumnType::Json));
+            Self { columns: columns.chain(arguments).collect(), name: table.name, definitions }
+        })
+    }
+
+    /// Passes the rows that meet the SQL `condition` to `take`, in batches that are never empty.
+    pub async fn read(
+        &self,
+        trace: &Rc<Trace>,
+        condition: &str,
+        pace: &Pace,
+        mut take: impl FnMut(&[Vec<Value>]) -> io::Result<()>,
+    ) -> io::Result<()> {
+        pace.set_activity(format!("Writing the table {}", self.name));
+        let failed = |error: SqlError| io::Error::other(format!("in the table {}, {}", self.name, error.message));
+        let sql = format!("SELECT * FROM {} WHERE {condition}", self.name);
+        let mut query = Query::start(self.definitions, trace, &sql, f64::INFINITY, pace).await.map_err(failed)?;
+        let has_arguments = self.columns.last().is_some_and(|(_, kind)| *kind == ColumnType::Json);
+        let mut has_more = true;
+        while has_more {
+            let mut rows = Vec::new();
+            let read = query.read(|cells| {
+                let mut row = Vec::with_capacity(self.columns.len());
+                row.extend(cells.map(Cell::into_owned));
+                if has_arguments {
+                    row.push(arguments_of(trace, &row[0]).into());
+                }
+                rows.push(row);
+                rows.len() < BATCH_ROWS
+            });
+            has_more = read.map_err(failed)?;
+            if !rows.is_empty() {
+                take(&rows)?;
+            }
+            pace.breathe().await;
+        }
+        Ok(())
+    }
+}
+
+/// Traces hold JSON that only lenient readers take, such as `NaN`. This is JSON for every reader.
+fn arguments_of(trace: &Trace, slice_id: &Value) -> Option<String> {
+    let (track, slice) = trace.slice(trace.slice_by_id(slice_id.integer()?.try_into().ok()?)?)?;
+    let mut json = String::new();
+    strict_into(&mut json, (slice.args != ArgsId::NONE).then(|| track.run.args.read(slice.args))?.value().raw());
+    Some(json)
+}
