@@ -52,7 +52,7 @@ impl Folder {
     pub fn install(&self, from: &str, to: &str) -> PathBuf {
         let path = self.0.path().join(to);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::copy(fixture(&format!("hotspots/{from}")), &path).unwrap();
+        fs::copy(fixture(format!("hotspots/{from}")), &path).unwrap();
         path
     }
 

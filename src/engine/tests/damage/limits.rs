@@ -42,11 +42,11 @@ impl Blob for Repeated {
     }
 }
 
-fn open(content: impl Blob + Send + 'static, most_mb: isize) -> Opened {
+fn open(content: impl Blob + 'static, most_mb: isize) -> Opened {
     watch("limit", most_mb, || exercise::open(vec![("input".into(), Bytes::new(content))]).1).unwrap()
 }
 
-fn assert_refused(content: impl Blob + Send + 'static, most_mb: isize, cause: &str) {
+fn assert_refused(content: impl Blob + 'static, most_mb: isize, cause: &str) {
     let error = open(content, most_mb).error.unwrap();
     assert!(error.contains(cause), "{error}");
 }

@@ -121,10 +121,11 @@ impl Chart {
             remember(
                 &key_in_panel(&format!("{name}.hidden")),
                 move |names| {
-                    self.on_legend
-                        .with(Option::is_none)
-                        .then(|| words_of(names, &self.hidden.get_clone()))
-                        .unwrap_or_default()
+                    if self.on_legend.with(Option::is_none) {
+                        words_of(names, &self.hidden.get_clone())
+                    } else {
+                        Vec::new()
+                    }
                 },
                 move |_, words| self.hidden.set(words.to_vec()),
             );
