@@ -39,7 +39,6 @@ impl<'a> Assembler<'a> {
     /// Decodes `files` and adds each reader's share before the next is read, so a duplicate is freed at once.
     pub async fn read(&mut self, files: Vec<(String, Content)>) -> Option<SavedState> {
         let mut loader = Loader::new(files, self.pace).await;
-        self.closed_runs.extend(loader.saved.iter().flat_map(|saved| &saved.closed_runs));
         while let Some(Decoded { sources, recordings }) = loader.next(&self.binaries).await {
             let ids: Vec<_> = sources.into_iter().map(|source| self.list(source)).collect();
             for Recording { run, files, detail } in recordings {

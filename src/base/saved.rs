@@ -3,7 +3,7 @@
 use crate::Failure;
 
 /// Of everything that users save. A new optional field needs no new version.
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 
 /// The line of a saved page after which its view and its files follow.
 pub const BLOCK_START: &str = r#"<script type="application/octet-stream" id="tracedrop-saved">"#;
@@ -12,7 +12,7 @@ pub const BLOCK_END: &str = "</script>";
 pub fn check_version(version: Option<u64>) -> Result<(), Failure> {
     match version {
         Some(1..=VERSION) => Ok(()),
-        Some(later @ 2..) => Err(Failure::new(format!(
+        Some(later @ 3..) => Err(Failure::new(format!(
             "it was saved by a later Tracedrop, in format {later}, and this one reads up to format {VERSION}"
         ))),
         _ => Err(Failure::new("it is damaged or cut off")),

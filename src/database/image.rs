@@ -13,6 +13,7 @@ const HEADER: usize = 100;
 
 pub struct Image {
     pub size: u64,
+    pub page_size: u64,
     /// How much there is of a file that is cut short.
     pub shortfall: Option<String>,
     /// The end of the file's last whole page.
@@ -78,7 +79,15 @@ impl Image {
             let reader = log.bytes.reader().into();
             (log, reader)
         });
-        Ok(Self { size, shortfall, stored: stored_pages * page_size, main: files.main.reader().into(), log })
+        Ok(Self { size, page_size, shortfall, stored: stored_pages * page_size, main: files.main.reader().into(), log })
+    }
+
+    /// Up to the last page that the file or its log really has, which a damaged header may overstate.
+    pub fn readable_pages(&self) -> u32 {
+        let logged = self.log.as_ref().map_or(0, |(log, _)| log.pages.len() as u64);
+        let pages =
+            if self.shortfall.is_some() { self.stored } else { self.size.min(self.stored + logged * self.page_size) };
+        (pages / self.page_size).try_into().unwrap_or(u32::MAX)
     }
 
     /// Fills `buffer` as far as the bytes go. SQLite never reads across the edge of a page.

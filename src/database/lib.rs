@@ -7,6 +7,7 @@ mod journal;
 mod memcmp;
 mod overlay;
 mod schema;
+mod scrub;
 mod vfs;
 mod wal;
 
@@ -23,6 +24,7 @@ pub use self::guard::guard;
 use self::image::{Image, cut_short};
 pub use self::image::{is_log, may_lack_log};
 pub use self::schema::{TableColumn, quote};
+pub use self::scrub::write_scrubbed;
 use self::vfs::Mount;
 
 /// A private connection to one database.

@@ -193,3 +193,40 @@ fn a_hot_journal_undoes_what_was_never_committed() {
         }
     }
 }
+
+#[test]
+fn a_scrubbed_copy_is_sound_and_holds_every_row_and_nothing_that_was_deleted() {
+    let long = |word: &str, times| format!("replace(hex(zeroblob({times})), '00', '{word}')");
+    for setting in ["page_size = 512", "auto_vacuum = incremental", "page_size = 65536", "journal_mode = wal"] {
+        let (main, log) = written(&format!(
+            "PRAGMA {setting}; PRAGMA secure_delete = 0;
+             CREATE TABLE t(n, text); CREATE INDEX by_text ON t(text); CREATE TABLE dropped_secret(text);
+             CREATE TABLE keyed(text PRIMARY KEY) WITHOUT ROWID;
+             WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 600)
+             INSERT INTO t SELECT i, iif(i % 3, i || {}, i || {}) FROM n;
+             INSERT INTO keyed SELECT text FROM t; INSERT INTO dropped_secret VALUES ({});
+             DELETE FROM t WHERE n % 3 = 0; DELETE FROM keyed WHERE text LIKE '%secret%'; DROP TABLE dropped_secret;
+             INSERT INTO t VALUES (0, {});",
+            long("kept", "i * 3"),
+            long("secret", "i"),
+            long("secret", "30000"),
+            long("late", "20001"),
+        ));
+        let holds_secret = |bytes: &[u8]| bytes.windows(6).any(|window| window == b"secret");
+        assert!(holds_secret(&main) || holds_secret(&log), "{setting}");
+
+        let files = DatabaseFiles { schema: "a".into(), main: Bytes::new(main), log: Some(Bytes::new(log)) };
+        let mut copy = Vec::new();
+        futures_lite::future::block_on(write_scrubbed(&files, &mut copy, &tracedrop_model::Pace::uninterrupted()))
+            .unwrap();
+        assert!(!holds_secret(&copy), "{setting}");
+
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, copy).unwrap();
+        let plain = Connection::open(&file).unwrap();
+        assert_eq!(plain.query_row("PRAGMA integrity_check", [], |row| row.get::<_, String>(0)).unwrap(), "ok");
+        let kept: i64 = (1..=600_i64).filter(|n| n % 3 > 0).map(|n| n.to_string().len() as i64 + 12 * n).sum();
+        assert_eq!(number(&plain, "SELECT sum(length(text)) FROM t"), kept + 80_004, "{setting}");
+        assert_eq!(number(&plain, "SELECT sum(length(text)) FROM keyed"), kept, "{setting}");
+    }
+}

@@ -94,6 +94,7 @@ fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
         format: source.format.map(str::to_owned),
         bytes: source.bytes,
         role: source.role.clone(),
+        is_recording: source.is_recording(),
         sql_schema: source.database.as_ref().map(|database| database.schema.clone()),
         has_curves: source.database.is_some() && source.format != Some(serving::RAW_FORMAT),
         problems: source.problems.list().to_vec(),
@@ -114,13 +115,13 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
             tracks: tracks.iter().map(describe_track).collect(),
         }
     });
-    let files = trace.sources.iter().filter(|source| source.run == Some(run.id) && source.role != Role::Tables);
+    let files = trace.sources.iter().filter(|source| source.run == Some(run.id) && source.role == Role::OtherEncoding);
     let other_keys = files.filter_map(|source| source.digest).filter(|&digest| Some(digest) != run.key.known());
     RunInfo {
         id: run.id,
         name: run.name.clone(),
         plain_name: run.run.name.clone(),
-        key: run.key.known(),
+        key: run.key.known().filter(|_| !run.is_from_query),
         other_keys: other_keys.collect(),
         is_from_query: run.is_from_query,
         rank: run.rank,

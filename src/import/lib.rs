@@ -40,6 +40,7 @@ mod protobuf;
 mod registry;
 pub mod serving;
 mod short_search;
+mod snapshot;
 mod speedscope;
 mod sqlite;
 mod stack_paths;

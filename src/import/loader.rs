@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use tracedrop_base::{Role, RunKey};
+use tracedrop_base::Role;
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Attachment, Content, Layer, Pace, Problems, Source};
 
@@ -27,8 +27,6 @@ pub struct SavedState {
     pub view: String,
     /// The files of the Compare page's baseline.
     pub baseline: Vec<(String, Content)>,
-    /// Runs in its files that had been closed.
-    pub closed_runs: Vec<RunKey>,
 }
 
 /// Decodes a set of files, one reader's share at a time. Every file is in the sources of one share, usable or not.
@@ -115,7 +113,7 @@ impl<'a> Loader<'a> {
             } else if SavedPage::starts(&head) {
                 let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
                 let baseline = page.baseline.iter().map(|input| (input.path.clone(), input.content())).collect();
-                self.saved = Some(SavedState { view: page.view, baseline, closed_runs: page.closed_runs });
+                self.saved = Some(SavedState { view: page.view, baseline });
                 return Ok(Some(page.members));
             } else if let Some(advice) =
                 foreign::advice(input.file_name(), &head).or_else(|| container::unsupported(&head))

@@ -6,12 +6,13 @@ use crate::format::{Format, Reader};
 use crate::sqlite::producer::Producer;
 use crate::{
     akita, ascend, attachments, chrome, cprofile, csv_table, ctf, firefox, folded, ftrace, jfr, lscpu, meshmetrics,
-    nsight, perf, perfetto, pprof, serving, speedscope, sqlite, trace_dat,
+    nsight, perf, perfetto, pprof, serving, snapshot, speedscope, sqlite, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
 pub const FORMATS: &[&Format] = &[
     &SQLITE,
+    &snapshot::FORMAT,
     &trace_dat::FORMAT,
     &ctf::FORMAT,
     &ftrace::PAGE,

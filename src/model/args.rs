@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use tracedrop_base::TimeRange;
 use tracedrop_json::Value;
 
-use crate::{Column, Pace, Shared};
+use crate::{Column, Pace, Shared, Slice};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ArgsId(u32);
@@ -133,8 +134,9 @@ impl ArgsStore {
     /// The members of both objects; where both have a key, `later` wins.
     #[inline]
     pub fn merge(&mut self, earlier: ArgsId, later: ArgsId) -> ArgsId {
-        if earlier == ArgsId::NONE || later == ArgsId::NONE {
-            return earlier.min(later);
+        // Arguments that only an end has are a pair too, so that a crop can tell that they came with the end.
+        if later == ArgsId::NONE {
+            return earlier;
         }
         self.merged.push([earlier, later]);
         ArgsId(ArgsId::MERGED | (self.merged.len() as u32 - 1))
@@ -167,8 +169,8 @@ impl ArgsStore {
 
     pub fn read(&self, id: ArgsId) -> Args {
         Args(match self.parts(id) {
-            [ArgsId::NONE, _] => Record::Owned(Vec::new()),
-            [only, ArgsId::NONE] => {
+            [ArgsId::NONE, ArgsId::NONE] => Record::Owned(Vec::new()),
+            [only, ArgsId::NONE] | [ArgsId::NONE, only] => {
                 let block = self.block_of(only);
                 let record = (only.0 - block.first) as usize;
                 Record::InBlock(block, record)
@@ -192,6 +194,16 @@ impl ArgsStore {
 
     fn number_of_block(&self, id: ArgsId) -> usize {
         self.blocks.partition_point(|block| block.first <= id.0) - 1
+    }
+
+    /// The arguments of the part of `slice` that lies in `time`. One that is cut gains `cut_by_crop`, and if its end is cut
+    /// off it loses what was recorded with the end.
+    pub fn of_part(&self, slice: &Slice, time: TimeRange) -> Args {
+        let args = self.read(if time.end < slice.end() { self.parts(slice.args)[0] } else { slice.args });
+        if time == slice.time() {
+            return args;
+        }
+        Args(Record::Owned(merge_objects(args.value(), Value::new(br#"{"cut_by_crop":true}"#))))
     }
 
     fn block_of(&self, id: ArgsId) -> Arc<Unpacked> {
@@ -234,7 +246,7 @@ impl MatchingArgs<'_> {
     pub fn has(&self, id: ArgsId, is_match: &dyn Fn(Value) -> bool) -> bool {
         let matches = |part: ArgsId| self.records.get(part.0 as usize) == Some(&true);
         match self.store.parts(id) {
-            [only, ArgsId::NONE] => matches(only),
+            [only, ArgsId::NONE] | [ArgsId::NONE, only] => matches(only),
             parts => parts.into_iter().any(matches) && is_match(self.store.read(id).value()),
         }
     }

@@ -9,9 +9,10 @@ const SLACK: f64 = 1.3;
 
 /// The time that the samples of one thread stand for: each lasts until the next, or for one interval.
 #[derive(Clone, Copy)]
-pub(crate) struct Streak {
+pub struct Streak {
     pub time: TimeRange,
-    reach: i64,
+    /// The latest time at which a sample still follows on from it.
+    pub(crate) reach: i64,
 }
 
 impl Streak {
@@ -25,6 +26,12 @@ impl Streak {
     #[inline]
     pub fn until(self, last: Self) -> Self {
         Self { time: TimeRange::new(self.time.start, last.time.end), reach: last.reach }
+    }
+
+    #[inline]
+    fn of(event: &SampledEvent, sample: &Sample, length: Option<f64>) -> Self {
+        let streak = Self::new(sample.ts, length.unwrap_or(0.0).max(0.0));
+        if event.cpu_time == CpuTime::Measured { Self { reach: streak.time.end, ..streak } } else { streak }
     }
 
     /// Lengthens it by the thread's next sample, unless there is a gap before that.
@@ -42,6 +49,27 @@ impl Run {
     /// The first event whose samples say when the CPUs were busy.
     pub fn cpu_event(&self) -> Option<&SampledEvent> {
         self.sampled.iter().find(|event| event.has_times && event.cpu_time != CpuTime::Unknown)
+    }
+
+    /// By [`ThreadIx`], before the first sample.
+    fn first_streaks(&self) -> Vec<Option<Streak>> {
+        let mut streaks = vec![None; self.threads.len()];
+        self.lead_in.iter().for_each(|&(thread, streak)| streaks[thread.index()] = Some(streak));
+        streaks
+    }
+
+    /// The threads that samples before `ts` have on a CPU at that time.
+    pub(crate) fn streaks_reaching(&self, ts: i64) -> impl Iterator<Item = (ThreadIx, Streak)> {
+        let mut latest = self.first_streaks();
+        if let Some(event) = self.cpu_event() {
+            for sample in event.samples_in(TimeRange::new(i64::MIN, ts)).filter(|sample| !sample.is_idle) {
+                latest[sample.thread.index()] = Some(Streak::of(event, sample, event.cpu_time_of(sample)));
+            }
+        }
+        (0..)
+            .map(ThreadIx)
+            .zip(latest)
+            .filter_map(move |(thread, streak)| Some((thread, streak.filter(|it| it.reach >= ts)?)))
     }
 
     /// Visits the stretches that threads spent on a CPU, each thread's in order. Returns whether they were measured,
@@ -71,13 +99,10 @@ impl Run {
         pace: &Pace,
     ) {
         let Some(range) = self.range else { return };
-        let mut streaks: Vec<Option<Streak>> = vec![None; self.threads.len()];
+        let mut streaks = self.first_streaks();
         for piece in event.samples.pieces(0..usize::MAX) {
-            for sample @ Sample { ts, thread, .. } in piece.iter().filter(|sample| !sample.is_idle) {
-                let mut next = Streak::new(*ts, length_of(sample).unwrap_or(0.0).max(0.0));
-                if event.cpu_time == CpuTime::Measured {
-                    next.reach = next.time.end;
-                }
+            for sample @ Sample { thread, .. } in piece.iter().filter(|sample| !sample.is_idle) {
+                let next = Streak::of(event, sample, length_of(sample));
                 let streak = &mut streaks[thread.index()];
                 if !streak.as_mut().is_some_and(|streak| streak.join(next))
                     && let Some(ended) = streak.replace(next)

@@ -29,6 +29,7 @@ mod schedule;
 pub mod serving;
 mod shared;
 mod slices;
+pub mod snapshot;
 pub mod sort;
 mod source;
 mod stacks;

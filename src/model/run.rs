@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use tracedrop_base::{TimeRange, Totals, TrackKind};
 
+use crate::cpu_time::Streak;
 use crate::{
     ArgsId, ArgsStore, Column, LabelId, Labels, LazyKey, Point, SampledEvent, Schedule, Shared, SliceTrack,
     StackTracks, Stacks, StrId, Strings,
@@ -167,6 +168,8 @@ pub struct Run {
     /// If switches were recorded.
     pub schedule: Shared<Option<Schedule>>,
     pub stack_tracks: StackTracks,
+    /// In a crop, the threads that samples from just before it had on a CPU when it began.
+    pub lead_in: Vec<(ThreadIx, Streak)>,
 }
 
 impl Run {

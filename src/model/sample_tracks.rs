@@ -20,11 +20,18 @@ const MOST_FRAMES: usize = 12_000_000;
 
 #[derive(Clone, Default)]
 pub struct StackTracks {
-    tracks: Vec<(ThreadIx, TrackIx)>,
+    /// By track.
+    pub(crate) tracks: Vec<(ThreadIx, TrackIx)>,
     /// The counter of all threads together, or of the only one.
-    cpu_use: Option<TrackIx>,
+    pub(crate) cpu_use: Option<TrackIx>,
     /// The symbols that they were last filled with, and the number of functions that those gave.
     drawn_with: Option<(Vec<Binding>, usize)>,
+}
+
+impl StackTracks {
+    pub(crate) fn thread_drawn_on(&self, track: TrackIx) -> Option<ThreadIx> {
+        Some(self.tracks[self.tracks.binary_search_by_key(&track, |&(_, track)| track).ok()?].0)
+    }
 }
 
 impl Run {

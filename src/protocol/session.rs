@@ -78,6 +78,16 @@ impl Summary {
         self.sources.iter().find(|source| source.id == id)
     }
 
+    /// What is open and then its baseline, each with whether it is the baseline.
+    pub fn sides(&self) -> impl Iterator<Item = (&Self, bool)> {
+        [(self, false)].into_iter().chain(self.baseline.as_deref().map(|baseline| (baseline, true)))
+    }
+
+    /// The runs that have events, as opposed to tables that are only there to be queried.
+    pub fn recordings(&self) -> impl Iterator<Item = &RunInfo> {
+        self.runs.iter().filter(|run| run.range.is_some() || run.totals.samples > 0 || run.has(crate::mesh::PAGE))
+    }
+
     pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {
         self.runs.iter().flat_map(RunInfo::tracks)
     }
@@ -92,7 +102,7 @@ pub struct RunInfo {
     pub plain_name: String,
     /// `None` for a query's track, and for a large database of plain tables until something has asked for its key.
     pub key: Option<RunKey>,
-    /// The keys that its files would give by themselves, such as the one that it had before a richer encoding came.
+    /// If it is open in several encodings, the keys that the poorer ones would have by themselves.
     pub other_keys: Vec<RunKey>,
     /// It was made from a query's result, to be drawn, and is no recording.
     pub is_from_query: bool,
@@ -179,6 +189,8 @@ pub struct SourceInfo {
     /// As stored, so before any decompression.
     pub bytes: u64,
     pub role: Role,
+    /// It holds a part of its run, as opposed to a binary or a source file that only describes one.
+    pub is_recording: bool,
     pub sql_schema: Option<String>,
     /// Its tables are worth charting, as those of a collector's raw events are not.
     pub has_curves: bool,
@@ -186,6 +198,10 @@ pub struct SourceInfo {
 }
 
 impl SourceInfo {
+    pub fn runs(&self) -> impl Iterator<Item = RunId> {
+        self.run.into_iter().chain(self.further_runs.iter().copied())
+    }
+
     pub fn is_of(&self, run: RunId) -> bool {
         self.run == Some(run) || self.further_runs.contains(&run)
     }

@@ -1,49 +1,91 @@
 //! Writing what is open to a file, and finding it again.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{RunId, Selection, SessionRange, SliceRef, TrackId};
+use tracedrop_base::{RunId, RunKey, Selection, SessionRange, SliceRef, SourceId, TrackId};
 
 use crate::call;
 use crate::call_tree::Tree;
+use crate::session::Summary;
 
 /// Of a saved page's files together, compressed. A browser holds their base64 as one string.
 pub const MOST_SAVED_BYTES: u64 = 250_000_000;
 
-/// The name of the file, and so of the run, that holds a crop of the run `name`.
-pub fn cropped_name(name: &str) -> String {
-    format!("{}.crop.json", name.trim_end_matches(".crop.json").replace('/', "-"))
+/// How the name of a snapshot's file ends. A saved page has one in place of the files of a run that it holds in part.
+pub fn snapshot_ending(of_run: RunKey) -> String {
+    format!(".{:.8}.snapshot", of_run.to_string())
 }
 
-/// The files that a saved page can hold. Those that were not used are never among them.
+/// Everything that a saved page could hold, or with a selection everything that a crop to it could.
 #[derive(Serialize, Deserialize)]
-pub struct GetSavableFiles;
-call!(GetSavableFiles => Vec<SavableFile>);
+pub struct ListSavable(pub Option<Selection>);
+call!(ListSavable => SavableList);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SavableList {
+    pub items: Vec<Savable>,
+    /// The tracks that have nothing in the selection's time, which a crop leaves out.
+    pub tracks_outside: Vec<TrackId>,
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SavableFile {
-    pub name: String,
-    /// As stored now.
+pub struct Savable {
+    pub item: Item,
+    pub kind: Kind,
+    pub title: String,
+    /// Its files, or the keys of its metadata.
+    pub parts: Vec<String>,
+    /// Of its files, as they are stored now.
     pub bytes: u64,
-    pub kind: FileKind,
-    pub is_baseline: bool,
+    /// It goes in unless the user says otherwise.
+    pub is_usual: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Item {
+    Run {
+        id: RunId,
+        is_baseline: bool,
+    },
+    File {
+        id: SourceId,
+        is_baseline: bool,
+    },
+    EmbeddedSource,
+    /// With environments.
+    CommandLines,
+    /// The rest of what files say beside their events, such as the host's name.
+    OtherMetadata,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum FileKind {
+pub enum Kind {
     Recording,
+    /// No recording came from it.
+    OtherFile,
     /// With symbol lists.
     Binary,
     SourceCode,
+    /// Something inside the recordings.
+    Contents,
+}
+
+/// What goes into a saved page. Nothing else does.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Saving {
+    pub items: BTreeSet<Item>,
+    /// It does not apply to the baseline.
+    pub crop: Option<Selection>,
+    pub without_tracks: BTreeSet<TrackId>,
 }
 
 /// Asks for a file, which is written outside the engine's memory.
 #[derive(Clone, Serialize, Deserialize)]
 pub enum WriteExport {
     ChromeJson(Selection),
-    /// The lines of a saved page that hold the files of these kinds, and the symbols that were resolved.
-    Files(Vec<FileKind>),
-    /// The same lines for a crop, with Chrome JSON for each run.
-    CroppedFiles(Selection),
+    /// The lines of a saved page that hold its files.
+    PageFiles(Saving),
     /// A line `root;…;leaf weight` for each stack.
     Folded(Box<Tree>),
     /// A database with every SQL table that has rows.
@@ -56,11 +98,16 @@ call!(GetOrigins => Origins);
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Origins {
-    /// For each run, a hash of its file's content. The file's name plays no part.
-    pub fingerprints: Vec<(RunId, u64)>,
+    /// For each run, the hash under which version 0.1.0 stored its markers and notes.
+    pub format_1_fingerprints: Vec<(RunId, u64)>,
     /// The view in the saved page that was opened last, as JSON.
     pub saved_view: Option<String>,
 }
+
+/// Works out the keys of the large databases, which are not read whole when they are opened.
+#[derive(Serialize, Deserialize)]
+pub struct ReadKeys;
+call!(ReadKeys => Summary);
 
 /// The slice of this name that comes nearest to `time`, among those that touch it.
 #[derive(Serialize, Deserialize)]

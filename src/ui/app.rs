@@ -62,7 +62,6 @@ pub struct App {
     pub opening_code: Signal<Option<Frame>>,
     /// The finding that the user last followed to its page.
     pub finding: Signal<Option<Finding>>,
-    pub notes: Signal<String>,
     /// The text in the SQL editor.
     pub query: Signal<String>,
     /// Those that were run on these files, the latest first.
@@ -92,7 +91,6 @@ impl App {
             profile: kept_in_parts(ProfileChoice::default()),
             opening_code: transient(None),
             finding: transient(None),
-            notes: kept_in_parts(String::new()),
             query: kept_in_parts(String::new()),
             queries: kept_in_parts(Vec::new()),
             tab: kept_in_parts(""),
@@ -155,7 +153,6 @@ impl App {
         self.search.set(TextSearch::default());
         self.profile.set(ProfileChoice::default());
         self.finding.set(None);
-        self.notes.set(String::new());
         self.query.set(String::new());
         self.queries.set(Vec::new());
         self.revealing.set(None);

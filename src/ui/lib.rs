@@ -27,6 +27,7 @@ mod shell;
 mod sources_page;
 mod sql;
 mod state;
+mod storage;
 mod timeline;
 
 use js_sys::Function;

@@ -89,7 +89,7 @@ test("a view that makes no sense harms nothing", async (t) => {
   await eventually(() => notes(timeline.app), "done");
   await go({ version: 1, markers: 7 });
   await timeline.page.getByRole("alert").getByText("it is damaged").waitFor();
-  await go({ version: 2 });
+  await go({ version: 3 });
   await timeline.page.getByRole("alert").getByText("later Tracedrop").waitFor();
   assert.equal(await tab(timeline.page), "Timeline");
 });

@@ -90,6 +90,25 @@ class App {
     this.page = page;
   }
 
+  /** Another tab of the same browser, which shares this one's storage. Its problems count as this tab's. */
+  async newTab() {
+    const tab = new App(await this.page.context().newPage());
+    tab.#problems = this.#problems;
+    await tab.watch(new URL(this.page.url()).origin);
+    await tab.page.goto(this.page.url().split("#")[0]);
+    await tab.page.waitForSelector("html[data-state=empty]");
+    return tab;
+  }
+
+  async reload() {
+    await this.page.reload();
+    await this.page.waitForSelector("html[data-state=empty]");
+  }
+
+  tab(name) {
+    return this.page.getByRole("tab", { name, exact: true }).first().click();
+  }
+
   async watch(ownOrigin) {
     const { page } = this;
     const report = (problem) => this.#problems.push(problem);

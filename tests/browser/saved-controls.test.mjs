@@ -1,14 +1,13 @@
 // The state of the pages beside the timeline, in saved pages and links.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { pathToFileURL } from "node:url";
-import { savePage } from "./exports.mjs";
+import { reopen as reopenFile, savePage } from "./exports.mjs";
 import { file, fixture, openPage, trace } from "./harness.mjs";
 import { Timeline, eventually, span } from "./timeline.mjs";
 
 const tab = (app, name) => app.page.getByRole("tab", { name, exact: true }).click();
 const press = (app, name) => app.page.getByRole("button", { name, exact: true }).click();
-const reopen = async (t, app) => openPage(t, { url: pathToFileURL(await savePage(t, app)).href, state: "ready" });
+const reopen = async (t, app) => reopenFile(t, await savePage(t, app));
 const controls = ({ page }) => JSON.parse(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view")).controls;
 const follow = ({ page }, view) => page.evaluate((hash) => (location.hash = hash), `view=${encodeURIComponent(JSON.stringify(view))}`);
 

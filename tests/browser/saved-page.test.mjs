@@ -5,23 +5,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { gunzipSync } from "node:zlib";
-import { exported, markers, notes, savePage } from "./exports.mjs";
+import { exported, filesIn, markers, notes, reopen, savePage, savedText } from "./exports.mjs";
 import { file, fixture, openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
 import { EVENTS, Timeline, openTimeline, span, thread } from "./timeline.mjs";
 
 const MARKUP = '</script><!--<script><img src=x onerror="alert(1)">&amp;';
 const TOTALS = "SELECT name, count(*) AS count, sum(dur) AS ns, min(ts) AS first FROM slice GROUP BY name";
-
-const reopen = (t, path) => openPage(t, { url: pathToFileURL(path).href, state: "ready", offline: true });
-
-/** The files in a saved page, by name. */
-function filesIn(path) {
-  const lines = readFileSync(path, "utf8").split('id="tracedrop-saved">\n')[1].split("</script>")[0].split("\n").slice(1, -1);
-  const unpack = (line) => gunzipSync(Buffer.from(line, "base64"));
-  return Object.fromEntries(lines.flatMap((line, at) => (at % 2 ? [] : [[JSON.parse(line).name, unpack(lines[at + 1])]])));
-}
 
 async function look(timeline) {
   const { app } = timeline;
@@ -91,7 +81,11 @@ test("binaries and sources go in only when ticked, and the stacks, names and lin
   const before = await figures(app);
   assert.ok(before[1].some((row) => row.file?.endsWith("render.c")));
 
-  const path = await savePage(t, app);
+  const snapshot = await savePage(t, app);
+  assert.match(Object.keys(filesIn(snapshot)).join(), /^dwarf\.perf\.data\.gz\.\w{8}\.snapshot$/);
+  assert.deepEqual(await figures(await reopen(t, snapshot)), before);
+
+  const path = await savePage(t, app, "Command lines");
   const [files, binary] = [filesIn(path), readFileSync(fixture("hotspots/bin/render-slow"))];
   assert.deepEqual(Object.keys(files), ["dwarf.perf.data.gz", "bin/render-slow", "dwarf.perf.data.gz.frames.json"]);
   const isSet = (byte) => byte !== 0;
@@ -99,7 +93,7 @@ test("binaries and sources go in only when ticked, and the stacks, names and lin
   assert.ok(files["bin/render-slow"].filter(isSet).length < binary.filter(isSet).length / 5);
   const saved = await reopen(t, path);
   assert.deepEqual(await figures(saved), before);
-  assert.deepEqual(await figures(await reopen(t, await savePage(t, saved))), before);
+  assert.deepEqual(await figures(await reopen(t, await savePage(t, saved, "Command lines"))), before);
 
   const ticked = filesIn(await savePage(t, app, "Binaries", "Source files"));
   assert.deepEqual([ticked["bin/render-slow"], ticked["bin/render.c"]], [binary, readFileSync(fixture("hotspots/bin/render.c"))]);
@@ -113,8 +107,7 @@ test("a cropped page holds nothing from outside the crop", async (t) => {
   await timeline.choose("ui 1", "Pin to top");
   await timeline.drag([90, "main 1", 0], [410, "io 2", 0]);
   const path = await savePage(t, timeline.app, "Crop to the selection");
-  const block = readFileSync(path, "utf8").split('id="tracedrop-saved">\n')[1].split("\n")[0];
-  assert.doesNotMatch(block + Object.values(filesIn(path)), /render|b\.html|paint|client|heap|tick|Marker 1/);
+  assert.doesNotMatch(savedText(path), /render|b\.html|paint|client|heap|tick|Marker 1/);
 
   const saved = new Timeline(await reopen(t, path));
   const names = await saved.app.query("SELECT name FROM slice ORDER BY ts");
@@ -178,8 +171,8 @@ test("a page of format 1 opens whole, and its query is not run", async (t) => {
 
 test("a later format is refused, and a page that is cut off gives what it has", async (t) => {
   const [app, text] = [await openPage(t), readFileSync(fixture("saved/version-1.html"), "utf8")];
-  assert.equal(await app.tryOpen(file("new.html", text.replace('"version":1', '"version":2'))), "error");
-  assert.match(await app.page.getByRole("alert").innerText(), /saved by a later Tracedrop, in format 2/);
+  assert.equal(await app.tryOpen(file("new.html", text.replace('"version":1', '"version":3'))), "error");
+  assert.match(await app.page.getByRole("alert").innerText(), /saved by a later Tracedrop, in format 3/);
   await app.open(file("cut.html", text.slice(0, text.indexOf('{"name":"b.json"'))));
   assert.deepEqual(await app.query("SELECT kind FROM import_problem"), [{ kind: "damaged_archive" }]);
   assert.deepEqual(await app.query("SELECT count(*) AS n FROM slice"), [{ n: 5 }]);

@@ -19,7 +19,7 @@ use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Flame, GetFlame, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::share::{FileKind, WriteExport};
+use tracedrop_protocol::share::{Item, Kind, ListSavable, Savable, Saving, WriteExport};
 use tracedrop_render::Theme;
 use tracedrop_render::flame::FlameLayout;
 
@@ -67,8 +67,25 @@ enum Format {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Included {
+    /// Binaries and symbol files
     Binaries,
+    /// Source files, and the source code that a trace embeds
     Sources,
+    /// Command lines and environments
+    Commands,
+    /// Tables that no recording came from
+    Others,
+}
+
+impl Included {
+    fn covers(self, savable: &Savable) -> bool {
+        match self {
+            Self::Binaries => savable.kind == Kind::Binary,
+            Self::Sources => savable.kind == Kind::SourceCode || savable.item == Item::EmbeddedSource,
+            Self::Commands => savable.item == Item::CommandLines,
+            Self::Others => savable.kind == Kind::OtherFile,
+        }
+    }
 }
 
 impl Format {
@@ -140,13 +157,12 @@ impl Export {
     }
 
     fn write_page(&self, session: &Session, Page { before, after }: Page, output: &mut impl Write) -> Result<()> {
-        let included = self.include.iter().map(|kind| match kind {
-            Included::Binaries => FileKind::Binary,
-            Included::Sources => FileKind::SourceCode,
-        });
+        let listed = with_bar("Exporting", |report| session.engine.ask_reporting(ListSavable(None), report))?.items;
+        let chosen = listed.iter().filter(|it| it.is_usual || self.include.iter().any(|kind| kind.covers(it)));
+        let saving = Saving { items: chosen.map(|savable| savable.item).collect(), ..Saving::default() };
         let view = json!({ "version": VERSION, "settings": session.summary.settings });
         write!(output, "{before}{BLOCK_START}\n{}\n", view.to_string().replace('<', "\\u003c"))?;
-        copy(session, WriteExport::Files(included.chain([FileKind::Recording]).collect()), output)?;
+        copy(session, WriteExport::PageFiles(saving), output)?;
         Ok(write!(output, "{BLOCK_END}\n{after}")?)
     }
 }

@@ -7,15 +7,16 @@ use std::io::{self, BufWriter};
 use tracedrop_analysis::call_tree::{View, write_folded};
 use tracedrop_base::{Failure, SliceRef, TimeRange};
 use tracedrop_export::chrome_json::{self, Crop};
-use tracedrop_export::page_files;
+use tracedrop_export::saved_page;
 use tracedrop_model::Bytes;
-use tracedrop_protocol::share::{FindSlice, GetOrigins, GetSavableFiles, SavableFile, WriteExport};
+use tracedrop_protocol::share::{FindSlice, GetOrigins, ListSavable, ReadKeys, SavableList, WriteExport};
 
 use crate::router::Router;
 use crate::{Answer, Context, Engine};
 
 pub(crate) fn routes(router: &mut Router) {
-    router.add::<GetSavableFiles>();
+    router.add::<ListSavable>();
+    router.add::<ReadKeys>();
     router.add::<GetOrigins>();
     router.add::<FindSlice>();
 }
@@ -27,10 +28,7 @@ pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result
         WriteExport::ChromeJson(selection) => {
             chrome_json::write(&Crop::of_runs(trace, selection)?, &mut output, pace).await?;
         }
-        WriteExport::Files(kinds) => page_files::write_whole(trace, kinds, &mut output, pace).await?,
-        WriteExport::CroppedFiles(selection) => {
-            page_files::write_crops(&Crop::of_runs(trace, selection)?, &mut output, pace).await?;
-        }
+        WriteExport::PageFiles(saving) => saved_page::write_files(trace, saving, &mut output, pace).await?,
         WriteExport::Sqlite => tracedrop_export::sqlite::write(Engine::sql_tables(), trace, &mut output, pace).await?,
         WriteExport::Folded(tree) => {
             let calls = crate::call_tree::calls(tree, context).await.map_err(io::Error::other)?;
@@ -40,9 +38,9 @@ pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result
     output.into_inner().map_err(io::IntoInnerError::into_error)?.finish()
 }
 
-impl Answer for GetSavableFiles {
-    async fn answer(self, context: &Context) -> Result<Vec<SavableFile>, Failure> {
-        Ok(page_files::savable_files(&context.trace))
+impl Answer for ListSavable {
+    async fn answer(self, context: &Context) -> Result<SavableList, Failure> {
+        Ok(saved_page::list(&context.trace, self.0.as_ref()))
     }
 }
 

@@ -1,11 +1,12 @@
-//! Tells a recording from another of the same name, so that markers and notes come back to the right one.
+//! What the page needs to know of the open runs to find their markers and notes.
 
 use std::io;
 
 use flate2::Crc;
 use tracedrop_base::{Failure, Role};
 use tracedrop_model::Source;
-use tracedrop_protocol::share::{GetOrigins, Origins};
+use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::share::{GetOrigins, Origins, ReadKeys};
 
 use crate::{Answer, Context};
 
@@ -14,7 +15,7 @@ const WINDOWS: u64 = 8;
 const WINDOW_BYTES: u64 = 256 << 10;
 const MOST_FILES_OF_RUN: usize = 4;
 
-/// Stored markers are found by this, so it must give the same number in every release.
+/// Version 0.1.0 stored markers and notes under this, so it must go on giving the numbers that it gave there.
 fn fingerprint<'a>(files: impl Iterator<Item = &'a Source>, saved_view: &str) -> io::Result<u64> {
     let (mut crc, mut size, mut window) = (Crc::new(), 0, vec![0; WINDOW_BYTES as usize]);
     crc.update(saved_view.as_bytes());
@@ -44,6 +45,16 @@ impl Answer for GetOrigins {
             }
             pace.breathe().await;
         }
-        Ok(Origins { fingerprints, saved_view: saved_view.map(str::to_owned) })
+        Ok(Origins { format_1_fingerprints: fingerprints, saved_view: saved_view.map(str::to_owned) })
+    }
+}
+
+impl Answer for ReadKeys {
+    async fn answer(self, Context { engine, trace, pace }: &Context) -> Result<Summary, Failure> {
+        pace.set_activity("Reading the database, to tell it from others");
+        for run in trace.runs().iter().chain(trace.baseline.iter().flat_map(|baseline| baseline.runs())) {
+            run.key.read(pace).await;
+        }
+        Ok(crate::summary::summarize(&engine.trace()))
     }
 }

@@ -3,7 +3,7 @@
 use std::io;
 
 use tracedrop_analysis::titles::track_title;
-use tracedrop_base::{SliceKind, TrackKind};
+use tracedrop_base::{SliceKind, TimeRange, TrackKind};
 use tracedrop_json::{Kind, quote_into, strict_into};
 use tracedrop_model::{Column, LabelId, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
 use tracedrop_trace::OpenRun;
@@ -33,16 +33,10 @@ pub fn write_label(writer: &mut Writer, run: &OpenRun, label: LabelId) {
     }
 }
 
-fn write_arguments(writer: &mut Writer, run: &OpenRun, slice: &Slice, is_cut: bool) {
-    let arguments = run.args.read(slice.args);
-    let has_arguments = arguments.value().kind() == Kind::Object;
-    if has_arguments || is_cut {
-        let json = &mut writer.raw(r#""args":"#).members;
-        strict_into(json, if has_arguments { arguments.value().raw() } else { b"{}" });
-        if is_cut {
-            json.pop();
-            *json += if json.ends_with('{') { r#""cut_by_crop":true}"# } else { r#","cut_by_crop":true}"# };
-        }
+fn write_arguments(writer: &mut Writer, run: &OpenRun, slice: &Slice, time: TimeRange) {
+    let arguments = run.args.of_part(slice, time);
+    if arguments.value().kind() == Kind::Object {
+        strict_into(&mut writer.raw(r#""args":"#).members, arguments.value().raw());
     }
 }
 
@@ -85,7 +79,7 @@ async fn write_slices(
         if let Some(anchor) = anchors.get(&SliceIx { track: track_ix, index }) {
             writer.raw(anchor);
         }
-        write_arguments(writer, run, slice, time != slice.time());
+        write_arguments(writer, run, slice, time);
         writer.end().await?;
         if slice.kind() == SliceKind::Span && is_async {
             begin(writer, r#""ph":"e""#, time.end);
@@ -95,19 +89,14 @@ async fn write_slices(
     Ok(())
 }
 
-/// The value that holds at the start of the crop is written there.
 async fn write_counter(
     writer: &mut Writer<'_>,
     crop: &Crop<'_>,
     track: &Track,
     points: &Column<Point>,
 ) -> io::Result<()> {
-    let (run, range) = (crop.run, crop.range);
-    let first = points.partition_point(|point| point.ts < range.start);
-    let first =
-        if points.get(first).is_some_and(|point| point.ts == range.start) { first } else { first.saturating_sub(1) };
-    let end = points.partition_point(|point| point.ts < range.end);
-    if first >= end {
+    let (run, mut within) = (crop.run, points.within(crop.range).peekable());
+    if within.peek().is_none() {
         return Ok(());
     }
     let (ids, title) = (writer.process(run, track.process)?, track_title(run, track));
@@ -116,8 +105,8 @@ async fn write_counter(
     let (name, key) = title.rsplit_once(' ').unwrap_or((&title, ""));
     let mut quoted_key = String::new();
     quote_into(&mut quoted_key, key);
-    for point in points.pieces(first..end).flatten() {
-        writer.raw(r#""ph":"C""#).at(run, point.ts.max(range.start), &ids).text("name", name);
+    for point in within {
+        writer.raw(r#""ph":"C""#).at(run, point.ts, &ids).text("name", name);
         if let Some(id) = id {
             writer.raw(format_args!(r#""id":{id}"#));
         }

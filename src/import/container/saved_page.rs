@@ -3,7 +3,6 @@
 use std::io::{BufRead, BufReader, Read, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use tracedrop_base::RunKey;
 use tracedrop_base::saved::{BLOCK_END, BLOCK_START, check_version};
 use tracedrop_json::Value;
 use tracedrop_model::{Bytes, Problems};
@@ -23,8 +22,6 @@ pub struct SavedPage {
     pub members: Vec<Member>,
     /// The files of the Compare page's baseline.
     pub baseline: Vec<Input>,
-    /// Runs that had been closed, of files that are in the page for their other runs.
-    pub closed_runs: Vec<RunKey>,
 }
 
 fn starts_block(line: &[u8]) -> bool {
@@ -52,7 +49,7 @@ impl SavedPage {
         check_version(version).map_err(|failure| Error::Unreadable(failure.message))?;
 
         let (mut spill, mut written, mut files) = (job.pace.host().spill()?, 0, Vec::new());
-        let (mut closed_runs, mut header) = (Vec::new(), line(reader, LONGEST_LINE)?);
+        let mut header = line(reader, LONGEST_LINE)?;
         while files.len() <= MOST_FILES
             && let Some(name) = Value::new(&header).get("name")
         {
@@ -70,8 +67,6 @@ impl SavedPage {
                 }
             }
             let is_baseline = Value::new(&header).get("baseline").is_some_and(|flag| flag.raw() == b"true");
-            let closed = Value::new(&header).get("closed_runs").into_iter().flat_map(Value::items);
-            closed_runs.extend(closed.filter_map(|key| key.text().parse::<RunKey>().ok()));
             files.push((name.text().into_owned(), start..written, is_baseline));
             header = line(reader, LONGEST_LINE)?;
         }
@@ -80,7 +75,7 @@ impl SavedPage {
         }
         let all = spill.finish()?;
         let view = String::from_utf8_lossy(&view).into_owned();
-        let mut page = Self { view, members: Vec::new(), baseline: Vec::new(), closed_runs };
+        let mut page = Self { view, members: Vec::new(), baseline: Vec::new() };
         for (name, place, is_baseline) in files {
             let input = Input::new(name, all.slice(place.start, place.end - place.start));
             if is_baseline { page.baseline.push(input) } else { page.members.push(Member { input, refusal: None }) }

@@ -24,7 +24,7 @@ use crate::state::{kept_setting, kept_tab};
 
 pub const PAGE: Page = Page {
     name: compare::PAGE,
-    fit: |summary| Fit::Available.when(sides::recordings(summary).next().is_some()),
+    fit: |summary| Fit::Available.when(summary.recordings().next().is_some()),
     follows_selection: true,
     view,
 };

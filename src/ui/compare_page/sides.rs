@@ -2,7 +2,6 @@
 
 use tracedrop_base::{SessionRange, format};
 use tracedrop_protocol::compare::{CloseBaseline, SIDES, Side};
-use tracedrop_protocol::mesh::PAGE as MESH;
 use tracedrop_protocol::session::{RunInfo, Summary};
 
 use crate::app::{App, use_app};
@@ -11,11 +10,7 @@ use crate::dom::spawn;
 use crate::parts::controls::{icon_button, picker, text_button};
 use crate::parts::icons::Icon;
 use crate::shell::{Mode, Pickers};
-use crate::state::{Names, kept_in_parts, remember};
-
-pub fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> {
-    summary.runs.iter().filter(|run| run.range.is_some() || run.totals.samples > 0 || run.has(MESH))
-}
+use crate::state::{Names, kept_in_parts, remember, run_word};
 
 type Choices = Vec<(Side, String)>;
 
@@ -24,7 +19,7 @@ fn choices(summary: &Summary) -> Choices {
     let mut choices = Vec::new();
     let baseline = summary.baseline.as_deref().map(|baseline| (Side::BASELINE, baseline, " (baseline)"));
     for (side, summary, suffix) in baseline.into_iter().chain([(Side::OPEN, summary, "")]) {
-        let runs: Vec<_> = recordings(summary).collect();
+        let runs: Vec<_> = summary.recordings().collect();
         let title = |run: &RunInfo| format!("{}{suffix}", run.name);
         if let [only] = runs[..] {
             choices.push((side, title(only)));
@@ -36,10 +31,17 @@ fn choices(summary: &Summary) -> Choices {
     choices
 }
 
+/// Whether a title has a word that people use for the earlier of two runs, which the alphabet often puts second.
+fn sounds_earlier(title: &str) -> bool {
+    let mut words = title.split(|letter: char| !letter.is_alphabetic());
+    words.any(|word| ["before", "base", "baseline", "old"].iter().any(|earlier| word.eq_ignore_ascii_case(earlier)))
+}
+
 /// The baseline against what is open, or else the first two runs.
 fn usual(choices: &[(Side, String)]) -> [Side; 2] {
     match choices {
         [(Side::BASELINE, _), ..] => [Side::BASELINE, Side::OPEN],
+        [_, first, second, ..] if sounds_earlier(&second.1) && !sounds_earlier(&first.1) => [second.0, first.0],
         [_, (first, _), (second, _), ..] => [*first, *second],
         _ => [Side::OPEN; 2],
     }
@@ -64,19 +66,30 @@ impl Sides {
         this
     }
 
-    /// By its title, and then its span.
+    /// As `open` or `baseline`, its run's key or nothing, and then its span.
     fn remember(self, key: &str, place: usize) {
+        let words_of = |names: &Names, side: Side| {
+            let summary = if side.is_baseline { names.summary.baseline.as_deref() } else { Some(&*names.summary) };
+            let run = summary.and_then(|summary| summary.run(side.run)).map(run_word);
+            [if side.is_baseline { "baseline" } else { "open" }.to_owned(), run.unwrap_or_default()]
+        };
         let capture = move |names: &Names| {
-            let (choices, side) = (self.choices.get_clone(), self.get()[place]);
-            let is_unusual = side != usual(&choices)[place];
-            let title = choices.into_iter().find(|(whole, _)| is_unusual && *whole == Side { range: None, ..side });
+            let side = self.get()[place];
+            // Which runs are the usual two depends on the order in which they are opened.
+            if side == usual(&self.choices.get_clone())[place] && side.run.is_none() {
+                return Vec::new();
+            }
             let span = side.range.into_iter().flat_map(|range| names.time_words(side.run, range));
-            title.map(|(_, title)| title).into_iter().chain(span).collect()
+            words_of(names, side).into_iter().chain(span).collect()
         };
         remember(key, capture, move |names, words| {
             let choices = self.choices.get_clone();
-            let whole = choices.iter().find(|(_, title)| words.first() == Some(title));
-            let whole = whole.map_or(usual(&choices)[place], |(side, _)| *side);
+            let sides = || choices.iter().map(|&(side, _)| side);
+            // A lone run is listed only as the whole of its side.
+            let is_whole = |side: &Side| words.first() == Some(&words_of(names, *side)[0]) && side.run.is_none();
+            let is_lone = |side: &Side| sides().filter(|other| other.is_baseline == side.is_baseline).count() == 1;
+            let exact = sides().find(|&side| words.starts_with(&words_of(names, side)));
+            let whole = exact.or(sides().filter(is_whole).find(is_lone)).unwrap_or(usual(&choices)[place]);
             let range = names.time_in(words).filter(|_| !whole.is_baseline);
             self.change(|sides| sides[place] = Side { range, ..whole });
         });

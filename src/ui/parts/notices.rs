@@ -8,6 +8,9 @@ use crate::dom::prelude::*;
 use crate::dom::{sleep, spawn};
 
 const NOTE_LIFETIME_MS: u32 = 7000;
+/// It takes a while to notice that something is gone.
+const UNDO_LIFETIME_MS: u32 = 60_000;
+const UNDO: &str = "Undo";
 
 type Action = (&'static str, Rc<dyn Fn()>);
 
@@ -48,6 +51,10 @@ impl Notices {
         self.note.set(Some(Notice { text: text.into(), action: Some((button, Rc::new(action))) }));
     }
 
+    pub fn offer_undo(self, text: impl Into<String>, undo: impl Fn() + 'static) {
+        self.offer(text, UNDO, undo);
+    }
+
     pub fn clear(self) {
         self.error.set(None);
         self.note.set(None);
@@ -55,9 +62,9 @@ impl Notices {
 
     pub fn view(self) -> View {
         create_effect(move || {
-            if self.note.with(Option::is_some) {
+            if let Some(Notice { action, .. }) = self.note.get_clone() {
                 spawn(async move {
-                    sleep(NOTE_LIFETIME_MS).await;
+                    sleep(if matches!(action, Some((UNDO, _))) { UNDO_LIFETIME_MS } else { NOTE_LIFETIME_MS }).await;
                     self.note.set(None);
                 });
             }

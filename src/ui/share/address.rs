@@ -1,9 +1,12 @@
 //! The view in the address's fragment: Back and Forward, and links to a trace on the page's own site.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use js_sys::{decode_uri_component, encode_uri_component};
+use miniz_oxide::deflate::compress_to_vec;
+use miniz_oxide::inflate::decompress_to_vec_with_limit;
 use sycamore::prelude::*;
-use tracedrop_base::Failure;
 
+use super::saved_view::{File, to_json};
 use super::{Investigation, SavedView};
 use crate::dom::{listen, now_ms, sleep, spawn};
 use crate::state::transient;
@@ -11,16 +14,24 @@ use crate::state::transient;
 /// Steps that follow each other faster than this, as in a drag, are one entry in the history.
 const SHORTEST_STEP_MS: f64 = 500.0;
 const WRITE_AFTER_MS: u32 = 200;
-/// A longer view goes without its lists of tracks and its controls.
-const LONGEST_VIEW: usize = 30_000;
+/// A longer view is compressed, as browsers and chat programs cut long addresses.
+const LONGEST_PLAIN_VIEW: usize = 10_000;
+/// A link may come from anyone, and deflate can make a thousand bytes of one.
+const LONGEST_UNPACKED_VIEW: usize = 256 << 20;
+const DEFLATE_LEVEL: u8 = 6;
 /// The state of the history's entries that this page wrote, as opposed to a link that was followed.
 const OWN_ENTRY: &str = "tracedrop";
 
-/// `#trace=URL&trace=URL&view=JSON`
+/// `#trace=URL&trace=URL&view=JSON`, or for a long view `packed_view=` and the URL-safe base64 of its deflated JSON.
 #[derive(Default)]
 pub struct Address {
     pub links: Vec<String>,
     pub view: Option<String>,
+}
+
+fn unpack(text: &str) -> Option<String> {
+    let deflated = BASE64_URL_SAFE_NO_PAD.decode(text).ok()?;
+    String::from_utf8(decompress_to_vec_with_limit(&deflated, LONGEST_UNPACKED_VIEW).ok()?).ok()
 }
 
 impl Address {
@@ -31,6 +42,7 @@ impl Address {
             match key {
                 "trace" => address.links.push(value),
                 "view" => address.view = Some(value),
+                "packed_view" => address.view = Some(unpack(&value).unwrap_or_default()),
                 _ => {}
             }
         }
@@ -38,8 +50,15 @@ impl Address {
     }
 
     fn url(&self) -> String {
-        let pairs = self.links.iter().map(|link| ("trace", link)).chain(self.view.iter().map(|view| ("view", view)));
-        let pairs: Vec<_> = pairs.map(|(key, value)| format!("{key}={}", encode_uri_component(value))).collect();
+        let view = self.view.iter().map(|json| match json.len() {
+            ..=LONGEST_PLAIN_VIEW => format!("view={}", encode_uri_component(json)),
+            _ => format!(
+                "packed_view={}",
+                BASE64_URL_SAFE_NO_PAD.encode(compress_to_vec(json.as_bytes(), DEFLATE_LEVEL))
+            ),
+        });
+        let pairs: Vec<_> =
+            self.links.iter().map(|link| format!("trace={}", encode_uri_component(link))).chain(view).collect();
         let here = window().location().href().unwrap_or_default();
         let page = here.split('#').next().unwrap_or_default();
         if pairs.is_empty() { page.to_owned() } else { format!("{page}#{}", pairs.join("&")) }
@@ -57,11 +76,17 @@ impl Address {
 
 impl Investigation {
     fn address(self, view: SavedView) -> Address {
-        let view = SavedView { recording: Some(self.identity()), queries: Vec::new(), ..view };
-        let json = Some(view.to_json()).filter(|json| json.len() <= LONGEST_VIEW);
-        let json =
-            json.unwrap_or_else(|| SavedView { tracks: None, selected_tracks: None, controls: None, ..view }.to_json());
-        Address { links: self.links.get_clone(), view: Some(json) }
+        let (summary, mut files) = (self.app.summary.get_clone(), Vec::new());
+        for (side, baseline) in summary.sides() {
+            files.extend(side.sources.iter().filter(|source| source.role.refusal().is_none()).map(|source| {
+                let has_keyed_run = side.run(source.run).is_some_and(|run| run.key.is_some()) && source.is_recording;
+                File { name: source.name.clone(), bytes: source.bytes, baseline, extra: !has_keyed_run }
+            }));
+        }
+        Address {
+            links: self.links.get_clone(),
+            view: Some(to_json(&SavedView { files, queries: Vec::new(), ..view })),
+        }
     }
 
     /// Unlike the address bar, which browsers keep and copy to other machines, it has the markers and notes.
@@ -79,13 +104,7 @@ impl Investigation {
         if !links.is_empty() && links != self.links() {
             return;
         }
-        drop(self.change(async move {
-            let view = SavedView::parse(&json)?;
-            if links.is_empty() && view.recording.as_ref().is_some_and(|recording| *recording != self.identity()) {
-                return if is_own { Ok(()) } else { Err(Failure::new("the link is for other files")) };
-            }
-            self.restore(if is_own { view.place_only() } else { view }).await
-        }));
+        drop(self.change(async move { self.follow_address(&json, is_own, false).await }));
     }
 }
 
@@ -95,15 +114,16 @@ pub fn follow(investigation: Investigation) {
     listen(&window(), "popstate", move |_: web_sys::Event| investigation.go_to_address());
     let (mut last_step, mut last_step_ms, is_unwritten) = (None, f64::MIN, transient(false));
     create_effect(move || {
-        if !investigation.is_settled.get() {
+        // While files are awaited the address keeps their view, so that another reload does not lose it.
+        if !investigation.is_settled.get() || investigation.awaited.view.with(Option::is_some) {
             (last_step, last_step_ms) = (None, f64::MIN);
             return;
         }
         let step = (app.tab.get(), app.selection.get_clone(), app.selected_slice.get(), timeline.jumps.get());
         // Reading the rest would be as much work as writing it, for each frame of a pan.
         on((timeline.viewport, timeline.scroll, timeline.arrangement, timeline.options), || ())();
-        on((app.summary, app.search, app.curve, app.query, investigation.controls.changed), || ())();
-        investigation.selected.reply();
+        on((app.summary, timeline.shifts, app.search, app.curve, app.query, investigation.controls.changed), || ())();
+        drop((investigation.selected.reply(), investigation.charted.reply()));
         match last_step.replace(step.clone()) {
             None => is_unwritten.set_silent(true),
             Some(last) if last == step => {}

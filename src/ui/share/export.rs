@@ -5,11 +5,12 @@ use std::rc::Rc;
 use js_sys::{Array, Function, Promise};
 use tracedrop_base::saved::{BLOCK_END, BLOCK_START};
 use tracedrop_base::{Failure, Progress, Selection};
-use tracedrop_protocol::share::WriteExport;
+use tracedrop_protocol::share::{Saving, WriteExport};
 use wasm_bindgen::JsValue;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, MouseEvent};
 
+use super::saved_view::to_json;
 use super::{Investigation, SavedView, png, save_dialog};
 use crate::app::App;
 use crate::dom::prelude::*;
@@ -24,7 +25,7 @@ use crate::parts::menu::{MenuItem, open_menu};
 #[derive(Clone)]
 enum Job {
     File { name: String, media_type: &'static str, request: WriteExport },
-    Page(WriteExport, Box<SavedView>),
+    Page(Saving, Box<SavedView>),
     Picture,
 }
 
@@ -85,8 +86,9 @@ impl Exporter {
             Job::File { name, media_type, request } => {
                 download_parts(&name, media_type, &Array::of1(&self.written(&request).await?.into()));
             }
-            Job::Page(files, view) => {
-                let (start, files) = (format!("{BLOCK_START}\n{}\n", view.to_json()), self.written(&files).await?);
+            Job::Page(saving, view) => {
+                let start = format!("{BLOCK_START}\n{}\n", to_json(&view));
+                let files = self.written(&WriteExport::PageFiles(saving)).await?;
                 let block = Array::of3(&start.into(), &files, &BLOCK_END.into());
                 let page = self.wrap_in_viewer.get_clone().call1(&JsValue::NULL, &block).map_err(failed)?;
                 let page = JsFuture::from(Promise::from(page)).await.map_err(failed)?;
@@ -138,7 +140,7 @@ impl Exporter {
     /// For as long as `investigation` lives.
     pub fn dialog(self, investigation: Investigation) -> View {
         self.is_asking.set(false);
-        let save = move |files, view| self.job.set(Some(Job::Page(files, Box::new(view))));
+        let save = move |saving, view| self.job.set(Some(Job::Page(saving, Box::new(view))));
         View::from_dynamic(move || {
             self.is_asking.get().then(|| untrack(|| save_dialog::view(investigation, self.is_asking, save)))
         })

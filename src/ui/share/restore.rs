@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use tracedrop_base::{Failure, Selection, SessionTime, Shift, TrackId};
+use tracedrop_base::{Failure, Selection, SessionTime, Shift, SliceRef, TrackId};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::profile::DrawSamples;
@@ -12,7 +12,7 @@ use tracedrop_protocol::session::{ChangeSettings, SetShift, TrackShape};
 use tracedrop_protocol::share::FindSlice;
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_protocol::timeline::{FlowChoice, Misses};
-use tracedrop_render::timeline::{self, Arrangement, CounterMode, Scroll, Viewport};
+use tracedrop_render::timeline::{Arrangement, CounterMode, Scroll, Viewport};
 
 use super::Investigation;
 use super::profile::THREAD_KEY;
@@ -69,40 +69,26 @@ fn options(saved: Display) -> Options {
     }
 }
 
-fn curve(names: &Names, saved: Curve) -> Option<CurveSource> {
-    if let Some(place) = saved.counter {
+fn curve(names: &Names, saved: Curve, example: Option<SliceRef>) -> Option<CurveSource> {
+    if let Some(slice) = example {
+        Some(if saved.name == GAPS { CurveSource::Bubbles(slice) } else { CurveSource::Durations(slice) })
+    } else if let Some(place) = saved.counter {
         names.track(&place).filter(|track| counters(names).contains(track)).map(CurveSource::Counter)
-    } else if let Some(run) = saved.run {
-        let run = names.run(&run).filter(|run| run.domains.iter().any(|domain| domain.curves.contains(&saved.name)))?;
+    } else if let Some(run) = saved.run.as_ref().filter(|_| saved.schema.is_none()) {
+        let run = names.run(run).filter(|run| run.domains.iter().any(|domain| domain.curves.contains(&saved.name)))?;
         Some(CurveSource::Domain(run.id, saved.name))
     } else {
         let schema = Some(saved.schema?);
-        let source = names.summary.sources.iter().find(|source| source.sql_schema == schema)?;
+        // Namesakes get their schemas' names in the order in which they are opened.
+        let run = saved.run.and_then(|run| Some(names.run(&run)?.id));
+        let databases = names.summary.sources.iter().filter(|source| source.sql_schema.is_some());
+        let databases = databases.filter(|source| source.sql_schema == schema || run.is_some() && source.run == run);
+        let source = databases.min_by_key(|source| (source.run != run, source.sql_schema != schema))?;
         Some(CurveSource::Database(DatabaseTable { source: source.id, table: saved.name }))
     }
 }
 
 impl Investigation {
-    /// Adds to those that there are.
-    pub(super) fn restore_annotations(self, view: &SavedView) {
-        let (names, mut markers) = (self.names(), self.timeline.markers.get_clone());
-        let mut times: BTreeSet<_> = markers.iter().map(|marker| (marker.time.start, marker.time.end)).collect();
-        for Marker { name, color, time } in &view.markers {
-            if let Some(time) = names.time(time).filter(|time| times.insert((time.start, time.end))) {
-                markers.push(timeline::Marker { name: name.clone(), color: usize::from(*color), time });
-            }
-        }
-        self.timeline.markers.set(markers);
-        let notes = self.app.notes.get_clone();
-        if !notes.contains(&view.notes) {
-            self.app.notes.set(if view.notes.contains(&notes) {
-                view.notes.clone()
-            } else {
-                format!("{notes}\n\n{}", view.notes)
-            });
-        }
-    }
-
     /// Changes what the rest of the view refers to: the clocks, and which tracks there are.
     async fn prepare(self, view: &SavedView) -> Result<(), Failure> {
         let app = self.app;
@@ -112,13 +98,11 @@ impl Investigation {
         }
         for clock in &view.clocks {
             let Some((run, shift)) = self.names().run(&clock.run).map(|run| (run.id, run.shift)) else { continue };
-            // A lone run answers to any name, and so to the clocks of runs that a crop left out.
-            let is_meant = view.clocks.len() == 1 || self.names().of_run(run).as_ref() == Some(&clock.run);
             let saved = Shift::placing(clock.zero.0, SessionTime::ZERO);
-            if is_meant && shift != saved {
+            if shift != saved {
                 app.change(SetShift { run, shift: saved }).await;
-                self.timeline.shifts.update(|shifts| shifts.insert(run, clock.moved_by.0.clamp(-1 << 58, 1 << 58)));
             }
+            self.timeline.shifts.update(|shifts| shifts.insert(run, clock.moved_by.0.clamp(-1 << 58, 1 << 58)));
         }
         let names_thread = view.controls.as_ref().is_some_and(|controls| controls.contains_key(THREAD_KEY));
         let names_tracks =
@@ -129,9 +113,21 @@ impl Investigation {
         Ok(())
     }
 
-    pub(super) async fn restore(self, view: SavedView) -> Result<(), Failure> {
+    async fn find_slice(self, saved: Option<Slice>) -> Result<Option<SliceRef>, Failure> {
+        let names = self.names();
+        let find = |slice: Slice| {
+            Some(FindSlice { track: names.track(&slice.track)?, time: names.time(&slice.time)?, name: slice.name })
+        };
+        let Some(request) = saved.and_then(find) else { return Ok(None) };
+        self.app.call(&request).await
+    }
+
+    /// Its markers and notes are added to those that there are.
+    pub(super) async fn restore(self, mut view: SavedView) -> Result<(), Failure> {
+        let current = |run: &Run| Some((run.key.clone(), self.annotations.current_key(&run.key)?));
+        view.rekey(&view.runs.iter().filter_map(current).collect());
         self.prepare(&view).await?;
-        self.restore_annotations(&view);
+        self.annotations.add(view.markers, view.notes);
         let (Self { app, timeline, .. }, names) = (self, self.names());
         view.tracks.into_iter().for_each(|saved| timeline.arrangement.set(arrangement(&names, saved)));
         view.display.into_iter().for_each(|saved| timeline.options.set(options(saved)));
@@ -144,7 +140,8 @@ impl Investigation {
         let mut seen = BTreeSet::new();
         let queries = app.queries.get_clone().into_iter().chain(view.queries).filter(|sql| seen.insert(sql.clone()));
         app.queries.set(queries.collect());
-        if let Some(source) = view.curve.and_then(|saved| curve(&names, saved)) {
+        let example = self.find_slice(view.curve.as_ref().and_then(|saved| saved.slice.clone())).await?;
+        if let Some(source) = view.curve.and_then(|saved| curve(&names, saved, example)) {
             app.curve.set(Some(source));
         }
         if let Some(range) = view.zoom.and_then(|span| names.time(&span)) {
@@ -157,13 +154,7 @@ impl Investigation {
         if app.selection.get_clone() != selection {
             app.selection.set(selection);
         }
-        let find = |slice: Slice| {
-            Some(FindSlice { track: names.track(&slice.track)?, time: names.time(&slice.time)?, name: slice.name })
-        };
-        let slice = match view.slice.and_then(find) {
-            Some(request) => app.call(&request).await?,
-            None => None,
-        };
+        let slice = self.find_slice(view.slice).await?;
         if app.selected_slice.get() != slice {
             app.selected_slice.set(slice);
         }

@@ -1,50 +1,172 @@
-//! The dialog of Save as HTML, which says what goes into the file.
+//! The dialog of Save as HTML. It lists everything that can go into the file, and only what is ticked does.
 
-use tracedrop_base::{Selection, format};
-use tracedrop_protocol::share::{FileKind, GetSavableFiles, MOST_SAVED_BYTES, SavableFile, WriteExport};
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use tracedrop_base::{Selection, TrackId, format};
+use tracedrop_protocol::share::{Item, Kind, ListSavable, MOST_SAVED_BYTES, Savable, SavableList, Saving};
 use web_sys::HtmlDialogElement;
 
+use super::sending::{Sending, ViewPart, hidden_tracks};
 use super::{Investigation, SavedView};
 use crate::dom::element;
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::controls::{checkbox, text_button};
-use crate::parts::icons::Icon;
 
+/// Of one group. Its own box ticks those beyond too.
 const MOST_LISTED: usize = 200;
+const LONGEST_QUOTE: usize = 70;
 
-fn item(title: impl Into<View>, aside: impl Into<View>, detail: impl Into<View>) -> View {
-    li().children((title.into(), span().class("muted").children(aside), div().class("detail").children(detail))).into()
+const GROUPS: [(Kind, &str, &str); 5] = [
+    (
+        Kind::Recording,
+        "Recordings",
+        "If something in one stays out, the rest goes in as Tracedrop read it, without its files and databases.",
+    ),
+    (Kind::Contents, "", ""),
+    (Kind::OtherFile, "Other files", "No recording came from them. A database goes in without its deleted rows."),
+    (Kind::Binary, "Binaries and symbol files", "The function names and lines that came from them go in either way."),
+    (Kind::SourceCode, "Source files", ""),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Choice {
+    Data(Item),
+    HiddenTracks,
+    View(ViewPart),
 }
 
-fn always(title: &'static str) -> View {
-    span().class("check").children((Icon::CHECK, title)).into()
+/// A row with a box.
+#[derive(Clone, PartialEq)]
+struct Row {
+    choice: Choice,
+    is_usual: bool,
+    title: String,
+    aside: String,
+    detail: String,
 }
 
-fn file_item(title: View, files: &[&SavableFile], remark: &'static str) -> Option<View> {
-    let row = |file: &&SavableFile| {
-        let name = if file.is_baseline { format!("{} (baseline)", file.name) } else { file.name.clone() };
-        let size = (files.len() > 1).then(|| span().children(format::bytes(file.bytes)).into());
-        li().children((span().class("ellipsis").title(name.clone()).children(name), size)).into()
+#[derive(Clone, Copy)]
+struct Dialog {
+    investigation: Investigation,
+    crop: ReadSignal<Option<Selection>>,
+    list: ReadSignal<Option<Rc<SavableList>>>,
+    /// The boxes that the user has changed. The others follow their usual state, which differs for a crop.
+    changed: Signal<std::collections::BTreeMap<Choice, bool>>,
+}
+
+fn data_row(Savable { item, kind, title, parts, bytes, is_usual }: &Savable) -> Row {
+    let aside = match parts.len() {
+        _ if *bytes == 0 => String::new(),
+        ..=1 => format::bytes(*bytes),
+        count => format!("{count} files · {}", format::bytes(*bytes)),
     };
-    let more = (files.len() > MOST_LISTED).then(|| format!("and {} more", files.len() - MOST_LISTED));
-    let rows: Vec<View> =
-        files.iter().take(MOST_LISTED).map(row).chain(more.map(|more| li().children(more).into())).collect();
-    let bytes: u64 = files.iter().map(|file| file.bytes).sum();
-    let aside = format!("{} · {}", format::counted(files.len() as u64, "file"), format::bytes(bytes));
-    let detail = (ul().class("saved-files").children(rows), (!remark.is_empty()).then(|| p().children(remark).into()));
-    (!files.is_empty()).then(|| item(title, aside, detail))
+    let detail = if *kind == Kind::Contents || parts.len() > 1 {
+        format::shortened(&parts.join(", "), 400)
+    } else {
+        String::new()
+    };
+    Row { choice: Choice::Data(*item), is_usual: *is_usual, title: title.clone(), aside, detail }
 }
 
-fn describe_view(view: &SavedView) -> String {
-    let pins = view.tracks.as_ref().map_or(0, |tracks| tracks.pinned.len());
-    let queries = view.queries.len()
-        + usize::from(!view.query.is_empty() && !view.queries.iter().any(|sql| sql == view.query.trim()));
-    let counts = [(pins, "pinned track"), (view.markers.len(), "marker"), (queries, "SQL statement")];
-    let counts =
-        counts.into_iter().filter(|(count, _)| *count > 0).map(|(count, noun)| format::counted(count as u64, noun));
-    let parts = ["Tab, zoom, selection and filters".to_owned()].into_iter().chain(counts);
-    parts.chain((!view.notes.is_empty()).then(|| "your notes".to_owned())).collect::<Vec<_>>().join(" · ")
+impl Dialog {
+    fn is_ticked(self, row: &Row) -> bool {
+        self.changed.with(|changed| changed.get(&row.choice).copied()).unwrap_or(row.is_usual)
+    }
+
+    fn hidden_tracks(self) -> BTreeSet<TrackId> {
+        let Investigation { app, timeline, .. } = self.investigation;
+        hidden_tracks(&app.summary.get_clone(), &timeline.arrangement.get_clone())
+    }
+
+    fn data_rows(self, kind: Kind) -> Vec<Row> {
+        let list = self.list.get_clone().unwrap_or_default();
+        let mut rows: Vec<_> = list.items.iter().filter(|savable| savable.kind == kind).map(data_row).collect();
+        if let (Kind::Contents, count @ 1..) = (kind, self.hidden_tracks().len()) {
+            let (title, aside) = ("Hidden tracks".to_owned(), format::counted(count as u64, "track"));
+            let detail =
+                "Without them, figures over all tracks are lower for the reader than they are here.".to_owned();
+            rows.insert(0, Row { choice: Choice::HiddenTracks, is_usual: false, title, aside, detail });
+        }
+        rows
+    }
+
+    fn items(self) -> BTreeSet<Item> {
+        let rows = GROUPS.iter().flat_map(|&(kind, ..)| self.data_rows(kind)).filter(|row| self.is_ticked(row));
+        rows.filter_map(|row| if let Choice::Data(item) = row.choice { Some(item) } else { None }).collect()
+    }
+
+    fn view_rows(self) -> Vec<Row> {
+        let Investigation { app, annotations, .. } = self.investigation;
+        let (is_whole, view) = (self.crop.with(Option::is_none), untrack(|| self.investigation.capture()));
+        let row = |part, is_usual, title: &str, aside: String, detail: &str| Row {
+            choice: Choice::View(part),
+            is_usual,
+            title: title.to_owned(),
+            aside,
+            detail: format::shortened(detail.trim(), LONGEST_QUOTE),
+        };
+        let counted = |count: usize, noun| format::counted(count as u64, noun);
+        let search = view.search.as_ref().map_or("", |search| &search.text);
+        let mut rows = vec![
+            row(ViewPart::Arrangement, true, "Tab, zoom, pins and controls", String::new(), ""),
+            row(ViewPart::Text, is_whole, "Searches, filters and picked functions", String::new(), search),
+        ];
+        let markers = view.markers.len();
+        rows.extend((markers > 0).then(|| row(ViewPart::Markers, true, "Markers", counted(markers, "marker"), "")));
+        let queries: BTreeSet<_> = view.queries.iter().map(String::as_str).chain([view.query.trim()]).collect();
+        let queries = queries.into_iter().filter(|sql| !sql.is_empty()).count();
+        rows.extend((queries > 0).then(|| row(ViewPart::Queries, is_whole, "SQL", counted(queries, "statement"), "")));
+        let sent = super::sending::keys_of(&app.summary.get_clone(), &self.items());
+        for (number, note) in view.notes.iter().enumerate() {
+            let title = format!("Note on {}", annotations.titles(&note.runs));
+            let is_usual = note.runs.iter().all(|run| sent.contains(run));
+            rows.push(row(ViewPart::Note(number), is_usual, &title, String::new(), &note.text));
+        }
+        rows
+    }
+
+    /// `None` until the list has come, and when no data is ticked.
+    fn sending(self) -> Option<Sending> {
+        let (outside, mut without_tracks) = (self.list.get_clone()?.tracks_outside.clone(), self.hidden_tracks());
+        without_tracks.retain(|_| self.changed.with(|changed| changed.get(&Choice::HiddenTracks) != Some(&true)));
+        let rows = self.view_rows().into_iter().filter(|row| self.is_ticked(row));
+        let parts =
+            rows.filter_map(|row| if let Choice::View(part) = row.choice { Some(part) } else { None }).collect();
+        let saving = Saving { items: self.items(), crop: self.crop.get_clone(), without_tracks };
+        Sending::new(&self.investigation.app.summary.get_clone(), saving, outside, parts)
+    }
+
+    fn tick(self, title: String, rows: Vec<Row>) -> View {
+        let choices: Vec<_> = rows.iter().map(|row| row.choice).collect();
+        let set = move |to| self.changed.update(|changed| changed.extend(choices.iter().map(|&choice| (choice, to))));
+        let text = span().class("ellipsis").title(title.clone()).children(title);
+        checkbox(text, move || rows.iter().any(|row| self.is_ticked(row)), set).into()
+    }
+
+    fn row(self, row: &Row) -> View {
+        let detail = (!row.detail.is_empty()).then(|| p().class("detail").children(row.detail.clone()).into());
+        let aside = span().class("muted").children(row.aside.clone());
+        li().children((self.tick(row.title.clone(), vec![row.clone()]), aside, detail)).into()
+    }
+
+    /// With no title, its rows stand by themselves.
+    fn group(self, title: &'static str, remark: &'static str, rows: impl Fn() -> Vec<Row> + 'static) -> View {
+        let rows = create_selector(rows);
+        View::from_dynamic(move || -> View {
+            let rows = rows.get_clone();
+            let listed: Vec<_> = rows.iter().take(MOST_LISTED).map(|row| untrack(|| self.row(row))).collect();
+            if title.is_empty() || rows.is_empty() {
+                return listed.into();
+            }
+            let more = (rows.len() > MOST_LISTED)
+                .then(|| li().children(format!("and {} more", rows.len() - MOST_LISTED)).into());
+            let remark = (!remark.is_empty()).then(|| p().children(remark).into());
+            let detail = div().class("detail").children((ul().class("saved-files").children((listed, more)), remark));
+            li().children((untrack(|| self.tick(title.to_owned(), rows)), span(), detail)).into()
+        })
+    }
 }
 
 fn describe_crop(selection: &Selection) -> String {
@@ -53,53 +175,33 @@ fn describe_crop(selection: &Selection) -> String {
     selection.range.map_or(tracks.clone(), |range| format!("{} of {tracks}", format::duration(range.duration())))
 }
 
-pub fn view(
-    investigation: Investigation,
-    is_open: Signal<bool>,
-    save: impl Fn(WriteExport, SavedView) + 'static,
-) -> View {
-    let (node, files) = (create_node_ref(), create_query(|| Some(GetSavableFiles)));
-    let selection = investigation.app.selection.get_clone();
-    let (has_selection, crop_text) = (selection != Selection::default(), describe_crop(&selection));
-    let [crops, binaries, sources] = [(); 3].map(|()| transient(false));
-    let tick =
-        |text: &'static str, ticked: Signal<bool>| checkbox(text, move || ticked.get(), move |to| ticked.set(to));
-    let saved_view = create_memo({
-        let selection = selection.clone();
-        move || if crops.get() { investigation.capture_crop(&selection) } else { investigation.capture() }
-    });
-    let data = move || -> View {
-        if crops.get() {
-            let detail = "Its slices, counters, flows and samples, and nothing outside it. \
-                          The pages that need the original files, such as Serving and Mesh, are left out.";
-            return item(always("The selection"), crop_text.clone(), detail);
-        }
-        let files = files.reply().unwrap_or_default();
-        let of = |kind| files.iter().filter(|file| file.kind == kind).collect::<Vec<_>>();
-        let resolved = "The function names and lines that came from them go in either way.";
-        (
-            file_item(always("Recordings"), &of(FileKind::Recording), ""),
-            file_item(tick("Binaries and symbol files", binaries).into(), &of(FileKind::Binary), resolved),
-            file_item(tick("Source files", sources).into(), &of(FileKind::SourceCode), ""),
-        )
-            .into()
+pub fn view(investigation: Investigation, is_open: Signal<bool>, save: impl Fn(Saving, SavedView) + 'static) -> View {
+    let (node, crops, selection) = (create_node_ref(), transient(false), investigation.app.selection.get_clone());
+    let crop_box: View = if selection == Selection::default() {
+        span().class("muted").children("Select a range first to save only a part.").into()
+    } else {
+        let text = ("Crop to the selection", span().class("muted").children(describe_crop(&selection)));
+        checkbox(text, move || crops.get(), move |to| crops.set(to)).into()
     };
+    let crop = create_selector(move || crops.get().then(|| selection.clone()));
+    let query = create_query(move || Some(ListSavable(crop.get_clone())));
+    let list = create_selector(move || query.reply());
+    let dialog = Dialog { investigation, crop, list, changed: transient(Default::default()) };
+    let is_listed = move || query.answer().is_some_and(|(asked, _)| asked.0 == crop.get_clone());
+
     let close = move || element(node).unchecked_into::<HtmlDialogElement>().close();
     let confirm = move || {
-        let kinds =
-            [(true, FileKind::Recording), (binaries.get(), FileKind::Binary), (sources.get(), FileKind::SourceCode)];
-        let kinds = kinds.into_iter().filter_map(|(is_ticked, kind)| is_ticked.then_some(kind)).collect();
-        let files = if crops.get() { WriteExport::CroppedFiles(selection.clone()) } else { WriteExport::Files(kinds) };
-        save(files, saved_view.get_clone());
-        close();
+        if let Some(sending) = dialog.sending() {
+            save(sending.saving.clone(), investigation.capture_sent(&sending));
+            close();
+        }
     };
-    let crop = if has_selection {
-        View::from(tick("Crop to the selection", crops))
-    } else {
-        span().class("muted").children("Select a range first to save only a part.").into()
-    };
-    let limit = format!(
-        "One file that opens in a browser with no network. It holds up to {} of compressed data.",
+    let groups: Vec<_> = GROUPS
+        .iter()
+        .map(|&(kind, title, remark)| dialog.group(title, remark, move || dialog.data_rows(kind)))
+        .collect();
+    let about = format!(
+        "One file with the viewer and what is ticked here, up to {} compressed. It opens in a browser with no network.",
         format::bytes(MOST_SAVED_BYTES)
     );
     on_mount(move || element(node).unchecked_into::<HtmlDialogElement>().show_modal().unwrap_or_default());
@@ -110,17 +212,15 @@ pub fn view(
         .on(events::close, move |_| is_open.set(false))
         .on(events::keydown, |event: web_sys::KeyboardEvent| event.stop_propagation())
         .children((
-            header().children((h2().children("Save as HTML"), p().class("muted").children(limit))),
-            ul().class("saved-items").children((
-                data,
-                item(always("Your view"), "", move || saved_view.with(describe_view)),
-                item(always("The viewer"), "", "This version of Tracedrop, which sends nothing anywhere."),
-            )),
+            header().children((h2().children("Save as HTML"), p().class("muted").children(about))),
+            ul().class("saved-items").children((groups, dialog.group("", "", move || dialog.view_rows()))),
             tags::footer().class("row").children((
-                crop,
+                crop_box,
                 div().class("spacer"),
                 text_button("Cancel", close),
-                text_button("Save", confirm).class("button primary").bool_attr("autofocus", true),
+                text_button("Save", confirm)
+                    .class("button primary")
+                    .disabled(move || !is_listed() || dialog.sending().is_none()),
             )),
         ))
         .into()

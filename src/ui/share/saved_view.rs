@@ -1,16 +1,23 @@
 //! The format that users keep, as docs/sharing.md gives it. It holds none of the program's own types or numbers.
 //!
-//! Every release must read what earlier ones wrote: add optional fields, and never rename one or change its meaning.
+//! Every release must read what earlier ones wrote. An optional field can be added freely. Any other change needs a new
+//! version and a migration, as in [`super::format_1`].
 
 use std::collections::BTreeMap;
 use std::num::ParseIntError;
 
 use js_sys::{JSON, Reflect};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tracedrop_base::Failure;
 use tracedrop_base::saved::{VERSION, check_version};
+use wasm_bindgen::JsValue;
 
 use crate::state::SavedControls;
+
+/// The names of the two curves that are made from a slice.
+pub const DURATIONS: &str = "durations";
+pub const GAPS: &str = "gaps";
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -31,8 +38,10 @@ macro_rules! records {
 records! {
     struct SavedView {
         version: u64,
-        /// Tells the files that an address's view is for from others of the same name.
-        recording: Option<String>,
+        /// Those that the view is of. Everywhere else, a run is its key.
+        runs: Vec<Run>,
+        /// In an address, all that were in use, so that the page can ask for them after a reload.
+        files: Vec<File>,
         tab: Option<String>,
         zoom: Option<Span>,
         selection: Option<Span>,
@@ -45,7 +54,7 @@ records! {
         display: Option<Display>,
         search: Option<Search>,
         markers: Vec<Marker>,
-        notes: String,
+        notes: Vec<Note>,
         /// In the editor.
         query: String,
         /// That were run, the latest first.
@@ -53,6 +62,23 @@ records! {
         settings: BTreeMap<String, String>,
         clocks: Vec<Clock>,
         controls: Option<SavedControls>,
+    }
+
+    struct Run {
+        key: String,
+        /// Its title if it had no namesakes.
+        name: String,
+        /// The path of its first file.
+        file: String,
+        baseline: bool,
+    }
+
+    struct File {
+        name: String,
+        bytes: u64,
+        baseline: bool,
+        /// No run with a key came from it, as with a binary.
+        extra: bool,
     }
 
     /// On the clock of a run's own file.
@@ -75,8 +101,9 @@ records! {
         time: Span,
     }
 
-    /// A counter, a table of a file, or one of a serving run's curves.
+    /// A counter, a table of a file, one of a domain's curves of a run, or the durations or gaps of slices.
     struct Curve {
+        slice: Option<Slice>,
         counter: Option<Place>,
         schema: Option<String>,
         run: Option<String>,
@@ -124,6 +151,14 @@ records! {
         name: String,
         color: u16,
         time: Span,
+        /// The other runs that were open when a time, and no event of one run, was marked.
+        only_with: Vec<String>,
+    }
+
+    struct Note {
+        /// Those that it was written about, ascending.
+        runs: Vec<String>,
+        text: String,
     }
 
     struct Clock {
@@ -154,31 +189,110 @@ impl From<Nanoseconds> for String {
     }
 }
 
+/// A record as JavaScript has it, with the version of its format.
+pub fn parse_versioned(json: &str) -> Result<(JsValue, u64), Failure> {
+    let value = JSON::parse(json).unwrap_or_default();
+    let version = Reflect::get(&value, &"version".into()).ok().and_then(|version| version.as_f64());
+    let version = version.map(|version| version as u64);
+    check_version(version).map(|()| (value, version.unwrap_or_default()))
+}
+
+pub fn from_value<Record: DeserializeOwned>(value: JsValue) -> Result<Record, Failure> {
+    serde_wasm_bindgen::from_value(value).map_err(|_| Failure::new("it is damaged"))
+}
+
+/// One line, which is safe inside any HTML element.
+pub fn to_json(record: &impl Serialize) -> String {
+    let value = record.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).expect("its keys are strings");
+    String::from(JSON::stringify(&value).expect("it has no cycles")).replace('<', "\\u003c")
+}
+
+impl Marker {
+    pub fn runs(&self) -> impl Iterator<Item = &String> {
+        [&self.time.run].into_iter().chain(&self.only_with)
+    }
+}
+
+impl Tracks {
+    /// Adds what `other` says of the runs that pass `is_wanted`.
+    pub fn add(&mut self, other: Self, is_wanted: impl Fn(&str) -> bool) {
+        let is_there = |place: &Place| is_wanted(&place.run);
+        self.pinned.extend(other.pinned.into_iter().filter(is_there));
+        self.hidden.extend(other.hidden.into_iter().filter(is_there));
+        self.collapsed.extend(other.collapsed.into_iter().filter(is_there));
+        self.moves.extend(other.moves.into_iter().filter(|step| is_there(&step.moved) || is_there(&step.to)));
+        self.combined.extend(other.combined.into_iter().filter(|group| group.counters.iter().any(is_there)));
+    }
+
+    fn places(&mut self) -> impl Iterator<Item = &mut Place> {
+        let moves = self.moves.iter_mut().flat_map(|step| [&mut step.moved, &mut step.to]);
+        let combined = self.combined.iter_mut().flat_map(|group| &mut group.counters);
+        self.pinned.iter_mut().chain(&mut self.hidden).chain(&mut self.collapsed).chain(moves).chain(combined)
+    }
+}
+
 impl SavedView {
     pub fn new() -> Self {
         Self { version: VERSION, ..Self::default() }
     }
 
-    pub fn parse(json: &str) -> Result<Self, Failure> {
-        let value = JSON::parse(json).unwrap_or_default();
-        let version = Reflect::get(&value, &"version".into()).ok().and_then(|version| version.as_f64());
-        check_version(version.map(|version| version as u64))?;
-        serde_wasm_bindgen::from_value(value).map_err(|_| Failure::new("it is damaged"))
-    }
-
-    /// One line, which is safe inside any HTML element.
-    pub fn to_json(&self) -> String {
-        let value = self.serialize(&serde_wasm_bindgen::Serializer::json_compatible()).expect("its keys are strings");
-        String::from(JSON::stringify(&value).expect("it has no cycles")).replace('<', "\\u003c")
-    }
-
     pub fn without_annotations(self) -> Self {
-        Self { markers: Vec::new(), notes: String::new(), ..self }
+        Self { markers: Vec::new(), notes: Vec::new(), ..self }
     }
 
     /// Where the user was, without what they made: going back undoes no work.
     pub fn place_only(self) -> Self {
-        let Self { tab, zoom, selection, selected_tracks, slice, curve, scroll, .. } = self;
-        Self { tab, zoom, selection, selected_tracks, slice, curve, scroll, ..Self::new() }
+        let Self { runs, tab, zoom, selection, selected_tracks, slice, curve, scroll, .. } = self;
+        Self { runs, tab, zoom, selection, selected_tracks, slice, curve, scroll, ..Self::new() }
+    }
+
+    /// Every field that names a run, apart from the words of the controls.
+    pub fn run_fields(&mut self) -> Vec<&mut String> {
+        // All fields are named, so that a new one that names a run cannot be forgotten.
+        let Self {
+            runs,
+            zoom,
+            selection,
+            selected_tracks,
+            slice,
+            curve,
+            tracks,
+            markers,
+            notes,
+            clocks,
+            version: _,
+            files: _,
+            tab: _,
+            scroll: _,
+            display: _,
+            search: _,
+            query: _,
+            queries: _,
+            settings: _,
+            controls: _,
+        } = self;
+        let mut fields: Vec<_> = runs.iter_mut().map(|run| &mut run.key).collect();
+        let mut places: Vec<_> =
+            selected_tracks.iter_mut().flatten().chain(tracks.iter_mut().flat_map(Tracks::places)).collect();
+        let mut slices: Vec<_> = slice.iter_mut().collect();
+        if let Some(Curve { slice, counter, run, .. }) = curve {
+            slices.extend(slice);
+            places.extend(counter);
+            fields.extend(run);
+        }
+        fields.extend(slices.into_iter().flat_map(|slice| [&mut slice.track.run, &mut slice.time.run]));
+        fields.extend(places.into_iter().map(|place| &mut place.run));
+        fields.extend(zoom.iter_mut().chain(selection).map(|span| &mut span.run));
+        fields.extend(markers.iter_mut().flat_map(|it| it.only_with.iter_mut().chain([&mut it.time.run])));
+        fields.extend(notes.iter_mut().flat_map(|note| &mut note.runs));
+        fields.extend(clocks.iter_mut().map(|clock| &mut clock.run));
+        fields
+    }
+
+    /// Gives runs other keys, as `renamed` maps them.
+    pub fn rekey(&mut self, renamed: &BTreeMap<String, String>) {
+        let rename = |word: &mut String| renamed.get(word).into_iter().for_each(|key| word.clone_from(key));
+        self.run_fields().into_iter().for_each(rename);
+        self.controls.iter_mut().flatten().flat_map(|(_, words)| words).for_each(rename);
     }
 }

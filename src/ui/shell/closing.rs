@@ -44,6 +44,11 @@ impl Closed {
         })
     }
 
+    pub fn title(&self) -> &str {
+        let (Self::Run { title } | Self::File { name: title, .. }) = self;
+        title
+    }
+
     pub fn find(&self, summary: &Summary) -> Option<Close> {
         Some(match self {
             Self::Run { title } => Close::Run(summary.runs.iter().find(|run| run.name == *title)?.id),

@@ -15,7 +15,7 @@ use web_sys::File;
 
 use super::closing::{Closed, let_go};
 use super::files::{PickedFile, ask_sizes};
-use super::preview::open_beginning;
+use super::preview::{PreviewWork, open_beginning};
 use super::recovery::Recovery;
 use crate::app::App;
 use crate::dom::prelude::*;
@@ -24,7 +24,7 @@ use crate::engine::Client;
 use crate::pages;
 use crate::parts::busy;
 use crate::parts::controls::{progress_bar, text_button};
-use crate::share::{Address, Investigation};
+use crate::share::{Address, Awaited, Investigation, Routed};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -40,6 +40,8 @@ pub struct Loader {
     pub app: App,
     /// While files are open.
     pub investigation: Signal<Option<Investigation>>,
+    pub awaited: Awaited,
+    previewed: PreviewWork,
     recovery: Recovery,
     spawn_worker: Signal<Function>,
     worker_changed: Signal<()>,
@@ -49,7 +51,7 @@ pub struct Loader {
     cancel: Signal<Option<oneshot::Sender<()>>>,
     progress: Signal<Option<Progress>>,
     /// Whether what is shown is only the beginning of the files that are loading.
-    is_preview: Signal<bool>,
+    pub is_preview: Signal<bool>,
     failed: Signal<bool>,
 }
 
@@ -59,10 +61,12 @@ fn new_client(spawn_worker: &Function, changed: Signal<()>) -> Client {
 
 impl Loader {
     pub fn start(spawn_worker: Function, theme: ReadSignal<Theme>) -> Self {
-        let worker_changed = transient(());
+        let (worker_changed, investigation) = (transient(()), transient(None));
         let this = Self {
             app: App::new(new_client(&spawn_worker, worker_changed), theme),
-            investigation: transient(None),
+            investigation,
+            awaited: Awaited::provide(*investigation),
+            previewed: PreviewWork::default(),
             recovery: Recovery::default(),
             spawn_worker: transient(spawn_worker),
             worker_changed,
@@ -117,6 +121,13 @@ impl Loader {
     }
 
     pub fn close_all(self) {
+        let before = self.recovery.record(self.app, self.investigation.get()).filter(|_| !self.is_preview.get());
+        self.forget_all();
+        self.recovery.offer_undo(self, before, "Closed all files.".to_owned());
+    }
+
+    pub(super) fn forget_all(self) {
+        self.awaited.forget();
         self.cancel.set(None);
         self.app.notices.clear();
         self.app.start_over(self.new_client(), Summary::default());
@@ -141,6 +152,7 @@ impl Loader {
             let result = self.unless_cancelled(self.load(files, settings, mode)).await;
             self.progress.set(None);
             if self.is_preview.replace(false) {
+                self.previewed.end(self.investigation.get());
                 self.app.start_over(self.new_client(), Summary::default());
             }
             self.failed.set(matches!(result, Some(Err(_))));
@@ -164,9 +176,11 @@ impl Loader {
             };
             self.app.notices.clear();
             self.failed.set(false);
+            let earlier = self.recovery.record(self.app, self.investigation.get());
             match self.app.call(&what).await {
                 Ok(summary) if summary.sources.is_empty() => self.close_all(),
                 Ok(summary) => {
+                    self.recovery.offer_undo(self, earlier, format!("Closed {}.", closed.title()));
                     self.recovery.remember_closing(closed);
                     let origins = self.app.call(&GetOrigins);
                     self.carry_view_to(summary).await;
@@ -223,10 +237,23 @@ impl Loader {
         mode: Mode,
     ) -> Result<(), Failure> {
         let picked = files.await?;
-        let (paths, files): (Vec<_>, Vec<_>) = picked.iter().map(|it| (it.path.clone(), it.file.clone())).unzip();
-        if files.is_empty() {
+        if picked.is_empty() {
             return Err(Failure::new("There are no files to open."));
+        } else if mode != Mode::Add {
+            return self.load_picked(picked, settings, mode).await;
         }
+        let is_anything_open = self.app.summary.with_untracked(|summary| !summary.sources.is_empty());
+        let Routed { open, baseline } = self.awaited.route(picked, is_anything_open);
+        for (picked, mode) in [(open, mode), (baseline, Mode::Baseline)] {
+            if !picked.is_empty() {
+                self.load_picked(picked, settings.clone(), mode).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn load_picked(self, picked: Vec<PickedFile>, settings: Settings, mode: Mode) -> Result<(), Failure> {
+        let (paths, files): (Vec<_>, Vec<_>) = picked.iter().map(|it| (it.path.clone(), it.file.clone())).unzip();
         ask_sizes(&files).await;
         let app = self.app;
         let current = app.client.get_clone_untracked();
@@ -260,6 +287,10 @@ impl Loader {
         let origins = client.call(&GetOrigins);
         // With many tracks, decoding and building would be one long task.
         sleep(0).await;
+        if self.is_preview.get() {
+            self.previewed.end(self.investigation.get());
+        }
+        let previewed = self.previewed.take_for(&request.paths, &files);
         if self.is_preview.replace(false) || starts_over {
             app.start_over(client, Summary::default());
         }
@@ -270,6 +301,9 @@ impl Loader {
         self.recovery.remember(picked, request.settings, mode, starts_over || !was_open);
         if let Some(investigation) = self.investigation.get() {
             investigation.welcome(origins, self.recovery.links()).await.unwrap_or_default();
+            if let Some(view) = previewed {
+                investigation.show_previewed(view).await.unwrap_or_default();
+            }
         }
         Ok(())
     }
@@ -280,6 +314,7 @@ impl Loader {
             self.is_preview.set(true);
             self.app.start_over(client, Summary::default());
             self.show(summary);
+            self.previewed.begin(self.investigation.get(), &request.paths, files);
         }
     }
 

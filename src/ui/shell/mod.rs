@@ -21,7 +21,7 @@ use web_sys::File;
 
 use self::assets::Assets;
 pub use self::closing::Closer;
-pub use self::files::Pickers;
+pub use self::files::{PickedFile, Pickers};
 use self::loader::Loader;
 pub use self::loader::Mode;
 use self::theme::ThemeChoice;
@@ -31,7 +31,7 @@ use crate::parts::keys::provide_key_map;
 use crate::parts::menu::menu_layer;
 use crate::parts::tabs::tab_panel;
 use crate::parts::tooltip::tooltip_layer;
-use crate::share::{Exporter, Investigation};
+use crate::share::{Annotations, Exporter, Investigation};
 use crate::state::Controls;
 use crate::timeline::{Timeline, activity_strip};
 
@@ -59,18 +59,20 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
         if is_open.get() { untrack(|| workspace(loader, exporter)) } else { welcome::view(loader, pickers, examples) }
     };
     let progress = move || is_open.get().then(|| loader.progress_view("notice floating"));
-    let notices = div().class("notices").children((app.notices.view(), progress, exporter.progress_view()));
+    let awaited = move || is_open.get().then(|| loader.awaited.notice(app.summary, "notice floating awaited"));
+    let notices = div().class("notices").children((awaited, app.notices.view(), progress, exporter.progress_view()));
     (top_bar, tags::main().children(content), notices, inputs, layers).into()
 }
 
 fn workspace(loader: Loader, exporter: Exporter) -> View {
     let app = loader.app;
     Controls::provide(app.summary);
+    Annotations::provide(app, !loader.is_preview.get());
     let timeline = Timeline::new(app);
     provide_context(timeline);
     let investigation = Investigation::new(app, timeline);
-    loader.investigation.set_silent(Some(investigation));
-    on_cleanup(move || loader.investigation.set_silent(None));
+    loader.investigation.set(Some(investigation));
+    on_cleanup(move || loader.investigation.set(None));
     let pages = move || {
         let pages = PAGES.iter().filter(|_| investigation.has_pages.get());
         let panel = |page: &Page| untrack(|| tab_panel(page.name, app.tab, page.view).class("tab-panel page").into());

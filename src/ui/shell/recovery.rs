@@ -1,4 +1,4 @@
-//! Opens the files again, at the same view, after their worker has died.
+//! Opens the files again, at the same view: after their worker has died, or to undo closing them.
 
 use std::rc::Rc;
 
@@ -69,10 +69,14 @@ impl Recovery {
 
     /// `None` when no load had ended.
     pub fn take(self, app: App, investigation: Option<Investigation>) -> Option<Rc<Lost>> {
-        let mut loads = self.loads.take();
-        if let Some(lost) = self.lost.get_clone() {
-            return Some(lost);
-        }
+        let lost = self.lost.get_clone().or_else(|| self.record(app, investigation));
+        self.forget();
+        lost
+    }
+
+    /// What it takes to get back to now.
+    pub fn record(self, app: App, investigation: Option<Investigation>) -> Option<Rc<Lost>> {
+        let mut loads = self.loads.get_clone();
         let has_baseline = app.summary.with(|summary| summary.baseline.is_some());
         loads.retain(|step| has_baseline || !matches!(step, Step::Open { mode: Mode::Baseline, .. }));
         investigation.filter(|_| !loads.is_empty()).map(|open| Rc::new(Lost { loads, view: open.capture() }))
@@ -90,6 +94,16 @@ impl Recovery {
             });
         } else {
             self.reopen(loader, lost, Some(format!("{failure} What was open is back, with your markers and notes.")));
+        }
+    }
+
+    pub fn offer_undo(self, loader: Loader, lost: Option<Rc<Lost>>, text: String) {
+        // Closing is also a step of bringing back what was lost.
+        if let Some(lost) = lost.filter(|_| self.lost.with(Option::is_none)) {
+            loader.app.notices.offer_undo(text, move || {
+                loader.forget_all();
+                self.reopen(loader, lost.clone(), None);
+            });
         }
     }
 

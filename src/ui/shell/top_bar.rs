@@ -55,7 +55,7 @@ pub fn view(
                 file_buttons(loader, pickers),
                 div().class("divider"),
                 exporter.button(*loader.investigation),
-                notes_button(app.notes),
+                notes_button(*loader.investigation),
                 icon_button(Icon::SEARCH, "Search", move || search(app)),
             )
                 .into()

@@ -25,7 +25,9 @@ pub fn view(loader: Loader, pickers: Pickers, examples: Option<Assets>) -> View 
         p().class("privacy").children((Icon::LOCK, "Files are read in this tab. Nothing leaves this machine."));
     let cards: Vec<View> = EXAMPLES.iter().filter_map(|example| Some(card(example, loader, examples?))).collect();
     let drop_zone = section().class("drop-zone").children((invitation, loader.progress_view("loading"), privacy));
-    div().class("welcome").children((drop_zone, ul().class("cards").children(cards))).into()
+    let awaited =
+        div().hidden(move || loader.is_loading()).children(loader.awaited.notice(loader.app.summary, "awaited"));
+    div().class("welcome").children((awaited, drop_zone, ul().class("cards").children(cards))).into()
 }
 
 fn card(example: &'static Example, loader: Loader, assets: Assets) -> View {

@@ -8,6 +8,7 @@ use super::editor::coloured;
 use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::parts::controls::{empty_state, text_button};
+use crate::storage;
 
 struct Example {
     title: &'static str,
@@ -113,18 +114,19 @@ impl History {
     /// A text area cannot hold it.
     const SEPARATOR: &str = "\r";
 
+    fn parse(stored: &str) -> Vec<String> {
+        stored.split_terminator(Self::SEPARATOR).map(str::to_owned).collect()
+    }
+
     pub fn restore() -> Self {
-        let storage = window().local_storage().ok().flatten();
-        let stored = storage.as_ref().and_then(|storage| storage.get_item(Self::KEY).ok()?).unwrap_or_default();
-        let queries = transient(stored.split_terminator(Self::SEPARATOR).map(str::to_owned).collect::<Vec<_>>());
-        create_effect(move || {
-            let joined = queries.with(|queries| queries.join(Self::SEPARATOR));
-            storage.iter().for_each(|storage| storage.set_item(Self::KEY, &joined).unwrap_or_default());
-        });
+        let queries = transient(Self::parse(&storage::get(Self::KEY).unwrap_or_default()));
+        storage::watch(Self::KEY, move |_, stored| queries.set(Self::parse(&stored.unwrap_or_default())));
         Self(queries)
     }
 
     pub fn add(self, sql: &str) {
+        // Another tab may have added to it, and its event may still be on the way.
+        storage::get(Self::KEY).inspect(|stored| self.0.set(Self::parse(stored)));
         for list in [self.0, use_app().queries] {
             list.update(|queries| {
                 queries.retain(|earlier| earlier != sql.trim());
@@ -132,6 +134,7 @@ impl History {
                 queries.truncate(Self::LONGEST);
             });
         }
+        storage::set(Self::KEY, &self.0.with(|queries| queries.join(Self::SEPARATOR)));
     }
 }
 
@@ -146,7 +149,8 @@ pub fn history(page: SqlPage) -> View {
             return empty_state("No queries yet", "Those that you run are kept here, in this browser.").into();
         }
         let clear = text_button("Clear the history", move || {
-            [queries, page.app.queries].into_iter().for_each(|list| list.set(Vec::new()))
+            storage::remove(History::KEY);
+            [queries, page.app.queries].into_iter().for_each(|list| list.set(Vec::new()));
         })
         .class("button quiet muted");
         ul().class("sql-list").children((entries, li().children(clear))).into()

@@ -16,7 +16,7 @@ mod words;
 use sycamore::prelude::*;
 
 pub use self::controls::{Controls, SavedControls, key_in_panel, name_panel, remember};
-pub use self::names::{Names, Omissions};
+pub use self::names::{Names, Omissions, run_word, told_apart};
 pub use self::words::{Keep, Words, value_in, words_of};
 
 #[allow(clippy::disallowed_methods, reason = "this is the one place that makes signals")]

@@ -1,10 +1,9 @@
-//! Between the ids and session times of what is open, and the titles and own clocks that are saved.
+//! Between the ids and session times of what is open, and the keys, titles and own clocks that are saved.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
-use tracedrop_base::format::unique_name;
 use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId, TimeRange, TrackId};
 use tracedrop_protocol::session::{RunInfo, Summary};
 use tracedrop_protocol::timeline::Node;
@@ -33,7 +32,7 @@ pub struct Names {
     nodes: OnceCell<(BTreeMap<Node, Path>, BTreeMap<Path, Node>)>,
 }
 
-fn told_apart(titles: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
+pub fn told_apart(titles: impl Iterator<Item = String>) -> impl Iterator<Item = String> {
     let mut counts = HashMap::new();
     titles.map(move |title| match *counts.entry(title.clone()).and_modify(|count| *count += 1).or_insert(1) {
         1 => title,
@@ -41,9 +40,19 @@ fn told_apart(titles: impl Iterator<Item = String>) -> impl Iterator<Item = Stri
     })
 }
 
+/// What stands for a run in a saved view: its key, if it has one.
+pub fn run_word(run: &RunInfo) -> String {
+    match (run.key, run.tracks().next()) {
+        (Some(key), _) => key.to_string(),
+        (None, Some(track)) => format!("query {}", track.title),
+        (None, None) => format!("database {}", run.name),
+    }
+}
+
 impl Names {
     pub fn new(summary: Rc<Summary>) -> Self {
-        Self::renamed(summary, str::to_owned)
+        let runs = summary.runs.iter().map(run_word).collect();
+        Self { summary, runs, omissions: Omissions::default(), nodes: OnceCell::new() }
     }
 
     pub fn without(self, omissions: Omissions) -> Self {
@@ -56,20 +65,6 @@ impl Names {
 
     pub fn quote(&self, text: &str) -> Option<String> {
         (!self.omissions.text).then(|| text.to_owned())
-    }
-
-    /// `rename` gives the name that a run will have where the view is opened.
-    pub fn renamed(summary: Rc<Summary>, rename: fn(&str) -> String) -> Self {
-        let runs = told_apart(summary.runs.iter().map(|run| rename(&run.name))).collect();
-        Self { summary, runs, omissions: Omissions::default(), nodes: OnceCell::new() }
-    }
-
-    /// With the names that its runs have in a later summary.
-    pub fn renamed_as_in(&self, next: &Summary) -> Self {
-        let later: Vec<_> = told_apart(next.runs.iter().map(|run| run.name.clone())).collect();
-        let name = |run: &RunInfo| Some(later[next.runs.iter().position(|it| it.id == run.id)?].clone());
-        let runs = self.summary.runs.iter().map(|run| name(run).unwrap_or_default()).collect();
-        Self { summary: self.summary.clone(), runs, omissions: Omissions::default(), nodes: OnceCell::new() }
     }
 
     fn nodes(&self) -> &(BTreeMap<Node, Path>, BTreeMap<Path, Node>) {
@@ -98,21 +93,8 @@ impl Names {
         (!self.omissions.nodes.contains(&Node::Run(id))).then(|| self.runs[at].clone())
     }
 
-    /// A lone run answers to any name, since its file may have been renamed.
-    pub fn run(&self, name: &str) -> Option<&RunInfo> {
-        let at = self.runs.iter().position(|known| known == name).or((self.runs.len() == 1).then_some(0));
-        let at = at.or_else(|| self.numbered_names().position(|known| known == name));
-        at.map(|at| &self.summary.runs[at])
-    }
-
-    /// Version 0.1.0 told namesakes apart by numbering them: `perf.data #2`, and for a serving capture `capture_2`.
-    fn numbered_names(&self) -> impl Iterator<Item = String> {
-        let mut taken = BTreeSet::new();
-        told_apart(self.summary.runs.iter().map(move |run| {
-            unique_name(&run.plain_name, &mut |name| {
-                taken.insert(name.to_owned()) || !run.has(tracedrop_protocol::serving::PAGE)
-            })
-        }))
+    pub fn run(&self, word: &str) -> Option<&RunInfo> {
+        self.runs.iter().position(|known| known == word).map(|at| &self.summary.runs[at])
     }
 
     pub fn place(&self, node: Node) -> Option<Place> {
@@ -140,8 +122,9 @@ impl Names {
 
     /// The three words of a thread's first track.
     pub fn thread_words(&self, thread: Option<ThreadId>) -> Vec<String> {
-        let track = thread.and_then(|thread| self.summary.tracks().find(|track| track.thread == Some(thread)));
-        track.map_or(Vec::new(), |track| self.node_words(Node::Track(track.id)))
+        let Some(thread) = thread else { return Vec::new() };
+        let tracks = self.summary.tracks().filter(|track| track.thread == Some(thread));
+        tracks.map(|track| self.node_words(Node::Track(track.id))).find(|words| !words.is_empty()).unwrap_or_default()
     }
 
     pub fn thread_in(&self, words: &[String]) -> Option<ThreadId> {
@@ -163,7 +146,12 @@ impl Names {
 
     /// The run that a time is tied to: the first that lasts over it, or else the nearest.
     pub fn run_at(&self, time: SessionRange) -> Option<&RunInfo> {
-        let timed = self.summary.runs.iter().filter_map(|run| Some((run, run.range?)));
+        let sent = self
+            .summary
+            .runs
+            .iter()
+            .filter(|run| run.key.is_some() && !self.omissions.nodes.contains(&Node::Run(run.id)));
+        let timed = sent.filter_map(|run| Some((run, run.range?)));
         timed
             .min_by_key(|(_, range)| (time.start - time.start.clamp(range.start, range.end)).unsigned_abs())
             .map(|(run, _)| run)

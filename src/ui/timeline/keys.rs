@@ -82,7 +82,7 @@ pub fn bind(board: Board) {
         .bind(&["R"], "Select the slice's time", move || {
             board.app.select_range(board.selected_time().filter(|time| time.duration() > 0))
         })
-        .bind(&["K", "M"], "Add a marker", move || markers::add(timeline, time_to_mark(board)))
+        .bind(&["K", "M"], "Add a marker", move || markers::add(board, time_to_mark(board)))
         .bind(&["Q"], "Show or hide the details", move || timeline.details.toggle())
         .bind(&["Escape"], "Select nothing", move || board.clear_selection());
 }

@@ -1,7 +1,9 @@
 //! Point and range markers, and their list.
 
+use std::collections::BTreeSet;
+
 use tracedrop_base::{SessionRange, format};
-use tracedrop_render::timeline::Marker;
+use tracedrop_protocol::session::RunInfo;
 
 use super::Timeline;
 use super::board::Board;
@@ -13,20 +15,21 @@ use crate::parts::controls::{icon_button, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::tooltip::swatch;
 
-pub fn add(timeline: Timeline, time: SessionRange) {
-    timeline.markers.update(|markers| {
-        if markers.iter().all(|marker| marker.time != time) {
-            let name = |number| format!("Marker {number}");
-            let number = (markers.len() + 1..)
-                .find(|&number| markers.iter().all(|marker| marker.name != name(number)))
-                .unwrap_or(1);
-            markers.push(Marker { name: name(number), color: number, time });
-        }
-    });
+/// A marker on the selected slice, or on an area of one run's tracks, is that run's.
+pub fn add(board: Board, time: SessionRange) {
+    let (app, slice) = (board.app, board.selected().filter(|slice| slice.time == time));
+    let tracks = app.selection.with(|selection| selection.tracks.clone().filter(|_| selection.range == Some(time)));
+    let summary = app.summary.get_clone();
+    let holds_area = |run: &&RunInfo| {
+        let own: BTreeSet<_> = run.tracks().map(|track| track.id).collect();
+        tracks.as_ref().is_some_and(|tracks| tracks.iter().all(|track| own.contains(track)))
+    };
+    let about = slice.map(|slice| slice.run).or_else(|| summary.runs.iter().find(holds_area).map(|run| run.id));
+    board.timeline.annotations.add_marker(time, about);
 }
 
 pub fn delete(timeline: Timeline, number: usize) {
-    timeline.markers.update(|markers| drop((number < markers.len()).then(|| markers.remove(number))));
+    timeline.annotations.delete_markers(|other| other == number);
 }
 
 /// Makes a range marker the selection.
@@ -54,8 +57,11 @@ pub fn button(board: Board) -> View {
             ),
         };
         let commands = div().class("row").children((
-            text_button("Add marker", move || add(timeline, time_to_mark(board))),
-            text_button("Delete all", move || timeline.markers.set(Vec::new())).disabled(move || count.get() == 0),
+            text_button("Add marker", move || add(board, time_to_mark(board))),
+            text_button("Delete all", move || timeline.annotations.delete_markers(|_| true))
+                .disabled(move || count.get() == 0),
+            text_button("Undo delete", move || timeline.annotations.undo_deleting())
+                .hidden(move || !timeline.annotations.can_undo_deleting()),
         ));
         div().class("panel").children((rows, commands)).into()
     })
@@ -64,24 +70,35 @@ pub fn button(board: Board) -> View {
 fn row(timeline: Timeline, number: usize) -> View {
     let marker = create_selector(move || timeline.markers.with(|markers| markers.get(number).cloned()));
     let time = move || marker.get_clone().map(|marker| marker.time).unwrap_or_default();
-    let edit = move |edit: &dyn Fn(&mut Marker)| {
-        timeline.markers.update(|markers| markers.get_mut(number).into_iter().for_each(edit))
+    let annotations = timeline.annotations;
+    let owners = move || {
+        let shown = annotations.markers.with(|markers| markers.get(number).cloned());
+        let has_several = timeline.app.summary.with(|summary| summary.recordings().count() > 1);
+        shown.filter(|_| has_several).map(|shown| annotations.titles(shown.marker.runs())).unwrap_or_default()
     };
     let color = move || swatch(timeline.app.theme.get().series(marker.get_clone().map_or(0, |marker| marker.color)));
     li().children((
-        text_button(color, move || edit(&|marker| marker.color += 1))
-            .class("button quiet square")
-            .title("Change colour")
-            .attr("aria-label", "Change colour"),
+        text_button(color, move || {
+            annotations.edit_marker(number, |marker| marker.color = marker.color.wrapping_add(1))
+        })
+        .class("button quiet square")
+        .title("Change colour")
+        .attr("aria-label", "Change colour"),
         input()
             .attr("aria-label", "Marker name")
             .prop("value", move || marker.get_clone().map(|marker| marker.name).unwrap_or_default())
-            .on(events::input, move |event: web_sys::Event| edit(&|marker| marker.name = input_value(&event))),
+            .on(events::input, move |event: web_sys::Event| {
+                annotations.edit_marker(number, |marker| marker.name = input_value(&event))
+            }),
         span().title("Start").children(move || time().start.to_string()),
         span()
             .class("muted")
             .title("Length")
             .children(move || if time().duration() > 0 { format::time(time().duration()) } else { String::new() }),
+        span()
+            .class("muted ellipsis marker-owner")
+            .title(move || format!("Shown while this is open: {}", owners()))
+            .children(owners),
         icon_button(Icon::TARGET, "Jump to marker", move || {
             timeline.zoom_to(time());
             select(timeline, number);

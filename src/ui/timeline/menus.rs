@@ -40,12 +40,10 @@ pub fn for_canvas(board: Board, at: Point) -> Vec<MenuItem> {
             .key("Backspace")
             .enabled(timeline.history.with(|history| history.can_undo())),
         MenuItem::new("Reset zoom", move || timeline.reset_zoom()).key("0"),
-        MenuItem::new("Mark this time", move || markers::add(timeline, SessionRange::new(ts, ts))).starts_group(),
-        MenuItem::new("Mark selection", move || {
-            selected_time.into_iter().for_each(|time| markers::add(timeline, time))
-        })
-        .key("K")
-        .enabled(selected_time.is_some()),
+        MenuItem::new("Mark this time", move || markers::add(board, SessionRange::new(ts, ts))).starts_group(),
+        MenuItem::new("Mark selection", move || selected_time.into_iter().for_each(|time| markers::add(board, time)))
+            .key("K")
+            .enabled(selected_time.is_some()),
     ]);
     items
 }

@@ -151,7 +151,7 @@ fn click(board: Board, at: Point) {
         Some(Hit::Marker(number)) => markers::select(board.timeline, number),
         _ if at.y < RULER_HEIGHT => {
             let ts = board.scale().time_at(at.x);
-            markers::add(board.timeline, SessionRange::new(ts, ts));
+            markers::add(board, SessionRange::new(ts, ts));
         }
         _ => board.clear_selection(),
     }

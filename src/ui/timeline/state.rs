@@ -18,6 +18,7 @@ use crate::dom::{Queue, now_ms};
 use crate::pages::TIMELINE;
 use crate::parts::busy::Busy;
 use crate::parts::popover::Popover;
+use crate::share::{Annotations, ShownMarker};
 use crate::shell::Closer;
 use crate::state::kept_in_parts;
 
@@ -41,7 +42,9 @@ pub struct Timeline {
     pub viewport: Signal<Viewport>,
     pub arrangement: Signal<Arrangement>,
     pub scroll: Signal<Scroll>,
-    pub markers: Signal<Vec<Marker>>,
+    pub(super) annotations: Annotations,
+    /// Those of `annotations`, as they are drawn.
+    pub(super) markers: ReadSignal<Vec<Marker>>,
     pub options: Signal<Options>,
     /// How far the user has moved each run from where it lined up.
     pub shifts: Signal<BTreeMap<RunId, i64>>,
@@ -62,13 +65,20 @@ pub struct Timeline {
 impl Timeline {
     pub fn new(app: App) -> Self {
         let arrangement = kept_in_parts(Arrangement::default());
+        let annotations: Annotations = use_context();
+        let drawn = |shown: &ShownMarker| Marker {
+            name: shown.marker.name.clone(),
+            color: shown.marker.color.into(),
+            time: shown.time,
+        };
         let this = Self {
             app,
             closer: use_context(),
             viewport: kept_in_parts(Viewport::whole(app.summary.get_clone_untracked().focus)),
             arrangement,
             scroll: kept_in_parts(Scroll::default()),
-            markers: kept_in_parts(Vec::new()),
+            annotations,
+            markers: create_memo(move || annotations.markers.with(|shown| shown.iter().map(drawn).collect())),
             options: kept_in_parts(Options::default()),
             shifts: kept_in_parts(BTreeMap::new()),
             jumps: transient(0),
@@ -94,7 +104,7 @@ impl Timeline {
         this
     }
 
-    /// A file that starts earlier moves zero, and what the user has placed moves with the events.
+    /// A file that starts earlier moves zero, and the zoom and the selection move with the events.
     fn follow(self, before: &Summary, now: &Summary) {
         let mut kept = now
             .runs
@@ -105,13 +115,11 @@ impl Timeline {
             .filter(|_| now.sources.len() != before.sources.len())
             .map_or(0, |(old, new)| new.shift.since(old.shift));
         if moved != 0 {
-            self.markers
-                .update(|markers| markers.iter_mut().for_each(|marker| marker.time = marker.time.shifted(moved)));
             self.app.selection.update(|selection| selection.range = selection.range.map(|range| range.shifted(moved)));
             self.history.set(ZoomHistory::default());
         }
         let viewport = self.viewport.get();
-        let starts_afresh = viewport == Viewport::whole(before.focus) || now.runs.len() > before.runs.len();
+        let starts_afresh = viewport == Viewport::whole(before.focus);
         self.show(if starts_afresh { Viewport::whole(now.focus) } else { viewport.shifted(moved) });
     }
 

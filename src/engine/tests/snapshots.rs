@@ -1,0 +1,116 @@
+//! A snapshot of a run gives the rows that the run's own files give, and a crop those of its range.
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::rc::Rc;
+
+use futures_lite::future::block_on;
+use tracedrop_base::{RunId, Selection, SessionRange};
+use tracedrop_engine::Engine;
+use tracedrop_engine::native::{NativeHost, files_at};
+use tracedrop_model::snapshot::{self, Part};
+use tracedrop_model::{Bytes, Pace};
+use tracedrop_protocol::share::{Kind, ListSavable, Saving, WriteExport};
+use tracedrop_protocol::sql::Query;
+use tracedrop_testing::{checkout, fixture};
+
+fn open(files: Vec<(String, Bytes)>) -> Rc<Engine> {
+    let engine = Engine::new(NativeHost::default());
+    assert_eq!(block_on(engine.open(files, Default::default(), |_| {})).error, None);
+    engine
+}
+
+fn open_fixtures(paths: &[&str]) -> Rc<Engine> {
+    open(paths.iter().flat_map(|path| files_at(&fixture(path)).unwrap()).collect())
+}
+
+/// Saves every run as a snapshot with all of its metadata, and opens that page.
+fn cropped(engine: &Rc<Engine>, range: Option<SessionRange>) -> Rc<Engine> {
+    let crop = Some(Selection { range, tracks: None });
+    let list = block_on(engine.ask(ListSavable(crop.clone()))).unwrap();
+    let is_wanted =
+        |kind| matches!(kind, Kind::Recording | Kind::Contents);
+    let items = list.items.iter().filter(|it| is_wanted(it.kind)).map(|it| it.item).collect();
+    let saving = Saving { items, crop, without_tracks: BTreeSet::new() };
+    let mut page = format!("{}\n{{\"version\":2}}\n", tracedrop_base::saved::BLOCK_START).into_bytes();
+    block_on(engine.export(WriteExport::PageFiles(saving), |_| {})).unwrap().reader().read_to_end(&mut page).unwrap();
+    page.extend(tracedrop_base::saved::BLOCK_END.bytes());
+    let reopened = open(vec![("page.html".into(), Bytes::new(page))]);
+    assert_eq!(rows(&reopened, "select distinct format from source"), ["snapshot"]);
+    reopened
+}
+
+/// Sorted, since a snapshot may number threads in another order.
+fn rows(engine: &Rc<Engine>, sql: &str) -> Vec<String> {
+    let table = block_on(engine.ask(Query(sql.into()))).unwrap_or_else(|error| panic!("{sql}: {}", error.message));
+    let mut rows: Vec<_> =
+        table.rows.iter().map(|row| row.iter().map(|cell| cell.text()).collect::<Vec<_>>().join("|")).collect();
+    rows.sort();
+    rows
+}
+
+/// Every column but those that hold ids.
+fn rows_without_ids(engine: &Rc<Engine>, table: &str) -> Vec<String> {
+    let columns = block_on(engine.ask(Query(format!("select * from {table} limit 0")))).unwrap().columns;
+    let is_id = |name: &str| name == "id" || name.ends_with("_id") || name.ends_with("utid") || name.ends_with("upid");
+    let names: Vec<_> = columns.iter().filter(|it| !is_id(&it.name)).map(|it| format!("\"{}\"", it.name)).collect();
+    rows(engine, &format!("select {} from {table}", names.join(", ")))
+}
+
+#[test]
+fn a_snapshot_of_all_time_has_the_rows_of_its_files() {
+    let cases: [(&[&str], &[&str]); 10] = [
+        (&["small/chrome.json"], &["slice", "counter", "flow", "metadata"]),
+        (&["small/trace.pftrace"], &["slice", "counter"]),
+        (
+            &["hotspots/slow.perf.data.gz", "hotspots/bin/render-slow"],
+            &["sample", "function_stats", "line_stats", "finding"],
+        ),
+        (&["languages/java/shop.jfr.gz"], &["sample", "function_stats", "slice"]),
+        (&["gpu/training"], &["gpu_time", "gpu_op", "gpu_step", "collective", "finding"]),
+        (&["gpu/serving"], &["gpu_time", "gpu_step"]),
+        (&["small/firefox.json"], &["sample", "function_stats", "slice"]),
+        (&["sched/ftrace-tgid.txt.gz"], &["thread_sched", "cpu_sched", "sched", "thread_wait", "finding"]),
+        (&["vllm-tiny/chrome_tracing.json.gz"], &["slice", "request", "counter"]),
+        (&["mesh/corners/tasks.csv"], &["mesh_link", "mesh_traffic", "slice"]),
+    ];
+    for (files, tables) in cases {
+        let original = open_fixtures(files);
+        let snapshot = cropped(&original, None);
+        for table in tables {
+            let expected = rows_without_ids(&original, table);
+            assert!(!expected.is_empty(), "{table} of {files:?}");
+            assert_eq!(rows_without_ids(&snapshot, table), expected, "{table} of {files:?}");
+        }
+    }
+}
+
+#[test]
+fn a_snapshot_keeps_the_call_counts_of_a_profile_without_stacks() {
+    let (original, mut file) = (open_fixtures(&["languages/python/shop.prof"]), Vec::new());
+    let part = Part { range: None, has_track: &|_| true, metadata: Vec::new(), has_host: false };
+    let (trace, pace) = (original.trace(), Pace::new(Rc::new(NativeHost::default()), |_| {}));
+    block_on(snapshot::write(&trace.runs()[0], None, part, &mut file, &pace)).unwrap();
+    let reopened = open(vec![("shop.snapshot".into(), Bytes::new(file))]);
+    assert_eq!(rows_without_ids(&reopened, "function_stats"), rows_without_ids(&original, "function_stats"));
+}
+
+#[test]
+fn a_crop_has_the_samples_and_the_cpu_time_of_its_range() {
+    let original = open(files_at(&checkout("www/examples/busy-server")).unwrap());
+    let run = original.trace().run(RunId(0)).unwrap().clone();
+    let whole = run.range.unwrap();
+    let (from, to) = (whole.start + whole.duration() / 3, whole.start + whole.duration() * 9 / 20);
+    let crop = cropped(&original, Some(run.shift().to_session(tracedrop_base::TimeRange::new(from, to))));
+    let on_cpu = format!(
+        "select tid, sum(min(ts + dur, {to}) - max(ts, {from})) from sched join thread using (utid)
+         where ts < {to} and ts + dur > {from} group by tid"
+    );
+    let expected = rows(&original, &on_cpu);
+    assert!(expected.len() > 10);
+    let of_crop = "select tid, sum(on_cpu_ns) from thread_sched where on_cpu_ns > 0 group by tid";
+    assert_eq!(rows(&crop, of_crop), expected);
+    let samples = format!("select ts, event, cpu from sample where ts >= {from} and ts < {to}");
+    assert_eq!(rows(&crop, "select ts, event, cpu from sample"), rows(&original, &samples));
+    assert_eq!(rows(&crop, &format!("select count(*) from sched where ts < {from} or ts + dur > {to}")), ["0"]);
+}

@@ -1,0 +1,19 @@
+//! A snapshot: one run, or a part of it, as Tracedrop understood it.
+//!
+//! A saved page holds one in place of a run's own files whenever something in those must stay out. Unlike Chrome JSON it
+//! keeps units, functions, lines, the schedule and the mesh, so every page gives the figures that the sender saw.
+//!
+//! The file is [`MAGIC`] and then blocks. A block is its length, as four bytes with the lowest first, and that many bytes
+//! of records in postcard's wire format.
+
+mod mesh;
+mod read;
+mod records;
+mod schedule;
+mod write;
+
+pub use self::mesh::SavedMesh;
+pub use self::read::{Damaged, Snapshot, SnapshotReader};
+pub use self::write::{Part, write};
+
+pub const MAGIC: &[u8] = b"TRACEDROP SNAPSHOT 1\n";

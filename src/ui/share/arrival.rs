@@ -1,0 +1,166 @@
+//! Brings back what belongs to files as they are opened: from their saved page, the browser's storage and the address.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_channel::oneshot;
+use tracedrop_base::{Failure, RunKey};
+use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
+use tracedrop_protocol::share::{Origins, ReadKeys, snapshot_ending};
+
+use super::annotations::{all_runs, sorted, subjects};
+use super::awaited::missing;
+use super::format_1::{self, OldView};
+use super::saved_view::{Run, from_value, parse_versioned};
+use super::{Address, Investigation, SavedView};
+use crate::state::run_word;
+use crate::storage;
+
+/// The key of the item which says that a database of this size has been given notes.
+fn noted_key(source: &SourceInfo) -> String {
+    format!("tracedrop.noted-size.{}", source.bytes)
+}
+
+/// The files of the large databases that a note would be on, and whose keys have not been read.
+fn unread_files(summary: &Summary) -> Vec<&SourceInfo> {
+    let unread: Vec<_> = subjects(summary).into_iter().filter(|run| run.key.is_none()).map(|run| run.id).collect();
+    summary.sources.iter().filter(|source| source.run.is_some_and(|run| unread.contains(&run))).collect()
+}
+
+/// The open run that came from the file, or the snapshot, that `saved` names.
+fn find_by_file<'a>(summary: &'a Summary, saved: &Run, taken: &BTreeSet<String>) -> Option<&'a RunInfo> {
+    let (side, _) = summary.sides().find(|&(_, is_baseline)| is_baseline == saved.baseline)?;
+    let ending = snapshot_ending(saved.key.parse::<RunKey>().ok()?);
+    let files = side.sources.iter().filter(|source| source.name.ends_with(&ending));
+    let files = files.chain(side.sources.iter().filter(|source| source.name == saved.file));
+    let mut runs = files.flat_map(SourceInfo::runs).filter_map(|run| side.run(run));
+    runs.find(|run| run.plain_name == saved.name && !taken.contains(&run_word(run)))
+}
+
+impl Investigation {
+    fn is_open(self, key: &str) -> bool {
+        self.annotations.current_key(key).is_some()
+    }
+
+    /// A view of either format. A view of format 1 comes with whether it is for the open files, if it says.
+    fn parse(self, json: &str) -> Result<(SavedView, Option<bool>), Failure> {
+        let (value, version) = parse_versioned(json)?;
+        if version > 1 {
+            return Ok((from_value(value)?, None));
+        }
+        let (old, summary) = (OldView::new(value)?, self.app.summary.get_clone());
+        let is_for_these = old.is_for(&self.format_1_fingerprints.get_clone());
+        Ok((old.migrate(&summary, sorted(subjects(&summary).into_iter().map(run_word))), is_for_these))
+    }
+
+    /// For a view whose files are known to be the open ones, though their content differs: a snapshot, a database without
+    /// its deleted rows, or the whole of what a preview showed the beginning of. Returns whether any did differ.
+    fn follow_files(self, view: &mut SavedView, prefers_files: bool) -> bool {
+        let (summary, mut renamed) = (self.app.summary.get_clone(), BTreeMap::new());
+        let is_settled = |run: &&Run| !prefers_files && self.is_open(&run.key);
+        let mut taken: BTreeSet<_> =
+            view.runs.iter().map(|run| run.key.clone()).filter(|key| self.is_open(key)).collect();
+        for saved in view.runs.iter().filter(|run| !is_settled(run)) {
+            if let Some(key) = find_by_file(&summary, saved, &taken).map(run_word) {
+                taken.insert(key.clone());
+                renamed.insert(saved.key.clone(), key);
+            }
+        }
+        view.rekey(&renamed);
+        !renamed.is_empty()
+    }
+
+    /// Shows what the user did on the preview of the files that are now open.
+    pub fn show_previewed(self, mut view: SavedView) -> oneshot::Receiver<()> {
+        self.follow_files(&mut view, false);
+        self.show(view)
+    }
+
+    /// Notes need the keys of what they are on, and a large database has none until it has been read whole.
+    pub(super) fn read_keys_for_notes(self) {
+        let summary = self.app.summary.get_clone_untracked();
+        if !unread_files(&summary).is_empty() {
+            unread_files(&summary).into_iter().for_each(|source| _ = storage::set(&noted_key(source), ""));
+            self.tasks.push(self.app.change(ReadKeys));
+        }
+    }
+
+    pub fn welcome(
+        self,
+        origins: impl Future<Output = Result<Origins, Failure>> + 'static,
+        links: Vec<String>,
+    ) -> oneshot::Receiver<()> {
+        self.change(async move {
+            let Origins { format_1_fingerprints: fingerprints, saved_view } = origins.await?;
+            let page = saved_view.clone().filter(|_| self.page_view.replace(saved_view.clone()) != saved_view);
+            let summary = self.app.summary.get_clone();
+            let has_notes = |source: &&SourceInfo| storage::get(&noted_key(source)).is_some();
+            let may_have_notes = page.is_some()
+                || unread_files(&summary).iter().any(has_notes)
+                || self.awaited.view.with(|view| view.as_ref().is_some_and(|view| !view.runs.is_empty()))
+                || format_1::stored(&summary, &fingerprints).next().is_some();
+            if may_have_notes && !unread_files(&summary).is_empty() {
+                self.app.change(ReadKeys).await;
+            }
+            let summary = self.app.summary.get_clone();
+            let known = self.known_keys.replace(all_runs(&summary).map(run_word).collect());
+            let new: BTreeSet<_> = all_runs(&summary).map(run_word).filter(|key| !known.contains(key)).collect();
+            self.format_1_fingerprints.set(fingerprints.clone());
+            self.links.set(links);
+
+            let hash = page.as_deref().map(|json| storage::hash(json.trim()));
+            hash.iter().for_each(|hash| self.annotations.set_page(new.iter().cloned(), hash));
+            let was_edited_in_format_1 = format_1::take_stored(self.annotations, &summary, &fingerprints);
+            if let Some((json, hash)) = page.zip(hash) {
+                let (mut view, _) = self.parse(&json)?;
+                self.follow_files(&mut view, true);
+                // The page's own markers and notes are copied once, and from then on the reader's edits count.
+                let (markers, notes) = (std::mem::take(&mut view.markers), std::mem::take(&mut view.notes));
+                let owners: Vec<_> = view.runs.iter().map(|run| self.annotations.owner(&run.key)).collect();
+                let copy = || was_edited_in_format_1 || self.annotations.add(markers, notes);
+                storage::only_once(&format!("{hash} {}", owners.join(" ")), copy);
+                self.restore(view).await?;
+            }
+            match Address::current().view {
+                Some(json) if known.is_empty() => self.follow_address(&json, false, true).await,
+                _ => self.continue_awaited(&new).await,
+            }
+        })
+    }
+
+    /// `is_own` is for an entry of this tab's history, and `is_first` for the address that the page was loaded with.
+    pub(super) async fn follow_address(self, json: &str, is_own: bool, is_first: bool) -> Result<(), Failure> {
+        let (mut view, is_for_these) = self.parse(json)?;
+        // The files of a link may have been recorded anew. The place still makes sense then, but what was written does not.
+        if !self.links.with(Vec::is_empty) && self.follow_files(&mut view, false) {
+            view = view.without_annotations();
+        }
+        let summary = self.app.summary.get_clone();
+        let missing = missing(&view, &summary, |key| self.is_open(key)).len();
+        let has_any = view.runs.iter().any(|run| self.is_open(&run.key))
+            || view.runs.is_empty() && missing < view.files.len().max(1);
+        if !is_for_these.unwrap_or(has_any) && self.links.with(Vec::is_empty) {
+            self.awaited.forget();
+            return if is_own || is_first { Ok(()) } else { Err(Failure::new("the link is for other files")) };
+        } else if is_own {
+            return self.restore(view.place_only()).await;
+        }
+        let waits = missing > 0 && self.links.with(Vec::is_empty);
+        self.awaited.view.set(waits.then(|| view.clone().without_annotations()));
+        self.restore(view).await
+    }
+
+    /// Shows more of a view that waits for its files, if some of them have come. `new` has the keys of the new runs.
+    async fn continue_awaited(self, new: &BTreeSet<String>) -> Result<(), Failure> {
+        let Some(mut view) = self.awaited.view.get_clone() else { return Ok(()) };
+        let is_new = |key: &str| self.annotations.current_key(key).is_some_and(|key| new.contains(&key));
+        if missing(&view, &self.app.summary.get_clone(), |key| self.is_open(key)).is_empty() {
+            self.awaited.view.set(None);
+        } else if !view.runs.iter().any(|run| is_new(&run.key)) {
+            return Ok(());
+        }
+        // What the user has pinned or hidden while waiting stays.
+        let mut tracks = self.capture().tracks.unwrap_or_default();
+        tracks.add(view.tracks.take().unwrap_or_default(), is_new);
+        self.restore(SavedView { tracks: Some(tracks), ..view }).await
+    }
+}

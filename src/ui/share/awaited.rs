@@ -1,0 +1,128 @@
+//! A view that waits for its files, after a reload or from a link. They may come one at a time, and in any order.
+
+use tracedrop_protocol::session::Summary;
+
+use super::annotations::all_runs;
+use super::saved_view::{File, SavedView, from_value, parse_versioned};
+use super::{Address, Investigation};
+use crate::dom::listen;
+use crate::dom::prelude::*;
+use crate::parts::controls::text_button;
+use crate::shell::PickedFile;
+use crate::state::run_word;
+
+const MOST_LISTED: usize = 6;
+
+#[derive(Clone, Copy)]
+pub struct Awaited {
+    pub(super) view: Signal<Option<SavedView>>,
+    /// A binary or a baseline cannot be opened before a recording, so it waits here for one.
+    held: Signal<Vec<PickedFile>>,
+}
+
+/// The files to open now.
+pub struct Routed {
+    pub open: Vec<PickedFile>,
+    pub baseline: Vec<PickedFile>,
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or_default()
+}
+
+impl File {
+    /// Its folder may be another by now.
+    fn is(&self, path: &str, bytes: u64) -> bool {
+        (file_name(&self.name), self.bytes) == (file_name(path), bytes)
+    }
+
+    fn is_picked(&self, picked: &PickedFile) -> bool {
+        self.is(&picked.path, picked.file.size() as u64)
+    }
+}
+
+/// The paths of the files that `view` is of and that are not open, each with whether it is the baseline's.
+pub(super) fn missing(view: &SavedView, summary: &Summary, is_open: impl Fn(&str) -> bool) -> Vec<(String, bool)> {
+    let side = |is_baseline: bool| if is_baseline { summary.baseline.as_deref() } else { Some(summary) };
+    let runs = view.runs.iter().filter(|run| !is_open(&run.key) || side(run.baseline).is_none());
+    let is_there =
+        |file: &File| side(file.baseline).is_some_and(|it| it.sources.iter().any(|it| file.is(&it.name, it.bytes)));
+    let extras = view.files.iter().filter(|file| file.extra && !is_there(file));
+    runs.map(|run| (run.file.clone(), run.baseline))
+        .chain(extras.map(|file| (file.name.clone(), file.baseline)))
+        .collect()
+}
+
+impl Awaited {
+    pub fn provide(investigation: ReadSignal<Option<Investigation>>) -> Self {
+        let this = Self { view: transient(None), held: transient(Vec::new()) };
+        this.read_address();
+        listen(&window(), "popstate", move |_: web_sys::Event| {
+            if investigation.get().is_none() {
+                this.read_address();
+            }
+        });
+        provide_context(this);
+        this
+    }
+
+    fn read_address(self) {
+        let Address { links, view } = Address::current();
+        let value = view.filter(|_| links.is_empty()).and_then(|json| parse_versioned(&json).ok());
+        let view = value.and_then(|(value, _)| from_value::<SavedView>(value).ok());
+        self.view.set(view.filter(|view| !view.runs.is_empty() || !view.files.is_empty()));
+    }
+
+    pub fn forget(self) {
+        self.view.set(None);
+        self.held.set(Vec::new());
+    }
+
+    /// Tells the baseline's files from the others, and holds back what cannot be opened yet.
+    pub fn route(self, picked: Vec<PickedFile>, is_anything_open: bool) -> Routed {
+        let files = self.view.with_untracked(|view| view.as_ref().map(|view| view.files.clone())).unwrap_or_default();
+        let is_only = |picked: &PickedFile, is_so: fn(&File) -> bool| {
+            let mut matching = files.iter().filter(|file| file.is_picked(picked)).peekable();
+            matching.peek().is_some() && matching.all(is_so)
+        };
+        let has_runs = self.view.with_untracked(|view| view.as_ref().is_some_and(|view| !view.runs.is_empty()));
+        if has_runs && !is_anything_open && picked.iter().all(|it| is_only(it, |file| file.baseline || file.extra)) {
+            self.held.update(|held| held.extend(picked));
+            return Routed { open: Vec::new(), baseline: Vec::new() };
+        }
+        let all = picked.into_iter().chain(self.held.take());
+        let (mut baseline, open): (Vec<_>, Vec<_>) = all.partition(|it| is_only(it, |file| file.baseline));
+        if baseline.iter().all(|it| is_only(it, |file| file.extra)) && files.iter().any(|it| it.baseline && !it.extra) {
+            // A baseline's binary goes in with its recording or, if that is open already, is lent to it.
+            return Routed { open: [open, std::mem::take(&mut baseline)].concat(), baseline };
+        }
+        Routed { open, baseline }
+    }
+
+    /// Names the files that are still missing, while there are any.
+    pub fn notice(self, summary: Signal<std::rc::Rc<Summary>>, class: &'static str) -> View {
+        let names = create_selector(move || {
+            let (summary, held) = (summary.get_clone(), self.held.get_clone());
+            let open: std::collections::BTreeSet<_> = all_runs(&summary).map(run_word).collect();
+            let mut missing =
+                self.view.with(|view| view.as_ref().map(|view| missing(view, &summary, |key| open.contains(key))))?;
+            missing.retain(|(path, _)| held.iter().all(|picked| file_name(&picked.path) != file_name(path)));
+            Some(missing).filter(|missing| !missing.is_empty())
+        });
+        View::from_dynamic(move || {
+            names.get_clone().map(|names| -> View {
+                let item = |(path, is_baseline): &(String, bool)| -> View {
+                    let aside = is_baseline.then(|| span().class("muted").children(" (baseline)").into());
+                    li().class("ellipsis").title(path.clone()).children((path.clone(), aside)).into()
+                };
+                let more = names.len().checked_sub(MOST_LISTED).filter(|&more| more > 0);
+                let more = more.map(|more| li().class("muted").children(format!("and {more} more")).into());
+                let items: Vec<_> = names.iter().take(MOST_LISTED).map(item).chain(more).collect();
+                let text = p().children("To get your view back, open these files, together or one at a time:");
+                let give_up = text_button("Go on without them", move || self.forget());
+                let content = (div().children((text, ul().children(items))), give_up);
+                div().class(class).role("region").attr("aria-label", "Awaited files").children(content).into()
+            })
+        })
+    }
+}
