@@ -97,14 +97,26 @@
     document.documentElement.dataset.state = "error";
   }
 
+  /** What the page needs, each with a test of whether this browser has it. */
+  const NEEDS = {
+    "WebAssembly with SIMD": () => globalThis.WebAssembly?.validate(new Uint8Array(SIMD_PROBE)),
+    DecompressionStream: () => "DecompressionStream" in globalThis,
+    popovers: () => "popover" in HTMLElement.prototype,
+    "CSS nesting": () => CSS.supports("selector(&)"),
+    "the CSS selector :has()": () => CSS.supports("selector(:has(a))"),
+    "the CSS function color-mix()": () => CSS.supports("color", "color-mix(in srgb, red, blue)"),
+  };
+  const lacking = Object.entries(NEEDS).flatMap(([name, isThere]) => (isThere() ? [] : [name]));
+
   if (isSite && location.protocol === "file:") {
     refuse("This form of Tracedrop needs a web server. To open it from a disk, use the single file, tracedrop.html.");
-  } else if (globalThis.WebAssembly?.validate(new Uint8Array(SIMD_PROBE))) {
+  } else if (lacking.length === 0) {
     start().catch((error) => {
       console.error(error);
       refuse(`Tracedrop could not start: ${error?.message ?? error}`);
     });
   } else {
-    refuse("Tracedrop needs WebAssembly with SIMD, which this browser lacks or has turned off.");
+    const advice = "Chrome 120, Firefox 125, Safari 17.2 and their later versions have all that it needs.";
+    refuse(`Tracedrop needs ${new Intl.ListFormat("en").format(lacking)}, which this browser lacks or has turned off. ${advice}`);
   }
 })();

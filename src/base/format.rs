@@ -71,6 +71,15 @@ pub fn time(nanoseconds: i64) -> String {
     format!("{sign}{} {name}", grouped(without_trailing_zeros(&digits)))
 }
 
+/// As [`time`], but from a millisecond on only to the microsecond: `93.339 ms`. That tells events apart, and the
+/// further digits of a mean, or of a time that was picked with the pointer, would mean nothing.
+pub fn rounded_time(nanoseconds: i64) -> String {
+    if nanoseconds.unsigned_abs() < 1_000_000 {
+        return time(nanoseconds);
+    }
+    time(nanoseconds.saturating_add(500 * nanoseconds.signum()) / 1000 * 1000)
+}
+
 /// Reads what [`time`] writes, and what people type: `-1.5ms`, `20 us`. A bare number is nanoseconds.
 pub fn parse_time(text: &str) -> Option<i64> {
     let text = text.trim().to_lowercase().replace(['u', 'μ'], "µ");
@@ -116,7 +125,7 @@ pub fn quantity(value: f64, unit: Unit) -> String {
         _ if !value.is_finite() => number(value),
         Unit::Plain | Unit::Count => number(value),
         Unit::Duration => fractional_duration(value),
-        Unit::Time => time(value.round() as i64),
+        Unit::Time => rounded_time(value.round() as i64),
         Unit::Bytes => scaled(value, &["B", "kB", "MB", "GB", "TB"]),
         Unit::Share => share(value),
     }
@@ -172,6 +181,14 @@ mod tests {
         for nanoseconds in [0, 7, -500, 1_050, -1_234_567, i64::MAX, i64::MIN] {
             assert_eq!(parse_time(&time(nanoseconds)), Some(nanoseconds));
         }
+    }
+
+    #[test]
+    fn rounded_times_stop_at_the_microsecond() {
+        assert_eq!(
+            [999_999, 93_339_389, -1_000_500, 999_999_600, 1_460_691_250].map(rounded_time),
+            ["999.999 µs", "93.339 ms", "-1.001 ms", "1 s", "1.460691 s"]
+        );
     }
 
     #[test]

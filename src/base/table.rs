@@ -106,7 +106,7 @@ impl Cell<'_> {
                 format!("{real:.3}").trim_end_matches('0').trim_end_matches('.').to_owned().into()
             }
             (Self::Integer(integer), Unit::Count) => format::count(*integer).into(),
-            (Self::Integer(integer), Unit::Time) => format::time(*integer).into(),
+            (Self::Integer(integer), Unit::Time) => format::rounded_time(*integer).into(),
             (Self::Integer(integer), _) => format::quantity(*integer as f64, unit).into(),
             (Self::Real(real), _) => format::quantity(*real, unit).into(),
         }
@@ -182,6 +182,37 @@ impl ColumnInfo {
 
     pub fn hidden(name: impl Into<String>) -> Self {
         Self { name: name.into(), hidden: true, ..Self::default() }
+    }
+
+    /// What its numbers measure, and how many nanoseconds, bytes or wholes a 1 in it stands for. Users' own tables say
+    /// that at the end of the name, as in `during_time(ms)` and `rss_kb`.
+    pub fn measure(&self) -> (Unit, f64) {
+        if self.unit != Unit::Plain {
+            return (self.unit, 1.0);
+        }
+        let name = self.name.to_lowercase();
+        let last_word = name.trim_end_matches([')', ']', ' ']).rsplit_once(['(', '[', '_', ' ']);
+        match last_word.map(|(_, word)| word).unwrap_or_default() {
+            "ps" => (Unit::Duration, 1e-3),
+            "ns" => (Unit::Duration, 1.0),
+            "us" | "µs" | "μs" => (Unit::Duration, 1e3),
+            "ms" => (Unit::Duration, 1e6),
+            "s" | "sec" | "seconds" => (Unit::Duration, 1e9),
+            "bytes" => (Unit::Bytes, 1.0),
+            "kb" => (Unit::Bytes, 1e3),
+            "mb" => (Unit::Bytes, 1e6),
+            "gb" => (Unit::Bytes, 1e9),
+            "%" | "percent" | "pct" => (Unit::Share, 0.01),
+            _ => (Unit::Plain, 1.0),
+        }
+    }
+
+    /// As a grid shows `cell` in this column.
+    pub fn shown<'a>(&self, cell: &'a Cell) -> Cow<'a, str> {
+        match cell.real().filter(|&change| self.signed && change != 0.0) {
+            Some(change) => format::signed(change, self.unit).into(),
+            None => cell.shown(self.unit),
+        }
     }
 
     pub fn with_bar(self) -> Self {

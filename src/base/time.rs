@@ -33,7 +33,7 @@ impl SessionTime {
 
 impl fmt::Display for SessionTime {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(&format::time(self.0))
+        formatter.write_str(&format::rounded_time(self.0))
     }
 }
 

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::area::{AreaStatistics, OccurrenceRows};
-use tracedrop_base::Failure;
 use tracedrop_base::table::Rows;
-use tracedrop_protocol::area::{Area, AreaSummary, GetAreaSummary, GetHistogram, Histogram, Occurrences};
+use tracedrop_base::{Failure, SliceRef};
+use tracedrop_protocol::area::{Area, AreaSummary, GetAreaSummary, GetHistogram, GetLongest, Histogram, Occurrences};
 use tracedrop_protocol::grid::Fill;
 use tracedrop_trace::Inputs;
 
@@ -18,6 +18,7 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<Fill<Occurrences>>();
     router.add::<GetAreaSummary>();
     router.add::<GetHistogram>();
+    router.add::<GetLongest>();
 }
 
 async fn statistics(area: &Area, context: &Context) -> Rc<AreaStatistics> {
@@ -48,5 +49,12 @@ impl Answer for GetAreaSummary {
 impl Answer for GetHistogram {
     async fn answer(self, context: &Context) -> Result<Histogram, Failure> {
         Ok(statistics(&self.0.area, context).await.histogram(self.0.group))
+    }
+}
+
+impl Answer for GetLongest {
+    async fn answer(self, context: &Context) -> Result<Option<SliceRef>, Failure> {
+        let statistics = statistics(&self.0.area, context).await;
+        Ok(OccurrenceRows::of(context.trace.clone(), &statistics, self.0.group, &context.pace).await.longest())
     }
 }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use tracedrop_analysis::call_tree::{Calls, Node, View, calls_of_slices, flame, longest_slice};
 use tracedrop_analysis::compare::{calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
-use tracedrop_analysis::profile::{calls_of_samples, sample_time};
-use tracedrop_base::{Failure, SessionRange};
+use tracedrop_analysis::profile::{calls_of_samples, sample_place};
+use tracedrop_base::Failure;
 use tracedrop_model::Task;
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeSource};
 use tracedrop_protocol::decode;
@@ -103,8 +103,7 @@ impl Answer for FindInTimeline {
             TreeSource::Domain { name, request } => {
                 (context.engine.router.tree(name)?.place)(request, &calls, &node, context).await?
             }
-            TreeSource::Samples(samples) => sample_time(&context.trace, samples.profile, &calls, &node)
-                .map(|ts| Place::Time(SessionRange::new(ts, ts))),
+            TreeSource::Samples(samples) => sample_place(&context.trace, samples.profile, &calls, &node),
         })
     }
 }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::explanations::explain_track;
+use tracedrop_analysis::sched::Prominence;
 use tracedrop_analysis::titles::{process_title, track_title};
 use tracedrop_base::{Failure, Role, SessionRange, SourceId, TrackKind};
 use tracedrop_model::{OsId, Provenance, Source, TrackData, serving};
@@ -105,7 +106,8 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
     let is_empty = |open: &OpenTrack| open.track.slices().is_some_and(|track| track.slices.is_empty());
     let mut tracks: Vec<_> =
         run.open_tracks().filter(|open| !is_empty(open) && open.track.provenance != Provenance::Superseded).collect();
-    tracks.sort_by_cached_key(display_order);
+    let prominence = Prominence::of(run);
+    tracks.sort_by_cached_key(|open| display_order(open, &prominence));
     let processes = tracks.chunk_by(|a, b| a.track.process == b.track.process).map(|tracks| {
         let process = tracks[0].track.process;
         ProcessInfo {
@@ -135,8 +137,9 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
     }
 }
 
-/// Sort indexes come first, as the producer asked; then numbers before names, each ascending.
-fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
+/// Sort indexes come first, as the producer asked; then the busiest of a scheduler trace; then numbers before names,
+/// each ascending.
+fn display_order<'a>(open: &OpenTrack<'a>, prominence: &Prominence) -> impl Ord + use<'a> {
     let (run, track) = (open.run, open.track);
     let id_order = |id| match id {
         OsId::Number(number) => Ok(number),
@@ -154,9 +157,23 @@ fn display_order<'a>(open: &OpenTrack<'a>) -> impl Ord + use<'a> {
         _ => 0,
     };
     (
-        process.map(|process| (process.sort_index.unwrap_or(0), id_order(process.pid), track.process)),
+        process.map(|process| {
+            (
+                process.sort_index.unwrap_or(0),
+                track.process.map(|it| prominence.of_process(it)),
+                id_order(process.pid),
+                track.process,
+            )
+        }),
         section,
-        thread.map(|thread| (thread.sort_index.unwrap_or(0), id_order(thread.tid), track.thread)),
+        thread.map(|thread| {
+            (
+                thread.sort_index.unwrap_or(0),
+                track.thread.map(|it| prominence.of_thread(it)),
+                id_order(thread.tid),
+                track.thread,
+            )
+        }),
         track.kind,
         // All tracks of one kind stay together, with CPU 2 before CPU 10.
         run.text(track.name)

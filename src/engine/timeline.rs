@@ -1,14 +1,14 @@
 //! The requests of the timeline and its search.
 
 use tracedrop_analysis::timeline::search::Hits;
-use tracedrop_analysis::timeline::{HitTable, flows, lanes, neighbours};
+use tracedrop_analysis::timeline::{HitTable, depths, flows, lanes, neighbours};
 use tracedrop_base::table::Rows;
-use tracedrop_base::{Failure, SliceRef};
+use tracedrop_base::{Failure, SliceRef, TrackId};
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::search::{CountHits, GetHit, HitCount, ListHits};
 use tracedrop_protocol::timeline::{
-    Arrows, FlowCategories, GetArrows, GetFlowCategories, GetLanes, GetNeighbour, Lanes, LocateSlice, LocatedSlice,
-    Neighbour,
+    Arrows, Depth, FlowCategories, FlowEnds, GetArrows, GetDepths, GetFlowCategories, GetFlowEnds, GetLanes,
+    GetNeighbour, Lanes, LocateSlice, LocatedSlice, Neighbour,
 };
 
 use crate::grid::MakeTable;
@@ -19,6 +19,8 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetLanes>();
     router.add::<LocateSlice>();
     router.add::<GetNeighbour>();
+    router.add::<GetDepths>();
+    router.add::<GetFlowEnds>();
     router.add::<GetArrows>();
     router.add::<GetFlowCategories>();
     router.add::<CountHits>();
@@ -41,6 +43,18 @@ impl Answer for LocateSlice {
 impl Answer for GetNeighbour {
     async fn answer(self, context: &Context) -> Result<Option<Neighbour>, Failure> {
         Ok(neighbours::neighbour(&context.trace, &self))
+    }
+}
+
+impl Answer for GetDepths {
+    async fn answer(self, context: &Context) -> Result<Vec<(TrackId, Depth)>, Failure> {
+        Ok(depths(&context.trace, &self, &context.pace).await)
+    }
+}
+
+impl Answer for GetFlowEnds {
+    async fn answer(self, context: &Context) -> Result<FlowEnds, Failure> {
+        Ok(neighbours::flow_ends(&context.trace, self.0, &context.pace).await)
     }
 }
 

@@ -1,5 +1,6 @@
 //! The order in which a table's rows are shown.
 
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
 use std::rc::Rc;
@@ -52,20 +53,25 @@ struct Top {
     sorted: u32,
     sums: Vec<Value>,
     bar_scales: Vec<f64>,
+    refusals: BTreeMap<usize, String>,
 }
 
 impl Top {
     async fn new(rows: &dyn Rows, arrangement: &Arrangement, enough: u32, pace: &Pace) -> Result<Self, Failure> {
         let (unfiltered, complete) = (rows.row_count() as u32, rows.is_complete());
-        let mut top =
-            Self { unfiltered, complete, order: None, sorted: u32::MAX, sums: Vec::new(), bar_scales: Vec::new() };
+        let (order, sums, bar_scales, refusals) = Default::default();
+        let mut top = Self { unfiltered, complete, order, sorted: u32::MAX, sums, bar_scales, refusals };
         for (&column, text) in &arrangement.filters {
             let Some(info) = rows.columns().get(column) else { continue };
-            let filter = Filter::new(text, info.unit)?;
+            let filter = Filter::new(text, info)?;
+            if !applies(&filter, rows, column, pace).await {
+                top.refusals.insert(column, filter.refusal);
+                continue;
+            }
             pace.set_activity("Filtering");
             let mut passing = Vec::new();
             for place in 0..top.len() {
-                if filter.passes(&rows.cell(top.row(place) as usize, column)) {
+                if filter.judge(&rows.cell(top.row(place) as usize, column)) == Some(true) {
                     passing.push(top.row(place));
                 }
                 if pace.is_due(4) {
@@ -113,6 +119,17 @@ impl Top {
         self.sums.push(if info.summed { sum } else { Cell::Null });
         self.bar_scales.push(largest);
     }
+}
+
+/// Whether `filter` can be applied to any cell of the column. One that cannot would hide every row for no good reason.
+async fn applies(filter: &Filter, rows: &dyn Rows, column: usize, pace: &Pace) -> bool {
+    for row in 0..rows.row_count() {
+        if filter.judge(&rows.cell(row, column)).is_some() {
+            return true;
+        }
+        pace.spend(4).await;
+    }
+    rows.row_count() == 0
 }
 
 pub struct Arranged {
@@ -176,6 +193,7 @@ impl Arranged {
             complete: self.top.complete,
             sums: self.top.sums.clone(),
             bar_scales: self.top.bar_scales.clone(),
+            refusals: self.top.refusals.clone(),
         }
     }
 }

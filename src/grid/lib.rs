@@ -65,6 +65,12 @@ impl Grids {
         Ok(Some(held.arranged(&request.arrangement, &request.places, pace).await?.page(&*held.rows, request.places)))
     }
 
+    /// The numbers of the rows that the grid shows, in its order.
+    pub async fn row_numbers(&self, id: TableId, arrangement: &Arrangement, pace: &Pace) -> Result<Vec<u32>, Failure> {
+        let (held, all) = (self.find(id)?, 0..u32::MAX);
+        Ok(held.arranged(arrangement, &all, pace).await?.rows_at(all).map(|placed| placed.row).collect())
+    }
+
     pub async fn export(&self, request: ExportRows, pace: &Pace) -> Result<String, Failure> {
         let held = self.find(request.table)?;
         let arranged = held.arranged(&request.arrangement, &request.places, pace).await?;

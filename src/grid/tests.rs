@@ -104,6 +104,53 @@ fn filters_take_text_comparisons_and_units() {
     assert_eq!((page.sums[1].clone(), page.bar_scales[1], page.unfiltered), (4_000_000_i64.into(), 2e6, 6));
 }
 
+fn one_column(name: &str, unit: Unit, cells: impl IntoIterator<Item = impl Into<Value>>) -> Grid {
+    let rows = cells.into_iter().map(|cell| vec![cell.into()]).collect();
+    Grid::new(Table { columns: vec![ColumnInfo::new(name, unit, "")], rows })
+}
+
+#[test]
+fn a_filter_takes_the_unit_from_the_name_of_a_users_column() {
+    let mut grid = one_column("during_time(ms)", Unit::Plain, [0.5, 30.0, 30.1, 1500.0]);
+    let cases: [(&str, &[u32]); 6] =
+        [(">30 ms", &[2, 3]), (">30", &[2, 3]), ("<=500us", &[0]), (">1 s", &[3]), ("=30.1ms", &[2]), (">1,000", &[3])];
+    for (text, expected) in cases {
+        assert_eq!(grid.filtered(0, text), expected, "{text}");
+    }
+    assert_eq!(one_column("rss_kb", Unit::Plain, [900_i64, 2500]).filtered(0, ">2 MB"), [1]);
+    assert_eq!(one_column("Use (%)", Unit::Plain, [4_i64, 50]).filtered(0, ">5%"), [1]);
+    let mut long = one_column("Wall", Unit::Duration, [124_000_000_000_i64, 126_000_000_000, 5_001_234]);
+    assert_eq!([long.filtered(0, "> 2 min 5 s"), long.filtered(0, "=5 ms")], [[1], [2]]);
+}
+
+#[test]
+fn a_filter_compares_dates_however_they_are_spelled() {
+    let dates =
+        ["2025-01-09 15:48:03:999999", "2025-01-09 15:48:04:000001", "2025/01/09 23:00:00", "2025-01-10T00:00:00"];
+    let mut grid = one_column("start_datetime", Unit::Plain, dates);
+    assert_eq!(grid.filtered(0, ">2025-01-09 15:48:04"), [1, 2, 3]);
+    assert_eq!(grid.filtered(0, "<2025-01-09 15:49"), [0, 1]);
+    assert_eq!(grid.filtered(0, "=2025-01-09"), [0, 1, 2]);
+    assert_eq!(grid.filtered(0, ">2025-01-09"), [3]);
+}
+
+#[test]
+fn a_filter_that_is_not_understood_says_so_and_hides_nothing() {
+    let cases = [
+        ("n", "7", ">abc", "After >, type a number with no unit"),
+        ("n", "7", ">30 ms", "After >, type a number with no unit"),
+        ("n", "7", ">1,5", "After >, type a number with no unit"),
+        ("wait_ms", "7", "<= 3 MB", "After <=, type a time"),
+        ("n", "7", ">2025-01-09", "n holds no dates"),
+        ("day", "2025-01-09", ">5", "day holds no numbers"),
+    ];
+    for (name, cell, text, refusal) in cases {
+        let mut grid = one_column(name, Unit::Plain, [cell]);
+        assert_eq!(grid.filtered(0, text), [0], "{text}");
+        assert!(grid.page().refusals[&0].starts_with(refusal), "{text}");
+    }
+}
+
 #[test]
 fn export_keeps_text_as_text_and_numbers_as_numbers() {
     let expected = "Name,Wall (ns)\nbeta,2000000\n,1500.5\n<Alpha>,\n10,2000000\n-9,-3\n\"'=Gamma,\"\"1\"\"\",7\n";

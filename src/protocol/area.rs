@@ -50,6 +50,11 @@ impl Occurrences {
     }
 }
 
+/// The longest of the slices, and of several as long the first.
+#[derive(Serialize, Deserialize)]
+pub struct GetLongest(pub Occurrences);
+call!(GetLongest => Option<SliceRef>);
+
 #[derive(Serialize, Deserialize)]
 pub struct GetHistogram(pub Occurrences);
 call!(GetHistogram => Histogram);

@@ -7,7 +7,7 @@ use tracedrop_base::table::{Unit, Value};
 use tracedrop_base::{RunId, SessionRange, SessionTime, SliceRef, TrackId};
 
 use crate::area::Histogram;
-use crate::grid::TableId;
+use crate::grid::{Arrangement, TableId};
 use crate::sql::{DatabaseTable, Place};
 use crate::{call, table_request};
 
@@ -20,8 +20,8 @@ pub enum CurveSource {
     Durations(SliceRef),
     /// The gaps between those slices.
     Bubbles(SliceRef),
-    /// The result of a [`crate::sql::RunSql`].
-    Query(TableId),
+    /// The result of a [`crate::sql::RunSql`], filtered and sorted as its grid is.
+    Query(TableId, Arrangement),
     /// One of a domain's curves for this run, by its name in [`crate::domain::RunDomain::curves`].
     Domain(RunId, String),
 }

@@ -192,7 +192,7 @@ pub const PLACE_COLUMNS: [&str; 6] = ["track", "index", "start", "end", "run", "
 pub fn cells_of_place(place: Option<Place>, device: DeviceId) -> [Value; PLACE_COLUMNS.len()] {
     let (slice, time) = match place {
         Some(Place::Slice(slice)) => (Some(slice), None),
-        Some(Place::Time(time)) => (None, Some(time)),
+        Some(Place::Time(time) | Place::Thread(_, time)) => (None, Some(time)),
         None => (None, None),
     };
     [

@@ -101,6 +101,8 @@ pub struct RowsPage {
     pub sums: Vec<Value>,
     /// For each column, the magnitude that fills a cell's bar.
     pub bar_scales: Vec<f64>,
+    /// By column, why its filter was not understood, and so was not applied.
+    pub refusals: BTreeMap<usize, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

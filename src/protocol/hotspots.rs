@@ -53,6 +53,8 @@ pub struct CpuUsage {
     pub is_measured: bool,
     /// It has only the share of the elapsed time that belongs to the chosen threads or module.
     pub is_share: bool,
+    /// One thread did the work, and so the usual target is one CPU.
+    pub is_single_threaded: bool,
 }
 
 /// A module with code that has no symbols, or whose binary was refused.
@@ -243,4 +245,18 @@ pub struct Instruction {
 /// The last part of a path, from any system.
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or(path)
+}
+
+/// Whether a function that the user chose earlier has anything to show now.
+#[derive(Serialize, Deserialize)]
+pub struct GetStanding(pub TreeSource, pub Frame);
+call!(GetStanding => Standing);
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Standing {
+    Present,
+    /// None of its samples or slices pass the time selection and the filters.
+    FilteredOut,
+    /// The profile has no such function, as when a binary has given `[unknown]` its names.
+    Gone,
 }

@@ -40,6 +40,8 @@ pub struct ScheduleInfo {
     pub run_queues: Vec<(u16, TrackId)>,
     /// The recording has a NUMA map of its own.
     pub has_nodes: bool,
+    /// What is wrong with the one that the user gave.
+    pub numa_fault: Option<String>,
     /// Titled lists of names and values.
     pub facts: Vec<(String, Vec<(String, String)>)>,
     pub events: Table,

@@ -18,7 +18,7 @@ pub struct TextSearch {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SliceSearch {
     pub text: TextSearch,
-    /// Looks in the keys and values of arguments as well as in names.
+    /// Looks in the keys and values of arguments as well as in names and categories.
     pub in_arguments: bool,
 }
 

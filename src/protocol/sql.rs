@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::table::Table;
-use tracedrop_base::{Failure, RunId, SessionRange, SliceRef, SourceId};
+use tracedrop_base::{Failure, RunId, SessionRange, SliceRef, SourceId, ThreadId};
 
-use crate::grid::{HeldTable, Slot, TableId};
+use crate::grid::{Arrangement, HeldTable, Slot, TableId};
 use crate::session::Summary;
 use crate::{call, table_request};
 
@@ -74,12 +74,16 @@ call!(LocateRow => Place);
 pub enum Place {
     Slice(SliceRef),
     Time(SessionRange),
+    /// A time on the tracks of one thread.
+    Thread(ThreadId, SessionRange),
 }
 
 /// Makes a timeline track of a result with `ts` and `dur`.
 #[derive(Serialize, Deserialize)]
 pub struct AddTrack {
     pub table: TableId,
+    /// Only the rows that pass its filters are drawn.
+    pub arrangement: Arrangement,
     pub name: String,
 }
 call!(AddTrack => (Summary, RunId));

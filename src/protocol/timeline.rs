@@ -149,6 +149,41 @@ pub struct Neighbour {
     pub chain: Option<u32>,
 }
 
+/// The slices at the other ends of a slice's own arrows.
+#[derive(Serialize, Deserialize)]
+pub struct GetFlowEnds(pub SliceRef);
+call!(GetFlowEnds => FlowEnds);
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct FlowEnds {
+    pub sources: SomeSlices,
+    pub targets: SomeSlices,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SomeSlices {
+    /// The earliest few.
+    pub listed: Vec<LocatedSlice>,
+    pub left_out: u64,
+}
+
+/// How deep each track of more than `least` rows is within `range`.
+#[derive(Serialize, Deserialize)]
+pub struct GetDepths {
+    pub range: SessionRange,
+    pub least: u32,
+}
+call!(GetDepths => Vec<(TrackId, Depth)>);
+
+/// Numbers of rows, from the top of a track.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Depth {
+    /// Down to the last that has any slice in view.
+    pub occupied: u32,
+    /// Those that are worth their height. The slices of further rows are few, and lie under those of the last of these.
+    pub shown: u32,
+}
+
 /// The flows to draw beside those through the selected slice.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FlowChoice {

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use sycamore::prelude::*;
-use tracedrop_base::{Failure, Selection, SessionRange, SessionTime, SliceRef};
+use tracedrop_base::{Failure, ProcessId, RunId, Selection, SessionRange, SessionTime, SliceRef, ThreadId};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::finding::Finding;
@@ -32,8 +32,26 @@ pub enum Reveal {
     Time(SessionTime),
     /// Selects the range too.
     Range(SessionRange),
+    /// As `Range`, or `Time` for a range of no length, and brings the owner's tracks into view.
+    Of(Owner, SessionRange),
     /// Selects a slice, and shows the range that its flows cover. The search looks in arguments from then on.
     Path(SliceRef, SessionRange),
+}
+
+/// Whose tracks to bring into view.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Owner {
+    Run(RunId),
+    Process(ProcessId),
+    Thread(ThreadId),
+}
+
+impl Reveal {
+    /// `None` for a finding about the whole run.
+    pub fn of_finding(finding: &Finding) -> Option<Self> {
+        let owner = finding.thread.map(Owner::Thread).or(finding.process.map(Owner::Process));
+        Some(Self::Of(owner.unwrap_or(Owner::Run(finding.run)), finding.time?))
+    }
 }
 
 impl From<Place> for Reveal {
@@ -42,6 +60,7 @@ impl From<Place> for Reveal {
             Place::Slice(slice) => Self::Slice(slice),
             Place::Time(time) if time.duration() == 0 => Self::Time(time.start),
             Place::Time(time) => Self::Range(time),
+            Place::Thread(thread, time) => Self::Of(Owner::Thread(thread), time),
         }
     }
 }
@@ -113,9 +132,10 @@ impl App {
 
     fn ask_encoded(self, name: &'static str, request: Vec<u8>, then: OnReply) {
         let busy = Busy::begin();
+        self.notices.forget_failure();
         spawn(async move {
             let reply = self.client.get_clone_untracked().call_encoded(name, &request, Rc::new(drop)).await;
-            reply.and_then(|reply| then(&reply)).unwrap_or_else(|failure| self.notices.error(failure.message));
+            reply.and_then(|reply| then(&reply)).unwrap_or_else(|failure| self.notices.failure(failure));
             drop(busy);
         });
     }
@@ -128,8 +148,12 @@ impl App {
         }
     }
 
-    /// Brings the timeline to the front, at `target`.
+    /// Brings the timeline to the front, at `target`. Every page's "Show on timeline" is this, so it also undoes whatever
+    /// would hide the target: full screen, a search that misses it, and hidden or collapsed tracks.
     pub fn reveal(self, target: Reveal) {
+        if document().fullscreen_element().is_some() {
+            document().exit_fullscreen();
+        }
         self.revealing.set(Some(target));
         self.tab.set(pages::TIMELINE);
     }

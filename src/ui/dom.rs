@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::task::Poll;
 
 use futures_channel::oneshot;
-use gloo::events::{EventListener, EventListenerOptions};
+use gloo::events::{EventListener, EventListenerOptions, EventListenerPhase};
 use sycamore::prelude::*;
 use wasm_bindgen::prelude::*;
 use web_sys::{Element, Event, EventTarget, HtmlElement, HtmlInputElement};
@@ -51,8 +51,18 @@ pub fn in_scope<T>(mut callback: impl FnMut(T) + 'static) -> impl FnMut(T) + 'st
 
 /// Listens for as long as the current scope lives. The handler may prevent the default.
 pub fn listen<E: JsCast + 'static>(target: &EventTarget, name: &'static str, handler: impl FnMut(E) + 'static) {
+    listen_in(EventListenerPhase::Bubble, target, name, handler);
+}
+
+/// As [`listen`]. In the capture phase the handler runs before those of the elements inside `target`.
+pub fn listen_in<E: JsCast + 'static>(
+    phase: EventListenerPhase,
+    target: &EventTarget,
+    name: &'static str,
+    handler: impl FnMut(E) + 'static,
+) {
     let mut handler = in_scope(handler);
-    let options = EventListenerOptions::enable_prevent_default();
+    let options = EventListenerOptions { phase, passive: false };
     keep(EventListener::new_with_options(target, name, options, move |event| handler(event.clone().unchecked_into())));
 }
 

@@ -1,7 +1,7 @@
 //! The Overview page: what is open at a glance, and the findings of every analysis, the costliest first.
 
 use tracedrop_base::{Role, Selection, Totals, format};
-use tracedrop_protocol::area::Area;
+use tracedrop_protocol::area::{Area, GetLongest, Occurrences};
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::session::{RunInfo, Summary};
 
@@ -126,11 +126,10 @@ fn entry(app: App, finding: &Finding, costliest: i64) -> View {
         };
         text_button(format!("Open in {}", page.name), open).into()
     });
-    let timeline = finding.time.filter(|_| page(pages::TIMELINE).is_some()).map(|time| -> View {
+    let timeline = Reveal::of_finding(finding).filter(|_| page(pages::TIMELINE).is_some()).map(|place| -> View {
         let wait = sched_page::wait_of(finding);
         let show = move || {
-            app.reveal(Reveal::Range(time));
-            // Its thread may lie far down the list.
+            app.reveal(place);
             wait.inspect(|&wait| sched_page::reveal_wait(app, wait));
         };
         text_button("Show on timeline", show).class("button quiet").into()
@@ -147,14 +146,14 @@ fn entry(app: App, finding: &Finding, costliest: i64) -> View {
 }
 
 fn busiest(app: App) -> View {
+    let whole = || Area { selection: Selection::default(), argument: None };
     let find = move |row: &tracedrop_protocol::grid::Row| {
-        let text = row.cells[0].text().into_owned();
-        app.search.set(tracedrop_protocol::search::TextSearch { text, match_case: true, ..Default::default() });
-        app.tab.set(pages::TIMELINE);
+        let slices = Occurrences { area: whole(), group: Some(row.number) };
+        app.ask(&GetLongest(slices), move |slice| slice.into_iter().for_each(|slice| app.reveal(Reveal::Slice(slice))));
     };
     let table = Grid::new("Slices by name").sorted_by("Self").on_activate(find);
-    let table = table.view(|| Some(Area { selection: Selection::default(), argument: None }));
-    let note = span().class("muted").children("double-click a name to find it in the timeline");
+    let table = table.view(move || Some(whole()));
+    let note = span().class("muted").children("double-click a name to see its longest slice");
     section()
         .class("overview-table")
         .children((heading("Where the time went", note), div().class("fill").children(table)))

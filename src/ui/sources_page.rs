@@ -173,7 +173,7 @@ fn facts(run: &RunInfo) -> Vec<(String, String)> {
     let facts = [
         ("Host", run.host.clone()),
         ("Rank", run.rank.map(|rank| rank.to_string())),
-        ("Length", run.range.map(|range| format::time(range.duration()))),
+        ("Length", run.range.map(|range| format::rounded_time(range.duration()))),
         ("First event", run.range.map(|range| format!("{} ns", run.shift.to_own(range.start)))),
         ("Processes", counted(run.processes.iter().filter(|process| process.id.is_some()).count() as u64)),
         ("Tracks", counted(run.processes.iter().map(|process| process.tracks.len() as u64).sum())),

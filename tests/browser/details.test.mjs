@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { file, openPage } from "./harness.mjs";
-import { EVENTS, openTimeline, span, thread } from "./timeline.mjs";
+import { EVENTS, eventually, openTimeline, span, thread } from "./timeline.mjs";
 
 async function facts({ app, page }) {
   await app.settled();
@@ -14,13 +14,47 @@ test("Slice Detail has a slice's times and rank, and leads to the longest of its
   await timeline.click(250, "main", 1);
   const parse = await facts(timeline);
   assert.deepEqual(
-    [parse.Start, parse["Raw start"], parse["Wall duration"], parse["Self time"], parse.Rank, parse.Parent],
-    ["100 µs", "100000 ns", "200 µs", "150 µs | 75.0%", "1 of 3 | median 80 µs", "request"],
+    [parse.Start, parse["Raw start"], parse["Wall duration"], parse["Self time"], parse["Of its name"], parse.Parent],
+    ["100 µs", "100000 ns", "200 µs", "150 µs | 75.0%", "The longest of 3 | median 80 µs", "request"],
   );
   await timeline.click(20, "io");
-  assert.equal((await facts(timeline)).Rank, "3 of 3 | median 80 µs | longest 200 µs");
+  assert.equal((await facts(timeline))["Of its name"], "2 of 3 took longer | median 80 µs | longest 200 µs");
   await timeline.button("longest 200 µs").click();
   assert.equal((await facts(timeline)).Start, "100 µs");
+});
+
+test("Slice Detail links to both ends of a slice's arrows", async (t) => {
+  const timeline = await openTimeline(t);
+  await timeline.click(360, "io");
+  const read = await facts(timeline);
+  assert.deepEqual([read.Category, read["Comes from"], read["Leads to"]], ["disk", "parse | at 100 µs", "render | at 500 µs"]);
+  await timeline.button("render").click();
+  await timeline.idle();
+  assert.equal(await timeline.selected(), "render at 500 µs");
+});
+
+test("a very long name can be copied whole, and leaves its category readable", async (t) => {
+  const name = `void gemm<${"cutlass::Shape<128, 64>, ".repeat(60)}>()`;
+  const events = [thread(1, "main"), span(name, 1, 0, 1000, { cat: "kernel" })];
+  const timeline = await openTimeline(t, events, { permissions: ["clipboard-read", "clipboard-write"] });
+  await timeline.click(500, "main");
+  assert.ok((await timeline.page.getByText("kernel", { exact: true }).boundingBox()).height < 20);
+  await timeline.button("Copy the name").click();
+  await eventually(() => timeline.page.evaluate(() => navigator.clipboard.readText()), name);
+});
+
+test("Slice List says when it counts hidden tracks, and Occurrences tells a duration from its part in the range", async (t) => {
+  const timeline = await openTimeline(t, [thread(1, "main"), thread(2, "io"), span("a", 1, 0, 1000), span("b", 1, 200, 400), span("c", 2, 300, 50)]);
+  const { app, page } = timeline;
+  await timeline.choose("io 2", "Hide");
+  await timeline.click(400, "main", 1);
+  await timeline.press("r");
+  await page.getByRole("tab", { name: "Slice List" }).click();
+  await page.getByText("Includes 1 hidden track").waitFor();
+  await timeline.button("Leave out").click();
+  await page.getByRole("tab", { name: "Occurrences" }).click();
+  assert.deepEqual(await app.gridRows("Occurrences"), [["1", "0 ns", "1 ms", "400 µs", "main"], ["2", "200 µs", "400 µs", "400 µs", "main"]]);
+  assert.equal(await page.getByText("hidden track").count(), 0);
 });
 
 test("arguments are a tree, and an array of objects is a table that sorts", async (t) => {

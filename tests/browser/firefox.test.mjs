@@ -1,43 +1,49 @@
 // The main path in Firefox, which Playwright drives only in a build of its own.
 import assert from "node:assert/strict";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 import { pathToFileURL } from "node:url";
 import puppeteer from "puppeteer-core";
+import { temporaryFolder } from "./exports.mjs";
 import { findFirefox } from "./firefox.mjs";
-import { fixture, root } from "./harness.mjs";
+import { FORMS, fixture, root } from "./harness.mjs";
 import { LARGE_TRACE_TOTALS, TOTALS_QUERY, largeTrace } from "./large-trace.mjs";
-import { hostFolder } from "./static-host.mjs";
 
 const PATIENCE_MS = 120_000;
 
-const FORMS = {
-  "the single file": async () => pathToFileURL(join(root, "pkg/tracedrop.html")).href,
-  "the site": async (t) => {
-    const host = await hostFolder(join(root, "pkg"));
-    t.after(host.close);
-    return `${host.origin}/site/`;
-  },
-};
+/** Loads `address`. `reach` waits for a state of the page, and `downloaded` for the file that an action saves. */
+async function openInFirefox(t, address) {
+  const folder = temporaryFolder(t);
+  const extraPrefsFirefox = { "browser.download.dir": folder, "browser.download.folderList": 2, "browser.download.alwaysOpenPanel": false };
+  const browser = await puppeteer.launch({ browser: "firefox", executablePath: findFirefox(), timeout: PATIENCE_MS, extraPrefsFirefox });
+  t.after(() => browser.close());
+  const page = await browser.newPage();
+  page.setDefaultTimeout(PATIENCE_MS);
+  await page.setViewport({ width: 1280, height: 720 });
+  const problems = [];
+  page.on("pageerror", (error) => problems.push(error.message));
+  page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
+  const reach = async (state) => {
+    await page.waitForSelector(`html:is([data-state=${state}], [data-state=error]):not([data-busy])`);
+    assert.equal(await page.$eval("html", (html) => html.dataset.state), state, await page.$eval("body", (body) => body.innerText));
+  };
+  const downloaded = async (ending) => {
+    for (const until = Date.now() + PATIENCE_MS; Date.now() < until; await setTimeout(100)) {
+      const names = readdirSync(folder);
+      const path = names.filter((name) => name.endsWith(ending)).map((name) => join(folder, name))[0];
+      if (path && statSync(path).size > 0 && !names.some((name) => name.endsWith(".part"))) return path;
+    }
+    assert.fail(`no ${ending} file was saved`);
+  };
+  await page.goto(address);
+  return { page, problems, reach, downloaded, query: (sql) => page.evaluate((sql) => tracedrop.query(sql), sql) };
+}
 
 for (const [form, address] of Object.entries(FORMS)) {
   test(`in Firefox ${form} opens files, draws them, answers queries and shows every page`, async (t) => {
-    const browser = await puppeteer.launch({ browser: "firefox", executablePath: findFirefox(), timeout: PATIENCE_MS });
-    t.after(() => browser.close());
-    const page = await browser.newPage();
-    page.setDefaultTimeout(PATIENCE_MS);
-    await page.setViewport({ width: 1280, height: 720 });
-    const problems = [];
-    page.on("pageerror", (error) => problems.push(error.message));
-    page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-    const reach = async (state) => {
-      await page.waitForSelector(`html:is([data-state=${state}], [data-state=error]):not([data-busy])`);
-      assert.equal(await page.$eval("html", (html) => html.dataset.state), state, await page.$eval("body", (body) => body.innerText));
-    };
-    const query = (sql) => page.evaluate((sql) => tracedrop.query(sql), sql);
-
-    await page.goto(await address(t));
+    const { page, problems, reach, query } = await openInFirefox(t, await address(t));
     await reach("empty");
     await page.click("[aria-label='Open example: Application traces']");
     await reach("ready");
@@ -71,3 +77,32 @@ for (const [form, address] of Object.entries(FORMS)) {
     assert.deepEqual([await page.$$eval("[role=alert]", (alerts) => alerts.map((it) => it.innerText)), problems], [[], []]);
   });
 }
+
+test("in Firefox a view is saved as pictures, and as a page that opens again", async (t) => {
+  const { page, problems, reach, query, downloaded } = await openInFirefox(t, await FORMS["the single file"]());
+  const exportAs = async (item) => {
+    await page.locator(".top-bar ::-p-text(Export)").click();
+    await page.locator(`[role=menu] ::-p-text(${item})`).click();
+  };
+  await reach("empty");
+  await (await page.$("#open-files")).uploadFile(fixture("small/chrome.json"));
+  await reach("ready");
+
+  await exportAs("Timeline as SVG");
+  assert.match(readFileSync(await downloaded(".svg"), "utf8"), />paint</);
+  await exportAs("This view as PNG");
+  const png = [...readFileSync(await downloaded(".png"))];
+  const colours = await page.evaluate(async (png) => {
+    const picture = await createImageBitmap(new Blob([new Uint8Array(png)]));
+    const pen = new OffscreenCanvas(picture.width, picture.height).getContext("2d");
+    pen.drawImage(picture, 0, 0);
+    return new Set(new Uint32Array(pen.getImageData(0, 0, picture.width, picture.height).data.buffer)).size;
+  }, png);
+  assert.ok(colours > 100, `the picture has ${colours} colours`);
+
+  await exportAs("Save as HTML");
+  await page.locator("dialog .primary").click();
+  await page.goto(pathToFileURL(await downloaded(".html")).href);
+  await reach("ready");
+  assert.deepEqual([await query("select dur from slice where name = 'paint'"), problems], [[{ dur: 30_000 }], []]);
+});

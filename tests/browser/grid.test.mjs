@@ -13,15 +13,17 @@ async function openGrid(t, sql = "select name, dur from slice") {
   return { ...opened, firsts: async () => (await rowsOf(opened.grid)).map((row) => row[0]) };
 }
 
-test("a heading sorts up, down and not at all, and explains its column", async (t) => {
+test("a heading sorts durations from the longest and names from A, and explains its column", async (t) => {
   const { grid, firsts } = await openGrid(t);
   const heading = grid.getByRole("button", { name: "dur" });
   assert.match(await heading.getAttribute("title"), /length in ns/);
   const ascending = slices.toSorted((a, b) => a[1] - b[1]);
-  for (const expected of [ascending, ascending.toReversed(), slices]) {
+  for (const expected of [ascending.toReversed(), ascending, slices]) {
     await heading.click();
     assert.deepEqual(await firsts(), expected.map(([name]) => name));
   }
+  await grid.getByRole("button", { name: "name" }).click();
+  assert.deepEqual((await firsts()).slice(1), ["Alpha", "beta", "gamma"]);
 });
 
 test("filters combine, and the file has what they leave", async (t) => {
@@ -38,6 +40,32 @@ test("filters combine, and the file has what they leave", async (t) => {
   await grid.getByRole("gridcell", { name: "gamma" }).click({ button: "right" });
   await page.getByRole("menuitem", { name: "Filter by this value" }).click();
   assert.deepEqual(await rowsOf(grid), [["gamma", "2 µs"]]);
+});
+
+test("a filter that is not understood is marked, and hides nothing", async (t) => {
+  const { page, grid, firsts } = await openGrid(t);
+  const filter = grid.getByLabel("Filter dur");
+  await filter.fill(">abc");
+  assert.deepEqual([(await firsts()).length, await filter.getAttribute("aria-invalid")], [4, "true"]);
+  assert.match(await page.getByRole("alert").innerText(), /not applied. After >, type a time/);
+  await filter.fill(">1 ms");
+  assert.deepEqual([(await firsts()).length, await page.getByRole("alert").count()], [1, 0]);
+});
+
+test("the chart and the track of a result have the rows that pass its filters", async (t) => {
+  const { app, page, grid } = await openGrid(t, "select ts, dur, name from slice");
+  const tab = (name) => page.getByRole("tab", { name, exact: true }).click();
+  for (const [text, points] of [[">100us", "2 points"], [">10us", "3 points"]]) {
+    await tab("Table");
+    await grid.getByLabel("Filter dur").fill(text);
+    await tab("Chart");
+    await page.getByRole("region", { name: "Result" }).getByText(points).waitFor();
+  }
+  await page.getByRole("button", { name: "Add as a track" }).click();
+  await page.getByRole("tab", { name: "Timeline", selected: true }).waitFor();
+  await page.locator(".track-header", { hasText: "Query 1" }).click({ button: "right" });
+  await page.getByRole("menuitem", { name: "Select" }).click();
+  assert.deepEqual((await app.gridRows("Slices by name")).map(([name]) => name), ["=cmd|<b>é</b>", "Alpha", "beta"]);
 });
 
 test("the keys select rows and copy them", async (t) => {

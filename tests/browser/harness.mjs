@@ -13,6 +13,7 @@ import { join, resolve } from "node:path";
 import { after } from "node:test";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { launchChromium } from "./chromium.mjs";
+import { hostFolder } from "./static-host.mjs";
 
 const PATIENCE_MS = 60_000;
 
@@ -30,6 +31,16 @@ export const file = (name, contents) => ({ name, mimeType: "application/octet-st
 
 /** An in-memory Chrome trace for `open`. */
 export const trace = (traceEvents, name = "trace.json") => file(name, JSON.stringify({ traceEvents }));
+
+/** The two built forms of the page, each with a function that gives its address for as long as test `t` runs. */
+export const FORMS = {
+  "the single file": async () => pathToFileURL(join(root, "pkg/tracedrop.html")).href,
+  "the site": async (t) => {
+    const host = await hostFolder(join(root, "pkg"));
+    t.after(host.close);
+    return `${host.origin}/site/`;
+  },
+};
 
 /** Waits until every request is answered and drawn. */
 export async function idle(page) {

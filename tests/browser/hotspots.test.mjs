@@ -245,3 +245,38 @@ test("a very deep stack lists its innermost frames, and counts the rest", async 
   const lines = await app.page.getByRole("list", { name: "Call stack" }).getByRole("listitem").allInnerTexts();
   assert.deepEqual([lines[0], ...lines.slice(999)], ["f1199", "f200", "and 200 callers further out"]);
 });
+
+test("a function that a binary renames gives way to the hottest, and leaves no error", async (t) => {
+  const { app, page } = await openHotspots(t, ...recorded("slow.perf.data.gz"));
+  await page.getByRole("button", { name: "[unknown]" }).first().click();
+  await page.getByText("No source or assembly").waitFor();
+  await app.open(...recorded("bin/render-slow"));
+  await page.getByRole("heading", { name: "hit_sphere" }).waitFor();
+  await app.settled();
+  assert.equal(await page.getByRole("alert").count(), 0);
+});
+
+/** `perf script` text of a machine with 8 CPUs, with a sample every 10 ms: `first` for a second, and then `second`. */
+function oneThread() {
+  const sample = (at) => `app 7/7 [000] ${(1 + at / 100).toFixed(6)}: 10000000 cpu-clock:\n\t1 ${at < 100 ? "first" : "second"} (/app)\n\t2 main (/app)\n`;
+  return file("app.txt", ["# ========\n# nrcpus online : 8\n# ========", ...Array.from({ length: 200 }, (_, at) => sample(at))].join("\n"));
+}
+
+test("a program with one thread is not called poor for using one CPU", async (t) => {
+  const { page } = await openHotspots(t, oneThread());
+  await page.getByText("One thread did the work").waitFor();
+  assert.equal(await page.getByRole("button", { name: /^Poor/ }).innerText(), "Poor 0.0%");
+});
+
+test("a function that did not run in the selection is not said to have no callers", async (t) => {
+  const { page } = await openHotspots(t, oneThread());
+  await page.getByRole("button", { name: /^first/ }).click();
+  await page.getByRole("tab", { name: "Callers and callees" }).click();
+  const { x, y, width } = await page.locator("#activity-strip").boundingBox();
+  await page.mouse.move(x + width * 0.7, y + 10);
+  await page.mouse.down();
+  await page.mouse.move(x + width * 0.9, y + 10, { steps: 2 });
+  await page.mouse.up();
+  await page.getByText("It did not run within the time selection").waitFor();
+  assert.equal(await page.getByText("Nothing calls it here").isVisible(), false);
+});

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { openPage } from "./harness.mjs";
+import { openTimeline, span } from "./timeline.mjs";
 
 const MOST_STOPS = 80;
 
@@ -49,4 +50,23 @@ test("the main path needs no pointer", async (t) => {
   await tabTo(page, page.getByRole("button", { name: "Close all" }), "Shift+Tab");
   await page.keyboard.press("Enter");
   await page.waitForSelector("html[data-state=empty]");
+});
+
+test("many tracks are one stop for Tab, and G goes to a table", async (t) => {
+  const timeline = await openTimeline(t, Array.from({ length: 40 }, (_, tid) => span("step", tid, 0, 1000)));
+  const { page } = timeline;
+  assert.equal(await page.locator(".track-header:has(button:not([tabindex='-1']))").count(), 1);
+  await timeline.press("/", "s");
+  await timeline.button("List the hits").click();
+  await timeline.press("/", "Escape", "g");
+  assert.equal(await page.locator("[role=columnheader] :focus").innerText(), "Name");
+});
+
+test("Esc closes the list of keys and leaves the selection", async (t) => {
+  const timeline = await openTimeline(t);
+  await timeline.click(250, "main", 1);
+  await timeline.press("?");
+  await timeline.page.getByText("Go to a table").waitFor();
+  await timeline.press("Escape");
+  assert.deepEqual([await timeline.page.locator(":popover-open").count(), await timeline.selected()], [0, "parse at 100 µs"]);
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { openPage, root, trace } from "./harness.mjs";
+import { FORMS, openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
 
 async function hostPkg(t) {
@@ -11,12 +11,6 @@ async function hostPkg(t) {
   t.after(host.close);
   return host;
 }
-
-/** Hosting pkg/ puts the site under a sub-path. */
-const FORMS = {
-  "the single file": async () => undefined,
-  "the site": async (t) => `${(await hostPkg(t)).origin}/site/`,
-};
 
 for (const [form, address] of Object.entries(FORMS)) {
   test(`${form} starts its worker, and reaches no other origin`, async (t) => {
@@ -97,13 +91,15 @@ test("the site, opened from a disk, names the form that works there", async (t) 
 });
 
 const LACKS = {
-  WebAssembly: () => delete window.WebAssembly,
-  SIMD: () => (WebAssembly.validate = () => false),
+  WebAssembly: [() => delete window.WebAssembly, /needs WebAssembly with SIMD, which/],
+  SIMD: [() => (WebAssembly.validate = () => false), /needs WebAssembly with SIMD, which/],
+  popovers: [() => delete HTMLElement.prototype.popover, /needs popovers, which/],
+  "recent CSS": [() => (CSS.supports = () => false), /needs CSS nesting, .*:has.*color-mix.*Safari \d+/],
 };
-for (const [feature, initScript] of Object.entries(LACKS)) {
+for (const [feature, [initScript, sentence]] of Object.entries(LACKS)) {
   test(`a browser without ${feature} is told so`, async (t) => {
     const app = await openPage(t, { initScript, state: "error" });
-    assert.match(await app.page.getByRole("alert").innerText(), /needs WebAssembly with SIMD/);
+    assert.match(await app.page.getByRole("alert").innerText(), sentence);
   });
 }
 

@@ -77,3 +77,40 @@ test("a finding shows its thread's wait on the timeline", async (t) => {
   await page.locator(".track-header", { hasText: "batch-1 195" }).waitFor();
   assert.match(await page.locator(".slice-facts").innerText(), /Runnable[^]*Wall duration\s+158\.87/);
 });
+
+test("a thread's figures open the views that add up to them, whatever was chosen there before", async (t) => {
+  const { app, page, tab, threadRow } = await openScheduling(t, EXAMPLE);
+  const choose = (name, label) => page.getByRole("combobox", { name, exact: true }).selectOption({ label });
+  await choose("Weight", "Switches");
+  await choose("State", "Uninterruptible");
+  await tab("Waits").click();
+  await choose("Measure", "Off-CPU waits");
+  await tab("Threads").click();
+  const [, offCpu, , totalDelay] = await threadRow("batch-1").getByRole("link").all();
+  const figure = await offCpu.innerText();
+  await offCpu.click();
+  await app.settled();
+  await page.getByRole("img", { name: "Flame graph" }).hover({ position: { x: 100, y: 8 } });
+  assert.equal((await app.tooltip()).Total, figure);
+  await tab("Threads").click();
+  await totalDelay.click();
+  assert.equal(await page.getByRole("combobox", { name: "Measure" }).locator(":checked").textContent(), "Scheduling delays");
+});
+
+test("a recording without stacks opens on its threads, and its timeline on the busiest program", async (t) => {
+  const { app, page, tab } = await openScheduling(t, fixture("sched/ftrace-tgid.txt.gz"));
+  const [busiest] = await app.gridRows("Threads");
+  assert.equal(await tab("Threads").getAttribute("aria-selected"), "true");
+  const [{ name, pid }] = await app.query(`select process.name, pid from thread join process using (upid) where tid = ${busiest[0]}`);
+  assert.equal(busiest[2], `${name} (${pid})`);
+
+  await tab("System").click();
+  await page.getByText("OS version").waitFor();
+  await page.getByRole("textbox", { name: "NUMA map" }).fill("0:0 1:1");
+  await page.keyboard.press("Enter");
+  await page.getByText("no node for CPUs 2-3").waitFor();
+
+  await tab("Timeline").click();
+  await app.settled();
+  assert.equal(await page.locator(".track-header.group").nth(1).innerText(), `${name} ${pid}`);
+});

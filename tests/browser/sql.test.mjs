@@ -96,6 +96,24 @@ test("a row leads to its slice, and a result becomes a chart", async (t) => {
   await page.getByRole("region", { name: "Result" }).getByText("3 points").waitFor();
 });
 
+test("the first example's chart has an axis of time, without the count beside its durations", async (t) => {
+  const { page, editor } = await openSql(t, trace(events));
+  await editor.press("Control+Enter");
+  await page.getByRole("tab", { name: "Chart" }).click();
+  await page.getByText("2 points").waitFor();
+  assert.deepEqual(await page.getByRole("group", { name: "Legend" }).getByRole("button").allInnerTexts(), ["self_ns", "total_ns", "longest_ns"]);
+});
+
+test("a chart over ts places each capture where the timeline has it, though they are days apart", async (t) => {
+  const capture = (day) => trace([0, 1000 * day].map((us) => span("a", 1.7e15 + day * 86_400e6 + us, 10)), `${day}.json`);
+  const { app, page, run } = await openSql(t, capture(1), capture(2));
+  await run("select ts, dur from slice");
+  await page.getByRole("tab", { name: "Chart" }).click();
+  await page.getByText("4 points").waitFor();
+  await page.getByRole("img", { name: "Crosshair" }).press("ArrowLeft");
+  assert.equal((await app.tooltip()).title, "2 ms");
+});
+
 test("a result becomes a track that stays out of the tables, and can be removed", async (t) => {
   const { app, page, run } = await openSql(t, trace(events));
   const counts = () => app.query("select (select count(*) from slice) s, (select count(*) from track) t, count(*) r from run");
@@ -114,6 +132,8 @@ test("a result becomes a track that stays out of the tables, and can be removed"
   await run("select 5 as ts, 1 as dur");
   await page.getByRole("button", { name: "Add as a track" }).click();
   await page.getByText("A ts of 5 is outside the trace").waitFor();
+  await run("select 1");
+  assert.equal(await page.getByRole("alert").count(), 0);
 });
 
 test("Sources tells what became of each file", async (t) => {

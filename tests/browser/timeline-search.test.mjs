@@ -75,3 +75,11 @@ test("the list of hits is in order of time, and a row leads to its slice", async
   await timeline.press("ArrowUp");
   await eventually(() => timeline.selected(), "render at 500 µs");
 });
+
+test("a search finds slices by their category, which the list of hits shows", async (t) => {
+  const { timeline, expect } = await search(t, "disk");
+  await expect("of 3");
+  await timeline.button("List the hits").click();
+  const rows = await timeline.app.gridRows("Hits");
+  assert.deepEqual(rows.map((row) => [row[0], row[3]]), [["read", "disk"], ["Read ahead", "disk"], ["thread", "disk"]]);
+});

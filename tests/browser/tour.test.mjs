@@ -5,25 +5,7 @@ import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import axe from "axe-core";
 import { file, fixture, openPage } from "./harness.mjs";
-
-/** Shows each page, and each tab within it, and calls `visit` with its name. */
-async function tour(app, visit) {
-  const { page } = app;
-  for (const tab of await page.getByRole("tablist", { name: "Pages" }).getByRole("tab").all()) {
-    const name = await tab.innerText();
-    await tab.click();
-    await app.settled();
-    await visit(name);
-    const inner = page.locator("main [role=tab]:visible");
-    for (let at = 0; at < (await inner.count()); at++) {
-      if ((await inner.nth(at).getAttribute("aria-selected")) === "true") continue;
-      const innerName = await inner.nth(at).innerText();
-      await inner.nth(at).click();
-      await app.settled();
-      await visit(`${name} / ${innerName}`);
-    }
-  }
-}
+import { eachExample, tour } from "./tour.mjs";
 
 /** What axe finds serious in the theme that is showing, and then of the colours in the other. */
 function violations(page) {
@@ -58,15 +40,7 @@ test("no page of any example makes a request, or has a serious fault of accessib
     for (const fault of await violations(page)) faults.has(fault) || faults.set(fault, place);
   };
   await inspect("the empty page");
-  const examples = await page.getByRole("button", { name: "Open example" }).all();
-  assert.ok(examples.length >= 3);
-  for (const example of examples) {
-    const title = await example.getAttribute("aria-label");
-    assert.equal(await app.load(() => example.click()), "ready");
-    await tour(app, (name) => inspect(`${title}, ${name}`));
-    await page.getByRole("button", { name: "Close all" }).click();
-    await page.waitForSelector("html[data-state=empty]");
-  }
+  await eachExample(app, (title) => tour(app, (name) => inspect(`${title}, ${name}`)));
   assert.deepEqual(requests, []);
   assert.deepEqual([...faults].map(([fault, place]) => `${place}: ${fault}`), []);
 });

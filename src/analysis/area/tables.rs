@@ -1,5 +1,6 @@
 //! An area's groups, and the slices of one group, as tables.
 
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
@@ -70,12 +71,13 @@ pub struct OccurrenceRows {
 impl OccurrenceRows {
     pub async fn of(trace: Rc<Trace>, statistics: &AreaStatistics, group: Option<u32>, pace: &Pace) -> Self {
         let area = statistics.area.clone();
-        let mut slices = Vec::new();
-        for Piece { open, first, slices: piece, earlier, .. } in Piece::all(&trace, &area.selection) {
+        let (mut slices, mut is_any_cut) = (Vec::new(), false);
+        for Piece { open, first, slices: piece, earlier, range, .. } in Piece::all(&trace, &area.selection) {
             let names = statistics.names.numbers(open.run.id);
             for ((index, place), slice) in (first..).zip(earlier..).zip(piece) {
                 if group.is_none_or(|group| group == statistics.group_of(slice, place, names)) {
                     slices.push((open.run.shift().to_session(slice.start), SliceRef { track: open.id, index }));
+                    is_any_cut |= slice.kind() == SliceKind::Span && slice.time().overlap(range) < slice.dur;
                 }
             }
             if pace.is_due(piece.len()) {
@@ -86,12 +88,21 @@ impl OccurrenceRows {
         let columns = vec![
             ColumnInfo::new("#", Unit::Count, "Its place by start"),
             ColumnInfo::new("Start", Unit::Time, "From the start of the trace"),
-            ColumnInfo::new("Duration", Unit::Duration, "The part that lies within the range").with_bar(),
+            ColumnInfo::new("Duration", Unit::Duration, "From its start to its end").with_bar(),
+            ColumnInfo {
+                hidden: !is_any_cut,
+                ..ColumnInfo::new("In range", Unit::Duration, "The part that lies within the range, and is counted")
+            },
             ColumnInfo::new("Track", Unit::Plain, "Where it ran"),
             ColumnInfo::hidden("track_id"),
             ColumnInfo::hidden("index"),
         ];
         Self { trace, area, columns, slices }
+    }
+
+    pub fn longest(&self) -> Option<SliceRef> {
+        let length = |&place: &SliceRef| Reverse(self.trace.slice(place).map(|(_, slice)| slice.dur));
+        self.slices.iter().map(|&(_, place)| place).min_by_key(length)
     }
 }
 
@@ -111,9 +122,10 @@ impl Rows for OccurrenceRows {
         match column {
             0 => (row + 1).into(),
             1 => start.into(),
-            2 => (slice.kind() == SliceKind::Span).then(|| slice.time().overlap(range)).into(),
-            3 => open.run.track_name(open.track).into(),
-            4 => place.track.0.into(),
+            2 => (slice.kind() == SliceKind::Span).then_some(slice.dur).into(),
+            3 => (slice.kind() == SliceKind::Span).then(|| slice.time().overlap(range)).into(),
+            4 => open.run.track_name(open.track).into(),
+            5 => place.track.0.into(),
             _ => place.index.into(),
         }
     }

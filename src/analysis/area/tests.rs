@@ -54,7 +54,7 @@ proptest! {
             prop_assert_eq!(statistics.histogram(Some(row as u32)).counts.iter().sum::<u64>(), with_duration);
 
             let rows = block_on(OccurrenceRows::of(trace.clone(), &statistics, Some(row as u32), &pace));
-            let cells = |row| (0..6).map(|column| rows.cell(row, column).into_owned()).collect::<Vec<_>>();
+            let cells = |row| (0..rows.columns().len()).map(|column| rows.cell(row, column).into_owned()).collect::<Vec<_>>();
             let listed: BTreeSet<_> = (0..rows.row_count()).filter_map(|row| Occurrences::slice(&cells(row))).collect();
             prop_assert_eq!(listed, slices.iter().map(|slice| slice.slice).collect());
         }

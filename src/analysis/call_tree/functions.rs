@@ -29,6 +29,11 @@ impl Calls {
         self.ranked(&self.all()).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect()
     }
 
+    /// Whether any stack holds `frame`.
+    pub fn has_weight_in(&self, frame: u32) -> bool {
+        self.calls.iter().any(|call| call.parent().is_some() && call.frame == frame)
+    }
+
     /// The threads that have any calls.
     pub fn busy_threads(&self) -> usize {
         self.thread_ranges().filter(|calls| calls.len() > 1).count()

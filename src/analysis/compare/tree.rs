@@ -1,7 +1,7 @@
 //! The call tree of a comparison, for its flame graph.
 
+use tracedrop_base::Failure;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{Failure, SessionRange};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::ProfileId;
@@ -9,7 +9,7 @@ use tracedrop_protocol::sql::Place;
 
 use super::{Pair, functions, namesakes, slices};
 use crate::call_tree::{Calls, Node, Share, calls_of_slices, longest_slice};
-use crate::profile::sample_time;
+use crate::profile::sample_place;
 
 /// The calls of a side's slices, or of the samples of one of its runs.
 pub(super) struct Piece {
@@ -69,9 +69,7 @@ pub async fn place_behind(pair: &Pair, calls: &Calls, node: &Node, pace: &Pace) 
         let node = calls.part_of(node, threads);
         place = match piece.profile {
             _ if part.side.is_baseline => None,
-            Some(profile) => {
-                sample_time(&part.trace, profile, calls, &node).map(|ts| Place::Time(SessionRange::new(ts, ts)))
-            }
+            Some(profile) => sample_place(&part.trace, profile, calls, &node),
             None => longest_slice(&part.trace, calls, &node).map(Place::Slice),
         }
         .or(place);

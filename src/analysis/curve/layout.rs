@@ -1,6 +1,6 @@
 //! Chooses the columns of a curve from a table's first rows.
 
-use tracedrop_base::table::{Cell, ColumnInfo, Table};
+use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
 use tracedrop_protocol::curve::{Axis, Curve, CurveColumn, CurveInfo, Mark, XColumn};
 use tracedrop_trace::Trace;
 
@@ -59,7 +59,15 @@ impl CurveLayout {
                 // Beside a time since 1970 every other series would be a flat line.
                 let is_time = |&column: &usize| holds_times(&columns[column], &present[column]);
                 let (times, values): (Vec<_>, Vec<_>) = others.partition(is_time);
-                if values.is_empty() { times } else { values }.into_iter().take(MOST_SERIES_AT_FIRST).collect()
+                let mut series = if values.is_empty() { times } else { values };
+                // There is one y axis, so it has the unit that most columns have, and a known one if there is a tie.
+                let rank = |unit: &Unit| {
+                    (series.iter().filter(|&&column| columns[column].unit == *unit).count(), *unit != Unit::Plain)
+                };
+                let unit = series.iter().rev().map(|&column| columns[column].unit).max_by_key(rank);
+                series.retain(|&column| Some(columns[column].unit) == unit);
+                series.truncate(MOST_SERIES_AT_FIRST);
+                series
             }
         };
         let shown = columns.iter().enumerate().take_while(|(_, column)| !column.hidden);

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
-use tracedrop_base::{SessionTime, TimeRange};
+use tracedrop_base::{SessionTime, Shift, TimeRange};
 use tracedrop_model::parse_datetime;
 use tracedrop_protocol::curve::Axis;
 use tracedrop_trace::Trace;
@@ -70,14 +70,22 @@ impl Clock {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 enum Reading {
     RowNumber,
     Number,
-    Time { clock: Clock, origin: i64 },
+    Time {
+        clock: Clock,
+        origin: i64,
+    },
+    /// Runs on different clocks are each drawn from their own start, so a time is placed with the run nearest to it.
+    OnRuns {
+        clock: Clock,
+        runs: Vec<(TimeRange, Shift)>,
+    },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct XReader {
     reading: Reading,
     pub axis: Axis,
@@ -90,11 +98,12 @@ impl XReader {
     pub fn new(trace: &Trace, column: &ColumnInfo, present: &[&Cell]) -> Self {
         let time = |clock: Clock| {
             let first = present.iter().filter_map(|cell| clock.read(cell)).min()?;
-            let (origin, axis) = match session_origin(trace, first, clock) {
-                Some(origin) => (origin, Axis::TIME),
-                None => (first, Axis::Calendar { origin: first }),
+            let (reading, axis) = match (session_origin(trace, first, clock), clock) {
+                (Some(origin), Clock::Text) => (Reading::Time { clock, origin }, Axis::TIME),
+                (Some(_), Clock::Number(_)) => (Reading::OnRuns { clock, runs: placed_runs(trace) }, Axis::TIME),
+                (None, _) => (Reading::Time { clock, origin: first }, Axis::Calendar { origin: first }),
             };
-            Some(Self { reading: Reading::Time { clock, origin }, axis })
+            Some(Self { reading, axis })
         };
         // SQL's `ts` is on a trace's clock, which need not count from 1970.
         let on_trace_clock =
@@ -108,13 +117,31 @@ impl XReader {
     }
 
     /// Rows count from 0.
-    pub fn read(self, cell: &Cell, row: usize) -> Option<f64> {
+    pub fn read(&self, cell: &Cell, row: usize) -> Option<f64> {
         match self.reading {
             Reading::RowNumber => Some(row as f64 + 1.0),
             Reading::Number => cell.real().filter(|real| real.is_finite()),
             Reading::Time { clock, origin } => Some(clock.read(cell)?.checked_sub(origin)? as f64),
+            Reading::OnRuns { clock, ref runs } => {
+                let ts = clock.read(cell)?;
+                let distance =
+                    |range: TimeRange| range.start.saturating_sub(ts).max(ts.saturating_sub(range.end)).max(0);
+                runs.iter().min_by_key(|(range, _)| distance(*range)).map(|(_, shift)| shift.to_session(ts).x())
+            }
         }
     }
+}
+
+/// The time that the runs cover on their own clocks, with one entry for all that are drawn with the same shift.
+fn placed_runs(trace: &Trace) -> Vec<(TimeRange, Shift)> {
+    let mut placed: Vec<(TimeRange, Shift)> = Vec::new();
+    for (range, shift) in trace.runs().iter().filter_map(|run| Some((run.range?, run.shift()))) {
+        match placed.iter_mut().find(|(_, known)| *known == shift) {
+            Some((all, _)) => *all = all.union(range),
+            None => placed.push((range, shift)),
+        }
+    }
+    placed
 }
 
 /// The time on a column's clock at which session time is zero, if a run covers the column's `first` time.

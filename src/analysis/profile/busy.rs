@@ -6,6 +6,9 @@ use tracedrop_base::{ProcessId, TimeRange};
 use tracedrop_model::Pace;
 use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
+/// Of the CPU time. The rest is left to the helper threads that runtimes start.
+const ONLY_THREAD_SHARE: f64 = 0.99;
+
 pub struct Busy {
     /// On the run's own clock. Each number holds until the next step, and the last until `window` ends.
     steps: Vec<(i64, u32)>,
@@ -15,6 +18,8 @@ pub struct Busy {
     pub is_measured: bool,
     /// Of the machine, if the recording says.
     cpus: Option<u32>,
+    /// One thread did next to all the work, so more CPUs could not have been busy.
+    pub is_single_threaded: bool,
 }
 
 impl Footprint for Busy {
@@ -31,8 +36,10 @@ impl Busy {
 
     async fn new(run: &OpenRun, process: Option<ProcessId>, pace: &Pace) -> Self {
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        let mut by_thread = vec![0.0; run.threads.len()];
         let add = |thread: tracedrop_model::ThreadIx, time: TimeRange| {
             if process.is_none() || process == run.threads[thread.index()].process.map(|ix| run.process_id(ix)) {
+                by_thread[thread.index()] += time.duration() as f64;
                 starts.push(time.start);
                 ends.push(time.end);
             }
@@ -46,12 +53,14 @@ impl Busy {
         // Estimated stints of threads that take turns on one CPU overlap.
         let steps = steps(window.start, &starts, &ends, cpus.filter(|_| !is_measured).unwrap_or(u32::MAX));
         let peak = steps.iter().map(|&(_, busy)| busy).max().unwrap_or(0);
-        Self { steps, window, peak, is_measured, cpus }
+        let all: f64 = by_thread.iter().sum();
+        let is_single_threaded = by_thread.iter().any(|&time| time > ONLY_THREAD_SHARE * all);
+        Self { steps, window, peak, is_measured, cpus, is_single_threaded }
     }
 
     /// The number of busy CPUs that is ideal, unless the user has `chosen` one.
     pub fn target(&self, chosen: Option<u32>) -> u32 {
-        chosen.or(self.cpus).unwrap_or(self.peak).max(1)
+        chosen.or(self.is_single_threaded.then_some(1)).or(self.cpus).unwrap_or(self.peak).max(1)
     }
 
     /// The stretches within `range`, with their numbers of busy CPUs.

@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{Failure, SessionTime};
+use tracedrop_base::{Failure, SessionRange};
 use tracedrop_model::{CallFigures, CallGraph, Column, Pace, ThreadIx};
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
+use tracedrop_protocol::sql::Place;
 use tracedrop_trace::{OpenRun, Trace};
 
 use super::tally::{Entry, find};
@@ -81,8 +82,10 @@ pub(crate) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {
     Frame { name: name.into(), detail: (name != tid).then(|| format!("(tid {tid})")) }
 }
 
-/// When an early sample of the heaviest stack behind `node` was taken. `calls` come from [`calls_of_samples`].
-pub fn sample_time(trace: &Trace, profile: ProfileId, calls: &Calls, node: &Node) -> Option<SessionTime> {
+/// When and on which thread an early sample of the heaviest stack behind `node` was taken. `calls` come from [`calls_of_samples`].
+pub fn sample_place(trace: &Trace, profile: ProfileId, calls: &Calls, node: &Node) -> Option<Place> {
     let (run, event) = find(trace, profile).ok().filter(|(_, event)| event.has_times)?;
-    Some(run.shift().to_session(event.samples.get(node.origin(calls)? as usize)?.ts))
+    let sample = event.samples.get(node.origin(calls)? as usize)?;
+    let ts = run.shift().to_session(sample.ts);
+    Some(Place::Thread(run.thread_id(sample.thread), SessionRange::new(ts, ts)))
 }

@@ -16,7 +16,7 @@ mod tests;
 
 pub use busy::Busy;
 pub(crate) use calls::thread_title;
-pub use calls::{OwnCosts, calls_of_samples, sample_time};
+pub use calls::{OwnCosts, calls_of_samples, sample_place};
 pub use choices::choices;
 pub use findings::findings;
 pub use heat::{FunctionHeat, function_heat};

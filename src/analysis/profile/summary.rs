@@ -64,7 +64,13 @@ pub async fn summary_of_samples(
             false => busy.histogram(range).into_iter().map(|time| time as f64).collect(),
         };
         let target = busy.target(request.options.target);
-        usage = Some(CpuUsage { histogram, target, is_measured: busy.is_measured, is_share });
+        usage = Some(CpuUsage {
+            histogram,
+            target,
+            is_measured: busy.is_measured,
+            is_share,
+            is_single_threaded: busy.is_single_threaded,
+        });
     }
     Hotspots {
         weight_name: tally.column().name.clone(),

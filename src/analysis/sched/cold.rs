@@ -5,10 +5,11 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{Failure, SessionRange, SortFew};
+use tracedrop_base::{Failure, SortFew};
 use tracedrop_model::{CpuTime, Pace, Run, SampledEvent, StackId, State, ThreadIx};
 use tracedrop_protocol::call_tree::Measure;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
+use tracedrop_protocol::sql::Place;
 
 use super::Subject;
 use crate::call_tree::{Calls, Node, SampleFrames, StackCalls};
@@ -48,9 +49,12 @@ pub async fn calls_of_waits(subject: &Subject, request: ColdStacks, pace: &Pace)
     let frames = SampleFrames::new(&run.run).with_marks(marks.iter().map(|mark| format!("[{mark}]")));
     let mut calls = StackCalls::new(Rc::new(frames), Measure { unit, counted: counted.into() }, true);
 
-    // A new thread's first wait follows no switch, and so has no place in the code.
-    let is_wanted =
-        State::ALL.map(|state| state != State::New && request.state.is_none_or(|wanted| wanted.name() == state.name()));
+    // A new thread's first wait follows no switch, and so has no place in the code. It is part of that thread's time
+    // off the CPU, though, which the graph of that thread alone has to add up to.
+    let has_first_wait = request.thread.is_some() && unit == Unit::Duration;
+    let is_wanted = State::ALL.map(|state| {
+        (state != State::New || has_first_wait) && request.state.is_none_or(|wanted| wanted.name() == state.name())
+    });
     let mut first_number = 0;
     for thread in subject.threads(None) {
         let skipped = first_number + thread.waits.partition_point(|wait| wait.end < range.start) as u32;
@@ -92,12 +96,12 @@ pub async fn calls_of_waits(subject: &Subject, request: ColdStacks, pace: &Pace)
 }
 
 /// `calls` come from [`calls_of_waits`].
-pub fn longest_wait_behind(subject: &Subject, calls: &Calls, node: &Node) -> Option<SessionRange> {
+pub fn longest_wait_behind(subject: &Subject, calls: &Calls, node: &Node) -> Option<Place> {
     let mut number = node.origin(calls)? as usize;
-    let wait = subject.threads(None).find_map(|thread| {
+    let (thread, wait) = subject.threads(None).find_map(|thread| {
         let wait = thread.waits.get(number);
         number = number.saturating_sub(thread.waits.len());
-        wait
-    });
-    Some(subject.run.shift().to_session(wait?.time()))
+        Some((thread.thread, wait?))
+    })?;
+    Some(Place::Thread(subject.run.thread_id(thread), subject.run.shift().to_session(wait.time())))
 }

@@ -48,6 +48,11 @@ impl CpuStats {
     }
 }
 
+pub(super) fn idle_time(subject: &Subject, cpu: &CpuSchedule) -> i64 {
+    let known = cpu.known_in(subject.range, subject.schedule().window);
+    known.filter(|(_, occupant)| *occupant == Occupant::Idle).map(|(time, _)| time.overlap(subject.range)).sum()
+}
+
 pub(super) fn unknown_time(subject: &Subject, cpu: &CpuSchedule) -> i64 {
     let known = cpu.known_in(subject.range, subject.schedule().window).map(|(time, _)| time.overlap(subject.range));
     subject.recorded().duration() - known.sum::<i64>()

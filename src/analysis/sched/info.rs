@@ -14,7 +14,7 @@ type Fact = (&'static str, &'static [&'static str]);
 
 const SYSTEM: &[Fact] = &[
     ("Operating system", &["OS", "sysname"]),
-    ("Kernel", &["os release", "Kernel", "kernel_release"]),
+    ("OS version", &["os release", "Kernel", "kernel_release"]),
     ("Kernel build", &["kernel_version"]),
     ("Architecture", &["arch", "Architecture"]),
     ("Vendor", &["cpuid"]),
@@ -66,6 +66,7 @@ pub fn describe(subject: &Subject) -> ScheduleInfo {
         has_processes: subject.has_processes(),
         run_queues: schedule.cpus.iter().filter_map(|cpu| Some((cpu.number, run.track(cpu.run_queue?).id))).collect(),
         has_nodes: schedule.numa.is_some(),
+        numa_fault: subject.numa_fault(),
         facts: facts.into_iter().map(|(title, facts)| (title.to_owned(), facts)).collect(),
         events: Table { columns, rows },
     }
@@ -91,6 +92,9 @@ fn system(subject: &Subject) -> Vec<(String, String)> {
     facts.extend(recorded(subject, SYSTEM));
     if !facts.iter().any(|(name, _)| name == SYSTEM[0].0) {
         facts.insert(usize::from(subject.run.host.is_some()), (SYSTEM[0].0.into(), "Linux".into()));
+    }
+    if !facts.iter().any(|(name, _)| name == SYSTEM[1].0) {
+        facts.insert(usize::from(subject.run.host.is_some()) + 1, (SYSTEM[1].0.into(), "Not recorded".into()));
     }
     facts.push(("CPUs recorded".into(), subject.schedule().cpus.len().to_string()));
     let nodes = subject.numa().into_iter().flat_map(|map| map.nodes());

@@ -6,6 +6,7 @@ mod cpus;
 mod findings;
 mod info;
 mod listing;
+mod prominence;
 mod story;
 mod tables;
 mod threads;
@@ -18,6 +19,7 @@ pub use cpus::cpu_table;
 pub use findings::findings;
 pub use info::describe;
 pub use listing::{Audience, Listing};
+pub use prominence::Prominence;
 pub use story::explain;
 pub use tables::tables;
 pub use threads::{links, thread_table};
@@ -28,7 +30,7 @@ use std::rc::Rc;
 
 use tracedrop_base::sched::NUMA_SETTING;
 use tracedrop_base::{Failure, Settings, ThreadId, TimeRange};
-use tracedrop_model::{NumaMap, Run, Schedule, ThreadIx, ThreadSchedule};
+use tracedrop_model::{NumaMap, ProcessIx, Run, Schedule, ThreadIx, ThreadSchedule};
 use tracedrop_protocol::sched::Scope;
 use tracedrop_trace::{OpenRun, Trace};
 
@@ -78,6 +80,16 @@ impl Subject {
         self.numa()?.node_of(cpu)
     }
 
+    /// What is wrong with a NUMA map that the user gave, if it leaves out CPUs of the recording.
+    pub fn numa_fault(&self) -> Option<String> {
+        let map = self.numa().filter(|_| self.schedule().numa.is_none())?;
+        let cpus = self.schedule().cpus.iter().map(|cpu| cpu.number);
+        let missing: Vec<_> = cpus.filter(|&cpu| map.node_of(cpu).is_none()).map(|cpu| cpu.to_string()).collect();
+        let list = NumaMap::from_nodes([(0, missing.join(","))]).filter(|_| !missing.is_empty())?.nodes().remove(&0)?;
+        let (noun, name) = (if missing.len() == 1 { "CPU" } else { "CPUs" }, &self.run.name);
+        Some(format!("The NUMA map has no node for {noun} {list} of {name}, so moves between nodes cannot be counted."))
+    }
+
     /// Only `wanted`, or else all.
     fn threads(&self, wanted: Option<ThreadId>) -> impl Iterator<Item = &ThreadSchedule> {
         let threads = self.schedule().threads.iter();
@@ -104,4 +116,10 @@ pub fn is_about_scheduling(run: &Run) -> bool {
 fn title(run: &Run, thread: ThreadIx) -> String {
     let thread = &run.threads[thread.index()];
     format!("{} ({})", run.text(thread.name).unwrap_or("Thread"), run.os_id_text(thread.tid))
+}
+
+/// A process's name with its pid.
+fn process_title(run: &Run, process: ProcessIx) -> String {
+    let process = &run.processes[process.index()];
+    format!("{} ({})", run.text(process.name).unwrap_or("Process"), run.os_id_text(process.pid))
 }

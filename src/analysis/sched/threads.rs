@@ -6,12 +6,13 @@ use tracedrop_model::{Pace, Stint, Thread, ThreadIx, ThreadSchedule};
 use tracedrop_protocol::sched::{Links, Stop, ThreadTable};
 
 use super::listing::{Audience, Columns, Listing, id_cell};
-use super::{Subject, title};
+use super::{Subject, process_title, title};
 
 /// More cannot be followed by eye.
 const MOST_STOPS: usize = 500;
 const FIRST_NORMAL_PRIORITY: i16 = 100;
 const NICE_ZERO: i16 = 120;
+const PROCESS: &str = "Process";
 
 /// Of stretches that are clipped to the range.
 #[derive(Clone, Copy, Default)]
@@ -130,6 +131,7 @@ pub fn thread_columns(audience: Audience) -> Columns<ThreadStats> {
         .shown(ThreadTable::TID, Plain, "The thread's id; a reused one has a row for each use", |subject, row| id_cell(subject, row.of(subject).tid))
         .add(["", "tid"], Count, "The thread's id; a reused one has a row for each use", |subject, row| id_cell(subject, row.of(subject).tid))
         .add(["Thread", "name"], Plain, "Its last name", |subject, row| subject.run.text(row.of(subject).name).into())
+        .shown(PROCESS, Plain, "The process that it belongs to", |subject, row| row.of(subject).process.map(|process| process_title(&subject.run, process)).into())
         .add(["On-CPU", "on_cpu_ns"], Duration, "Time that it ran", |_, row| row.on_cpu.into())
         .add([ThreadTable::OFF_CPU, "off_cpu_ns"], Duration, "Time from its switch-outs to its next switch-ins, blocked or runnable", |_, row| row.off_cpu.total.into())
         .add([ThreadTable::MAX_OFF_CPU, "max_off_cpu_ns"], Duration, "Its longest stretch off the CPU", |_, row| row.off_cpu.max.into())
@@ -155,7 +157,13 @@ pub async fn thread_table(subject: Subject, audience: Audience, pace: &Pace) -> 
         rows.extend(Some(row).filter(|row| subject.range == TimeRange::ALL || has_lived(row)));
         pace.spend(thread.waits.len()).await;
     }
-    thread_columns(audience).of(subject, rows)
+    let mut columns = thread_columns(audience);
+    columns
+        .infos
+        .iter_mut()
+        .filter(|info| info.name == PROCESS)
+        .for_each(|info| info.hidden = !subject.has_processes());
+    columns.of(subject, rows)
 }
 
 pub fn links(subject: &Subject, thread: ThreadId) -> Result<Links, Failure> {

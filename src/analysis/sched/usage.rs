@@ -6,11 +6,12 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_base::{Buckets, SortFew, TimeRange};
-use tracedrop_model::{ProcessIx, RunningTotal, ThreadIx};
+use tracedrop_model::{CpuSchedule, ProcessIx, RunningTotal, ThreadIx};
 use tracedrop_protocol::curve::{Axis, Plot, Series};
 use tracedrop_protocol::sched::{Grouping, Stacking};
 
-use super::{Subject, title};
+use super::cpus::idle_time;
+use super::{Subject, process_title, title};
 
 /// The rest are drawn as one, in the last of the chart's colours.
 const MOST_SERIES: usize = 7;
@@ -41,6 +42,7 @@ enum Part {
     Process(Option<ProcessIx>),
     Thread(ThreadIx),
     Cpu(Option<u16>),
+    Idle,
 }
 
 impl Part {
@@ -55,14 +57,12 @@ impl Part {
     fn title(self, subject: &Subject) -> String {
         let run = &subject.run;
         match self {
-            Self::Process(Some(process)) => {
-                let process = &run.processes[process.index()];
-                format!("{} ({})", run.text(process.name).unwrap_or("Process"), run.os_id_text(process.pid))
-            }
+            Self::Process(Some(process)) => process_title(run, process),
             Self::Process(None) => "Process not recorded".into(),
             Self::Thread(thread) => title(run, thread),
             Self::Cpu(Some(cpu)) => format!("CPU {cpu}"),
             Self::Cpu(None) => "CPU not recorded".into(),
+            Self::Idle => "Idle".into(),
         }
     }
 }
@@ -126,7 +126,31 @@ pub fn usage_tree(subject: Subject, grouping: Grouping) -> impl Rows {
         columns.pop();
     }
     columns.last_mut().into_iter().for_each(|column| (column.bar, column.summed) = (true, true));
-    Tree { roots: roots.unwrap_or(0), nodes, columns, subject }
+    let mut tree = Tree { roots: roots.unwrap_or(0), nodes, columns, subject };
+    if grouping == Grouping::ByCpu {
+        tree.add_idle();
+    }
+    tree
+}
+
+impl Tree {
+    /// Adds the time in which nothing ran as the last root, with a child for each CPU.
+    fn add_idle(&mut self) {
+        let of_cpu = |cpu: &CpuSchedule| Node {
+            part: Part::Cpu(Some(cpu.number)),
+            time: idle_time(&self.subject, cpu),
+            children: 0..0,
+        };
+        let cpus: Vec<_> = self.subject.schedule().cpus.iter().map(of_cpu).filter(|node| node.time > 0).collect();
+        if cpus.is_empty() {
+            return;
+        }
+        self.nodes.iter_mut().for_each(|node| node.children = node.children.start + 1..node.children.end + 1);
+        let (time, first) = (cpus.iter().map(|node| node.time).sum(), self.nodes.len() + 1);
+        self.nodes.insert(self.roots, Node { part: Part::Idle, time, children: first..first + cpus.len() });
+        self.nodes.extend(cpus);
+        self.roots += 1;
+    }
 }
 
 impl Rows for Tree {

@@ -23,6 +23,7 @@ impl HitTable {
             ColumnInfo::new("Name", Unit::Plain, "The slice's name"),
             ColumnInfo::new("Start", Unit::Time, "From the start of the timeline"),
             ColumnInfo::new("Duration", Unit::Duration, "Wall time; empty for a slice that never ended").with_bar(),
+            ColumnInfo::new("Category", Unit::Plain, "The slice's category, which a search looks in too"),
             ColumnInfo::new("Track", Unit::Plain, "The thread or other track that holds the slice"),
             ColumnInfo {
                 hidden: trace.runs().len() < 2,
@@ -52,7 +53,8 @@ impl Rows for HitTable {
             2 => open.run.name_of(slice.label).into(),
             3 => open.run.shift().to_session(slice.start).into(),
             4 => (slice.kind() != SliceKind::Unfinished).then_some(slice.dur).into(),
-            5 => open.run.track_name(open.track).into(),
+            5 => open.run.text(open.run.labels[slice.label].category).into(),
+            6 => open.run.track_name(open.track).into(),
             _ => open.run.name.as_str().into(),
         }
     }

@@ -3,6 +3,7 @@
 mod activity;
 mod buckets;
 mod counters;
+mod depths;
 pub mod flows;
 mod hit_table;
 mod lanes;
@@ -13,5 +14,6 @@ mod styles;
 #[cfg(test)]
 mod tests;
 
+pub use depths::depths;
 pub use hit_table::HitTable;
 pub use lanes::lanes;

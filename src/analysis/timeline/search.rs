@@ -170,7 +170,9 @@ async fn matching_labels(run: &OpenRun, matcher: &Matcher, pace: &Pace) -> Vec<b
     let mut matches = Vec::with_capacity(run.labels.count());
     for (id, label) in run.labels.iter() {
         let with_detail = |detail| matcher.is_match(detail) || matcher.is_match(&display_name(run, id));
-        matches.push(matcher.is_match(run.name_of(id)) || run.text(label.detail).is_some_and(with_detail));
+        let by_name = matcher.is_match(run.name_of(id)) || run.text(label.detail).is_some_and(with_detail);
+        let category = run.text(label.category).filter(|category| !category.is_empty());
+        matches.push(by_name || category.is_some_and(|category| matcher.is_match(category)));
         if pace.is_due(8) {
             pace.pause().await;
         }

@@ -17,6 +17,26 @@ pub(super) fn display_name(run: &Run, label: LabelId) -> String {
     parts.join(" ")
 }
 
+/// A label has room for little, so a function comes before its file, and the file without its folders. VizTracer writes
+/// `run (/app/main.py:7)`, and PyTorch's profiler `app/main.py(7): run`.
+fn without_folders(name: String) -> String {
+    let as_viztracer = || {
+        let (function, place) = name.strip_suffix(')')?.rsplit_once(" (")?;
+        place.rsplit_once(':').map(|(path, line)| (function, path, line))
+    };
+    let as_pytorch = || {
+        let (place, function) = name.split_once("): ")?;
+        place.rsplit_once('(').map(|(path, line)| (function, path, line))
+    };
+    let has_line = |&(.., line): &(&str, &str, &str)| line.parse::<u32>().is_ok();
+    match as_viztracer().filter(has_line).or_else(|| as_pytorch().filter(has_line)) {
+        Some((function, path, line)) => {
+            format!("{function} ({}:{line})", path.rsplit(['/', '\\']).next().unwrap_or(path))
+        }
+        None => name,
+    }
+}
+
 pub(super) struct Styles<'a> {
     coloring: &'a Coloring,
     paints: FxHashMap<(RunId, LabelId), Paint>,
@@ -50,8 +70,22 @@ impl<'a> Styles<'a> {
     /// The place of the slice's label in [`Self::labels`].
     pub fn label(&mut self, run: &OpenRun, slice: &Slice) -> u32 {
         *self.numbers.entry((run.id, slice.label)).or_insert_with(|| {
-            self.labels.push(display_name(run, slice.label));
+            self.labels.push(without_folders(display_name(run, slice.label)));
             self.labels.len() as u32 - 1
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_folders;
+
+    #[test]
+    fn a_label_leaves_out_the_folders_of_a_functions_file() {
+        let names = ["run (/app/main.py:7)", r"run (C:\app\main.py:7)", "app/main.py(7): run"];
+        assert_eq!(names.map(|name| without_folders(name.into())), ["run (main.py:7)"; 3]);
+        for name in ["GET /api/users (retry: a/b)", "f(a/b): g", "/usr/include/stdio.h"] {
+            assert_eq!(without_folders(name.into()), name);
+        }
     }
 }

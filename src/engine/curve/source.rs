@@ -8,10 +8,12 @@ use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table};
 use tracedrop_base::{Failure, format};
 use tracedrop_grid::read_until;
 use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
+use tracedrop_protocol::grid::Arrangement;
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_sql::QueryResult;
 use tracedrop_trace::{Footprint, Inputs};
 
+use super::SomeRows;
 use crate::sql::{explain_table, start_table, unreadable};
 use crate::{Context, domains};
 
@@ -48,7 +50,7 @@ pub(super) fn inputs(curve: &Curve) -> Inputs {
         CurveSource::Counter(_) => Inputs::SHIFTS,
         CurveSource::Durations(_) | CurveSource::Bubbles(_) => Inputs::DRAWN.and(Inputs::SHIFTS),
         CurveSource::Domain(..) => Inputs::SYMBOLS.and(Inputs::SHIFTS).and(Inputs::SETTINGS),
-        CurveSource::Database(_) | CurveSource::Query(_) => Inputs::ALL,
+        CurveSource::Database(_) | CurveSource::Query(..) => Inputs::ALL,
     }
 }
 
@@ -61,7 +63,17 @@ async fn data_of(source: &CurveSource, context: &Context) -> Result<(Data, Curve
         CurveSource::Counter(track) => in_memory(CounterRows::new(&context.trace, *track)),
         CurveSource::Durations(slice) => in_memory(BlockRows::new(&context.trace, *slice, false, &context.pace).await),
         CurveSource::Bubbles(slice) => in_memory(BlockRows::new(&context.trace, *slice, true, &context.pace).await),
-        CurveSource::Query(result) => Ok((Data::Rows(context.engine.grids.held::<QueryResult>(*result)?), titled(""))),
+        CurveSource::Query(result, arrangement) => {
+            let (grids, all) = (&context.engine.grids, context.engine.grids.held::<QueryResult>(*result)?);
+            // Arranging reads every row, which a preview of a long result must not wait for.
+            if *arrangement == Arrangement::default() {
+                return Ok((Data::Rows(all), titled("")));
+            }
+            in_memory(Some((
+                SomeRows { all, kept: grids.row_numbers(*result, arrangement, &context.pace).await? },
+                titled(""),
+            )))
+        }
         CurveSource::Database(table) => {
             let mut style = titled(&table.table);
             if let Some(explanation) = explain_table(context, table) {

@@ -2,9 +2,9 @@
 
 use tracedrop_analysis::call_tree::{Calls, Node};
 use tracedrop_analysis::sched::{self, Audience, Subject};
-use tracedrop_base::Failure;
 use tracedrop_base::sched::NUMA_SETTING;
 use tracedrop_base::table::{Rows, Unit};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_protocol::area::Histogram;
 use tracedrop_protocol::curve::Plot;
 use tracedrop_protocol::domain::Relevance;
@@ -43,7 +43,14 @@ pub(super) const DOMAIN: Domain = Domain {
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, sched::findings)),
     topics: &[&sched::THREADS],
     curves: None,
-    settings: Some(DomainSettings { keys: &[NUMA_SETTING], check: sched::check_settings, check_fit: None }),
+    settings: Some(DomainSettings {
+        keys: &[NUMA_SETTING],
+        check: sched::check_settings,
+        check_fit: Some(|trace, run, _| {
+            let fault = Subject::new(trace, run, TimeRange::ALL).and_then(|subject| subject.numa_fault());
+            Box::pin(std::future::ready(fault.map_or(Ok(()), |fault| Err(Failure::new(fault)))))
+        }),
+    }),
     explain_table: None,
     routes,
 };
@@ -129,6 +136,6 @@ impl MakeTree for ColdStacks {
     }
 
     async fn place(self, calls: &Calls, node: &Node, context: &Context) -> Result<Option<Place>, Failure> {
-        Ok(sched::longest_wait_behind(&Subject::of(&context.trace, self.scope)?, calls, node).map(Place::Time))
+        Ok(sched::longest_wait_behind(&Subject::of(&context.trace, self.scope)?, calls, node))
     }
 }

@@ -2,7 +2,6 @@
 
 use tracedrop_base::table::{Cell, Rows};
 use tracedrop_base::{Failure, RunId, Shift, TimeRange, TrackKind};
-use tracedrop_grid::read_until;
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
 use tracedrop_model::{Label, Provenance};
@@ -18,7 +17,7 @@ impl Answer for AddTrack {
     async fn answer(self, context: &Context) -> Result<(Summary, RunId), Failure> {
         let Context { trace, pace, .. } = context;
         let result = context.engine.grids.held::<QueryResult>(self.table)?;
-        read_until(&*result, usize::MAX, pace).await?;
+        let rows = context.engine.grids.row_numbers(self.table, &self.arrangement, pace).await?;
         let (locator, names) = (Locator::new(&result), result.column_named("name"));
 
         let mut builder = RunBuilder::default();
@@ -29,7 +28,7 @@ impl Answer for AddTrack {
         // Rows may come from runs on several clocks. The track is kept on that of its first row.
         let mut own_shift = None;
         let has_clock = trace.runs().iter().any(|run| run.range.is_some() && !run.is_from_query);
-        for row in 0..result.row_count() {
+        for (done, row) in rows.iter().map(|&row| row as usize).enumerate() {
             let Some(mut time) = locator.time(&result, row) else { continue };
             let (range, shift) = match locator.run(trace, &result, row, time) {
                 Some(run) => (run.range.unwrap_or_default(), run.shift()),
@@ -52,11 +51,11 @@ impl Answer for AddTrack {
                 builder.span(track, time.start, Some(time.duration()), label, args);
             }
             if pace.is_due(16) {
-                pace.set_done(row as u64, result.row_count() as u64);
+                pace.set_done(done as u64, rows.len() as u64);
                 pace.pause().await;
             }
         }
-        let shift = own_shift.ok_or_else(|| Failure::new("No row of the result has a ts."))?;
+        let shift = own_shift.ok_or_else(|| Failure::new("None of the rows that are shown has a ts."))?;
         let (run, _) = builder.finish(pace).await;
 
         let mut id = RunId(0);

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Mark, Plot, Span};
 
-use self::ticks::{Tick, x_ticks, y_ticks};
+use self::ticks::{Tick, label_tick, x_ticks, y_ticks};
 pub use self::ticks::{value_text, x_text};
 use crate::{Align, Color, Point, Rect, Size, Surface, TextStyle, Theme};
 
@@ -23,6 +23,7 @@ const TOP_MARGIN: f64 = 10.0;
 const BOTTOM_MARGIN: f64 = 24.0;
 /// Of the bottom margin.
 pub const X_LABEL_HEIGHT: f64 = 17.0;
+const LABEL_GAP: f64 = 10.0;
 const DIGIT_WIDTH: f64 = 6.5;
 
 /// A series that is not hidden.
@@ -186,16 +187,28 @@ impl ChartLayout {
         self.draw_x_axis(surface, theme);
     }
 
+    /// Where there is no room for every bar's name, that of the tallest comes first.
+    fn tallest_label(&self) -> Option<Tick> {
+        let height = |point: usize| self.layers.iter().map(|layer| layer.ys[point].abs()).fold(0.0, f64::max);
+        let in_view = self.points.clone().rev().filter(|&point| self.span.contains(self.plot.xs[point]));
+        let tallest = in_view.max_by(|&a, &b| height(a).total_cmp(&height(b)))?;
+        Some(label_tick(self.plot.xs[tallest], self.plot.labels.get(tallest)?))
+    }
+
     pub fn draw_x_axis(&self, surface: &mut dyn Surface, theme: &Theme) {
         let (area, style) = (self.area, TextStyle::label(theme.muted));
-        let mut free_from = 0.0;
-        for tick in x_ticks(&self.plot, self.span, area.width) {
+        let mut taken: Vec<Range<f64>> = Vec::new();
+        for tick in self.tallest_label().into_iter().chain(x_ticks(&self.plot, self.span, area.width)) {
             let (x, width) = (self.pixel_of(tick.at), surface.text_width(&tick.text, style.size));
-            surface.fill_rect(Rect::new(x, area.bottom(), 0.0, 4.0), theme.border);
-            let left = (x - width / 2.0).min(surface.size().width - width - 2.0);
-            if left >= free_from {
+            let left = (x - width / 2.0).min(surface.size().width - width - 2.0).max(2.0);
+            let is_free = taken.iter().all(|other| left >= other.end || left + width <= other.start);
+            if is_free {
                 surface.text(&tick.text, Point::new(left, area.bottom() + 13.0), style);
-                free_from = left + width + 10.0;
+                taken.push(left - LABEL_GAP..left + width + LABEL_GAP);
+            }
+            // Among names, a mark with no text would make it unclear which bar a name belongs to.
+            if is_free || self.plot.axis != Axis::Labels {
+                surface.fill_rect(Rect::new(x, area.bottom(), 0.0, 4.0), theme.border);
             }
         }
         surface.fill_rect(Rect::new(area.x, area.bottom(), area.width, 0.0), theme.border);
@@ -267,6 +280,7 @@ mod tests {
     use tracedrop_protocol::curve::Series;
 
     use super::*;
+    use crate::recording::Recording;
 
     fn chart(mark: Mark, span: Option<Span>, series: &[[f64; 4]]) -> ChartLayout {
         let series =
@@ -291,6 +305,22 @@ mod tests {
         let zoomed = chart(Mark::Line, Some(Span::new(40.0, 60.0)), &[[900.0, 0.0, 0.0, 80.0]]);
         assert_eq!(lines(&zoomed, 0), [[(40.0, 20.0), (60.0, 40.0)]]);
         assert_eq!(zoomed.y_span, Span::new(0.0, 40.0));
+    }
+
+    #[test]
+    fn the_tallest_bar_has_its_name_wherever_it_stands() {
+        for tallest in [0, 37, 99] {
+            let ys = (0..100).map(|bar| if bar == tallest { 9.0 } else { 1.0 }).collect();
+            let series = Series { name: "y".into(), unit: Unit::Plain, is_reference: false, ys };
+            let plot = Plot {
+                labels: (0..100).map(|bar| format!("a rather long name {bar}")).collect(),
+                ..Plot::new(Axis::Labels, "x", (1..=100).map(f64::from).collect(), vec![series])
+            };
+            let mut surface = Recording { size: Size { width: 600.0, height: 200.0 }, ..Recording::default() };
+            ChartLayout::new(plot.into(), Mark::Bars, &[], None, surface.size)
+                .draw_x_axis(&mut surface, &Theme::default());
+            assert!(surface.texts.iter().any(|(text, _)| *text == format!("a rather long name {tallest}")));
+        }
     }
 
     #[test]

@@ -80,13 +80,14 @@ pub(super) fn x_ticks(plot: &Plot, span: Span, width: f64) -> Vec<Tick> {
         Axis::Labels => {
             let labels = plot.xs.iter().zip(&plot.labels).filter(|(at, _)| span.contains(**at));
             let every = (labels.clone().count() as f64 * 30.0 / width).ceil().max(1.0) as usize;
-            // A bin starts half a step before its number.
-            labels
-                .step_by(every)
-                .map(|(&at, label)| Tick { at: at.ceil(), text: format::shortened(label, LONGEST_LABEL) })
-                .collect()
+            labels.step_by(every).map(|(&at, label)| label_tick(at, label)).collect()
         }
     }
+}
+
+pub(super) fn label_tick(x: f64, label: &str) -> Tick {
+    // A bin starts half a step before its number.
+    Tick { at: x.ceil(), text: format::shortened(label, LONGEST_LABEL) }
 }
 
 fn calendar_ticks(origin: i64, shortest: f64, span: Span) -> Vec<Tick> {
@@ -114,11 +115,11 @@ fn calendar_text(origin: i64, x: f64, shown: Range<usize>) -> String {
     text.replace('T', " ").chars().take(shown.end).skip(shown.start).collect()
 }
 
-/// A value with all its digits, for a tooltip.
+/// A value with more digits than an axis has room for, for a tooltip.
 pub fn value_text(value: f64, unit: Unit) -> String {
     match unit {
         _ if value.is_nan() => "none".into(),
-        Unit::Duration => format::time(value.round() as i64),
+        Unit::Duration => format::rounded_time(value.round() as i64),
         _ => format::quantity(value, unit),
     }
 }

@@ -7,6 +7,8 @@ use tracedrop_base::TrackId;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::timeline::Node;
 
+use super::Layout;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Arrangement {
     /// From the top.
@@ -117,6 +119,9 @@ impl Arrangement {
         for node in path_to(summary, Node::Track(track)) {
             self.hidden.remove(&node);
             self.collapsed.remove(&node);
+        }
+        if !self.filter.is_empty() && Layout::new(summary, self).item_of(track).is_none() {
+            self.filter.clear();
         }
     }
 

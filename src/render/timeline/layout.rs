@@ -1,11 +1,12 @@
 //! The tree of runs, processes and tracks as a list of items, each with its height.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::TrackId;
 use tracedrop_protocol::session::{ProcessInfo, RunInfo, Summary, TrackInfo, TrackShape};
-use tracedrop_protocol::timeline::Node;
+use tracedrop_protocol::timeline::{Depth, Node};
 
 use super::{Arrangement, CounterMode};
 
@@ -15,6 +16,9 @@ pub(super) const TRACK_PADDING: f64 = 3.0;
 const GROUP_HEIGHT: f64 = 24.0;
 const COUNTER_HEIGHT: f64 = 42.0;
 const LEGEND_LINE: f64 = 16.0;
+
+/// A track that is not listed shows all of its rows.
+pub type Depths = BTreeMap<TrackId, Depth>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Item {
@@ -30,6 +34,8 @@ pub struct Item {
     /// `None` where there is nothing to collapse.
     pub collapsed: Option<bool>,
     pub content: Content,
+    /// The rows below those of `content` that have slices in view.
+    pub folded_rows: u32,
     /// The tracks that it shows or, collapsed, stands for.
     pub tracks: Vec<TrackId>,
     /// From the top of its section.
@@ -73,7 +79,11 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(summary: &Summary, arrangement: &Arrangement) -> Self {
-        let mut builder = Builder::new(summary, arrangement);
+        Self::fitted(summary, arrangement, &Depths::new())
+    }
+
+    pub fn fitted(summary: &Summary, arrangement: &Arrangement, depths: &Depths) -> Self {
+        let mut builder = Builder::new(summary, arrangement, depths);
         let mut layout = Self::default();
         layout.append(arrangement.pinned.iter().filter_map(|&track| builder.pinned(track)));
         layout.pinned = layout.items.len();
@@ -128,6 +138,7 @@ impl Layout {
 
 struct Builder<'a> {
     arrangement: &'a Arrangement,
+    depths: &'a Depths,
     filter: String,
     shows_runs: bool,
     /// The tracks that are pinned or in a group of counters, which are drawn away from their own place.
@@ -136,7 +147,7 @@ struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    fn new(summary: &'a Summary, arrangement: &'a Arrangement) -> Self {
+    fn new(summary: &'a Summary, arrangement: &'a Arrangement, depths: &'a Depths) -> Self {
         let members =
             arrangement.counter_groups.iter().flat_map(|group| group.0.iter().map(move |&track| (track, group)));
         let groups: FxHashMap<_, _> = members.collect();
@@ -150,7 +161,7 @@ impl<'a> Builder<'a> {
                 .filter(|track| groups.contains_key(&track.id) || arrangement.pinned.contains(&track.id));
             displaced.extend(tracks.map(|track| (track.id, (run, process, track))));
         }
-        Self { arrangement, filter: arrangement.filter.to_lowercase(), shows_runs: false, displaced, groups }
+        Self { arrangement, depths, filter: arrangement.filter.to_lowercase(), shows_runs: false, displaced, groups }
     }
 
     fn passes(&self, title: &str) -> bool {
@@ -211,6 +222,7 @@ impl<'a> Builder<'a> {
             is_pinned: false,
             collapsed: Some(collapsed),
             content: if collapsed { Content::Activity } else { Content::Heading },
+            folded_rows: 0,
             tracks: if collapsed { items.drain(..).flat_map(|item| item.tracks).collect() } else { Vec::new() },
             top: 0.0,
             height: GROUP_HEIGHT,
@@ -231,6 +243,7 @@ impl<'a> Builder<'a> {
             is_pinned: false,
             collapsed: None,
             content: Content::Activity,
+            folded_rows: 0,
             tracks: vec![track.id],
             top: 0.0,
             height: ROW_HEIGHT + 2.0 * TRACK_PADDING,
@@ -238,8 +251,10 @@ impl<'a> Builder<'a> {
         if let TrackShape::Slices { rows, .. } = track.shape {
             item.collapsed = (rows > 1).then(|| self.arrangement.collapsed.contains(&node));
             if item.collapsed != Some(true) {
-                item.content = Content::Rows(track.id, rows);
-                item.height += ROW_HEIGHT * f64::from(rows.saturating_sub(1));
+                let depth = self.depths.get(&track.id).copied().unwrap_or(Depth { occupied: rows, shown: rows });
+                item.content = Content::Rows(track.id, depth.shown);
+                item.folded_rows = depth.occupied.saturating_sub(depth.shown);
+                item.height += ROW_HEIGHT * f64::from(depth.shown.saturating_sub(1));
             }
             return item;
         }

@@ -21,7 +21,7 @@ mod viewport;
 
 pub use arrangement::{Arrangement, CounterMode};
 pub use hit::{CounterReading, Hit};
-pub use layout::{Content, Item, Layout};
+pub use layout::{Content, Depths, Item, Layout};
 pub use marks::{Marker, Marks};
 pub use ruler::RULER_HEIGHT;
 pub use scene::Scene;

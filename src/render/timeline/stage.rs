@@ -89,7 +89,7 @@ impl Stage {
     /// The nearest scroll at which a row of `item` is on screen.
     pub fn scrolled_to(&self, item: &Item, row: u32) -> Scroll {
         let section = self.section_of(item);
-        let top = item.top + ROW_HEIGHT * f64::from(row);
+        let top = item.top + (ROW_HEIGHT * f64::from(row)).min(item.height - ROW_HEIGHT - 2.0 * TRACK_PADDING);
         let bottom = top + ROW_HEIGHT + 2.0 * TRACK_PADDING;
         // A row that has to be brought in comes with some of its surroundings.
         let margin = (3.0 * ROW_HEIGHT).min(section.height / 4.0);
@@ -102,6 +102,18 @@ impl Stage {
         self.scrolled(section, offset)
     }
 
+    /// The scroll that leaves the item that was at `y` in `before`, or else the topmost, where it was.
+    pub fn scrolled_like(&self, before: &Self, y: Option<f64>) -> Scroll {
+        let (was, section) = (&before.sections[1], &self.sections[1]);
+        let anchor = before.place_near(y.unwrap_or_default().max(was.top)).map(|place| &before.layout.items[place]);
+        let moved = anchor.and_then(|old| {
+            let new = &self.layout.items[self.layout.place_of(old.node)?];
+            // If the rows that were at the top of the screen are gone, those that are left come into view.
+            Some((new.top - old.top).min(new.bottom() - ROW_HEIGHT - was.scroll))
+        });
+        self.scrolled(section, was.scroll + moved.unwrap_or_default())
+    }
+
     pub fn top_of(&self, item: &Item) -> f64 {
         let section = self.section_of(item);
         section.top + item.top - section.scroll
@@ -110,7 +122,7 @@ impl Stage {
     /// The top of a track's row, or of the collapsed item that stands for it.
     pub fn row_top(&self, track: TrackId, row: u32) -> Option<(&Item, f64)> {
         let item = self.layout.item_of(track)?;
-        let row = if matches!(item.content, Content::Rows(..)) { row } else { 0 };
+        let row = if let Content::Rows(_, rows) = item.content { row.min(rows.saturating_sub(1)) } else { 0 };
         Some((item, self.top_of(item) + TRACK_PADDING + ROW_HEIGHT * f64::from(row)))
     }
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tracedrop_base::{ProcessId, RunId, SessionRange, SessionTime, Shift, SliceKind, SliceRef, TrackId, TrackKind};
 use tracedrop_protocol::paint::Paint;
 use tracedrop_protocol::session::{ProcessInfo, RunInfo, Summary, TrackInfo, TrackShape};
-use tracedrop_protocol::timeline::{Lane, LaneData, Lanes, Node, Piece, Step};
+use tracedrop_protocol::timeline::{Depth, Lane, LaneData, Lanes, Node, Piece, Step};
 
 use super::*;
 use crate::recording::Recording;
@@ -89,6 +89,17 @@ fn only_the_rows_near_the_screen_are_fetched() {
     let lanes = stage.lanes();
     assert!(lanes.len() < 50 && lanes.contains(&Lane::Row(TrackId(1), 2500)));
     assert!((RULER_HEIGHT..600.0).contains(&stage.row_top(TrackId(1), 2500).unwrap().1));
+}
+
+#[test]
+fn the_track_under_the_pointer_stays_there_when_one_above_it_shrinks() {
+    let before = Stage::new(stage(50).layout, 600.0, Scroll { pinned: 0.0, rest: 800.0 });
+    let y = before.top_of(&before.layout.items[2]);
+    let depths = Depths::from([(TrackId(0), Depth { occupied: 50, shown: 20 })]);
+    let layout = Rc::new(Layout::fitted(&summary(50), &Arrangement::default(), &depths));
+    let scroll = Stage::new(layout.clone(), 600.0, Scroll::default()).scrolled_like(&before, Some(y + 30.0));
+    assert_eq!(Stage::new(layout.clone(), 600.0, scroll).top_of(&layout.items[2]), y);
+    assert_eq!((scroll.rest, layout.items[1].folded_rows), (800.0 - 30.0 * 18.0, 30));
 }
 
 /// With a nanosecond to a pixel.

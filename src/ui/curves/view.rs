@@ -104,6 +104,11 @@ impl CurveView {
         this
     }
 
+    /// For a source with the same columns, so that the user's choice among them stays.
+    pub fn set_source(self, source: CurveSource) {
+        self.curve.update(|curve| curve.source = source);
+    }
+
     pub fn info(self) -> Option<Rc<CurveInfo>> {
         self.info.reply()
     }

@@ -5,17 +5,22 @@ use std::rc::Rc;
 use tracedrop_base::{SliceKind, SliceRef, format};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::slice::{GetSliceDetail, GetSliceRank, SliceDetail, SliceRank};
+use tracedrop_protocol::timeline::{GetFlowEnds, LocatedSlice, SomeSlices};
 
 use super::arguments::{Arguments, RowFollower};
 use crate::app::{Reveal, use_app};
 use crate::curves::show_curve;
 use crate::dom::prelude::*;
 use crate::engine::create_query;
-use crate::parts::controls::{empty_state, text_button};
+use crate::parts::controls::{empty_state, icon_button, text_button};
+use crate::parts::download::copy_text;
+use crate::parts::icons::Icon;
 use crate::parts::tooltip::swatch;
 
 /// A damaged or recursive stack may have thousands.
 const MOST_FRAMES: usize = 500;
+/// A longer name may scroll, which the keyboard has to be able to do too.
+const LONG_NAME: usize = 120;
 
 /// For a flex column. `follow` may give a view to show beside a row that the user picks in a table of arguments.
 pub fn slice_detail(follow: Option<RowFollower>) -> View {
@@ -52,12 +57,18 @@ pub fn fact(name: &'static str, meaning: &'static str, value: impl Into<View>) -
 fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
     let (app, name) = (use_app(), detail.name.clone());
     let color = move || swatch(app.theme.get().name_color(&name));
-    let category = detail.category.clone().map(|category| span().class("badge").children(category).into());
-    let heading = h2().children((color, span().children(detail.name.clone()), category));
+    let name = detail.name.clone();
+    let copy = icon_button(Icon::COPY, "Copy the name", move || copy_text(&name));
+    let heading = div().class("slice-name").children((
+        color,
+        h2().attr("tabindex", (detail.name.len() > LONG_NAME).then_some("0")).children(detail.name.clone()),
+        copy,
+    ));
 
     let mut facts =
         Vec::from_iter(detail.detail.clone().map(|text| fact("Detail", "What tells it from others of its name", text)));
-    facts.push(fact("Start", "From the start of the trace", detail.start.to_string()));
+    facts.extend(detail.category.clone().map(|text| fact("Category", "As the file has it", text)));
+    facts.push(fact("Start", "From the start of the trace", format::time(detail.start.0)));
     facts.push(fact("Raw start", "On the file's own clock", format!("{} ns", detail.raw_start)));
     let wall = |text: String| fact("Wall duration", "From its start to its end", text);
     match (detail.durations, detail.kind) {
@@ -82,6 +93,7 @@ fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
             link(name, move || app.reveal(Reveal::Slice(parent))),
         ));
     }
+    facts.push(flow_ends(slice));
     facts.push(crate::gpu_page::device_facts(slice));
     let charts = (
         link("Durations".into(), move || show_curve(app, CurveSource::Durations(slice))),
@@ -92,20 +104,48 @@ fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
     section().class("slice-facts").children((heading, dl().children(facts))).into()
 }
 
+/// Links along the arrows that end or start at `slice`.
+fn flow_ends(slice: SliceRef) -> View {
+    let app = use_app();
+    let has_flows = move || app.summary.with(|summary| summary.runs.iter().any(|run| run.totals.flows > 0));
+    let query = create_query(move || has_flows().then_some(GetFlowEnds(slice)));
+    let list = move |name, meaning, ends: &SomeSlices| {
+        let entry = |end: &LocatedSlice| -> View {
+            let (to, start) = (end.slice, span().class("muted").children(format!("at {}", end.time.start)));
+            div().class("row").children((link(end.name.clone(), move || app.reveal(Reveal::Slice(to))), start)).into()
+        };
+        let more = (ends.left_out > 0)
+            .then(|| span().class("muted").children(format!("and {} more", format::count(ends.left_out))).into());
+        let entries: Vec<View> = ends.listed.iter().map(entry).chain(more).collect();
+        (!entries.is_empty()).then(|| fact(name, meaning, entries))
+    };
+    View::from_dynamic(move || -> View {
+        let ends = query.reply().unwrap_or_default();
+        (
+            list("Comes from", "Where its arrows start. The key [ follows one", &ends.sources),
+            list("Leads to", "Where its arrows end. The key ] follows one", &ends.targets),
+        )
+            .into()
+    })
+}
+
 fn rank(slice: SliceRef) -> View {
     let (app, query) = (use_app(), create_query(move || Some(GetSliceRank(slice))));
     let text = move || -> Option<View> {
         let SliceRank { count, longer, median, longest: (longest, dur) } = (*query.reply()?).clone()?;
         if count == 1 {
-            return Some("The only one of its name".into());
+            return Some("The only one".into());
         }
-        let place = span().children(format!("{} of {}", format::count(longer + 1), format::count(count)));
+        let place = span().children(match longer {
+            0 => format!("The longest of {}", format::count(count)),
+            _ => format!("{} of {} took longer", format::count(longer), format::count(count)),
+        });
         let median = span().class("muted").children(format!("median {}", format::fractional_duration(median)));
         let longest = (longer > 0)
             .then(|| link(format!("longest {}", format::duration(dur)), move || app.reveal(Reveal::Slice(longest))));
         Some((place, median, longest).into())
     };
-    fact("Rank", "Among the slices of its name in the whole trace; 1 is the longest", text)
+    fact("Of its name", "How it compares with the slices of its name in the whole trace", text)
 }
 
 fn stack(title: &str, frames: &[String]) -> View {

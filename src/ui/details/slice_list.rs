@@ -12,12 +12,13 @@ use crate::dom::prelude::*;
 use crate::dom::{input_value, root_element};
 use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
-use crate::parts::controls::{empty_state, icon_button};
+use crate::parts::controls::{empty_state, icon_button, text_button};
 use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
 use crate::state::{kept_as, kept_tab, value_in, words_of};
+use crate::timeline::Timeline;
 
 const HISTOGRAM: &str = "Histogram";
 const OCCURRENCES: &str = "Occurrences";
@@ -73,10 +74,9 @@ fn statistics(argument: Signal<Option<String>>, side_tab: Signal<&'static str>, 
             argument.set(Some(input_value(&event).trim().to_owned()).filter(|path| !path.is_empty()))
         });
     let toolbar = div().class("toolbar").children((
-        span()
-            .class("ellipsis spacer")
-            .role("status")
-            .children(move || summary.reply().map(|summary| counts(&summary)).unwrap_or_default()),
+        span().role("status").children(move || summary.reply().map(|summary| counts(&summary)).unwrap_or_default()),
+        hidden_tracks(),
+        div().class("spacer"),
         group_by,
         tags::datalist().id(SUGGESTIONS).children(suggestions),
     ));
@@ -100,6 +100,26 @@ fn statistics(argument: Signal<Option<String>>, side_tab: Signal<&'static str>, 
         .class("fill slice-list")
         .children((table, pane(Side::Right, "the occurrences", side_width, side(area, chosen, side_tab))))
         .into()
+}
+
+/// A time that was selected on the ruler covers every track, also those that the user has hidden.
+fn hidden_tracks() -> View {
+    let (app, timeline) = (use_app(), use_context::<Timeline>());
+    let parts = create_selector(move || {
+        let (summary, selected) = (app.summary.get_clone(), app.selection.get_clone().tracks);
+        let mut counted =
+            selected.unwrap_or_else(|| summary.tracks().filter(|it| it.is_in_statistics).map(|it| it.id).collect());
+        counted.sort_unstable();
+        counted.into_iter().partition::<Vec<_>, _>(|&track| timeline.shows(track))
+    });
+    View::from_dynamic(move || {
+        let (shown, hidden) = parts.get_clone();
+        (!hidden.is_empty()).then(|| -> View {
+            let note = format!("Includes {}", format::counted(hidden.len() as u64, "hidden track"));
+            let leave_out = move || app.selection.update(|selection| selection.tracks = Some(shown.clone()));
+            (span().class("badge warning").children(note), text_button("Leave out", leave_out).class("link")).into()
+        })
+    })
 }
 
 fn counts(summary: &AreaSummary) -> String {

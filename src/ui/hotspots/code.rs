@@ -132,7 +132,7 @@ pub(super) fn view(page: Hotspots) -> View {
     let toolbar = div().class("toolbar").children((
         h2().class("ellipsis").title(name).children(name),
         span()
-            .class("muted ellipsis code-figures")
+            .class("muted code-figures")
             .children(move || code.get_clone().map(|it| figures(&it)).unwrap_or_default()),
         div().class("spacer"),
         move || instruction.get_clone().map(reference_link),

@@ -9,7 +9,7 @@ mod tables;
 mod usage;
 
 use tracedrop_protocol::call_tree::Frame;
-use tracedrop_protocol::hotspots::{self, GetHotspots};
+use tracedrop_protocol::hotspots::{self, GetHotspots, GetStanding, Standing};
 use tracedrop_protocol::profile::ProfileId;
 
 use crate::app::use_app;
@@ -42,6 +42,8 @@ struct Hotspots {
     bar: ProfileBar,
     tab: Signal<&'static str>,
     chosen: Signal<Option<Frame>>,
+    /// That of `chosen`, once it is known.
+    standing: ReadSignal<Option<Standing>>,
     /// Where in the function's code the user is; `None` is its hottest place.
     spot: Signal<Option<code::Spot>>,
     summary: Query<GetHotspots>,
@@ -50,7 +52,8 @@ struct Hotspots {
 impl Hotspots {
     /// The function that was chosen last, or else the hottest.
     fn function(self) -> Option<Frame> {
-        self.chosen.get_clone().or_else(|| Some(self.summary.reply()?.top.first()?.function.clone()))
+        let chosen = self.chosen.get_clone().filter(|_| self.standing.get() != Some(Standing::Gone));
+        chosen.or_else(|| Some(self.summary.reply()?.top.first()?.function.clone()))
     }
 
     fn choose(self, function: Frame) {
@@ -80,12 +83,24 @@ impl Hotspots {
 
 fn view() -> View {
     let (bar, tab, chosen) = (ProfileBar::new(true), kept_tab("hotspots.tab", &TABS), kept("hotspots.function", None));
+    let shows_function = create_selector(move || [CALLERS, SOURCE].contains(&tab.get()));
+    let standing =
+        create_query(move || Some(GetStanding(bar.source(), chosen.get_clone().filter(|_| shows_function.get())?)));
+    let standing = create_selector(move || {
+        standing.answer().filter(|(asked, _)| chosen.get_clone().as_ref() == Some(&asked.1)).map(|(_, reply)| *reply)
+    });
     let summary = create_query(move || {
-        let needs_hottest = [CALLERS, SOURCE].contains(&tab.get()) && chosen.with(Option::is_none);
+        let needs_hottest =
+            shows_function.get() && (chosen.with(Option::is_none) || standing.get() == Some(Standing::Gone));
         (tab.get() == SUMMARY || needs_hottest).then(|| GetHotspots(bar.source()))
     });
-    let page = Hotspots { bar, tab, chosen, spot: kept("hotspots.spot", None), summary };
+    let page = Hotspots { bar, tab, chosen, standing, spot: kept("hotspots.spot", None), summary };
     on_change(bar.material(), move || chosen.set(None));
+    on_change(standing, move || {
+        if standing.get() == Some(Standing::Gone) {
+            page.spot.set(None);
+        }
+    });
     follow_other_pages(page);
     let tabs = tab_list("Hotspot views", || TABS.into(), tab);
     (

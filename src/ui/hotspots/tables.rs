@@ -2,12 +2,12 @@
 
 use tracedrop_protocol::call_tree::{Frame, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::grid::Row;
-use tracedrop_protocol::hotspots::{BottomUp, Functions, Grouping, Subject, TreeRows};
+use tracedrop_protocol::hotspots::{BottomUp, Functions, Grouping, Standing, Subject, TreeRows};
 
 use super::{Hotspots, NOTHING_CHOSEN, stack_pane};
 use crate::app::use_app;
 use crate::dom::prelude::*;
-use crate::parts::controls::{picker, text_button, text_toggle};
+use crate::parts::controls::{empty_state, picker, text_button, text_toggle};
 use crate::parts::flame::remember_shape;
 use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
@@ -133,9 +133,13 @@ pub(super) fn callers_and_callees(page: Hotspots) -> View {
         hint("Double-click a caller or callee to go to it"),
         text_button("Source", open).disabled(move || function.with(Option::is_none)),
     ));
-    let callers = relatives("Callers", true, "Nothing calls it here");
-    let callees = relatives("Callees", false, "It calls nothing here");
-    let around = div().class("tab-panel hotspot-relatives").children((callers, focus, callees));
+    let is_filtered_out = move || page.standing.get() == Some(Standing::FilteredOut);
+    let unless_filtered_out = move |grid: View| div().class("tab-panel").hidden(is_filtered_out).children(grid);
+    let callers = unless_filtered_out(relatives("Callers", true, "Nothing calls it here"));
+    let callees = unless_filtered_out(relatives("Callees", false, "It calls nothing here"));
+    let absence = empty_state("It did not run within the time selection and the filters", "Widen or clear them.")
+        .hidden(move || !is_filtered_out());
+    let around = div().class("tab-panel").children((callers, focus, callees, absence));
     div()
         .class("hotspot-split")
         .children((pane(Side::Left, "the functions", kept("hotspots.functions_width", 560.0), functions), around))

@@ -31,7 +31,7 @@ pub(super) fn view(page: Hotspots, usage: ReadSignal<Option<CpuUsage>>) -> View 
         });
     let target = label()
         .class("row muted")
-        .title("The number of busy CPUs that is ideal. Empty it for all of the machine's.")
+        .title("The number of busy CPUs that is ideal. Empty it for all of the machine's, or 1 for a single thread.")
         .children(("Target CPUs", target));
     let chart = Chart::new(ChartAxis::default())
         .view("Elapsed time by the number of busy CPUs", move || Some((Rc::new(plot(&usage())), Mark::Columns)));
@@ -39,7 +39,9 @@ pub(super) fn view(page: Hotspots, usage: ReadSignal<Option<CpuUsage>>) -> View 
         let usage = usage();
         let what = if usage.is_share { "The chosen samples' share of the elapsed time" } else { "Elapsed time" };
         let how = if usage.is_measured { "from context switches" } else { "estimated from samples" };
-        format!("{what} by the number of busy CPUs, {how}.")
+        let remark =
+            if usage.is_single_threaded { " One thread did the work, so it can use only one CPU." } else { "" };
+        format!("{what} by the number of busy CPUs, {how}.{remark}")
     };
     card("CPU usage", target, (chart, p().class("muted").children(caption))).class("hotspot-card usage").into()
 }

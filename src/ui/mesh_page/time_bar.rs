@@ -152,7 +152,7 @@ pub fn view(mesh: Mesh) -> View {
     let has_selection = create_selector(move || mesh.app.selection.with(|selection| selection.range.is_some()));
     let controls = div().class("toolbar").children((
         playback.view(),
-        span().class("mesh-selection ellipsis spacer").attr("aria-label", "Selected frames").children(selection),
+        span().class("mesh-selection").attr("aria-label", "Selected frames").children(selection),
         icon_button(Icon::CLOSE, "Select all frames (Esc)", move || playback.clear())
             .disabled(move || !has_selection.get()),
         stacking,

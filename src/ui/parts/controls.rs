@@ -26,14 +26,14 @@ pub fn toggle_button(
     icon_button(icon, name, toggle).attr("aria-pressed", move || aria(is_on()))
 }
 
-/// A quiet [`text_button`] that stays pressed while `is_on`. `meaning` is its tooltip.
+/// A [`text_button`] with a switch, which is on while `is_on`. `meaning` is its tooltip.
 pub fn text_toggle(
     text: &'static str,
     meaning: &'static str,
     is_on: impl Fn() -> bool + 'static,
     toggle: impl FnMut() + 'static,
 ) -> HtmlButton {
-    text_button(text, toggle).class("button quiet").title(meaning).attr("aria-pressed", move || aria(is_on()))
+    text_button(text, toggle).class("button quiet toggle").title(meaning).attr("aria-pressed", move || aria(is_on()))
 }
 
 pub fn checkbox(

@@ -71,6 +71,10 @@ impl KeyMap {
 }
 
 fn belongs_to_target(event: &KeyboardEvent) -> bool {
+    // Escape closes an open panel wherever the focus is, and must do nothing else.
+    if event.key() == "Escape" && matches!(document().query_selector(":popover-open, dialog[open]"), Ok(Some(_))) {
+        return true;
+    }
     let owners = match event.key().as_str() {
         "Enter" | " " => "input, textarea, select, button, a, summary, [contenteditable]",
         _ => "input:not([type=checkbox]), textarea, select, [contenteditable], [popover] *, :has(+ :popover-open)",

@@ -1,6 +1,8 @@
-//! Messages that float over the page. An error stays until it is dismissed.
+//! Messages that float over the page. An error stays until it is dismissed, and the failure of one action until the next.
 
 use std::rc::Rc;
+
+use tracedrop_base::Failure;
 
 use super::controls::{icon_button, text_button};
 use super::icons::Icon;
@@ -24,17 +26,27 @@ struct Notice {
 pub struct Notices {
     error: Signal<Option<Notice>>,
     note: Signal<Option<Notice>>,
+    failure: Signal<Option<Notice>>,
 }
 
 impl Default for Notices {
     fn default() -> Self {
-        Self { error: transient(None), note: transient(None) }
+        Self { error: transient(None), note: transient(None), failure: transient(None) }
     }
 }
 
 impl Notices {
     pub fn error(self, text: impl Into<String>) {
         self.error.set(Some(Notice { text: text.into(), action: None }));
+    }
+
+    /// Says why one action did not work. That stops being true when the user goes on to something else.
+    pub fn failure(self, failure: Failure) {
+        self.failure.set(Some(Notice { text: failure.message, action: None }));
+    }
+
+    pub fn forget_failure(self) {
+        self.failure.set(None);
     }
 
     /// An error with a button.
@@ -69,7 +81,7 @@ impl Notices {
                 });
             }
         });
-        (slot(self.note, "status"), slot(self.error, "alert")).into()
+        (slot(self.note, "status"), slot(self.failure, "alert"), slot(self.error, "alert")).into()
     }
 }
 

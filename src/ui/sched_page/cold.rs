@@ -9,12 +9,10 @@ use super::state::Sched;
 use crate::dom::prelude::*;
 use crate::parts::controls::picker;
 use crate::parts::flame::FlameGraph;
-use crate::state::{kept_choice, on_change};
+use crate::state::on_change;
 
 pub fn view(sched: Sched) -> View {
-    let weights = [(ColdWeight::Switches, "switches"), (ColdWeight::OnAndOffCpu, "on_and_off_cpu")];
-    let chosen_weight = kept_choice("scheduling.weight", ColdWeight::Time, &weights);
-    let chosen_state = kept_choice("scheduling.state", None, &State::ALL.map(|state| (Some(state), state.name())));
+    let (chosen_weight, chosen_state) = (sched.weight, sched.state);
     let has_samples = create_selector(move || sched.info.get_clone().is_some_and(|info| info.has_samples));
     let states = create_selector(move || sched.info.get_clone().map(|info| info.states.clone()).unwrap_or_default());
     // Another host may not offer what was chosen for this one.
@@ -31,6 +29,7 @@ pub fn view(sched: Sched) -> View {
         let scope = sched.scope().unwrap_or(Scope { run: RunId(0), range: None });
         TreeSource::from(ColdStacks { scope, thread: sched.thread_id(), state: state(), weight: weight() })
     });
+    on_change(sched.figure_opened, move || graph.show_all());
     // With no stacks, only the threads tell waits apart.
     let lacks_stacks = create_selector(move || sched.info.get_clone().is_some_and(|info| !info.has_stacks));
     let follow_stacks = move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get());

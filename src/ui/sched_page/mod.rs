@@ -73,7 +73,7 @@ fn view() -> View {
     let bar = div().class("toolbar sched-bar").children((
         tabs,
         div().class("spacer"),
-        span().class("muted ellipsis").children(figures),
+        span().class("muted").children(figures),
         loss,
         host_list,
     ));

@@ -6,7 +6,7 @@ use web_sys::PointerEvent;
 
 use super::SYSTEM;
 use super::state::Sched;
-use crate::app::Reveal;
+use crate::app::{Owner, Reveal};
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::controls::{empty_state, icon_button, text_button};
@@ -26,8 +26,7 @@ pub fn view(sched: Sched) -> View {
             let counts = format::counted(links.cpu_switchovers, "CPU switchover")
                 + &numa.unwrap_or_default()
                 + &first.unwrap_or_default();
-            (strong().class("ellipsis").children(links.thread.clone()), span().class("muted ellipsis").children(counts))
-                .into()
+            (strong().class("ellipsis").children(links.thread.clone()), span().class("muted").children(counts)).into()
         })
     };
     let close = icon_button(Icon::CLOSE, "Close the links", move || sched.followed.set(None));
@@ -106,7 +105,7 @@ fn path(sched: Sched, kind: &str, stops: &[(usize, Stop)], columns: usize, lane_
             .on(events::pointerleave, |_| hide_tooltip())
             .on(events::click, move |_| {
                 hide_tooltip();
-                sched.app.reveal(Reveal::Range(stop.time));
+                sched.followed.get().inspect(|&thread| sched.app.reveal(Reveal::Of(Owner::Thread(thread), stop.time)));
             })
             .into()
     });

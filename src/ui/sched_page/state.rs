@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::sched::State;
 use tracedrop_base::{RunId, SessionRange, SessionTime, ThreadId};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::sched::PAGE as SCHEDULING;
-use tracedrop_protocol::sched::{DescribeSchedule, ScheduleInfo, Scope, WaitRef};
+use tracedrop_protocol::sched::{ColdWeight, DescribeSchedule, ScheduleInfo, Scope, WaitRef};
 use tracedrop_protocol::session::Summary;
 
 use super::{COLD, TABS, THREADS, WAITS, reveal_wait};
@@ -16,6 +17,9 @@ use crate::engine::create_query;
 use crate::parts::controls::icon_button;
 use crate::parts::icons::Icon;
 use crate::state::{kept_choice, kept_in_parts, remember};
+
+/// The tab until it is known which suits the recording.
+const UNDECIDED: &str = "";
 
 #[derive(Clone, PartialEq)]
 pub struct Chosen {
@@ -31,6 +35,14 @@ pub struct Sched {
     pub tab: Signal<&'static str>,
     /// The one thread that the cold flame graph and the waits are narrowed to.
     pub thread: Signal<Option<Chosen>>,
+    /// What the cold flame graph weighs, and the one state that it is narrowed to.
+    pub weight: Signal<ColdWeight>,
+    pub state: Signal<Option<State>>,
+    /// Whether the waits are measured by their delays, and the lengths that their list is narrowed to.
+    pub by_delay: Signal<bool>,
+    pub lengths: Signal<Option<(i64, i64)>>,
+    /// Is set when a figure of the thread table is opened in another tab.
+    pub figure_opened: Signal<()>,
     /// The thread whose path is drawn.
     pub followed: Signal<Option<ThreadId>>,
     /// The wait that is explained.
@@ -63,22 +75,48 @@ impl Sched {
             hosts.iter().find(|(run, _)| *run == chosen_run.get()).or(hosts.first())?.0
         });
         let description = create_query(move || run.get().map(DescribeSchedule));
+        let weights = [(ColdWeight::Switches, "switches"), (ColdWeight::OnAndOffCpu, "on_and_off_cpu")];
         let sched = Self {
             app,
             run,
             info: create_selector(move || description.reply()),
-            tab: kept_choice("scheduling.tab", COLD, &TABS.iter().map(|&(name, _)| (name, name)).collect::<Vec<_>>()),
+            tab: kept_in_parts(UNDECIDED),
+            weight: kept_choice("scheduling.weight", ColdWeight::Time, &weights),
+            state: kept_choice("scheduling.state", None, &State::ALL.map(|state| (Some(state), state.name()))),
+            by_delay: kept_choice("scheduling.measure", true, &[(false, "off_cpu")]),
+            lengths: kept("scheduling.lengths", None),
+            figure_opened: transient(()),
             thread: kept_in_parts(None),
             followed: kept_in_parts(None),
             wait: kept_in_parts(None),
             chosen_run,
         };
         sched.remember_all();
+        create_effect(move || {
+            if let (UNDECIDED, Some(first)) = (sched.tab.get(), sched.first_tab()) {
+                sched.tab.set(first);
+            }
+        });
         create_effect(on(app.finding, move || sched.show_finding()));
         sched
     }
 
+    /// Without call stacks, the cold flame graph says less than the table does.
+    fn first_tab(self) -> Option<&'static str> {
+        self.info.get_clone().map(|info| if info.has_stacks { COLD } else { THREADS })
+    }
+
     fn remember_all(self) {
+        remember(
+            "scheduling.tab",
+            move |_| {
+                let tab = Some(self.tab.get()).filter(|&tab| tab != UNDECIDED && Some(tab) != self.first_tab());
+                Vec::from_iter(tab.map(str::to_owned))
+            },
+            move |_, words| {
+                self.tab.set(TABS.iter().map(|&(name, _)| name).find(|&name| words == [name]).unwrap_or(UNDECIDED));
+            },
+        );
         remember(
             "scheduling.thread",
             move |names| {
@@ -128,6 +166,19 @@ impl Sched {
                 self.tab.set(THREADS);
             }
         }
+    }
+
+    /// Opens `tab` on one thread, with every control as the figures of the thread table have it.
+    pub fn open_figure(self, thread: Option<Chosen>, tab: &'static str) {
+        batch(|| {
+            self.thread.set(thread);
+            self.weight.set(ColdWeight::Time);
+            self.state.set(None);
+            self.by_delay.set(true);
+            self.lengths.set(None);
+            self.figure_opened.set(());
+            self.tab.set(tab);
+        });
     }
 
     pub fn choose_run(self, run: Option<RunId>) {

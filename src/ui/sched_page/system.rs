@@ -53,7 +53,8 @@ fn numa_form(sched: Sched) -> View {
         code().children("lscpu"),
         " on the page.",
     );
-    let fault = p().class("sched-fault").role("alert").children(move || refusal.get_clone().unwrap_or_default());
+    let fault = move || refusal.get_clone().or_else(|| sched.info.get_clone()?.numa_fault.clone()).unwrap_or_default();
+    let fault = p().class("sched-fault").role("alert").children(fault);
     section()
         .hidden(move || sched.info.get_clone().is_none_or(|info| info.has_nodes))
         .children((h3().children("NUMA map"), p().class("muted").children(advice), field, fault))

@@ -14,9 +14,8 @@ pub fn view(sched: Sched) -> View {
     let follow = move |row: &Row| sched.followed.set(thread_in(row));
     let open = move |row: &Row, tab| {
         let [tid, name] = [1, 2].map(|after| row.cells[ThreadTable::LONGEST_DELAY + after].text());
-        sched.thread.set(thread_in(row).map(|id| Chosen { id, title: format!("{name} ({tid})") }));
         sched.wait.set(sched.wait_in(row, ThreadTable::LONGEST_DELAY));
-        sched.tab.set(tab);
+        sched.open_figure(thread_in(row).map(|id| Chosen { id, title: format!("{name} ({tid})") }), tab);
     };
     let jump = move |row: &Row, column| sched.reveal(sched.wait_in(row, column));
     let menu = move |row: &Row| {

@@ -16,14 +16,13 @@ use crate::parts::controls::{icon_button, picker};
 use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::pane::{Side, pane};
-use crate::state::{kept_choice, key_in_panel, on_change};
+use crate::state::{key_in_panel, on_change};
 
 /// Of the hidden cell with a wait's end.
 const END: usize = 1;
 
 pub fn view(sched: Sched) -> View {
-    let by_delay = kept_choice("scheduling.measure", true, &[(false, "off_cpu")]);
-    let lengths = kept("scheduling.lengths", None::<(i64, i64)>);
+    let Sched { by_delay, lengths, .. } = sched;
     let waits = create_selector(move || {
         Some(Waits { scope: sched.scope()?, thread: sched.thread_id(), by_delay: by_delay.get() })
     });

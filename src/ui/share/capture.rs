@@ -80,7 +80,7 @@ impl Capture {
                 Some(Curve { schema: source.sql_schema.clone(), run, name: table.table, ..none })
             }
             CurveSource::Domain(run, name) => Some(Curve { run: Some(self.names.of_run(run)?), name, ..none }),
-            CurveSource::Query(_) => None,
+            CurveSource::Query(..) => None,
         }
     }
 }

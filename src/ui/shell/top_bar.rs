@@ -11,6 +11,7 @@ use crate::app::App;
 use crate::dom::prelude::*;
 use crate::pages;
 use crate::parts::controls::{icon_button, text_button};
+use crate::parts::grid::focus_next_table;
 use crate::parts::icons::Icon;
 use crate::parts::keys::{Keys, key_list};
 use crate::parts::popover::Popover;
@@ -38,6 +39,7 @@ pub fn view(
     Keys("Everywhere")
         .bind(&["Ctrl+O"], "Open files", move || pickers.pick_files(Mode::Replace))
         .bind(&["/", "Ctrl+F"], "Search", move || search(app))
+        .bind(&["G"], "Go to a table", focus_next_table)
         .bind(&["Shift+T"], "Previous tab", move || turn_page(-1))
         .bind(&["T"], "Next tab", move || turn_page(1))
         .bind(&["?"], "List the keys", move || help.set_open(!help.is_open()));

@@ -51,8 +51,9 @@ const EXAMPLES: &[Example] = &[
     Example {
         title: "Slices started over time, to chart",
         suits: |totals| totals.slices > 0,
-        sql: "WITH whole AS (SELECT min(ts) AS first, (max(ts) - min(ts)) / 200 + 1 AS step FROM slice)\n\
-              SELECT ts - (ts - first) % step AS ts, count(*) AS slices\nFROM whole, slice\nGROUP BY 1",
+        sql: "WITH busy AS (SELECT max(ts) - min(ts) AS length FROM slice GROUP BY track_id),\n\
+              whole AS (SELECT max(length) / 200 + 1 AS step FROM busy)\n\
+              SELECT ts - ts % step AS ts, count(*) AS slices\nFROM whole, slice\nGROUP BY 1",
     },
     Example {
         title: "The arguments that each name has",

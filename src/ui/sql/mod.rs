@@ -77,6 +77,7 @@ impl SqlPage {
 
     async fn ask(self, slot: Slot, attempt: Attempt) {
         let _busy = Busy::begin();
+        self.app.notices.forget_failure();
         let request = RunSql { slot, sql: attempt.sql.clone(), time_limit_s: attempt.time_limit_s };
         let outcome = self.app.call(&request).await.unwrap_or_else(|failure| Err(SqlError::new(failure.message)));
         batch(|| {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tracedrop_base::{RunId, SliceRef, format};
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::grid::{Row, TableId};
+use tracedrop_protocol::grid::{Arrangement, Row, TableId};
 use tracedrop_protocol::sql::{AddTrack, LocateRow, RemoveTrack, SqlError, SqlResult};
 
 use super::{Attempt, SqlPage, TIME_LIMITS, describe_limit};
@@ -18,7 +18,7 @@ use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::menu::MenuItem;
 use crate::parts::tabs::{tab_list, tab_panel};
-use crate::state::kept_tab;
+use crate::state::{kept_tab, on_change};
 
 const TABLE: &str = "Table";
 const CHART: &str = "Chart";
@@ -64,47 +64,59 @@ fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
     let (scope, id, locatable) = (use_current_scope(), result.table.id, result.locatable);
     let locate =
         move |row| scope.run_in(|| page.app.ask(&LocateRow { table: id, row }, move |at| page.app.reveal(at.into())));
+    let arrangement = transient(Arrangement::default());
     let table = move || {
-        let grid = Grid::new("Query result").with_filters().when_empty("The query gave no rows");
+        let grid = Grid::new("Query result").with_filters().telling(arrangement).when_empty("The query gave no rows");
         let find = move |&Row { number, .. }: &Row| {
             vec![MenuItem::new("Find in Timeline", move || locate(number)).key("Enter")]
         };
         let grid = if locatable { grid.on_activate(move |row| locate(row.number)).menu(find) } else { grid };
         grid.view_held(result.table.clone())
     };
-    let chart = move || CurveView::new(CurveSource::Query(id), CurveZoom::default()).chart();
+    let chart = move || {
+        let source = move || CurveSource::Query(id, arrangement.get_clone());
+        let curve = CurveView::new(source(), CurveZoom::default());
+        on_change(arrangement, move || curve.set_source(source()));
+        curve.chart()
+    };
     let is_adding = transient(false);
     let add = move || {
         is_adding.set(true);
         spawn(async move {
-            add_track(page, id).await;
+            add_track(page, id, arrangement.get_clone()).await;
             is_adding.set(false);
         });
     };
     let add = text_button((Icon::TIMELINE, "Add as a track"), add)
         .class("button quiet")
         .disabled(move || !result.has_spans || is_adding.get())
-        .title("Draws each row on the timeline. The result needs ts and dur, and may have name.");
+        .title("Draws the rows that pass the filters on the timeline. The result needs ts and dur, and may have name.");
     let hint = if locatable { " · Double-click a row to find it in the timeline" } else { "" };
     let note = format!("Ran in {}{hint}", format::duration((result.elapsed_ms.max(1.0).round() * 1e6) as i64));
+    let is_filtered = create_selector(move || arrangement.with(|arrangement| !arrangement.filters.is_empty()));
+    let filtered = span().class("badge").hidden(move || !is_filtered.get() || tab.get() != CHART);
     let tabs = tab_list("Result", || vec![TABLE, CHART], tab);
-    let toolbar =
-        div().class("toolbar").children((tabs, span().class("muted ellipsis spacer sql-note").children(note), add));
+    let toolbar = div().class("toolbar").children((
+        tabs,
+        span().class("muted ellipsis spacer sql-note").children(note),
+        filtered.children("Filtered as in Table"),
+        add,
+    ));
     (toolbar, tab_panel(TABLE, tab, table), tab_panel(CHART, tab, chart)).into()
 }
 
-async fn add_track(page: SqlPage, table: TableId) {
+async fn add_track(page: SqlPage, table: TableId, arrangement: Arrangement) {
     let _busy = Busy::begin();
     let tracks = page.tracks.get_clone();
     let mut names = (1..).map(|number| format!("Query {number}"));
     let name = names.find(|name| tracks.iter().all(|(_, taken)| taken != name)).unwrap_or_default();
-    match page.app.call(&AddTrack { table, name: name.clone() }).await {
+    match page.app.call(&AddTrack { table, arrangement, name: name.clone() }).await {
         Ok((summary, run)) => {
             page.app.summary.set(Rc::new(summary));
             page.tracks.update(|tracks| tracks.push((run, name)));
             show_track(page, run);
         }
-        Err(failure) => page.app.notices.error(failure.message),
+        Err(failure) => page.app.notices.failure(failure),
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Board {
     pub hits: Query<CountHits>,
     pub arrows: Query<GetArrows>,
     pub hovered_slice: Signal<Option<SliceRef>>,
+    /// Whether deep tracks are only as tall as what is in view needs.
+    pub is_fitted: Signal<bool>,
     hovered: Query<LocateSlice>,
     selected: Query<LocateSlice>,
     lanes: Query<GetLanes>,
@@ -81,7 +83,7 @@ impl Board {
         create_effect(move || slice_is_latest.set(app.selection.with(|selection| selection.range.is_none())));
         create_effect(move || slice_is_latest.set(app.selected_slice.get().is_some()));
         let height = create_selector(move || canvas.size().height);
-        create_effect(on((timeline.kept_in_view, height), move || {
+        create_effect(on((timeline.kept_in_view, height, timeline.layout), move || {
             let stage = Stage::new(timeline.layout.get_clone(), height.get(), timeline.scroll.get());
             if let Some((track, row)) = timeline.kept_in_view.get().filter(|_| height.get() > 0.0)
                 && let Some(item) = stage.layout.item_of(track)
@@ -100,6 +102,7 @@ impl Board {
             hits,
             arrows,
             hovered_slice,
+            is_fitted: kept("timeline.fit_tracks", true),
             hovered: create_query(move || hovered_slice.get().map(LocateSlice)),
             selected: create_query(move || app.selected_slice.get().map(LocateSlice)),
             lanes,

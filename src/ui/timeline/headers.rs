@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
 use tracedrop_protocol::timeline::Node;
 use tracedrop_render::timeline::{Content, Item, RULER_HEIGHT};
 use web_sys::{DragEvent, KeyboardEvent, MouseEvent, WheelEvent};
@@ -10,12 +11,13 @@ use super::board::Board;
 use super::{menus, pointer};
 use crate::dom::prelude::*;
 use crate::dom::{aria, focus};
-use crate::parts::controls::icon_button;
+use crate::parts::controls::{icon_button, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::keys::{Keys, chord};
 use crate::parts::menu::open_menu;
 use crate::parts::pane::{Side, pane};
 use crate::parts::tooltip::swatch;
+use crate::state::set_if_changed;
 
 const TITLE_HEIGHT: f64 = 24.0;
 const KEPT_TAIL: usize = 8;
@@ -27,13 +29,23 @@ struct Headers {
     drop_target: Signal<Option<Node>>,
     /// Set to move the keyboard's focus to a header, once it exists.
     to_focus: Signal<Option<Node>>,
+    /// The one header that Tab stops at. The arrow keys lead to the others.
+    tab_stop: ReadSignal<Option<Node>>,
+    last_focused: Signal<Option<Node>>,
 }
 
 pub fn view(board: Board) -> View {
     Keys("Track headers")
         .describe(&["ArrowUp", "ArrowDown"], "Previous or next header")
         .describe(&["Alt+ArrowUp", "Alt+ArrowDown", "Drag"], "Reorder");
-    let headers = Headers { board, dragged: transient(None), drop_target: transient(None), to_focus: transient(None) };
+    let last_focused = transient(None);
+    let tab_stop = create_selector(move || {
+        let stage = board.stage.get_clone();
+        let visible = || stage.sections.iter().flat_map(|section| stage.visible(section)).map(|item| item.node);
+        last_focused.get().filter(|&last| visible().any(|node| node == last)).or_else(|| visible().next())
+    });
+    let (dragged, drop_target, to_focus) = (transient(None), transient(None), transient(None));
+    let headers = Headers { board, dragged, drop_target, to_focus, tab_stop, last_focused };
     create_effect(move || {
         if let Some(node) = headers.to_focus.get() {
             on_mount(move || drop(document().get_element_by_id(&menu_id(node)).inspect(focus)));
@@ -114,7 +126,9 @@ impl Headers {
                 timeline.arrange(|tracks, _| tracks.toggle_collapsed(node));
             }
         };
+        let tabindex = move || if self.tab_stop.get() == Some(node) { "0" } else { "-1" };
         let fold = icon_button(Icon::DOWN, "", toggle)
+            .tabindex(tabindex)
             .class("button quiet square fold")
             .attr("aria-label", title)
             .attr("aria-expanded", move || aria(item.with(|item| item.collapsed != Some(true))))
@@ -128,6 +142,7 @@ impl Headers {
                 let verb = if section == 0 { "Unpin" } else { "Pin" };
                 icon_button(Icon::PIN, verb, action)
                     .class("button quiet square pin")
+                    .tabindex(tabindex)
                     .attr("aria-label", move || format!("{verb} {}", title()))
                     .into()
             }
@@ -136,6 +151,7 @@ impl Headers {
         let show_menu = move |event: MouseEvent| open_menu(&event, menus::for_header(timeline, &item.get_clone()));
         let menu = icon_button(Icon::MORE, "Options", || ())
             .id(menu_id(node))
+            .tabindex(tabindex)
             .attr("aria-label", move || format!("Options of {}", title()))
             .attr("aria-haspopup", "menu")
             .on(events::click, show_menu);
@@ -143,6 +159,16 @@ impl Headers {
             .class("track-label")
             .children(move || label(board, &item.get_clone()))
             .on(events::click, move |_| toggle());
+        let folded_rows = create_selector(move || item.with(|item| item.folded_rows));
+        let folded = move || {
+            (folded_rows.get() > 0).then(|| -> View {
+                text_button(format::counted(folded_rows.get(), "deeper row"), move || board.is_fitted.set(false))
+                    .class("link folded-rows")
+                    .title("They have little in view. Zoom in to see them, or click to show all rows of every track.")
+                    .tabindex(tabindex)
+                    .into()
+            })
+        };
         div()
             .class(match node {
                 Node::Run(_) => "track-header group run",
@@ -152,7 +178,8 @@ impl Headers {
             .prop("style", move || place.get_clone())
             .bool_attr("data-drop-target", move || self.drop_target.get() == Some(node))
             .draggable("true")
-            .children((fold, label, div().class("track-actions").children((pin, menu))))
+            .children((fold, label, div().class("track-actions").children((pin, menu)), folded))
+            .on(events::focusin, move |_| set_if_changed(self.last_focused, Some(node)))
             .on(events::contextmenu, show_menu)
             .on(events::keydown, move |event: KeyboardEvent| self.key(&event, &item.get_clone()))
             .on(events::dragstart, move |event: DragEvent| {

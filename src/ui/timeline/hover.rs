@@ -36,7 +36,11 @@ fn tip(board: Board, hit: Hit) -> Option<Tip> {
             let marker = board.timeline.markers.with(|markers| markers.get(number).cloned())?;
             let tip =
                 Tip::new(marker.name).swatch(theme.series(marker.color)).row("Start", marker.time.start.to_string());
-            if marker.time.duration() > 0 { tip.row("Length", format::time(marker.time.duration())) } else { tip }
+            if marker.time.duration() > 0 {
+                tip.row("Length", format::rounded_time(marker.time.duration()))
+            } else {
+                tip
+            }
         }
     })
 }
@@ -47,7 +51,7 @@ fn slice_tip(slice: &LocatedSlice, count: u32) -> Tip {
         SliceKind::Instant => "instant".to_owned(),
         SliceKind::Unfinished => "never ended".to_owned(),
     };
-    let mut tip = Tip::new(&slice.name).row("Duration", duration).row("Start", slice.time.start.to_string());
+    let mut tip = Tip::new(&slice.name).row("Duration", duration).row("Start", format::time(slice.time.start.0));
     if let Some(category) = slice.category.as_ref().filter(|category| !category.is_empty()) {
         tip = tip.row("Category", category);
     }

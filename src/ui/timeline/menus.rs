@@ -50,13 +50,7 @@ pub fn for_canvas(board: Board, at: Point) -> Vec<MenuItem> {
 
 fn for_slice(board: Board, slice: SliceRef) -> Vec<MenuItem> {
     let (app, timeline) = (board.app, board.timeline);
-    let fit = move || {
-        timeline.in_turn(async move {
-            timeline.zoom_to(app.call(&LocateSlice(slice)).await?.time);
-            Ok(())
-        });
-    };
-    let mut items = vec![MenuItem::new("Fit to screen", fit)];
+    let mut items = vec![MenuItem::new("Fit to screen", move || timeline.zoom_to_slice(slice))];
     let holds_slice = |run| {
         let summary = app.summary.get_clone();
         summary.run(Some(run)).is_some_and(|run| run.tracks().any(|track| track.id == slice.track))

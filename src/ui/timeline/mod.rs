@@ -4,6 +4,7 @@ mod board;
 mod clocks;
 mod details;
 mod filter;
+mod fit;
 mod flows;
 mod headers;
 mod hover;
@@ -12,12 +13,14 @@ mod markers;
 mod menus;
 mod options;
 mod pointer;
+mod reveal;
 mod scrollbar;
 mod search;
 mod state;
 mod strip;
 mod toolbar;
 
+use tracedrop_base::format;
 use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::session::Summary;
 
@@ -41,6 +44,7 @@ fn view() -> View {
     provide_context(board);
     keys::bind(board);
     hover::show_tips(board);
+    fit::follow_view(board);
     let tracks = div().class("timeline-tracks").children((headers::view(board), board.view(), draw_samples()));
     (toolbar::view(board), tracks, details::view(board.timeline.details), announcement(board)).into()
 }
@@ -59,7 +63,7 @@ fn draw_samples() -> View {
 
 /// Tells a screen reader what the canvas only outlines.
 fn announcement(board: Board) -> View {
-    let text = move || board.selected().map(|slice| format!("{} at {}", slice.name, slice.time.start));
+    let text = move || board.selected().map(|slice| format!("{} at {}", slice.name, format::time(slice.time.start.0)));
     p().class("visually-hidden")
         .role("status")
         .attr("aria-label", "Selected slice")

@@ -3,7 +3,7 @@
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::timeline::Misses;
 
-use super::Timeline;
+use super::board::Board;
 use super::toolbar::panel_button;
 use crate::dom::input_value;
 use crate::dom::prelude::*;
@@ -11,12 +11,12 @@ use crate::parts::controls::{checkbox, picker};
 use crate::parts::icons::Icon;
 use crate::parts::popover::Popover;
 
-pub fn button(timeline: Timeline) -> View {
-    Popover::default().view(panel_button(Icon::SLIDERS, "View", || None), "View", move || panel(timeline))
+pub fn button(board: Board) -> View {
+    Popover::default().view(panel_button(Icon::SLIDERS, "View", || None), "View", move || panel(board))
 }
 
-fn panel(timeline: Timeline) -> View {
-    let options = timeline.options;
+fn panel(board: Board) -> View {
+    let options = board.timeline.options;
     let color_by = move |coloring| options.update(|options| options.coloring = coloring);
     let argument = create_selector(move || match options.get_clone().coloring {
         Coloring::Argument(path) => Some(path),
@@ -57,6 +57,11 @@ fn panel(timeline: Timeline) -> View {
             field("Argument", path.into()).hidden(move || argument.with(Option::is_none)),
             field("Slices that a search misses", misses.into()),
             snap,
+            checkbox(
+                "Fit deep tracks to what is in view",
+                move || board.is_fitted.get(),
+                move |on| board.is_fitted.set(on),
+            ),
         ))
         .into()
 }

@@ -1,7 +1,8 @@
 //! The pointer and the wheel on the tracks.
 
+use gloo::events::EventListenerPhase;
 use sycamore::web::tags::HtmlCanvas;
-use tracedrop_base::{Selection, SessionRange, SessionTime};
+use tracedrop_base::{Selection, SessionRange, SessionTime, SliceRef};
 use tracedrop_render::Point;
 use tracedrop_render::timeline::{Hit, RULER_HEIGHT, Viewport};
 use web_sys::{MouseEvent, PointerEvent, WheelEvent};
@@ -9,6 +10,7 @@ use web_sys::{MouseEvent, PointerEvent, WheelEvent};
 use super::board::Board;
 use super::details::{SLICE_DETAIL, SLICE_LIST};
 use super::{markers, menus};
+use crate::dom::listen_in;
 use crate::dom::prelude::*;
 use crate::parts::menu::open_menu;
 
@@ -34,6 +36,7 @@ enum Gesture {
 
 pub fn attach(board: Board, canvas: HtmlCanvas) -> HtmlCanvas {
     let press = transient(None::<Press>);
+    let clicked = zoom_on_double_click(board, press);
     let position = move |event: &MouseEvent| board.canvas.position(event);
     let cursor = create_selector(move || match press.get() {
         Some(Press { is_drag: true, gesture: Gesture::Pan, .. }) => "grabbing",
@@ -62,7 +65,13 @@ pub fn attach(board: Board, canvas: HtmlCanvas) -> HtmlCanvas {
         })
         .on(events::pointerup, move |event: PointerEvent| match press.take() {
             Some(Press { is_drag: true, gesture, .. }) => finish_drag(board, gesture),
-            Some(Press { from, .. }) if event.button() == 0 => click(board, from),
+            Some(Press { from, .. }) if event.button() == 0 => {
+                clicked.set(match board.hit(from) {
+                    Some(Hit::Slice { slice, .. }) => Some(slice),
+                    _ => None,
+                });
+                click(board, from);
+            }
             _ => {}
         })
         .on(events::pointercancel, move |_| {
@@ -70,10 +79,10 @@ pub fn attach(board: Board, canvas: HtmlCanvas) -> HtmlCanvas {
             board.draft.set(None);
         })
         .on(events::pointerleave, move |_| board.pointer.set(None))
-        .on(events::dblclick, move |event: MouseEvent| match board.hit(position(&event)) {
-            Some(Hit::Marker(_)) => markers::open_list(board.timeline),
-            Some(Hit::Slice { .. }) => board.zoom_to_selection(),
-            _ => {}
+        .on(events::dblclick, move |event: MouseEvent| {
+            if let Some(Hit::Marker(_)) = board.hit(position(&event)) {
+                markers::open_list(board.timeline);
+            }
         })
         .on(events::contextmenu, move |event: MouseEvent| {
             let items = menus::for_canvas(board, position(&event));
@@ -81,6 +90,27 @@ pub fn attach(board: Board, canvas: HtmlCanvas) -> HtmlCanvas {
             open_menu(&event, items);
         })
         .on(events::wheel, move |event: WheelEvent| wheel(board, &event))
+}
+
+/// The first click on a slice may open the details pane under the pointer, or scroll the slice away. So the second is
+/// taken wherever it lands. Returns the place for the slice that the first click hit.
+fn zoom_on_double_click(board: Board, press: Signal<Option<Press>>) -> Signal<Option<SliceRef>> {
+    let clicked = transient(None);
+    for name in ["mousedown", "click", "dblclick"] {
+        listen_in(EventListenerPhase::Capture, &window(), name, move |event: MouseEvent| match clicked.get() {
+            Some(slice) if event.detail() == 2 => {
+                event.prevent_default();
+                event.stop_propagation();
+                press.set(None);
+                if name == "mousedown" {
+                    board.timeline.zoom_to_slice(slice);
+                }
+            }
+            _ if name == "mousedown" => clicked.set(None),
+            _ => {}
+        });
+    }
+    clicked
 }
 
 fn gesture_of(board: Board, event: &PointerEvent) -> Option<Gesture> {

@@ -101,7 +101,7 @@ pub fn hit_list() -> View {
     let has_search = create_selector(move || searched.with(Option::is_some));
     View::from_dynamic(move || {
         if !has_search.get() {
-            return empty_state("No search", "Press / and type to list the slices of a name.").into();
+            return empty_state("No search", "Press / and type to list the slices of a name or a category.").into();
         }
         let grid = Grid::new("Hits").ascending_by("Start").when_empty("No hits").on_select(go);
         untrack(|| grid.view(move || searched.get_clone().map(ListHits)))

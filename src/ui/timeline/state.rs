@@ -4,18 +4,17 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{Failure, RunId, SessionRange, SessionTime, Shift, SliceRef, TrackId};
+use tracedrop_base::{Failure, RunId, SessionRange, SessionTime, Shift, TrackId};
 use tracedrop_protocol::Call;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::session::{SetShift, Summary};
-use tracedrop_protocol::timeline::{FlowChoice, LocateSlice, Misses};
-use tracedrop_render::timeline::{Arrangement, Layout, Marker, Scroll, Viewport, ZoomHistory};
+use tracedrop_protocol::timeline::{FlowChoice, Misses};
+use tracedrop_render::timeline::{Arrangement, Depths, Layout, Marker, Scroll, Viewport, ZoomHistory};
 
-use super::details::{Details, SLICE_DETAIL};
-use crate::app::{App, Reveal};
+use super::details::Details;
+use crate::app::App;
 use crate::dom::prelude::*;
 use crate::dom::{Queue, now_ms};
-use crate::pages::TIMELINE;
 use crate::parts::busy::Busy;
 use crate::parts::popover::Popover;
 use crate::share::{Annotations, ShownMarker};
@@ -54,6 +53,8 @@ pub struct Timeline {
     pub(super) header_width: Signal<f64>,
     pub(super) details: Details,
     pub(super) history: Signal<ZoomHistory>,
+    /// How much of each deep track is shown.
+    pub(super) depths: Signal<Depths>,
     pub(super) layout: ReadSignal<Rc<Layout>>,
     /// A track's row that stays on screen while panes open, until the user scrolls.
     pub(super) kept_in_view: Signal<Option<(TrackId, u32)>>,
@@ -64,6 +65,7 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn new(app: App) -> Self {
+        let depths = transient(Depths::new());
         let arrangement = kept_in_parts(Arrangement::default());
         let annotations: Annotations = use_context();
         let drawn = |shown: &ShownMarker| Marker {
@@ -86,7 +88,10 @@ impl Timeline {
             header_width: kept("timeline.header_width", 230.0),
             details: Details::default(),
             history: transient(ZoomHistory::default()),
-            layout: create_memo(move || Rc::new(Layout::new(&app.summary.get_clone(), &arrangement.get_clone()))),
+            depths,
+            layout: create_memo(move || {
+                Rc::new(Layout::fitted(&app.summary.get_clone(), &arrangement.get_clone(), &depths.get_clone()))
+            }),
             kept_in_view: transient(None),
             moment: transient(None),
             tasks: Queue::default(),
@@ -98,6 +103,7 @@ impl Timeline {
             before = now;
         }));
         create_effect(on((app.selection, app.selected_slice, app.summary), move || this.moment.set(None)));
+        create_effect(on((app.tab, app.summary, app.selection), move || app.notices.forget_failure()));
         create_effect(on(app.revealing, move || {
             app.revealing.take_silent().inspect(|&target| this.reveal(target));
         }));
@@ -127,7 +133,7 @@ impl Timeline {
     pub(super) fn in_turn(self, command: impl Future<Output = Result<(), Failure>> + 'static) {
         let busy = Busy::begin();
         self.tasks.push(async move {
-            command.await.unwrap_or_else(|failure| self.app.notices.error(failure.message));
+            command.await.unwrap_or_else(|failure| self.app.notices.failure(failure));
             drop(busy);
         });
     }
@@ -199,53 +205,14 @@ impl Timeline {
         self.scroll.set(scroll);
     }
 
+    /// Whether `track` is neither hidden nor filtered out.
+    pub fn shows(self, track: TrackId) -> bool {
+        self.layout.with(|layout| layout.item_of(track).is_some())
+    }
+
     pub(super) fn arrange(self, change: impl FnOnce(&mut Arrangement, &Summary)) {
         let summary = self.app.summary.get_clone_untracked();
         self.kept_in_view.set_silent(None);
         self.arrangement.update(|arrangement| change(arrangement, &summary));
-    }
-
-    fn reveal(self, target: Reveal) {
-        match target {
-            Reveal::Slice(slice) => {
-                // A list in the pane stays in front while the user goes through it.
-                if self.app.tab.get_untracked() != TIMELINE || !self.details.is_open() {
-                    self.details.show(SLICE_DETAIL);
-                }
-                self.in_turn(self.go_to(slice));
-            }
-            Reveal::Time(ts) => {
-                let all = self.app.summary.with(|summary| summary.range.duration()) as f64;
-                let span = self.viewport.get().span().min(all / 20.0);
-                self.jump(Viewport::around(SessionRange::new(ts, ts + span as i64), 0.0).panned(-0.5));
-                self.moment.set(Some(ts));
-            }
-            Reveal::Path(slice, range) => {
-                self.options.update(|options| options.searches_arguments = true);
-                self.app.selected_slice.set(Some(slice));
-                self.app.select_range(None);
-                self.jump(Viewport::around(range, 0.05));
-            }
-            Reveal::Range(range) => {
-                self.jump(Viewport::around(range, 0.25));
-                self.app.select_range(Some(range));
-            }
-        }
-    }
-
-    /// Selects a slice, and scrolls, zooms and uncovers as far as it takes to see it.
-    pub(super) async fn go_to(self, slice: SliceRef) -> Result<(), Failure> {
-        let located = self.app.call(&LocateSlice(slice)).await?;
-        let item = || self.layout.get_clone().item_of(slice.track).cloned();
-        if item().is_none_or(|item| item.collapsed == Some(true)) {
-            self.arrange(|arrangement, summary| arrangement.uncover(summary, slice.track));
-        }
-        if item().is_none() {
-            self.arrange(|arrangement, _| arrangement.filter.clear());
-        }
-        self.app.selected_slice.set(Some(slice));
-        self.jump(self.viewport.get().showing(located.time));
-        self.kept_in_view.set(Some((slice.track, located.row)));
-        Ok(())
     }
 }

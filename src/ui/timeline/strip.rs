@@ -50,7 +50,8 @@ fn caption(timeline: Timeline) -> View {
     };
     let length =
         move || format::duration(range.get().unwrap_or_else(|| app.summary.with(|summary| summary.range)).duration());
-    let exactly = move || range.get().map(|range| format!("{} to {}", range.start, range.end));
+    let exactly =
+        move || range.get().map(|range| format!("{} to {}", format::time(range.start.0), format::time(range.end.0)));
     let zoom = move || {
         app.tab.set(TIMELINE);
         range.get().inspect(|&range| timeline.zoom_to(range));

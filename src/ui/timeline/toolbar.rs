@@ -18,7 +18,7 @@ pub fn view(board: Board) -> View {
         filter::button(timeline),
         flows::button(timeline),
         clocks::button(timeline),
-        options::button(timeline),
+        options::button(board),
     );
     let zooming = (
         icon_button(Icon::UNDO, "Undo zoom", move || timeline.undo_zoom()).disabled(move || !can_undo.get()),

@@ -16,7 +16,8 @@ use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::hotspots::{
-    BottomUp, Functions, GetCode, GetHotspots, GetStack, Hotspots, PAGE, RankedStack, TreeRows, UnnamedModule,
+    BottomUp, Functions, GetCode, GetHotspots, GetStack, GetStanding, Hotspots, PAGE, RankedStack, Standing, TreeRows,
+    UnnamedModule,
 };
 use tracedrop_symbols::missing_file;
 
@@ -56,6 +57,7 @@ fn routes(router: &mut Router) {
     router.add::<Fill<Functions>>();
     router.add::<Fill<TreeRows>>();
     router.add::<GetStack>();
+    router.add::<GetStanding>();
     router.add::<GetCode>();
 }
 
@@ -107,6 +109,17 @@ impl MakeTable for Functions {
 impl MakeTable for TreeRows {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
         Ok(CallTable::tree(call_tree::calls(&self.0, context).await?, self.0.shape))
+    }
+}
+
+impl Answer for GetStanding {
+    async fn answer(self, context: &Context) -> Result<Standing, Failure> {
+        let calls = calls(&self.0, context).await?;
+        Ok(match calls.find(&self.1) {
+            Some(frame) if calls.has_weight_in(frame) => Standing::Present,
+            None if matches!(self.0, TreeSource::Samples(_)) => Standing::Gone,
+            _ => Standing::FilteredOut,
+        })
     }
 }
 

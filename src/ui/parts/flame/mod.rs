@@ -98,6 +98,11 @@ impl FlameGraph {
         });
     }
 
+    /// Clears the focus and the zoom, so that the graph adds up to its source.
+    pub fn show_all(self) {
+        self.reshape(|shape| shape.focus = None);
+    }
+
     pub fn focus_on(self, frame: Frame) {
         self.reshape(|shape| shape.focus = Some(frame));
     }

@@ -54,7 +54,7 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             }),
             focus,
             div().class("spacer"),
-            span().class("flame-matched ellipsis").role("status").children(move || matched(graph)),
+            span().class("flame-matched").role("status").children(move || matched(graph)),
             move || scale(graph),
             search_box("Search frames", graph.app.search, move |step| select_match(graph, step)),
             full_screen_button(),

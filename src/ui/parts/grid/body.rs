@@ -1,7 +1,6 @@
 //! The rows in view.
 
 use sycamore::web::tags::HtmlDiv;
-use tracedrop_base::format;
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_protocol::grid::{Row, RowsPage};
 
@@ -72,11 +71,9 @@ fn shortened(text: &str) -> String {
 }
 
 pub fn cell_of(value: &Cell, info: &ColumnInfo) -> HtmlDiv {
-    match value.real().filter(|&change| info.signed && change != 0.0) {
-        Some(change) => cell_showing(value, info.unit, format::signed(change, info.unit))
-            .attr("data-sign", if change > 0.0 { "+" } else { "-" }),
-        None => cell(value, info.unit),
-    }
+    let change = value.real().filter(|&change| info.signed && change != 0.0);
+    cell_showing(value, info.unit, shortened(&info.shown(value)))
+        .attr("data-sign", change.map(|change| if change > 0.0 { "+" } else { "-" }))
 }
 
 pub fn cell(value: &Cell, unit: Unit) -> HtmlDiv {

@@ -7,13 +7,13 @@ use web_sys::{HtmlElement, KeyboardEvent, PointerEvent};
 use super::body::{cell, cell_of};
 use super::state::State;
 use crate::dom::prelude::*;
-use crate::dom::{element, focus, handler_element, input_value};
+use crate::dom::{aria, element, focus, handler_element, input_value};
 use crate::parts::icons::Icon;
 use crate::parts::keys::chord;
 
 const KEY_STEP: f64 = 24.0;
 const FILTER_HELP: &str = "text: contains it\n!text: does not contain it\n=text, !=text, =null: the whole cell\n\
-                           >10, <=2ms: compares numbers";
+                           >10, <=2ms: compares numbers\n>2025-01-09 15:48: compares dates";
 
 pub fn view(state: State) -> View {
     let row = move |class, cell: &dyn Fn(usize, &ColumnInfo) -> View| -> View {
@@ -42,8 +42,10 @@ fn heading(state: State, column: usize, info: &ColumnInfo) -> View {
     let descending = create_selector(move || {
         state.arrangement.with(|all| all.sort.filter(|sort| sort.column == column).map(|sort| sort.descending))
     });
+    // Of an amount, the largest are what people look for. Names, ids and times are read from the first.
+    let descends_first = !matches!(info.measure().0, Unit::Plain | Unit::Time);
     let cycle = move |_| {
-        let next = descending.get().map_or(Some(false), |descending| (!descending).then_some(true));
+        let next = descending.get().map_or(Some(descends_first), |now| (now == descends_first).then_some(!now));
         state.rearrange(|arrangement| arrangement.sort = next.map(|descending| Sort { column, descending }));
     };
     let bounds = |child: HtmlElement| child.parent_element().expect("it is in a heading").get_bounding_client_rect();
@@ -88,7 +90,7 @@ fn heading(state: State, column: usize, info: &ColumnInfo) -> View {
 fn filter(state: State, column: usize, info: &ColumnInfo) -> View {
     let text =
         create_selector(move || state.arrangement.with(|all| all.filters.get(&column).cloned().unwrap_or_default()));
-    let example = match info.unit {
+    let example = match info.measure().0 {
         Unit::Duration | Unit::Time => "> 1 ms",
         Unit::Share => "> 5%",
         _ => "Filter",
@@ -97,6 +99,7 @@ fn filter(state: State, column: usize, info: &ColumnInfo) -> View {
         .r#type("text")
         .attr("aria-label", format!("Filter {}", info.name))
         .attr("spellcheck", "false")
+        .attr("aria-invalid", move || aria(state.page.with(|page| page.refusals.contains_key(&column))))
         .title(FILTER_HELP)
         .placeholder(example)
         .prop("value", move || text.get_clone())

@@ -8,6 +8,7 @@ mod body;
 mod export;
 mod head;
 mod input;
+mod letters;
 mod saved;
 mod state;
 mod viewport;
@@ -17,16 +18,18 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use tracedrop_base::format;
-use tracedrop_protocol::grid::{Fill, HeldTable, Release, Row, Slot, TableRequest};
+use tracedrop_protocol::grid::{Arrangement, Fill, HeldTable, Release, Row, Slot, TableRequest};
+use web_sys::Element;
 
 use self::state::State;
 use crate::app::use_app;
-use crate::dom::aria;
 use crate::dom::prelude::*;
+use crate::dom::{aria, focus};
 use crate::engine::create_query;
 use crate::parts::controls::text_button;
 use crate::parts::icons::Icon;
 use crate::parts::menu::MenuItem;
+use crate::state::set_if_changed;
 
 type RowCallback<T> = Option<Box<dyn Fn(&Row) -> T>>;
 
@@ -50,6 +53,7 @@ pub struct Grid {
     on_activate: RowCallback<()>,
     menu: RowCallback<Vec<MenuItem>>,
     links: Vec<Link>,
+    told: Option<Signal<Arrangement>>,
 }
 
 impl Grid {
@@ -71,6 +75,11 @@ impl Grid {
     /// Starts with the row of filters open.
     pub fn with_filters(self) -> Self {
         Self { shows_filters: true, ..self }
+    }
+
+    /// Keeps `arrangement` up to date with the order and the filters, for a view of the same rows.
+    pub fn telling(self, arrangement: Signal<Arrangement>) -> Self {
+        Self { told: Some(arrangement), ..self }
     }
 
     /// What to say in place of "No rows".
@@ -126,6 +135,9 @@ impl Grid {
         let (name, when_empty) = (self.name, self.when_empty.unwrap_or("No rows"));
         let state = State::new(self, table);
         saved::remember_arrangement(state);
+        if let Some(told) = state.options().told {
+            create_effect(move || set_if_changed(told, state.arrangement.get_clone()));
+        }
         let is_tree = move || state.page.with(|page| page.rows.iter().any(|row| row.branch.is_some() || row.depth > 0));
         let empty = move || {
             let page = state.page.get_clone();
@@ -145,7 +157,7 @@ impl Grid {
             .attr("aria-activedescendant", move || state.cursor_row().map(|(place, _)| state.row_id(place)))
             .prop("style", move || state.widths.with(|widths| widths.style()))
             .children((head::view(state), body::view(state, create_selector(is_tree))));
-        let parts = (input::attach(scroller, state), empty, foot(state), status, state.rows.status());
+        let parts = (input::attach(scroller, state), empty, refusals(state), foot(state), status, state.rows.status());
         div().class("grid").children(parts).into()
     }
 }
@@ -160,6 +172,22 @@ pub fn use_slot() -> Slot {
         wasm_bindgen_futures::spawn_local(async { release.await.unwrap_or_default() });
     });
     slot
+}
+
+fn refusals(state: State) -> View {
+    let texts = create_selector(move || state.page.with(|page| Vec::from_iter(page.refusals.values().cloned())));
+    let line =
+        |text| p().class("grid-refusal").role("alert").children(format!("This filter is not applied. {text}")).into();
+    View::from_dynamic(move || texts.get_clone().into_iter().map(line).collect::<Vec<View>>())
+}
+
+/// Moves the keyboard's focus to the first heading of the next table on the page in front.
+pub fn focus_next_table() {
+    let Ok(tables) = document().query_selector_all(".grid-scroller:not([hidden] *)") else { return };
+    let tables: Vec<Element> = (0..tables.length()).filter_map(|at| tables.item(at)?.dyn_into().ok()).collect();
+    let current = tables.iter().position(|table| table.matches(":focus-within").unwrap_or_default());
+    let next = tables.get(current.map_or(0, |at| at + 1)).or(tables.first());
+    next.and_then(|table| table.query_selector("button").ok()?).inspect(focus);
 }
 
 fn foot(state: State) -> View {
@@ -186,7 +214,7 @@ fn foot(state: State) -> View {
     div()
         .class("grid-foot")
         .children((
-            span().class("grid-count ellipsis").children(count),
+            span().class("grid-count").children(count),
             span().class("ellipsis spacer").children(selected),
             action(Icon::FILTER, "Filter", "Filter by column", State::toggle_filters)
                 .attr("aria-pressed", move || aria(state.shows_filters.get())),

@@ -1,13 +1,14 @@
 //! The widths of the columns: fitted to their contents, until the user drags one.
 
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
-use tracedrop_protocol::grid::RowsPage;
+use tracedrop_protocol::grid::{Row, RowsPage};
 
-const LETTER: f64 = 7.0;
-const PADDING: f64 = 20.0;
+use super::letters::{Weight, text_width};
+
+/// A cell's own, and a little for kerning and rounding.
+const PADDING: f64 = 21.0;
 /// For the arrow that shows the order, or the one that opens a row.
 const ARROW: f64 = 14.0;
-const BAR: f64 = 36.0;
 const NARROWEST: f64 = 44.0;
 const WIDEST: f64 = 720.0;
 /// Text gives way down to this before the grid scrolls sideways.
@@ -22,21 +23,29 @@ pub struct Widths(Vec<Width>);
 struct Width {
     hidden: bool,
     fitted: f64,
+    /// That of the widest figure, which is never squeezed.
+    of_figures: f64,
     dragged: Option<f64>,
     /// `None` until a value has been seen.
     holds_numbers: Option<bool>,
 }
 
-fn text_width(text: &str) -> f64 {
-    let letters = text.chars().take(200).map(|letter| if letter >= '\u{2e80}' { 1.8 } else { 1.0 });
-    letters.sum::<f64>() * LETTER + PADDING
+fn cell_width(text: &str, weight: Weight) -> f64 {
+    (text_width(text, weight) + PADDING).ceil()
+}
+
+/// Whether text is a date, a time or a number, which says nothing once its end is cut off.
+fn is_figure(text: &str) -> bool {
+    const LONGEST: usize = 40;
+    text.len() <= LONGEST && 2 * text.bytes().filter(u8::is_ascii_digit).count() >= text.len()
 }
 
 impl Widths {
     pub fn new(columns: &[ColumnInfo]) -> Self {
         let widths = columns.iter().map(|column| Width {
             hidden: column.hidden,
-            fitted: (text_width(&column.name) + ARROW).clamp(NARROWEST + PADDING, WIDEST),
+            fitted: (cell_width(&column.name, Weight::Heading) + ARROW).clamp(NARROWEST + PADDING, WIDEST),
+            of_figures: 0.0,
             dragged: None,
             holds_numbers: (column.unit != Unit::Plain).then_some(true),
         });
@@ -48,15 +57,20 @@ impl Widths {
         let mut is_first = true;
         for (column, (width, info)) in self.0.iter_mut().zip(columns).enumerate().filter(|(_, (_, info))| !info.hidden)
         {
-            let indent =
-                |row: &tracedrop_protocol::grid::Row| f64::from(row.depth + u32::from(row.branch.is_some())) * ARROW;
-            let cells = page.rows.iter().map(|row| (&row.cells[column], if is_first { indent(row) } else { 0.0 }));
-            for (cell, indent) in cells.chain([(&page.sums[column], 0.0)]).filter(|(cell, _)| **cell != Cell::Null) {
-                let is_number = matches!(cell, Cell::Integer(_) | Cell::Real(_));
+            let indent = |row: &Row| {
+                let is_in_tree = is_first && (row.depth > 0 || row.branch.is_some());
+                if is_in_tree { f64::from(row.depth + 1) * ARROW } else { 0.0 }
+            };
+            let cells = page.rows.iter().map(|row| (&row.cells[column], Weight::Cell, indent(row)));
+            let cells = cells.chain([(&page.sums[column], Weight::Total, 0.0)]);
+            for (cell, weight, indent) in cells.filter(|(cell, ..)| **cell != Cell::Null) {
+                let (text, is_number) = (info.shown(cell), matches!(cell, Cell::Integer(_) | Cell::Real(_)));
+                let is_figure = is_number || is_figure(&text);
                 width.holds_numbers.get_or_insert(is_number);
-                if is_number || is_top || indent > 0.0 {
-                    let needed = text_width(&cell.shown(info.unit)) + indent + if info.bar { BAR } else { 0.0 };
-                    width.fitted = width.fitted.max(needed.min(WIDEST));
+                if is_figure || is_top || indent > 0.0 {
+                    let needed = (cell_width(&text, weight) + indent).min(WIDEST);
+                    width.fitted = width.fitted.max(needed);
+                    width.of_figures = width.of_figures.max(if is_figure { needed } else { 0.0 });
                 }
             }
             is_first = false;
@@ -77,8 +91,8 @@ impl Widths {
             self.0.iter().filter(|width| !width.hidden).enumerate().map(|(place, width)| match width.dragged {
                 Some(dragged) => (dragged, dragged),
                 None if width.holds_numbers == Some(true) => (width.fitted, width.fitted),
-                None if place == 0 => (width.fitted.min(SQUEEZED_NAME), width.fitted),
-                None => (width.fitted.min(SQUEEZED_TEXT), width.fitted),
+                None if place == 0 => (width.fitted.min(SQUEEZED_NAME).max(width.of_figures), width.fitted),
+                None => (width.fitted.min(SQUEEZED_TEXT).max(width.of_figures), width.fitted),
             });
         let tracks: String = ranges.clone().map(|(least, most)| format!(" minmax({least}px,{most}px)")).collect();
         format!("--columns:{tracks};--least-width:{}px", ranges.map(|(least, _)| least).sum::<f64>())
