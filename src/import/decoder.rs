@@ -5,6 +5,7 @@ use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Digest, LazyKey, Run, Source};
 
 use crate::decoded::{Decoded, Detail, FileIx, Recording};
+use crate::format::ReadRun;
 use crate::input::Input;
 use crate::job::Job;
 
@@ -49,6 +50,16 @@ impl<'a> Decoder<'a> {
 
     pub fn add(&mut self, run: Run, files: Vec<FileIx>, detail: Detail) {
         self.decoded.recordings.push(Recording { run, files, detail });
+    }
+
+    /// Reads a file that is one run, and lists it.
+    pub async fn read_run(&mut self, input: &Input, read: ReadRun) {
+        let mut builder = RunBuilder::default();
+        builder.run.name = input.file_name().to_owned();
+        match read(input, &mut builder, self.job).await {
+            Ok(()) => self.finish(input.source(Role::Events), [builder]).await,
+            Err(error) => self.list(input.source(error.into())),
+        };
     }
 
     /// Lists `source` with the runs that were read from it. It is unreadable if none of them has events.

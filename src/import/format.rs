@@ -19,10 +19,12 @@ pub struct Format {
 
 pub type Reading<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
 
+pub type ReadRun = for<'a> fn(&'a Input, &'a mut RunBuilder, &'a Job) -> Reading<'a, Result<()>>;
+
 /// A reader that is given a [`Decoder`] lists each of its files there.
 pub enum Reader {
-    /// Each file is one run.
-    EachFile(for<'a> fn(&'a Input, &'a mut RunBuilder, &'a Job) -> Reading<'a, Result<()>>),
+    /// Each file is one run. Several such files are decoded at once, on other threads.
+    EachFile(ReadRun),
     /// Each file is read by itself, into any number of runs, tables or an attachment.
     EachFileWith(for<'a> fn(Input, &'a mut Decoder) -> Reading<'a, ()>),
     /// Gets all the files of its format at once, and decides what runs they make. It may take files of other formats.

@@ -60,7 +60,7 @@ impl Input {
     }
 
     pub fn stream(&self, job: &Job) -> Stream {
-        job.digests.watch_stream(&self.stored, Layer::decode_all(&self.layers, job.metered(self.stored.stream())))
+        job.digests.watch_stream(&self.stored, job.unpacked(&self.content()))
     }
 
     /// The entry for this file in the list of sources.

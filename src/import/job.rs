@@ -1,15 +1,14 @@
 //! One import's progress, measured in stored bytes read, and the hashes of what it has read.
 
 use std::cell::Cell;
-use std::io;
-use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{Context, Poll};
 
-use futures_lite::AsyncRead;
-use tracedrop_model::{Pace, Stream};
+use tracedrop_model::{Content, Pace, Stream, metered};
 
 use crate::digests::Digests;
+
+/// In stored bytes. A smaller file is unpacked sooner than another thread could start on it.
+const SMALLEST_UNPACKED_BESIDE: u64 = 256 << 10;
 
 pub struct Job<'a> {
     pub pace: &'a Pace,
@@ -30,7 +29,14 @@ impl<'a> Job<'a> {
 
     /// `stream`, with what is read from it counted as done.
     pub fn metered(&self, stream: Stream) -> Stream {
-        Box::pin(Metered { stream, done: self.done.clone() })
+        metered(stream, self.done.clone())
+    }
+
+    /// `content` from its start, with the stored bytes that are read for it counted as done.
+    pub fn unpacked(&self, content: &Content) -> Stream {
+        let is_worth_a_thread = !content.layers.is_empty() && content.stored.size() >= SMALLEST_UNPACKED_BESIDE;
+        let beside = is_worth_a_thread.then(|| self.pace.host().unpack_beside(content, self.done.clone()));
+        beside.flatten().unwrap_or_else(|| content.metered_stream(self.done.clone()))
     }
 
     /// As [`Self::breathe`], for a file that is read by seeking.
@@ -43,19 +49,5 @@ impl<'a> Job<'a> {
     pub async fn breathe(&self) {
         self.pace.set_done(self.done.get(), self.total.get());
         self.pace.breathe().await;
-    }
-}
-
-struct Metered {
-    stream: Stream,
-    done: Rc<Cell<u64>>,
-}
-
-impl AsyncRead for Metered {
-    fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        self.stream.as_mut().poll_read(context, buffer).map_ok(|length| {
-            self.done.set(self.done.get() + length as u64);
-            length
-        })
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use tracedrop_base::Role;
-use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Attachment, Content, Layer, Pace, Problems, Source};
 
 use crate::container::{self, Archive, MOST_FILES, SavedPage};
@@ -13,6 +12,7 @@ use crate::error::{Error, Result};
 use crate::format::{Format, Reader};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
+use crate::pool::Pool;
 use crate::registry::{FORMATS, REFINERS};
 use crate::{attachments, foreign};
 
@@ -42,6 +42,7 @@ pub struct Loader<'a> {
     formats: std::slice::Iter<'static, &'static Format>,
     /// The format whose turn it is, with those of its files that are left.
     current: Option<(&'static Format, VecDeque<Input>)>,
+    pool: Pool,
 }
 
 impl<'a> Loader<'a> {
@@ -49,7 +50,8 @@ impl<'a> Loader<'a> {
     pub async fn new(files: Vec<(String, Content)>, pace: &'a Pace) -> Self {
         let (refused, waiting, paths) = Default::default();
         let (job, formats) = (Job::new(pace), FORMATS.iter());
-        let mut this = Self { saved: None, job, refused, waiting, paths, formats, current: None };
+        let mut this =
+            Self { saved: None, job, refused, waiting, paths, formats, current: None, pool: Pool::default() };
         this.discover(files.into_iter().map(|(path, content)| Input::new(path, content)).collect()).await;
         this.waiting.sort_by_cached_key(|input| natural_order(&input.path));
         this.paths = this.waiting.iter().map(|input| input.path.clone()).collect();
@@ -143,28 +145,32 @@ impl<'a> Loader<'a> {
             let inputs = self.waiting.extract_if(.., |input| input.format == Some(format.name));
             self.current = Some((format, inputs.collect()));
         }
-        let (format, inputs) = self.current.as_mut()?;
-        let mut decoder = Decoder::new(&self.job, binaries, &mut self.waiting);
-        self.job.pace.set_activity(format!("Reading {}", inputs.front()?.file_name()));
-        self.job.breathe().await;
-        match format.reader {
-            Reader::AllFiles(read) => read(std::mem::take(inputs).into(), &mut decoder).await,
-            Reader::EachFileWith(read) => read(inputs.pop_front()?, &mut decoder).await,
-            Reader::EachFile(read) => {
-                let (input, mut builder) = (inputs.pop_front()?, RunBuilder::default());
-                builder.run.name = input.file_name().to_owned();
-                match read(&input, &mut builder, &self.job).await {
-                    Ok(()) => decoder.finish(input.source(Role::Events), [builder]).await,
-                    Err(error) => decoder.list(input.source(error.into())),
-                };
-            }
-        }
-        let mut decoded = decoder.into_decoded().await;
+        let mut decoded = self.decode_current(binaries).await?;
         for recording in decoded.recordings.iter_mut().filter(|recording| matches!(recording.detail, Detail::None)) {
             let path = &decoded.sources[recording.files[0].0].name;
             REFINERS.iter().any(|refine| refine(&mut recording.run, path, &self.paths));
         }
         Some(decoded)
+    }
+
+    /// The next share of the format whose turn it is.
+    async fn decode_current(&mut self, binaries: &[Source]) -> Option<Decoded> {
+        let (format, inputs) = self.current.as_mut()?;
+        self.job.pace.set_activity(format!("Reading {}", inputs.front()?.file_name()));
+        self.job.breathe().await;
+        if let Reader::EachFile(_) = format.reader
+            && let Some(decoded) = self.pool.decode_first(inputs, &self.job).await
+        {
+            inputs.pop_front();
+            return Some(decoded);
+        }
+        let mut decoder = Decoder::new(&self.job, binaries, &mut self.waiting);
+        match format.reader {
+            Reader::AllFiles(read) => read(std::mem::take(inputs).into(), &mut decoder).await,
+            Reader::EachFileWith(read) => read(inputs.pop_front()?, &mut decoder).await,
+            Reader::EachFile(read) => decoder.read_run(&inputs.pop_front()?, read).await,
+        }
+        Some(decoder.into_decoded().await)
     }
 }
 

@@ -5,12 +5,14 @@
 //! apart from a wrong one, so that a caller can read more and try again.
 
 mod decimal;
+mod path;
 pub mod scan;
 mod strict;
 mod text;
 mod value;
 
 pub use decimal::{plain_scaled, scaled};
+pub use path::Path;
 pub use strict::strict_into;
 pub use text::{literal, quote_into, unescape};
 pub use value::{Kind, Object, Value};

@@ -235,6 +235,41 @@ impl ArgsStore {
     }
 }
 
+/// Something small that is worked out from each record of one store, for a whole block at a time.
+pub struct ByRecord<T> {
+    /// By the number of a block, the place in `values` of its first record's.
+    starts: FxHashMap<usize, usize>,
+    values: Column<T>,
+    /// The ids of the block that was asked for last, and its start.
+    latest: (Range<u32>, usize),
+}
+
+impl<T> Default for ByRecord<T> {
+    fn default() -> Self {
+        Self { starts: FxHashMap::default(), values: Column::default(), latest: (0..0, 0) }
+    }
+}
+
+impl<T: Copy> ByRecord<T> {
+    /// `None` for arguments that are no single record: those that were merged, and none.
+    pub fn get(&mut self, store: &ArgsStore, id: ArgsId, mut derive: impl FnMut(Value) -> T) -> Option<T> {
+        if id.0 & ArgsId::MERGED != 0 {
+            return None;
+        }
+        if !self.latest.0.contains(&id.0) {
+            let number = store.number_of_block(id);
+            let start = *self.starts.entry(number).or_insert_with(|| {
+                let (block, start) = (Unpacked::new(&store.blocks[number]), self.values.len());
+                self.values.extend(block.records.iter().map(|record| derive(Value::new(&block.bytes[record.clone()]))));
+                start
+            });
+            let end = store.blocks.get(number + 1).map_or(store.count, |next| next.first);
+            self.latest = (store.blocks[number].first..end, start);
+        }
+        Some(self.values[self.latest.1 + (id.0 - self.latest.0.start) as usize])
+    }
+}
+
 pub struct MatchingArgs<'a> {
     store: &'a ArgsStore,
     records: Vec<bool>,

@@ -58,7 +58,12 @@ impl Bytes {
 
     /// The host's own storage, if that is a `T` and these are all of its bytes.
     pub fn storage<T: Blob>(&self) -> Option<&T> {
-        (&*self.blob as &dyn Any).downcast_ref().filter(|_| self.size() == self.blob.size())
+        self.storage_around().map(|(storage, _)| storage).filter(|_| self.size() == self.blob.size())
+    }
+
+    /// The host's own storage, if that is a `T`, and where these bytes lie in it.
+    pub fn storage_around<T: Blob>(&self) -> Option<(&T, Range<u64>)> {
+        Some(((&*self.blob as &dyn Any).downcast_ref()?, self.range.clone()))
     }
 
     /// As much of `length` bytes from `offset` as there is.

@@ -10,7 +10,7 @@ use std::task::Poll;
 use futures_lite::future::{BoxedLocal, yield_now};
 use tracedrop_base::Progress;
 
-use crate::Bytes;
+use crate::{Bytes, Content, Run, Source, Stream};
 
 /// Work that pauses, as a function pointer returns it.
 pub type Task<'a, Output> = Pin<Box<dyn Future<Output = Output> + 'a>>;
@@ -31,7 +31,31 @@ pub trait Host {
 
     /// Room outside our own memory, for a compressed file that has to be read by seeking.
     fn spill(&self) -> io::Result<Box<dyn Spill>>;
+
+    /// As [`Content::metered_stream`], but unpacked on another thread, which starts at once and stays a little ahead.
+    fn unpack_beside(&self, _content: &Content, _stored_read: Rc<Cell<u64>>) -> Option<Stream> {
+        None
+    }
+
+    /// How many files [`Self::decode_in_pool`] works on at once.
+    fn pool_size(&self) -> usize {
+        0
+    }
+
+    /// Has another thread call `tracedrop_import::decode_alone` on `file`. Dropping the steps cancels that.
+    fn decode_in_pool(&self, _file: Source) -> Option<DecodingSteps> {
+        None
+    }
 }
+
+/// What a thread of the pool reports about its file.
+pub enum Decoding {
+    /// The share of it that has been read.
+    Read(f32),
+    Done(Box<Source>, Vec<Run>),
+}
+
+pub type DecodingSteps = futures_lite::stream::BoxedLocal<Decoding>;
 
 pub trait Spill: io::Write {
     fn finish(self: Box<Self>) -> io::Result<Bytes>;

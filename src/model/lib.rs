@@ -36,18 +36,18 @@ mod stacks;
 mod strings;
 mod walk;
 
-pub use args::{Args, ArgsId, ArgsStore, MatchingArgs};
+pub use args::{Args, ArgsId, ArgsStore, ByRecord, MatchingArgs};
 pub use bytes::{Blob, BlockReader, Bytes, Stream};
 pub use call_graph::{CallEdge, CallFigures, CallGraph};
 pub use column::Column;
-pub use content::{Content, Layer};
+pub use content::{Content, Layer, metered};
 pub use counters::Point;
 pub use datetime::parse_datetime;
 pub use frames::{
     Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
 };
 pub use gallop::{gallop, gallop_from};
-pub use host::{Host, MemoryHost, Pace, Spill, Task};
+pub use host::{Decoding, DecodingSteps, Host, MemoryHost, Pace, Spill, Task};
 pub use key::{Digest, LazyKey};
 pub use labels::{Label, LabelId, Labels};
 pub use namesakes::{DistinctFunctions, FunctionIdentity, details, is_finer_detail, path_parts};

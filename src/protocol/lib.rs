@@ -53,5 +53,14 @@ pub fn encode(value: &impl Serialize) -> Vec<u8> {
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Failure> {
-    postcard::from_bytes(bytes).map_err(|error| Failure::new(format!("A message could not be decoded: {error}")))
+    decode_next(&mut &*bytes)
+}
+
+/// Decodes the value that `bytes` start with, and moves them past it. A struct is its fields in order, and a list is
+/// its length as a `usize` and then its items, so a long message can be decoded a piece at a time.
+pub fn decode_next<T: DeserializeOwned>(bytes: &mut &[u8]) -> Result<T, Failure> {
+    let (value, rest) = postcard::take_from_bytes(bytes)
+        .map_err(|error| Failure::new(format!("A message could not be decoded: {error}")))?;
+    *bytes = rest;
+    Ok(value)
 }

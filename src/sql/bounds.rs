@@ -1,4 +1,4 @@
-//! The integers that comparisons leave.
+//! The range of integers that a query's `<`, `=` and `>` constraints on one column allow.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use tracedrop_base::table::Cell;
 
 use crate::plan::Operator;
 
-/// It may hold more than the comparisons allow, never less: SQLite checks every row again.
+/// It may hold more than the comparisons allow, never less: each row is checked afterwards.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Bounds {
     pub low: i64,
@@ -23,10 +23,10 @@ impl Bounds {
             Some(Cell::Real(real)) => real.floor() as i64..=real.ceil() as i64,
             _ => return,
         };
-        if matches!(operator, Operator::Equal | Operator::AtLeast) {
+        if matches!(operator, Operator::Equal | Operator::Above | Operator::AtLeast) {
             self.low = self.low.max(*around.start());
         }
-        if matches!(operator, Operator::Equal | Operator::AtMost) {
+        if matches!(operator, Operator::Equal | Operator::Below | Operator::AtMost) {
             self.high = self.high.min(*around.end());
         }
     }

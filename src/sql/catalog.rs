@@ -12,6 +12,8 @@ use tracedrop_base::table::Value;
 use tracedrop_model::Pace;
 use tracedrop_trace::Trace;
 
+use crate::arg::ArgReader;
+use crate::deadline::Deadline;
 use crate::partial_sums::PartialSums;
 use crate::relation::Relation;
 
@@ -19,6 +21,8 @@ pub struct Catalog {
     pub tables: &'static [Definition],
     pub trace: Rc<Trace>,
     pub sums: Option<PartialSums>,
+    pub args: ArgReader,
+    pub deadline: Deadline,
     /// SQLite borrows text from these, so they are held here, where no eviction from the cache can free them.
     loaded: RefCell<Vec<Rc<Relation>>>,
     prepared: RefCell<Vec<&'static Column>>,
@@ -31,8 +35,9 @@ enum Wanted {
 }
 
 impl Catalog {
-    pub fn new(tables: &'static [Definition], trace: Rc<Trace>, sums: Option<PartialSums>) -> Self {
-        Self { tables, trace, sums, loaded: RefCell::default(), prepared: RefCell::default(), wanted: Cell::new(None) }
+    pub fn new(tables: &'static [Definition], trace: Rc<Trace>, sums: Option<PartialSums>, deadline: Deadline) -> Self {
+        let (args, (loaded, prepared, wanted)) = (ArgReader::new(trace.clone()), Default::default());
+        Self { tables, trace, sums, args, deadline, loaded, prepared, wanted }
     }
 
     /// `arguments` are those of a table-valued function.

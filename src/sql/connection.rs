@@ -1,6 +1,5 @@
 //! The connection of one query: our tables, and the users' databases that its text names.
 
-use std::cell::Cell;
 use std::panic::RefUnwindSafe;
 use std::rc::Rc;
 
@@ -9,12 +8,12 @@ use rusqlite::limits::Limit;
 use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_database::{Database, failure, guard};
-use tracedrop_model::{DatabaseFiles, Host};
+use tracedrop_model::DatabaseFiles;
 use tracedrop_protocol::sql_text::{TokenKind, tokens};
 use tracedrop_trace::Trace;
 
 use crate::catalog::Catalog;
-use crate::{arg, percentile, vtab};
+use crate::{arg, arg_joins, percentile, vtab};
 
 /// Steps of SQLite's machine between looks at the clock.
 const STEPS_BETWEEN_CLOCKS: i32 = 4000;
@@ -37,12 +36,10 @@ impl<T> RefUnwindSafe for OneThread<T> {}
 
 pub struct Session {
     pub connection: Connection,
-    /// When a statement is interrupted, on the host's clock.
-    pub deadline_ms: Rc<Cell<f64>>,
 }
 
 impl Session {
-    pub fn new(catalog: &Rc<Catalog>, sql: &str, host: &Rc<dyn Host>) -> Result<Self, Failure> {
+    pub fn new(catalog: &Rc<Catalog>, sql: &str) -> Result<Self, Failure> {
         let trace = &catalog.trace;
         let mut connection = Connection::open_in_memory().map_err(failure)?;
         let named = named_databases(trace, sql);
@@ -59,12 +56,12 @@ impl Session {
             attach(&connection, &database, &files.schema, number == 0).map_err(failure).map_err(in_database)?;
         }
 
-        let deadline_ms = Rc::new(Cell::new(f64::INFINITY));
-        let clock = OneThread((host.clone(), deadline_ms.clone()));
-        let is_late = move || clock.get().0.now_ms() > clock.get().1.get();
+        let shared = OneThread(catalog.clone());
+        let is_late = move || shared.get().deadline.has_passed();
         let mut set_up = || {
             vtab::create_tables(&connection, catalog)?;
-            arg::create_function(&connection, trace)?;
+            arg::create_function(&connection, catalog)?;
+            arg_joins::create_functions(&connection)?;
             percentile::create_functions(&connection)?;
             // A sort that filled the page's memory would leave none for the trace.
             if cfg!(target_arch = "wasm32") {
@@ -73,7 +70,7 @@ impl Session {
             guard(&mut connection)
         };
         set_up().and_then(|()| connection.progress_handler(STEPS_BETWEEN_CLOCKS, Some(is_late))).map_err(failure)?;
-        Ok(Self { connection, deadline_ms })
+        Ok(Self { connection })
     }
 }
 

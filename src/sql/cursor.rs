@@ -1,46 +1,45 @@
-//! Steps through the rows of a scan, and hands their cells to SQLite.
+//! Steps through the rows of a selection, and hands their cells to SQLite.
 
 use std::borrow::Cow;
 use std::cell::Cell as Shared;
 use std::ffi::{CStr, c_int};
 use std::hint::black_box;
-use std::ops::Range;
 use std::rc::Rc;
 
 use rusqlite::types::{Assign, ToSql, ValueRef};
 use rusqlite::vtab::{Context, Filters, VTabCursor, sqlite3_vtab_cursor};
 use rusqlite::{Result, ffi};
-use tracedrop_analysis::tables::Kind;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::cell;
 
-use crate::groups::{Figures, figure};
-use crate::index::Index;
+use crate::groups::figure;
+use crate::plan::Plan;
 use crate::relation::Relation;
-use crate::scan::Scan;
+use crate::selection::{BATCH_ROWS, Selection};
 use crate::vtab::VirtualTable;
 
-const NO_PLAN: c_int = -1;
+/// Many loops end at their first row, so batches start small and then grow.
+const FIRST_BATCH_ROWS: usize = 4;
 
 #[repr(C)]
 pub struct Cursor<'a> {
     base: sqlite3_vtab_cursor,
     table: &'a VirtualTable,
-    relation: Option<Rc<Relation>>,
-    /// The hidden columns of merged rows.
-    figures: Vec<Figures>,
-    /// The plan and the values that `scan` is for. The arguments of a table-valued function come first.
-    asked: (c_int, Vec<Value>),
-    scan: Scan,
-    /// What is left of one of the scan's ranges, and the place of the next.
-    current: Range<u32>,
-    next_range: usize,
-    /// The text that the rows of the current range have in the index's column. The index lends it.
-    key: Shared<Option<*const str>>,
+    /// The plan, with the number that SQLite knows it by, and the table that it reads.
+    current: Option<(c_int, Rc<Plan>, Rc<Relation>)>,
+    /// What the rows were selected with. The arguments of a table-valued function come first.
+    values: Vec<Value>,
+    /// `None` once its last rows are in `batch`.
+    selection: Option<Selection>,
+    batch: Vec<u32>,
+    /// The place of the current row in `batch`.
+    at: usize,
+    batch_rows: usize,
+    /// Whether `batch` has all the rows for `values`, and so answers the same question again.
+    is_whole: bool,
+    needs_prefetch: Shared<bool>,
     span: Shared<usize>,
-    /// The place in the index up to which rows have been read ahead.
-    ahead: Shared<u32>,
-    scanned: usize,
+    examined: usize,
 }
 
 impl<'a> Cursor<'a> {
@@ -48,135 +47,124 @@ impl<'a> Cursor<'a> {
         Self {
             base: Default::default(),
             table,
-            relation: None,
-            figures: Vec::new(),
-            asked: (NO_PLAN, Vec::new()),
-            scan: Scan::default(),
-            current: 0..0,
-            next_range: 0,
-            key: Shared::new(None),
+            current: None,
+            values: Vec::new(),
+            selection: None,
+            batch: Vec::new(),
+            at: 0,
+            batch_rows: 0,
+            is_whole: false,
+            needs_prefetch: Shared::new(false),
             span: Shared::new(0),
-            ahead: Shared::new(0),
-            scanned: 0,
+            examined: 0,
         }
     }
 
-    #[inline]
-    fn row(&self) -> u32 {
-        self.scan.index.as_ref().map_or(self.current.start, |index| index.rows[self.current.start as usize])
-    }
-
-    fn enter_next_range(&mut self) {
-        self.current = 0..0;
-        while let Some(range) = self.scan.ranges.get(self.next_range).filter(|_| self.current.is_empty()) {
-            (self.current, self.next_range) = (range.clone(), self.next_range + 1);
+    #[inline(never)]
+    fn next_batch(&mut self) -> Result<()> {
+        self.at = 0;
+        self.batch.clear();
+        while let Some(selection) = self.selection.as_mut().filter(|_| self.batch.is_empty()) {
+            let before = self.examined;
+            selection.fill(&mut self.batch, self.batch_rows, &mut self.examined);
+            self.batch_rows = BATCH_ROWS.min(2 * self.batch_rows);
+            self.needs_prefetch.set(selection.is_scattered() && self.batch.len() > FIRST_BATCH_ROWS);
+            self.selection.take_if(|selection| selection.has_ended());
+            self.table.catalog.deadline.spend(self.examined - before)?;
         }
-        self.key.set(None);
+        Ok(())
     }
 
-    /// An index leaps through memory. In a tight loop the processor waits for many rows at once, and not for each.
-    #[inline]
-    fn read_ahead(&self, relation: &Relation, index: &Index, column: usize) {
-        const ROWS: u32 = 32;
-        let (place, goes_on) = (self.current.start, self.current.len() > 1 || self.scan.ranges.len() > 1);
-        if goes_on && !(1..=ROWS).contains(&self.ahead.get().wrapping_sub(place)) {
-            let last = if self.scan.ranges.len() > 1 { index.rows.len() as u32 } else { self.current.end };
-            self.ahead.set(last.min(place.saturating_add(ROWS)));
-            let near = self.span.clone();
-            for &row in &index.rows[place as usize..self.ahead.get() as usize] {
-                if column < relation.definition.columns.len() {
-                    black_box(relation.cell_near(&near, row, column));
-                }
-                black_box(self.figures.iter().fold(0, |all, figures| all ^ figures[row as usize]));
+    /// In a tight loop the processor waits for the memory of many rows at once, and not for each in turn.
+    #[cold]
+    fn prefetch(&self, relation: &Relation, column: usize) {
+        self.needs_prefetch.set(false);
+        let near = self.span.clone();
+        self.batch.iter().for_each(|&row| drop(black_box(relation.cell_near(&near, row, column))));
+    }
+
+    #[inline(never)]
+    fn select(&mut self, number: c_int, values: &Filters<'_>) -> Result<()> {
+        let same = values.iter().zip(&self.values).take_while(|&(value, last)| cell(value) == *last).count();
+        let current = self.current.take().filter(|&(current, ..)| current == number);
+        if current.is_some() && self.is_whole && same == values.len() {
+            (self.current, self.at) = (current, 0);
+            return Ok(());
+        }
+        self.values.clear();
+        self.values.extend(values.iter().map(|value| cell(value).into_owned()));
+        let (arguments, values) = self.values.split_at(self.table.definition.parameters.len());
+        let (_, plan, relation) = match current {
+            Some(current) if same >= arguments.len() => current,
+            _ => {
+                let plan = self.table.plans.borrow()[number as usize].clone();
+                let merged = plan.merged.as_ref().map(|(merged, _)| Ok(merged.clone()));
+                (number, plan, merged.unwrap_or_else(|| self.table.load(arguments))?)
             }
-        }
+        };
+        let (catalog, before) = (&self.table.catalog, self.examined);
+        self.selection = Some(Selection::new(&relation, &plan, values, &catalog.args, &mut self.examined));
+        (self.current, self.batch_rows) = (Some((number, plan, relation)), FIRST_BATCH_ROWS);
+        catalog.deadline.spend(self.examined - before)?;
+        self.next_batch()?;
+        self.is_whole = self.selection.is_none();
+        Ok(())
     }
 
-    /// Joins by id are the most common, and need no scan.
-    fn go_to_id(&mut self, plan: c_int, values: &Filters<'_>) -> Option<()> {
-        let plan = &self.table.plans.borrow()[plan as usize];
-        let place = plan.by_id?;
-        let ValueRef::Integer(id) = values.iter().nth(place)? else { return None };
-        self.current = self.relation.as_ref()?.row_with_id(&self.span, plan.constraints[place].0, id);
-        if self.asked.0 != NO_PLAN {
-            (self.asked.0, self.scan) = (NO_PLAN, Scan::default());
-        }
+    /// Joins by id are the most common, and need no selection.
+    #[inline]
+    fn go_to_id(&mut self, number: c_int, values: &Filters<'_>) -> Option<()> {
+        let (_, plan, relation) = self.current.as_ref().filter(|(current, ..)| *current == number)?;
+        let column = plan.by_id?;
+        let ValueRef::Integer(id) = values.iter().next()? else { return None };
+        self.batch.clear();
+        self.batch.extend(relation.row_with_id(&self.span, column, id));
+        (self.at, self.is_whole) = (0, false);
         Some(())
     }
 }
 
 // SAFETY: it is `repr(C)` and starts with `sqlite3_vtab_cursor`.
 unsafe impl VTabCursor for Cursor<'_> {
+    #[inline]
     fn filter(&mut self, plan: c_int, _: Option<&CStr>, values: &Filters<'_>) -> Result<()> {
-        if self.go_to_id(plan, values).is_some() {
-            return Ok(());
+        if self.selection.is_none() && self.go_to_id(plan, values).is_some() {
+            Ok(())
+        } else {
+            self.select(plan, values)
         }
-        let (last_plan, last) = &mut self.asked;
-        let same = values.iter().zip(&*last).take_while(|&(value, last)| cell(value) == *last).count();
-        // A large scan is not repeated as it is, since an index may be worth making by now.
-        if *last_plan != plan || same < values.len() || self.scan.len() > 1 {
-            last.clear();
-            last.extend(values.iter().map(|value| cell(value).into_owned()));
-            let (arguments, values) = last.split_at(self.table.definition.parameters.len());
-            let planned = &self.table.plans.borrow()[plan as usize];
-            let relation = match (self.relation.take(), &planned.merged) {
-                (Some(relation), _) if same >= arguments.len() => relation,
-                (_, Some((merged, figures))) => {
-                    self.figures.clone_from(figures);
-                    merged.clone()
-                }
-                _ => self.table.load(arguments)?,
-            };
-            self.scan = Scan::new(&relation, planned, values, self.scanned);
-            self.scanned = self.scanned.saturating_add(self.scan.len());
-            (*last_plan, self.relation) = (plan, Some(relation));
-        }
-        self.next_range = 0;
-        self.enter_next_range();
-        Ok(())
     }
 
     #[inline]
     fn next(&mut self) -> Result<()> {
-        self.current.start += 1;
-        if self.current.is_empty() {
-            self.enter_next_range();
-        }
-        Ok(())
+        self.at += 1;
+        if self.at >= self.batch.len() && self.selection.is_some() { self.next_batch() } else { Ok(()) }
     }
 
     #[inline]
     fn eof(&self) -> bool {
-        self.current.is_empty()
+        self.at >= self.batch.len()
     }
 
     #[inline]
     fn column(&self, context: &mut Context, column: c_int) -> Result<()> {
-        let Some(relation) = &self.relation else { return Ok(()) };
-        let column = column as usize;
-        let mut key = None;
-        match &self.scan.index {
-            Some(index) if index.column == column && relation.definition.columns[column].kind == Kind::Text => {
-                key = self.key.get().or_else(|| index.text_at(self.current.start).map(std::ptr::from_ref));
-                self.key.set(key);
+        let (Some((_, plan, relation)), Some(&row)) = (&self.current, self.batch.get(self.at)) else { return Ok(()) };
+        let (column, definition) = (column as usize, self.table.definition);
+        let cell = match (column.checked_sub(definition.columns.len()), &plan.merged) {
+            (None, _) => {
+                if self.needs_prefetch.get() {
+                    self.prefetch(relation, column);
+                }
+                relation.cell_near(&self.span, row, column)
             }
-            Some(index) => self.read_ahead(relation, index, column),
-            None => {}
-        }
-        let cell = match (column.checked_sub(relation.definition.columns.len()), key) {
-            (Some(hidden), _) => match self.figures.get(hidden) {
-                Some(figures) => figure(figures, self.row()),
-                None => self.asked.1.get(hidden).map_or(Cell::Null, Cell::borrowed),
-            },
-            // SAFETY: an index that has keys lasts as long as its relation.
-            (_, Some(key)) => unsafe { &*key }.into(),
-            _ => relation.cell_near(&self.span, self.row(), column),
+            (Some(hidden), Some((_, figures))) => figure(&figures[hidden], row),
+            (Some(hidden), None) => self.values.get(hidden).map_or(Cell::Null, Cell::borrowed),
         };
-        context.set_result(Output { cell, outlives_connection: relation.definition.parameters.is_empty() })
+        context.set_result(Output { cell, outlives_connection: definition.parameters.is_empty() })
     }
 
     fn rowid(&self) -> Result<i64> {
-        Ok(self.row().into())
+        Ok(self.batch.get(self.at).map_or(0, |&row| row.into()))
     }
 }
 

@@ -2,13 +2,11 @@
 //! be quadratic and `GROUP BY` would sort every row.
 
 use std::cell::{Cell as Shared, OnceCell};
-use std::ffi::CString;
 use std::hash::BuildHasher;
 use std::ops::Range;
 
 use futures_lite::future::block_on;
 use hashbrown::HashTable;
-use rusqlite::ffi;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::table::Cell;
 use tracedrop_model::sort::Keys;
@@ -16,6 +14,7 @@ use tracedrop_model::{Pace, gallop_from};
 use tracedrop_trace::Footprint;
 
 use crate::bounds::Bounds;
+use crate::filter::Pattern;
 use crate::plan::Operator;
 use crate::relation::Relation;
 
@@ -64,7 +63,7 @@ fn grouped(row_keys: &[u32], key_count: usize, rows: impl Iterator<Item = u32>) 
     (sorted, starts)
 }
 
-/// Its look-ups return places in `rows`. They may find too many rows, never too few: SQLite checks each again.
+/// Its look-ups return places in `rows`. They may find too many rows, never too few: each is checked afterwards.
 #[derive(Default)]
 pub struct Index {
     /// The rows of one key have one value in it.
@@ -121,6 +120,11 @@ impl Index {
         Self { column, rows, keys, starts, ..Self::default() }
     }
 
+    /// Holds `rows` for a scan that another kind of index has found. It has no column and no keys.
+    pub fn listing(rows: Vec<u32>) -> Self {
+        Self { column: usize::MAX, rows, ..Self::default() }
+    }
+
     /// Groups by this index's value and then by `inner`'s. The result serves [`Self::all`], and no look-up by value.
     pub fn refined_by(&self, inner: &Self) -> Self {
         let (outer_keys, inner_keys) = (self.row_keys(), inner.row_keys());
@@ -159,12 +163,6 @@ impl Index {
 
     fn first_from(&self, wanted: &[u8]) -> usize {
         self.search(&|key| self.keys.get(key) < wanted)
-    }
-
-    /// The text that the row at `place` has in the column, which is quicker to find here than in the table.
-    pub fn text_at(&self, place: u32) -> Option<&str> {
-        let key = Some(self.search(&|key| self.starts[key + 1] <= place)).filter(|&key| key < self.keys.count())?;
-        text_of(self.keys.get(key))
     }
 
     fn find(&self, key: &[u8]) -> Option<usize> {
@@ -219,19 +217,10 @@ impl Index {
 
     /// Tries a pattern once for each different text.
     pub fn matching(&self, operator: Operator, pattern: &Cell) -> Vec<Range<u32>> {
-        let Cell::Text(pattern) = pattern else { return self.all() };
-        let Ok(pattern) = CString::new(pattern.as_bytes()) else { return self.all() };
-        let may_match = |key: &[u8]| {
-            let [TEXT, terminated @ ..] = key else { return key != [NULL] };
-            let (pattern, text) = (pattern.as_ptr(), terminated.as_ptr().cast());
-            // SAFETY: both strings end in a zero byte, and SQLite only reads them.
-            0 == unsafe {
-                if operator == Operator::Glob {
-                    ffi::sqlite3_strglob(pattern, text)
-                } else {
-                    ffi::sqlite3_strlike(pattern, text, 0)
-                }
-            }
+        let Some(pattern) = Pattern::new(operator, pattern) else { return self.all() };
+        let may_match = |key: &[u8]| match key {
+            [TEXT, terminated @ ..] => pattern.matches(terminated),
+            _ => key != [NULL],
         };
         (0..self.key_count()).filter(|&key| may_match(self.keys.get(key))).map(|key| self.places(key)).collect()
     }

@@ -4,10 +4,14 @@
 //! place. Each [`Query`] has a connection of its own, so nothing that it makes or attaches outlives it.
 
 mod arg;
+mod arg_index;
+mod arg_joins;
 mod bounds;
 mod catalog;
 mod connection;
 mod cursor;
+mod deadline;
+mod filter;
 mod groups;
 mod index;
 mod numbering;
@@ -19,8 +23,11 @@ mod relation;
 mod result;
 mod scan;
 mod schema;
+mod selection;
+mod sort;
 mod tables;
 mod vtab;
+mod words;
 
 pub use query::Query;
 pub use result::QueryResult;

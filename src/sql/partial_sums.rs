@@ -11,6 +11,7 @@ use tracedrop_database::quote;
 use tracedrop_protocol::sql_text::{Token, TokenKind, tokens};
 
 use crate::groups::Measure;
+use crate::words::{is, is_keyword, is_name};
 
 /// What may come before a bracket, as it gives the same for one row as for many equal ones.
 const REPEATABLE: &str = "select distinct where on using by having and or not in between case when then else \
@@ -28,16 +29,8 @@ pub struct PartialSums {
     pub measures: Vec<Measure>,
 }
 
-fn is(token: &Token, words: &str) -> bool {
-    token.kind != TokenKind::Text && words.split(' ').any(|word| token.unquoted().eq_ignore_ascii_case(word))
-}
-
-fn is_name(token: &Token) -> bool {
-    matches!(token.kind, TokenKind::Word | TokenKind::QuotedName)
-}
-
 fn ends_a_table(rest: &[Token]) -> bool {
-    rest.first().is_none_or(|next| next.text == "," || next.kind == TokenKind::Word && is(next, AFTER_TABLE))
+    rest.first().is_none_or(|next| next.text == "," || is_keyword(next, AFTER_TABLE))
 }
 
 impl PartialSums {

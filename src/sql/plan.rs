@@ -1,10 +1,14 @@
 //! Tells SQLite's planner which constraints and orders a table can serve, and at what cost.
 
+use std::cmp::Ordering;
 use std::rc::Rc;
 
 use rusqlite::vtab::{DistinctMode, IndexConstraintOp, IndexInfo};
 use tracedrop_analysis::tables::{Definition, Kind, Order};
+use tracedrop_base::table::Cell;
+use tracedrop_database::cell;
 
+use crate::filter::Filter;
 use crate::groups::{Figures, Measure};
 use crate::relation::Relation;
 
@@ -14,35 +18,57 @@ const FUNCTION_ROWS: f64 = 25.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Equal,
+    Above,
     AtLeast,
+    Below,
     AtMost,
     Glob,
     Like,
+    IsNull,
+    IsNotNull,
+    /// The `MATCH` of [`crate::arg_joins`].
+    HasArg,
 }
 
-/// The order in which rows were promised.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub enum Delivery {
-    #[default]
-    AnyOrder,
-    AsStored,
-    ByIndex {
-        column: usize,
-        descending: bool,
-    },
-    /// Ascending by two or more columns.
-    Grouped {
-        first: usize,
-        others: Vec<usize>,
-    },
+impl Operator {
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Equal | Self::Above | Self::AtLeast | Self::Below | Self::AtMost)
+    }
+
+    pub fn is_null_test(self) -> bool {
+        matches!(self, Self::IsNull | Self::IsNotNull)
+    }
+
+    /// Whether a search in its column, or that column's index, can find the rows that meet it.
+    pub fn narrows(self) -> bool {
+        self.is_comparison() || matches!(self, Self::Glob | Self::Like)
+    }
+
+    /// For a comparison, whether it holds of a cell that stands so to the value.
+    #[inline]
+    pub fn allows(self, ordering: Ordering) -> bool {
+        let below = ordering.is_lt() & matches!(self, Self::Below | Self::AtMost);
+        let above = ordering.is_gt() & matches!(self, Self::Above | Self::AtLeast);
+        below | above | ordering.is_eq() & matches!(self, Self::Equal | Self::AtLeast | Self::AtMost)
+    }
+}
+
+/// One column of an `ORDER BY` or a `GROUP BY`.
+#[derive(Clone, Copy)]
+pub struct Term {
+    pub column: usize,
+    pub descending: bool,
 }
 
 #[derive(Default)]
 pub struct Plan {
     /// (column, operator) for each of a scan's arguments that follow those of a table-valued function.
     pub constraints: Vec<(usize, Operator)>,
-    pub delivery: Delivery,
-    /// The place in `constraints` of one that names a row by its id.
+    /// The order in which rows were promised.
+    pub order: Vec<Term>,
+    /// Whether the order is that of a `GROUP BY` or a `DISTINCT`, so that values are likely to repeat.
+    pub is_grouping: bool,
+    /// The column of ids, if the only constraint names a row by it.
     pub by_id: Option<usize>,
     /// The merged rows to read in place of the table's own, and their hidden columns.
     pub merged: Option<(Rc<Relation>, Vec<Figures>)>,
@@ -52,10 +78,15 @@ fn operator(operator: IndexConstraintOp) -> Option<Operator> {
     use IndexConstraintOp::*;
     Some(match operator {
         SQLITE_INDEX_CONSTRAINT_EQ => Operator::Equal,
-        SQLITE_INDEX_CONSTRAINT_GT | SQLITE_INDEX_CONSTRAINT_GE => Operator::AtLeast,
-        SQLITE_INDEX_CONSTRAINT_LT | SQLITE_INDEX_CONSTRAINT_LE => Operator::AtMost,
+        SQLITE_INDEX_CONSTRAINT_GT => Operator::Above,
+        SQLITE_INDEX_CONSTRAINT_GE => Operator::AtLeast,
+        SQLITE_INDEX_CONSTRAINT_LT => Operator::Below,
+        SQLITE_INDEX_CONSTRAINT_LE => Operator::AtMost,
         SQLITE_INDEX_CONSTRAINT_GLOB => Operator::Glob,
         SQLITE_INDEX_CONSTRAINT_LIKE => Operator::Like,
+        SQLITE_INDEX_CONSTRAINT_ISNULL => Operator::IsNull,
+        SQLITE_INDEX_CONSTRAINT_ISNOTNULL => Operator::IsNotNull,
+        SQLITE_INDEX_CONSTRAINT_MATCH => Operator::HasArg,
         _ => return None,
     })
 }
@@ -124,71 +155,58 @@ pub fn reads(info: &IndexInfo, column: usize) -> bool {
 
 pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
     let all = f64::from(relation.row_count().max(1));
-    let mut plan = Plan::default();
-    let (mut rows, mut is_selective) = (all, false);
-    for Offered { number, column, operator, usable } in offered(info, relation.definition.columns.len()) {
-        let (kind, order) = (relation.definition.columns[column].kind, relation.order(column));
-        let is_served = match operator {
-            Operator::Equal => true,
-            Operator::AtLeast | Operator::AtMost => !matches!(kind, Kind::Text | Kind::Any),
-            Operator::Glob | Operator::Like => matches!(kind, Kind::Text | Kind::Any),
-        };
-        if !usable || !is_served || !info.collation(number).is_ok_and(|name| name.eq_ignore_ascii_case("binary")) {
-            continue;
-        }
-        let is_constant = info.rhs_value(number).is_ok_and(|value| value.is_some());
-        rows = match (operator, order) {
+    let (mut plan, mut rows) = (Plan::default(), all);
+    let mut served = offered(info, relation.definition.columns.len());
+    served.retain(|offer| is_served(offer, relation.definition.columns[offer.column].kind, info));
+    let names_a_row = |offer: &Offered| (offer.operator, relation.order(offer.column)) == (Operator::Equal, Order::Id);
+    if let Some(place) = served.iter().position(names_a_row) {
+        plan.by_id = Some(served[place].column);
+        served = Vec::from([served.swap_remove(place)]);
+    }
+    for Offered { number, column, operator, .. } in served {
+        let constant = info.rhs_value(number).ok().flatten().map(cell);
+        rows = match (operator, relation.order(column)) {
             (Operator::Equal, Order::Id) => 1.0,
             (Operator::Equal, Order::Ascending) => rows / (relation.spread(column) as f64).min(all),
             // A constant such as `depth = 0` may leave most rows. Two tables that both seemed tiny would be crossed.
-            (Operator::Equal, _) if is_constant => rows / 10.0,
-            (Operator::Equal, _) => rows.min(10.0),
-            _ if is_constant => rows / 2.0,
+            (Operator::Equal, _) if constant.is_some() => rows / 10.0,
+            (Operator::Equal | Operator::HasArg, _) => rows.min(10.0),
+            _ if constant.is_some() || operator.is_null_test() => rows / 2.0,
             _ => rows / 8.0,
         };
-        is_selective |= match order {
-            Order::Unordered => operator == Operator::Equal,
-            Order::Ascending => false,
-            Order::Id | Order::AscendingInPart => true,
-        };
-        if (operator, order) == (Operator::Equal, Order::Id) {
-            plan.by_id = Some(plan.constraints.len());
-        }
+        // A filter that can be made for NULL can be made for any value that a variable may take.
+        let kind = relation.definition.columns[column].kind;
+        let is_filtered = Filter::new(column, kind, operator, &constant.unwrap_or(Cell::Null)).is_some();
         plan.constraints.push((column, operator));
-        info.constraint_usage(number).set_argv_index(plan.constraints.len() as i32);
+        let mut usage = info.constraint_usage(number);
+        usage.set_argv_index(plan.constraints.len() as i32);
+        usage.set_omit(is_filtered);
     }
-    plan.delivery = delivery(relation, info, is_selective);
-    info.set_order_by_consumed(plan.delivery != Delivery::AnyOrder);
+    plan.order = order(relation, info).unwrap_or_default();
+    plan.is_grouping = info.distinct() != DistinctMode::Ordered;
+    info.set_order_by_consumed(!plan.order.is_empty());
     info.set_estimated_rows(rows.ceil() as i64);
     info.set_estimated_cost(rows.max(1.0) + all.log2());
     plan
 }
 
-fn delivery(relation: &Relation, info: &IndexInfo, is_selective: bool) -> Delivery {
-    let declared = |column| usize::try_from(column).ok().filter(|&column| column < relation.definition.columns.len());
-    let terms: Vec<_> = info.order_bys().map(|term| (declared(term.column()), term.is_order_by_desc())).collect();
+fn is_served(offer: &Offered, kind: Kind, info: &IndexInfo) -> bool {
+    let suits_column = match offer.operator {
+        Operator::Equal | Operator::IsNull | Operator::IsNotNull | Operator::HasArg => true,
+        Operator::Glob | Operator::Like => matches!(kind, Kind::Text | Kind::Any),
+        _ => !matches!(kind, Kind::Text | Kind::Any),
+    };
+    offer.usable && suits_column && info.collation(offer.number).is_ok_and(|name| name.eq_ignore_ascii_case("binary"))
+}
+
+/// `None` if it has a term that is not one of the table's own columns.
+fn order(relation: &Relation, info: &IndexInfo) -> Option<Vec<Term>> {
     // SQLite copies the direction of any `ORDER BY` to its `GROUP BY`, where it means nothing.
     let only_groups = matches!(info.distinct(), DistinctMode::Grouped | DistinctMode::Distinct);
-    let [(Some(column), descending)] = terms[..] else {
-        let columns = terms.iter().map(|&(column, descending)| column.filter(|_| only_groups || !descending));
-        // A column with a value for each row makes groups too small to be worth it.
-        let columns = columns.map(|column| {
-            column.filter(|&column| matches!(relation.order(column), Order::Unordered | Order::Ascending))
-        });
-        return match columns.collect::<Option<Vec<_>>>().as_deref() {
-            Some([first, others @ ..]) if info.distinct() != DistinctMode::Ordered && !is_selective => {
-                Delivery::Grouped { first: *first, others: others.to_vec() }
-            }
-            _ => Delivery::AnyOrder,
-        };
-    };
-    let descending = descending && !only_groups;
-    let is_worth_an_index =
-        info.distinct() != DistinctMode::Ordered || relation.definition.columns[column].kind == Kind::Text;
-    match relation.order(column) {
-        Order::Id | Order::Ascending if descending => Delivery::AnyOrder,
-        Order::Id | Order::Ascending => Delivery::AsStored,
-        _ if is_worth_an_index && !is_selective => Delivery::ByIndex { column, descending },
-        _ => Delivery::AnyOrder,
-    }
+    let terms = info.order_bys().map(|term| {
+        let column =
+            usize::try_from(term.column()).ok().filter(|&column| column < relation.definition.columns.len())?;
+        Some(Term { column, descending: term.is_order_by_desc() && !only_groups })
+    });
+    terms.collect()
 }

@@ -11,13 +11,15 @@ use tracedrop_analysis::tables::{Definition, Kind};
 use tracedrop_base::format;
 use tracedrop_base::table::{Cell, ColumnInfo, Unit};
 use tracedrop_database::{cell, failure};
-use tracedrop_model::{Host, Pace};
+use tracedrop_model::Pace;
 use tracedrop_protocol::sql::SqlError;
 use tracedrop_protocol::sql_text::{statements, tokens};
 use tracedrop_trace::Trace;
 
+use crate::arg_joins;
 use crate::catalog::Catalog;
 use crate::connection::Session;
+use crate::deadline::Deadline;
 use crate::partial_sums::PartialSums;
 use crate::schema::qualified_names;
 
@@ -33,8 +35,7 @@ pub struct Query {
     prepared: Prepared,
     columns: Vec<ColumnInfo>,
     origins: Vec<Option<(&'static str, &'static str)>>,
-    host: Rc<dyn Host>,
-    time_limit_ms: f64,
+    catalog: Rc<Catalog>,
     /// Set by the last row or by an error. A statement that is stepped after that starts again.
     ending: Option<Result<(), SqlError>>,
 }
@@ -53,20 +54,20 @@ impl Query {
         let last = statements.pop().ok_or_else(|| SqlError::new("The query is empty."))?;
         // An earlier statement may have made a table of the same name.
         let sums = statements.is_empty().then(|| PartialSums::of(tables, &sql[last.clone()])).flatten();
-        let (catalog, host) = (Rc::new(Catalog::new(tables, trace.clone(), sums)), pace.host());
-        let mut session = Session::new(&catalog, sql, host).map_err(|failure| SqlError::new(failure.message))?;
-        let deadline_ms = host.now_ms() + time_limit_ms;
-        session.deadline_ms.set(deadline_ms);
+        let catalog =
+            Rc::new(Catalog::new(tables, trace.clone(), sums, Deadline::new(pace.host().clone(), time_limit_ms)));
+        let mut session = Session::new(&catalog, sql).map_err(|failure| SqlError::new(failure.message))?;
+        let deadline_ms = catalog.deadline.restart();
         // A statement that fails for lack of an analysis has done nothing yet, and is tried again after it.
         let recover =
             async |error, place: &Range<usize>| match pace.until(deadline_ms, catalog.analyse_wanted(pace)).await {
-                Some(Ok(true)) if host.now_ms() <= deadline_ms => Ok(()),
+                Some(Ok(true)) if !catalog.deadline.has_passed() => Ok(()),
                 Some(Ok(true)) | None => Err(timed_out(time_limit_ms)),
                 Some(Ok(false)) => Err(explain_in(error, time_limit_ms, sql, place.clone(), trace)),
                 Some(Err(failure)) => Err(SqlError::new(failure.message)),
             };
         for place in statements {
-            while let Err(error) = session.connection.execute_batch(&sql[place.clone()]) {
+            while let Err(error) = execute(&session.connection, &sql[place.clone()]) {
                 recover(error, &place).await?;
             }
             pace.breathe().await;
@@ -92,12 +93,13 @@ impl Query {
             statement.columns().map(|column| describe(&column, &catalog, is_all_ours)).unzip();
         make_names_unique(&mut columns);
         // The user's own text gives the errors and the columns' names.
+        let rewritten = catalog.sums.as_ref().map(|sums| sums.sql.clone()).or_else(|| arg_joins::rewrite(&sql[last]));
         prepared.with_dependent_mut(|session, statement| {
-            if let Some(quicker) = catalog.sums.as_ref().and_then(|sums| session.connection.prepare(&sums.sql).ok()) {
+            if let Some(quicker) = rewritten.and_then(|sql| session.connection.prepare(&sql).ok()) {
                 *statement = quicker;
             }
         });
-        Ok(Self { prepared, columns, origins, host: host.clone(), time_limit_ms, ending: None })
+        Ok(Self { prepared, columns, origins, catalog, ending: None })
     }
 
     pub fn columns(&self) -> &[ColumnInfo] {
@@ -116,7 +118,7 @@ impl Query {
 
     /// Allows the whole time limit again, from now.
     pub fn renew_deadline(&self) {
-        self.prepared.borrow_owner().deadline_ms.set(self.host.now_ms() + self.time_limit_ms);
+        self.catalog.deadline.restart();
     }
 
     /// Passes rows to `each` while it returns true. Returns whether there may be more to read.
@@ -133,10 +135,16 @@ impl Query {
                 }
                 Ok(Some(()))
             });
-            self.ending = outcome.map_err(|error| explain(error, self.time_limit_ms)).transpose();
+            self.ending = outcome.map_err(|error| explain(error, self.catalog.deadline.limit_ms)).transpose();
         }
         self.ending.clone().transpose().map(|ended| ended.is_none())
     }
+}
+
+/// Runs a statement before the last. An error in it is reported from the user's own text.
+fn execute(connection: &rusqlite::Connection, sql: &str) -> rusqlite::Result<()> {
+    let rewritten = arg_joins::rewrite(sql).filter(|rewritten| connection.prepare(rewritten).is_ok());
+    connection.execute_batch(rewritten.as_deref().unwrap_or(sql))
 }
 
 fn sql_reads_a_database(connection: &rusqlite::Connection) -> bool {

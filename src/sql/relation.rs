@@ -4,12 +4,15 @@ use std::cell::{Cell as Shared, OnceCell, RefCell};
 use std::ops::Range;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tracedrop_analysis::tables::{Definition, Load, Order, Part, Parts, shape};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{Failure, RunId};
 use tracedrop_model::Pace;
 use tracedrop_trace::{Footprint, Trace};
 
+use crate::arg::ArgReader;
+use crate::arg_index::ArgIndex;
 use crate::bounds::Bounds;
 use crate::groups::Groups;
 use crate::index::Index;
@@ -30,6 +33,8 @@ pub struct Relation {
     /// The rows of the whole table, of which this may have only some.
     all_rows: usize,
     indexes: Vec<OnceCell<Rc<Index>>>,
+    /// By column and path.
+    arg_indexes: RefCell<FxHashMap<(usize, String), Rc<ArgIndex>>>,
     /// The latest index of several columns.
     grouping: RefCell<Option<(Vec<usize>, Rc<Index>)>>,
     /// The latest first.
@@ -53,6 +58,7 @@ impl Footprint for Relation {
         indexes
             .map(|index| index.bytes())
             .chain(groups.iter().map(|groups| groups.bytes()))
+            .chain(self.arg_indexes.borrow().values().map(|index| index.bytes()))
             .fold(cells, usize::saturating_add)
     }
 }
@@ -102,6 +108,7 @@ impl Relation {
             spans,
             runs_ascend,
             indexes,
+            arg_indexes: RefCell::default(),
             grouping: RefCell::default(),
             groups: RefCell::default(),
         })
@@ -128,6 +135,19 @@ impl Relation {
         self.spans.partition_point(|span| span.rows.end <= row)
     }
 
+    /// `rows` is not empty.
+    pub fn is_in_one_part(&self, rows: &Range<u32>) -> bool {
+        rows.end <= self.spans[self.span_of(rows.start)].rows.end
+    }
+
+    /// Whether a column that ascends through the table has one value in each part that `rows` touch, and another in the next.
+    pub fn tells_parts_apart(&self, column: usize, rows: &Range<u32>) -> bool {
+        let spans = &self.spans[self.span_of(rows.start)..=self.span_of(rows.end - 1)];
+        let first = |span: &PartSpan| self.integer(span, span.rows.start, column);
+        spans.iter().all(|span| first(span) == self.integer(span, span.rows.end - 1, column))
+            && spans.is_sorted_by(|left, right| first(left) < first(right))
+    }
+
     #[inline]
     pub fn cell(&self, span: &PartSpan, row: u32, column: usize) -> Cell<'_> {
         if self.is_run_id(column) {
@@ -145,7 +165,7 @@ impl Relation {
         self.cell(&self.spans[near.get()], row, column)
     }
 
-    fn integer(&self, span: &PartSpan, row: u32, column: usize) -> i64 {
+    pub fn integer(&self, span: &PartSpan, row: u32, column: usize) -> i64 {
         match self.cell(span, row, column) {
             Cell::Integer(integer) => integer,
             _ => i64::MIN,
@@ -171,17 +191,17 @@ impl Relation {
     }
 
     /// As [`Self::search`] for one value of an [`Order::Id`], which is likely to be in the span at `near`.
-    pub fn row_with_id(&self, near: &Shared<usize>, column: usize, id: i64) -> Range<u32> {
+    pub fn row_with_id(&self, near: &Shared<usize>, column: usize, id: i64) -> Option<u32> {
         let in_span = |place: usize| {
             let span = self.spans.get(place)?;
             let index = u32::try_from(id.checked_sub(self.integer(span, span.rows.start, column))?).ok()?;
-            (index < span.rows.len() as u32).then(|| span.rows.start + index..span.rows.start + index + 1)
+            (index < span.rows.len() as u32).then(|| span.rows.start + index)
         };
         let elsewhere = || {
             near.set(self.spans.partition_point(|span| self.integer(span, span.rows.start, column) <= id).max(1) - 1);
             in_span(near.get())
         };
-        in_span(near.get()).or_else(elsewhere).unwrap_or_default()
+        in_span(near.get()).or_else(elsewhere)
     }
 
     /// The rows of one part within `bounds` of a column that ascends in it.
@@ -211,17 +231,30 @@ impl Relation {
         self.indexes[column].get().is_some()
     }
 
-    pub fn grouping(&self, first: usize, others: &[usize]) -> Rc<Index> {
-        let columns = [&[first], others].concat();
-        let kept = self.grouping.take().filter(|(known, _)| *known == columns).map(|(_, index)| index);
+    /// The index of one or more columns.
+    pub fn grouping(&self, columns: &[usize]) -> Rc<Index> {
+        let (first, others) = (columns[0], &columns[1..]);
+        if others.is_empty() {
+            return self.index(first).clone();
+        }
+        let kept = self.grouping.take().filter(|(known, _)| known == columns).map(|(_, index)| index);
         let refine = |outer: Rc<Index>, &column| Rc::new(outer.refined_by(self.index(column)));
         let index = kept.unwrap_or_else(|| others.iter().fold(self.index(first).clone(), refine));
-        self.grouping.replace(Some((columns, index.clone())));
+        self.grouping.replace(Some((columns.to_vec(), index.clone())));
         index
     }
 
     pub fn index(&self, column: usize) -> &Rc<Index> {
         self.indexes[column].get_or_init(|| Rc::new(Index::new(self, column)))
+    }
+
+    pub fn has_arg_index(&self, column: usize, path: &str) -> bool {
+        self.arg_indexes.borrow().keys().any(|key| (key.0, key.1.as_str()) == (column, path))
+    }
+
+    pub fn arg_index(&self, column: usize, path: &str, args: &ArgReader) -> Rc<ArgIndex> {
+        let make = || Rc::new(ArgIndex::new(self, column, path, args));
+        self.arg_indexes.borrow_mut().entry((column, path.to_owned())).or_insert_with(make).clone()
     }
 
     /// Passes `each` every row and its cell, until it gives `None`.

@@ -14,6 +14,8 @@ use crate::Query;
 const STEP_MS: f64 = 20.0;
 /// Most results are whole by then, and so come with their number of rows.
 const FIRST_READING_MS: f64 = 250.0;
+/// In a browser, reading the clock takes longer than a row does.
+const ROWS_BETWEEN_CLOCKS: usize = 16;
 const FIRST_ROWS: usize = 200;
 const MOST_BYTES: usize = 1_000_000_000;
 
@@ -112,6 +114,7 @@ impl QueryResult {
             return Err(SqlError::new(format!("There is no room for more than {rows} rows of this result. {advice}")));
         }
         let (mut store, until) = (self.store.borrow_mut(), self.host.now_ms() + STEP_MS);
+        let mut rows_read = 0;
         let has_more = query.read(|row| {
             match &mut *self.keep.borrow_mut() {
                 Some(keep) => {
@@ -122,7 +125,8 @@ impl QueryResult {
                 }
                 None => row.for_each(|cell| store.push(cell)),
             }
-            store.bytes <= MOST_BYTES && self.host.now_ms() < until
+            rows_read += 1;
+            store.bytes <= MOST_BYTES && (rows_read % ROWS_BETWEEN_CLOCKS != 0 || self.host.now_ms() < until)
         })?;
         if !has_more {
             *running = None;

@@ -6,14 +6,17 @@ use std::rc::Rc;
 use tracedrop_analysis::tables::{Kind, Order};
 use tracedrop_base::table::Cell;
 
+use crate::arg::ArgReader;
+use crate::arg_joins::Hint;
 use crate::bounds::Bounds;
 use crate::index::Index;
-use crate::plan::{Delivery, Operator, Plan};
+use crate::plan::{Operator, Plan};
 use crate::relation::Relation;
 
 /// Checking this many rows costs no more than looking for fewer.
 const FEW_ROWS: usize = 16;
 
+/// Candidates: every row that meets the constraints, and perhaps others.
 #[derive(Default)]
 pub struct Scan {
     /// Row numbers, or places in `index`, each range of one value.
@@ -21,85 +24,108 @@ pub struct Scan {
     pub index: Option<Rc<Index>>,
 }
 
-struct Search<'a> {
-    relation: &'a Relation,
-    plan: &'a Plan,
-    values: &'a [Cell<'a>],
-    /// What the columns that ascend through the table leave.
-    rows: Range<u32>,
-}
-
 impl Scan {
     pub fn len(&self) -> usize {
         self.ranges.iter().map(Range::len).sum()
     }
 
-    /// `scanned` counts the rows that this loop of the query has read so far. An index costs about one scan of the
-    /// table, so it is made once that much has gone by without one.
-    pub fn new(relation: &Relation, plan: &Plan, values: &[Cell], scanned: usize) -> Self {
-        if values.contains(&Cell::Null) {
-            return Self::default();
-        }
-        let mut search = Search { relation, plan, values, rows: 0..relation.row_count() };
-        for column in search.columns(|order| matches!(order, Order::Id | Order::Ascending)) {
-            let found = relation.search(column, search.bounds(column));
-            search.rows = search.rows.start.max(found.start)..search.rows.end.min(found.end);
-        }
-        if search.rows.is_empty() {
-            return Self::default();
-        }
-        if let Delivery::ByIndex { column, descending } = plan.delivery {
-            let mut scan = search.by_index(column);
-            if descending {
-                scan.ranges.reverse();
-            }
-            return scan;
-        } else if let Delivery::Grouped { first, others } = &plan.delivery {
-            let index = relation.grouping(*first, others);
-            return search.within_rows(index.all(), &index);
-        }
+    /// Whether its rows ascend.
+    pub fn is_as_stored(&self) -> bool {
+        self.index.is_none() || self.ranges.len() <= 1
+    }
 
-        let all = relation.row_count() as usize;
-        let window = search.columns(|order| order == Order::AscendingInPart).next();
-        let mut best = Self { ranges: Vec::from([search.rows.clone()]), index: None };
+    pub fn row_at(&self, place: u32) -> u32 {
+        self.index.as_ref().map_or(place, |index| index.rows[place as usize])
+    }
+
+    fn or_fewer(self, mut other: Self, keeps_order: bool) -> Self {
+        other.ranges.retain(|range| !range.is_empty());
+        if other.len() < self.len() && (other.is_as_stored() || !keeps_order) { other } else { self }
+    }
+}
+
+pub struct Search<'a> {
+    relation: &'a Relation,
+    plan: &'a Plan,
+    values: &'a [Cell<'a>],
+    args: &'a ArgReader,
+    /// What binary searches in the ordered columns leave.
+    pub rows: Range<u32>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(relation: &'a Relation, plan: &'a Plan, values: &'a [Cell<'a>], args: &'a ArgReader) -> Self {
+        let mut this = Self { relation, plan, values, args, rows: 0..relation.row_count() };
+        let mut given = plan.constraints.iter().zip(values);
+        if given.any(|((_, operator), value)| !operator.is_null_test() && matches!(value, Cell::Null)) {
+            this.rows = 0..0;
+        }
+        for column in this.columns(|order| matches!(order, Order::Id | Order::Ascending)) {
+            this.rows = overlap(&this.rows, &relation.search(column, this.bounds(column)));
+        }
+        if let Some(column) = this.window().filter(|_| !this.rows.is_empty() && relation.is_in_one_part(&this.rows)) {
+            let span = &relation.spans[relation.span_of(this.rows.start)];
+            this.rows = overlap(&this.rows, &relation.search_part(span, column, this.bounds(column)));
+        }
+        this
+    }
+
+    /// `examined` counts the rows that this loop of the query has looked at so far. An index costs about one scan of
+    /// the table, so it is made once that much has gone by without one. With `keeps_order`, the rows ascend.
+    pub fn scan(&self, examined: usize, keeps_order: bool) -> Scan {
+        if self.rows.is_empty() {
+            return Scan::default();
+        }
+        let (relation, all) = (self.relation, self.relation.row_count() as usize);
+        let mut best = Scan { ranges: Vec::from([self.rows.clone()]), index: None };
+        for (&(column, operator), value) in self.plan.constraints.iter().zip(self.values) {
+            if let Some(Hint { path, hash }) = Hint::of(value).filter(|_| operator == Operator::HasArg)
+                && (examined >= all || relation.has_arg_index(column, path))
+            {
+                let index = relation.arg_index(column, path, self.args);
+                best = best.or_fewer(self.within_rows(Vec::from([index.places_of(hash)]), &index.rows), keeps_order);
+            }
+        }
         // Equality goes first: it is quick, and what it leaves often makes the other searches needless.
         for wants_equality in [true, false] {
-            if let Some(column) = window.filter(|_| !wants_equality) {
-                best = search.by_window(column, best);
+            let window = self.window().filter(|_| !wants_equality);
+            if let Some(column) = window {
+                best = self.by_window(column, best);
             }
-            for column in search.columns(|order| order != Order::Id && order != Order::Ascending) {
+            for column in self.columns(|order| order != Order::Id && order != Order::Ascending) {
                 let count = best.len();
-                if count <= FEW_ROWS || search.value(column, Operator::Equal).is_some() != wants_equality {
+                if count <= FEW_ROWS || self.value(column, Operator::Equal).is_some() != wants_equality {
                     continue;
                 }
                 // Names are few, and the next query is likely to ask by name again.
                 let is_text = relation.definition.columns[column].kind == Kind::Text;
-                let has_index = relation.has_index(column) || scanned >= all || is_text && count == all;
-                let is_window = window == Some(column) && !wants_equality;
-                if has_index && !is_window && (wants_equality || relation.index(column).key_count() <= count) {
-                    best = best.or_fewer(search.by_index(column), plan);
+                let has_index = relation.has_index(column) || examined >= all || is_text && count == all;
+                if has_index && window != Some(column) && (wants_equality || self.has_few_values(column, count)) {
+                    best = best.or_fewer(self.by_index(column), keeps_order);
                 }
             }
         }
         best
     }
 
-    fn or_fewer(self, mut other: Self, plan: &Plan) -> Self {
-        other.ranges.retain(|range| !range.is_empty());
-        let is_as_stored = other.index.is_none() || other.ranges.len() <= 1;
-        if other.len() < self.len() && (is_as_stored || plan.delivery == Delivery::AnyOrder) { other } else { self }
+    /// An index gives a range for each value, and its rows lie all over the table.
+    fn has_few_values(&self, column: usize, rows: usize) -> bool {
+        self.relation.index(column).key_count() <= rows / 2
     }
-}
 
-impl<'a> Search<'a> {
-    /// The constrained columns with such an order, each once.
+    /// The columns that have such an order and a constraint that narrows a search, each once.
     fn columns<F: Fn(Order) -> bool>(&self, wanted: F) -> impl Iterator<Item = usize> + use<'a, F> {
         let (relation, constraints) = (self.relation, &self.plan.constraints);
-        let firsts = constraints
-            .iter()
-            .enumerate()
-            .filter(|&(place, &(column, _))| constraints[..place].iter().all(|&(earlier, _)| earlier != column));
-        firsts.map(|(_, &(column, _))| column).filter(move |&column| wanted(relation.order(column)))
+        let searched = constraints.iter().filter(|(_, operator)| operator.narrows()).map(|&(column, _)| column);
+        let earlier = searched.clone();
+        let firsts =
+            searched.enumerate().filter(move |&(place, column)| earlier.clone().take(place).all(|it| it != column));
+        firsts.map(|(_, column)| column).filter(move |&column| wanted(relation.order(column)))
+    }
+
+    /// The constrained column that ascends within each part, which is a time.
+    fn window(&self) -> Option<usize> {
+        self.columns(|order| order == Order::AscendingInPart).next()
     }
 
     fn value(&self, column: usize, operator: Operator) -> Option<&Cell<'a>> {
@@ -130,7 +156,7 @@ impl<'a> Search<'a> {
     }
 
     fn within_rows(&self, mut ranges: Vec<Range<u32>>, index: &Rc<Index>) -> Scan {
-        if self.rows.len() < index.rows.len() {
+        if self.rows.len() < self.relation.row_count() as usize {
             ranges.iter_mut().for_each(|places| *places = index.restrict(places, &self.rows));
         }
         Scan { ranges, index: Some(index.clone()) }
@@ -140,12 +166,15 @@ impl<'a> Search<'a> {
     fn by_window(&self, column: usize, best: Scan) -> Scan {
         let relation = self.relation;
         let spans = &relation.spans[relation.span_of(self.rows.start)..=relation.span_of(self.rows.end - 1)];
-        if best.len() <= spans.len() * FEW_ROWS {
+        if spans.len() == 1 || best.len() <= spans.len() * FEW_ROWS {
             return best;
         }
         let bounds = self.bounds(column);
-        let found = spans.iter().map(|span| relation.search_part(span, column, bounds));
-        let ranges = found.map(|rows| rows.start.max(self.rows.start)..rows.end.min(self.rows.end)).collect();
-        best.or_fewer(Scan { ranges, index: None }, self.plan)
+        let ranges = spans.iter().map(|span| overlap(&relation.search_part(span, column, bounds), &self.rows));
+        best.or_fewer(Scan { ranges: ranges.collect(), index: None }, true)
     }
+}
+
+fn overlap(left: &Range<u32>, right: &Range<u32>) -> Range<u32> {
+    left.start.max(right.start)..left.end.min(right.end)
 }

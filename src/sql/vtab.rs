@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use rusqlite::vtab::{CreateVTab, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabKind, sqlite3_vtab};
 use rusqlite::{Connection, Error, Result};
-use tracedrop_analysis::tables::Definition;
+use tracedrop_analysis::tables::{Definition, Order};
 use tracedrop_base::table::Value;
 use tracedrop_database::quote;
 
@@ -31,11 +31,11 @@ pub fn create_tables(connection: &Connection, catalog: &Rc<Catalog>) -> Result<(
 pub struct VirtualTable {
     base: sqlite3_vtab,
     pub definition: &'static Definition,
-    catalog: Rc<Catalog>,
+    pub catalog: Rc<Catalog>,
     /// Its hidden columns, unless it has parameters.
     measures: Vec<Measure>,
     /// SQLite knows a plan by its place here.
-    pub plans: RefCell<Vec<Plan>>,
+    pub plans: RefCell<Vec<Rc<Plan>>>,
 }
 
 // SAFETY: as for `OneThread`.
@@ -65,7 +65,9 @@ unsafe impl VTab for VirtualTable {
         let (number, definition) =
             catalog.tables.iter().enumerate().find(|(_, table)| table.name == name).ok_or_else(missing)?;
         let columns = definition.columns.iter().enumerate().map(|(place, column)| {
-            format!("{} {} tracedrop({number},{place})", quote(&column.name), column.kind.sql())
+            // Only for a column that is never NULL does SQLite ask for `min()` as the first row of an order.
+            let constraint = if column.order == Order::Unordered { "" } else { " NOT NULL" };
+            format!("{} {} tracedrop({number},{place}){constraint}", quote(&column.name), column.kind.sql())
         });
         // The sign keeps a parameter's name apart from those of the columns that a query joins it to.
         let parameters = definition.parameters.iter().map(|name| format!("\"${name}\" HIDDEN"));
@@ -98,7 +100,7 @@ unsafe impl VTab for VirtualTable {
         };
         let Some(plan) = plan else { return Ok(false) };
         info.set_idx_num(self.plans.borrow().len() as c_int);
-        self.plans.borrow_mut().push(plan);
+        self.plans.borrow_mut().push(Rc::new(plan));
         Ok(true)
     }
 

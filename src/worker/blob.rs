@@ -4,12 +4,13 @@ use std::io;
 use std::ops::Range;
 
 use js_sys::Uint8Array;
-use tracedrop_model::Stream;
+use tracedrop_model::{Bytes, Stream};
 use wasm_bindgen::prelude::*;
 use web_sys::{Blob, FileReaderSync};
 
 use crate::memory::release;
 use crate::reader::BlobStream;
+use crate::served::ServedBlob;
 
 /// Below this, starting a stream costs more than it saves.
 const SHORTEST_STREAM: u64 = 4 << 20;
@@ -20,6 +21,17 @@ pub fn io_error(error: JsValue) -> io::Error {
         "the browser could not read it, as happens when a file is changed, moved or deleted while open ({})",
         String::from(error.name())
     ))
+}
+
+/// The content of a file that the page has given us.
+pub fn bytes_of(file: &Blob) -> Bytes {
+    ServedBlob::behind(file).map_or_else(|| Bytes::new(BrowserBlob::new(file.clone())), Bytes::new)
+}
+
+/// What another worker needs to read `bytes`: a file for [`bytes_of`], and a range of that. `None` if they are in our memory.
+pub fn file_around(bytes: &Bytes) -> Option<(&Blob, Range<u64>)> {
+    let served = || bytes.storage_around::<ServedBlob>().map(|(served, range)| (&served.stand_in, range));
+    bytes.storage_around::<BrowserBlob>().map(|(own, range)| (&own.blob, range)).or_else(served)
 }
 
 pub struct BrowserBlob {
@@ -58,6 +70,6 @@ impl tracedrop_model::Blob for BrowserBlob {
 
     fn stream(&self, range: Range<u64>) -> Option<Stream> {
         let part = (range.end - range.start >= SHORTEST_STREAM).then(|| self.part(range).ok())??;
-        Some(Box::pin(BlobStream::new(&part)))
+        Some(Box::pin(BlobStream::plain(&part)))
     }
 }

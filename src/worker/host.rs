@@ -1,16 +1,19 @@
 //! The engine's host in a worker.
 
+use std::cell::Cell;
 use std::io::{self, Write};
+use std::rc::Rc;
 
 use futures_lite::future::BoxedLocal;
 use js_sys::{Array, Promise, Uint8Array};
-use tracedrop_model::{Bytes, Host, Spill};
+use tracedrop_model::{Bytes, Content, Host, Spill, Stream};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageChannel, Performance};
 
 use crate::blob::{BrowserBlob, io_error};
 use crate::memory::release;
+use crate::reader::BlobStream;
 
 const SPILL_PIECE_BYTES: usize = 4 << 20;
 
@@ -48,6 +51,10 @@ impl Host for BrowserHost {
 
     fn spill(&self) -> io::Result<Box<dyn Spill>> {
         Ok(Box::new(BlobSpill { pieces: Array::new(), pending: Vec::new() }))
+    }
+
+    fn unpack_beside(&self, content: &Content, stored_read: Rc<Cell<u64>>) -> Option<Stream> {
+        Some(Box::pin(BlobStream::unpacked(content, stored_read)?))
     }
 }
 

@@ -7,6 +7,7 @@ mod reader;
 mod served;
 mod server;
 mod small_files;
+mod unpacking;
 mod warm_up;
 
 use wasm_bindgen::prelude::*;

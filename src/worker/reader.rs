@@ -2,23 +2,29 @@
 //! quarter of the engine's work.
 //!
 //! Each stream has a channel. The engine asks for a batch of chunks by handing back a used one, and is answered with the
-//! next, which is empty at the end, or with an error.
+//! next, which is empty at the end, or with an error. A compressed file comes [unpacked](crate::unpacking).
 
+use std::cell::Cell;
 use std::io;
+use std::ops::Range;
 use std::pin::Pin;
+use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use futures_channel::mpsc::{self, UnboundedReceiver};
 use futures_lite::{AsyncRead, StreamExt};
 use gloo::events::EventListener;
 use js_sys::{Array, Uint8Array};
+use tracedrop_model::{Content, Layer};
+use tracedrop_protocol::{decode, encode};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{Blob, MessageChannel, MessageEvent, MessagePort, ReadableStreamDefaultReader, ReadableStreamReadResult};
 
-use crate::blob::io_error;
+use crate::blob::{bytes_of, file_around, io_error};
 use crate::memory::release;
 use crate::server::ask_for_reader;
+use crate::unpacking::{self, Note};
 
 /// A chunk may have as little as 64 KB, and each message wakes a thread.
 const BATCH_BYTES: u32 = 4 << 20;
@@ -38,7 +44,7 @@ pub fn start_early() {
     READER.with(|_| {});
 }
 
-struct Channel {
+pub struct Channel {
     port: MessagePort,
     received: UnboundedReceiver<JsValue>,
     _listener: EventListener,
@@ -54,7 +60,13 @@ impl Channel {
         Self { port, received, _listener }
     }
 
-    fn send(&self, message: &JsValue) {
+    /// The chunks that the engine hands back to ask for more. `None` once it has dropped the stream.
+    pub async fn next_request(&mut self) -> Option<Vec<Uint8Array>> {
+        let used: Array = self.received.next().await?.dyn_into().ok()?;
+        Some(used.iter().map(JsCast::unchecked_into).collect())
+    }
+
+    pub fn send(&self, message: &JsValue) {
         let chunks = message.dyn_ref::<Array>().into_iter().flat_map(Array::iter);
         let transferred: Array = chunks.map(|chunk| chunk.unchecked_into::<Uint8Array>().buffer()).collect();
         self.port.post_message_with_transferable(message, &transferred).expect_throw("bytes and errors can be posted");
@@ -73,7 +85,15 @@ impl Drop for Channel {
 pub fn serve(port: &MessagePort) {
     let start_stream = |event: &web_sys::Event| {
         let event: &MessageEvent = event.unchecked_ref();
-        spawn_local(send_chunks(event.data().unchecked_into(), Channel::new(event.ports().get(0).unchecked_into())));
+        let (request, channel): (Array, _) =
+            (event.data().unchecked_into(), Channel::new(event.ports().get(0).unchecked_into()));
+        let file: Blob = request.get(0).unchecked_into();
+        let Ok(packing) = request.get(1).dyn_into::<Uint8Array>() else {
+            return spawn_local(send_chunks(file, channel));
+        };
+        let (range, layers): (Range<u64>, Vec<Layer>) = decode(&packing.to_vec()).expect("the engine is this module");
+        let stored = bytes_of(&file).slice(range.start, range.end - range.start);
+        spawn_local(unpacking::send_pieces(Content { stored, layers }, channel));
     };
     EventListener::new(port, "message", start_stream).forget();
     port.start();
@@ -81,8 +101,8 @@ pub fn serve(port: &MessagePort) {
 
 async fn send_chunks(blob: Blob, mut channel: Channel) {
     let reader: ReadableStreamDefaultReader = blob.stream().get_reader().unchecked_into();
-    while let Some(used) = channel.received.next().await.filter(|used| !used.is_undefined()) {
-        used.unchecked_into::<Array>().iter().for_each(|chunk| release(chunk.unchecked_ref()));
+    while let Some(used) = channel.next_request().await {
+        used.iter().for_each(release);
         channel.send(&read_batch(&reader).await.map_or_else(|error| error, Into::into));
     }
     JsFuture::from(reader.cancel()).await.ok();
@@ -110,26 +130,44 @@ pub struct BlobStream {
     /// The next byte: its chunk in the batch, and its place in that.
     chunk: u32,
     at: u32,
+    stored_read: Rc<Cell<u64>>,
 }
 
 impl BlobStream {
-    pub fn new(blob: &Blob) -> Self {
+    pub fn plain(blob: &Blob) -> Self {
+        Self::new(&Array::of1(blob), BATCHES_AHEAD, Rc::default())
+    }
+
+    /// `None` if the other worker cannot reach the content.
+    pub fn unpacked(content: &Content, stored_read: Rc<Cell<u64>>) -> Option<Self> {
+        let (file, range) = file_around(&content.stored)?;
+        let packing = Uint8Array::from(&encode(&(range, &content.layers))[..]);
+        Some(Self::new(&Array::of2(file, &packing), unpacking::PIECES_AHEAD, stored_read))
+    }
+
+    fn new(request: &Array, batches_ahead: usize, stored_read: Rc<Cell<u64>>) -> Self {
         let ends = MessageChannel::new().expect_throw("workers have channels");
-        let posted = READER.with(|reader| reader.post_message_with_transferable(blob, &Array::of1(&ends.port2())));
+        let posted = READER.with(|reader| reader.post_message_with_transferable(request, &Array::of1(&ends.port2())));
         posted.expect_throw("a blob can be posted");
         let channel = Channel::new(ends.port1());
-        (0..BATCHES_AHEAD).for_each(|_| channel.send(&Array::new()));
-        Self { channel, batch: Array::new(), chunk: 0, at: 0 }
+        (0..batches_ahead).for_each(|_| channel.send(&Array::new()));
+        Self { channel, batch: Array::new(), chunk: 0, at: 0, stored_read }
     }
 }
 
 impl AsyncRead for BlobStream {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut [u8]) -> Poll<io::Result<usize>> {
-        if self.chunk == self.batch.length() {
+        while self.chunk == self.batch.length() {
             let next = ready!(self.channel.received.poll_next(context)).unwrap_or_default();
+            if let Some(note) = next.dyn_ref::<Uint8Array>() {
+                let read = decode::<Note>(&note.to_vec()).expect("the reader is this module").into_result()?;
+                self.stored_read.update(|earlier| earlier + read);
+                continue;
+            }
             self.channel.send(&self.batch);
             (self.batch, self.chunk) = (Array::new(), 0);
             self.batch = next.dyn_into().map_err(io_error)?;
+            break;
         }
         let mut filled = 0;
         while filled < buffer.len() && self.chunk < self.batch.length() {

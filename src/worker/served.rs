@@ -35,17 +35,18 @@ extern "C" {
 }
 
 pub struct ServedBlob {
+    pub stand_in: web_sys::Blob,
     url: String,
     size: u64,
 }
 
 impl ServedBlob {
     /// The served file that `file` stands in for, if it is such a stand-in.
-    pub fn behind(file: &web_sys::Blob) -> Option<Self> {
-        let file: &StandIn = file.unchecked_ref();
+    pub fn behind(stand_in: &web_sys::Blob) -> Option<Self> {
+        let file: &StandIn = stand_in.unchecked_ref();
         let name = (file.media_type() == STAND_IN_TYPE).then(|| file.name())?;
         let (size, url) = name.split_once(' ')?;
-        Some(Self { url: url.to_owned(), size: size.parse().ok()? })
+        Some(Self { stand_in: stand_in.clone(), url: url.to_owned(), size: size.parse().ok()? })
     }
 
     /// The request is synchronous, as SQLite's reads have to be.

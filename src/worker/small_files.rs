@@ -4,9 +4,8 @@ use js_sys::Array;
 use tracedrop_model::{Bytes, Host};
 use web_sys::Blob;
 
-use crate::blob::BrowserBlob;
+use crate::blob::{BrowserBlob, bytes_of};
 use crate::host::BrowserHost;
-use crate::served::ServedBlob;
 
 const SMALL_BYTES: f64 = 256e3;
 /// Fewer are left where they are.
@@ -16,9 +15,7 @@ const MOST_BYTES: f64 = 128e6;
 
 /// The contents of `files`, in their order.
 pub async fn contents(files: Vec<Blob>) -> Vec<Bytes> {
-    let content =
-        |file: &Blob| ServedBlob::behind(file).map_or_else(|| Bytes::new(BrowserBlob::new(file.clone())), Bytes::new);
-    let mut contents: Vec<_> = files.iter().map(content).collect();
+    let mut contents: Vec<_> = files.iter().map(bytes_of).collect();
     // The stand-in for a served file is empty.
     let is_small = |&place: &usize| (1.0..=SMALL_BYTES).contains(&files[place].size());
     let mut room = MOST_BYTES;

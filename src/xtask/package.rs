@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use libdeflater::{CompressionLvl, Compressor};
 use sha2::{Digest, Sha256};
 
@@ -13,6 +13,8 @@ use crate::page::{Asset, Form, Page};
 use crate::workspace::{Workspace, files_under, read, read_text, run, write};
 
 const BUILD_COMMAND: &str = "cargo build --release --package tracedrop";
+/// The single file is mailed and attached, and every saved page holds it.
+const MOST_SINGLE_FILE_BYTES: usize = 8_000_000;
 const LICENSES: &str = "licenses.txt";
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -79,7 +81,12 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
         write(&site.join(asset.url()), &asset.gzipped)?;
     }
 
-    eprintln!("Wrote pkg/tracedrop.html ({:.2} MB) and pkg/site/", single_file.len() as f64 / 1e6);
+    let [megabytes, most] = [single_file.len(), MOST_SINGLE_FILE_BYTES].map(|bytes| bytes as f64 / 1e6);
+    eprintln!("Wrote pkg/tracedrop.html ({megabytes:.2} MB) and pkg/site/");
+    ensure!(
+        megabytes <= most || !options.is_for_users(),
+        "pkg/tracedrop.html may have at most {most} MB; see [profile.page] in Cargo.toml for what is built for speed"
+    );
     Ok(site)
 }
 

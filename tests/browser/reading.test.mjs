@@ -1,6 +1,8 @@
 // Files that are large enough to be streamed through the second worker, or small enough to be read together.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { gunzipSync, gzipSync, constants } from "node:zlib";
 import { file, openPage } from "./harness.mjs";
 import { LARGE_TRACE_TOTALS, TOTALS_QUERY, largeTrace } from "./large-trace.mjs";
 
@@ -30,6 +32,30 @@ test("a stream that fails part of the way keeps what came before, and says why",
   const [{ count }] = await app.query(TOTALS_QUERY);
   assert.ok(count > 0 && count < LARGE_TRACE_TOTALS.count, `${count} slices`);
   assert.match(JSON.stringify(await app.query("select * from import_problem")), /changed, moved or deleted.*NotReadableError/);
+});
+
+test("a compressed file is unpacked by the second worker, and one that is cut off keeps what came before", async (t) => {
+  const app = await openPage(t);
+  const packed = (name) => gzipSync(readFileSync(largeTrace(t, name)));
+  await app.open(file("whole.json.gz", packed("whole")));
+  assert.deepEqual(await app.query(TOTALS_QUERY), [LARGE_TRACE_TOTALS]);
+
+  const cut = packed("cut").subarray(0, 300_000);
+  const events = gunzipSync(cut, { finishFlush: constants.Z_SYNC_FLUSH }).toString().split("}").length - 1;
+  await app.open(file("cut.json.gz", cut));
+  const [{ count }] = await app.query(`${TOTALS_QUERY} where name = 'cut'`);
+  assert.equal(count, events);
+  assert.match(JSON.stringify(await app.query("select * from import_problem")), /it ends too early/);
+});
+
+test("a large result arrives whole", async (t) => {
+  const app = await openPage(t);
+  await app.open(largeTrace(t, "rows"));
+  const [rows, starts] = await app.page.evaluate(async () => {
+    const rows = await window.tracedrop.query("select * from slice");
+    return [rows.length, rows.reduce((sum, { ts }) => sum + ts, 0)];
+  });
+  assert.deepEqual({ count: rows, starts }, LARGE_TRACE_TOTALS);
 });
 
 // In Firefox, a worker that starts another hangs about once in fifty times.

@@ -28,8 +28,7 @@ fn open_fixtures(paths: &[&str]) -> Rc<Engine> {
 fn cropped(engine: &Rc<Engine>, range: Option<SessionRange>) -> Rc<Engine> {
     let crop = Some(Selection { range, tracks: None });
     let list = block_on(engine.ask(ListSavable(crop.clone()))).unwrap();
-    let is_wanted =
-        |kind| matches!(kind, Kind::Recording | Kind::Contents);
+    let is_wanted = |kind| matches!(kind, Kind::Recording | Kind::Contents);
     let items = list.items.iter().filter(|it| is_wanted(it.kind)).map(|it| it.item).collect();
     let saving = Saving { items, crop, without_tracks: BTreeSet::new() };
     let mut page = format!("{}\n{{\"version\":2}}\n", tracedrop_base::saved::BLOCK_START).into_bytes();

@@ -4,6 +4,7 @@ use async_compression::futures::bufread::{BzDecoder, GzipDecoder, ZlibDecoder, Z
 use async_compression::zstd::DParameter;
 use futures_lite::AsyncReadExt;
 use futures_lite::io::{BufReader, Cursor};
+use serde::{Deserialize, Serialize};
 
 use super::atrace;
 use super::utf16::Transcoder;
@@ -13,7 +14,7 @@ const BUFFER_BYTES: usize = 128 << 10;
 /// `zstd --long=30`, the most that a 32-bit decoder takes.
 const ZSTD_WINDOW_LOG: u32 = 30;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Layer {
     Gzip,
     Zstd,

@@ -2,9 +2,14 @@
 
 mod atrace;
 mod layer;
+mod metered;
 mod utf16;
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 pub use self::layer::Layer;
+pub use self::metered::metered;
 use crate::{Bytes, Stream};
 
 #[derive(Clone)]
@@ -24,6 +29,11 @@ impl Content {
     /// The content from its start, unpacked.
     pub fn stream(&self) -> Stream {
         Layer::decode_all(&self.layers, self.stored.stream())
+    }
+
+    /// As [`Self::stream`], with the number of stored bytes that were read for it added to `stored_read`.
+    pub fn metered_stream(&self, stored_read: Rc<Cell<u64>>) -> Stream {
+        Layer::decode_all(&self.layers, metered(self.stored.stream(), stored_read))
     }
 
     /// Whether `stored` is a compressed file by itself, which a member of a zip is not.

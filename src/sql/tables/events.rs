@@ -7,7 +7,7 @@ use tracedrop_analysis::tables::Order::{Ascending, AscendingInPart, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{SliceKind, TrackId};
-use tracedrop_model::{Label, Point, Slice, SliceTrack, Track, TrackIx};
+use tracedrop_model::{Label, Point, Slice, SliceTrack, Track, TrackData};
 use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use crate::arg::{json_value, slice_args};
@@ -20,7 +20,8 @@ struct TrackRows {
     run: Rc<tracedrop_model::Run>,
     /// The number of labels in the runs before this.
     earlier_labels: usize,
-    ix: TrackIx,
+    /// The track's own, which saves looking the track up for each cell.
+    data: TrackData,
     id: TrackId,
     first_slice_id: u64,
 }
@@ -36,7 +37,7 @@ impl TrackRows {
             let data = Self {
                 run: open.run.run.clone(),
                 earlier_labels,
-                ix: open.ix(),
+                data: open.track.data.clone(),
                 id: open.id,
                 first_slice_id: open.first_slice_id,
             };
@@ -47,7 +48,8 @@ impl TrackRows {
 
     #[inline]
     fn slices(&self) -> &SliceTrack {
-        self.run.tracks[self.ix.index()].slices().expect("the part has slices")
+        let TrackData::Slices(slices) = &self.data else { unreachable!("the part has slices") };
+        slices
     }
 
     #[inline]
@@ -70,7 +72,8 @@ impl TrackRows {
     }
 
     fn point(&self, row: usize) -> Point {
-        self.run.tracks[self.ix.index()].points().expect("the part has points")[row]
+        let TrackData::Counter(points) = &self.data else { unreachable!("the part has points") };
+        points[row]
     }
 }
 
@@ -91,6 +94,7 @@ fn slice() -> Definition {
         .column("name", Text, "Its name", |track, row| track.run.strings[track.label(row).name].into())
         .marked(TrackRows::label_number)
         .column("category", Text, "Its category", |track, row| track.run.text(track.label(row).category).into())
+        .marked(TrackRows::label_number)
         .ordered("track_id", Ascending, "Its track: track.id", |track, _| track.id.0.into())
         .column("depth", Integer, "The number of its ancestors", |track, row| track.slice(row).depth().into())
         .column("parent_id", Integer, "The innermost slice that contains it: slice.id", |track, row| {

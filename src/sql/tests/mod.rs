@@ -49,7 +49,10 @@ fn trace(families: i64) -> Rc<Trace> {
             let thread =
                 builder.thread([OsId::Number(7), OsId::Text(named)][below(2) as usize], OsId::Number(below(3)));
             let (track, ts) = (builder.thread_track(thread), family * 100);
-            let args = builder.run.args.add(format!(r#"{{"n":{family},"a":{{"b":[1.5,true,"7"]}}}}"#).as_bytes());
+            let mixed =
+                ["7", "7.0", r#""7""#, r#""07""#, r#""WORK""#, r#""work ""#, "0.1", "null"][family as usize % 8];
+            let args =
+                builder.run.args.add(format!(r#"{{"n":{family},"a":{{"b":[1.5,true,"7"]}},"v":{mixed}}}"#).as_bytes());
             builder.span(track, ts, Some(50 + below(40)), labels[below(7) as usize], args);
             builder.span(track, ts + below(10), Some(below(30)), labels[below(7) as usize], ArgsId::NONE);
             builder.instant(track, ts + 45, labels[below(7) as usize], ArgsId::NONE);
@@ -193,17 +196,54 @@ fn aggregates_of_merged_rows_agree_with_plain_tables() {
 #[test]
 fn joins_take_steps_in_proportion_to_their_rows() {
     let trace = trace(2000);
-    // 12,000 rows: a quadratic join takes over 100,000 of these ticks.
-    for sql in [
+    // 12,000 rows: a quadratic join takes over 1,000 of these ticks.
+    let shapes = [
         "SELECT count(*) FROM slice c JOIN slice p ON p.id = c.parent_id WHERE p.name = 'work' AND c.name = '7'",
         "SELECT sum((SELECT count(*) FROM slice c WHERE c.parent_id = p.id AND c.depth = 1)) FROM slice p",
         "SELECT count(*) FROM slice s JOIN track t ON t.id = s.track_id JOIN thread USING (utid)",
         "SELECT count(*) FROM slice a JOIN slice b ON b.track_id = a.track_id AND b.ts BETWEEN a.ts AND a.ts + 200",
         "SELECT count(*) FROM slice JOIN counter USING (ts)",
-    ] {
-        assert_eq!(run(&trace, sql, 600.0).err(), None, "{sql}");
-    }
+        "SELECT sum((SELECT min(ts) FROM slice b WHERE b.track_id = a.track_id AND b.ts > a.ts)) FROM slice a",
+        "SELECT sum((SELECT max(ts) FROM slice b WHERE b.ts < a.ts AND b.name = a.name)) FROM slice a",
+        "SELECT sum((SELECT id FROM slice WHERE track_id = a.track_id AND ts >= a.ts + a.dur AND depth = a.depth
+         ORDER BY ts, id LIMIT 1)) FROM slice a",
+        "SELECT sum((SELECT value FROM counter c WHERE c.ts <= s.ts ORDER BY c.ts DESC LIMIT 1)) FROM slice s",
+        "SELECT sum((SELECT value FROM counter c WHERE c.track_id = (SELECT id FROM track WHERE name = 'load')
+         AND c.ts <= s.ts ORDER BY c.ts DESC LIMIT 1)) FROM slice s",
+        "SELECT sum((SELECT value FROM counter c JOIN track t ON t.id = c.track_id WHERE t.name = 'load'
+         AND c.ts <= s.ts ORDER BY c.ts DESC LIMIT 1)) FROM slice s",
+        "SELECT count(*) FROM slice a JOIN slice b ON arg(a.id, 'n') = arg(b.id, 'n')",
+        "SELECT count(*) FROM slice a, slice b WHERE a.depth = 0 AND (arg(b.id, 'n') == arg(a.id, 'n') + 1)",
+        "WITH tops AS (SELECT * FROM slice WHERE depth = 0)
+         SELECT count(*) FROM tops a LEFT JOIN tops b ON arg(a.id, 'n') = arg(b.id, 'n') AND a.run_id < b.run_id",
+        "SELECT count(*) FROM (SELECT arg(id, 'n') AS n FROM slice WHERE run_id = 0)
+         JOIN (SELECT arg(id, 'n') n FROM slice WHERE run_id = 1) USING (n)",
+        "WITH b AS (SELECT ts, arg(id, 'n') AS n FROM slice), a AS (SELECT arg(id, 'n') AS m FROM slice)
+         SELECT sum((SELECT max(ts) FROM b WHERE b.n = a.m)) FROM a",
+        "CREATE TEMP TABLE pairs AS SELECT a.id FROM slice a JOIN slice b ON arg(a.id, 'n') = arg(b.id, 'n');
+         SELECT count(*) FROM pairs",
+    ];
+    let too_slow: Vec<_> = shapes.into_iter().filter_map(|sql| Some((sql, run(&trace, sql, 600.0).err()?))).collect();
+    assert_eq!(too_slow, []);
+    // Here SQLite takes few steps, as our filter rejects every row.
+    let rejected = "SELECT count(*) FROM slice a, slice b WHERE b.dur > a.ts + 100 AND b.self_dur > a.ts";
+    assert!(run(&trace, rejected, 20.0).unwrap_err().timed_out);
     assert!(run(&trace, "SELECT count(*) FROM slice a, slice b WHERE a.ts + b.ts = 1", 600.0).unwrap_err().timed_out);
+}
+
+#[test]
+fn filters_and_limits_keep_rows_from_sqlite() {
+    let trace = trace(2000);
+    // Stepping through these 12,000 rows would take over 10 ticks.
+    for sql in [
+        "SELECT id FROM slice ORDER BY dur DESC LIMIT 2",
+        "SELECT id FROM slice ORDER BY ts LIMIT 10",
+        "SELECT (SELECT min(ts) FROM slice), (SELECT max(dur) FROM slice)",
+        "SELECT id FROM slice WHERE dur IS NULL",
+        "SELECT id FROM slice WHERE dur > 88 AND name LIKE 'w%' AND kind = 'span'",
+    ] {
+        assert_eq!(run(&trace, sql, 5.0).err(), None, "{sql}");
+    }
 }
 
 #[test]
@@ -227,7 +267,7 @@ fn arguments_keep_their_types() {
         [0_i64.into(), 1.5.into(), 1_i64.into(), "7".into(), list.into(), Cell::Null, Cell::Null];
     assert_eq!(rows(&trace, sql), [expected]);
     let keys = rows(&trace, "SELECT key, count(*) FROM slice, slice_args(id) GROUP BY key");
-    assert_eq!(keys, [["a".into(), 2_i64.into()], ["n".into(), 2_i64.into()]]);
+    assert_eq!(keys, [["a".into(), 2_i64.into()], ["n".into(), 2_i64.into()], ["v".into(), 2_i64.into()]]);
 }
 
 #[test]

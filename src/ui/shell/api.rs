@@ -1,12 +1,16 @@
 //! `window.tracedrop`, the interface for scripts.
 
-use js_sys::{Array, BigInt, Error, Number, Object, Promise, Reflect, Uint8Array};
+use std::rc::Rc;
+
+use js_sys::{Array, BigInt, Date, Error, Number, Object, Promise, Reflect, Uint8Array};
 use sycamore::prelude::*;
-use tracedrop_base::table::Value;
+use tracedrop_base::table::{ColumnInfo, Value};
 use tracedrop_base::{Failure, Settings};
 use tracedrop_protocol::sql::Query;
+use tracedrop_protocol::{Call, decode_next, encode};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::future_to_promise;
+use wasm_bindgen_futures::{JsFuture, future_to_promise};
+use web_sys::MessageChannel;
 
 use super::files::picked_files;
 use super::loader::{Loader, Mode};
@@ -21,11 +25,36 @@ pub fn install(loader: Loader) {
     add_method(&api, "query", move |sql, _| async move {
         // An answer from half of the files would be wrong.
         loader.idle().await;
-        let table = loader.app.call(&Query(to_text(&sql))).await?;
-        let names: Vec<JsValue> = table.columns.iter().map(|column| column.name.as_str().into()).collect();
-        Ok(table.rows.iter().map(|row| row_object(&names, row)).collect::<Array>().into())
+        let client = loader.app.client.get_clone_untracked();
+        row_objects(&client.call_encoded(Query::NAME, &encode(&Query(to_text(&sql))), Rc::new(drop)).await?).await
     });
     Reflect::set(&window(), &"tracedrop".into(), &api).expect("the window takes properties");
+}
+
+/// Turns an encoded `Table` into an array in short tasks, so that the page goes on answering while a large one arrives.
+async fn row_objects(mut table: &[u8]) -> Result<JsValue, Failure> {
+    const STEP_MS: f64 = 25.0;
+    const ROWS_BETWEEN_CLOCKS: usize = 64;
+    let columns: Vec<ColumnInfo> = decode_next(&mut table)?;
+    let names: Vec<JsValue> = columns.iter().map(|column| column.name.as_str().into()).collect();
+    let (rows, mut step_ends) = (Array::new(), Date::now() + STEP_MS);
+    for row in 0..decode_next::<usize>(&mut table)? {
+        rows.push(&row_object(&names, &decode_next::<Vec<Value>>(&mut table)?));
+        if row % ROWS_BETWEEN_CLOCKS == 0 && Date::now() > step_ends {
+            next_task().await;
+            step_ends = Date::now() + STEP_MS;
+        }
+    }
+    Ok(rows.into())
+}
+
+/// Waits for a message to ourselves. A timer would wait a whole second in a tab that is hidden.
+async fn next_task() {
+    let channel = MessageChannel::new().expect("pages have channels");
+    let arrival = Promise::new(&mut |resolve, _| channel.port1().set_onmessage(Some(&resolve)));
+    channel.port2().post_message(&JsValue::NULL).expect("null can be posted");
+    JsFuture::from(arrival).await.ok();
+    channel.port1().close();
 }
 
 fn row_object(names: &[JsValue], row: &[Value]) -> Object {

@@ -7,3 +7,4 @@ mod databases;
 mod identity;
 mod memory;
 mod support;
+mod threads;

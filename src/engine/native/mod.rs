@@ -1,29 +1,55 @@
-//! The engine's host outside a browser: files on disk, and the system's clock.
+//! The engine's host outside a browser: files on disk, threads, and the system's clock.
 
+mod threads;
+
+use std::cell::Cell;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
+use std::rc::Rc;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use tracedrop_import::{LOG_SUFFIXES, is_log};
-use tracedrop_model::{Blob, Bytes, Host, Spill};
+use tracedrop_model::{Blob, Bytes, Content, DecodingSteps, Host, Source, Spill, Stream};
 
-pub struct NativeHost(Instant);
+pub struct NativeHost {
+    started: Instant,
+    cores: usize,
+}
+
+impl NativeHost {
+    /// With 1, everything is done on the calling thread.
+    pub fn with_cores(cores: usize) -> Self {
+        Self { started: Instant::now(), cores }
+    }
+}
 
 impl Default for NativeHost {
     fn default() -> Self {
-        Self(Instant::now())
+        Self::with_cores(*threads::CORES)
     }
 }
 
 impl Host for NativeHost {
     fn now_ms(&self) -> f64 {
-        self.0.elapsed().as_secs_f64() * 1e3
+        self.started.elapsed().as_secs_f64() * 1e3
     }
 
     fn spill(&self) -> io::Result<Box<dyn Spill>> {
         Ok(Box::new(TemporaryFile(tempfile::tempfile()?)))
+    }
+
+    fn unpack_beside(&self, content: &Content, stored_read: Rc<Cell<u64>>) -> Option<Stream> {
+        (self.cores > 1).then(|| threads::unpack(content.clone(), stored_read))?
+    }
+
+    fn pool_size(&self) -> usize {
+        if self.cores > 1 { self.cores } else { 0 }
+    }
+
+    fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
+        threads::decode(file)
     }
 }
 

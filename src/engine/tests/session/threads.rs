@@ -1,0 +1,87 @@
+//! Files that are decoded or unpacked on other threads give what one thread gives.
+
+use std::fmt::Write;
+use std::io;
+
+use futures_lite::stream;
+use tracedrop_engine::Engine;
+use tracedrop_engine::native::NativeHost;
+use tracedrop_model::{DecodingSteps, Host, MemoryHost, Source, Spill};
+
+use crate::support::{Session, gzip, trace};
+
+/// Its names do not repeat, so that it is large even when it is compressed.
+fn long_trace(slices: u64) -> Vec<u8> {
+    let mut text = String::from("[");
+    for number in 0..slices {
+        let name = number.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        writeln!(text, r#"{{"ph":"X","name":"{name:x}","pid":1,"tid":{},"ts":{number},"dur":1}},"#, number % 3)
+            .unwrap();
+    }
+    text.into_bytes()
+}
+
+fn opened_by(host: impl Host + 'static, files: &[(&str, Vec<u8>)]) -> Session {
+    let session = Session(Engine::new(host));
+    session.add(files.to_vec());
+    session
+}
+
+fn assert_same_as_on_one_thread(files: &[(&str, Vec<u8>)]) -> Session {
+    let [threaded, alone] = [4, 1].map(|cores| opened_by(NativeHost::with_cores(cores), files));
+    for table in ["run", "source", "import_problem", "track", "slice"] {
+        let sql = format!("SELECT * FROM {table}");
+        assert!(threaded.rows(&sql) == alone.rows(&sql), "{table} differs");
+    }
+    threaded
+}
+
+#[test]
+fn runs_come_in_the_order_of_their_files_although_the_first_finishes_last() {
+    let files = [
+        ("rank0.json.gz", gzip(&long_trace(30_000))),
+        ("rank1.json", trace("one", 5)),
+        ("rank2.json", b"{\"traceEvents\": [{\"ph\"".to_vec()),
+        ("rank3.json.gz", gzip(&trace("one", 5))),
+        ("rank10.json", trace("ten", 7)),
+    ];
+    let session = assert_same_as_on_one_thread(&files);
+    assert_eq!(session.titles(), ["rank0.json.gz", "rank1.json", "rank10.json"]);
+    assert_eq!(session.rows("SELECT count(*) FROM slice GROUP BY run_id"), ["30000", "1", "1"]);
+}
+
+#[test]
+fn a_file_that_is_unpacked_beside_its_reader_ends_at_the_same_damage() {
+    let whole = gzip(&long_trace(40_000));
+    assert!(whole.len() > 600_000);
+    let session = assert_same_as_on_one_thread(&[("cut.json.gz", whole[..600_000].to_vec())]);
+    assert_eq!(session.rows("SELECT count(*) FROM import_problem WHERE kind = 'read_error'"), ["1"]);
+}
+
+/// The thread that is given `b.json` dies, and the other files are left to the caller.
+struct DyingHost;
+
+impl Host for DyingHost {
+    fn now_ms(&self) -> f64 {
+        0.0
+    }
+
+    fn spill(&self) -> io::Result<Box<dyn Spill>> {
+        MemoryHost.spill()
+    }
+
+    fn pool_size(&self) -> usize {
+        2
+    }
+
+    fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
+        (file.name == "b.json").then(|| Box::pin(stream::empty()) as _)
+    }
+}
+
+#[test]
+fn a_thread_that_dies_costs_only_its_file() {
+    let session = opened_by(DyingHost, &["a.json", "b.json", "c.json"].map(|name| (name, trace(name, 1))));
+    assert_eq!(session.titles(), ["a.json", "c.json"]);
+    assert_eq!(session.rows("SELECT name FROM source WHERE run_id IS NULL"), ["b.json"]);
+}
