@@ -189,9 +189,9 @@ test("a saved Hotspots view keeps its target, grouping, shape and line", async (
   await app.page.getByLabel("Grouping").selectOption({ label: "Module / Function / Call stack" });
   await app.tab("Top-down");
   await front(app).getByRole("button", { name: "By thread" }).click();
-  await app.tab("Source");
-  await app.settled();
-  await front(app).getByRole("button", { name: /next hot/i }).click();
+  await app.tab("Summary");
+  await front(app).getByRole("button", { name: "hit_sphere" }).click();
+  await front(app).getByRole("button", { name: "Next hot spot" }).click();
   const before = await looks(app);
   assert.deepEqual(await looks(await reopen(t, await savePage(t, app, "Binaries", "Source files"))), before);
 });

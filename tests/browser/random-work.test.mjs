@@ -40,7 +40,8 @@ for (const seed of [1, 2, 3]) {
     const [pick, model, history] = [picker(seed), new Model(), []];
     const first = await openPage(t);
     const tabs = [first, await first.newTab()].map((app) => ({ app, open: [], shifts: {} }));
-    let tab = tabs[0];
+    // The newer tab is the one in front. One that is behind draws only once a second.
+    let tab = tabs[1];
     const actions = {
       async add() {
         const name = pick(FILES);

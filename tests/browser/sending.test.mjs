@@ -13,7 +13,7 @@ const front = (app) => app.page.locator(".page:not([hidden])");
 /** Selects a part of the recording on the activity strip, by shares of its length. */
 async function brush(app, from, to) {
   await app.settled();
-  const { x, y, width, height } = await app.page.locator(".strip canvas").boundingBox();
+  const { x, y, width, height } = await app.page.locator(".activity-strip canvas").boundingBox();
   await app.page.mouse.move(x + width * from, y + height / 2);
   await app.page.mouse.down();
   await app.page.mouse.move(x + width * to, y + height / 2, { steps: 3 });
@@ -25,7 +25,9 @@ async function textsOf(app, tabs) {
   for (const path of tabs) {
     for (const tab of path) await app.tab(tab);
     await app.settled();
-    texts.push(await front(app).innerText());
+    // The bar offers the threads, modules and inlined functions of the whole file, whatever is selected.
+    const [bar = ""] = await front(app).getByRole("group", { name: "Profile" }).allInnerTexts();
+    texts.push((await front(app).innerText()).replace(bar, "").split("\n").filter(Boolean));
   }
   return texts;
 }
@@ -60,7 +62,7 @@ test("embedded source, command lines and hidden tracks go in only when ticked", 
   const usual = await savePage(t, app);
   assert.deepEqual(secrets(usual), [false, false, false]);
   const saved = await reopen(t, usual);
-  assert.deepEqual(await saved.query("select key from metadata"), [{ key: "os" }]);
+  assert.deepEqual(await saved.query("select name from metadata"), [{ name: "os" }]);
   assert.deepEqual((await saved.query("select name from slice order by ts")).map((row) => row.name), ["request", "parse", "lex", "paint", "render"]);
   assert.deepEqual(secrets(await savePage(t, app, "Source code that a trace embeds")), [true, false, false]);
   const all = await savePage(t, app, "Source code that a trace embeds", "Command lines", "Hidden tracks");
@@ -110,7 +112,7 @@ test("a crop of a profile has the sender's figures, units and functions", async 
   await brush(app, 0.05, 0.3);
   const tabs = [["Hotspots", "Summary"], ["Bottom-up"], ["Top-down"], ["Flame graph"]];
   const before = await textsOf(app, tabs);
-  assert.match(before[0], /Poor \d/);
+  assert.match(before[0].join(" "), /Poor \d/);
   const saved = await reopen(t, await savePage(t, app, "Crop to the selection"));
   assert.deepEqual(await textsOf(saved, tabs), before);
 });

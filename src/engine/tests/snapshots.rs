@@ -88,10 +88,26 @@ fn a_snapshot_of_all_time_has_the_rows_of_its_files() {
 fn a_snapshot_keeps_the_call_counts_of_a_profile_without_stacks() {
     let (original, mut file) = (open_fixtures(&["languages/python/shop.prof"]), Vec::new());
     let part = Part { range: None, has_track: &|_| true, metadata: Vec::new(), has_host: false };
-    let (trace, pace) = (original.trace(), Pace::new(Rc::new(NativeHost::default()), |_| {}));
+    let (trace, pace) = (original.trace(), Pace::uninterrupted());
     block_on(snapshot::write(&trace.runs()[0], None, part, &mut file, &pace)).unwrap();
     let reopened = open(vec![("shop.snapshot".into(), Bytes::new(file))]);
     assert_eq!(rows_without_ids(&reopened, "function_stats"), rows_without_ids(&original, "function_stats"));
+}
+
+/// Users keep snapshots in their saved pages, so these files must never be written anew.
+#[test]
+fn the_snapshots_of_format_2_still_open() {
+    let cases: [(&str, &[&str], &str); 4] = [
+        ("slices", &["small/chrome.json"], "select name, ts, dur from slice"),
+        ("samples", &["hotspots/zstd.perf.data", "hotspots/bin/render-slow"], "select ts, event, weight from sample"),
+        ("schedule", &["small/ftrace.txt"], "select ts, dur, cpu from sched"),
+        ("mesh", &["mesh/window/tasks.csv"], "select name, ts, dur from slice"),
+    ];
+    for (name, files, sql) in cases {
+        let expected = rows(&open_fixtures(files), sql);
+        assert!(!expected.is_empty(), "{name}");
+        assert_eq!(rows(&open_fixtures(&[&format!("saved/version-2-{name}.snapshot")]), sql), expected, "{name}");
+    }
 }
 
 #[test]

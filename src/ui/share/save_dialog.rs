@@ -196,10 +196,12 @@ pub fn view(investigation: Investigation, is_open: Signal<bool>, save: impl Fn(S
             close();
         }
     };
-    let groups: Vec<_> = GROUPS
+    let mut groups: Vec<_> = GROUPS
         .iter()
         .map(|&(kind, title, remark)| dialog.group(title, remark, move || dialog.data_rows(kind)))
         .collect();
+    // What starts ticked comes first, so that it is seen without scrolling.
+    groups.insert(2, dialog.group("", "", move || dialog.view_rows()));
     let about = format!(
         "One file with the viewer and what is ticked here, up to {} compressed. It opens in a browser with no network.",
         format::bytes(MOST_SAVED_BYTES)
@@ -213,7 +215,7 @@ pub fn view(investigation: Investigation, is_open: Signal<bool>, save: impl Fn(S
         .on(events::keydown, |event: web_sys::KeyboardEvent| event.stop_propagation())
         .children((
             header().children((h2().children("Save as HTML"), p().class("muted").children(about))),
-            ul().class("saved-items").children((groups, dialog.group("", "", move || dialog.view_rows()))),
+            ul().class("saved-items").children(groups),
             tags::footer().class("row").children((
                 crop_box,
                 div().class("spacer"),
