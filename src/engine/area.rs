@@ -21,7 +21,7 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetLongest>();
 }
 
-async fn statistics(area: &Area, context: &Context) -> Rc<AreaStatistics> {
+pub(crate) async fn statistics(area: &Area, context: &Context) -> Rc<AreaStatistics> {
     context.pace.set_activity("Adding up slices");
     let make = AreaStatistics::of(&context.trace, area, &context.pace);
     context.trace.cache.get(area.clone(), Inputs::DRAWN.and(Inputs::SHIFTS), make).await

@@ -1,7 +1,7 @@
 //! What the analyses found wrong, ranked by the time that it cost.
 
 use serde::{Deserialize, Serialize};
-use tracedrop_base::{ProcessId, RunId, SessionRange, ThreadId};
+use tracedrop_base::{ProcessId, RunId, SessionRange, SliceRef, ThreadId};
 
 use crate::call;
 
@@ -25,6 +25,8 @@ pub struct Finding {
     pub detail: String,
     /// `None` when it is about the whole run.
     pub time: Option<SessionRange>,
+    /// The slice to look at, which lies at `time`.
+    pub slice: Option<SliceRef>,
     pub process: Option<ProcessId>,
     pub thread: Option<ThreadId>,
 }
@@ -33,6 +35,6 @@ impl Finding {
     /// A finding about the whole run. Set `time`, `process` and `thread` where they are known.
     pub fn new(run: RunId, kind: &str, page: &str, impact_ns: i64, title: String, detail: String) -> Self {
         let (kind, page) = (kind.to_owned(), page.to_owned());
-        Self { run, kind, page, impact_ns, title, detail, time: None, process: None, thread: None }
+        Self { run, kind, page, impact_ns, title, detail, time: None, slice: None, process: None, thread: None }
     }
 }

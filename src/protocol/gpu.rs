@@ -165,7 +165,7 @@ pub struct FindStep {
     pub chart: GpuChart,
     pub x: f64,
 }
-call!(FindStep => Option<SessionRange>);
+call!(FindStep => Option<Place>);
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum GpuList {
@@ -193,6 +193,7 @@ pub fn cells_of_place(place: Option<Place>, device: DeviceId) -> [Value; PLACE_C
     let (slice, time) = match place {
         Some(Place::Slice(slice)) => (Some(slice), None),
         Some(Place::Time(time) | Place::Thread(_, time)) => (None, Some(time)),
+        Some(Place::Both(slice, time)) => (Some(slice), Some(time)),
         None => (None, None),
     };
     [
@@ -210,7 +211,7 @@ pub fn place_of_row(cells: &[Value]) -> Option<Place> {
     let pair = |first: usize| cells.get(first)?.integer().zip(cells.get(first + 1)?.integer());
     let slice = pair(0).map(|(track, index)| SliceRef { track: TrackId(track as u32), index: index as u32 });
     let time = pair(2).map(|(start, end)| SessionRange::new(SessionTime(start), SessionTime(end)));
-    slice.map(Place::Slice).or(time.map(Place::Time))
+    slice.map(|slice| time.map_or(Place::Slice(slice), |time| Place::Both(slice, time))).or(time.map(Place::Time))
 }
 
 pub fn device_of_row(cells: &[Value]) -> Option<DeviceId> {
@@ -281,7 +282,7 @@ pub struct RankCell {
     /// `None` for a device with no steps, whose whole time is one cell.
     pub step: Option<u32>,
     pub value: i64,
-    pub time: SessionRange,
+    pub place: Place,
 }
 
 #[derive(Serialize, Deserialize)]

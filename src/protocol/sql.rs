@@ -76,6 +76,8 @@ pub enum Place {
     Time(SessionRange),
     /// A time on the tracks of one thread.
     Thread(ThreadId, SessionRange),
+    /// A time, with the slice that explains it.
+    Both(SliceRef, SessionRange),
 }
 
 /// Makes a timeline track of a result with `ts` and `dur`.

@@ -34,6 +34,8 @@ pub enum Reveal {
     Range(SessionRange),
     /// As `Range`, or `Time` for a range of no length, and brings the owner's tracks into view.
     Of(Owner, SessionRange),
+    /// Selects a range and a slice within it, and scrolls to that slice.
+    Both(SliceRef, SessionRange),
     /// Selects a slice, and shows the range that its flows cover. The search looks in arguments from then on.
     Path(SliceRef, SessionRange),
 }
@@ -50,7 +52,8 @@ impl Reveal {
     /// `None` for a finding about the whole run.
     pub fn of_finding(finding: &Finding) -> Option<Self> {
         let owner = finding.thread.map(Owner::Thread).or(finding.process.map(Owner::Process));
-        Some(Self::Of(owner.unwrap_or(Owner::Run(finding.run)), finding.time?))
+        let (owner, time) = (owner.unwrap_or(Owner::Run(finding.run)), finding.time?);
+        Some(finding.slice.map_or(Self::Of(owner, time), |slice| Self::Both(slice, time)))
     }
 }
 
@@ -61,6 +64,7 @@ impl From<Place> for Reveal {
             Place::Time(time) if time.duration() == 0 => Self::Time(time.start),
             Place::Time(time) => Self::Range(time),
             Place::Thread(thread, time) => Self::Of(Owner::Thread(thread), time),
+            Place::Both(slice, time) => Self::Both(slice, time),
         }
     }
 }

@@ -48,7 +48,9 @@ test("tracedrop open finds the binary and its source, and leads to the hot line"
 test("a served database is read in ranges, and is not copied", async (t) => {
   const path = join(temporaryFolder(t), "big.db");
   const rows = "with recursive n(i) as (select 1 union all select i + 1 from n where i < 60000) select i, zeroblob(1000) from n";
-  python("sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])", path, `create table t(id integer primary key, b); insert into t ${rows}`);
+  // The page starts by charting the first table, so that one is small.
+  const script = `create table a as select 1 as n; create table t(id integer primary key, b); insert into t ${rows}`;
+  python("sqlite3.connect(sys.argv[1]).executescript(sys.argv[2])", path, script);
   const app = await openPage(t);
   let read = 0;
   app.page.context().on("response", (response) => (read += response.url().includes("/files/") ? Number(response.headers()["content-length"]) : 0));

@@ -33,9 +33,27 @@ test("the example's finding leads to the late rank, its reason, and the timeline
   const reasons = (await app.gridRows("What it did longer")).map(([name]) => name);
   assert.deepEqual(reasons.slice(0, 2).sort(), ["All idle time", "Idle during decode_images (data.py:31)"]);
 
-  await page.getByRole("grid", { name: "Late ranks" }).getByRole("gridcell").first().dblclick();
+  await page.getByRole("grid", { name: "Late ranks" }).getByRole("gridcell", { name: "Rank 4 · GPU 4" }).dblclick();
   await app.settled();
   assert.match(await page.locator(".slice-facts").innerText(), /ncclKernel_AllReduce[^]*Launch\s+cudaLaunchKernel/);
+});
+
+test("a finding and a gap scroll the timeline to the slice behind them", async (t) => {
+  const app = await openPage(t);
+  await app.load(() => app.page.getByRole("button", { name: "Open example: GPU and NPU" }).click());
+  const { page, tab, press } = drive(app);
+  const shown = () => page.locator(".slice-facts h2").innerText();
+  await tab("GPU");
+  await press("Show on timeline");
+  assert.match(await shown(), /ncclKernel_AllReduce/);
+
+  await tab("GPU");
+  await press("Whole trace");
+  await tab("Idle");
+  await tab("Longest gaps");
+  await page.getByRole("grid", { name: "Longest gaps" }).getByRole("gridcell").nth(1).dblclick();
+  await app.settled();
+  assert.match(await shown(), /decode_images/);
 });
 
 test("a kernel leads to its operator and back, in a file with no flows", async (t) => {

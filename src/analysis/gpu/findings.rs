@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 
 use tracedrop_base::format::{counted, duration, share};
 use tracedrop_base::{SortFew, TimeRange};
-use tracedrop_model::Pace;
+use tracedrop_model::{Pace, SliceIx};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::gpu::{DeviceTime, PAGE};
 use tracedrop_trace::Trace;
@@ -17,8 +17,8 @@ use super::collectives::Collectives;
 use super::device::OpKind;
 use super::idle::{Blame, HOST_LATE, IN_GRAPH, LAUNCHING, QUEUED, blame};
 use super::kernels::by_kernel;
-use super::names::{spoken, spoken_with_caller};
-use super::ranks::{Activity, Standing, excess, is_slow_everywhere};
+use super::names::{is_graph_launch, spoken, spoken_with_caller};
+use super::ranks::{Activity, Excess, Standing, excess, is_slow_everywhere};
 use super::{OpenDevice, devices};
 
 const MOST_OF_A_KIND: usize = 3;
@@ -60,10 +60,18 @@ impl Subject<'_> {
         self.open.blocking_calls.iter().map(|call| call.cost).sum()
     }
 
-    fn finding(&self, kind: &str, cost: i64, title: String, detail: String, time: Option<TimeRange>) -> Finding {
+    fn finding(
+        &self,
+        kind: &str,
+        cost: i64,
+        title: String,
+        detail: String,
+        at: Option<(SliceIx, TimeRange)>,
+    ) -> Finding {
         let run = &self.open.run;
         Finding {
-            time: time.map(|time| run.shift().to_session(time)),
+            time: at.map(|(_, time)| run.shift().to_session(time)),
+            slice: at.map(|(slice, _)| run.slice_ref(slice)),
             process: self.open.process.map(|process| run.process_id(process)),
             ..Finding::new(run.id, kind, PAGE, cost, title, detail)
         }
@@ -138,17 +146,22 @@ impl<'a> Job<'a> {
     fn how_many(&self, count: usize) -> String {
         match (count, self.members.len()) {
             (..=1, _) => String::new(),
-            (count, all) if count == all => format!(" All {all} devices have this, and it is the worst."),
-            (count, all) => format!(" {count} of the {all} devices have this, and it is the worst."),
+            (count, all) if count == all => format!(" Every device has this, and this is the worst of the {all}."),
+            (count, all) => format!(" This is the worst of {count} such devices among the {all}."),
         }
     }
 
-    /// `None` if what holds the rank up is a fault of every rank.
+    /// `None` if nobody loses by it, or if what holds the rank up is a fault of every rank.
     async fn late_rank(&self, late: &Subject<'_>, pace: &Pace) -> Option<Finding> {
         let Standing { collectives, times_last, caused, worst, .. } = late.standing;
         let longer = excess(self.devices, &self.collectives.jobs, late.place, None, pace).await;
         let first = |wanted: &[Activity]| longer.iter().find(|excess| wanted.contains(&excess.activity));
         let whole = first(&[Activity::AllIdle, Activity::AllKernels]).filter(|whole| whole.amount() >= caused / 10);
+        // A rank that is a little behind by chance is last at every collective of that step, while the others compute on.
+        let exposed = caused as f64 * self.collectives.exposed_share(self.devices, late.place);
+        if !late.is_costly((exposed as i64).max(whole.map_or(0, Excess::amount)), LATE_FROM) {
+            return None;
+        }
         if let Some(idle) = whole.filter(|whole| whole.activity == Activity::AllIdle)
             && let Some(function) = first(&[Activity::Host]).filter(|function| function.amount() >= idle.amount() / 2)
             && late.is_costly(function.own, CULPRIT_FROM)
@@ -156,7 +169,7 @@ impl<'a> Job<'a> {
         {
             return None;
         }
-        let reason = whole.map_or("It began later than its peers, and did nothing much longer.".into(), |whole| {
+        let reason = whole.map_or("Nothing that was recorded took it much longer than its peers.".into(), |whole| {
             let (what, part, advice) = match whole.activity {
                 Activity::AllIdle => {
                     ("device was idle", Activity::Host, "Look at that rank's host: its input, CPU and other work.")
@@ -172,12 +185,17 @@ impl<'a> Job<'a> {
             )
         });
         let title = format!("{} kept the other ranks waiting for {}", late.open.title, duration(caused));
-        let detail = format!("It arrived last at {times_last} of {}. {reason}", counted(collectives, "collective"));
-        let time = worst.map(|worst| {
-            let arrived = worst.last.find(self.devices).1.time;
-            TimeRange::new(arrived.start.saturating_sub(worst.delay), arrived.end)
+        let worst = worst.map(|worst| (worst.last.find(self.devices).1, worst.delay));
+        let first_op = late.open.ops.iter().find(|op| op.kind == OpKind::Communication).map(|op| op.slice);
+        let at_first =
+            worst.filter(|&(op, delay)| Some(op.slice) == first_op && collectives > 1 && delay >= caused / 2);
+        let at_first = at_first.map_or(String::new(), |(_, delay)| {
+            format!(" The first of them cost {}, so the cause may lie before the recording.", duration(delay))
         });
-        Some(late.finding("late_rank", caused, title, detail, time))
+        let collectives = counted(collectives, "collective");
+        let detail = format!("It arrived last at {times_last} of {collectives}.{at_first} {reason}");
+        let at = worst.map(|(op, delay)| (op.slice, TimeRange::new(op.time.start.saturating_sub(delay), op.time.end)));
+        Some(late.finding("late_rank", caused, title, detail, at))
     }
 
     async fn idle(&self, pace: &Pace) -> Option<Finding> {
@@ -231,7 +249,7 @@ impl<'a> Job<'a> {
             subject.python_caveat(),
         );
         let time = TimeRange::new(call.time.start, call.time.end.saturating_add(call.cost));
-        Some(subject.finding("blocking_sync", cost, title, detail, Some(time)))
+        Some(subject.finding("blocking_sync", cost, title, detail, Some((call.slice, time))))
     }
 
     async fn exposed_communication(&self, pace: &Pace) -> Option<Finding> {
@@ -254,6 +272,9 @@ impl<'a> Job<'a> {
         let (time, waited) = (subject.time, subject.standing.waited);
         let waits = match (subject.standing.collectives, for_late_ranks[subject.place]) {
             (0, _) => "Open the other ranks' traces with it, to tell transfer from waiting.".into(),
+            _ if self.is_doubtful() => {
+                "The ranks' parts do not end together, so transfer cannot be told from waiting.".into()
+            }
             (_, 0) => format!("Waiting for other ranks was {} of it.", duration(waited)),
             (_, late) => format!("The cost leaves out {} of waiting for ranks that were late or idle.", duration(late)),
         };
@@ -269,7 +290,14 @@ impl<'a> Job<'a> {
             spoken(&main.name),
             self.how_many(costly().count()),
         );
-        Some(subject.finding("exposed_communication", cost(subject), title, detail, Some(main.tally.longest.1.time)))
+        let (_, longest) = main.tally.longest;
+        Some(subject.finding(
+            "exposed_communication",
+            cost(subject),
+            title,
+            detail,
+            Some((longest.slice, longest.time)),
+        ))
     }
 }
 
@@ -286,12 +314,17 @@ fn idle_finding(subject: &Subject, culprit: Option<&Blame>, how_many: &str) -> F
         title += &format!(", {} of it during {}", duration(*blamed), spoken(function));
         let (longest, place) = (duration(gap.time.duration()), spoken_with_caller(&open.run, *slice));
         let among = if *gaps > 1 { format!("The longest of {}", counted(*gaps, "such gap")) } else { "One gap".into() };
-        detail += &format!("{among} is {longest}, in {place}. ");
+        detail += &format!("{among} lasts {longest}, with the host in {place}. ");
     }
     let main_cause = (0..causes.len()).max_by_key(|&cause| if cause <= LAUNCHING { for_host } else { causes[cause] });
     let main = duration(main_cause.map_or(0, |cause| causes[cause]));
     let stands_out = |culprit: &Blame| culprit.idle >= for_host / 2 || culprit.idle / culprit.gaps as i64 >= LEAST_COST;
     detail += &match main_cause {
+        Some(HOST_LATE | LAUNCHING)
+            if culprit.is_some_and(|it| it.cause == LAUNCHING && is_graph_launch(&it.function)) =>
+        {
+            "Launch each graph while the device still runs the one before.".into()
+        }
         Some(HOST_LATE | LAUNCHING) if culprit.is_some_and(stands_out) => {
             "Make that faster, or run it beside the device's work.".into()
         }
@@ -312,6 +345,6 @@ fn idle_finding(subject: &Subject, culprit: Option<&Blame>, how_many: &str) -> F
         detail += subject.python_caveat();
     }
     let longest = || open.gaps.iter().max_by_key(|gap| gap.time.duration());
-    let time = culprit.map(|culprit| culprit.longest.2).or_else(longest).map(|gap| gap.time);
-    subject.finding("gpu_idle", idle, title, detail, time)
+    let gap = culprit.map(|culprit| culprit.longest.2).or_else(longest);
+    subject.finding("gpu_idle", idle, title, detail, gap.map(|gap| (open.slice_behind(gap), gap.time)))
 }

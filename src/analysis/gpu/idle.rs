@@ -42,6 +42,22 @@ impl Device {
         &self.ops[gap.next_op as usize]
     }
 
+    /// The cause of most of the part of `gap` that lies in `range`.
+    pub fn main_cause(&self, gap: &Gap, range: TimeRange) -> usize {
+        let causes = self.causes(gap, range);
+        (0..causes.len()).max_by_key(|&cause| causes[cause]).unwrap_or_default()
+    }
+
+    /// The slice that best explains `gap`: its culprit, or else the launch or the op that ends it.
+    pub fn slice_behind(&self, gap: &Gap) -> SliceIx {
+        let next = self.op_after(gap);
+        match (self.main_cause(gap, gap.time), self.launch_of(next)) {
+            (HOST_LATE, Some(launch)) => gap.culprit.unwrap_or(launch.slice),
+            (LAUNCHING, Some(launch)) => launch.slice,
+            _ => next.slice,
+        }
+    }
+
     /// The gaps that reach into `range`.
     pub fn gaps_in(&self, range: TimeRange) -> &[Gap] {
         let rest = &self.gaps[self.gaps.partition_point(|gap| gap.time.end <= range.start)..];

@@ -22,10 +22,6 @@ pub struct Rate {
 }
 
 impl Rate {
-    pub fn per_second(self) -> Option<f64> {
-        (self.time > 0.0 && self.amount > 0.0).then(|| self.amount / self.time * 1e9)
-    }
-
     fn add(&mut self, amount: f64, time: f64) {
         (self.amount, self.time) = (self.amount + amount, self.time + time);
     }
@@ -45,6 +41,11 @@ pub struct Tally<'a> {
 }
 
 impl<'a> Tally<'a> {
+    /// `None` if the rate is known for under a fifth of the time. A sort that also copies a little has no bandwidth.
+    pub fn per_second(&self, Rate { amount, time }: Rate) -> Option<f64> {
+        (amount > 0.0 && time > 0.0 && time >= self.time as f64 / 5.0).then(|| amount / time * 1e9)
+    }
+
     fn of(open: &'a OpenDevice, op: &'a Op) -> Self {
         let (time, none) = (op.time.duration(), Rate::default());
         let moved = open.transfer_of(op).and_then(|transfer| transfer.bytes);

@@ -73,7 +73,7 @@ async fn idle_by_function(scope: &Scoped<'_>, pace: &Pace) -> Listing {
         let (function, cause) = (spoken(&blame.function), IDLE_CAUSES[blame.cause].name);
         let cells =
             vec![function.into(), blame.idle.into(), cause.into(), blame.gaps.into(), longest.into(), under.into()];
-        listing.add(Line::new(open, open.place_of_time(gap.time), cells));
+        listing.add(Line::new(open, open.place_of_gap(gap), cells));
     }
     listing
 }
@@ -97,8 +97,7 @@ fn longest_gaps(scope: &Scoped) -> Listing {
     }
     gaps.sort_few_by_key(|&(length, ..)| Reverse(length));
     for (length, &(open, range), gap) in gaps {
-        let (run, causes, next) = (&open.run, open.causes(gap, range), open.op_after(gap));
-        let cause = (0..causes.len()).max_by_key(|&cause| causes[cause]).unwrap_or_default();
+        let (run, cause, next) = (&open.run, open.main_cause(gap, range), open.op_after(gap));
         let function = match cause {
             HOST_LATE => gap.culprit,
             LAUNCHING => open.launch_of(next).map(|launch| launch.slice),
@@ -113,7 +112,7 @@ fn longest_gaps(scope: &Scoped) -> Listing {
             function.and_then(|slice| own_code_around(run, slice)).map(spoken).into(),
             short_op_name(run, &run.labels[next.label]).into(),
         ];
-        listing.add(Line::new(open, open.place_of_time(gap.time), cells));
+        listing.add(Line::new(open, open.place_of_gap(gap), cells));
     }
     listing
 }
@@ -191,7 +190,7 @@ fn kernels(groups: &[Group]) -> Listing {
             (tally.time as f64 / tally.ops as f64).into(),
             tally.shortest.into(),
             tally.longest.1.time.duration().into(),
-            tally.bytes.per_second().into(),
+            tally.per_second(tally.bytes).into(),
         ]
     })
 }
@@ -214,8 +213,8 @@ fn operators(groups: &[Group]) -> Listing {
             Some(tally.calls).filter(|&calls| calls > 0).into(),
             tally.ops.into(),
             share_of(tally.time, tally.calls as i64).into(),
-            tally.flops.per_second().map(|flops| rounded(flops / 1e12)).into(),
-            tally.bytes.per_second().into(),
+            tally.per_second(tally.flops).map(|flops| rounded(flops / 1e12)).into(),
+            tally.per_second(tally.bytes).into(),
         ]
     })
 }
@@ -251,7 +250,7 @@ async fn steps(scope: &Scoped<'_>, pace: &Pace) -> Listing {
                 step.host_time.duration().into(),
                 name_at(&open.run, step.annotation).into(),
             ];
-            listing.add(Line::new(open, open.place_of_time(step.time()), cells));
+            listing.add(Line::new(open, open.place_of_step(step), cells));
             pace.advance(32, done, scope.len()).await;
         }
     }

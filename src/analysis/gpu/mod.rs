@@ -40,12 +40,14 @@ pub use self::collectives::Collectives;
 pub use self::compare::{DEVICE_TIME, KERNELS, OPERATORS};
 use self::device::Device;
 pub use self::findings::findings;
+use self::idle::Gap;
 pub use self::links::device_links;
 pub use self::lists::list;
 use self::names::Role;
 pub use self::ranks::rank_map;
 pub use self::stacks::calls_of_launches;
 pub use self::step_charts::find_step;
+use self::steps::Step;
 pub use self::tables::tables;
 pub use self::usage::launches;
 
@@ -155,8 +157,17 @@ impl OpenDevice {
         Place::Slice(self.run.slice_ref(slice))
     }
 
-    fn place_of_time(&self, time: TimeRange) -> Place {
-        Place::Time(self.run.shift().to_session(time))
+    /// A time alone would leave the timeline on whichever rank it showed before.
+    fn place_of_time(&self, slice: SliceIx, time: TimeRange) -> Place {
+        Place::Both(self.run.slice_ref(slice), self.run.shift().to_session(time))
+    }
+
+    fn place_of_gap(&self, gap: &Gap) -> Place {
+        self.place_of_time(self.slice_behind(gap), gap.time)
+    }
+
+    fn place_of_step(&self, step: &Step) -> Place {
+        self.place_of_time(step.annotation, step.time())
     }
 
     pub fn describe(&self, range: Option<SessionRange>) -> DeviceInfo {

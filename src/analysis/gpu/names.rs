@@ -144,13 +144,25 @@ pub fn own_code_around(run: &Run, place: SliceIx) -> Option<&str> {
     stack_at(run, place).skip(1).map(|(_, slice)| run.name_of(slice.label)).find(is_own)
 }
 
-/// For a sentence: a Python frame, `path/file.py(12): function`, becomes `function (file.py:12)`.
-pub fn spoken(name: &str) -> String {
+/// PyTorch's own frames between a module and its `forward`, and the bindings that only call the operator of their name.
+pub fn is_python_plumbing(name: &str) -> bool {
+    const WRAPPERS: [&str; 4] =
+        ["): _call_impl", "): _wrapped_call_impl", "): decorate_context", "): __torch_function__"];
+    name.starts_with("<built-in ") || WRAPPERS.iter().any(|wrapper| name.ends_with(wrapper))
+}
+
+/// A Python frame, `path/file.py(12): function`, becomes `function (file.py:12)`.
+pub fn function_first(name: &str) -> Cow<'_, str> {
     let python = name.split_once("): ").and_then(|(place, function)| {
         let (path, line) = place.rsplit_once('(')?;
         Some(format!("{function} ({}:{line})", path.rsplit('/').next()?))
     });
-    shortened(&python.unwrap_or_else(|| host_function(name).into_owned()), 80)
+    python.map_or_else(|| host_function(name), Cow::from)
+}
+
+/// A host slice's name for a sentence.
+pub fn spoken(name: &str) -> String {
+    shortened(&function_first(name), 80)
 }
 
 /// The name of the slice at `place` for a sentence, with the user's code around it.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use tracedrop_base::{SessionRange, SortFew};
+use tracedrop_base::{SessionRange, SortFew, TimeRange};
 use tracedrop_model::{Covered, Pace};
 use tracedrop_protocol::gpu::{GetRankMap, RankCell, RankMap, StepMeasure};
 use tracedrop_protocol::sql::Place;
@@ -38,6 +38,22 @@ impl Collectives {
             let (open, op) = collective.last.find(devices);
             open.run.own_time(range).contains(op.time.start)
         })
+    }
+
+    /// Of the delay that the device at `place` caused, the share during which the waiting device ran no compute.
+    pub fn exposed_share(&self, devices: &[OpenDevice], place: usize) -> f64 {
+        /// The longest delays stand for all, since each takes a pass over the ops around it.
+        const MOST_EXAMINED: usize = 256;
+        let mut caused: Vec<_> = self.all.iter().filter(|it| it.last.device as usize == place).collect();
+        caused.sort_few_by_key(|collective| Reverse(collective.delay));
+        let longest_waits = caused.iter().filter_map(|it| self.parts_of(it).iter().max_by_key(|part| part.wait));
+        let (mut all, mut hidden) = (0.0, 0.0);
+        for part in longest_waits.take(MOST_EXAMINED) {
+            let (open, op) = part.find(devices);
+            all += part.wait as f64;
+            hidden += open.time_in(TimeRange::new(op.time.start, op.time.start + part.wait)).compute as f64;
+        }
+        1.0 - hidden / f64::max(all, 1.0)
     }
 
     /// For each device.
@@ -97,7 +113,7 @@ async fn activities(
         ((Activity::AllKernels, "All kernels and copies".to_owned()), (time.compute + time.exposed_memory, None)),
     ]);
     for blame in blame(&scope, pace).await {
-        let place = open.place_of_time(blame.longest.2.time);
+        let place = open.place_of_gap(blame.longest.2);
         spent.entry((Activity::Host, blame.function.into_owned())).or_insert((0, Some(place))).0 += blame.idle;
     }
     for group in by_kernel(&scope, pace).await.into_iter().filter(|it| it.tally.longest.1.kind != OpKind::Communication)
@@ -187,24 +203,25 @@ fn cells_by_device(devices: &[OpenDevice], collectives: &Collectives, request: &
     }
     let cells = devices.iter().zip(waits).map(|(open, waits)| {
         let range = open.run.own_time(request.range);
-        let cell = |step: Option<u32>, time, [idle, compute, span]: [i64; 3]| {
+        let cell = |step: Option<u32>, place, [idle, compute, span]: [i64; 3]| {
             let value = match request.measure {
                 StepMeasure::DelayCaused | StepMeasure::Wait => waits[step.unwrap_or(0) as usize],
                 StepMeasure::Idle => idle,
                 StepMeasure::Compute => compute,
                 StepMeasure::Span => span,
             };
-            RankCell { device: open.id, step, value, time: open.run.shift().to_session(time) }
+            RankCell { device: open.id, step, value, place }
         };
         if open.steps.is_empty() {
             let time = open.time_in(range);
+            let first = open.ops.get(open.starting_in(range).start).unwrap_or(&open.ops[0]);
+            let place = open.place_of_time(first.slice, open.extent.clipped(range));
             return Vec::from_iter(
-                (time.span() > 0)
-                    .then(|| cell(None, open.extent.clipped(range), [time.idle(), time.compute, time.span()])),
+                (time.span() > 0).then(|| cell(None, place, [time.idle(), time.compute, time.span()])),
             );
         }
         open.steps_in(range)
-            .map(|(number, step)| cell(Some(number), step.time(), [step.idle, step.compute, step.span()]))
+            .map(|(number, step)| cell(Some(number), open.place_of_step(step), [step.idle, step.compute, step.span()]))
             .collect()
     });
     cells.collect()

@@ -7,11 +7,11 @@ use indexmap::{IndexMap, IndexSet};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Unit;
-use tracedrop_model::{Pace, SliceIx, TrackIx};
+use tracedrop_model::{Pace, Run, Slice, SliceIx, TrackIx};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 
-use super::device::{Op, stack_at};
-use super::names::{host_function, short_op_name};
+use super::device::{Launch, Op, slice_at, stack_at};
+use super::names::{Role, function_first, is_python_plumbing, short_op_name};
 use super::{OpenDevice, Scoped};
 use crate::call_tree::{Calls, CallsBuilder, Frames};
 
@@ -45,8 +45,9 @@ struct Node {
 #[derive(Default)]
 struct StreamTree {
     nodes: IndexMap<(Option<u32>, u32), Node, FxBuildHasher>,
-    /// The host slices around the latest launch, the outermost first, with their nodes. The next launch shares most.
-    latest_stack: Vec<(SliceIx, u32)>,
+    /// The host slices around the latest launch, the outermost first, with their nodes. A slice that is left out has its
+    /// parent's node. The next launch shares most of them.
+    latest_stack: Vec<(SliceIx, Option<u32>)>,
 }
 
 impl StreamTree {
@@ -57,8 +58,8 @@ impl StreamTree {
         node
     }
 
-    fn add_op(&mut self, parent: u32, frame: u32, op: &Op) {
-        let leaf = self.child(Some(parent), frame);
+    fn add_op(&mut self, parent: Option<u32>, frame: u32, op: &Op) {
+        let leaf = self.child(parent, frame);
         let (node, time) = (&mut self.nodes[leaf as usize], op.time.duration());
         node.weights = Weights {
             total: node.weights.total + time as f64,
@@ -79,27 +80,44 @@ impl StreamTree {
     }
 }
 
+/// How many Python frames stood at the bottom of a thread's stack from before `launch` to the end of the recording, not
+/// counting the innermost. In a server these are some twenty frames of start-up, which would fill the screen.
+fn trunk_depth(run: &Run, launch: SliceIx) -> u32 {
+    let slices = run.tracks[launch.track.index()].slices().map_or(0, |track| track.slices.len() as u32);
+    let last = SliceIx { index: slices.saturating_sub(1), ..launch };
+    let mut around_both = stack_at(run, last).filter(|(place, _)| place.index <= launch.index);
+    let outside_python = |(_, slice): &(_, &Slice)| Role::of(run, &run.labels[slice.label]) != Role::Python;
+    let Some((innermost, slice)) = around_both.next() else { return 0 };
+    stack_at(run, innermost).filter(outside_python).last().map_or(slice.depth(), |(_, slice)| slice.depth())
+}
+
 async fn trees_of(open: &OpenDevice, ops: &[Op], names: &mut FrameNames, pace: &Pace) -> IndexMap<TrackIx, StreamTree> {
-    let (run, mut frames) = (&open.run, FxHashMap::default());
+    let (run, mut frames, mut host_frames) = (&open.run, FxHashMap::default(), FxHashMap::default());
     let (mut trees, mut unseen) = (IndexMap::<_, StreamTree>::default(), Vec::new());
+    let mut trunks = FxHashMap::default();
+    for caller in open.launches.iter().map(Launch::caller) {
+        trunks.entry(caller.track).or_insert_with(|| trunk_depth(run, caller));
+    }
     for (done, op) in ops.iter().enumerate() {
         let tree = trees.entry(op.slice.track).or_default();
         let parent = match open.launch_of(op) {
-            None => tree.child(None, names.number("(launch not recorded)".into())),
+            None => Some(tree.child(None, names.number("(launch not recorded)".into()))),
             Some(launch) => {
                 let is_shared =
                     |place, depth: u32| tree.latest_stack.get(depth as usize).is_some_and(|it| it.0 == place);
                 unseen.extend(
                     stack_at(run, launch.caller()).take_while(|(place, slice)| !is_shared(*place, slice.depth())),
                 );
-                let shared = unseen
-                    .last()
-                    .map_or_else(|| super::device::slice_at(run, launch.caller()).depth() + 1, |it| it.1.depth());
+                let shared =
+                    unseen.last().map_or_else(|| slice_at(run, launch.caller()).depth() + 1, |it| it.1.depth());
                 tree.latest_stack.truncate(shared as usize);
                 while let Some((place, slice)) = unseen.pop() {
-                    let name = || names.number(host_function(run.name_of(slice.label)));
-                    let frame = *frames.entry(slice.label).or_insert_with(name);
-                    let node = tree.child(tree.latest_stack.last().map(|&(_, node)| node), frame);
+                    let name = run.name_of(slice.label);
+                    let frame = || (!is_python_plumbing(name)).then(|| names.number(function_first(name)));
+                    let frame = *host_frames.entry(slice.label).or_insert_with(frame);
+                    let parent = tree.latest_stack.last().and_then(|&(_, node)| node);
+                    let frame = frame.filter(|_| slice.depth() >= trunks[&place.track]);
+                    let node = frame.map(|frame| tree.child(parent, frame)).or(parent);
                     tree.latest_stack.push((place, node));
                 }
                 // `cudaLaunchKernel` would stand above nearly every kernel, and say nothing.

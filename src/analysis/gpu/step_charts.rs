@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use tracedrop_base::SortFew;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{SessionRange, SortFew};
 use tracedrop_protocol::curve::{Axis, Plot};
 use tracedrop_protocol::gpu::{GpuChart, IDLE_CAUSES, TIME_PARTS};
+use tracedrop_protocol::sql::Place;
 
 use super::idle::HOST_LATE;
 use super::steps::{Phase, Step};
@@ -65,11 +66,11 @@ pub fn time_by_batch(scope: &Scoped, chart: GpuChart) -> Plot {
     Plot { colors, ..Plot::new(Axis::Linear(Unit::Count), x_name, sizes, kinds.into()) }
 }
 
-/// The time of the slowest step at `x`, which is a dot's batch size or the left edge of a column.
-pub fn find_step(scope: &Scoped, chart: GpuChart, x: f64) -> Option<SessionRange> {
+/// The slowest step at `x`, which is a dot's batch size or the left edge of a column.
+pub fn find_step(scope: &Scoped, chart: GpuChart, x: f64) -> Option<Place> {
     let is_by_tokens = is_by_tokens(scope, chart);
     let at = |number, step| if chart == GpuChart::Steps { Some(number) } else { size_in(chart, is_by_tokens, step) };
     let there = steps_of(scope).filter(|&(_, number, step)| at(number, step) == Some((x + 0.5) as u32));
     let (open, _, step) = there.max_by_key(|(_, _, step)| step.busy + step.idle)?;
-    Some(open.run.shift().to_session(step.time()))
+    Some(open.place_of_step(step))
 }

@@ -79,32 +79,55 @@ fn ops() -> Definition {
         .finish()
 }
 
+/// The figures of collectives are unknown where none could be paired.
+struct Times {
+    time: DeviceTime,
+    waited: Option<i64>,
+    caused: Option<i64>,
+}
+
 fn times() -> Definition {
-    fn idle<const CAUSE: usize>(device: &OfDevice<DeviceTime>, _: usize) -> Cell<'_> {
-        device.1.idle_causes[CAUSE].into()
+    fn idle<const CAUSE: usize>(device: &OfDevice<Times>, _: usize) -> Cell<'_> {
+        device.1.time.idle_causes[CAUSE].into()
     }
     let table = analysed("gpu_time", "How the time of each process's device divides", async |trace, pace| {
         let mut parts = Vec::new();
-        for open in devices(trace, pace).await {
-            parts.push(part(&open, 1, open.time_in(TimeRange::ALL)));
+        let devices = devices(trace, pace).await;
+        let collectives = Collectives::of(trace, &devices, pace).await;
+        for (open, standing) in devices.iter().zip(collectives.standings(&devices, None)) {
+            let [waited, caused] =
+                [standing.waited, standing.caused].map(|it| (standing.collectives > 0).then_some(it));
+            parts.push(part(open, 1, Times { time: open.time_in(TimeRange::ALL), waited, caused }));
             pace.breathe().await;
         }
         Ok(parts)
     });
     with_device(table)
-        .column("span_ns", Duration, "From its first op's start to its last op's end", |it, _| it.1.span().into())
-        .column("compute_ns", Duration, "When a compute kernel ran", |it, _| it.1.compute.into())
+        .column("span_ns", Duration, "From its first op's start to its last op's end", |it, _| it.1.time.span().into())
+        .column("compute_ns", Duration, "When a compute kernel ran", |it, _| it.1.time.compute.into())
         .column("exposed_comm_ns", Duration, "When communication ran and no compute", |it, _| {
-            it.1.exposed_communication.into()
+            it.1.time.exposed_communication.into()
         })
-        .column("exposed_memory_ns", Duration, "When only copies or memsets ran", |it, _| it.1.exposed_memory.into())
-        .column("idle_ns", Duration, "When nothing ran; the sum of the next five", |it, _| it.1.idle().into())
+        .column("exposed_memory_ns", Duration, "When only copies or memsets ran", |it, _| {
+            it.1.time.exposed_memory.into()
+        })
+        .column("idle_ns", Duration, "When nothing ran; the sum of the next five", |it, _| it.1.time.idle().into())
         .column("host_late_ns", Duration, "Idle before the next op's launch began", idle::<HOST_LATE>)
         .column("launching_ns", Duration, "Idle during that launch", idle::<LAUNCHING>)
         .column("queued_ns", Duration, "Idle after that launch returned", idle::<QUEUED>)
         .column("in_graph_ns", Duration, "Idle between two ops of one graph launch", idle::<IN_GRAPH>)
         .column("unknown_ns", Duration, "Idle before an op whose launch was not recorded", idle::<UNKNOWN>)
-        .column("comm_ns", Duration, "When communication ran, exposed or not", |it, _| it.1.communication.into())
+        .column("comm_ns", Duration, "When communication ran, exposed or not", |it, _| it.1.time.communication.into())
+        .column("waited_ns", Duration, "Its waits for other ranks: the sum of collective.wait_ns", |it, _| {
+            it.1.waited.into()
+        })
+        .column(
+            "delay_caused_ns",
+            Duration,
+            "The sum of the longest wait in each collective that it joined last",
+            |it, _| it.1.caused.into(),
+        )
+        .column("name", Text, "What the GPU page calls it", |it, _| (&*it.0.title).into())
         .finish()
 }
 

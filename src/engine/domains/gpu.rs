@@ -2,8 +2,8 @@
 
 use tracedrop_analysis::call_tree::{Calls, Node, longest_slice};
 use tracedrop_analysis::gpu::{self, Collectives, OpenDevice, within};
+use tracedrop_base::Failure;
 use tracedrop_base::table::{Rows, Unit};
-use tracedrop_base::{Failure, SessionRange};
 use tracedrop_protocol::curve::Plot;
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::gpu::{
@@ -37,6 +37,22 @@ pub(super) const DOMAIN: Domain = Domain {
             ("max_ns", "Max", Unit::Duration),
         ],
     },
+    report_tables: &[MainTable {
+        title: "Device time",
+        table: "gpu_time",
+        ranked_by: Some("idle_ns"),
+        columns: &[
+            ("name", "Device", Unit::Plain),
+            ("span_ns", "Span", Unit::Duration),
+            ("1.0 * compute_ns / span_ns", "Compute", Unit::Share),
+            ("1.0 * exposed_comm_ns / span_ns", "Exposed comm", Unit::Share),
+            ("1.0 * exposed_memory_ns / span_ns", "Exposed memory", Unit::Share),
+            ("1.0 * idle_ns / span_ns", "Idle", Unit::Share),
+            ("host_late_ns + launching_ns", "Idle for host", Unit::Duration),
+            ("waited_ns", "Waited", Unit::Duration),
+            ("delay_caused_ns", "Delay caused", Unit::Duration),
+        ],
+    }],
     findings: |trace, pace| Box::pin(gpu::findings(trace, pace)),
     topics: &[&gpu::KERNELS, &gpu::OPERATORS, &gpu::DEVICE_TIME],
     curves: None,
@@ -86,7 +102,7 @@ impl Answer for GetGpuChart {
 }
 
 impl Answer for FindStep {
-    async fn answer(self, context: &Context) -> Result<Option<SessionRange>, Failure> {
+    async fn answer(self, context: &Context) -> Result<Option<Place>, Failure> {
         Ok(gpu::find_step(&within(&devices(context).await, self.scope), self.chart, self.x))
     }
 }

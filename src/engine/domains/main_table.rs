@@ -1,10 +1,14 @@
 //! The table that answers a domain's first question, such as which functions are the hottest.
 
-use tracedrop_base::Failure;
-use tracedrop_base::table::{Cell, ColumnInfo, Unit};
+use std::cmp::Reverse;
+
+use tracedrop_analysis::names::full_name;
+use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
+use tracedrop_base::{Failure, Selection, SortFew};
+use tracedrop_protocol::area::Area;
 use tracedrop_protocol::domain::{GetMainTables, RankedTable, Relevance};
 
-use super::DOMAINS;
+use super::{DOMAINS, Domain};
 use crate::sql::whole_result;
 use crate::{Answer, Context};
 
@@ -29,8 +33,10 @@ impl MainTable {
 impl Answer for GetMainTables {
     async fn answer(self, context: &Context) -> Result<Vec<RankedTable>, Failure> {
         let mut tables = Vec::new();
-        for domain in DOMAINS {
-            let main = &domain.main_table;
+        let of_domain = |domain: &'static Domain| {
+            std::iter::once(&domain.main_table).chain(domain.report_tables).map(move |table| (domain, table))
+        };
+        for (domain, main) in DOMAINS.iter().flat_map(of_domain) {
             if context.trace.runs().iter().all(|run| (domain.relevance)(&context.trace, run) == Relevance::Absent) {
                 continue;
             }
@@ -49,28 +55,28 @@ impl Answer for GetMainTables {
                 row_count: row_count as u64,
             });
         }
-        tables.extend(top_slices(self.most_rows, context).await?);
+        tables.extend(top_slices(self.most_rows, context).await);
         Ok(tables)
     }
 }
 
-/// Slices belong to no domain, and are what a plain trace is about.
-async fn top_slices(most_rows: u32, context: &Context) -> Result<Option<RankedTable>, Failure> {
-    let by_name = "SELECT name, sum(self_dur), sum(dur), count(*) FROM slice GROUP BY name";
-    let ranked = format!("{by_name} ORDER BY 2 DESC, 1 LIMIT {most_rows}");
-    let mut table = whole_result(&ranked, f64::INFINITY, context).await?;
-    let mut row_count = table.rows.len() as u64;
-    if row_count == u64::from(most_rows) {
-        let count = whole_result("SELECT count(DISTINCT name) FROM slice", f64::INFINITY, context).await?;
-        row_count = count.rows[0][0].integer().unwrap_or(0) as u64;
-    }
-    table.rows.iter_mut().for_each(|row| row.push(Cell::Null));
-    table.columns = vec![
+/// Slices belong to no domain, and are what a plain trace is about. As in the page's statistics, a profiler's own spans
+/// and sums are left out.
+async fn top_slices(most_rows: u32, context: &Context) -> Option<RankedTable> {
+    let statistics = crate::area::statistics(&Area { selection: Selection::default(), argument: None }, context).await;
+    let mut groups: Vec<_> = statistics.by_name().collect();
+    groups.sort_few_by_key(|group| (Reverse(group.own), group.name));
+    let rows = groups.iter().take(most_rows as usize).map(|group| {
+        let [own, wall] = [group.own, group.wall].map(|time| (!group.durations.is_empty()).then_some(time).into());
+        vec![full_name(group.name).into_owned().into(), own, wall, group.count.into(), Cell::Null]
+    });
+    let columns = vec![
         ColumnInfo::new("Name", Unit::Plain, "The name of the slices, in all runs"),
         ColumnInfo { bar: true, ..ColumnInfo::new("Self", Unit::Duration, "Time that no child covers") },
         ColumnInfo::new("Total", Unit::Duration, "The sum of the durations"),
         ColumnInfo::new("Count", Unit::Count, "Slices, with instants and unfinished ones"),
         ColumnInfo::hidden("run_id"),
     ];
-    Ok((row_count > 0).then(|| RankedTable { domain: "Timeline".into(), title: "Top slices".into(), table, row_count }))
+    let (table, row_count) = (Table { columns, rows: rows.collect() }, groups.len() as u64);
+    (row_count > 0).then(|| RankedTable { domain: "Timeline".into(), title: "Top slices".into(), table, row_count })
 }

@@ -37,6 +37,7 @@ pub(super) const DOMAIN: Domain = Domain {
             ("utilisation", "Utilisation", Unit::Share),
         ],
     },
+    report_tables: &[],
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, mesh::findings::hot_links)),
     topics: &[&mesh::LINKS],
     curves: None,

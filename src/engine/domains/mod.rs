@@ -38,6 +38,8 @@ pub(crate) struct Domain {
     pub relevance: fn(&Trace, &OpenRun) -> Relevance,
     pub tables: fn() -> Vec<Definition>,
     pub main_table: MainTable,
+    /// Further tables, for the figures that its page draws and that `report` would otherwise lack.
+    pub report_tables: &'static [MainTable],
     /// Looks at all runs at once, as one that compares ranks must. Others use [`in_each_run`].
     pub findings: for<'a> fn(&'a Trace, &'a Pace) -> Task<'a, Vec<Finding>>,
     pub topics: &'static [&'static Topic],

@@ -40,6 +40,7 @@ pub(super) const DOMAIN: Domain = Domain {
             ("scheduling_times", "Runs", Unit::Count),
         ],
     },
+    report_tables: &[],
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, sched::findings)),
     topics: &[&sched::THREADS],
     curves: None,

@@ -26,8 +26,10 @@ fn no_two_domains_use_one_name() {
 fn each_main_table_names_a_table_and_columns_of_its_domain() {
     let engine = Engine::new(MemoryHost);
     for domain in DOMAINS {
-        assert!((domain.tables)().iter().any(|table| table.name == domain.main_table.table), "{}", domain.name);
-        assert_eq!(block_on(engine.query(&domain.main_table.sql(1), f64::INFINITY)).err(), None);
+        for main in domain.report_tables.iter().chain([&domain.main_table]) {
+            assert!((domain.tables)().iter().any(|table| table.name == main.table), "{}", domain.name);
+            assert_eq!(block_on(engine.query(&main.sql(1), f64::INFINITY)).err(), None);
+        }
     }
 }
 

@@ -6,7 +6,6 @@ use tracedrop_render::rank_map::RankMapLayout;
 use web_sys::MouseEvent;
 
 use super::Gpu;
-use crate::app::Reveal;
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::canvas::Canvas;
@@ -39,7 +38,7 @@ pub(super) fn view(gpu: Gpu, measure: ReadSignal<StepMeasure>) -> View {
         .on(events::mouseleave, |_| hide_tooltip())
         .on(events::click, move |event: MouseEvent| gpu.pick(cell_at(&event).map(|cell| cell.device)))
         .on(events::dblclick, move |event: MouseEvent| {
-            cell_at(&event).inspect(|cell| gpu.app.reveal(Reveal::Range(cell.time)));
+            cell_at(&event).inspect(|cell| gpu.app.reveal(cell.place.into()));
         });
     div().class("fill").children((picture, query.status())).into()
 }

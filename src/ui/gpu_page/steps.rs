@@ -6,7 +6,6 @@ use tracedrop_protocol::curve::Mark;
 use tracedrop_protocol::gpu::{FindStep, GpuChart, GpuList};
 
 use super::Gpu;
-use crate::app::Reveal;
 use crate::dom::prelude::*;
 use crate::parts::chart::{Chart, ChartAxis};
 use crate::parts::controls::empty_state;
@@ -24,14 +23,14 @@ pub(super) fn view(gpu: Gpu) -> View {
 fn steps(gpu: Gpu) -> View {
     let charts = [
         (GpuChart::Steps, Mark::Columns, ["Time by step", ""]),
-        (GpuChart::Decode, Mark::Scatter, ["Decode by batch size", ""]),
-        (GpuChart::Prefill, Mark::Scatter, ["Prefill by batch size", ""]),
+        (GpuChart::Decode, Mark::Scatter, ["Decode", "Busy time against requests"]),
+        (GpuChart::Prefill, Mark::Scatter, ["Prefill", "Busy time against tokens, or else requests"]),
     ];
     let charts = charts.map(|(wanted, mark, names)| {
         let chart = Chart::new(ChartAxis::default());
         let reveal = Rc::new(move |x| {
             let request = FindStep { scope: gpu.scope.get_untracked(), chart: wanted, x };
-            gpu.app.ask(&request, move |time| time.into_iter().for_each(|time| gpu.app.reveal(Reveal::Range(time))));
+            gpu.app.ask(&request, move |place| place.into_iter().for_each(|place| gpu.app.reveal(place.into())));
         });
         chart.find.set(Some(reveal.clone()));
         chart.pick.set(Some(reveal));

@@ -104,9 +104,9 @@ fn findings(gpu: Gpu) -> View {
     let entry = move |finding: &Finding| -> View {
         let followed = finding.clone();
         let explain = text_button("Look into it", move || gpu.follow(&followed)).class("link");
-        let reveal = finding.time.map(|time| {
-            text_button("Show on timeline", move || gpu.app.reveal(Reveal::Range(time))).class("link").into()
-        });
+        let reveal = finding
+            .place()
+            .map(|place| text_button("Show on timeline", move || gpu.app.reveal(place)).class("link").into());
         li().class("finding")
             .children((finding_summary(finding), div().class("row finding-actions").children((explain, reveal))))
             .into()

@@ -36,6 +36,14 @@ impl Timeline {
                 self.show_time(range);
                 first_track(&self.app.summary.get_clone(), owner).inspect(|&track| self.show_row(track, 0));
             }
+            Reveal::Both(slice, range) => {
+                self.reveal(Reveal::Slice(slice));
+                // The slice is found first, so that the view ends on the range.
+                self.in_turn(async move {
+                    self.show_time(range);
+                    Ok(())
+                });
+            }
             Reveal::Path(slice, range) => {
                 self.options.update(|options| options.searches_arguments = true);
                 self.app.selected_slice.set(Some(slice));

@@ -43,6 +43,7 @@ pub(super) const DOMAIN: Domain = Domain {
             ("self_weight", "Self weight", Unit::Count),
         ],
     },
+    report_tables: &[],
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, findings)),
     topics: &[&FUNCTIONS],
     curves: None,

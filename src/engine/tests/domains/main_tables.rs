@@ -28,7 +28,7 @@ fn cells(ranked: &RankedTable, columns: &[usize]) -> Vec<String> {
 fn a_profile_ranks_its_functions() {
     let [functions] = &main_tables(text("main;parse 3\nmain;draw 5\nmain 1\n".into()), 2)[..] else { panic!() };
     assert_eq!((&*functions.title, functions.row_count), ("Top functions", 3));
-    assert_eq!(cells(functions, &[0, 2]), ["draw|5", "parse|3"]);
+    assert_eq!(cells(functions, &[0, 5]), ["draw|5", "parse|3"]);
 }
 
 #[test]

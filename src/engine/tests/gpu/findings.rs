@@ -28,6 +28,14 @@ fn a_healthy_job_has_no_findings() {
 }
 
 #[test]
+fn a_rank_that_is_last_by_chance_is_not_blamed_for_waits_behind_compute() {
+    // Rank 1 is about 150 µs behind, and so is last at all 16 all-reduces.
+    let session = Session::open(simulated("--ranks 2 --steps 2 --seed 919884").0);
+    assert_eq!(session.lines("select max(n) from (select sum(is_last) n from collective group by run_id)"), ["16"]);
+    assert_eq!(session.lines("select title from finding"), [""; 0]);
+}
+
+#[test]
 fn a_fault_of_every_rank_is_found_once() {
     let faults = [
         ("loader", "gpu_idle", &["decode_images (data.py:31)", "next_batch", "with_stack=False"][..]),

@@ -1,8 +1,10 @@
 use futures_lite::future::block_on;
+use serde_json::json;
 use tracedrop_base::{SessionRange, SessionTime};
 use tracedrop_model::Bytes;
 use tracedrop_protocol::call_tree::{FindInTimeline, GetFlame, Step, Tree};
 use tracedrop_protocol::compare::{Changes, Comparison, ListChanges, Side};
+use tracedrop_protocol::domain::GetMainTables;
 use tracedrop_protocol::gpu::*;
 use tracedrop_protocol::sql::Place;
 
@@ -25,6 +27,9 @@ fn kernels_do_not_nest_and_the_profilers_own_slices_stay_out_of_statistics() {
     let trace = session.0.trace();
     let counted = trace.selected_tracks(&Default::default()).iter().map(|(_, track)| track.slices.len()).sum::<usize>();
     assert_eq!(session.number("select count(*) from slice") as usize - counted, 3);
+    let top_slices = session.ask(GetMainTables { most_rows: 99 }).pop().unwrap();
+    let names = Vec::from_iter(top_slices.table.rows.iter().map(|row| row[0].text()));
+    assert!(names.contains(&"aten::mm".into()) && !names.iter().any(|name| name.contains("PyTorch Profiler")));
 }
 
 #[test]
@@ -95,6 +100,27 @@ fn the_flame_graph_has_each_op_under_its_launching_stack() {
     assert_eq!(lines, expected);
     let path = flame.path(leaves.clone().find(|&index| line(index).contains("gather")).unwrap());
     assert_eq!(session.ask(FindInTimeline { tree, path }), Some(Place::Slice(slice_named(&session, "gather_kernel"))));
+}
+
+#[test]
+fn the_flame_graph_leaves_out_start_up_frames_and_wrappers() {
+    let python = |name: &str, ts: i64, dur: i64| json!({"ph": "X", "cat": "python_function", "name": name, "pid": 9, "tid": 9, "ts": ts, "dur": dur});
+    let events = json!([
+        python("app/main.py(1): <module>", 0, 100),
+        python("app/server.py(5): serve", 1, 98),
+        python("torch/nn/modules/module.py(1750): _call_impl", 10, 30),
+        python("app/model.py(7): forward", 11, 28),
+        python("<built-in method mm of type object at 0x7f12>", 12, 20),
+        {"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 9, "tid": 9, "ts": 13, "dur": 2, "args": {"correlation": 1}},
+        {"ph": "X", "cat": "kernel", "name": "gemm", "pid": 0, "tid": 7, "ts": 20, "dur": 5, "args": {"correlation": 1}},
+        python("app/server.py(9): reply", 50, 10),
+    ]);
+    let session = Session::open(vec![("trace.json".into(), Bytes::new(events.to_string().into_bytes()))]);
+    let tree = Tree { source: DeviceStacks(ALL).into(), shape: Default::default() };
+    let flame = session.ask(GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None });
+    let name = |step: Step| if let Step::Frame(frame) = step { frame.name } else { "?".into() };
+    let path = Vec::from_iter(flame.path(flame.boxes.len() - 1).into_iter().map(name));
+    assert_eq!(path, ["serve (server.py:5)", "forward (model.py:7)", "gemm"]);
 }
 
 #[test]
