@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use serde_json::{Value, json};
-use tracedrop_base::format;
 use tracedrop_base::table::{Cell, ColumnInfo};
+use tracedrop_base::{Role, format};
 use tracedrop_protocol::domain::{GetMainTables, RankedTable};
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
@@ -16,7 +16,10 @@ use crate::document::{Document, Format, json_key, json_unit, name_cell};
 use crate::inputs::{Inputs, Session, describe_problem, warn_of_problems};
 use crate::progress::with_bar;
 use crate::terminal::Aligned::{Left, Name, Right};
-use crate::terminal::printable_json;
+use crate::terminal::{printable, printable_json};
+
+/// With its cost and kind in front, a finding then fits a terminal of 120 columns.
+const FINDING_WIDTH: usize = 80;
 
 #[derive(Args)]
 pub struct Report {
@@ -24,7 +27,7 @@ pub struct Report {
     inputs: Inputs,
     #[arg(long, value_enum, default_value_t = Format::Text)]
     format: Format,
-    /// The rows of each ranked table
+    /// The rows of each table
     #[arg(long, value_name = "COUNT", default_value_t = 20)]
     rows: u32,
 }
@@ -45,7 +48,7 @@ impl Report {
             writeln!(output, "{}", printable_json(&format!("{report:#}")))?;
         } else {
             let document = &mut Document { output, is_markdown: self.format == Format::Markdown };
-            write_files(document, &summary)?;
+            write_files(document, &summary, self.rows as usize)?;
             write_findings(document, &summary, &findings)?;
             tables.iter().try_for_each(|table| write_table(document, &summary, table))?;
         }
@@ -59,13 +62,26 @@ fn totals(run: &RunInfo) -> Vec<(String, u64)> {
     totals.into_iter().map(|(name, count)| (name, count.as_u64().unwrap_or(0))).collect()
 }
 
-fn write_files(document: &mut Document, summary: &Summary) -> io::Result<()> {
-    let sources = summary.sources.iter().map(|source| {
+/// The title of a table that shows `shown` of its rows.
+fn title_of_part(title: &str, shown: usize, all: u64) -> String {
+    if (shown as u64) < all { format!("{title} ({shown} of {})", format::count(all)) } else { title.to_owned() }
+}
+
+/// Hundreds of ranks would bury the findings, so only `most_rows` of the files that were read as usual are listed.
+fn write_files(document: &mut Document, summary: &Summary, most_rows: usize) -> io::Result<()> {
+    let mut usual = 0;
+    let listed = summary.sources.iter().filter(|source| {
+        let is_usual = source.role == Role::Events && source.sql_schema.is_none();
+        usual += usize::from(is_usual);
+        !is_usual || usual <= most_rows
+    });
+    let sources = listed.map(|source| {
         let format = source.format.clone().unwrap_or_default();
         vec![Name(source.name.clone()), Left(format), Right(format::bytes(source.bytes)), Left(describe_role(source))]
     });
     let headings = vec![Left("File".into()), Left("Format".into()), Right("Size".into()), Left("Role".into())];
-    document.table("Sources", headings, sources.collect())?;
+    let sources: Vec<_> = sources.collect();
+    document.table(&title_of_part("Sources", sources.len(), summary.sources.len() as u64), headings, sources)?;
 
     let problems = summary.sources.iter().flat_map(|source| {
         source.problems.iter().map(|problem| vec![Name(source.name.clone()), Left(describe_problem(problem))])
@@ -79,18 +95,24 @@ fn write_files(document: &mut Document, summary: &Summary) -> io::Result<()> {
         let length = run.range.map(|range| format::duration(range.duration()));
         (!held.is_empty()).then(|| vec![Name(run.name.clone()), Right(length.unwrap_or_default()), Left(held)])
     });
-    document.table("Totals", vec![Left("Run".into()), Right("Length".into()), Left("Holds".into())], runs.collect())
+    let mut runs: Vec<_> = runs.collect();
+    let title = title_of_part("Totals", most_rows, runs.len() as u64);
+    runs.truncate(most_rows);
+    document.table(&title, vec![Left("Run".into()), Right("Length".into()), Left("Holds".into())], runs)
 }
 
 fn write_findings(document: &mut Document, summary: &Summary, findings: &[Finding]) -> io::Result<()> {
+    let width = if document.is_markdown { usize::MAX } else { FINDING_WIDTH };
     let findings = findings.iter().flat_map(|finding| {
-        let run = run_of(summary, finding).filter(|_| summary.runs.len() > 1).map(|run| format!(", in {}", run.name));
-        let time = finding.time.map(|time| format!(", at {}", time.start));
-        let title = format!("{}{}{}", finding.title, time.unwrap_or_default(), run.unwrap_or_default());
-        [
-            vec![Right(format::duration(finding.impact_ns)), Left(finding.kind.clone()), Left(title)],
-            vec![Right(String::new()), Left(String::new()), Left(finding.detail.clone())],
-        ]
+        let run = run_of(summary, finding).filter(|_| summary.runs.len() > 1).map(|run| format!("in {}", run.name));
+        let place = Vec::from_iter(finding.time.map(|time| format!("at {}", time.start)).into_iter().chain(run));
+        let place = if place.is_empty() { String::new() } else { format!(" See it {}.", place.join(" ")) };
+        let title = Left(finding.title.clone());
+        let first = vec![Right(format::duration(finding.impact_ns)), Left(finding.kind.clone()), title];
+        let detail = printable(&finding.detail).into_owned() + &printable(&place);
+        let lines = textwrap::wrap(&detail, textwrap::Options::new(width).break_words(false));
+        let lines = lines.into_iter().map(|line| vec![Right(String::new()), Left(String::new()), Left(line.into())]);
+        [first].into_iter().chain(lines).collect::<Vec<_>>()
     });
     document.table(
         "Findings",
@@ -101,7 +123,8 @@ fn write_findings(document: &mut Document, summary: &Summary, findings: &[Findin
 
 fn write_table(document: &mut Document, summary: &Summary, ranked: &RankedTable) -> io::Result<()> {
     let (columns, rows) = (&ranked.table.columns, &ranked.table.rows);
-    let shown = || columns.iter().enumerate().filter(|(_, column)| !column.hidden);
+    let has_values = |place: usize| rows.iter().any(|row| row[place] != Cell::Null);
+    let shown = || columns.iter().enumerate().filter(|&(place, column)| !column.hidden && has_values(place));
     let is_text = |place: usize| rows.iter().any(|row| matches!(row[place], Cell::Text(_)));
     let run_in = |row: &[Cell]| summary.runs.iter().find(|run| row.last() == Some(&run.id.0.into()));
     let names_runs = summary.runs.len() > 1 && rows.iter().any(|row| run_in(row).is_some());
@@ -114,12 +137,7 @@ fn write_table(document: &mut Document, summary: &Summary, ranked: &RankedTable)
         });
         cells.chain(names_runs.then(|| name_cell(run_in(row).map_or("", |run| &run.name)))).collect()
     });
-    let title = match rows.len() as u64 {
-        count if count < ranked.row_count => {
-            format!("{} ({count} of {})", ranked.title, format::count(ranked.row_count))
-        }
-        _ => ranked.title.clone(),
-    };
+    let title = title_of_part(&ranked.title, rows.len(), ranked.row_count);
     document.table(&title, headings.chain(names_runs.then(|| Left("Run".into()))).collect(), lines.collect())
 }
 
