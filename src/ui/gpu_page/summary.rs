@@ -104,8 +104,7 @@ fn findings(gpu: Gpu) -> View {
     let entry = move |finding: &Finding| -> View {
         let followed = finding.clone();
         let explain = text_button("Look into it", move || gpu.follow(&followed)).class("link");
-        let reveal = finding
-            .place()
+        let reveal = Reveal::of_finding(finding)
             .map(|place| text_button("Show on timeline", move || gpu.app.reveal(place)).class("link").into());
         li().class("finding")
             .children((finding_summary(finding), div().class("row finding-actions").children((explain, reveal))))
