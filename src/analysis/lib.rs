@@ -16,6 +16,7 @@ pub mod profile;
 pub mod sched;
 pub mod serving;
 pub mod slice_detail;
+pub mod slow_slices;
 pub mod tables;
 #[cfg(test)]
 mod testing;

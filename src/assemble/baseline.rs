@@ -27,17 +27,37 @@ fn fits(source: &Source, open: &Trace, baseline: &Trace) -> bool {
 
 /// Gives the baseline those of the sources from `first` on that fit it, and returns whether there were any.
 pub async fn lend_symbols(open: &mut Trace, first: usize, pace: &Pace) -> bool {
-    let Some(baseline) = &open.baseline else { return false };
+    let lent = open.baseline.as_ref().map(|baseline| fitting(open, first, baseline)).unwrap_or_default();
+    let Some(baseline) = open.baseline.as_mut().filter(|_| !lent.is_empty()) else { return false };
+    add(lent, Rc::make_mut(baseline), pace).await;
+    true
+}
+
+/// Makes `baseline` the baseline, with the symbols that fit it from the one that it replaces and from what is open.
+pub async fn set_baseline(open: &mut Trace, mut baseline: Trace, pace: &Pace) {
+    let kept = open.baseline.as_ref().map(|earlier| fitting(earlier, 0, &baseline)).unwrap_or_default();
+    if !kept.is_empty() {
+        add(kept, &mut baseline, pace).await;
+    }
+    open.baseline = Some(Rc::new(baseline));
+    lend_symbols(open, 0, pace).await;
+}
+
+fn fitting(lender: &Trace, first: usize, baseline: &Trace) -> Vec<Source> {
     let is_there = |source: &Source| {
         baseline.sources.iter().any(|own| (&own.name, own.bytes) == (&source.name, source.bytes) && own.run.is_some())
     };
-    let lent = open.sources[first..].iter().filter(|source| fits(source, open, baseline) && !is_there(source));
-    let lent: Vec<_> = lent.cloned().collect();
-    let Some(baseline) = open.baseline.as_mut().filter(|_| !lent.is_empty()) else { return false };
-    let mut assembler = Assembler::new(Rc::make_mut(baseline), pace);
-    for source in lent {
+    lender.sources[first..]
+        .iter()
+        .filter(|source| fits(source, lender, baseline) && !is_there(source))
+        .cloned()
+        .collect()
+}
+
+async fn add(sources: Vec<Source>, baseline: &mut Trace, pace: &Pace) {
+    let mut assembler = Assembler::new(baseline, pace);
+    for source in sources {
         assembler.list(Source { run: None, ..source });
     }
     assembler.finish().await;
-    true
 }

@@ -15,7 +15,7 @@ use tracedrop_model::{Bytes, Content, Pace};
 use tracedrop_trace::Trace;
 
 use self::assembler::Assembler;
-pub use self::baseline::lend_symbols;
+pub use self::baseline::{lend_symbols, set_baseline};
 pub use self::close::{close_file, close_run};
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.

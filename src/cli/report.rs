@@ -108,7 +108,7 @@ fn write_findings(document: &mut Document, summary: &Summary, findings: &[Findin
         let place = Vec::from_iter(finding.time.map(|time| format!("at {}", time.start)).into_iter().chain(run));
         let place = if place.is_empty() { String::new() } else { format!(" See it {}.", place.join(" ")) };
         let title = Left(finding.title.clone());
-        let first = vec![Right(format::duration(finding.impact_ns)), Left(finding.kind.clone()), title];
+        let first = vec![Right(finding.cost_text()), Left(finding.kind.clone()), title];
         let detail = printable(&finding.detail).into_owned() + &printable(&place);
         let lines = textwrap::wrap(&detail, textwrap::Options::new(width).break_words(false));
         let lines = lines.into_iter().map(|line| vec![Right(String::new()), Left(String::new()), Left(line.into())]);
@@ -193,7 +193,8 @@ fn as_json(summary: &Summary, findings: &[Finding]) -> Value {
         let time = finding.time.zip(run_of(summary, finding));
         let (ts, dur) = time.map(|(time, run)| (run.shift.to_own(time.start), time.duration())).unzip();
         json!({
-            "run_id": finding.run, "kind": finding.kind, "impact_ns": finding.impact_ns, "title": finding.title,
+            "run_id": finding.run, "kind": finding.kind, "impact_ns": finding.time_cost(),
+            "impact_bytes": finding.bytes_cost(), "title": finding.title,
             "detail": finding.detail, "ts": ts, "dur": dur, "upid": finding.process, "utid": finding.thread,
         })
     });

@@ -7,10 +7,11 @@ use tracedrop_analysis::compare::{calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_place};
 use tracedrop_base::Failure;
-use tracedrop_model::Task;
-use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeSource};
+use tracedrop_model::{Pace, Task};
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeShape, TreeSource};
 use tracedrop_protocol::decode;
 use tracedrop_protocol::sql::Place;
+use tracedrop_protocol::transform::Transform;
 use tracedrop_trace::Inputs;
 
 use crate::router::Router;
@@ -56,6 +57,7 @@ pub(crate) fn inputs(source: &TreeSource) -> Inputs {
         TreeSource::Samples(samples) => profile::inputs(samples),
         TreeSource::Domain { .. } => Inputs::SYMBOLS.and(Inputs::SHIFTS).and(Inputs::SETTINGS),
         TreeSource::Difference(_) => Inputs::ALL,
+        TreeSource::Transformed(source, _) => inputs(source),
     }
 }
 
@@ -69,6 +71,10 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
                 calls_of_comparison(&compare::pair(comparison, context)?, pace).await?
             }
             TreeSource::Domain { name, request } => (context.engine.router.tree(name)?.calls)(request, context).await?,
+            TreeSource::Transformed(source, steps) => {
+                let base = Tree { source: (**source).clone(), shape: TreeShape::default() };
+                transformed(&*Box::pin(calls(&base, context)).await?, steps, pace).await?
+            }
             TreeSource::Samples(samples) => {
                 let tally = profile::tally(samples, context).await?;
                 calls_of_samples(&tally, profile::frames(&tally.run, context).await?, pace).await?
@@ -77,6 +83,14 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
     };
     trace.cache.try_get((tree.source.clone(), tree.shape.fold_recursion), inputs(&tree.source), make).await
+}
+
+pub(crate) async fn transformed(base: &Calls, steps: &[Transform], pace: &Pace) -> Result<Calls, Failure> {
+    let mut latest: Option<Calls> = None;
+    for step in steps {
+        latest = Some(latest.as_ref().unwrap_or(base).transformed(step, pace).await?);
+    }
+    latest.ok_or_else(|| Failure::new("A transformed tree needs a transform."))
 }
 
 impl Answer for GetFlame {
@@ -95,7 +109,8 @@ impl Answer for FindInTimeline {
     async fn answer(self, context: &Context) -> Result<Option<Place>, Failure> {
         let calls = calls(&self.tree, context).await?;
         let Some(node) = View::new(&calls, &self.tree.shape).find(&self.path) else { return Ok(None) };
-        Ok(match &self.tree.source {
+        Ok(match self.tree.source.base() {
+            TreeSource::Transformed(..) => unreachable!("a base has no transforms"),
             TreeSource::Difference(comparison) => {
                 place_behind(&compare::pair(comparison, context)?, &calls, &node, &context.pace).await?
             }

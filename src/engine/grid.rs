@@ -2,7 +2,7 @@
 
 use tracedrop_base::Failure;
 use tracedrop_base::table::{Rows, Table};
-use tracedrop_protocol::grid::{ExportRows, Fill, GetRows, HeldTable, Release, RowsPage, TableRequest};
+use tracedrop_protocol::grid::{ExportRows, Fill, FindRow, GetRows, HeldTable, Release, RowsPage, TableRequest};
 
 use crate::router::Router;
 use crate::{Answer, Context};
@@ -11,6 +11,7 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<Fill<Table>>();
     router.add::<Release>();
     router.add::<GetRows>();
+    router.add::<FindRow>();
     router.add::<ExportRows>();
 }
 
@@ -41,6 +42,12 @@ impl Answer for Release {
 impl Answer for GetRows {
     async fn answer(self, context: &Context) -> Result<Option<RowsPage>, Failure> {
         context.engine.grids.page(self, &context.pace).await
+    }
+}
+
+impl Answer for FindRow {
+    async fn answer(self, context: &Context) -> Result<Option<u32>, Failure> {
+        context.engine.grids.place_of(self, &context.pace).await
     }
 }
 

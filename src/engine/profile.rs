@@ -3,11 +3,13 @@
 use std::rc::Rc;
 
 use tracedrop_analysis::call_tree::SampleFrames;
-use tracedrop_analysis::profile::{Tally, choices, stack_faults};
+use tracedrop_analysis::profile::{Tally, choices, live_memory, stack_faults};
 use tracedrop_base::Failure;
 use tracedrop_base::format::share;
 use tracedrop_model::Attachment;
-use tracedrop_protocol::profile::{DrawSamples, GetProfileChoices, GetStackAdvice, ProfileChoices, Samples};
+use tracedrop_protocol::profile::{
+    DrawSamples, GetLiveMemory, GetProfileChoices, GetStackAdvice, LiveMemory, ProfileChoices, Samples,
+};
 use tracedrop_protocol::session::Summary;
 use tracedrop_symbols::missing_file;
 use tracedrop_trace::{Inputs, OpenRun, Trace};
@@ -18,6 +20,7 @@ use crate::{Answer, Context};
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetProfileChoices>();
     router.add::<GetStackAdvice>();
+    router.add::<GetLiveMemory>();
     router.add::<DrawSamples>();
 }
 
@@ -70,6 +73,12 @@ impl Answer for GetProfileChoices {
             None => None,
         };
         Ok(choices(&context.trace, all.as_deref()))
+    }
+}
+
+impl Answer for GetLiveMemory {
+    async fn answer(self, context: &Context) -> Result<Option<LiveMemory>, Failure> {
+        live_memory(&context.trace, &self.0, self.1, &context.pace).await
     }
 }
 

@@ -92,8 +92,7 @@ impl Engine {
             }
             error = why_nothing_opened(&baseline.sources[first..]);
             if error.is_none() {
-                trace.baseline = Some(Rc::new(baseline));
-                tracedrop_assemble::lend_symbols(trace, 0, &pace).await;
+                tracedrop_assemble::set_baseline(trace, baseline, &pace).await;
             }
         };
         let summary = self.change(change).await;

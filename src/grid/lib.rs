@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_base::table::Rows;
 use tracedrop_model::Pace;
-use tracedrop_protocol::grid::{Arrangement, ExportRows, GetRows, HeldTable, RowsPage, Slot, TableId};
+use tracedrop_protocol::grid::{Arrangement, ExportRows, FindRow, GetRows, HeldTable, RowsPage, Slot, TableId};
 
 use self::arrange::Arranged;
 pub use self::export::SheetWriter;
@@ -69,6 +69,13 @@ impl Grids {
     pub async fn row_numbers(&self, id: TableId, arrangement: &Arrangement, pace: &Pace) -> Result<Vec<u32>, Failure> {
         let (held, all) = (self.find(id)?, 0..u32::MAX);
         Ok(held.arranged(arrangement, &all, pace).await?.rows_at(all).map(|placed| placed.row).collect())
+    }
+
+    pub async fn place_of(&self, request: FindRow, pace: &Pace) -> Result<Option<u32>, Failure> {
+        let (Ok(held), all) = (self.find(request.table), 0..u32::MAX) else { return Ok(None) };
+        let arranged = held.arranged(&request.arrangement, &all, pace).await?;
+        let place = arranged.rows_at(all).position(|at| held.rows.cell(at.row as usize, 0).text() == request.title);
+        Ok(place.map(|place| place as u32))
     }
 
     pub async fn export(&self, request: ExportRows, pace: &Pace) -> Result<String, Failure> {

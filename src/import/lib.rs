@@ -45,6 +45,7 @@ mod snapshot;
 mod speedscope;
 mod sqlite;
 mod stack_paths;
+mod torch_memory;
 mod trace_dat;
 mod v8;
 mod whole;

@@ -6,7 +6,7 @@ use crate::format::{Format, Reader};
 use crate::sqlite::producer::Producer;
 use crate::{
     akita, ascend, attachments, chrome, cprofile, csv_table, ctf, firefox, folded, ftrace, jfr, lscpu, meshmetrics,
-    nsight, perf, perfetto, pprof, serving, snapshot, speedscope, sqlite, trace_dat,
+    nsight, perf, perfetto, pprof, serving, snapshot, speedscope, sqlite, torch_memory, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
@@ -29,6 +29,7 @@ pub const FORMATS: &[&Format] = &[
     &perf::data::FORMAT,
     &jfr::FORMAT,
     &cprofile::FORMAT,
+    &torch_memory::FORMAT,
     &pprof::FORMAT,
     &perfetto::FORMAT,
     &speedscope::FORMAT,

@@ -5,6 +5,7 @@
 
 mod absorb;
 mod args;
+mod balance;
 pub mod build;
 mod bytes;
 mod call_graph;
@@ -37,6 +38,7 @@ mod strings;
 mod walk;
 
 pub use args::{Args, ArgsId, ArgsStore, ByRecord, MatchingArgs};
+pub use balance::{BEFORE_HISTORY, OUT_OF_MEMORY, Peak};
 pub use bytes::{Blob, BlockReader, Bytes, Stream};
 pub use call_graph::{CallEdge, CallFigures, CallGraph};
 pub use column::Column;

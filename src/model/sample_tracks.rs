@@ -37,7 +37,8 @@ impl StackTracks {
 impl Run {
     fn drawn_event(&self) -> Option<&SampledEvent> {
         // A scheduler's tracepoints are drawn as its schedule, which their stacks would push off the screen.
-        self.cpu_event().or(self.sampled.first().filter(|event| event.has_times && self.schedule.is_none()))
+        self.cpu_event()
+            .or(self.sampled.first().filter(|event| event.has_times && !event.is_balance && self.schedule.is_none()))
     }
 
     pub(crate) async fn add_sample_tracks(&mut self, pace: &Pace) {

@@ -62,6 +62,9 @@ pub struct SampledEvent {
     pub measured: Vec<((ThreadIx, i64), f64)>,
     /// Folded stacks and pprof say how much, but not when.
     pub has_times: bool,
+    /// Its samples add to a balance or, with negative weights, take back an earlier one of the same stack. Views then show
+    /// what makes up the balance at its [peak](Self::peak_in).
+    pub is_balance: bool,
     /// What a profiler recorded in place of stacks, such as Python's cProfile. The samples are an estimate from it.
     pub call_graph: Option<CallGraph>,
     /// By time.

@@ -9,9 +9,11 @@ use tracedrop_base::{Failure, Selection};
 
 use crate::call;
 use crate::compare::{Change, Comparison};
+use crate::ownership::Ownership;
 use crate::profile::Samples;
 use crate::search::TextSearch;
 use crate::sql::Place;
+use crate::transform::Transform;
 
 /// What a tree is made from. Everything else here is the same for every source.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,36 @@ pub enum TreeSource {
     },
     /// Both sides in one tree.
     Difference(Comparison),
+    /// Another source, after these steps. Make one with [`TreeSource::transformed`].
+    Transformed(Box<TreeSource>, Vec<Transform>),
+}
+
+impl TreeSource {
+    pub fn transformed(self, steps: Vec<Transform>) -> Self {
+        if steps.is_empty() { self } else { Self::Transformed(self.into(), steps) }
+    }
+
+    /// The source before any transform.
+    pub fn base(&self) -> &Self {
+        if let Self::Transformed(source, _) = self { source.base() } else { self }
+    }
+
+    pub fn transforms(&self) -> &[Transform] {
+        if let Self::Transformed(_, steps) = self { steps } else { &[] }
+    }
+
+    /// The samples that it is made of, if it is made of any.
+    pub fn samples(&self) -> Option<&Samples> {
+        if let Self::Samples(samples) = self.base() { Some(samples) } else { None }
+    }
+
+    pub fn samples_mut(&mut self) -> Option<&mut Samples> {
+        match self {
+            Self::Samples(samples) => Some(samples),
+            Self::Transformed(source, _) => source.samples_mut(),
+            _ => None,
+        }
+    }
 }
 
 /// A request whose answer is a call tree. Declare one with [`tree_request!`](crate::tree_request).
@@ -126,6 +158,10 @@ pub struct Flame {
     /// The first is the whole tree. Parents precede children, and each row runs from left to right.
     pub boxes: Vec<FlameBox>,
     pub steps: Vec<Step>,
+    /// For each of `steps`, where that is known.
+    pub ownerships: Vec<Option<Ownership>>,
+    /// The profile tells the user's code from the rest, so the kind of code can give boxes their colours.
+    pub knows_user_code: bool,
     /// The part of the requested zoom that exists.
     pub zoom: Vec<Step>,
     /// The weight of the stacks that hold a match, in the whole tree.
@@ -154,6 +190,14 @@ pub struct FlameBox {
 impl Flame {
     pub fn step(&self, index: usize) -> Option<&Step> {
         Some(&self.steps[self.boxes.get(index)?.step? as usize])
+    }
+
+    pub fn function(&self, index: usize) -> Option<&Frame> {
+        if let Step::Frame(frame) = self.step(index)? { Some(frame) } else { None }
+    }
+
+    pub fn ownership(&self, index: usize) -> Option<&Ownership> {
+        self.ownerships.get(self.boxes.get(index)?.step? as usize)?.as_ref()
     }
 
     pub fn parent(&self, index: usize) -> Option<usize> {

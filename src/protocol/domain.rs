@@ -2,9 +2,11 @@
 //! and it is known by that page's name.
 
 use serde::{Deserialize, Serialize};
+use tracedrop_base::RunId;
 use tracedrop_base::table::Table;
 
-use crate::call;
+use crate::curve::{Mark, Plot};
+use crate::{call, table_request};
 
 /// How much a run has for a domain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +28,7 @@ impl Relevance {
 pub struct RunDomain {
     pub name: String,
     pub relevance: Relevance,
+    pub main_table_title: String,
     /// The names of its curves, for [`crate::curve::CurveSource::Domain`].
     pub curves: Vec<String>,
 }
@@ -46,6 +49,36 @@ pub struct RankedTable {
     /// Of the whole table.
     pub row_count: u64,
 }
+
+/// What Overview leads with for one run of a domain.
+#[derive(Serialize, Deserialize)]
+pub struct GetGlance {
+    pub domain: String,
+    pub run: RunId,
+}
+call!(GetGlance => Glance);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Glance {
+    pub figures: Vec<Figure>,
+    /// With its title. Without one, Overview draws the run's flame graph.
+    pub chart: Option<(String, Plot, Mark)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Figure {
+    pub name: String,
+    pub meaning: String,
+    pub text: String,
+}
+
+/// One run's rows of a domain's main table.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct MainRows {
+    pub domain: String,
+    pub run: RunId,
+}
+table_request!(MainRows);
 
 /// Fails if a setting does not fit what is open, as when a mesh is set to be smaller than its traffic.
 #[derive(Serialize, Deserialize)]

@@ -86,6 +86,15 @@ pub struct GetRows {
 }
 call!(GetRows => Option<RowsPage>);
 
+/// The place, in the arranged table, of the first row whose first cell is `title`.
+#[derive(Serialize, Deserialize)]
+pub struct FindRow {
+    pub table: TableId,
+    pub arrangement: Arrangement,
+    pub title: String,
+}
+call!(FindRow => Option<u32>);
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowsPage {
     pub first: u32,

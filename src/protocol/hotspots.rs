@@ -96,6 +96,11 @@ table_request!(BottomUp);
 pub struct Functions(pub TreeSource);
 table_request!(Functions);
 
+/// As [`Functions`], with the heaviest by self weight first and with their modules and files.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TopFunctions(pub TreeSource);
+table_request!(TopFunctions);
+
 /// A tree as rows. With a focus, the top rows are its callers or callees.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TreeRows(pub Tree);
@@ -106,7 +111,7 @@ impl TreeRows {
     pub const SHARE: usize = 1;
 }
 
-/// What a row of those three tables stands for.
+/// What a row of those tables stands for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Subject {
     pub group: Option<Group>,
@@ -140,6 +145,10 @@ impl Subject {
     pub fn of_row(cells: &[Value]) -> Option<Self> {
         let Cell::Blob(bytes) = cells.last()? else { return None };
         decode(bytes).ok()
+    }
+
+    pub fn function_of_row(cells: &[Value]) -> Option<Frame> {
+        Self::of_row(cells)?.frames.pop()
     }
 }
 
@@ -225,6 +234,8 @@ pub struct SourceLine {
     pub number: u32,
     pub text: String,
     pub heat: Heat,
+    /// Its weight is that of other functions in the file.
+    pub is_elsewhere: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -239,6 +250,8 @@ pub struct Instruction {
     pub block: u32,
     /// The lines of [`SourceCode::path`] that it came from, the innermost last.
     pub lines: Vec<u32>,
+    /// The innermost line that it came from, in whichever file: `render.c:42`.
+    pub place: Option<String>,
     pub heat: Heat,
 }
 

@@ -13,6 +13,7 @@ pub mod grid;
 pub mod hotspots;
 pub mod mesh;
 pub mod message;
+pub mod ownership;
 pub mod paint;
 pub mod profile;
 pub mod sched;
@@ -25,6 +26,7 @@ pub mod slice;
 pub mod sql;
 pub mod sql_text;
 pub mod timeline;
+pub mod transform;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;

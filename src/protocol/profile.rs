@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 use tracedrop_base::table::ColumnInfo;
-use tracedrop_base::{ProcessId, RunId, Selection, ThreadId};
+use tracedrop_base::{ProcessId, RunId, Selection, SessionTime, ThreadId};
 
 use crate::call;
+use crate::curve::Plot;
 use crate::session::Summary;
 
 /// The samples of one event of one run.
@@ -128,6 +129,20 @@ pub struct ProfileChoices {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct GetStackAdvice(pub ProfileId);
 call!(GetStackAdvice => Vec<(String, String)>);
+
+/// The memory of these samples' threads over the whole run, in so many buckets. `None` for any other kind of event.
+#[derive(Serialize, Deserialize)]
+pub struct GetLiveMemory(pub Samples, pub u32);
+call!(GetLiveMemory => Option<LiveMemory>);
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LiveMemory {
+    pub plot: Plot,
+    /// The highest point of the selection, which is the moment that the call tree shows.
+    pub peak_time: SessionTime,
+    pub peak: f64,
+    pub at_end: f64,
+}
 
 /// Fills the timeline's tracks of sampled stacks, which opening leaves empty. `None` when they are up to date.
 #[derive(Serialize, Deserialize)]

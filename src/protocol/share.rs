@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tracedrop_base::{RunId, RunKey, Selection, SessionRange, SliceRef, SourceId, TrackId};
 
 use crate::call;
-use crate::call_tree::Tree;
+use crate::call_tree::{Step, Tree};
 use crate::session::Summary;
 
 /// Of a saved page's files together, compressed. A browser holds their base64 as one string.
@@ -86,8 +86,8 @@ pub enum WriteExport {
     ChromeJson(Selection),
     /// The lines of a saved page that hold its files.
     PageFiles(Saving),
-    /// A line `root;…;leaf weight` for each stack.
-    Folded(Box<Tree>),
+    /// A line `root;…;leaf weight` for each stack that goes through the node at the end of the path.
+    Folded(Box<Tree>, Vec<Step>),
     /// A database with every SQL table that has rows.
     Sqlite,
 }

@@ -8,6 +8,7 @@ pub mod mesh;
 pub mod rank_map;
 #[cfg(test)]
 mod recording;
+pub mod short_names;
 pub mod surface;
 pub mod svg;
 pub mod theme;

@@ -10,6 +10,7 @@ use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::search::TextSearch;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::sql::Place;
+use tracedrop_protocol::transform::Transform;
 use tracedrop_protocol::{Call, decode, encode};
 use tracedrop_render::Theme;
 
@@ -81,6 +82,8 @@ pub struct App {
     pub curve: Signal<Option<CurveSource>>,
     /// What the Flame graph and Hotspots pages show.
     pub profile: Signal<ProfileChoice>,
+    /// The steps that those two pages apply to their stacks.
+    pub transforms: Signal<Vec<Transform>>,
     /// A function whose source and assembly are wanted. It waits here until the Hotspots page takes it.
     pub opening_code: Signal<Option<Frame>>,
     /// The finding that the user last followed to its page.
@@ -112,6 +115,7 @@ impl App {
             search: kept_in_parts(TextSearch::default()),
             curve: kept_in_parts(None),
             profile: kept_in_parts(ProfileChoice::default()),
+            transforms: kept_in_parts(Vec::new()),
             opening_code: transient(None),
             finding: transient(None),
             query: kept_in_parts(String::new()),
@@ -179,6 +183,7 @@ impl App {
         self.selected_slice.set(None);
         self.curve.set(None);
         self.search.set(TextSearch::default());
+        self.transforms.set(Vec::new());
         self.profile.set(ProfileChoice::default());
         self.finding.set(None);
         self.query.set(String::new());

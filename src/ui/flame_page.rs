@@ -1,8 +1,10 @@
-//! The Flame graph page: the slices or samples of the selection as a call tree.
+//! The Flame graph page: the slices or samples of the selection as a call tree, above their top functions.
 
+use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::pages::{Fit, Page};
 use crate::parts::flame::FlameGraph;
+use crate::parts::pane::{Side, pane};
 use crate::parts::profile_bar::ProfileBar;
 
 pub const PAGE: Page = Page {
@@ -14,6 +16,8 @@ pub const PAGE: Page = Page {
 
 fn view() -> View {
     let bar = ProfileBar::new(false);
-    let advice = "No sample, and no slice with a duration, passes the selection and the filters. Widen or clear them.";
-    FlameGraph::new("flame", move || bar.source()).view_with(bar.view(), advice)
+    let advice = "No sample, and no slice with a duration, passes the selection, the filters and the transforms. Widen or clear them.";
+    let graph = FlameGraph::sharing("flame", use_app().transforms, move || bar.base_source());
+    let functions = pane(Side::Bottom, "the top functions", kept("flame.functions_height", 220.0), graph.functions());
+    (graph.view_with(bar.view(), advice), functions).into()
 }

@@ -86,7 +86,7 @@ test("each shape exports its stacks", async (t) => {
   await toggle("Inverted");
   assert.deepEqual(await stacks(), ["read;parse;main 10000", "read;run;main 5000"]);
 
-  await toggle("Clear the focus");
+  await toggle("Remove Focus: read");
   await toggle("By thread");
   assert.ok((await stacks()).includes("Thread 2 (pid 1, tid 2);main 20000"));
 });
@@ -110,7 +110,7 @@ test("keys move, zoom and lead to the slice on the timeline", async (t) => {
   await page.keyboard.press("Backspace");
   assert.deepEqual(await crumbs(), ["All", "main"]);
   await page.keyboard.press("ArrowDown");
-  await page.keyboard.press("t");
+  await page.keyboard.press("j");
   await page.getByRole("heading", { name: "read" }).waitFor();
   assert.match(await page.locator(".slice-facts").innerText(), /Start\s+10 µs/);
 });
@@ -139,4 +139,57 @@ test("a flame graph that is mostly unnamed, or has no callers, says what mends i
   const sample = (second) => `app 7 ${second}.0: 1000 cpu-clock:\n\t1130 crunch+0x10 (/opt/app)\n\t3f8 [unknown] ([unknown])\n\n`;
   await broken.open(file("perf.txt", sample(1) + sample(2)));
   assert.match(await broken.page.getByRole("note").innerText(), /^100\.0% of the samples have no callers\..*--call-graph dwarf/);
+});
+
+test("transforms form a chain that the tables follow, that is undone, and that survives a reload", async (t) => {
+  const { app, page, canvas, at } = await openFlameGraph(t);
+  const selfTimes = async () => (await app.gridRows("Top functions")).map((row) => `${row[0]} ${row[2]}`);
+  const chain = () => page.getByRole("list", { name: "Transforms" }).getByRole("listitem").allInnerTexts();
+  assert.deepEqual(await selfTimes(), ["run 45 µs", "main 40 µs", "parse 20 µs", "read 15 µs"]);
+
+  await canvas.click({ ...(await at(0.02, 4)), button: "right" });
+  assert.match(await page.getByRole("row", { selected: true }).innerText(), /^read/);
+  await page.getByRole("menuitem", { name: "Merge into its caller" }).click();
+  assert.deepEqual(await selfTimes(), ["run 50 µs", "main 40 µs", "parse 30 µs"]);
+  await page.getByRole("gridcell", { name: "run", exact: true }).click();
+  await app.settled();
+  await page.keyboard.press("d");
+  assert.deepEqual(await selfTimes(), ["main 40 µs", "parse 30 µs"]);
+
+  await page.waitForFunction(() => location.hash.length > 1);
+  await page.waitForTimeout(1500);
+  const again = await openPage(t, { url: page.url() });
+  await again.open(trace(EVENTS));
+  assert.deepEqual((await again.gridRows("Top functions")).map((row) => row[0]), ["main", "parse"]);
+
+  await page.getByRole("tab", { name: "Hotspots" }).click();
+  assert.deepEqual(await chain(), ["Merge: read", "Drop: run"]);
+  await page.keyboard.press("u");
+  await app.settled();
+  assert.match(await page.getByRole("region", { name: "Top hotspots" }).innerText(), /run\s+50 µs/);
+});
+
+test("a memory snapshot shows its peak, and then the moment that is clicked", async (t) => {
+  const app = await openPage(t);
+  await app.open(fixture("languages/pytorch/small.pickle"));
+  const live = async () => (await app.gridRows("Top functions")).slice(0, 2).map((row) => `${row[0]} ${row[2]}`);
+  assert.deepEqual(await live(), ["forward 800 B", "at::_ops::mm::call 300 B"]);
+  const legend = await app.page.getByRole("list", { name: "Colours" }).getByRole("listitem").allInnerTexts();
+  assert.deepEqual(legend, ["User code", "Library"]);
+  // The history lasts 71 µs, and nothing happens between its 61st and its last.
+  const { x, y, width, height } = await app.page.getByRole("img", { name: "Memory over time" }).first().boundingBox();
+  await app.page.mouse.click(x + width * 0.92, y + height / 2);
+  assert.deepEqual(await live(), ["forward 400 B", "load 100 B"]);
+});
+
+test("Find in Timeline leaves full screen", async (t) => {
+  const { app, page, canvas, at } = await openFlameGraph(t);
+  await page.getByRole("button", { name: "Full screen" }).click();
+  await page.waitForFunction(() => document.fullscreenElement);
+  await canvas.click(await at(0.5, 1));
+  await page.getByLabel("Search frames").fill("read");
+  await app.settled();
+  await page.getByRole("button", { name: "Find in Timeline" }).click();
+  await page.waitForFunction(() => !document.fullscreenElement);
+  await page.getByRole("heading", { name: "main" }).waitFor();
 });

@@ -8,6 +8,7 @@ use tracedrop_base::Failure;
 use tracedrop_base::table::ColumnInfo;
 use tracedrop_model::{Column, FunctionIdentity, is_finer_detail};
 use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
+use tracedrop_protocol::ownership::Ownership;
 use tracedrop_protocol::profile::Weighting;
 use tracedrop_trace::Footprint;
 
@@ -28,6 +29,10 @@ pub trait Frames {
 
     fn place(&self, _frame: u32) -> Place<'_> {
         Place::default()
+    }
+
+    fn ownership(&self, _frame: u32) -> Option<Ownership<&str>> {
+        None
     }
 }
 
@@ -121,7 +126,7 @@ impl Calls {
         self.thread_frames.get_index((frame as usize).checked_sub(self.frames.count())?)
     }
 
-    pub(super) fn text(&self, frame: u32) -> (&str, Option<&str>) {
+    pub(crate) fn text(&self, frame: u32) -> (&str, Option<&str>) {
         self.thread_frame(frame)
             .map_or_else(|| self.frames.text(frame), |thread| (&thread.name, thread.detail.as_deref()))
     }
@@ -137,6 +142,11 @@ impl Calls {
 
     pub(crate) fn place(&self, frame: u32) -> Place<'_> {
         if self.is_thread(frame) { Place::default() } else { self.frames.place(frame) }
+    }
+
+    pub(super) fn ownership(&self, frame: u32) -> Option<Ownership> {
+        let Ownership { kind, library } = (!self.is_thread(frame)).then(|| self.frames.ownership(frame))??;
+        Some(Ownership { kind, library: library.into() })
     }
 
     pub(super) fn step_to(&self, frame: u32) -> Step {

@@ -49,6 +49,13 @@ pub(super) fn functions(calls: &Calls) -> Vec<Column> {
     columns.into_iter().chain(call_count(calls)).collect()
 }
 
+pub(super) fn top_functions(calls: &Calls) -> Vec<Column> {
+    let title = title(if calls.is_of_stacks { "Function" } else { "Name" }, "Wherever it was called from");
+    let own_share = share(Field::OwnShare, "Self share", "Self, as a share of the whole");
+    let count = if calls.is_of_stacks { call_count(calls) } else { Some(count(calls)) };
+    [title, own_share, own(calls), total_share(), total(calls)].into_iter().chain(count).chain(places(calls)).collect()
+}
+
 pub(super) fn tree(calls: &Calls, shape: &TreeShape) -> Vec<Column> {
     match (shape.focus.is_some(), shape.inverted) {
         (true, true) => vec![title("Callers", "Each with the part that it caused"), total_share(), total(calls)],

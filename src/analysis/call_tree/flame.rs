@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Flame, FlameBox, Step};
+use tracedrop_protocol::ownership::CodeKind;
 
 use super::{Node, View};
 
@@ -48,11 +49,13 @@ pub async fn flame(
     }
     let root = view.root();
     let matched = search.map(|_| view.matched(&root, &is_match));
+    let mut ownerships = (0..calls.frames.count() as u32).filter_map(|frame| calls.frames.ownership(frame));
+    let knows_user_code = ownerships.any(|it| it.kind == CodeKind::User);
     let mut layout = Layout {
         view,
         narrowest: 1.0 / f64::from(columns.max(1)),
         is_match,
-        flame: Flame { measure: calls.measure.clone(), matched, ..Flame::default() },
+        flame: Flame { measure: calls.measure.clone(), matched, knows_user_code, ..Flame::default() },
         step_of_frame: FxHashMap::default(),
         waiting: VecDeque::new(),
     };
@@ -121,9 +124,10 @@ impl Layout<'_, '_> {
     }
 
     fn place(&mut self, parent: Option<usize>, node: Node, below: Option<f64>, left: f64, width: f64) -> Placed {
-        let Flame { boxes, steps, .. } = &mut self.flame;
+        let Flame { boxes, steps, ownerships, .. } = &mut self.flame;
         let mut add_step = |step| {
             steps.push(step);
+            ownerships.push(node.frame.and_then(|frame| self.view.calls.ownership(frame)));
             steps.len() as u32 - 1
         };
         let step = match node.frame {

@@ -3,23 +3,34 @@
 use std::io::{self, Write};
 
 use tracedrop_model::Pace;
+use tracedrop_protocol::call_tree::Step;
 
 use super::View;
 
 /// Each line repeats its callers, so deep stacks can make a text far larger than their recording.
 const MOST_GB: u64 = 2;
 
-pub async fn write_folded(view: &mut View<'_>, output: &mut dyn Write, pace: &Pace) -> io::Result<()> {
+/// Writes the stacks that go through the node at `zoom`, each from its root.
+pub async fn write_folded(view: &mut View<'_>, zoom: &[Step], output: &mut dyn Write, pace: &Pace) -> io::Result<()> {
     pace.set_activity("Writing the stacks");
     let mut names: Vec<Option<String>> = vec![None; view.calls.frame_count()];
     let (mut stack, mut written) = (String::new(), 0);
-    let mut waiting = vec![(view.root(), 0)];
-    while let Some((mut node, callers_length)) = waiting.pop() {
+    let mut waiting = vec![(view.root(), 0, zoom)];
+    while let Some((mut node, callers_length, zoom)) = waiting.pop() {
         stack.truncate(callers_length);
         if let Some(frame) = node.frame {
             let name = || folded_name(&view.calls.frame(frame).to_string());
             stack += names[frame as usize].get_or_insert_with(name);
             stack.push(';');
+        }
+        if let Some((step, rest)) = zoom.split_first() {
+            let row = match (view.child(&mut node, step), step) {
+                // Narrow frames share a box in the picture, and each has its own name in the text.
+                (Some(others), Step::Others { .. }) => view.take_apart(others, |_, _| true).0,
+                (child, _) => Vec::from_iter(child),
+            };
+            waiting.extend(row.into_iter().rev().map(|child| (child, stack.len(), rest)));
+            continue;
         }
         let work = node.calls().len();
         let (children, _) = view.children(&mut node, |_, _| true);
@@ -32,7 +43,7 @@ pub async fn write_folded(view: &mut View<'_>, output: &mut dyn Write, pace: &Pa
                 "the folded stacks would be over {MOST_GB} GB. Select a shorter range or focus on a function"
             )));
         }
-        waiting.extend(children.into_iter().rev().map(|child| (child, stack.len())));
+        waiting.extend(children.into_iter().rev().map(|child| (child, stack.len(), zoom)));
         if pace.is_due(work + 16) {
             pace.pause().await;
         }

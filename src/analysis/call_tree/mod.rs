@@ -10,6 +10,7 @@ mod difference;
 mod flame;
 mod folded;
 mod functions;
+mod ownership;
 mod ranked_stacks;
 mod recursion;
 mod slices;
@@ -17,6 +18,7 @@ mod stacks;
 mod table;
 #[cfg(test)]
 mod tests;
+mod transform;
 mod view;
 
 pub use calls::{Breakdown, Calls, CallsBuilder, Frames, Place};
@@ -24,6 +26,7 @@ pub use difference::Share;
 pub use flame::flame;
 pub use folded::write_folded;
 pub use functions::FunctionWeights;
+pub(crate) use ownership::{is_system, ownership};
 pub use ranked_stacks::RankedStacks;
 pub use slices::{calls_of_slices, longest_slice};
 pub use stacks::{SampleFrames, StackCalls};

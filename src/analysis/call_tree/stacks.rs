@@ -7,9 +7,10 @@ use rustc_hash::FxBuildHasher;
 use tracedrop_base::Failure;
 use tracedrop_model::{DistinctFunctions, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
+use tracedrop_protocol::ownership::Ownership;
 use tracedrop_trace::Footprint;
 
-use super::{Calls, CallsBuilder, Frames, Place};
+use super::{Calls, CallsBuilder, Frames, Place, ownership};
 
 const NO_STACK: &str = "[no stack]";
 
@@ -118,6 +119,10 @@ impl Frames for SampleFrames {
     fn identity(&self, frame: u32) -> FunctionIdentity<'_> {
         let mark = || FunctionIdentity { name: self.text(frame).0, ..FunctionIdentity::default() };
         self.frame(frame).map_or_else(mark, |frame| self.run.stacks.identity(frame.function))
+    }
+
+    fn ownership(&self, frame: u32) -> Option<Ownership<&str>> {
+        ownership(&self.run.stacks, self.frame(frame)?.function)
     }
 
     fn place(&self, frame: u32) -> Place<'_> {

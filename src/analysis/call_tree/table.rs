@@ -72,6 +72,14 @@ impl CallTable {
         })
     }
 
+    /// Every function, the heaviest by self weight first.
+    pub fn top_functions(calls: Rc<Calls>) -> Self {
+        Self::new(columns::top_functions(&calls), calls, TreeShape::default(), |table| {
+            let functions = table.calls.ranked(&table.calls.all()).into_iter();
+            functions.map(|(frame, weights)| Row::of_function(None, frame, weights)).collect()
+        })
+    }
+
     pub fn tree(calls: Rc<Calls>, shape: TreeShape) -> Self {
         Self::new(columns::tree(&calls, &shape), calls, shape, |table| {
             let mut view = View::new(&table.calls, &table.shape);

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use tracedrop_base::{Selection, SliceKind};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::{Flame, Frame, Step, TreeShape};
+use tracedrop_protocol::transform::Transform;
 use tracedrop_trace::Trace;
 
 use super::*;
@@ -82,6 +83,46 @@ fn plain_stacks(trace: &Trace, selection: &Selection, shape: &TreeShape) -> BTre
     stacks
 }
 
+fn folded(calls: &Calls, shape: &TreeShape, zoom: &[Step]) -> BTreeMap<String, i64> {
+    let mut text = Vec::new();
+    // An empty tree is refused, and then leaves no lines.
+    block_on(write_folded(&mut View::new(calls, shape), zoom, &mut text, &Pace::uninterrupted())).unwrap_or_default();
+    let text = String::from_utf8(text).unwrap();
+    let lines = text.lines().map(|line| line.rsplit_once(' ').unwrap());
+    lines.map(|(stack, weight)| (stack.to_owned(), weight.parse().unwrap())).collect()
+}
+
+/// For each beginning of a stack, the weight of all that begin so.
+fn totals_under(stacks: &BTreeMap<String, i64>) -> BTreeMap<String, f64> {
+    let mut under = BTreeMap::new();
+    for (stack, &own) in stacks {
+        for end in stack.match_indices(';').map(|(at, _)| at).chain([stack.len()]) {
+            *under.entry(stack[..end].into()).or_default() += own as f64;
+        }
+    }
+    under
+}
+
+fn any_transform() -> impl Strategy<Value = Transform> {
+    let kinds = [Transform::Merge, Transform::Drop, Transform::Collapse, Transform::Focus, Transform::FocusOnCallers];
+    (0..kinds.len(), prop::sample::select(&["a", "b", "c"][..])).prop_map(move |(kind, name)| kinds[kind](frame(name)))
+}
+
+/// The same step, made on the text of one stack.
+fn plainly_transformed(stack: &str, step: &Transform) -> Option<String> {
+    let mut names: Vec<_> = stack.split(';').collect();
+    let outermost = |function: &Frame| stack.split(';').position(|name| name == function.name);
+    match step {
+        Transform::Merge(function) => names.retain(|&name| name != function.name),
+        Transform::Drop(function) => outermost(function).is_none().then_some(())?,
+        Transform::Collapse(function) => names.truncate(outermost(function).map_or(usize::MAX, |at| at + 1)),
+        Transform::Focus(function) => names = names.split_off(outermost(function)?),
+        Transform::FocusOnCallers(function) => names.truncate(outermost(function)? + 1),
+        Transform::CollapseLibrary(_) => unreachable!("slices have no libraries"),
+    }
+    Some(if names.is_empty() { "[no caller]".into() } else { names.join(";") })
+}
+
 proptest! {
     #![proptest_config(seeded())]
 
@@ -95,24 +136,30 @@ proptest! {
         let trace = trace_of(&events);
         let (calls, stacks) = (calls(&trace, &selection, &shape), plain_stacks(&trace, &selection, &shape));
 
-        let mut text = Vec::new();
-        block_on(write_folded(&mut View::new(&calls, &shape), &mut text, &Pace::uninterrupted())).unwrap();
-        let text = String::from_utf8(text).unwrap();
-        let lines = text.lines().map(|line| line.rsplit_once(' ').unwrap());
-        let lines: BTreeMap<_, i64> = lines.map(|(stack, weight)| (stack.to_owned(), weight.parse().unwrap())).collect();
-        prop_assert_eq!(&lines, &stacks);
-
-        let mut under = BTreeMap::<String, f64>::new();
-        for (stack, &own) in &stacks {
-            for end in stack.match_indices(';').map(|(at, _)| at).chain([stack.len()]) {
-                *under.entry(stack[..end].into()).or_default() += own as f64;
-            }
-        }
+        prop_assert_eq!(&folded(&calls, &shape, &[]), &stacks);
         let flame = lay_out(&calls, &shape, &[], 100_000, "c");
-        prop_assert_eq!(totals(&flame).into_iter().collect::<BTreeMap<_, _>>(), under);
+        prop_assert_eq!(totals(&flame).into_iter().collect::<BTreeMap<_, _>>(), totals_under(&stacks));
 
         let matching = stacks.iter().filter(|(stack, _)| stack.split(';').any(|name| name.starts_with('c')));
         prop_assert!((flame.matched.unwrap() - matching.map(|(_, &own)| own as f64).sum::<f64>()).abs() < 1e-6);
+    }
+
+    #[test]
+    fn a_chain_of_transforms_agrees_with_transformed_stacks(
+        events in any_nested_events(),
+        steps in prop::collection::vec(any_transform(), 1..4),
+    ) {
+        let (trace, selection, shape) = (trace_of(&events), Selection::default(), TreeShape::default());
+        let (mut calls, mut stacks) = (calls(&trace, &selection, &shape), plain_stacks(&trace, &selection, &shape));
+        for step in &steps {
+            calls = block_on(calls.transformed(step, &Pace::uninterrupted())).unwrap();
+            for (stack, own) in std::mem::take(&mut stacks) {
+                plainly_transformed(&stack, step).into_iter().for_each(|stack| *stacks.entry(stack).or_default() += own);
+            }
+        }
+        prop_assert_eq!(&folded(&calls, &shape, &[]), &stacks);
+        let flame = lay_out(&calls, &shape, &[], 100_000, "");
+        prop_assert_eq!(totals(&flame).into_iter().collect::<BTreeMap<_, _>>(), totals_under(&stacks));
     }
 
     #[test]
@@ -151,6 +198,9 @@ fn narrow_frames_share_a_box_that_shows_their_callees_and_opens_when_zoomed() {
     let zoomed = lay_out(&calls, &shape, &whole.path(2), 20, "");
     assert_eq!(totals(&zoomed)[3], ("request 3".into(), 10.0));
     assert_eq!(zoomed.boxes[4].width, 0.1);
+
+    let stacks = folded(&calls, &shape, &whole.path(3));
+    assert_eq!(stacks, (0..10).map(|request| (format!("request {request};parse"), 8)).collect());
 }
 
 #[test]

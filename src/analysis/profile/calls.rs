@@ -15,10 +15,12 @@ use super::tally::{Entry, find};
 use super::{Costs, Tally};
 use crate::call_tree::{Breakdown, Calls, Node, SampleFrames, StackCalls};
 
+const LEFT_OUT: u32 = u32::MAX;
+
 /// The self costs of calls. A flame graph never asks for them, so they are summed on first use.
 pub struct OwnCosts {
     entries: Rc<[Column<Entry>]>,
-    /// One for each entry.
+    /// One for each entry, which is [`LEFT_OUT`] if a transform has dropped its stack.
     calls: Column<u32>,
     by_call: OnceCell<FxHashMap<u32, Costs>>,
     /// By frame, where the profiler counted every call and the stacks are only an estimate. Otherwise empty.
@@ -28,7 +30,20 @@ pub struct OwnCosts {
 impl OwnCosts {
     /// A call may come several times.
     pub fn parts(&self) -> impl Iterator<Item = (u32, Costs)> {
-        self.calls.iter().zip(self.entries.iter().flat_map(Column::iter)).map(|(&call, entry)| (call, entry.costs))
+        let parts = self.calls.iter().zip(self.entries.iter().flat_map(Column::iter));
+        parts.filter(|&(&call, _)| call != LEFT_OUT).map(|(&call, entry)| (call, entry.costs))
+    }
+
+    /// The same costs in a transformed tree, for which the profiler's own totals no longer hold.
+    pub(crate) fn moved(&self, moved: impl Fn(u32) -> Option<u32>) -> Self {
+        let calls =
+            self.calls.iter().map(|&call| if call == LEFT_OUT { call } else { moved(call).unwrap_or(LEFT_OUT) });
+        Self {
+            entries: self.entries.clone(),
+            calls: calls.collect(),
+            by_call: OnceCell::new(),
+            counted: Default::default(),
+        }
     }
 
     pub fn of(&self, call: u32) -> Option<Costs> {
@@ -41,9 +56,27 @@ impl OwnCosts {
     }
 }
 
+impl Tally {
+    /// Only the samples that `calls`, which were made of this tally and then transformed, still hold.
+    pub fn kept_in(&self, calls: &Calls) -> Self {
+        let mut fates = calls.breakdown.iter().flat_map(|breakdown| breakdown.own.calls.iter());
+        let kept =
+            |entries: &Column<Entry>| entries.iter().filter(|_| fates.next() != Some(&LEFT_OUT)).copied().collect();
+        let entries: Rc<[Column<Entry>]> = self.entries.iter().map(kept).collect();
+        let mut costs = Costs::default();
+        entries.iter().flat_map(Column::iter).for_each(|entry| costs += entry.costs);
+        let (run, request, columns) = (self.run.clone(), self.request.clone(), self.columns.clone());
+        Self { run, request, columns, weighting: self.weighting, costs, entries, elapsed_by_busy: Vec::new() }
+    }
+}
+
 /// `frames` are those of the tally's run.
 pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pace) -> Result<Calls, Failure> {
-    let counted = if tally.event().has_counts() { "Samples" } else { "Records" };
+    let counted = match tally.event() {
+        event if event.is_balance => "Blocks",
+        event if event.has_counts() => "Samples",
+        _ => "Records",
+    };
     let measure = Measure { unit: tally.column().unit, counted: counted.into() };
     let figures = tally.event().call_graph.as_ref().map(|graph| figures_by_frame(graph, &tally.run, &frames));
     let mut calls = StackCalls::new(frames, measure, tally.request.options.splits_inlined);

@@ -11,7 +11,7 @@ use tracedrop_trace::Trace;
 
 use super::Tally;
 use super::calls::thread_title;
-use super::tally::{is_system, weightings};
+use super::tally::{system_locations, weightings};
 
 /// More would make a drop-down list slow, and these are the heaviest.
 const MOST_CHOICES: usize = 2000;
@@ -51,7 +51,7 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     choices.modules.extend(heaviest(modules).map(|(name, _)| name.to_owned()));
     choices.weightings = weightings(tally.event());
     choices.has_estimated_stacks = tally.event().call_graph.is_some();
-    choices.has_system_code = stacks.modules.iter().any(is_system);
+    choices.has_system_code = system_locations(stacks).contains(&true);
     choices.has_inlined_code = !stacks.splits_inlined
         && (0..stacks.locations.len() as u32).any(|at| stacks.frames().at(LocationIx(at)).len() > 1);
     choices

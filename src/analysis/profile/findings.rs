@@ -1,16 +1,17 @@
-//! The findings `hotspot` and `serial_phase`.
+//! The findings `hotspot`, `memory_hotspot` and `serial_phase`.
 
 use std::rc::Rc;
 
-use tracedrop_base::format::{duration, fractional_duration, share};
+use tracedrop_base::format::{duration, quantity, share};
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, SessionRange, TimeRange};
-use tracedrop_model::{CpuTime, Pace, UNKNOWN_FUNCTION, is_unnamed};
+use tracedrop_model::{BEFORE_HISTORY, CpuTime, Pace, UNKNOWN_FUNCTION, is_unnamed};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::hotspots::{PAGE, file_name};
 use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
 use tracedrop_trace::{OpenRun, Trace};
 
+use super::memory::out_of_memory;
 use super::{Busy, Tally, calls_of_samples, doubt_about, function_heat};
 use crate::call_tree::{Frames, SampleFrames};
 use crate::names::full_name;
@@ -33,14 +34,25 @@ struct Finder<'a> {
 }
 
 pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
-    let Some((event, weighting)) = timed_event(run) else { return Vec::new() };
-    let mut samples = Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
-    samples.options.weighting = Some(weighting);
-    let finder = Finder { trace, run, pace, samples, frames: Rc::new(SampleFrames::new(&run.run)) };
-    // A tree that is too large to hold has its own message on the page.
-    let mut found = finder.hotspots().await.unwrap_or_default();
-    if weighting == Weighting::CpuTime {
-        found.extend(finder.serial_phases().await.unwrap_or_default());
+    let in_bytes = run.sampled.iter().position(|event| event.unit == Unit::Bytes);
+    let mut events =
+        Vec::from_iter(timed_event(run).into_iter().chain(in_bytes.map(|event| (event, Weighting::Recorded))));
+    // The samples of a scheduler's tracepoints are all in the code that switches.
+    if events.is_empty() && !run.sampled.is_empty() && run.schedule.is_none() {
+        events.push((0, Weighting::Recorded));
+    }
+    let mut found = Vec::from_iter(out_of_memory(run));
+    for (event, weighting) in events {
+        let mut samples =
+            Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
+        samples.options.weighting = Some(weighting);
+        let finder = Finder { trace, run, pace, samples, frames: Rc::new(SampleFrames::new(&run.run)) };
+        // A tree that is too large to hold has its own message on the page.
+        let mut own = finder.hotspots().await.unwrap_or_default();
+        if weighting == Weighting::CpuTime {
+            own.extend(finder.serial_phases().await.unwrap_or_default());
+        }
+        found.extend(own.into_iter().map(|finding| Finding { event: event as u32, ..finding }));
     }
     found
 }
@@ -76,14 +88,22 @@ impl Finder<'_> {
     async fn hotspots(&self) -> Result<Vec<Finding>, Failure> {
         let (tally, ranked) = self.ranked(None).await?;
         let whole = tally.costs[tally.weighting];
-        let time = match tally.weighting {
+        let (unit, event) = (tally.column().unit, tally.event());
+        let measured = match tally.weighting {
             Weighting::CpuTime => "CPU time",
             Weighting::WallTime => "wall time",
-            _ => "recorded time",
+            _ if unit == Unit::Duration => "recorded time",
+            _ if event.is_balance => "memory at the peak",
+            _ if unit == Unit::Bytes && event.name.ends_with("allocation") => "sampled bytes",
+            _ => &event.name,
+        };
+        let (kind, verb, own_part) = match unit {
+            Unit::Bytes => ("memory_hotspot", "allocated", "was allocated by"),
+            _ => ("hotspot", "takes", "is spent in"),
         };
         let hot = ranked.into_iter().take(MOST_HOTSPOTS).filter(|&(_, own)| own >= whole * HOT_FROM);
         let finding = |(frame, own): (u32, f64)| {
-            let title = format!("{} takes {} of the {time}", self.name(frame), share(own / whole));
+            let title = format!("{} {verb} {} of the {measured}", self.name(frame), share(own / whole));
             let heat = function_heat(&tally, &self.frames, frame);
             let hottest = heat.lines.iter().filter(|(_, it)| it.own > 0.0).max_by(|a, b| a.1.own.total_cmp(&b.1.own));
             let advice = match heat.file.as_deref().zip(hottest) {
@@ -97,12 +117,17 @@ impl Finder<'_> {
             };
             let doubt = doubt_about(&self.run.stacks, self.frames.function(frame));
             let advice = Vec::from_iter([advice].into_iter().chain(doubt)).join(" ");
-            let detail = format!(
-                "{} of {} is spent in its own code. {advice}",
-                fractional_duration(own),
-                fractional_duration(whole)
-            );
-            Finding::new(self.run.id, "hotspot", PAGE, own as i64, title, detail)
+            let detail =
+                format!("{} of {} {own_part} its own code. {advice}", quantity(own, unit), quantity(whole, unit));
+            let (title, detail) = match self.frames.text(frame).0 {
+                BEFORE_HISTORY => (
+                    format!("{} of the {measured} is older than the history", share(own / whole)),
+                    "It has no stacks. To get them, call _record_memory_history before the model is built.".into(),
+                ),
+                _ => (title, detail),
+            };
+            let (time, amount) = if unit == Unit::Duration { (own as i64, None) } else { (0, Some((own, unit))) };
+            Finding { amount, ..Finding::new(self.run.id, kind, PAGE, time, title, detail) }
         };
         Ok(hot.map(finding).collect())
     }

@@ -1,9 +1,9 @@
-//! The weights of one function's lines and instructions.
+//! The weights of one function's lines and instructions, and of the lines of a whole file.
 
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::{Frame, LocationIx, StrId};
+use tracedrop_model::{Frame, LocationIx, StackId, StrId};
 use tracedrop_protocol::hotspots::Heat;
 
 use super::Tally;
@@ -42,21 +42,7 @@ pub fn function_heat(tally: &Tally, numbers: &SampleFrames, function: u32) -> Fu
         Some(Site { frames: &all[first..], address: frames.address(at).map(|it| it.saturating_sub(before)), is_own })
     };
     let sites: Vec<_> = (0..stacks.locations.len() as u32).map(LocationIx).map(site).collect();
-    // For each stack, its nearest part that ends in the function.
-    let mut nearest = Vec::with_capacity(stacks.count());
-    for (id, stack) in stacks.iter() {
-        let inherited = stack.parent.and_then(|parent| nearest[parent.index()]);
-        nearest.push(if sites[stack.location.index()].is_some() { Some(id) } else { inherited });
-    }
-
-    let mut weights = FxHashMap::<_, Heat>::default();
-    for (leaf, costs) in tally.stacks() {
-        if let Some(stack) = nearest[leaf.index()] {
-            let (heat, weight) = (weights.entry(stack).or_default(), costs[tally.weighting]);
-            heat.total += weight;
-            heat.own += if stack == leaf { weight } else { 0.0 };
-        }
-    }
+    let (nearest, weights) = weights_by_nearest(tally, |at| sites[at.index()].is_some());
     let site_of = |stack| sites[stacks.get(stack).location.index()].as_ref().expect("it ends in the function");
     let file = heaviest_file(weights.iter().map(|(&stack, heat)| (site_of(stack).frames[0].file, heat.total)));
 
@@ -75,6 +61,45 @@ pub fn function_heat(tally: &Tally, numbers: &SampleFrames, function: u32) -> Fu
         found.whole += Heat { own, ..heat };
     }
     found
+}
+
+/// The weights of the lines of every function in the file at `path`.
+pub fn file_heat(tally: &Tally, path: &str) -> BTreeMap<u32, Heat> {
+    let (stacks, frames) = (&tally.run.stacks, tally.run.stacks.frames());
+    let Some(file) = frames.strings.find(path) else { return BTreeMap::new() };
+    // Some formats know only where a function starts.
+    let line_of = |frame: &Frame| frame.line.or(frames.function(frame.function).first_line).map(u32::from);
+    let lines_at = |at| frames.at(at).iter().filter(|frame| frame.file == Some(file)).filter_map(line_of);
+    let (nearest, weights) = weights_by_nearest(tally, |at| lines_at(at).next().is_some());
+    let (mut heats, mut lines) = (BTreeMap::new(), Vec::new());
+    for (stack, heat) in weights {
+        for outer in std::iter::successors(Some(stack), |&inner| nearest[stacks.get(inner).parent?.index()]) {
+            lines.extend(lines_at(stacks.get(outer).location));
+        }
+        add(&mut heats, &mut lines, lines_at(stacks.get(stack).location).next_back(), heat);
+    }
+    heats
+}
+
+/// For each stack, its longest part that ends in a location which `is_wanted`; and the weights of those parts.
+fn weights_by_nearest(
+    tally: &Tally,
+    is_wanted: impl Fn(LocationIx) -> bool,
+) -> (Vec<Option<StackId>>, FxHashMap<StackId, Heat>) {
+    let mut nearest = Vec::with_capacity(tally.run.stacks.count());
+    for (id, stack) in tally.run.stacks.iter() {
+        let inherited = stack.parent.and_then(|parent| nearest[parent.index()]);
+        nearest.push(if is_wanted(stack.location) { Some(id) } else { inherited });
+    }
+    let mut weights = FxHashMap::<_, Heat>::default();
+    for (leaf, costs) in tally.stacks() {
+        if let Some(stack) = nearest[leaf.index()] {
+            let (heat, weight) = (weights.entry(stack).or_default(), costs[tally.weighting]);
+            heat.total += weight;
+            heat.own += if stack == leaf { weight } else { 0.0 };
+        }
+    }
+    (nearest, weights)
 }
 
 fn heaviest_file(files: impl Iterator<Item = (Option<StrId>, f64)>) -> Option<StrId> {

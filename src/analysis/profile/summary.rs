@@ -11,7 +11,7 @@ use tracedrop_protocol::profile::{Samples, Weighting};
 use tracedrop_trace::Trace;
 
 use super::{Busy, Tally};
-use crate::call_tree::{Calls, Frames, SampleFrames};
+use crate::call_tree::{Calls, SampleFrames};
 
 const TOP: usize = 8;
 
@@ -102,8 +102,7 @@ pub fn doubt_about(stacks: &Stacks, functions: impl IntoIterator<Item = Function
 pub fn unnamed_modules(tally: &Tally, frames: &SampleFrames, calls: &Calls) -> Vec<(ModuleIx, Heat)> {
     let known = tally.run.stacks.frames();
     let mut modules = IndexMap::<ModuleIx, Heat, FxBuildHasher>::default();
-    for (frame, weights) in
-        calls.ranked(&calls.all()).into_iter().filter(|&(frame, _)| is_unnamed(frames.text(frame).0))
+    for (frame, weights) in calls.ranked(&calls.all()).into_iter().filter(|&(frame, _)| is_unnamed(calls.text(frame).0))
     {
         if let Some(module) = frames.function(frame).and_then(|function| known.function(function).module) {
             // The functions of a stripped module call each other, so their totals cannot be added up.

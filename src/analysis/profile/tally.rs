@@ -6,11 +6,13 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_base::table::{ColumnInfo, Unit};
-use tracedrop_model::{Column, CpuTime, LocationIx, Module, ModuleKind, Pace, SampledEvent, StackId, Stacks, ThreadIx};
+use tracedrop_model::{Column, CpuTime, LocationIx, Pace, SampledEvent, StackId, Stacks, ThreadIx};
+use tracedrop_protocol::ownership::CodeKind;
 use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
 use tracedrop_trace::{Footprint, OpenRun, Trace};
 
 use super::Busy;
+use crate::call_tree::{is_system, ownership};
 
 /// Some samples, in every [`Weighting`].
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -32,6 +34,7 @@ impl AddAssign for Costs {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     /// The stack that the samples are charged to.
     pub stack: Option<StackId>,
@@ -90,7 +93,11 @@ impl Tally {
         let (mut firsts, mut others) = (vec![(ThreadIx(0), UNSEEN); run.stacks.count() + 1], FxHashMap::default());
         let charged = options.charges_callers.then(|| user_stacks(&run.stacks));
         let in_module = options.module.as_ref().map(|name| locations_in(&run.stacks, name));
-        let indexes = event.indexes_in(run.own_time(request.selection.range));
+        let range = run.own_time(request.selection.range);
+        let indexes = match event.is_balance {
+            true => 0..event.peak_in(range, |sample| is_chosen[sample.thread.index()]).samples,
+            false => event.indexes_in(range),
+        };
         let mut next = indexes.start as u32;
         for piece in event.samples.pieces(indexes) {
             for (index, sample) in (next..).zip(piece).filter(|(_, sample)| is_chosen[sample.thread.index()]) {
@@ -119,7 +126,8 @@ impl Tally {
                 costs[Weighting::Recorded as usize] += sample.weight;
                 costs[Weighting::CpuTime as usize] += time;
                 costs[Weighting::WallTime as usize] += event.wall_time_of(sample).unwrap_or(0.0);
-                costs[Weighting::Samples as usize] += event.count_at(index as usize, sample);
+                costs[Weighting::Samples as usize] +=
+                    if event.is_balance { sample.weight.signum() } else { event.count_at(index as usize, sample) };
                 if let Some(busy_at) = &mut busy_at {
                     let busy = busy_at(sample.ts).max(1);
                     costs[weighting_of(Band::of(busy, target)) as usize] += time;
@@ -130,6 +138,9 @@ impl Tally {
             if pace.is_due(piece.len()) {
                 pace.pause().await;
             }
+        }
+        for entries in entries.iter_mut().filter(|_| event.is_balance) {
+            *entries = entries.iter().filter(|entry| entry.costs[Weighting::Samples] > 0.0).copied().collect();
         }
         let (entries, mut costs) = (Rc::<[_]>::from(entries), Costs::default());
         entries.iter().flat_map(Column::iter).for_each(|entry| costs += entry.costs);
@@ -180,7 +191,8 @@ fn weighting_of(band: Band) -> Weighting {
 }
 
 fn recorded(event: &SampledEvent) -> (Weighting, ColumnInfo) {
-    (Weighting::Recorded, ColumnInfo::new(&event.name, event.unit, "The sum of the recorded periods or values"))
+    let name = if event.is_balance { "Bytes" } else { &event.name };
+    (Weighting::Recorded, ColumnInfo::new(name, event.unit, "The sum of the recorded periods or values"))
 }
 
 /// The ways in which an event's samples can be weighed, the usual one first.
@@ -204,7 +216,9 @@ pub(super) fn weightings(event: &SampledEvent) -> Vec<(Weighting, ColumnInfo)> {
             "The time that the samples stand for, on a CPU or blocked",
         );
     }
-    if event.has_counts() {
+    if event.is_balance {
+        add(Weighting::Samples, "Blocks", Unit::Count, "The number of allocations that were live");
+    } else if event.has_counts() {
         add(Weighting::Samples, "Samples", Unit::Count, "The number of samples");
     }
     columns
@@ -231,26 +245,22 @@ fn locations_in(stacks: &Stacks, name: &str) -> Vec<bool> {
     stacks.locations.iter().map(|location| is_named(location.module)).collect()
 }
 
-pub(super) fn is_system(module: &Module) -> bool {
-    const PLACES: [&str; 9] =
-        ["/usr/lib/", "/usr/lib64/", "/usr/lib32/", "/lib/", "/lib64/", "/system/", "/apex/", "[vdso", "[vsyscall"];
-    const LIBRARIES: [&str; 9] =
-        ["libc", "libm", "libpthread", "libdl", "librt", "libstdc++", "libc++", "libgcc_s", "ld"];
-    let is_runtime = |name: &str| name.split(['.', '-']).next().is_some_and(|stem| LIBRARIES.contains(&stem));
-    // Programs are installed under /usr/lib too.
-    let is_library = module.path.starts_with('[') || module.name().contains(".so");
-    module.is_kernel()
-        || module.kind == ModuleKind::User
-            && is_library
-            && (is_runtime(module.name()) || PLACES.iter().any(|place| module.path.starts_with(place)))
+/// For each location, whether it is in the kernel, a system library, or a script's runtime or packages.
+pub(super) fn system_locations(stacks: &Stacks) -> Vec<bool> {
+    let modules: Vec<_> = stacks.modules.iter().map(is_system).collect();
+    let is_others = |at| ownership(stacks, stacks.frames().physical(at)).is_some_and(|it| it.kind != CodeKind::User);
+    let locations = (0..).map(LocationIx).zip(stacks.locations.iter()).map(|(at, location)| {
+        location.module.is_some_and(|module| modules[module.index()]) || location.address.is_none() && is_others(at)
+    });
+    locations.collect()
 }
 
 /// For each stack, the longest part of it that ends in the user's own code.
 fn user_stacks(stacks: &Stacks) -> Vec<Option<StackId>> {
-    let system: Vec<_> = stacks.modules.iter().map(is_system).collect();
+    let system = system_locations(stacks);
     let mut charged = Vec::with_capacity(stacks.count());
     for (id, stack) in stacks.iter() {
-        let is_system = stacks.locations[stack.location.index()].module.is_some_and(|module| system[module.index()]);
+        let is_system = system[stack.location.index()];
         charged.push(if is_system { stack.parent.and_then(|parent| charged[parent.index()]) } else { Some(id) });
     }
     charged

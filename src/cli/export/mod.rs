@@ -132,7 +132,9 @@ impl Export {
                     FlameLayout { flame: &flame, width: SVG_WIDTH.into() }.to_svg(&Theme::LIGHT).as_bytes(),
                 )?;
             }
-            (Format::Folded, _) => copy(&session, WriteExport::Folded(flame_graph(&session)?.0.into()), &mut staged)?,
+            (Format::Folded, _) => {
+                copy(&session, WriteExport::Folded(flame_graph(&session)?.0.into(), Vec::new()), &mut staged)?
+            }
             (Format::Json, _) => copy(&session, WriteExport::ChromeJson(Selection::default()), &mut staged)?,
             _ => {
                 let database = rusqlite::Connection::open(staged.path())?;

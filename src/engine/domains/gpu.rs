@@ -53,6 +53,7 @@ pub(super) const DOMAIN: Domain = Domain {
             ("delay_caused_ns", "Delay caused", Unit::Duration),
         ],
     }],
+    glance: |run, context| Box::pin(super::glance::gpu(run, context)),
     findings: |trace, pace| Box::pin(gpu::findings(trace, pace)),
     topics: &[&gpu::KERNELS, &gpu::OPERATORS, &gpu::DEVICE_TIME],
     curves: None,

@@ -3,12 +3,13 @@
 use std::cmp::Reverse;
 
 use tracedrop_analysis::names::full_name;
-use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
-use tracedrop_base::{Failure, Selection, SortFew};
+use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table, Unit};
+use tracedrop_base::{Failure, RunId, Selection, SortFew};
 use tracedrop_protocol::area::Area;
-use tracedrop_protocol::domain::{GetMainTables, RankedTable, Relevance};
+use tracedrop_protocol::domain::{GetMainTables, MainRows, RankedTable, Relevance};
 
-use super::{DOMAINS, Domain};
+use super::{DOMAINS, Domain, named};
+use crate::grid::MakeTable;
 use crate::sql::whole_result;
 use crate::{Answer, Context};
 
@@ -23,10 +24,33 @@ pub(crate) struct MainTable {
 }
 
 impl MainTable {
-    pub(super) fn sql(&self, most_rows: u32) -> String {
+    pub(super) fn sql(&self, run: Option<RunId>, most_rows: u32) -> String {
         let columns: String = self.columns.iter().map(|(name, ..)| format!("{name}, ")).collect();
         let rank = self.ranked_by.map(|column| format!("{column} DESC, ")).unwrap_or_default();
-        format!("SELECT {columns}run_id FROM {} ORDER BY {rank}rowid LIMIT {most_rows}", self.table)
+        // A row that sums up several runs belongs to none.
+        let filter = run.map(|run| format!("WHERE run_id = {} OR run_id IS NULL", run.0)).unwrap_or_default();
+        format!("SELECT {columns}run_id FROM {} {filter} ORDER BY {rank}rowid LIMIT {most_rows}", self.table)
+    }
+
+    async fn rows(&self, run: Option<RunId>, most_rows: u32, context: &Context) -> Result<Table, Failure> {
+        let mut table = whole_result(&self.sql(run, most_rows), f64::INFINITY, context).await?;
+        let shown = self.columns.iter().zip(&table.columns).map(|(&(name, heading, unit), column)| ColumnInfo {
+            bar: self.ranked_by == Some(name),
+            ..ColumnInfo::new(heading, unit, &column.description)
+        });
+        table.columns = shown.chain([ColumnInfo::hidden("run_id")]).collect();
+        Ok(table)
+    }
+}
+
+impl MakeTable for MainRows {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        const MOST_ROWS: u32 = 100_000;
+        let mut table = named(&self.domain)?.main_table.rows(Some(self.run), MOST_ROWS, context).await?;
+        if table.rows.iter().any(|row| row.last() == Some(&Cell::Null)) {
+            table.columns[0].name += ", in all runs";
+        }
+        Ok(table)
     }
 }
 
@@ -42,12 +66,7 @@ impl Answer for GetMainTables {
             }
             let count = whole_result(&format!("SELECT count(*) FROM {}", main.table), f64::INFINITY, context).await?;
             let Some(row_count @ 1..) = count.rows[0][0].integer() else { continue };
-            let mut table = whole_result(&main.sql(self.most_rows), f64::INFINITY, context).await?;
-            let shown = main.columns.iter().zip(&table.columns).map(|(&(name, heading, unit), column)| ColumnInfo {
-                bar: main.ranked_by == Some(name),
-                ..ColumnInfo::new(heading, unit, &column.description)
-            });
-            table.columns = shown.chain([ColumnInfo::hidden("run_id")]).collect();
+            let table = main.rows(None, self.most_rows, context).await?;
             tables.push(RankedTable {
                 domain: domain.name.into(),
                 title: main.title.into(),

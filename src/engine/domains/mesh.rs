@@ -38,6 +38,7 @@ pub(super) const DOMAIN: Domain = Domain {
         ],
     },
     report_tables: &[],
+    glance: |run, context| Box::pin(super::glance::mesh(run, context)),
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, mesh::findings::hot_links)),
     topics: &[&mesh::LINKS],
     curves: None,

@@ -3,6 +3,7 @@
 //! Each declares all that it offers in one [`Domain`]. SQL, Compare, findings, curves, settings and the router find it
 //! through [`DOMAINS`], and know no domain by name. CONTRIBUTING.md shows how to add one.
 
+mod glance;
 mod gpu;
 mod hotspots;
 mod main_table;
@@ -16,15 +17,17 @@ mod tests;
 use tracedrop_analysis::compare::Topic;
 use tracedrop_analysis::curve::CurveStyle;
 use tracedrop_analysis::tables::Definition;
-use tracedrop_base::Failure;
 use tracedrop_base::table::Table;
+use tracedrop_base::{Failure, RunId};
 use tracedrop_model::{Pace, Source, Task};
-use tracedrop_protocol::domain::{CheckSettings, GetMainTables, Relevance, RunDomain};
+use tracedrop_protocol::domain::{CheckSettings, GetGlance, GetMainTables, Glance, MainRows, Relevance, RunDomain};
 use tracedrop_protocol::finding::Finding;
+use tracedrop_protocol::grid::Fill;
 use tracedrop_trace::{OpenRun, Trace};
 
 use self::main_table::MainTable;
 use self::settings::DomainSettings;
+use crate::Context;
 use crate::router::Router;
 
 /// In the order of their tables, and of their topics in Compare.
@@ -40,6 +43,8 @@ pub(crate) struct Domain {
     pub main_table: MainTable,
     /// Further tables, for the figures that its page draws and that `report` would otherwise lack.
     pub report_tables: &'static [MainTable],
+    /// The figures and the chart that Overview leads with.
+    pub glance: for<'a> fn(RunId, &'a Context) -> Task<'a, Result<Glance, Failure>>,
     /// Looks at all runs at once, as one that compares ranks must. Others use [`in_each_run`].
     pub findings: for<'a> fn(&'a Trace, &'a Pace) -> Task<'a, Vec<Finding>>,
     pub topics: &'static [&'static Topic],
@@ -72,8 +77,14 @@ pub(crate) struct TableExplanation {
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetMainTables>();
+    router.add::<Fill<MainRows>>();
+    router.add::<GetGlance>();
     router.add::<CheckSettings>();
     DOMAINS.iter().for_each(|domain| (domain.routes)(router));
+}
+
+fn named(name: &str) -> Result<&'static Domain, Failure> {
+    DOMAINS.iter().find(|domain| domain.name == name).ok_or_else(|| Failure::new(format!("There is no domain {name}.")))
 }
 
 /// The findings of an analysis that looks at one run at a time, and returns at once from one that is not of its kind.
@@ -94,7 +105,12 @@ pub(crate) fn of_run(trace: &Trace, run: &OpenRun) -> Vec<RunDomain> {
     let applying = DOMAINS.iter().filter_map(|domain| {
         let relevance = Some((domain.relevance)(trace, run)).filter(|&relevance| relevance != Relevance::Absent)?;
         let curves = domain.curves.iter().flat_map(|curves| (curves.names)()).map(str::to_owned).collect();
-        Some(RunDomain { name: domain.name.into(), relevance, curves })
+        Some(RunDomain {
+            name: domain.name.into(),
+            relevance,
+            main_table_title: domain.main_table.title.into(),
+            curves,
+        })
     });
     applying.collect()
 }

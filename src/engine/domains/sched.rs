@@ -41,6 +41,7 @@ pub(super) const DOMAIN: Domain = Domain {
         ],
     },
     report_tables: &[],
+    glance: |run, context| Box::pin(super::glance::sched(run, context)),
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, sched::findings)),
     topics: &[&sched::THREADS],
     curves: None,

@@ -28,7 +28,7 @@ fn each_main_table_names_a_table_and_columns_of_its_domain() {
     for domain in DOMAINS {
         for main in domain.report_tables.iter().chain([&domain.main_table]) {
             assert!((domain.tables)().iter().any(|table| table.name == main.table), "{}", domain.name);
-            assert_eq!(block_on(engine.query(&main.sql(1), f64::INFINITY)).err(), None);
+            assert_eq!(block_on(engine.query(&main.sql(None, 1), f64::INFINITY)).err(), None);
         }
     }
 }

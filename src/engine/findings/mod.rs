@@ -5,10 +5,12 @@ mod table;
 use std::cmp::Reverse;
 use std::rc::Rc;
 
+use tracedrop_analysis::slow_slices;
 use tracedrop_base::{Failure, SortFew};
 use tracedrop_model::Pace;
+use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::finding::{Finding, GetFindings};
-use tracedrop_trace::{Footprint, Inputs, Trace};
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 pub(crate) use self::table::table;
 use crate::domains::DOMAINS;
@@ -36,7 +38,13 @@ async fn findings(trace: &Trace, pace: &Pace) -> Rc<Findings> {
         for domain in DOMAINS {
             found.extend((domain.findings)(trace, pace).await);
         }
-        found.sort_few_by_key(|finding| (Reverse(finding.impact_ns), finding.run));
+        // A domain knows better what is unusual in a run that was recorded for it.
+        let is_plain = |run: &&OpenRun| DOMAINS.iter().all(|domain| (domain.relevance)(trace, run) != Relevance::Main);
+        for run in trace.runs().iter().filter(|run| !run.is_from_query && run.totals().slices > 0).filter(is_plain) {
+            found.extend(slow_slices::findings(trace, run, pace).await);
+        }
+        // Running out of memory ends a program, whatever its size.
+        found.sort_few_by_key(|it| (it.kind != "out_of_memory", Reverse((it.impact_ns, it.bytes_cost())), it.run));
         Findings(found)
     };
     trace.cache.get((), INPUTS, find).await

@@ -16,7 +16,9 @@ pub fn table() -> Definition {
         Ok(parts.collect())
     })
     .column("kind", Text, "The kind of finding, such as stall", |(found, _), _| found.kind.as_str().into())
-    .column("impact_ns", Duration, "The time that it cost", |(found, _), _| found.impact_ns.into())
+    .column("impact_ns", Duration, "The time that it cost, if its cost is time", |(found, _), _| {
+        found.time_cost().into()
+    })
     .column("title", Text, "What happened", |(found, _), _| found.title.as_str().into())
     .column("detail", Text, "The evidence, and what to try", |(found, _), _| found.detail.as_str().into())
     .column("ts", Integer, "When it began, unless it is about the whole run", |(_, time), _| {
@@ -25,6 +27,9 @@ pub fn table() -> Definition {
     .column("dur", Duration, "How long it lasted", |(_, time), _| time.map(|time| time.duration()).into())
     .column("upid", Integer, "The process at fault: process.upid", |(found, _), _| found.process.map(|id| id.0).into())
     .column("utid", Integer, "The thread at fault: thread.utid", |(found, _), _| found.thread.map(|id| id.0).into())
+    .column("impact_bytes", Integer, "The memory that it cost, if its cost is memory", |(found, _), _| {
+        found.bytes_cost().into()
+    })
     .finish()
     .made_from(INPUTS)
 }

@@ -30,9 +30,9 @@ pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result
         }
         WriteExport::PageFiles(saving) => saved_page::write_files(trace, saving, &mut output, pace).await?,
         WriteExport::Sqlite => tracedrop_export::sqlite::write(Engine::sql_tables(), trace, &mut output, pace).await?,
-        WriteExport::Folded(tree) => {
+        WriteExport::Folded(tree, zoom) => {
             let calls = crate::call_tree::calls(tree, context).await.map_err(io::Error::other)?;
-            write_folded(&mut View::new(&calls, &tree.shape), &mut output, pace).await?;
+            write_folded(&mut View::new(&calls, &tree.shape), zoom, &mut output, pace).await?;
         }
     }
     output.into_inner().map_err(io::IntoInnerError::into_error)?.finish()

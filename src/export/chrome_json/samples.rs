@@ -9,9 +9,9 @@ use super::Crop;
 use super::writer::Writer;
 
 impl Crop<'_> {
-    /// The format cannot say that a sample is idle, and would count it as work.
+    /// The format cannot say that a sample is idle, and would count it as work, or that it takes back another.
     pub(super) fn samples(&self) -> impl Iterator<Item = (&SampledEvent, &Sample)> {
-        let events = self.run.sampled.iter().filter(|event| event.has_times);
+        let events = self.run.sampled.iter().filter(|event| event.has_times && !event.is_balance);
         let samples = events.flat_map(|event| event.samples_in(self.range).map(move |sample| (event, sample)));
         samples.filter(|(_, sample)| {
             !sample.is_idle && self.threads.as_ref().is_none_or(|threads| threads.binary_search(&sample.thread).is_ok())

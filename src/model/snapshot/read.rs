@@ -173,6 +173,7 @@ impl SnapshotReader {
             | Record::StacksTrack(_)
             | Record::CpuUseTrack(_) => self.track_record(record)?,
             Record::Event { .. }
+            | Record::Balance
             | Record::Sample { .. }
             | Record::LeadIn { .. }
             | Record::Function { .. }
@@ -342,10 +343,12 @@ impl SnapshotReader {
                     wall_interval,
                     measured,
                     has_times,
+                    is_balance: false,
                     samples,
                     call_graph: None,
                 });
             }
+            Record::Balance => self.run.sampled.last_mut().filter(|event| event.has_times)?.is_balance = true,
             Record::Sample { ts, weight, stack, thread, cpu, is_idle, count, cpu_time } => {
                 let (stack, thread) = (optional(stack, |stack| self.stack(stack))?, self.thread(thread)?);
                 let is_within = self.time(ts).is_some();

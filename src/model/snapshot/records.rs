@@ -233,6 +233,8 @@ pub enum Record<'a> {
         callee: u32,
         figures: Figures,
     },
+    /// The samples of the latest event are changes to a balance.
+    Balance,
 }
 
 /// Calls, primitive calls, own nanoseconds and total nanoseconds.

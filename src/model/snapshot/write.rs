@@ -411,11 +411,13 @@ impl<'a> Writer<'a> {
             wall_interval,
             measured: _,
             has_times,
+            is_balance,
             samples: _,
             call_graph,
         } = event;
         let mut is_announced = false;
-        for (sample, count) in event.counted_in(self.range) {
+        let carried = if *is_balance { event.carried_to(self.range.start) } else { Vec::new() };
+        for (sample, count) in carried.iter().map(|sample| (sample, 1.0)).chain(event.counted_in(self.range)) {
             let Sample { ts, weight, stack, thread, cpu, is_idle } = *sample;
             if !self.has_thread[thread.index()] {
                 continue;
@@ -434,6 +436,9 @@ impl<'a> Writer<'a> {
                 };
                 let (unit, wall_interval, has_times) = (unit.number(), *wall_interval, *has_times);
                 self.put(&Record::Event { name, unit, counts, cpu_time, wall_interval, has_times });
+                if *is_balance {
+                    self.put(&Record::Balance);
+                }
                 self.lead_in(event);
             }
             let (stack, thread) = (stack.map(|stack| self.stack(stack)), self.thread(thread));

@@ -74,7 +74,10 @@ impl CodeView {
         let by_address = !panes.source || panes.assembly && matches!(self.page.spot.get(), Some(Spot::Address(_)));
         let mut spots: Vec<(Spot, Heat)> = match by_address {
             true => code.assembly.iter().flatten().map(|it| (Spot::Address(it.address), it.heat)).collect(),
-            false => code.source.iter().flat_map(|it| &it.lines).map(|it| (Spot::Line(it.number), it.heat)).collect(),
+            false => {
+                let lines = code.source.iter().flat_map(|it| &it.lines).filter(|line| !line.is_elsewhere);
+                lines.map(|it| (Spot::Line(it.number), it.heat)).collect()
+            }
         };
         spots.retain(|(_, heat)| heat.total > 0.0);
         spots.sort_few_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
@@ -219,6 +222,7 @@ fn source_listing(code: &Code) -> Option<Listing> {
         label: line.number.to_string(),
         text: line.text.clone(),
         heat: line.heat,
+        is_elsewhere: line.is_elsewhere,
         ..Line::default()
     });
     let (title, hint) = (file_name(&source.path).into(), source.path.clone());
@@ -240,6 +244,8 @@ fn assembly_listing(code: &Code) -> Option<Listing> {
                 label: format!("{:#x}", it.address),
                 text: it.target_name.iter().fold(it.text.clone(), |text, name| format!("{text} <{name}>")),
                 heat: it.heat,
+                is_elsewhere: false,
+                place: it.place.clone(),
                 from_lines: it.lines.clone(),
                 jump: jump.map(|to| (format!("Block {}", to.block + 1), Spot::Address(to.address))),
             }

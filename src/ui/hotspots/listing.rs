@@ -19,6 +19,8 @@ const HEAD_HEIGHT: f64 = 25.0;
 /// Rows come and go this many at a time.
 const BATCH: usize = 24;
 const MOST_MARKS: usize = 200;
+/// In characters.
+const LONGEST_PLACE: usize = 24;
 
 pub(super) struct Listing {
     /// Its accessible name.
@@ -38,6 +40,10 @@ pub(super) struct Line {
     pub label: String,
     pub text: String,
     pub heat: Heat,
+    /// Its weight is that of other functions in the file.
+    pub is_elsewhere: bool,
+    /// The file and line of an instruction.
+    pub place: Option<String>,
     /// The source lines that an instruction came from.
     pub from_lines: Vec<u32>,
     pub jump: Option<(String, Spot)>,
@@ -112,6 +118,7 @@ pub(super) fn view(
     let widest = |text: fn(&Line) -> usize| listing.lines.iter().map(text).max().unwrap_or(0);
     let (label, text) =
         (widest(|line| line.label.len()).max(listing.label.len()), widest(|line| line.text.chars().count()));
+    let place = widest(|line| line.place.as_ref().map_or(0, |place| place.len().min(LONGEST_PLACE) + 2));
     let body = div()
         .class("code-body")
         .role("rowgroup")
@@ -125,7 +132,7 @@ pub(super) fn view(
         .role("grid")
         .tabindex("0")
         .attr("aria-label", listing.name)
-        .prop("style", format!("--label:{label};--text:{text}"))
+        .prop("style", format!("--label:{label};--text:{text};--place:{place}"))
         .children((head, body))
         .on(events::scroll, move |event: web_sys::Event| top.set(f64::from(handler_element(&event).scroll_top())))
         .on(events::keydown, step);
@@ -158,15 +165,18 @@ fn row(listing: Rc<Listing>, place: usize, hottest: f64, selection: Selection) -
         button().class("hotspot-link").tabindex("-1").children(format!("→ {text}")).on(events::click, follow).into()
     });
     let spot = line.spot;
+    let origin = line.place.clone().map(|text| span().class("code-place").title(text.clone()).children(text).into());
+    let is_elsewhere = line.is_elsewhere;
     let cells = (
         cell().children(line.label.clone()),
         weight(line.heat.own).prop("style", bar_style(if spot.is_some() { line.heat.own } else { 0.0 }, hottest)),
         weight(line.heat.total),
-        cell().children((line.text.clone(), jump)),
+        cell().children((origin, line.text.clone(), jump)),
     );
     div()
         .class(if spot.is_some() { "code-row" } else { "code-row block" })
         .role("row")
+        .bool_attr("data-elsewhere", is_elsewhere)
         .attr("aria-selected", move || aria(selection.holds(&listing.lines[place])))
         .children(cells)
         .on(events::click, move |_| spot.into_iter().for_each(|spot| selection.pick.set(Some(spot))))

@@ -17,6 +17,7 @@ use crate::dom::prelude::*;
 use crate::dom::spawn;
 use crate::engine::{Query, create_query};
 use crate::pages::{Fit, Page};
+use crate::parts::flame::transforms;
 use crate::parts::profile_bar::{Material, ProfileBar};
 use crate::parts::tabs::{tab_list, tab_panel};
 use crate::state::{kept_tab, on_change};
@@ -105,6 +106,7 @@ fn view() -> View {
     let tabs = tab_list("Hotspot views", || TABS.into(), tab);
     (
         div().class("toolbar hotspot-tabs").children((tabs, div().class("spacer"), bar.view())),
+        transforms::view(use_app().transforms),
         tab_panel(SUMMARY, tab, move || summary::view(page)),
         tab_panel(BOTTOM_UP, tab, move || tables::bottom_up(page)),
         tab_panel(TOP_DOWN, tab, move || tables::top_down(page)),
@@ -118,7 +120,8 @@ fn follow_other_pages(page: Hotspots) {
     let app = use_app();
     create_effect(on(app.finding, move || {
         if let Some(finding) = app.finding.get_clone().filter(|finding| finding.page == hotspots::PAGE) {
-            page.bar.reset(Material::Samples(ProfileId { run: finding.run, event: 0 }));
+            page.bar.reset(Material::Samples(ProfileId { run: finding.run, event: finding.event }));
+            app.transforms.set(Vec::new());
             page.tab.set(SUMMARY);
         }
     }));

@@ -1,6 +1,6 @@
 //! The three views that are tables of the call tree: bottom-up, top-down, and callers and callees.
 
-use tracedrop_protocol::call_tree::{Frame, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{Frame, Tree, TreeShape};
 use tracedrop_protocol::grid::Row;
 use tracedrop_protocol::hotspots::{BottomUp, Functions, Grouping, Standing, Subject, TreeRows};
 
@@ -9,6 +9,7 @@ use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::parts::controls::{empty_state, picker, text_button, text_toggle};
 use crate::parts::flame::remember_shape;
+use crate::parts::flame::transforms::{self, OFFERS};
 use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
@@ -19,7 +20,7 @@ const OPEN_FROM: f64 = 0.1;
 const DEEPEST_OPENED: u32 = 40;
 
 fn function_of(row: &Row) -> Option<Frame> {
-    Subject::of_row(&row.cells)?.frames.pop()
+    Subject::function_of_row(&row.cells)
 }
 
 /// A grid whose rows lead to their function's code.
@@ -30,14 +31,19 @@ fn grid(page: Hotspots, name: &'static str) -> Grid {
             let function = function.clone();
             MenuItem::new(text, move || action(page, function.clone()))
         };
-        vec![
+        let steps = OFFERS.iter().map(|offer| {
+            let step = (offer.make)(function.clone());
+            MenuItem::new(offer.text, move || transforms::add(use_app().transforms, step.clone()))
+        });
+        let views = [
             item("Source and assembly", |page, function| page.show_code(function, None)).key("Enter"),
             item("Callers and callees", Hotspots::show_callers),
             item("Mark in the flame graph", |_, function| {
                 use_app().search.update(|search| (search.text, search.regex) = (function.name, false));
                 use_app().tab.set(crate::flame_page::PAGE.name);
             }),
-        ]
+        ];
+        views.into_iter().chain(steps).collect()
     };
     Grid::new(name)
         .when_empty(NOTHING_CHOSEN)
@@ -56,7 +62,7 @@ pub(super) fn bottom_up(page: Hotspots) -> View {
     on_change((grouping, page.bar.material()), move || subject.set(Subject::default()));
     let source = move || {
         let mut source = page.bar.source();
-        if let TreeSource::Samples(samples) = &mut source {
+        if let Some(samples) = source.samples_mut() {
             samples.options.splits_bands = splits_bands.get();
         }
         source

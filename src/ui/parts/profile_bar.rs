@@ -90,7 +90,12 @@ impl ProfileBar {
         self.app.profile.set(ProfileChoice { material: Some(material), options: SampleOptions::default() });
     }
 
+    /// With the transforms.
     pub fn source(self) -> TreeSource {
+        self.base_source().transformed(self.app.transforms.get_clone())
+    }
+
+    pub fn base_source(self) -> TreeSource {
         let (selection, options) = (self.app.selection.get_clone(), self.options());
         match self.material.get() {
             Material::Samples(profile) => TreeSource::Samples(Samples { profile, selection, options }),
@@ -110,7 +115,8 @@ impl ProfileBar {
                 let is_on = move || *field(&mut self.options());
                 text_toggle(name, meaning, is_on, move || self.change(|options| *field(options) ^= true)).into()
             };
-            let charge = "Charge the time in system libraries and the kernel to the user function that called them";
+            let charge =
+                "Charge what libraries, the runtime and the kernel spend to the user function that called them";
             let estimate = "This profile knows each function's callers, but not theirs. A function's own figures are exact, \
                             and the flame graph and the trees divide them in proportion.";
             let inline = "Show inlined functions apart from the function that holds their code";

@@ -89,6 +89,7 @@ impl Investigation {
         };
         provide_context(this);
         profile::follow(app.profile);
+        crate::parts::flame::remember_transforms("profile", app.transforms);
         address::follow(this);
         this
     }

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use tracedrop_analysis::call_tree::{CallTable, Calls, RankedStacks, SampleFrames};
 use tracedrop_analysis::compare::FUNCTIONS;
 use tracedrop_analysis::profile::{
-    calls_of_samples, findings, is_part_of_usage, summary_of_samples, summary_of_slices, tables, unnamed_modules,
+    Tally, calls_of_samples, findings, is_part_of_usage, summary_of_samples, summary_of_slices, tables, unnamed_modules,
 };
 use tracedrop_base::Failure;
 use tracedrop_base::table::{Rows, Unit};
@@ -16,9 +16,10 @@ use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::hotspots::{
-    BottomUp, Functions, GetCode, GetHotspots, GetStack, GetStanding, Hotspots, PAGE, RankedStack, Standing, TreeRows,
-    UnnamedModule,
+    BottomUp, Functions, GetCode, GetHotspots, GetStack, GetStanding, Hotspots, PAGE, RankedStack, Standing,
+    TopFunctions, TreeRows, UnnamedModule,
 };
+use tracedrop_protocol::profile::Samples;
 use tracedrop_symbols::missing_file;
 
 use super::{Domain, MainTable, in_each_run};
@@ -44,6 +45,7 @@ pub(super) const DOMAIN: Domain = Domain {
         ],
     },
     report_tables: &[],
+    glance: |run, context| Box::pin(super::glance::profile(run, context)),
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, findings)),
     topics: &[&FUNCTIONS],
     curves: None,
@@ -56,6 +58,7 @@ fn routes(router: &mut Router) {
     router.add::<GetHotspots>();
     router.add::<Fill<BottomUp>>();
     router.add::<Fill<Functions>>();
+    router.add::<Fill<TopFunctions>>();
     router.add::<Fill<TreeRows>>();
     router.add::<GetStack>();
     router.add::<GetStanding>();
@@ -66,18 +69,24 @@ async fn calls(source: &TreeSource, context: &Context) -> Result<Rc<Calls>, Fail
     call_tree::calls(&Tree { source: source.clone(), shape: TreeShape::default() }, context).await
 }
 
+/// The `samples` of `source` that its transforms have left.
+async fn tally_behind(source: &TreeSource, samples: &Samples, context: &Context) -> Result<Rc<Tally>, Failure> {
+    let all = profile::tally(samples, context).await?;
+    Ok(if source.transforms().is_empty() { all } else { Rc::new(all.kept_in(&*calls(source, context).await?)) })
+}
+
 impl Answer for GetHotspots {
     async fn answer(mut self, context: &Context) -> Result<Hotspots, Failure> {
-        if let TreeSource::Samples(samples) = &mut self.0 {
+        if let Some(samples) = self.0.samples_mut() {
             samples.options.splits_bands |= is_part_of_usage(samples);
         }
         let (trace, calls) = (&context.trace, calls(&self.0, context).await?);
-        let samples = match &self.0 {
+        let samples = match self.0.base() {
             TreeSource::Samples(samples) => samples,
             TreeSource::Slices(selection) => return Ok(summary_of_slices(trace, selection, &calls)),
             _ => return Err(Failure::new("Hotspots are those of one profile or trace.")),
         };
-        let tally = profile::tally(samples, context).await?;
+        let tally = tally_behind(&self.0, samples, context).await?;
         let (stacks, frames) = (&tally.run.stacks, profile::frames(&tally.run, context).await?);
         let unnamed = unnamed_modules(&tally, &frames, &calls).into_iter().map(|(index, heat)| {
             let (module, binding) = (&stacks.modules[index.index()], stacks.frames().binding(index));
@@ -88,10 +97,11 @@ impl Answer for GetHotspots {
                 is_refused: binding.is_some_and(|binding| binding.refusal.is_some()),
             }
         });
-        Ok(Hotspots {
-            unnamed: unnamed.collect(),
-            ..summary_of_samples(trace, &tally, &frames, &calls, &context.pace).await
-        })
+        let summary = summary_of_samples(trace, &tally, &frames, &calls, &context.pace).await;
+        // How many CPUs were busy is not known for single stacks.
+        let has_all_stacks = tally.costs == profile::tally(samples, context).await?.costs;
+        let usage = summary.usage.clone().filter(|_| has_all_stacks);
+        Ok(Hotspots { unnamed: unnamed.collect(), usage, ..summary })
     }
 }
 
@@ -104,6 +114,12 @@ impl MakeTable for BottomUp {
 impl MakeTable for Functions {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
         Ok(CallTable::functions(calls(&self.0, context).await?))
+    }
+}
+
+impl MakeTable for TopFunctions {
+    async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
+        Ok(CallTable::top_functions(calls(&self.0, context).await?))
     }
 }
 
@@ -134,6 +150,7 @@ impl Answer for GetStack {
                 };
                 context.trace.cache.try_get(samples.clone(), profile::inputs(samples), by_line).await?
             }
+            // Transforms work on whole functions, so transformed stacks do not have the line of each call.
             source => calls(source, context).await?,
         };
         let (key, inputs) = ((self.source.clone(), self.subject.clone()), call_tree::inputs(&self.source));

@@ -44,6 +44,7 @@ pub(super) const DOMAIN: Domain = Domain {
         ],
     },
     report_tables: &[],
+    glance: |run, context| Box::pin(super::glance::serving(run, context)),
     findings: |trace, pace| Box::pin(in_each_run(trace, pace, findings)),
     topics: &[&REQUESTS],
     curves: Some(Curves {

@@ -24,6 +24,7 @@ const FIXTURES: &[&[&str]] = &[
     &["languages/go/cpu.pb.gz"],
     &["languages/java/shop.jfr.gz"],
     &["languages/python/shop.prof"],
+    &["languages/pytorch/small.pickle"],
     &["languages/node/shop.cpuprofile"],
     &["languages/node/shop.heapprofile"],
     &["languages/python/shop.speedscope.json"],

@@ -2,6 +2,7 @@
 
 mod cache;
 mod main_tables;
+mod overview;
 mod pausing;
 
 use std::path::Path;

@@ -3,6 +3,7 @@
 mod compare;
 mod counts;
 mod damage;
+mod memory;
 mod namesakes;
 mod oracles;
 mod perf_data;
@@ -10,4 +11,5 @@ mod public;
 mod support;
 mod symbols;
 mod text;
+mod transforms;
 mod v8;

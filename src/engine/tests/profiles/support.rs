@@ -7,6 +7,8 @@ use futures_lite::future::block_on;
 use tracedrop_base::table::Cell;
 use tracedrop_engine::Engine;
 use tracedrop_model::{Bytes, MemoryHost};
+use tracedrop_protocol::call_tree::{Tree, TreeSource};
+use tracedrop_protocol::share::WriteExport;
 
 pub type Counts = BTreeMap<String, u64>;
 
@@ -84,6 +86,15 @@ impl Session {
 
     pub fn folded(&self) -> Vec<String> {
         self.stacks("name", "true")
+    }
+
+    /// The lines of the flame graph's folded stacks, sorted.
+    pub fn exported_stacks(&self, source: TreeSource) -> Vec<String> {
+        let request = WriteExport::Folded(Tree { source, shape: Default::default() }.into(), Vec::new());
+        let text = std::io::read_to_string(block_on(self.0.export(request, |_| {})).unwrap().reader()).unwrap();
+        let mut lines = Vec::from_iter(text.lines().map(str::to_owned));
+        lines.sort();
+        lines
     }
 
     pub fn problems(&self) -> Vec<String> {

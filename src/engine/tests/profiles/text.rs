@@ -144,7 +144,7 @@ fn exported_stacks_are_read_back_whatever_their_names() {
         let events = names.iter().zip(0..).flat_map(|(name, ts)| [(ts * 2, *name), (ts * 2, "leaf")]).map(slice);
         let tree = Tree { source: TreeSource::Slices(Default::default()), shape: TreeShape::default() };
         let events = Value::from_iter(events.chain([json!({"ph": "i", "name": "mark", "ts": 0})]));
-        block_on(Session::of(events.to_string()).0.export(WriteExport::Folded(tree.into()), |_| {}))
+        block_on(Session::of(events.to_string()).0.export(WriteExport::Folded(tree.into(), Vec::new()), |_| {}))
     };
     let mut text = Vec::new();
     export(&["# 1", " ", "a\0b\nc;d"]).unwrap().reader().read_to_end(&mut text).unwrap();

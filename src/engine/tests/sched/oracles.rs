@@ -206,7 +206,7 @@ fn sums<'a>(stacks: impl Iterator<Item = (&'a str, &'a str)>, keeps: fn(&str) ->
 fn cold(session: &Session, weight: ColdWeight, keeps: fn(&str) -> bool) -> BTreeMap<String, u64> {
     let source = TreeSource::from(ColdStacks { scope: WHOLE, thread: None, state: None, weight });
     let tree = Tree { source, shape: TreeShape { by_thread: true, ..Default::default() } };
-    let file = block_on(session.0.export(WriteExport::Folded(tree.into()), |_| {})).unwrap();
+    let file = block_on(session.0.export(WriteExport::Folded(tree.into(), Vec::new()), |_| {})).unwrap();
     let folded = std::io::read_to_string(file.reader()).unwrap();
     sums(folded.lines().map(|line| line.rsplit_once(' ').unwrap()), keeps)
 }

@@ -1,6 +1,5 @@
 //! Says above a flame graph when it is mostly unnamed or has broken stacks, and what mends that.
 
-use tracedrop_protocol::call_tree::TreeSource;
 use tracedrop_protocol::profile::GetStackAdvice;
 
 use super::FlameGraph;
@@ -9,10 +8,7 @@ use crate::engine::create_query;
 use crate::parts::icons::Icon;
 
 pub(super) fn view(graph: FlameGraph) -> View {
-    let profile = create_selector(move || match graph.tree()?.source {
-        TreeSource::Samples(samples) => Some(samples.profile),
-        _ => None,
-    });
+    let profile = create_selector(move || Some(graph.tree()?.source.samples()?.profile));
     let query = create_query(move || profile.get().map(GetStackAdvice));
     let line = |(fault, remedy): &(String, String)| -> View {
         let words = span().children((tags::strong().children(fault.clone()), " ", remedy.clone()));

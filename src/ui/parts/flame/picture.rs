@@ -3,11 +3,13 @@
 use tracedrop_base::format;
 use tracedrop_protocol::call_tree::{Flame, Step};
 use tracedrop_protocol::compare::SIDES;
-use tracedrop_render::flame::{Direction, FlameLayout, ROW_HEIGHT, color, neighbour, title};
+use tracedrop_protocol::transform::Transform;
+use tracedrop_render::flame::{Direction, Emphasis, FlameLayout, ROW_HEIGHT, color, neighbour, title};
 use tracedrop_render::{Point, Theme};
 use web_sys::{MouseEvent, PointerEvent};
 
 use super::FlameGraph;
+use super::transforms::OFFERS;
 use crate::dom::prelude::*;
 use crate::dom::{element, handler_element};
 use crate::parts::download::copy_text;
@@ -35,12 +37,13 @@ pub(super) fn view(graph: FlameGraph) -> View {
     let picture = canvas
         .view("Flame graph", move |surface| {
             if let Some(flame) = graph.flame().filter(|flame| flame.boxes[0].weights.total > 0.0) {
-                let marked: Vec<_> = selected.get().into_iter().chain(hovered.get()).collect();
+                let outlined: Vec<_> = selected.get().into_iter().chain(hovered.get()).collect();
+                let marked = graph.marked.get_clone();
                 FlameLayout { flame: &flame, width: surface.size().width }.draw(
                     surface,
                     &graph.app.theme.get(),
                     top.get(),
-                    &marked,
+                    Emphasis { outlined: &outlined, function: marked.as_ref() },
                 );
             }
         })
@@ -50,14 +53,17 @@ pub(super) fn view(graph: FlameGraph) -> View {
         })
         .on(events::pointerleave, move |_| pointer.set(None))
         .on(events::click, move |event: MouseEvent| match graph.flame().zip(box_at(canvas.position(&event))) {
-            Some((flame, index)) => graph.zoom_to(flame.path(index)),
-            None => graph.selected.set(None),
+            Some((flame, index)) => {
+                graph.marked.set(None);
+                graph.zoom_to(flame.path(index));
+            }
+            None => graph.select(None),
         })
-        .on(events::dblclick, move |_| graph.selected.get_clone().into_iter().for_each(|path| graph.show_code(path)))
+        .on(events::dblclick, move |_| graph.chosen_function().into_iter().for_each(|it| graph.show_code(it)))
         .on(events::contextmenu, move |event: MouseEvent| {
             if let Some((flame, index)) = graph.flame().zip(box_at(canvas.position(&event))) {
                 pointer.set(None);
-                graph.selected.set(Some(flame.path(index)));
+                graph.select(Some(flame.path(index)));
                 open_menu(&event, menu(graph, &flame, index));
             }
         });
@@ -88,9 +94,9 @@ pub(super) fn tip(flame: &Flame, index: usize, inverted: bool, theme: &Theme) ->
         tip = tip.row("Self", format::quantity(weights.own, unit));
     }
     let Some(parent) = flame.parent(index) else { return tip };
-    tip.row(&flame.measure.counted, format::count(weights.count))
-        .row("Of parent", share_of(parent))
-        .row("Of all", share_of(0))
+    let tip = tip.row(&flame.measure.counted, format::count(weights.count));
+    let tip = tip.row("Of parent", share_of(parent)).row("Of all", share_of(0));
+    flame.ownership(index).into_iter().fold(tip, |tip, it| tip.row(it.kind.name(), &it.library))
 }
 
 fn menu(graph: FlameGraph, flame: &Flame, index: usize) -> Vec<MenuItem> {
@@ -98,23 +104,33 @@ fn menu(graph: FlameGraph, flame: &Flame, index: usize) -> Vec<MenuItem> {
         let path = flame.path(index);
         move || action(graph, path.clone())
     };
-    let name = title(flame, index);
-    vec![
-        MenuItem::new("Find in Timeline", with_path(FlameGraph::find_in_timeline)).key("T"),
-        MenuItem::new("Source and assembly", with_path(FlameGraph::show_code))
-            .key("S")
-            .enabled(graph.has_code() && matches!(flame.step(index), Some(Step::Frame(_)))),
+    let (name, function) = (title(flame, index), flame.function(index).cloned());
+    let (shown, has_code) = (function.clone(), graph.has_code() && function.is_some());
+    let show_code = move || shown.iter().for_each(|function| graph.show_code(function.clone()));
+    let mut items = vec![
+        MenuItem::new("Find in Timeline", with_path(FlameGraph::find_in_timeline)).key("J"),
+        MenuItem::new("Source and assembly", show_code).key("S").enabled(has_code),
         MenuItem::new("Zoom in", with_path(FlameGraph::zoom_to)).key("Enter").starts_group(),
-        MenuItem::new("Focus on this function", with_path(focus))
-            .key("F")
-            .enabled(matches!(flame.step(index), Some(Step::Frame(_)))),
-        MenuItem::new("Copy name", move || copy_text(&name)).starts_group(),
-    ]
+    ];
+    let item = |text: String, key, step: Option<Transform>| {
+        let is_offered = step.is_some();
+        MenuItem::new(text, move || step.iter().for_each(|step| graph.transform(step.clone())))
+            .key(key)
+            .enabled(is_offered)
+    };
+    items.extend(OFFERS.iter().map(|offer| item(offer.text.into(), offer.keys[0], function.clone().map(offer.make))));
+    items.extend(flame.ownership(index).map(|it| {
+        item(format!("Collapse all of {}", it.library), "L", Some(Transform::CollapseLibrary(it.library.clone())))
+    }));
+    items.push(MenuItem::new("Copy name", move || copy_text(&name)).starts_group());
+    items
 }
 
-fn focus(graph: FlameGraph, mut path: Vec<Step>) {
-    if let Some(Step::Frame(frame)) = path.pop() {
-        graph.focus_on(frame);
+fn collapse_library(graph: FlameGraph) {
+    let Some((flame, function)) = graph.flame().zip(graph.chosen_function()) else { return };
+    let place = flame.steps.iter().position(|step| matches!(step, Step::Frame(frame) if *frame == function));
+    if let Some(ownership) = place.and_then(|place| flame.ownerships[place].clone()) {
+        graph.transform(Transform::CollapseLibrary(ownership.library));
     }
 }
 
@@ -123,7 +139,7 @@ fn bind_keys(graph: FlameGraph, selected: ReadSignal<Option<usize>>, scroller: N
         move || {
             let Some(flame) = graph.flame() else { return };
             let Some(index) = neighbour(&flame, selected.get().unwrap_or(0), direction) else { return };
-            graph.selected.set(Some(flame.path(index)));
+            graph.select(Some(flame.path(index)));
             let (scroller, rect) = (element(scroller), FlameLayout { flame: &flame, width: 0.0 }.rect(index));
             let lowest = rect.bottom() + ROW_HEIGHT - graph.canvas.size().height;
             scroller.scroll_to_with_x_and_y(0.0, (scroller.scroll_top() as f64).max(lowest).min(rect.y - ROW_HEIGHT));
@@ -132,7 +148,7 @@ fn bind_keys(graph: FlameGraph, selected: ReadSignal<Option<usize>>, scroller: N
     let on_selected = move |action: fn(FlameGraph, Vec<Step>)| {
         move || graph.selected.get_clone().into_iter().for_each(|path| action(graph, path))
     };
-    Keys("Flame graph")
+    let keys = Keys("Flame graph")
         .describe(&["Click"], "Zoom into a box")
         .bind(&["ArrowUp"], "Select the parent", step(Direction::Up))
         .bind(&["ArrowDown"], "Select the heaviest child", step(Direction::Down))
@@ -141,7 +157,13 @@ fn bind_keys(graph: FlameGraph, selected: ReadSignal<Option<usize>>, scroller: N
         .bind(&["Enter"], "Zoom into the selected box", on_selected(FlameGraph::zoom_to))
         .bind(&["Backspace"], "Zoom out one level", move || graph.zoom_out())
         .bind(&["0"], "Reset the zoom", move || graph.zoom_to(Vec::new()))
-        .bind(&["F"], "Focus on the selected function", on_selected(focus))
-        .bind(&["S"], "Show its source and assembly", on_selected(FlameGraph::show_code))
-        .bind(&["T"], "Find its longest slice in the timeline", on_selected(FlameGraph::find_in_timeline));
+        .bind(&["S"], "Show its source and assembly", move || {
+            graph.chosen_function().into_iter().for_each(|function| graph.show_code(function));
+        })
+        .bind(&["J"], "Jump to its longest slice in the timeline", on_selected(FlameGraph::find_in_timeline));
+    for offer in &OFFERS {
+        let apply = move || graph.chosen_function().into_iter().for_each(|it| graph.transform((offer.make)(it)));
+        keys.bind(offer.keys, offer.text, apply);
+    }
+    keys.bind(&["L"], "Collapse all of its library", move || collapse_library(graph));
 }

@@ -1,8 +1,9 @@
-//! A flame graph's shape, zoom and selected box, as controls of a saved view.
+//! A flame graph's shape, transforms, zoom and selected box, as controls of a saved view.
 
 use tracedrop_protocol::call_tree::TreeShape;
+use tracedrop_protocol::transform::Transform;
 
-use super::FlameGraph;
+use super::{FlameGraph, transforms};
 use crate::dom::prelude::*;
 use crate::state::{remember, remember_flags, set_if_changed, value_in, words_of};
 
@@ -19,16 +20,32 @@ pub fn remember_shape(key: &str, shape: Signal<TreeShape>) {
     );
 }
 
+pub fn remember_transforms(prefix: &str, chain: Signal<Vec<Transform>>) {
+    remember(
+        &format!("{prefix}.transforms"),
+        move |names| words_of(names, &chain.get_clone()),
+        move |names, words| set_if_changed(chain, value_in(names, words).unwrap_or_default()),
+    );
+}
+
 impl FlameGraph {
     /// Its keys start with `prefix`.
     pub(super) fn remember(self, prefix: &str) {
         remember_shape(&format!("{prefix}.shape"), self.shape);
+        // Version 0.1.0 had one focus in place of a chain.
         remember(
             &format!("{prefix}.focus"),
-            move |names| words_of(names, &self.shape.get_clone().focus),
+            |_| Vec::new(),
             move |names, words| {
-                set_if_changed(self.shape, TreeShape { focus: value_in(names, words), ..self.shape.get_clone() });
+                value_in(names, words)
+                    .into_iter()
+                    .for_each(|it| transforms::add(self.transforms, Transform::Focus(it)));
             },
+        );
+        remember(
+            &format!("{prefix}.marked"),
+            move |names| words_of(names, &self.marked.get_clone()),
+            move |names, words| self.marked.set(value_in(names, words)),
         );
         remember(
             &format!("{prefix}.zoom"),

@@ -3,9 +3,9 @@
 use tracedrop_base::format;
 use tracedrop_protocol::call_tree::{Step, TreeShape};
 use tracedrop_protocol::share::WriteExport;
-use tracedrop_render::flame::{FlameLayout, growth_color};
+use tracedrop_render::flame::FlameLayout;
 
-use super::{FlameGraph, picture};
+use super::{FlameGraph, legend, picture};
 use crate::dom::prelude::*;
 use crate::parts::controls::{icon_button, text_button, text_toggle};
 use crate::parts::exports::{offer_export, offer_svg};
@@ -20,15 +20,6 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
     let toggle = |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
         let is_on = move || *field(&mut graph.shape.get_clone());
         text_toggle(name, meaning, is_on, move || graph.reshape(|shape| *field(shape) ^= true))
-    };
-    let focus = move || {
-        graph.shape.get_clone().focus.map(|frame| -> View {
-            let clear = icon_button(Icon::CLOSE, "Clear the focus", move || graph.reshape(|shape| shape.focus = None));
-            div()
-                .class("flame-focus")
-                .children((span().class("ellipsis").children(format!("Focus: {frame}")), clear))
-                .into()
-        })
     };
     offer_svg(
         "Flame graph",
@@ -52,23 +43,12 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             toggle("Fold recursion", "Merge a call into the same function further up its stack", |shape| {
                 &mut shape.fold_recursion
             }),
-            focus,
             div().class("spacer"),
             span().class("flame-matched").role("status").children(move || matched(graph)),
-            move || scale(graph),
             search_box("Search frames", graph.app.search, move |step| select_match(graph, step)),
             full_screen_button(),
         ))
         .into()
-}
-
-/// What the colours of a difference mean.
-fn scale(graph: FlameGraph) -> Option<View> {
-    let theme = graph.is_difference().then(|| graph.app.theme.get())?;
-    let colors = [-1.0, -0.5, 0.0, 0.5, 1.0].map(|growth| growth_color(growth, &theme).to_string()).join(",");
-    let ramp = span().prop("style", format!("background:linear-gradient(to right,{colors})"));
-    let meaning = "A box is as wide as both sides together. Grey is no change, or one within sampling noise";
-    Some(div().class("flame-scale").title(meaning).children(("gone", ramp, "new")).into())
 }
 
 /// Of the whole page, so that tooltips and menus stay in view; the style sheet leaves only the graph's panel.
@@ -101,13 +81,17 @@ fn select_match(graph: FlameGraph, step: i32) {
     let current = graph.selected.get_clone().and_then(|path| flame.find(&path)).unwrap_or(0);
     let mut onward = (1..=count).map(|ahead| if step > 0 { current + ahead } else { current + count - ahead } % count);
     if let Some(index) = onward.find(|&index| flame.boxes[index].is_match) {
-        graph.selected.set(Some(flame.path(index)));
+        graph.select(Some(flame.path(index)));
     }
 }
 
 fn save_folded(graph: FlameGraph) {
-    let Some(tree) = graph.tree() else { return };
-    use_context::<Exporter>().save("stacks.folded".into(), "text/plain", WriteExport::Folded(tree.into()));
+    let Some((tree, flame)) = graph.tree().zip(graph.flame()) else { return };
+    use_context::<Exporter>().save(
+        "stacks.folded".into(),
+        "text/plain",
+        WriteExport::Folded(tree.into(), flame.zoom.clone()),
+    );
 }
 
 /// The zoom as a path to click, and the figures of the selected box.
@@ -134,7 +118,10 @@ pub(super) fn breadcrumb(graph: FlameGraph) -> View {
     let selected = move || {
         let ((request, flame), path) = graph.query.answer().zip(graph.selected.get_clone())?;
         let tip = picture::tip(&flame, flame.find(&path)?, request.tree.shape.inverted, &graph.app.theme.get());
-        let figures = tip.rows.into_iter().map(|(name, value)| (dt().children(name), dd().children(value)).into());
+        // The legend beside them tells the kind of code.
+        let count = tip.rows.len() - usize::from(flame.ownership(flame.find(&path)?).is_some());
+        let figures =
+            tip.rows.into_iter().take(count).map(|(name, value)| (dt().children(name), dd().children(value)).into());
         let name = (path != flame.zoom).then(|| strong().class("ellipsis").children(tip.title).into());
         Some(View::from((name, dl().children(figures.collect::<Vec<View>>()))))
     };
@@ -154,6 +141,7 @@ pub(super) fn breadcrumb(graph: FlameGraph) -> View {
             find.class("button quiet")
                 .title("Show the longest slice of the selected box, or one of its samples")
                 .hidden(move || graph.selected.with(Option::is_none)),
+            legend::view(graph),
         ))
         .into()
 }

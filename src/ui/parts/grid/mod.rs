@@ -6,6 +6,7 @@
 
 mod body;
 mod export;
+mod follow;
 mod head;
 mod input;
 mod letters;
@@ -49,6 +50,7 @@ pub struct Grid {
     when_empty: Option<&'static str>,
     opening: RowCallback<bool>,
     faded: RowCallback<bool>,
+    following: Option<Box<dyn Fn() -> Option<String>>>,
     on_select: RowCallback<()>,
     on_activate: RowCallback<()>,
     menu: RowCallback<Vec<MenuItem>>,
@@ -97,6 +99,11 @@ impl Grid {
         Self { faded: Some(Box::new(test)), ..self }
     }
 
+    /// Selects the row whose first cell is the reactive `title`, and scrolls to it. That does not call `on_select`.
+    pub fn following(self, title: impl Fn() -> Option<String> + 'static) -> Self {
+        Self { following: Some(Box::new(title)), ..self }
+    }
+
     /// On a click, and when the keys move to a row.
     pub fn on_select(self, callback: impl Fn(&Row) + 'static) -> Self {
         Self { on_select: Some(Box::new(callback)), ..self }
@@ -138,6 +145,7 @@ impl Grid {
         if let Some(told) = state.options().told {
             create_effect(move || set_if_changed(told, state.arrangement.get_clone()));
         }
+        follow::follow(state);
         let is_tree = move || state.page.with(|page| page.rows.iter().any(|row| row.branch.is_some() || row.depth > 0));
         let empty = move || {
             let page = state.page.get_clone();

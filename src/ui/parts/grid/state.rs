@@ -207,6 +207,16 @@ impl State {
         });
     }
 
+    /// As [`Self::select`], without telling `on_select`.
+    pub fn select_quietly(self, place: u32) {
+        if self.selection.get().is_none_or(|selection| selection.cursor != place) {
+            batch(|| {
+                self.select(place, false);
+                self.unannounced.set(false);
+            });
+        }
+    }
+
     pub fn count(self) -> u32 {
         self.page.with(|page| page.count)
     }

@@ -1,0 +1,39 @@
+import { generateWith } from "../python.mjs";
+import { speedscope } from "../viewers.mjs";
+
+/** @import { Case } from "../types.js" */
+
+/**
+ * @param {string} format
+ * @param {string} extension
+ * @param {Pick<Case, "peer" | "reportPeer">} peers
+ * @returns {Case}
+ */
+const generated = (format, extension, peers) => ({
+  name: `language-${format.replace("_", "-")}`,
+  extension,
+  megabytes: 100,
+  generate: (path, megabytes) => generateWith("make_language.py", format, megabytes, path),
+  totals: {
+    samples: "select sum(samples) from sample",
+    weight: "select sum(weight) from sample",
+    calls: "select sum(calls) from call_stats",
+    peak: "select sum(self_weight) from function_stats",
+  },
+  queries: {},
+  ...peers,
+});
+
+/** @type {(name: string, script: string) => Pick<Case, "reportPeer">} */
+const inPython = (name, script) => ({ reportPeer: { name, command: (path) => ["python3", "-c", script, path] } });
+
+/** @type {Case[]} */
+export default [
+  generated("py_spy", ".txt", { peer: speedscope }),
+  generated("cpuprofile", ".cpuprofile", { peer: speedscope }),
+  generated("heapprofile", ".heapprofile", { peer: speedscope }),
+  generated("cprofile", ".prof", inPython("pstats", "import pstats, sys; pstats.Stats(sys.argv[1]).sort_stats('tottime').print_stats(20)")),
+  // Every command of PyTorch's `_memory_viz.py` starts with this.
+  generated("pytorch", ".pickle", inPython("pickle.load", "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))")),
+  generated("jfr", ".jfr", { reportPeer: { name: "jfr print", command: (path) => ["jfr", "print", "--events", "jdk.ExecutionSample", path] } }),
+];
