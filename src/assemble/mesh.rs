@@ -20,7 +20,7 @@ pub fn same_simulation(open: &Open, arrival: &mut Arrival) -> Match {
                 return Some((run, new.task_count.cmp(&known.task_count).into()));
             }
             let is_own_folder = |mesh: &Mesh| {
-                mesh.tasks.is_none() && mesh.metrics.as_ref().is_some_and(|metrics| metrics.could_come_from(tasks))
+                mesh.tasks.is_none() && mesh.metrics.as_ref().is_some_and(|metrics| metrics.origin_in(tasks).is_some())
             };
             meshes.find(|(_, mesh)| is_own_folder(mesh)).map(|(run, _)| (run, Likeness::Richer))
         }
@@ -28,7 +28,7 @@ pub fn same_simulation(open: &Open, arrival: &mut Arrival) -> Match {
             // Two folders with the same counts are two layouts of them, or one is a part of the other's files.
             let is_same = |mesh: &Mesh| {
                 mesh.metrics.as_deref() == Some(metrics)
-                    || mesh.tasks.as_ref().is_some_and(|tasks| metrics.could_come_from(tasks))
+                    || mesh.tasks.as_ref().is_some_and(|tasks| metrics.origin_in(tasks).is_some())
             };
             meshes.find(|(_, mesh)| is_same(mesh)).map(|(run, _)| (run, Likeness::Poorer))
         }

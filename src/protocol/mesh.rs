@@ -46,8 +46,10 @@ pub struct MeshInfo {
     pub classes: Classes,
     /// For each class, whether any flit has it.
     pub occurring: Vec<bool>,
-    /// From the first frame with traffic to the last.
+    /// From the first frame with traffic to the last, within `counted`.
     pub frames: Range<u32>,
+    /// The time on the run's own clock whose traffic was all counted. A window narrows it.
+    pub counted: Range<i64>,
     pub frame_ns: i64,
     /// Of the run. Frame 0 starts at zero on its own clock.
     pub shift: Shift,
@@ -70,6 +72,15 @@ impl MeshInfo {
         let clamped = |frame: i64| frame.clamp(self.frames.start.into(), self.frames.end.into()) as u32;
         let last = range.end.saturating_sub(1).max(range.start);
         clamped(range.start.div_euclid(self.frame_ns))..clamped(last.div_euclid(self.frame_ns).saturating_add(1))
+    }
+
+    /// How long `frames` last, in frames, without the parts that a window cuts off.
+    pub fn length_of(&self, frames: &Range<u32>) -> f64 {
+        let edge = |frame: u32| self.frame_ns.saturating_mul(frame.into());
+        match edge(frames.end).min(self.counted.end) - edge(frames.start).max(self.counted.start) {
+            length @ 1.. => length as f64 / self.frame_ns as f64,
+            _ => frames.len().max(1) as f64,
+        }
     }
 
     /// The flits that the channels of a link that pass `filter` can carry in a frame.

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::mesh::{Link, TRACER_TYPES};
+use tracedrop_base::mesh::{Classes, Link, TRACER_TYPES};
 use tracedrop_base::{Failure, SortFew, format};
 use tracedrop_model::mesh::{Count, seconds};
 use tracedrop_protocol::mesh::Basis;
@@ -38,8 +38,10 @@ pub fn files(recorded: &Counted) -> Result<(impl Iterator<Item = (String, String
     let mut running = vec![Values::default(); links.len()];
     let mut flat = Vec::new();
 
+    // Vis4Mesh passes over this key, and takes only a type's group from `flat.json`.
+    let types = if info.classes.types[0].is_none() { r#","types":"unknown""# } else { "" };
     let meta = format!(
-        r#"{{"width":"{}","height":"{}","slice":"{:.9}","elapse":"{frame_count}"}}"#,
+        r#"{{"width":"{}","height":"{}","slice":"{:.9}","elapse":"{frame_count}"{types}}}"#,
         size.width,
         size.height,
         seconds(info.frame_ns)
@@ -67,7 +69,7 @@ pub fn files(recorded: &Counted) -> Result<(impl Iterator<Item = (String, String
                 edge + "]}"
             }))
         };
-        flat.extend(flat_rows(frame, &values));
+        flat.extend(flat_rows(frame, &values, &info.classes));
         let mut files = vec![
             (format!("range/{frame}.json"), edges(&values)),
             (format!("edge_prefix_sum/{frame}.json"), edges(&running)),
@@ -78,9 +80,10 @@ pub fn files(recorded: &Counted) -> Result<(impl Iterator<Item = (String, String
     Ok((first.into_iter().chain(frames), 2 * u64::from(frame_count) + 3))
 }
 
-fn flat_rows(frame: u32, values: &[Values]) -> impl Iterator<Item = String> {
+fn flat_rows(frame: u32, values: &[Values], classes: &Classes) -> impl Iterator<Item = String> {
     let busiest = values.iter().map(|values| values.iter().sum::<u64>()).max().unwrap_or(0);
-    TRACER_TYPES.iter().enumerate().map(move |(class, (name, group, is_data))| {
+    TRACER_TYPES.iter().enumerate().map(move |(class, (_, group, is_data))| {
+        let name = classes.types[class].as_deref().unwrap_or("unknown");
         let (doc, count) = (if *is_data { 'D' } else { 'C' }, values.iter().map(|values| values[class]).sum::<u64>());
         format!(
             r#"{{"id":{frame},"type":"{name}","group":"{group}","doc":"{doc}","count":{count},"max_flits":{busiest}}}"#

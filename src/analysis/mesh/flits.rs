@@ -1,14 +1,15 @@
 //! What only tasks tell: where flits came from and went to, how far, and how long they took.
 //!
-//! A flit belongs to the frame in which it was sent, and is counted once whatever the counting.
+//! A flit belongs to the frame in which it was sent, and is counted once whatever the counting. Only the flows through
+//! a link or a switch follow the counting, so that they add up to its load.
 
 use std::collections::BTreeMap;
 
 use tracedrop_base::SortFew;
-use tracedrop_base::mesh::Part;
+use tracedrop_base::mesh::{Facet, Part};
 use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
 use tracedrop_model::Pace;
-use tracedrop_model::mesh::{Flit, Latency, Route};
+use tracedrop_model::mesh::{Flit, Hop, Latency, Route, Tasks, seconds, tracer};
 use tracedrop_protocol::mesh::{Counting, Matrix, Period};
 
 use super::{Counted, equal_range, frame_at, keeps};
@@ -25,13 +26,9 @@ impl Counted {
         let filter = &period.traffic.filter;
         let passing = self.tasks.iter().flat_map(|tasks| {
             // Where link tasks name the types, a flit that crossed no link has none, and so can meet no filter.
-            let may_pass = |name: &Option<String>| name.is_some() || tasks.hops_are_rebuilt || filter.0.is_empty();
-            tasks
-                .classes
-                .passing(filter)
-                .into_iter()
-                .zip(&tasks.classes.types)
-                .map(move |(passes, name)| passes && may_pass(name))
+            let is_typed = |class| tasks.classes.types[tasks.classes.value_of(class, Facet::Type)].is_some();
+            let may_pass = move |class| is_typed(class) || tasks.hops_are_rebuilt || filter.0.is_empty();
+            (0..).zip(tasks.classes.passing(filter)).map(move |(class, passes)| passes && may_pass(class))
         });
         let passing: Vec<_> = passing.collect();
         let frames = i64::from(period.frames.start)..i64::from(period.frames.end);
@@ -39,6 +36,19 @@ impl Counted {
             passing[class as usize]
                 && frames.contains(&frame_at(start, self.info.frame_ns))
                 && keeps(self.window, start, end)
+        }
+    }
+
+    /// Tells how many flits a hop adds to its link's load in `period`.
+    fn weigher(&self, tasks: &Tasks, period: &Period) -> impl Fn(&Hop) -> u64 {
+        let (is_selected, traced) = (self.selector(period), tasks.traced_classes().passing(&period.traffic.filter));
+        move |hop| match period.traffic.counting {
+            Counting::Physical => is_selected(hop.start, hop.end, hop.class).into(),
+            _ if !traced[tasks.traced(hop).class as usize] || !keeps(self.window, hop.start, hop.end) => 0,
+            Counting::Recorded => {
+                let (first, last) = tracer::frames_of(hop, seconds(self.info.frame_ns)).into_inner();
+                last.saturating_add(1).min(period.frames.end.into()).saturating_sub(first.max(period.frames.start.into()))
+            }
         }
     }
 
@@ -61,34 +71,37 @@ impl Counted {
 }
 
 pub async fn flows(counted: &Counted, period: &Period, through: Option<Part>, pace: &Pace) -> Table {
-    let mut flits = BTreeMap::<Route, u64>::new();
-    let mut add = |route| *flits.entry(route).or_default() += 1;
+    let mut flits = BTreeMap::<Option<Route>, u64>::new();
+    let mut add = |route, count| *flits.entry(route).or_default() += count;
     match (through, &counted.tasks) {
         (Some(part), Some(tasks)) => {
-            let hops = equal_range(&tasks.hops, |hop| match part {
-                Part::Link(link) if period.traffic.counting == Counting::Recorded => hop.link.cmp(&link.reversed()),
-                Part::Link(link) => hop.link.cmp(&link),
-                Part::Switch(tile) => hop.link.source.cmp(&tile),
-            });
-            let is_selected = counted.selector(period);
-            for hops in hops.chunks(PIECE) {
-                let selected = hops.iter().filter(|hop| is_selected(hop.start, hop.end, hop.class));
-                selected.filter_map(|hop| hop.route).for_each(&mut add);
-                pace.spend(hops.len()).await;
+            let links = match part {
+                Part::Link(link) => vec![link],
+                Part::Switch(tile) => counted.info.size.links_from(tile).collect(),
+            };
+            let weigh = counted.weigher(tasks, period);
+            for link in links {
+                let link = if period.traffic.counting == Counting::Recorded { link.reversed() } else { link };
+                for hops in equal_range(&tasks.hops, |hop| hop.link.cmp(&link)).chunks(PIECE) {
+                    hops.iter().for_each(|hop| add(hop.route, weigh(hop)));
+                    pace.spend(hops.len()).await;
+                }
             }
         }
-        _ => counted.each_flit(period, pace, |flit| add(flit.route)).await,
+        _ => counted.each_flit(period, pace, |flit| add(Some(flit.route), 1)).await,
     }
+    flits.retain(|_, flits| *flits > 0);
     let (total, size) = (flits.values().sum::<u64>(), counted.info.size);
     let mut flits = Vec::from_iter(flits);
     flits.sort_few_by_key(|&(_, flits)| std::cmp::Reverse(flits));
-    let row = |(Route { source, destination }, flits): (Route, u64)| {
-        let (name, share) = (format!("{source} → {destination}"), flits as f64 / total as f64);
-        vec![name.into(), flits.into(), share.into(), size.id(source).into(), size.id(destination).into()]
+    let row = |(route, flits): (Option<Route>, u64)| {
+        let name = route.map_or("Not recorded".to_owned(), |route| format!("{} → {}", route.source, route.destination));
+        let (source, target) = route.map(|route| (size.id(route.source), size.id(route.destination))).unzip();
+        vec![name.into(), flits.into(), (flits as f64 / total as f64).into(), source.into(), target.into()]
     };
     let columns = vec![
         ColumnInfo::new("Flow", Unit::Plain, "The tile that sent the flits, and the one that they were for"),
-        ColumnInfo::new("Flits", Unit::Count, "Flits of this flow in the selected frames, each counted once")
+        ColumnInfo::new("Flits", Unit::Count, "Flits of this flow in the selected frames")
             .with_sum(),
         ColumnInfo::new("Share", Unit::Share, "Of all the flits in this table").with_bar(),
         ColumnInfo::hidden("source"),

@@ -39,7 +39,7 @@ pub async fn history(counted: &Counted, request: &GetTrafficHistory, pace: &Pace
             layers.entry(layer_of[count.class as usize]).and_modify(|sums| sums[bar] += count.flits);
             flits += count.flits;
         }
-        busiest[bar] = busiest[bar].max(flits);
+        busiest[bar] = busiest[bar].max(flits / info.length_of(&(of_frame[0].frame..of_frame[0].frame + 1)));
         pace.spend(of_frame.len()).await;
     }
 
@@ -53,7 +53,7 @@ pub async fn history(counted: &Counted, request: &GetTrafficHistory, pace: &Pace
     };
     let names = info.classes.values(request.stacked_by);
     for (value, sums) in layers {
-        let flits = sums.into_iter().enumerate().map(|(bar, sum)| sum / history.bar_frames(bar).len() as f64).collect();
+        let flits = sums.into_iter().enumerate().map(|(bar, sum)| sum / info.length_of(&history.bar_frames(bar))).collect();
         history.layers.push(Layer { name: names.get(value).unwrap_or(&"All").to_string(), flits });
     }
     history

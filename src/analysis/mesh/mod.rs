@@ -13,10 +13,10 @@ use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use tracedrop_base::mesh::{Classes, MeshSettings, Window};
+use tracedrop_base::mesh::{MeshSettings, Window};
 use tracedrop_base::{Failure, RunId, Shift, format};
 use tracedrop_model::Pace;
-use tracedrop_model::mesh::{Count, Mesh, Metrics, Tasks, picoseconds, seconds, tracer};
+use tracedrop_model::mesh::{Count, Mesh, Metrics, Origin, Tasks, picoseconds, seconds, tracer};
 use tracedrop_protocol::mesh::{Basis, Counting, MeshInfo};
 use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
@@ -82,7 +82,15 @@ impl Counted {
         let frame_ns =
             of_tasks.frame_ns.or(metrics.as_ref().map(|metrics| metrics.frame_ns)).unwrap_or(DEFAULT_FRAME_NS);
         let window = of_tasks.window.unwrap_or_default();
-        let folder = metrics.as_ref().filter(|metrics| metrics.frame_ns == frame_ns && window == Window::default());
+        // A folder that was written with a window has only a part of what the tasks have.
+        let is_whole = |folder: &Metrics| {
+            tasks.as_ref().is_none_or(|tasks| {
+                counting == Counting::Recorded && folder.origin_in(tasks) != Some(Origin::TasksInWindow)
+            })
+        };
+        let folder = metrics
+            .as_ref()
+            .filter(|folder| folder.frame_ns == frame_ns && window == Window::default() && is_whole(folder));
         let too_short = || {
             Failure::new(format!(
                 "Frames of {} are too short for this trace: set a longer frame, or a window.",
@@ -109,22 +117,25 @@ impl Counted {
             (Counting::Recorded, _, Some(folder)) => {
                 (Basis::Tracer, folder.classes.clone(), Counts::InFolder(folder.clone()))
             }
-            (.., None) => {
-                let hops = tasks.iter().flat_map(|tasks| &tasks.hops).filter(|hop| keeps(window, hop.start, hop.end));
+            (_, None, None) => return Err(Failure::new("That run has no mesh.")),
+            (Counting::Recorded, Some(tasks), None) => {
                 let mut counter = tracer::Counter::new(seconds(frame_ns));
-                for hop in hops {
-                    counter.add(hop).ok_or_else(too_short)?;
+                for hop in tasks.hops.iter().filter(|hop| keeps(window, hop.start, hop.end)) {
+                    counter.add(&tasks.traced(hop)).ok_or_else(too_short)?;
                     pace.spend(8).await;
                 }
-                (Basis::Tracer, Classes::of_tracer(), Counts::Own(counter.finish()))
+                (Basis::Tracer, tasks.traced_classes(), Counts::Own(counter.finish()))
             }
         };
+        // The tracer spreads a flit over several frames, so its counts have no sharp edges.
+        let edges = if counting == Counting::Physical { window } else { Window::default() };
         let info = MeshInfo {
             size,
             basis,
             occurring: vec![false; classes.count()],
             classes,
             frames: 0..0,
+            counted: edges.start.unwrap_or(0)..edges.end.unwrap_or(i64::MAX),
             frame_ns,
             shift,
             channel_capacity: frame_ns as f64 * settings.link_rate.unwrap_or(1.0),
@@ -138,7 +149,10 @@ impl Counted {
     fn surveyed(mut self) -> Self {
         let mut occurring = std::mem::take(&mut self.info.occurring);
         self.counts().iter().for_each(|count| occurring[count.class as usize] = true);
-        let frames = self.counts().iter().map(|count| count.frame);
+        // A hop that only touches the window may start in a frame of which nothing else was counted.
+        let (counted, frame_ns) = (&self.info.counted, self.info.frame_ns);
+        let within = counted.start / frame_ns..=(counted.end - 1) / frame_ns;
+        let frames = self.counts().iter().map(|count| count.frame).filter(|&frame| within.contains(&frame.into()));
         self.info.frames = frames.clone().min().unwrap_or(0)..frames.max().map_or(0, |last| last + 1);
         self.info.occurring = occurring;
         self

@@ -131,7 +131,7 @@ fn counts(name: &'static str, description: &'static str, counting: Counting) -> 
         .column("hop_bucket", Integer, "The bucket of the path's length, in layouts B and C", |mesh, row| {
             facet_number(mesh, row, Facet::Hops)
         })
-        .column("channel", Integer, "The physical network, in layout C", |mesh, row| {
+        .column("channel", Integer, "The layer or network of tasks, in the order of their names, or the physical network in layout C", |mesh, row| {
             facet_number(mesh, row, Facet::Channel)
         })
         .column("estimated", Integer, "1 if it is the tracer's count, halved for lack of tasks", |mesh, _| {
@@ -161,7 +161,8 @@ fn flits() -> Definition {
             mesh.info.size.id(flit(mesh, row).route.destination).into()
         })
         .column("type", Text, "The type of its message, if the trace names it", |mesh, row| {
-            mesh.info.classes.types[flit(mesh, row).class as usize].as_deref().into()
+            let classes = &mesh.info.classes;
+            classes.types[classes.value_of(flit(mesh, row).class, Facet::Type)].as_deref().into()
         })
         .column("hops", Integer, "The links that it crossed", |mesh, row| flit(mesh, row).hops.into())
         .column("e2e_ps", Integer, "From endpoint to endpoint, in picoseconds", |mesh, row| {

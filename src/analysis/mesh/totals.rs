@@ -62,5 +62,5 @@ pub async fn link_loads(counted: &Counted, filter: &Filter, frames: &Range<u32>,
     counted.totals.replace(Some(totals.clone()));
     let flits = |entries| totals.flits_before(entries, frames.end) - totals.flits_before(entries, frames.start);
     let links = totals.links.iter().map(|(link, entries)| (*link, flits(entries))).filter(|&(_, flits)| flits > 0.0);
-    LinkLoads { links: links.collect(), capacity: counted.info.capacity(filter) * frames.len().max(1) as f64 }
+    LinkLoads { links: links.collect(), capacity: counted.info.capacity(filter) * counted.info.length_of(frames) }
 }

@@ -65,6 +65,13 @@ impl Classes {
         Self { types: TRACER_TYPES.map(|(name, ..)| Some(name.to_owned())).into(), ..Self::default() }
     }
 
+    /// For flits whose type was not recorded. The tracer's files have no place for those, so they take the first.
+    pub fn of_tracer_without_types() -> Self {
+        let mut classes = Self::of_tracer();
+        classes.types[0] = None;
+        classes
+    }
+
     /// The lengths of the lists, from the one that changes fastest.
     fn radices(&self) -> [usize; 4] {
         [self.channels.len(), self.types.len(), self.hop_buckets.len(), self.transfers.len()].map(|len| len.max(1))

@@ -38,8 +38,8 @@ impl MeshSettings {
                 .transpose()
         }
         let sides = format!("WIDTHxHEIGHT, such as 8x4, with sides from 1 to {}", MeshSize::LONGEST_SIDE);
-        let length = "a time of at least 1ns with its unit, such as 500ns or 2us";
-        let range = "START..END with units and START before END, such as 3us..6us; either may be left out";
+        let length = "a whole number of nanoseconds from 1ns on, with its unit, such as 500ns or 2.5us";
+        let range = "START..END in whole nanoseconds, with units and START before END, such as 3us..6us; either may be left out";
         let rate = "the flits that a link can carry in a nanosecond, such as 1 or 2.5";
         Ok(Self {
             size: read(settings, "mesh", size, &sides)?,
@@ -62,7 +62,11 @@ fn size(text: &str) -> Option<MeshSize> {
 
 /// Akita's flags are in seconds and our tables in nanoseconds, so a bare number would be a guess.
 fn time(text: &str) -> Option<i64> {
-    parse_time(text).filter(|&time| time >= 0 && (text.ends_with(char::is_alphabetic) || text == "0"))
+    let Some(unit_start) = text.find(char::is_alphabetic) else { return (text == "0").then_some(0) };
+    let (number, unit) = text.split_at(unit_start);
+    let decimals = number.trim().split_once('.').map_or(0, |(_, fraction)| fraction.trim_end_matches('0').len());
+    let is_whole = parse_time(&format!("1{unit}"))? % 10_i64.checked_pow(decimals as u32)? == 0;
+    parse_time(text).filter(|&time| time >= 0 && is_whole)
 }
 
 fn window(text: &str) -> Option<Window> {
@@ -84,13 +88,14 @@ mod tests {
     fn values_are_read_as_people_type_them() {
         assert_eq!(parse("mesh", "3 × 2").unwrap().size, Some(MeshSize { width: 3, height: 2 }));
         assert_eq!(parse("frame", "0.5 µs").unwrap().frame_ns, Some(500));
+        assert_eq!(parse("frame", "2.0ns").unwrap().frame_ns, Some(2));
         assert_eq!(parse("window", "3us..6us").unwrap().window, Some(Window { start: Some(3000), end: Some(6000) }));
         assert_eq!(parse("window", ".. 1ms").unwrap().window, Some(Window { start: None, end: Some(1_000_000) }));
     }
 
     #[test]
     fn a_bad_value_is_named_with_its_key() {
-        for setting in ["mesh=8", "mesh=0x4", "frame=0us", "frame=1e-6", "frame=5", "window=6us..3us", "link_rate=NaN"]
+        for setting in ["mesh=8", "mesh=0x4", "frame=0us", "frame=1e-6", "frame=5", "frame=1.5ns", "window=6us..3us", "link_rate=NaN"]
         {
             let (key, value) = setting.split_once('=').unwrap();
             assert!(parse(key, value).unwrap_err().message.contains(setting));

@@ -2,12 +2,12 @@
 
 use std::hash::{DefaultHasher, Hasher};
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use tracedrop_base::TrackKind;
 use tracedrop_base::mesh::{Link, Part, Tile};
 use tracedrop_json::quote_into;
 use tracedrop_model::build::{FlowId, FlowLink, RunBuilder, TrackKey};
-use tracedrop_model::mesh::{Stage, Tasks, TasksBuilder};
+use tracedrop_model::mesh::{Plane, Stage, Tasks, TasksBuilder};
 use tracedrop_model::{ArgsId, Column, Label, LabelId, OsId, Pace, ProblemKind, Problems, Run, StrId, TrackIx};
 
 use super::location::place;
@@ -22,10 +22,6 @@ const BAD_TIME: ProblemKind = ProblemKind {
 const BAD_LINK: ProblemKind = ProblemKind {
     name: "bad_link",
     message: "A link task's location does not name two neighbouring switches. It is on the timeline, but not counted.",
-};
-const FOLDED_MESHES: ProblemKind = ProblemKind {
-    name: "folded_meshes",
-    message: "The tasks are on several networks or layers. As in the tracer, they are counted on one mesh.",
 };
 
 pub struct Task<'a> {
@@ -54,6 +50,7 @@ struct Component {
     track: TrackIx,
     tile: Option<Tile>,
     link: Option<Link>,
+    plane: Plane,
 }
 
 #[derive(Default)]
@@ -61,8 +58,7 @@ pub struct Importer {
     builder: RunBuilder,
     pub mesh: TasksBuilder,
     components: FxHashMap<StrId, Component>,
-    planes: FxHashSet<(String, u16)>,
-    classes: FxHashMap<StrId, u32>,
+    message_types: FxHashMap<StrId, u32>,
     /// By the [`key`] of the id.
     tasks: FxHashMap<u64, (ArgsId, TrackIx)>,
     /// Each with the key of its parent, which may come later.
@@ -110,8 +106,8 @@ impl Importer {
             (_, Some(link), _) if is_hop => {
                 let name = || task.kind.strip_prefix("flit.").filter(|name| !name.is_empty());
                 let kind = self.builder.run.strings.intern(task.kind);
-                let class = *self.classes.entry(kind).or_insert_with(|| self.mesh.class(name()));
-                (parent.filter(|_| task.parent.ends_with("_e2e")), Stage::Link { link, class })
+                let message_type = *self.message_types.entry(kind).or_insert_with(|| self.mesh.message_type(name()));
+                (parent.filter(|_| task.parent.ends_with("_e2e")), Stage::Link { link, message_type })
             }
             _ if is_hop => {
                 return self.problems().add_many(BAD_LINK, 1, offset, || format!("The first is {}.", task.location));
@@ -120,7 +116,7 @@ impl Importer {
             ("flit_e2e", ..) => (Some(key(task.id)), Stage::Whole),
             _ => return,
         };
-        self.mesh.add(flit, stage, task.start, end);
+        self.mesh.add(flit, stage, component.plane, task.start, end);
     }
 
     /// Marks go on a track beside their task's, which has to be added first.
@@ -173,18 +169,17 @@ impl Importer {
         // Tasks of one component overlap by chance. Their real parents are elsewhere, and get arrows.
         self.builder.keep_unnested(track);
 
+        let mut plane = Plane::default();
         if let (Some(tile), Some((network, layer))) = (place.tile, place.plane) {
             let tasks = &mut self.mesh.tasks;
             tasks.size = tasks.size.including(tile).including(place.link.map_or(tile, |link| link.target));
             let is_switch = location.rsplit('.').next().is_some_and(|last| last.starts_with("SW"));
             if let Some(part) = place.link.map(Part::Link).or(is_switch.then_some(Part::Switch(tile))) {
                 tasks.tracks.entry(part).or_insert(track);
-            }
-            if self.planes.insert((network.to_owned(), layer)) && self.planes.len() > 1 {
-                self.problems().add(FOLDED_MESHES, None);
+                plane = self.mesh.plane(network, layer, &mut self.builder.problems);
             }
         }
-        *self.components.entry(name).or_insert(Component { track, tile: place.tile, link: place.link })
+        *self.components.entry(name).or_insert(Component { track, tile: place.tile, link: place.link, plane })
     }
 
     pub async fn finish(mut self, pace: &Pace) -> (Run, Tasks, Problems) {

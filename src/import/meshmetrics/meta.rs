@@ -11,6 +11,8 @@ pub struct Meta {
     pub size: MeshSize,
     pub frame_ns: i64,
     pub frame_count: u32,
+    /// Tracedrop's own export says so of flits whose type was not recorded.
+    is_untyped: bool,
     hops_per_bucket: i64,
     buckets: usize,
     channels: Vec<String>,
@@ -26,11 +28,14 @@ impl Meta {
         let integer = |key| json.get(key).and_then(Value::integer);
         let size = MeshSize::new(integer("width").unwrap_or(0), integer("height").unwrap_or(0))
             .ok_or_else(|| refuse(&format!("its width and height are not from 1 to {}", MeshSize::LONGEST_SIDE)))?;
-        // Forks for RTL simulations give cycles and no clock. A cycle is drawn as a nanosecond.
+        // Forks for RTL simulations give cycles and no clock. A cycle is drawn as a nanosecond. The tracer gives
+        // seconds, always with nine decimals.
+        let has_nine_decimals = |slice: Value| slice.text().split_once('.').is_some_and(|(_, rest)| rest.len() == 9);
         let slice = json.get("slice").and_then(Value::real).unwrap_or(0.0);
-        let frame_ns = Some(if slice >= 1.0 { slice } else { slice * 1e9 }.round())
-            .filter(|frame| (1.0..=1e9).contains(frame))
-            .ok_or_else(|| refuse("its slice is not from a nanosecond to a second"))?;
+        let is_seconds = slice < 1.0 || json.get("slice").is_some_and(has_nine_decimals);
+        let frame_ns = Some(if is_seconds { slice * 1e9 } else { slice }.round())
+            .filter(|&frame| frame >= 1.0)
+            .ok_or_else(|| refuse("its slice is no time of a nanosecond or more"))?;
         let frame_count = integer("elapse").and_then(|count| u32::try_from(count).ok());
         let count = |key, default| match integer(key).unwrap_or(default) {
             count @ 0..=MOST_BUCKETS_OR_CHANNELS => Ok(count as usize),
@@ -40,6 +45,7 @@ impl Meta {
             size,
             frame_ns: frame_ns as i64,
             frame_count: frame_count.ok_or_else(|| refuse("its elapse is no number of frames"))?,
+            is_untyped: json.get("types").is_some_and(|types| types.text() == "unknown"),
             hops_per_bucket: integer("hops_per_unit").unwrap_or(1).clamp(1, 1 << 20),
             buckets: count("num_hop_units", 4)?.max(1),
             channels: (0..count("num_channels", 0)?).map(|channel| channel_name(json, channel)).collect(),
@@ -48,7 +54,7 @@ impl Meta {
 
     /// The layout in which a link has `length` counts.
     pub fn classes(&self, length: usize) -> Option<Classes> {
-        let first = Classes::of_tracer();
+        let first = if self.is_untyped { Classes::of_tracer_without_types() } else { Classes::of_tracer() };
         let hops = |bucket| match (bucket * self.hops_per_bucket, self.hops_per_bucket) {
             (from, 1) => format!("{from} hops"),
             (from, count) => format!("{from}–{} hops", from + count - 1),

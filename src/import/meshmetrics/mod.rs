@@ -14,6 +14,7 @@ use std::sync::Arc;
 
 use tracedrop_base::{Role, SortFew, TimeRange};
 use tracedrop_json::Value;
+use tracedrop_model::build::TIME_LIMIT;
 use tracedrop_model::mesh::Metrics;
 use tracedrop_model::{ProblemKind, Problems, Run, Source};
 
@@ -153,6 +154,9 @@ async fn read_folder(meta: Result<Meta>, files: &[Input], job: &Job<'_>) -> Resu
         )
     })?;
     let frame_count = meta.frame_count.max(last_frame + 1);
+    if meta.frame_ns.saturating_mul(frame_count.into()) > TIME_LIMIT {
+        return Err(Error::Unreadable("by its slice, its frames last longer than a century".into()));
+    }
     let metrics = Metrics { size: meta.size, frame_ns: meta.frame_ns, frame_count, classes, counts };
     // The later layouts leave idle frames out.
     if metrics.is_from_tracer() && sound_files < frame_count as usize {

@@ -9,10 +9,10 @@ pub mod tracer;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::mesh::{Classes, Link, MeshSize, Part, Tile};
+use tracedrop_base::mesh::{Classes, Facet, Link, MeshSize, Part, TRACER_TYPES, Tile};
 
-pub use self::builder::{Stage, TasksBuilder};
-pub use self::sameness::Fingerprint;
+pub use self::builder::{Plane, Stage, TasksBuilder};
+pub use self::sameness::{Fingerprint, Origin};
 use crate::TrackIx;
 
 /// It is kept beside its run, since the folder may arrive after the tasks.
@@ -34,7 +34,7 @@ pub struct Tasks {
     pub fingerprint: Fingerprint,
     /// The smallest that holds every switch and endpoint.
     pub size: MeshSize,
-    /// The tracer's types, then any others.
+    /// The tracer's types, then any others. With several layers or networks, each is a channel.
     pub classes: Classes,
     /// Whether there were no link tasks, so that the hops come from switch tasks.
     pub hops_are_rebuilt: bool,
@@ -44,6 +44,19 @@ pub struct Tasks {
     pub flits: Vec<Flit>,
     /// Where a switch's or a link's own tasks are drawn.
     pub tracks: FxHashMap<Part, TrackIx>,
+}
+
+impl Tasks {
+    /// The classes of the tracer's counts. It has no layers, and takes a type that it does not know for its first.
+    pub fn traced_classes(&self) -> Classes {
+        if self.hops_are_rebuilt { Classes::of_tracer_without_types() } else { Classes::of_tracer() }
+    }
+
+    /// `hop`, with its class among [`Self::traced_classes`].
+    pub fn traced(&self, hop: &Hop) -> Hop {
+        let kind = self.classes.value_of(hop.class, Facet::Type);
+        Hop { class: if kind < TRACER_TYPES.len() { kind as u32 } else { 0 }, ..*hop }
+    }
 }
 
 /// One flit on one link, in its true direction.

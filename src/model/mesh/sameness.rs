@@ -51,18 +51,26 @@ fn as_in_csv(seconds: f64) -> i64 {
     format!("{seconds:.10}").replace('.', "").parse().unwrap_or_default()
 }
 
+/// What the tracer was given when it wrote a folder.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    AllTasks,
+    TasksInWindow,
+}
+
 impl Metrics {
-    /// Whether the tracer could have written this folder from `tasks`: with some window, and losing a little at exit.
-    pub fn could_come_from(&self, tasks: &Tasks) -> bool {
+    /// How the tracer could have written this folder from `tasks`, losing a little at exit. `None` if it could not.
+    pub fn origin_in(&self, tasks: &Tasks) -> Option<Origin> {
         let frame = seconds(self.frame_ns);
         if !self.is_from_tracer() || !self.size.covers(tasks.size) || self.counts.is_empty() {
-            return false;
+            return None;
         }
-        let Some(mut surplus) = tracer::count(tasks.hops.iter(), frame) else { return false };
+        let mut hops: Vec<_> = tasks.hops.iter().map(|hop| tasks.traced(hop)).collect();
+        let mut surplus = tracer::count(hops.iter(), frame)?;
         for count in &self.counts {
             match surplus.binary_search_by_key(&count.key(), |full| full.key()) {
                 Ok(place) if surplus[place].flits >= count.flits => surplus[place].flits -= count.flits,
-                _ => return false,
+                _ => return None,
             }
         }
 
@@ -76,13 +84,16 @@ impl Metrics {
             spare.iter().flatten().for_each(|&place| surplus[place].flits -= 1.0);
             spare.is_some()
         };
-        let mut hops: Vec<_> = tasks.hops.iter().collect();
         hops.sort_unstable_by(|a, b| a.end.total_cmp(&b.end));
-        hops.drain(..hops.iter().copied().take_while(&mut drop_from_surplus).count());
+        let early = hops.iter().take_while(&mut drop_from_surplus).count();
+        hops.drain(..early);
         hops.sort_unstable_by(|a, b| b.start.total_cmp(&a.start));
-        hops.into_iter().take_while(&mut drop_from_surplus).for_each(drop);
+        let late = hops.iter().take_while(&mut drop_from_surplus).count();
 
         let total = |counts: &[super::Count]| counts.iter().map(|count| count.flits).sum::<f64>();
-        total(&surplus) <= MOST_LOST * total(&self.counts)
+        let lost = total(&surplus);
+        // A loss at exit takes the last hops too, but unevenly, as each of the tracer's workers has its own queue.
+        let origin = if early > 0 || late > 0 && lost == 0.0 { Origin::TasksInWindow } else { Origin::AllTasks };
+        (lost <= MOST_LOST * total(&self.counts)).then_some(origin)
     }
 }

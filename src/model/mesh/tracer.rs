@@ -2,8 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use tracedrop_base::mesh::TRACER_TYPES;
-
 use super::{Count, Hop};
 
 /// Long hops in short frames give counts without bound; this many take about 400 MB.
@@ -38,10 +36,9 @@ pub fn frames_of(hop: &Hop, frame: f64) -> RangeInclusive<u64> {
     frame_of(hop.start, frame)..=frame_of(hop.end, frame).saturating_add(1)
 }
 
-/// What `hop` adds to one of its frames. The link is turned around, and a type that is not known is taken for the first.
+/// What `hop` adds to one of its frames. The link is turned around. `hop` comes from [`super::Tasks::traced`].
 pub fn count_of(hop: &Hop, frame: u32) -> Count {
-    let class = if (hop.class as usize) < TRACER_TYPES.len() { hop.class } else { 0 };
-    Count { link: hop.link.reversed(), frame, class, flits: 1.0 }
+    Count { link: hop.link.reversed(), frame, class: hop.class, flits: 1.0 }
 }
 
 /// Counts hops one at a time, so that a caller can pause between them. They come link by link.

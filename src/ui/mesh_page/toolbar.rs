@@ -116,10 +116,12 @@ fn settings(mesh: Mesh) -> View {
                 .get("window")
                 .filter(|_| info.has_tasks)
                 .map(|window| format!(" · {window}"));
+            let layers = Some(info.classes.channels.len()).filter(|&layers| info.has_tasks && layers > 1);
             format!(
-                "{} × {} tiles · {} frames{}",
+                "{} × {} tiles{} · {} frames{}",
                 info.size.width,
                 info.size.height,
+                layers.map(|layers| format!(" · {layers} layers")).unwrap_or_default(),
                 format::time(info.frame_ns),
                 window.unwrap_or_default()
             )

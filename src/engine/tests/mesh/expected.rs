@@ -100,7 +100,7 @@ fn each_encoding_and_all_of_them_together_give_the_expected_counts(cases: &[Path
                 session.one("select width, height from mesh"),
                 format!("{} {}", expected["width"], expected["height"])
             );
-            assert_eq!(session.one("select message from import_problem where kind != 'folded_meshes'"), "", "{path:?}");
+            assert_eq!(session.one("select message from import_problem"), "", "{path:?}");
             if !expected["as_recorded"].is_null() {
                 check_counts(&session, Counting::Recorded, &expected["as_recorded"], path);
             }

@@ -29,6 +29,13 @@ fn the_order_of_dropping_does_not_matter_and_ids_stay() {
 }
 
 #[test]
+fn a_source_file_waits_for_its_binary() {
+    let session = Session::new().add_hotspots(&[DATA, "bin/render.c"]);
+    assert!(session.refusal("bin/render.c").unwrap().contains("It will be used when"));
+    assert_eq!(session.add_hotspots(&[BINARY]).refusal("bin/render.c"), None);
+}
+
+#[test]
 fn a_caller_is_on_the_line_of_its_call_and_inlined_functions_are_frames() {
     for recording in [DATA, TEXT] {
         let stacks = Session::new()

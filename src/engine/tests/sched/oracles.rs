@@ -115,6 +115,21 @@ fn the_fixtures_give_their_expected_values() {
     }
 }
 
+/// systrace needs an Android device, so this is a recording of ours within what its `output_generator.py` writes.
+#[test]
+fn a_systrace_page_gives_the_expected_values_of_its_text() {
+    let block = |data: &[u8]| [b"  <script class=\"trace-data\" type=\"application/text\">\n", data, b"  </script>\n"].concat();
+    let page = [
+        b"<!DOCTYPE html>\n<html>\n<body>\n<!-- BEGIN TRACE -->\n".to_vec(),
+        block(&read(&fixture("ftrace-tgid.txt.gz"))),
+        block(br#"{"traceEvents": [], "metadata": {"clock-domain": "SYSTRACE"}}"#),
+        b"<!-- END TRACE -->\n</body>\n</html>\n".to_vec(),
+    ];
+    let session = Session::of(page.concat()).with_nodes(NODES);
+    check(&session, &fixture("ftrace.expected.json.gz"), MICROSECOND, "the page");
+    assert_eq!(session.problems(), [""; 0]);
+}
+
 #[test]
 #[ignore = "needs the corpus"]
 fn every_recorded_format_gives_its_expected_values() {

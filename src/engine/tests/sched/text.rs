@@ -139,3 +139,12 @@ fn dropped_topology_supplies_the_nodes() {
         assert_eq!(Session::of(&*trace).add([("topology", topology.into())]).rows(moves), ["1|1"], "{topology}");
     }
 }
+
+#[test]
+fn each_real_listing_of_a_machine_puts_both_of_its_cpus_on_one_node() {
+    let trace = ftrace("0 0 0 R 1\n10 0 1 R 0\n20 1 0 R 1\n30 1 1 S 0");
+    for name in ["lscpu.txt", "lscpu-e.txt", "lscpu-p.txt", "numactl.txt"] {
+        let session = Session::of(&*trace).add([(name, read(&fixture("topology").join(name)))]);
+        assert_eq!(session.rows("SELECT cpu_switchovers, numa_switchovers FROM thread_sched"), ["1|0"], "{name}");
+    }
+}
