@@ -1,5 +1,5 @@
 // A plain reading of Firefox Profiler's two formats, after docs-developer/CHANGELOG-formats.md in firefox-devtools/profiler.
-import { readJson } from "../json.mjs";
+import { readJson } from "../files.mjs";
 import { ourStacks, summed } from "../stacks.mjs";
 import { query } from "../tracedrop.mjs";
 
@@ -34,8 +34,10 @@ function functionName(text) {
  * @param {string[]} strings
  */
 function stackTexts({ stackTable, frameTable, funcTable }, strings) {
+  // Until processed version 4, a function's name held its file.
+  const nameOf = (/** @type {number} */ func) => (funcTable.fileName || funcTable.source ? String : functionName)(strings[funcTable.name[func]]);
   const names = funcTable
-    ? column(frameTable, "func").map((index) => strings[funcTable.name[index]])
+    ? column(frameTable, "func").map(nameOf)
     : column(frameTable, "location").map((index) => functionName(strings[index]));
   const parents = stackTable?.prefixOffset?.map((/** @type {number} */ back, /** @type {number} */ row) => (back ? row - back : null));
   const prefixes = parents ?? column(stackTable, "prefix");
@@ -48,6 +50,16 @@ function stackTexts({ stackTable, frameTable, funcTable }, strings) {
   return texts;
 }
 
+/**
+ * A profile and those within it. Until raw version 5, another process was JSON text in the list of threads.
+ * @param {any} profile
+ * @returns {any[]}
+ */
+function processesOf(profile) {
+  const inText = profile.threads.flatMap((/** @type {unknown} */ thread) => (typeof thread === "string" ? [JSON.parse(thread)] : []));
+  return [profile, ...[...inText, ...(profile.processes ?? [])].flatMap(processesOf)];
+}
+
 /** @type {Reference} */
 export default {
   name: "a plain reading of Firefox Profiler's formats",
@@ -55,9 +67,9 @@ export default {
   compare({ path }) {
     const profile = readJson(path);
     const [stacks, markers] = /** @type {Row[][]} */ ([[], []]);
-    for (const { threads, shared } of [profile, ...(profile.processes ?? [])]) {
+    for (const { threads, shared } of processesOf(profile)) {
       const sharedTexts = shared?.stackTable && stackTexts(shared, shared.stringArray);
-      for (const thread of threads) {
+      for (const thread of threads.filter((/** @type {unknown} */ thread) => typeof thread !== "string")) {
         const strings = thread.stringTable ?? thread.stringArray ?? shared.stringArray;
         const [texts, weights] = [sharedTexts ?? stackTexts(thread, strings), column(thread.samples, "weight")];
         const event = thread.samples.weightType ?? "samples";

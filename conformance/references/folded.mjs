@@ -1,7 +1,6 @@
 // Folded stacks have no tool of their own, so they are read here a second time, by the rule of FlameGraph's flamegraph.pl:
 // a line ends in one weight, or in two if the file is differential.
-import { readFileSync } from "node:fs";
-import { gunzipSync } from "node:zlib";
+import { readText } from "../files.mjs";
 import { ourStacks, summed } from "../stacks.mjs";
 
 /** @import { Reference, Row } from "../types.js" */
@@ -19,9 +18,7 @@ export default {
   name: "a second reading of folded stacks",
   reads: ({ formats }) => formats.includes("folded"),
   compare({ path }) {
-    const bytes = readFileSync(path);
-    const text = (bytes[0] === 0x1f ? gunzipSync(bytes) : bytes).toString();
-    const lines = text.split(/[\r\n]+/).map((line) => line.trim());
+    const lines = readText(path).split(/[\r\n]+/).map((line) => line.trim());
     const stacks = lines.filter((line) => ONE_WEIGHT.test(line) && !/^(# |\/\/)/.test(line));
     const isDifferential = stacks.length > 1 && stacks.every((line) => TWO_WEIGHTS.test(line));
     const theirs = stacks.flatMap((line) => {

@@ -1,5 +1,5 @@
 // A plain reading of speedscope's format, after src/lib/file-format-spec.ts in jlfwong/speedscope.
-import { readJson } from "../json.mjs";
+import { readJson } from "../files.mjs";
 import { ourStacks, summed } from "../stacks.mjs";
 import { query } from "../tracedrop.mjs";
 

@@ -56,7 +56,13 @@ fn load<'a>(counts: &[Count], layer: &'a Layer, info: &MeshInfo) -> Load<'a> {
     let rates = frames.map(|(frame, flits)| (frame, flits / info.length_of(&(frame..frame + 1))));
     let peak = rates.clone().map(|(_, rate)| rate).fold(0.0, f64::max);
     let busy = rates.filter(|&(_, rate)| 2.0 * rate >= peak).map(|(frame, _)| frame);
-    Load { link: counts[0].link, layer, flits, peak, busy: busy.clone().min().unwrap_or(0)..busy.max().unwrap_or(0) + 1 }
+    Load {
+        link: counts[0].link,
+        layer,
+        flits,
+        peak,
+        busy: busy.clone().min().unwrap_or(0)..busy.max().unwrap_or(0) + 1,
+    }
 }
 
 pub async fn hot_links(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
@@ -68,7 +74,8 @@ pub async fn hot_links(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding
         loads.extend(layers.iter().map(|layer| load(of_link, layer, info)));
         pace.spend(of_link.len() * layers.len()).await;
     }
-    let mean = loads.iter().map(|load| load.flits).sum::<f64>() / (f64::from(info.size.link_count()) * layers.len() as f64);
+    let mean =
+        loads.iter().map(|load| load.flits).sum::<f64>() / (f64::from(info.size.link_count()) * layers.len() as f64);
     loads.retain(|load| {
         load.peak / capacity >= if load.flits >= OUTSTANDING * mean { OUTSTANDING_UTILISATION } else { HOT_UTILISATION }
     });

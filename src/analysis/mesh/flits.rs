@@ -47,7 +47,9 @@ impl Counted {
             _ if !traced[tasks.traced(hop).class as usize] || !keeps(self.window, hop.start, hop.end) => 0,
             Counting::Recorded => {
                 let (first, last) = tracer::frames_of(hop, seconds(self.info.frame_ns)).into_inner();
-                last.saturating_add(1).min(period.frames.end.into()).saturating_sub(first.max(period.frames.start.into()))
+                last.saturating_add(1)
+                    .min(period.frames.end.into())
+                    .saturating_sub(first.max(period.frames.start.into()))
             }
         }
     }
@@ -101,8 +103,7 @@ pub async fn flows(counted: &Counted, period: &Period, through: Option<Part>, pa
     };
     let columns = vec![
         ColumnInfo::new("Flow", Unit::Plain, "The tile that sent the flits, and the one that they were for"),
-        ColumnInfo::new("Flits", Unit::Count, "Flits of this flow in the selected frames")
-            .with_sum(),
+        ColumnInfo::new("Flits", Unit::Count, "Flits of this flow in the selected frames").with_sum(),
         ColumnInfo::new("Share", Unit::Share, "Of all the flits in this table").with_bar(),
         ColumnInfo::hidden("source"),
         ColumnInfo::hidden("target"),

@@ -53,7 +53,8 @@ pub async fn history(counted: &Counted, request: &GetTrafficHistory, pace: &Pace
     };
     let names = info.classes.values(request.stacked_by);
     for (value, sums) in layers {
-        let flits = sums.into_iter().enumerate().map(|(bar, sum)| sum / info.length_of(&history.bar_frames(bar))).collect();
+        let flits =
+            sums.into_iter().enumerate().map(|(bar, sum)| sum / info.length_of(&history.bar_frames(bar))).collect();
         history.layers.push(Layer { name: names.get(value).unwrap_or(&"All").to_string(), flits });
     }
     history

@@ -131,9 +131,12 @@ fn counts(name: &'static str, description: &'static str, counting: Counting) -> 
         .column("hop_bucket", Integer, "The bucket of the path's length, in layouts B and C", |mesh, row| {
             facet_number(mesh, row, Facet::Hops)
         })
-        .column("channel", Integer, "The layer or network of tasks, in the order of their names, or the physical network in layout C", |mesh, row| {
-            facet_number(mesh, row, Facet::Channel)
-        })
+        .column(
+            "channel",
+            Integer,
+            "The layer or network of tasks, in the order of their names, or the physical network in layout C",
+            |mesh, row| facet_number(mesh, row, Facet::Channel),
+        )
         .column("estimated", Integer, "1 if it is the tracer's count, halved for lack of tasks", |mesh, _| {
             u32::from(mesh.info.basis == Basis::Estimate).into()
         })

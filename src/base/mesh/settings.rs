@@ -95,8 +95,16 @@ mod tests {
 
     #[test]
     fn a_bad_value_is_named_with_its_key() {
-        for setting in ["mesh=8", "mesh=0x4", "frame=0us", "frame=1e-6", "frame=5", "frame=1.5ns", "window=6us..3us", "link_rate=NaN"]
-        {
+        for setting in [
+            "mesh=8",
+            "mesh=0x4",
+            "frame=0us",
+            "frame=1e-6",
+            "frame=5",
+            "frame=1.5ns",
+            "window=6us..3us",
+            "link_rate=NaN",
+        ] {
             let (key, value) = setting.split_once('=').unwrap();
             assert!(parse(key, value).unwrap_err().message.contains(setting));
         }

@@ -129,8 +129,15 @@ impl Importer<'_> {
             // Chunks are written by another thread than the one that is sampled.
             (profiles[index].thread, profiles[index].start) = (thread, ts);
         }
-        if let Some(data) = event.args.and_then(|args| args.get("data")) {
-            profiles[index].profile.add_members(data, &mut self.builder.stacks);
+        let Some(data) = event.args.and_then(|args| args.get("data")) else { return };
+        let (profile, stacks) = (&mut profiles[index].profile, &mut self.builder.stacks);
+        match event.name.raw {
+            b"ProfileChunk" => profile.add_chunk(data, stacks),
+            b"Profile" => {
+                profile.add_members(data, stacks);
+                profile.start_near(ts);
+            }
+            _ => profile.add_members(data, stacks),
         }
     }
 }

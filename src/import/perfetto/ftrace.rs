@@ -137,6 +137,9 @@ impl Importer<'_> {
             self.add_message(bundle, common, layout, values);
         } else if number == number::GENERIC {
             self.add_tracepoint(bundle, common, Generic(message).name(), &Generic(message));
+        } else if matches!(number, number::GPU_FREQUENCY | number::GPU_MEMORY) {
+            let Some(ts) = self.usable(Some(self.clocks.trace_time(bundle.clock, common.ts))) else { return };
+            self.read_gpu_tracepoint(number, message, ts);
         } else if let Some(text) = driver_marker(number, message) {
             self.add_message(
                 bundle,

@@ -10,6 +10,7 @@ use tracedrop_model::build::{RunBuilder, TrackKey, is_in_range};
 use tracedrop_model::{ArgsId, Label, StrId};
 
 use super::sequence::{Sequence, interned};
+use super::tracepoints::number;
 use super::{Importer, intern};
 use crate::kernel::add_member;
 use crate::protobuf::{Wire, or_default};
@@ -111,6 +112,17 @@ impl Gpu {
 }
 
 impl Importer<'_> {
+    /// The kernel's `gpu_frequency`, or its `gpu_mem_total`, which is of the whole GPU when its pid is 0.
+    pub(super) fn read_gpu_tracepoint(&mut self, kind: u32, message: Wire, ts: i64) {
+        let (name, gpu, pid, value) = match message.by_number() {
+            [_, gpu, kilohertz, _] if kind == number::GPU_FREQUENCY => ("GPU frequency (kHz)", gpu, None, kilohertz),
+            [_, gpu, pid, bytes] => ("GPU memory (bytes)", gpu, pid.map(Wire::signed).filter(|&pid| pid != 0), bytes),
+        };
+        let name = name_on(gpu, name, self.events.builder);
+        let name = self.events.builder.run.strings[name].to_owned();
+        self.count(&name, pid, ts, or_default(value).unsigned() as f64);
+    }
+
     /// A `GpuRenderStageEvent`. One with no id only describes queues and stages.
     pub(super) fn read_render_stage(&mut self, event: Wire, ts: Option<i64>, sequence: &Sequence) {
         let fields = event.by_number::<21>();

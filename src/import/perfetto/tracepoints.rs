@@ -33,6 +33,8 @@ pub mod number {
     /// A task's memory is freed, which adds nothing to the switch that ended it.
     pub const PROCESS_FREE: u32 = 240;
     pub const GENERIC: u32 = 327;
+    pub const GPU_FREQUENCY: u32 = 332;
+    pub const GPU_MEMORY: u32 = 340;
 }
 
 /// The tracepoint in `FtraceEvent`'s field `number`.
@@ -71,6 +73,7 @@ pub fn driver_marker(number: u32, message: Wire) -> Option<String> {
     let fields = message.by_number::<7>();
     // The numbers of the pid, the name, the phase, the value, and the flag that older kernels have in place of a phase.
     let places = match number {
+        80 => [1, 2, 0, 0, 3],
         333 => [1, 2, 3, 4, 5],
         348 if fields[5].is_none() => [1, 2, 5, 6, 3],
         348 | 349 => [1, 4, 5, 6, 0],

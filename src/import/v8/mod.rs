@@ -47,6 +47,9 @@ struct OpenNode<'a> {
     is_in_children: bool,
 }
 
+/// In nanoseconds.
+const MOST_DELAY_OF_ANNOUNCEMENT: u64 = 100_000_000;
+
 #[derive(Default)]
 pub struct Profile {
     nodes: Vec<Node>,
@@ -89,6 +92,19 @@ impl Profile {
         for (key, value) in object.raw_members().chain(inner) {
             self.add_member(key, value, stacks);
         }
+    }
+
+    /// A chunk may repeat a `startTime`, from another clock. Only the event that starts the profile knows the true one.
+    pub fn add_chunk(&mut self, data: Value, stacks: &mut StacksBuilder) {
+        let start = self.start;
+        self.add_members(data, stacks);
+        self.start = start;
+    }
+
+    /// For a profile whose start was announced at `ts` on a trace's clock. V8's own `startTime` is a little earlier and
+    /// more exact, unless the trace has another clock than V8.
+    pub fn start_near(&mut self, ts: i64) {
+        self.start[0] = self.start[0].filter(|start| start.abs_diff(ts) < MOST_DELAY_OF_ANNOUNCEMENT);
     }
 
     pub fn add_member(&mut self, key: &[u8], value: Value, stacks: &mut StacksBuilder) {

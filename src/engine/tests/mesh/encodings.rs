@@ -85,10 +85,7 @@ fn tasks_that_overlap_on_a_component_do_not_nest() {
 fn bad_rows_are_counted_and_the_rest_loads() {
     let damage = "a, , k, w, L2, soon, 1\nb, , flit.x, flit_through_channel, G.SW[0][0][0].A.G.SW[5][5][0].B, 0, 0\nc, , k, w, L2, 3e-07, 3.1";
     let session = Session::of(file("a", csv() + damage), &[]);
-    assert_eq!(
-        session.one("select kind from import_problem order by 1"),
-        "bad_link; bad_task_time; short_row"
-    );
+    assert_eq!(session.one("select kind from import_problem order by 1"), "bad_link; bad_task_time; short_row");
     assert_eq!(session.one("select sum(flits) from mesh_traffic"), "2");
 }
 

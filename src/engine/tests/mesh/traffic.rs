@@ -115,7 +115,10 @@ fn a_folder_of_a_window_does_not_stand_for_all_of_its_tasks() {
         let session = row_of_three();
         let set = |window: &str| session.ask(ChangeSettings([("window".into(), window.into())].into()));
         set(window);
-        assert_eq!(session.open(file("export.zip", session.ask(ExportMeshMetrics(RunId(0)))), &[]).summary.runs.len(), 1);
+        assert_eq!(
+            session.open(file("export.zip", session.ask(ExportMeshMetrics(RunId(0)))), &[]).summary.runs.len(),
+            1
+        );
         set("");
         // There are 1,400 hops, and none crosses the end of a frame.
         let total = "select sum(flits) from mesh_recorded";
@@ -144,7 +147,10 @@ fn an_export_keeps_a_frame_of_seconds_and_invents_no_type() {
     let session = Session::of(file("tasks.csv", crate::encodings::csv()), &[("frame", "2s")]);
     let reopened = Session::of(file("export.zip", session.ask(ExportMeshMetrics(RunId(0)))), &[]);
     for session in [session, reopened] {
-        assert_eq!(session.one("select frame_ns, type, sum(flits) from mesh, mesh_recorded group by 1, 2"), "2000000000 - 4");
+        assert_eq!(
+            session.one("select frame_ns, type, sum(flits) from mesh, mesh_recorded group by 1, 2"),
+            "2000000000 - 4"
+        );
     }
 }
 

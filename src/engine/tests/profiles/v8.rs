@@ -51,6 +51,18 @@ fn chunks_belong_to_the_thread_that_started_their_profile() {
 }
 
 #[test]
+fn a_start_time_from_another_clock_does_not_move_the_samples() {
+    for (of_profile, of_chunk) in [(0, 470_030_000), (470_030_000, 0)] {
+        let session = Session::of(format!(
+            r#"[{{"ph": "P", "name": "Profile", "id": 1, "pid": 1, "tid": 1, "ts": 270000, "args": {{"data": {{"startTime": {of_profile}}}}}}},
+                {{"ph": "P", "name": "ProfileChunk", "id": 1, "pid": 1, "tid": 1, "ts": 270900, "args": {{"data": {{"timeDeltas": [10],
+                 "cpuProfile": {{"startTime": {of_chunk}, "nodes": [{{"id": 1, "callFrame": {{"functionName": "f"}}}}], "samples": [1]}}}}}}}}]"#
+        ));
+        assert_eq!(session.rows("SELECT ts FROM sample"), ["270010000"]);
+    }
+}
+
+#[test]
 fn a_chunk_gives_each_sample_its_own_line() {
     let chunk = |lines| {
         format!(

@@ -118,7 +118,8 @@ fn the_fixtures_give_their_expected_values() {
 /// systrace needs an Android device, so this is a recording of ours within what its `output_generator.py` writes.
 #[test]
 fn a_systrace_page_gives_the_expected_values_of_its_text() {
-    let block = |data: &[u8]| [b"  <script class=\"trace-data\" type=\"application/text\">\n", data, b"  </script>\n"].concat();
+    let block =
+        |data: &[u8]| [b"  <script class=\"trace-data\" type=\"application/text\">\n", data, b"  </script>\n"].concat();
     let page = [
         b"<!DOCTYPE html>\n<html>\n<body>\n<!-- BEGIN TRACE -->\n".to_vec(),
         block(&read(&fixture("ftrace-tgid.txt.gz"))),

@@ -1,6 +1,6 @@
 //! The forms of ftrace text, and what it is wrapped in.
 
-use crate::support::{Session, ftrace};
+use crate::support::{Session, fixture, ftrace, read};
 
 const SLICES: &str = "SELECT name, ts, dur FROM slice ORDER BY ts";
 

@@ -122,6 +122,22 @@ fn a_drivers_marker_and_a_tracepoint_that_the_tracer_did_not_know() {
 }
 
 #[test]
+fn the_kernels_figures_of_a_gpu_are_counters_and_the_display_drivers_markers_are_slices() {
+    let events = [
+        tracepoint(1000, 8, 332, &[number(1, 1), number(2, 585_000)]),
+        tracepoint(2000, 8, 340, &[number(2, 0), number(3, 4096)]),
+        tracepoint(3000, 8, 80, &[number(1, 8), text(2, "commit"), number(3, 1)]),
+        tracepoint(4000, 8, 80, &[number(1, 8), text(2, "commit"), number(3, 0)]),
+    ];
+    let trace = open(bundle(0, &events));
+    let shown = outline(&trace).join(" ");
+    for expected in ["GPU 1 / GPU frequency (kHz): 1 = 585000", "GPU memory (bytes): 2 = 4096", "commit 3..4"] {
+        assert!(shown.contains(expected), "{shown}");
+    }
+    assert_eq!(problems(&trace), NONE);
+}
+
+#[test]
 fn a_process_in_a_container_has_the_kernels_ids() {
     let process = nested(1, &[number(1, 700), text(3, "server"), number(6, 7)]);
     let tree = packet(&[nested(2, &[process, nested(2, &[number(1, 701), number(3, 700), number(4, 8)])])]);
