@@ -8,13 +8,13 @@ import { output } from "../tools.mjs";
 
 /** The period follows the time, and an event's name starts with a letter. */
 const HEADER = /(?:\.\d+: +(\d+))? +([a-z][\w./=,-]*(?::[\w-]+)*):(?:\s|$)/i;
-const FRAME = /^\s+[0-9a-f]+ (.+?)(?:\+0x[0-9a-f]+)? \([^()]*(?:\(deleted\))?\)$/;
+const FRAME = /^\s+[0-9a-f]+ (.*?)(?:\+0x[0-9a-f]+)? \([^()]*(?:\(deleted\))?\)$/;
 
 /**
  * A name without what the two readings may word differently: parameters, hashes and versions.
  * @param {string} name
  */
-const bare = (name) => name.replace(/(?<=\w)\(.*|::h[0-9a-f]{16}$|@.*/, "").replaceAll(";", ":");
+const bare = (name) => (name || "[unknown]").replace(/(?<=\w)\(.*|::h[0-9a-f]{16}$|@.*/, "").replaceAll(";", ":");
 
 /** @type {Reference} */
 export default {

@@ -227,8 +227,8 @@ fn cold(session: &Session, weight: ColdWeight, keeps: fn(&str) -> bool) -> BTree
     sums(folded.lines().map(|line| line.rsplit_once(' ').unwrap()), keeps)
 }
 
-fn check_cold(session: &Session, keeps: fn(&str) -> bool) {
-    let oracle = String::from_utf8(read(&fixture("cold-stacks.tsv.gz"))).unwrap();
+fn check_cold(session: &Session, oracle: &Path, keeps: fn(&str) -> bool) {
+    let oracle = String::from_utf8(read(oracle)).unwrap();
     for (weight, column) in [(ColdWeight::Switches, 1), (ColdWeight::Time, 2)] {
         let rows = oracle.lines().map(|line| line.split('\t').collect::<Vec<_>>());
         let (actual, expected) =
@@ -239,14 +239,18 @@ fn check_cold(session: &Session, keeps: fn(&str) -> bool) {
 }
 
 #[test]
+fn the_cold_graph_of_the_example_has_the_expected_stacks() {
+    check_cold(&Session::of(example()), &fixture("cold-stacks.tsv.gz"), |_| true);
+}
+
+#[test]
 #[ignore = "needs the corpus"]
 fn the_cold_graph_has_the_expected_stacks() {
-    check_cold(&Session::of(example()), |_| true);
     let folder = corpus("recorded/sched");
     let files = ["perf.data", "kallsyms.gz", "bin/server"].map(|name| (name, read(&folder.join(name))));
     // The recorded program also ran as a copy named `job`.
     let copy = ("job", files[2].1.clone());
-    check_cold(&Session::new().add(files.into_iter().chain([copy])), |frame| {
+    check_cold(&Session::new().add(files.into_iter().chain([copy])), &folder.join("oracle/cold-stacks.tsv"), |frame| {
         !LIBC.split(' ').any(|name| name == frame)
     });
 }
