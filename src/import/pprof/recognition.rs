@@ -25,8 +25,7 @@ pub fn recognises(head: &[u8]) -> bool {
             _ => number > 15 && has_types,
         }
     });
-    let types_may_follow =
-        head.len() == HEAD_BYTES && count >= CONVINCING_FIELDS && head.iter().any(|&byte| byte < b'\t');
+    let types_may_follow = count >= CONVINCING_FIELDS && head.iter().any(|&byte| byte < b'\t');
     is_sound && (has_types || types_may_follow) && fields.rest().len() < HEAD_BYTES / 2
 }
 

@@ -138,6 +138,8 @@ fn pytorch_traces_give_the_plain_sums_of_each_name() {
             count[side] += 1.0;
         }
     }
+    // The span of the whole recording is no work.
+    sums.remove("PyTorch Profiler (0)");
     let pair = |change: Change| [change.before.unwrap(), change.after.unwrap()];
     let ours = Session::of_pair(&paths[0], &paths[1]).changes("Slices");
     assert_eq!(ours.len(), sums.len());
