@@ -38,7 +38,7 @@ test("a very long name can be copied whole, and leaves its category readable", a
   const events = [thread(1, "main"), span(name, 1, 0, 1000, { cat: "kernel" })];
   const timeline = await openTimeline(t, events, { permissions: ["clipboard-read", "clipboard-write"] });
   await timeline.click(500, "main");
-  assert.ok((await timeline.page.getByText("kernel", { exact: true }).boundingBox()).height < 20);
+  assert.ok((await timeline.page.locator(".slice-facts").getByText("kernel", { exact: true }).boundingBox()).height < 20);
   await timeline.button("Copy the name").click();
   await eventually(() => timeline.page.evaluate(() => navigator.clipboard.readText()), name);
 });

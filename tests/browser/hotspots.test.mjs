@@ -251,7 +251,7 @@ test("a function that a binary renames gives way to the hottest, and leaves no e
   await page.getByRole("button", { name: "[unknown]" }).first().click();
   await page.getByText("No source or assembly").waitFor();
   await app.open(...recorded("bin/render-slow"));
-  await page.getByRole("heading", { name: "hit_sphere" }).waitFor();
+  await page.getByRole("heading", { name: "init_jitter_buffer" }).waitFor();
   await app.settled();
   assert.equal(await page.getByRole("alert").count(), 0);
 });

@@ -110,7 +110,9 @@ test("a recording without stacks opens on its threads, and its timeline on the b
   await page.keyboard.press("Enter");
   await page.getByText("no node for CPUs 2-3").waitFor();
 
+  const [{ title }] = await app.query(`select process.name || ' ' || pid as title from thread_sched join thread using (utid)
+    join process on process.upid = thread.upid group by process.upid order by sum(on_cpu_ns) desc`);
   await tab("Timeline").click();
   await app.settled();
-  assert.equal(await page.locator(".track-header.group").nth(1).innerText(), `${name} ${pid}`);
+  assert.equal(await page.locator(".track-header.group").nth(1).innerText(), title);
 });

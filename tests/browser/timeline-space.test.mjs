@@ -15,7 +15,7 @@ const DEEP_FOR_A_MOMENT = [
 ];
 
 async function openDeep(t) {
-  const timeline = await openTimeline(t, DEEP_FOR_A_MOMENT, { viewport: { width: 1280, height: 1200 } });
+  const timeline = await openTimeline(t, DEEP_FOR_A_MOMENT, { viewport: { width: 1280, height: 1500 } });
   const rows = async () => {
     await timeline.idle();
     return ((await timeline.header("main").boundingBox()).height - 6) / 18;

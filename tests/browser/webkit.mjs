@@ -51,6 +51,8 @@ export async function openInWebKit(t, url) {
     click: async (selector) => command(`${await find(selector)}/click`, {}),
     /** Types into a field, or gives a file picker a path. */
     type: async (selector, text) => command(`${await find(selector)}/value`, { text }),
+    /** `key` is one of WebDriver's codes. */
+    press: (key) => command("/actions", { actions: [{ type: "key", id: "keys", actions: ["keyDown", "keyUp"].map((type) => ({ type, value: key })) }] }),
     screenshot: async () => Buffer.from(await command("/screenshot"), "base64"),
   };
 }

@@ -50,3 +50,19 @@ for (const [form, address] of Object.entries(FORMS)) {
     assert.deepEqual([alerts, await evaluate(() => window.problems)], [[], []]);
   });
 }
+
+// Keys that are sent to Chromium pass by the part of it that ends full screen, so this is tested here.
+test("Esc leaves a flame graph's full screen, and brings back the rest of the page", needsWebKit, async (t) => {
+  const ESCAPE = "\uE00C";
+  const { evaluate, waitFor, click, type, press } = await openInWebKit(t, await FORMS["the single file"]());
+  const isTopBarCovered = () => evaluate(() => document.elementFromPoint(20, 20).closest(".top-bar") === null);
+  await waitFor("html[data-state=empty]");
+  await type("#open-files", fixture("languages/python/shop.folded"));
+  await waitFor("html[data-state=ready]:not([data-busy])");
+  await click("[aria-label='Full screen']");
+  await waitFor("body:fullscreen");
+  assert.equal(await isTopBarCovered(), true);
+  await press(ESCAPE);
+  await waitFor("body:not(:fullscreen)");
+  assert.equal(await isTopBarCovered(), false);
+});

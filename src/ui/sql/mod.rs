@@ -139,8 +139,9 @@ fn view() -> View {
     );
     let editor = pane(Side::Top, "the editor", kept("sql.editor_height", 150.0), page.editor.view(move || page.run()));
     let main = div().class("fill sql-main").children((page.toolbar(), editor, result::view(page)));
+    // The pane is drawn on the left but comes last, so that Tab reaches the editor before the long list of tables.
     div()
         .class("fill sql-page")
-        .children((pane(Side::Left, "the tables", kept("sql.help_width", 290.0), side), main))
+        .children((main, pane(Side::Left, "the tables", kept("sql.help_width", 290.0), side)))
         .into()
 }
