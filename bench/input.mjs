@@ -13,8 +13,8 @@ const USUAL_MEGABYTES = 300;
  * @param {number} [wantedMegabytes] The default is the case's own size.
  * @returns {Promise<{ path: string, totals: Figures }>}
  */
-export async function prepareInput({ name, extension, megabytes = USUAL_MEGABYTES, generate }, wantedMegabytes = megabytes) {
-  const stem = resolve(FOLDER, wantedMegabytes === megabytes ? name : `${name}-${wantedMegabytes}mb`);
+export async function prepareInput({ name, input = name, extension, megabytes = USUAL_MEGABYTES, generate }, wantedMegabytes = megabytes) {
+  const stem = resolve(FOLDER, wantedMegabytes === megabytes ? input : `${input}-${wantedMegabytes}mb`);
   const [path, totalsPath] = [stem + extension, `${stem}.totals.json`];
   // The totals are written last, so an input that was cut short is made again.
   if (!existsSync(path) || !existsSync(totalsPath)) {

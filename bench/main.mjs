@@ -1,9 +1,9 @@
 // Times every case of cases/ in Tracedrop and in its peer. Run it from the checkout's root; see docs/building.md.
 import { readdirSync } from "node:fs";
 import { parseArgs } from "node:util";
+import { timeCommands } from "./commands.mjs";
 import { checkTotals, prepareInput } from "./input.mjs";
 import { SLICE_QUERIES } from "./queries.mjs";
-import { timeReport } from "./report.mjs";
 import { caseRows, formatFigure, formatTables, medians } from "./table.mjs";
 import { MEMORY, OPEN, timeViewer } from "./timing.mjs";
 import { tracedrop } from "./viewers.mjs";
@@ -42,18 +42,19 @@ async function selectCases(filters) {
  * @param {ReturnType<typeof readOptions>} options
  */
 async function timeCase(benchCase, { runs, megabytes, withPeers }) {
-  const { name, peer, includesStart, queries = SLICE_QUERIES } = benchCase;
+  const { name, peer, queries = SLICE_QUERIES } = benchCase;
   const { path, totals } = await prepareInput(benchCase, megabytes);
-  const inspect = async (/** @type {import("playwright-core").Page} */ page) => {
+  /** @type {Case["measure"]} */
+  const inspect = async (page, opening) => {
     await checkTotals(page, benchCase, totals);
-    return benchCase.measure?.(page);
+    return (await benchCase.measure?.(page, opening)) ?? {};
   };
   const viewers = peer && withPeers ? [tracedrop, peer] : [tracedrop];
   const timings = viewers.map((viewer) => ({ viewer, runs: /** @type {Figures[]} */ ([]) }));
   // The viewers take turns, so that a busy spell of the machine slows both.
   for (let run = 1; run <= runs; run++) {
     for (const { viewer, runs } of timings) {
-      const figures = await timeViewer(viewer, path, { queries, includesStart }, viewer === tracedrop ? inspect : undefined);
+      const figures = await timeViewer(viewer, path, { ...benchCase, queries }, viewer === tracedrop ? inspect : undefined);
       const [open, memory] = [figures[OPEN], figures[MEMORY]].map(formatFigure);
       console.error(`${name}, ${viewer.name}, run ${run}: ${open} ms, ${memory} MB`);
       runs.push(figures);
@@ -76,7 +77,7 @@ try {
   /** @type {ReturnType<typeof caseRows>[]} */
   const finished = [];
   for (const benchCase of await selectCases(options.filters)) {
-    for (const time of benchCase.reportPeer ? [timeCase, timeReport] : [timeCase]) {
+    for (const time of benchCase.commands ? [timeCase, timeCommands] : [timeCase]) {
       await time(benchCase, options).then(
         (rows) => finished.push(rows),
         (error) => fail(`${benchCase.name} failed`, error),

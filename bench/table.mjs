@@ -22,9 +22,9 @@ export function formatFigure(value) {
 }
 
 /**
- * A case's rows: ours, and with a peer its row and how many times ours each of its figures is.
+ * A case's rows: ours, and for each peer its row and how many times ours each of its figures is.
  * @param {string} name
- * @param {{ viewer: string, figures: Figures }[]} results Tracedrop's, then the peer's.
+ * @param {{ viewer: string, figures: Figures }[]} results Tracedrop's, then the peers'.
  * @returns {Row[]}
  */
 export function caseRows(name, results) {
@@ -34,10 +34,13 @@ export function caseRows(name, results) {
     viewer,
     ...Object.fromEntries(Object.entries(figures).map(([figure, value]) => [figure, format(value, figure)])),
   });
-  const rows = results.map(({ viewer, figures }) => row(viewer, figures, formatFigure));
-  const [ours, peer] = results;
-  if (peer) rows.push(row("ratio", peer.figures, (value, figure) => `${formatFigure(value / ours.figures[figure])}×`));
-  return rows;
+  const [ours] = results;
+  /** @type {(value: number, figure: string) => string} */
+  const ratio = (value, figure) => `${formatFigure(value / ours.figures[figure])}×`;
+  return results.flatMap(({ viewer, figures }, place) => [
+    row(viewer, figures, formatFigure),
+    ...(place > 0 ? [row("ratio", figures, ratio)] : []),
+  ]);
 }
 
 /**

@@ -2,12 +2,13 @@
 import { createReadStream, statSync } from "node:fs";
 import { finished } from "node:stream/promises";
 import { launchChromium } from "../tests/browser/chromium.mjs";
+import { timeClick } from "./aggregates.mjs";
 import { watchLongTasks } from "./long-tasks.mjs";
 import { watchMemory } from "./memory.mjs";
 import { timeReading } from "./reading.mjs";
 
 /** @import { Page } from "playwright-core" */
-/** @import { Figures, Viewer } from "./types.js" */
+/** @import { Case, Figures, Viewer } from "./types.js" */
 
 export const OPEN = "open ms";
 export const MEMORY = "added MB";
@@ -21,11 +22,11 @@ const OPEN_LIMIT_MS = 20 * 60_000;
 /**
  * @param {Viewer} viewer
  * @param {string} input
- * @param {{ queries: Record<string, string>, includesStart?: boolean }} options
- * @param {(page: Page) => Promise<Figures | undefined>} [inspect] Runs last, with the input still open. Only Tracedrop has one.
+ * @param {Case & { queries: Record<string, string> }} benchCase
+ * @param {Case["measure"]} [inspect] Runs last, with the input still open. Only Tracedrop has one.
  * @returns {Promise<Figures>}
  */
-export async function timeViewer(viewer, input, { queries, includesStart }, inspect) {
+export async function timeViewer(viewer, input, { queries, includesStart, isCold, tab }, inspect) {
   const picker = statSync(input).isDirectory() ? viewer.folderPicker : viewer.filePicker;
   if (!picker) throw new Error(`${viewer.name} cannot open a folder.`);
   const host = await viewer.host();
@@ -37,11 +38,11 @@ export async function timeViewer(viewer, input, { queries, includesStart }, insp
       await page.goto(host.url);
       await page.waitForSelector(viewer.idle, { state: "attached" });
     };
-    if (!includesStart) await start();
     // Every viewer finds the input in the system's cache, and not only the one that runs second.
     const isFile = picker === viewer.filePicker;
     if (isFile) await finished(createReadStream(input, { highWaterMark: 4 << 20 }).resume());
-    await page.waitForTimeout(SETTLE_MS);
+    if (!includesStart) await start();
+    if (!isCold) await page.waitForTimeout(SETTLE_MS);
 
     const longestTask = inspect && !includesStart ? await watchLongTasks(page) : undefined;
     const addedMegabytes = await watchMemory(browser);
@@ -49,11 +50,12 @@ export async function timeViewer(viewer, input, { queries, includesStart }, insp
       if (includesStart) await start();
       await page.setInputFiles(picker, input);
       await page.waitForFunction(viewer.isOpen, undefined, { timeout: OPEN_LIMIT_MS, polling: POLLING_MS });
+      if (tab && inspect) await page.getByRole("tab", { name: tab, exact: true }).evaluate(timeClick);
     });
     /** @type {Figures} */
     const figures = { [OPEN]: openMs, [MEMORY]: addedMegabytes() };
     if (longestTask) figures["loading task ms"] = await longestTask();
-    Object.assign(figures, await timeQueries(page, viewer, queries), await inspect?.(page));
+    Object.assign(figures, await timeQueries(page, viewer, queries), await inspect?.(page, { input, openMs }));
     if (longestTask && isFile) figures["× reading"] = openMs / (await timeReading(page, input));
     return figures;
   } finally {
@@ -80,15 +82,18 @@ async function isolate(page, ownOrigin) {
  * @param {Viewer} viewer
  * @param {Record<string, string>} queries
  */
-async function timeQueries(page, { query }, queries) {
+async function timeQueries(page, { query, argument }, queries) {
   /** @type {Figures} */
   const figures = {};
   if (!query || Object.keys(queries).length === 0) return figures;
   await page.evaluate(query, "select 1"); // Waits behind the viewer's own first queries.
   await page.waitForTimeout(SETTLE_MS);
-  for (const [name, sql] of Object.entries(queries)) {
+  for (const [name, text] of Object.entries(queries)) {
+    const sql = argument ? text.replace(/ARG\((\w+)\)/g, argument) : text;
     figures[`${name} ms`] = await elapsed(() => page.evaluate(query, sql));
   }
+  const times = Object.values(figures);
+  if (times.length > 1) figures["geometric mean ms"] = times.reduce((product, time) => product * time) ** (1 / times.length);
   return figures;
 }
 

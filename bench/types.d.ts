@@ -6,6 +6,8 @@ export type Figures = Record<string, number>;
 /** One input to time. Each file in cases/ exports an array of these as its default. */
 export interface Case {
   name: string;
+  /** The case whose input this one shares, if any. */
+  input?: string;
   /** The end of the input's file name, such as `.json`. */
   extension: string;
   /** The input's size. The default is 300. */
@@ -16,14 +18,18 @@ export interface Case {
   totals?: Record<string, string>;
   /** The viewer to time beside Tracedrop, if any can open the input. */
   peer?: Viewer;
-  /** A program to time beside `tracedrop report`, and its command line for the input. */
-  reportPeer?: { name: string; command(path: string): string[] };
+  /** Command lines for the input, by name. The first is Tracedrop's, and the others are timed beside it. */
+  commands?: Record<string, (path: string) => string[]>;
   /** Whether the time runs from navigation, with no pause before the input is chosen. */
   includesStart?: boolean;
+  /** Whether the input is chosen the moment that the page is up, with no pause for a viewer to warm up in. */
+  isCold?: boolean;
+  /** The tab of Tracedrop's that has to be on screen too, if the input opens on another. */
+  tab?: string;
   /** The SQL to time in each viewer that has SQL. The default is `SLICE_QUERIES` of queries.mjs. */
   queries?: Record<string, string>;
   /** Further measures, made in Tracedrop's page with the input open. Put the unit in each name. */
-  measure?(page: Page): Promise<Figures>;
+  measure?(page: Page, opening: { input: string; openMs: number }): Promise<Figures>;
 }
 
 /** What differs between the programs that are timed. */
@@ -40,6 +46,8 @@ export interface Viewer {
   isOpen(): unknown;
   /** Runs in the page, and answers a query. */
   query?(sql: string): Promise<unknown>;
+  /** What `ARG(name)` in a query stands for: its way to read an argument of a slice, with `$1` for the name. */
+  argument?: string;
 }
 
 declare global {

@@ -18,6 +18,7 @@ export const tracedrop = {
     return state === "ready";
   },
   query: (sql) => window.tracedrop.query(sql),
+  argument: "arg(id, '$1')",
 };
 
 /** @type {Viewer} */
@@ -34,6 +35,7 @@ export const perfetto = {
   async query(sql) {
     await window.app?.trace?.engine.query(sql);
   },
+  argument: "extract_arg(arg_set_id, 'args.$1')",
 };
 
 /** @type {Viewer} */

@@ -5,7 +5,7 @@ import { measureAggregates, measureHotspots } from "../aggregates.mjs";
 import { prepareInput } from "../input.mjs";
 import { recordChromium } from "../inputs/record-chromium.mjs";
 import { generateWith } from "../python.mjs";
-import { SLICE_QUERIES } from "../queries.mjs";
+import { EVERYDAY_QUERIES, LOOKUP_QUERIES, SLICE_QUERIES } from "../queries.mjs";
 import { measureTimeline } from "../timeline.mjs";
 import { perfetto } from "../viewers.mjs";
 
@@ -15,7 +15,7 @@ import { perfetto } from "../viewers.mjs";
 const measure = async (page) => ({ ...(await measureTimeline(page)), ...(await measureAggregates(page)) });
 
 /** @type {Case["measure"]} */
-const measureAtScale = async (page) => ({ ...(await measure(page)), ...(await measureHotspots(page)) });
+const measureAtScale = async (page, opening) => ({ ...(await measure(page, opening)), ...(await measureHotspots(page)) });
 
 /**
  * @param {string} shape
@@ -56,9 +56,16 @@ const gzipped = (original) => ({
 /** @type {Case} */
 const startUp = { ...generated("calls"), name: "start-up", megabytes: 1, includesStart: true, queries: {}, measure: undefined };
 
+/** @type {(name: string, differences: Partial<Case>) => Case} */
+const onGpuTrace = (name, differences) => ({ ...generated("gpu"), name, input: "gpu", measure: undefined, ...differences });
+
+const cold = onGpuTrace("gpu-cold", { isCold: true, queries: {} });
+const everyday = onGpuTrace("gpu-everyday", { queries: EVERYDAY_QUERIES });
+
 /** @type {Case[]} */
 export default [
-  ...[...plain, ...plain.map(gzipped), startUp].map((benchCase) => ({ ...benchCase, peer: perfetto })),
+  ...[...plain, ...plain.map(gzipped), cold, everyday, startUp].map((benchCase) => ({ ...benchCase, peer: perfetto })),
+  onGpuTrace("gpu-lookups", { queries: LOOKUP_QUERIES }),
   ...["calls", "service"].map((shape) => ({ ...generated(shape), name: `${shape}-3gb`, megabytes: 3000, measure: measureAtScale })),
   ...["calls", "gpu"].map((shape) => ({ ...generated(shape), name: `${shape}-10gb`, megabytes: 10_000, queries: {} })),
 ];

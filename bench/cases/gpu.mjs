@@ -1,4 +1,5 @@
 import { timeClick } from "../aggregates.mjs";
+import { TRACEDROP } from "../commands.mjs";
 import { generateWith, pythonWith } from "../python.mjs";
 
 /** Each view of the GPU page, and each tab within it. */
@@ -38,12 +39,12 @@ const job = (ranks) => (path, megabytes) =>
 export default [
   {
     ...shared,
-    name: "gpu",
+    name: "gpu-2-ranks",
     generate: job(2),
-    reportPeer: {
-      name: "HTA 0.5.0",
+    commands: {
+      "tracedrop report": (path) => [TRACEDROP, "report", path],
       // It does not work with pandas 3.
-      command: (path) => [pythonWith("hta", "HolisticTraceAnalysis==0.5.0", "pandas==2.*"), "bench/inputs/run_hta.py", path],
+      "HTA 0.5.0": (path) => [pythonWith("hta", "HolisticTraceAnalysis==0.5.0", "pandas==2.*"), "bench/inputs/run_hta.py", path],
     },
   },
   { ...shared, name: "gpu-512-ranks", generate: job(512) },

@@ -58,7 +58,7 @@ const shared = { extension: ".txt", totals: { switches: "select count(*) from sc
 
 /** @type {import("../types.js").Case[]} */
 export default [
-  { ...shared, name: "ftrace", generate: (path, megabytes) => repeat(path, megabytes, (line) => line), peer: perfetto },
+  { ...shared, name: "ftrace", generate: (path, megabytes) => repeat(path, megabytes, (line) => line), peer: perfetto, tab: "Timeline" },
   ...[30, 300].map((megabytes) => ({
     ...shared,
     name: `sched-ranges-${megabytes}`,

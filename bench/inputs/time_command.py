@@ -11,4 +11,4 @@ elapsed = time.perf_counter() - start
 if done.returncode:
     sys.exit(done.stderr)
 peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-print(json.dumps({"report ms": elapsed * 1e3, "peak MB": peak / 1e6}))
+print(json.dumps({"command ms": elapsed * 1e3, "peak MB": peak / 1e6}))

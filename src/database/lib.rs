@@ -8,9 +8,11 @@ mod memcmp;
 mod overlay;
 mod schema;
 mod scrub;
+mod table_writer;
 mod vfs;
 mod wal;
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -25,6 +27,7 @@ use self::image::{Image, cut_short};
 pub use self::image::{is_log, may_lack_log};
 pub use self::schema::{TableColumn, quote};
 pub use self::scrub::write_scrubbed;
+pub use self::table_writer::TableWriter;
 use self::vfs::Mount;
 
 /// A private connection to one database.
@@ -96,10 +99,15 @@ pub fn cell(value: ValueRef<'_>) -> Cell<'_> {
         ValueRef::Null => Cell::Null,
         ValueRef::Integer(integer) => Cell::Integer(integer),
         ValueRef::Real(real) => Cell::Real(real),
-        // The lossy conversion goes byte by byte, and the check by words.
-        ValueRef::Text(text) => str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text).into(), Cell::from),
+        ValueRef::Text(bytes) => text(bytes).into(),
         ValueRef::Blob(blob) => Cell::Blob(blob.into()),
     }
+}
+
+/// As [`String::from_utf8_lossy`], which goes byte by byte where the check for valid text goes by words.
+#[inline]
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 #[cfg(test)]

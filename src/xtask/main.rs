@@ -59,6 +59,9 @@ impl Task {
             Self::Damage => run(check::rust_tests(&workspace)?.args(["--test", "damage"])),
             Self::Bench { arguments } => {
                 package::page(&workspace, Options::default())?;
+                if env::var_os("TRACEDROP_CLI").is_none() {
+                    package::command_without_page(&workspace)?;
+                }
                 run(workspace.command("node bench/main.mjs").args(arguments))
             }
             Self::Conformance { arguments } => {

@@ -1,7 +1,7 @@
 //! The rows around a table's data that are no data: groups above the header, units below it, and totals and remarks at the end.
 
 use csv::ByteRecord;
-use rusqlite::types::Value;
+use tracedrop_base::table::Value;
 use tracedrop_model::{Pace, ProblemKind, Problems};
 
 use super::dialect::Dialect;

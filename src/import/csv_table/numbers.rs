@@ -1,6 +1,6 @@
 //! Whether a column holds numbers, and whether its points or its commas are decimal.
 
-use rusqlite::types::Value;
+use tracedrop_base::table::{Cell, Value};
 
 /// How programs write a missing value in a column of numbers.
 pub fn is_missing(cell: &[u8]) -> bool {
@@ -15,6 +15,11 @@ pub fn parse(cell: &[u8], decimal: u8) -> Option<Value> {
     match (&cell[sign..], cell.get(sign + digits)) {
         // A leading zero marks a code, which stays text.
         ([b'0', next, ..], _) if ![decimal, b'e', b'E'].contains(next) => None,
+        // Eighteen digits cannot overflow.
+        (unsigned, None) if (1..=18).contains(&digits) => {
+            let size = unsigned.iter().fold(0, |size, digit| 10 * size + i64::from(digit - b'0'));
+            Some(Value::Integer(if cell[0] == b'-' { -size } else { size }))
+        }
         (_, None) => str::from_utf8(cell).ok()?.parse().ok().map(Value::Integer),
         (_, Some(b'.' | b'e' | b'E')) if decimal == b'.' => fast_float2::parse(cell).ok().map(Value::Real),
         _ => parse_regional(str::from_utf8(cell).ok()?, decimal),
@@ -150,12 +155,16 @@ impl ColumnType {
         }
     }
 
-    pub fn value(self, cell: &[u8]) -> Value {
+    #[inline]
+    pub fn value(self, cell: &[u8]) -> Cell<'_> {
         match self {
-            Self::Number { decimal, .. } => parse(cell.trim_ascii(), decimal).unwrap_or(Value::Null),
+            Self::Number { decimal, is_real } => match parse(cell.trim_ascii(), decimal) {
+                Some(Cell::Integer(integer)) if is_real => Cell::Real(integer as f64),
+                number => number.unwrap_or(Cell::Null),
+            },
             Self::OddCells { decimal } if !is_odd(cell, decimal) => Value::Null,
             _ if cell.is_empty() => Value::Null,
-            _ => Value::Text(String::from_utf8_lossy(cell).into_owned()),
+            _ => tracedrop_database::text(cell).into(),
         }
     }
 }
