@@ -78,10 +78,10 @@
     const started = [new Worker(workerUrl)];
     // The engine is most of the download, so the page shows without it. Files that are dropped meanwhile wait.
     const [ui, engine] = [readAsset("ui.wasm"), readAsset("worker.wasm").then(WebAssembly.compile)];
-    /** @param {MessagePort} [toEngine] */
-    const spawnWorker = (toEngine) => {
+    /** @param {string} entry @param {MessagePort} [toEngine] */
+    const spawnWorker = (entry, toEngine) => {
       const worker = started.pop() ?? new Worker(workerUrl);
-      engine.then((module) => worker.postMessage(module, toEngine ? [toEngine] : []));
+      engine.then((module) => worker.postMessage({ module, entry }, toEngine ? [toEngine] : []));
       return worker;
     };
     await wasm_bindgen({ module_or_path: ui });

@@ -4,8 +4,9 @@ declare const wasm_bindgen: {
   initSync(options: { module: WebAssembly.Module }): unknown;
   serveEngine(): void;
   serveReading(toEngine: MessagePort): void;
+  serveDecoding(toEngine: MessagePort): void;
   start(
-    spawnWorker: (toEngine?: MessagePort) => Worker,
+    spawnWorker: (entry: string, toEngine?: MessagePort) => Worker,
     loadExample: (name: string) => Promise<File[]>,
     wrapInViewer: (block: BlobPart[]) => Promise<BlobPart[]>,
     saved: File | undefined,

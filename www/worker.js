@@ -1,11 +1,10 @@
-// Starts the engine's module in its worker, and in a second one that reads files for it.
+// Starts the engine's module in its worker, and in the workers that read and decode files for it.
 // The build puts that module's wasm-bindgen glue in front of this script.
 // Starting is synchronous, so that a failure is uncaught and reaches the page as the Worker's `error` event.
-self.onmessage = ({ data: module, ports: [toEngine] }) => {
+self.onmessage = ({ data: { module, entry }, ports: [toEngine] }) => {
   self.onmessage = null;
   wasm_bindgen.initSync({ module });
-  if (toEngine) wasm_bindgen.serveReading(toEngine);
-  else wasm_bindgen.serveEngine();
+  wasm_bindgen[/** @type {"serveEngine" | "serveReading" | "serveDecoding"} */ (entry)](toEngine);
 };
 
 // Unlike an exception, neither of these reaches the page by itself.

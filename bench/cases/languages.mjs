@@ -1,3 +1,4 @@
+import { TRACEDROP } from "../commands.mjs";
 import { generateWith } from "../python.mjs";
 import { speedscope } from "../viewers.mjs";
 
@@ -6,7 +7,7 @@ import { speedscope } from "../viewers.mjs";
 /**
  * @param {string} format
  * @param {string} extension
- * @param {Pick<Case, "peer" | "reportPeer">} peers
+ * @param {Pick<Case, "peer" | "commands">} peers
  * @returns {Case}
  */
 const generated = (format, extension, peers) => ({
@@ -24,8 +25,13 @@ const generated = (format, extension, peers) => ({
   ...peers,
 });
 
-/** @type {(name: string, script: string) => Pick<Case, "reportPeer">} */
-const inPython = (name, script) => ({ reportPeer: { name, command: (path) => ["python3", "-c", script, path] } });
+/** @type {(name: string, ...command: string[]) => Pick<Case, "commands">} */
+const besideReport = (name, ...command) => ({
+  commands: { "tracedrop report": (path) => [TRACEDROP, "report", path], [name]: (path) => [...command, path] },
+});
+
+/** @type {(name: string, script: string) => Pick<Case, "commands">} */
+const inPython = (name, script) => besideReport(name, "python3", "-c", script);
 
 /** @type {Case[]} */
 export default [
@@ -35,5 +41,5 @@ export default [
   generated("cprofile", ".prof", inPython("pstats", "import pstats, sys; pstats.Stats(sys.argv[1]).sort_stats('tottime').print_stats(20)")),
   // Every command of PyTorch's `_memory_viz.py` starts with this.
   generated("pytorch", ".pickle", inPython("pickle.load", "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))")),
-  generated("jfr", ".jfr", { reportPeer: { name: "jfr print", command: (path) => ["jfr", "print", "--events", "jdk.ExecutionSample", path] } }),
+  generated("jfr", ".jfr", besideReport("jfr print", "jfr", "print", "--events", "jdk.ExecutionSample")),
 ];

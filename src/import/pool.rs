@@ -19,7 +19,6 @@ use crate::registry::FORMATS;
 const FILES_AHEAD_PER_THREAD: usize = 4;
 /// Of the files that are in the pool together. A reader's working memory grows with its file.
 const MOST_UNPACKED_BYTES: u64 = 4 << 30;
-const USUAL_COMPRESSION: u64 = 10;
 
 /// For each of the first files that wait their turn, its steps, or `None` if the host left it to us.
 #[derive(Default)]
@@ -52,8 +51,7 @@ impl Pool {
     fn hand_out(&mut self, inputs: &VecDeque<Input>, job: &Job) {
         let (host, mut bytes) = (job.pace.host(), 0_u64);
         for (place, input) in inputs.iter().enumerate().take(host.pool_size() * FILES_AHEAD_PER_THREAD) {
-            let expansion = if input.layers.is_empty() { 1 } else { USUAL_COMPRESSION };
-            bytes = bytes.saturating_add(input.stored.size().saturating_mul(expansion));
+            bytes = bytes.saturating_add(input.content().likely_size());
             if place > 0 && bytes > MOST_UNPACKED_BYTES {
                 break;
             } else if place == self.0.len() {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use tracedrop_base::TimeRange;
 use tracedrop_json::Value;
 
@@ -18,6 +19,14 @@ impl ArgsId {
     pub const NONE: Self = Self(u32::MAX);
     /// Set on the ids of [`ArgsStore::merge`].
     const MERGED: u32 = 1 << 31;
+
+    pub(crate) fn to_bytes(self) -> [u8; 4] {
+        self.0.to_le_bytes()
+    }
+
+    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        Some(Self(u32::from_le_bytes(bytes.try_into().ok()?)))
+    }
 }
 
 /// Threads share blocks, so a scan track by track may unpack one for each record. A block is therefore small, unless
@@ -99,6 +108,30 @@ pub struct ArgsStore {
     unpacked: RefCell<Kept>,
 }
 
+/// A sealed store on its way to another worker, with its blocks still packed.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct StoredArgs<'a> {
+    #[serde(borrow)]
+    blocks: Vec<(u32, usize, &'a [u8])>,
+    merged: Vec<[u32; 2]>,
+    count: u32,
+}
+
+impl From<StoredArgs<'_>> for ArgsStore {
+    fn from(StoredArgs { blocks, merged, count }: StoredArgs) -> Self {
+        let blocks =
+            blocks.into_iter().map(|(first, length, bytes)| Packed { first, length, compressed: bytes.into() });
+        let merged: Column<_> = merged.into_iter().map(|parts| parts.map(ArgsId)).collect();
+        Self {
+            blocks: Vec::from_iter(blocks).into(),
+            merged: merged.into(),
+            open_first: count,
+            count,
+            ..Self::default()
+        }
+    }
+}
+
 /// One record, unpacked.
 pub struct Args(Record);
 
@@ -165,6 +198,11 @@ impl ArgsStore {
             self.pack();
         }
         (self.open, self.scratch) = Default::default();
+    }
+
+    pub(crate) fn stored(&self) -> StoredArgs<'_> {
+        let blocks = self.blocks.iter().map(|block| (block.first, block.length, &*block.compressed)).collect();
+        StoredArgs { blocks, merged: self.merged.iter().map(|parts| parts.map(|id| id.0)).collect(), count: self.count }
     }
 
     pub fn read(&self, id: ArgsId) -> Args {

@@ -1,5 +1,6 @@
 //! Damage is data: each kind is counted, with the place of its first example, and loading goes on.
 
+use serde::{Deserialize, Serialize};
 use tracedrop_base::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,7 +11,7 @@ pub struct ProblemKind {
     pub message: &'static str,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Problems(Vec<Problem>);
 
 impl Problems {

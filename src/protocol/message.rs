@@ -23,8 +23,8 @@ pub enum ToWorker {
 pub enum FromWorker {
     /// The first message: the worker now listens.
     Ready,
-    /// Asks for a second worker to stream files, which is to be given the port that comes with this.
-    NeedsReader,
+    /// Asks for another worker, which is to be given the port that comes with this.
+    NeedsHelper(Helper),
     Progress {
         id: u32,
         progress: Progress,
@@ -41,4 +41,23 @@ pub enum FromWorker {
     Crashed {
         cause: String,
     },
+}
+
+/// The workers that help the engine's.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Helper {
+    /// Streams and unpacks files.
+    Reader,
+    /// Decodes files as one of a pool, and ends itself when it is no longer needed.
+    Decoder,
+}
+
+impl Helper {
+    /// The function of the worker's module that starts it.
+    pub fn entry(self) -> &'static str {
+        match self {
+            Self::Reader => "serveReading",
+            Self::Decoder => "serveDecoding",
+        }
+    }
 }

@@ -27,7 +27,7 @@ const LONGEST_TEXT_CACHED: usize = 200;
 pub fn create_function(connection: &Connection, catalog: &Rc<Catalog>) -> rusqlite::Result<()> {
     let catalog = OneThread(catalog.clone());
     connection.create_scalar_function("arg", 2, PURE_FUNCTION, move |call| {
-        Ok(Output::copied(catalog.get().args.value(&cell(call.get_raw(0)), &cell(call.get_raw(1)).text())))
+        Ok(Output(catalog.get().args.value(&cell(call.get_raw(0)), &cell(call.get_raw(1)).text())))
     })
 }
 

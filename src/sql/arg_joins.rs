@@ -54,7 +54,7 @@ pub fn create_functions(connection: &Connection) -> rusqlite::Result<()> {
     connection.create_scalar_function("arg_hint", 2, PURE_FUNCTION, |call| {
         let (path, value) = (cell(call.get_raw(0)), cell(call.get_raw(1)));
         let hint = Hint { path: &path.text(), hash: (value != Cell::Null).then(|| loose_hash(&value)) };
-        Ok(Output::copied(Cell::Blob(hint.to_bytes().into())))
+        Ok(Output(Cell::Blob(hint.to_bytes().into())))
     })?;
     connection.create_scalar_function("match", 2, PURE_FUNCTION, |call| match Hint::of(&cell(call.get_raw(0))) {
         Some(_) => Ok(true),

@@ -111,6 +111,23 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
+    #[inline]
+    fn cell(&self, column: usize) -> Cell<'_> {
+        let (Some((_, plan, relation)), Some(&row)) = (&self.current, self.batch.get(self.at)) else {
+            return Cell::Null;
+        };
+        let Some(hidden) = column.checked_sub(self.table.definition.columns.len()) else {
+            if self.needs_prefetch.get() {
+                self.prefetch(relation, column);
+            }
+            return relation.cell_near(&self.span, row, column);
+        };
+        match &plan.merged {
+            Some((_, figures)) => figure(&figures[hidden], row),
+            None => self.values.get(hidden).map_or(Cell::Null, Cell::borrowed),
+        }
+    }
+
     /// Joins by id are the most common, and need no selection.
     #[inline]
     fn go_to_id(&mut self, number: c_int, values: &Filters<'_>) -> Option<()> {
@@ -146,21 +163,9 @@ unsafe impl VTabCursor for Cursor<'_> {
         self.at >= self.batch.len()
     }
 
-    #[inline]
+    /// SQLite calls [`write_cell`] in place of this.
     fn column(&self, context: &mut Context, column: c_int) -> Result<()> {
-        let (Some((_, plan, relation)), Some(&row)) = (&self.current, self.batch.get(self.at)) else { return Ok(()) };
-        let (column, definition) = (column as usize, self.table.definition);
-        let cell = match (column.checked_sub(definition.columns.len()), &plan.merged) {
-            (None, _) => {
-                if self.needs_prefetch.get() {
-                    self.prefetch(relation, column);
-                }
-                relation.cell_near(&self.span, row, column)
-            }
-            (Some(hidden), Some((_, figures))) => figure(&figures[hidden], row),
-            (Some(hidden), None) => self.values.get(hidden).map_or(Cell::Null, Cell::borrowed),
-        };
-        context.set_result(Output { cell, outlives_connection: definition.parameters.is_empty() })
+        context.set_result(Output(self.cell(column as usize)))
     }
 
     fn rowid(&self) -> Result<i64> {
@@ -168,30 +173,50 @@ unsafe impl VTabCursor for Cursor<'_> {
     }
 }
 
-/// A cell on its way to SQLite.
-pub struct Output<'a> {
-    cell: Cell<'a>,
-    /// True of what a table without parameters lends: the connection keeps that table, through its catalog or a plan.
-    outlives_connection: bool,
+/// Our `xColumn`. rusqlite's goes through several layers that convert values and errors, which doubles the cost of a cell.
+///
+/// # Safety
+///
+/// `cursor` is a [`Cursor`], and `context` is the one that SQLite passed with it.
+pub unsafe extern "C" fn write_cell(
+    cursor: *mut sqlite3_vtab_cursor,
+    context: *mut ffi::sqlite3_context,
+    column: c_int,
+) -> c_int {
+    // SAFETY: the caller promises both pointers. SQLite copies text and blobs, except the text that a table without
+    // parameters lends, and the connection keeps such a table through its catalog or a plan.
+    unsafe {
+        let cursor = &*cursor.cast::<Cursor>();
+        match cursor.cell(column as usize) {
+            Cell::Null => {}
+            Cell::Integer(integer) => ffi::sqlite3_result_int64(context, integer),
+            Cell::Real(real) => ffi::sqlite3_result_double(context, real),
+            Cell::Text(text) => {
+                let lasts = matches!(text, Cow::Borrowed(_)) && cursor.table.definition.parameters.is_empty();
+                let keeping = if lasts { ffi::SQLITE_STATIC() } else { ffi::SQLITE_TRANSIENT() };
+                // The address of an empty string need not be readable.
+                let start = if text.is_empty() { c"".as_ptr() } else { text.as_ptr().cast() };
+                ffi::sqlite3_result_text64(context, start, text.len() as u64, keeping, ffi::SQLITE_UTF8 as u8);
+            }
+            Cell::Blob(blob) if blob.is_empty() => ffi::sqlite3_result_zeroblob(context, 0),
+            Cell::Blob(blob) => {
+                ffi::sqlite3_result_blob64(context, blob.as_ptr().cast(), blob.len() as u64, ffi::SQLITE_TRANSIENT());
+            }
+        }
+    }
+    ffi::SQLITE_OK
 }
 
-impl<'a> Output<'a> {
-    pub fn copied(cell: Cell<'a>) -> Self {
-        Self { cell, outlives_connection: false }
-    }
-}
+/// A cell as the result of a function. SQLite copies it.
+pub struct Output<'a>(pub Cell<'a>);
 
 impl ToSql for Output<'_> {
     #[inline]
     fn to_sql(&self, output: Assign) -> Result<()> {
-        match &self.cell {
+        match &self.0 {
             Cell::Null => output.assign_null(),
             Cell::Integer(integer) => output.assign_int(*integer),
             Cell::Real(real) => output.assign_real(*real),
-            // SAFETY: the text stays where it is for as long as SQLite can read it.
-            Cell::Text(Cow::Borrowed(text)) if self.outlives_connection => unsafe {
-                output.assign_text(text, ffi::SQLITE_STATIC())
-            },
             Cell::Text(text) => output.assign_transient_text(text),
             Cell::Blob(blob) => output.assign_transient_blob(blob),
         }

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::ffi::{CStr, CString, c_int};
+use std::mem::transmute;
 use std::rc::Rc;
 
+use rusqlite::ffi::sqlite3_module;
 use rusqlite::vtab::{CreateVTab, IndexInfo, Module, VTab, VTabConfig, VTabConnection, VTabKind, sqlite3_vtab};
 use rusqlite::{Connection, Error, Result};
 use tracedrop_analysis::tables::{Definition, Order};
@@ -13,14 +15,19 @@ use tracedrop_database::quote;
 
 use crate::catalog::Catalog;
 use crate::connection::OneThread;
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, write_cell};
 use crate::groups::Measure;
 use crate::plan::{Plan, plan_function, plan_merged, plan_table, reads};
 use crate::relation::Relation;
 
 /// Tables are made in `main`, since an attached table of the same name would hide an eponymous one.
 pub fn create_tables(connection: &Connection, catalog: &Rc<Catalog>) -> Result<()> {
-    const MODULE: Module<VirtualTable> = Module::read_only_module();
+    // SAFETY: `Module` is a transparent wrapper of `sqlite3_module`, and the cursors of this one are those that
+    // `write_cell` expects.
+    const MODULE: Module<VirtualTable> = unsafe {
+        let standard = transmute::<Module<VirtualTable>, sqlite3_module>(Module::read_only_module());
+        transmute::<sqlite3_module, Module<VirtualTable>>(sqlite3_module { xColumn: Some(write_cell), ..standard })
+    };
     connection.create_module("tracedrop", &MODULE, Some(OneThread(catalog.clone())))?;
     catalog.tables.iter().try_for_each(|table| {
         connection.execute_batch(&format!("CREATE VIRTUAL TABLE main.{} USING tracedrop", table.name))

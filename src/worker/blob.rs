@@ -28,12 +28,6 @@ pub fn bytes_of(file: &Blob) -> Bytes {
     ServedBlob::behind(file).map_or_else(|| Bytes::new(BrowserBlob::new(file.clone())), Bytes::new)
 }
 
-/// What another worker needs to read `bytes`: a file for [`bytes_of`], and a range of that. `None` if they are in our memory.
-pub fn file_around(bytes: &Bytes) -> Option<(&Blob, Range<u64>)> {
-    let served = || bytes.storage_around::<ServedBlob>().map(|(served, range)| (&served.stand_in, range));
-    bytes.storage_around::<BrowserBlob>().map(|(own, range)| (&own.blob, range)).or_else(served)
-}
-
 pub struct BrowserBlob {
     pub blob: Blob,
     size: u64,

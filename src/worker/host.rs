@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use futures_lite::future::BoxedLocal;
 use js_sys::{Array, Promise, Uint8Array};
-use tracedrop_model::{Bytes, Content, Host, Spill, Stream};
+use tracedrop_model::{Bytes, Content, DecodingSteps, Host, Source, Spill, Stream};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageChannel, Performance};
@@ -55,6 +55,14 @@ impl Host for BrowserHost {
 
     fn unpack_beside(&self, content: &Content, stored_read: Rc<Cell<u64>>) -> Option<Stream> {
         Some(Box::pin(BlobStream::unpacked(content, stored_read)?))
+    }
+
+    fn pool_size(&self) -> usize {
+        crate::pool::size()
+    }
+
+    fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
+        crate::pool::decode(file)
     }
 }
 

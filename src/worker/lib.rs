@@ -1,8 +1,12 @@
 //! The WebAssembly module that runs the engine in a web worker.
 
 mod blob;
+mod channel;
+mod decoder;
 mod host;
 mod memory;
+mod pool;
+mod portable;
 mod reader;
 mod served;
 mod server;

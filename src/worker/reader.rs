@@ -6,24 +6,25 @@
 
 use std::cell::Cell;
 use std::io;
-use std::ops::Range;
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
-use futures_channel::mpsc::{self, UnboundedReceiver};
 use futures_lite::{AsyncRead, StreamExt};
 use gloo::events::EventListener;
 use js_sys::{Array, Uint8Array};
-use tracedrop_model::{Content, Layer};
-use tracedrop_protocol::{decode, encode};
+use tracedrop_model::Content;
+use tracedrop_protocol::decode;
+use tracedrop_protocol::message::Helper;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{Blob, MessageChannel, MessageEvent, MessagePort, ReadableStreamDefaultReader, ReadableStreamReadResult};
 
-use crate::blob::{bytes_of, file_around, io_error};
+use crate::blob::io_error;
+use crate::channel::Channel;
 use crate::memory::release;
-use crate::server::ask_for_reader;
+use crate::portable;
+use crate::server::ask_for_helper;
 use crate::unpacking::{self, Note};
 
 /// A chunk may have as little as 64 KB, and each message wakes a thread.
@@ -32,52 +33,12 @@ const BATCHES_AHEAD: usize = 2;
 
 thread_local! {
     /// Small files need no reader, so it is asked for when this is first used.
-    static READER: MessagePort = {
-        let ends = MessageChannel::new().expect_throw("workers have channels");
-        ask_for_reader(&ends.port2());
-        ends.port1()
-    };
+    static READER: MessagePort = ask_for_helper(Helper::Reader);
 }
 
 /// Saves the first stream the wait.
 pub fn start_early() {
     READER.with(|_| {});
-}
-
-pub struct Channel {
-    port: MessagePort,
-    received: UnboundedReceiver<JsValue>,
-    _listener: EventListener,
-}
-
-impl Channel {
-    fn new(port: MessagePort) -> Self {
-        let (sender, received) = mpsc::unbounded();
-        let keep =
-            move |event: &web_sys::Event| drop(sender.unbounded_send(event.unchecked_ref::<MessageEvent>().data()));
-        let _listener = EventListener::new(&port, "message", keep);
-        port.start();
-        Self { port, received, _listener }
-    }
-
-    /// The chunks that the engine hands back to ask for more. `None` once it has dropped the stream.
-    pub async fn next_request(&mut self) -> Option<Vec<Uint8Array>> {
-        let used: Array = self.received.next().await?.dyn_into().ok()?;
-        Some(used.iter().map(JsCast::unchecked_into).collect())
-    }
-
-    pub fn send(&self, message: &JsValue) {
-        let chunks = message.dyn_ref::<Array>().into_iter().flat_map(Array::iter);
-        let transferred: Array = chunks.map(|chunk| chunk.unchecked_into::<Uint8Array>().buffer()).collect();
-        self.port.post_message_with_transferable(message, &transferred).expect_throw("bytes and errors can be posted");
-    }
-}
-
-impl Drop for Channel {
-    fn drop(&mut self) {
-        self.send(&JsValue::UNDEFINED);
-        self.port.close();
-    }
 }
 
 /// Makes this worker the reader for the engine at the other end of `port`.
@@ -87,13 +48,10 @@ pub fn serve(port: &MessagePort) {
         let event: &MessageEvent = event.unchecked_ref();
         let (request, channel): (Array, _) =
             (event.data().unchecked_into(), Channel::new(event.ports().get(0).unchecked_into()));
-        let file: Blob = request.get(0).unchecked_into();
-        let Ok(packing) = request.get(1).dyn_into::<Uint8Array>() else {
-            return spawn_local(send_chunks(file, channel));
-        };
-        let (range, layers): (Range<u64>, Vec<Layer>) = decode(&packing.to_vec()).expect("the engine is this module");
-        let stored = bytes_of(&file).slice(range.start, range.end - range.start);
-        spawn_local(unpacking::send_pieces(Content { stored, layers }, channel));
+        match request.length() {
+            1 => spawn_local(send_chunks(request.get(0).unchecked_into(), channel)),
+            _ => spawn_local(unpacking::send_pieces(portable::content(&request), channel)),
+        }
     };
     EventListener::new(port, "message", start_stream).forget();
     port.start();
@@ -140,9 +98,7 @@ impl BlobStream {
 
     /// `None` if the other worker cannot reach the content.
     pub fn unpacked(content: &Content, stored_read: Rc<Cell<u64>>) -> Option<Self> {
-        let (file, range) = file_around(&content.stored)?;
-        let packing = Uint8Array::from(&encode(&(range, &content.layers))[..]);
-        Some(Self::new(&Array::of2(file, &packing), unpacking::PIECES_AHEAD, stored_read))
+        Some(Self::new(&portable::describe(content)?, unpacking::PIECES_AHEAD, stored_read))
     }
 
     fn new(request: &Array, batches_ahead: usize, stored_read: Rc<Cell<u64>>) -> Self {

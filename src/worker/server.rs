@@ -11,11 +11,11 @@ use js_sys::{Array, Uint8Array};
 use tracedrop_base::{Failure, Progress};
 use tracedrop_engine::Engine;
 use tracedrop_model::Host;
-use tracedrop_protocol::message::{FromWorker, ToWorker};
+use tracedrop_protocol::message::{FromWorker, Helper, ToWorker};
 use tracedrop_protocol::session::Open;
 use tracedrop_protocol::{decode, encode};
 use wasm_bindgen::prelude::*;
-use web_sys::{MessageEvent, MessagePort};
+use web_sys::{MessageChannel, MessageEvent, MessagePort};
 
 use crate::blob::BrowserBlob;
 use crate::host::{BrowserHost, scope};
@@ -79,10 +79,13 @@ fn post_encoded(envelope: &[u8], body: &JsValue) {
     scope().post_message_with_transfer(&message, &transferred).expect_throw("bytes and blobs can be posted");
 }
 
-/// The page starts it, as in Firefox a worker that starts another now and then hangs for good.
-pub fn ask_for_reader(port: &MessagePort) {
-    let message = Array::of1(&array(&encode(&FromWorker::NeedsReader)));
-    scope().post_message_with_transfer(&message, &Array::of1(port)).expect_throw("a port can be posted");
+/// The port that leads to a new worker. The page starts it, as in Firefox a worker that starts another now and then
+/// hangs for good.
+pub fn ask_for_helper(helper: Helper) -> MessagePort {
+    let ends = MessageChannel::new().expect_throw("workers have channels");
+    let message = Array::of1(&array(&encode(&FromWorker::NeedsHelper(helper))));
+    scope().post_message_with_transfer(&message, &Array::of1(&ends.port2())).expect_throw("a port can be posted");
+    ends.port1()
 }
 
 fn reporter(id: u32) -> impl Fn(&Progress) {

@@ -5,13 +5,12 @@ use std::io;
 use std::rc::Rc;
 
 use futures_lite::AsyncReadExt;
-use futures_lite::io::AssertAsync;
 use js_sys::{Array, Uint8Array};
 use serde::{Deserialize, Serialize};
-use tracedrop_model::{Content, Layer, metered};
+use tracedrop_model::Content;
 use tracedrop_protocol::encode;
 
-use crate::reader::Channel;
+use crate::channel::Channel;
 
 const PIECE_BYTES: usize = 1 << 20;
 pub const PIECES_AHEAD: usize = 8;
@@ -36,10 +35,9 @@ impl Note {
     }
 }
 
-pub async fn send_pieces(Content { stored, layers }: Content, mut channel: Channel) {
+pub async fn send_pieces(content: Content, mut channel: Channel) {
     let stored_read = Rc::<Cell<u64>>::default();
-    let stored = metered(Box::pin(AssertAsync::new(stored.reader())), stored_read.clone());
-    let (mut stream, mut piece, mut ending) = (Layer::decode_all(&layers, stored), vec![0; PIECE_BYTES], None);
+    let (mut stream, mut piece, mut ending) = (content.metered_stream(stored_read.clone()), vec![0; PIECE_BYTES], None);
     while let Some(used) = channel.next_request().await {
         let mut length = 0;
         while length < piece.len() && ending.is_none() {

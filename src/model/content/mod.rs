@@ -36,6 +36,11 @@ impl Content {
         Layer::decode_all(&self.layers, metered(self.stored.stream(), stored_read))
     }
 
+    /// A guess at its unpacked size, as traces shrink to about a tenth.
+    pub fn likely_size(&self) -> u64 {
+        self.stored.size().saturating_mul(if self.layers.is_empty() { 1 } else { 10 })
+    }
+
     /// Whether `stored` is a compressed file by itself, which a member of a zip is not.
     pub fn is_compressed(&self) -> bool {
         matches!(self.layers.first(), Some(Layer::Gzip | Layer::Zstd | Layer::Bzip2))

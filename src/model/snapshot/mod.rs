@@ -7,6 +7,7 @@
 //! of records in postcard's wire format.
 
 mod mesh;
+pub mod parcel;
 mod read;
 mod records;
 mod schedule;

@@ -11,9 +11,10 @@ use super::records::{self, Numbered, Record};
 use crate::build::is_in_range;
 use crate::cpu_time::Streak;
 use crate::{
-    ArgsId, CallEdge, CallFigures, CpuTime, Flow, FrameText, Inode, Label, LabelId, Location, LocationIx, Module,
-    ModuleIx, ModuleKind, OsId, Pace, Point, Process, ProcessIx, Provenance, Run, Sample, SampleCounts, SampledEvent,
-    Schedule, Slice, SliceIx, Stack, StackId, StrId, Strings, Thread, ThreadIx, Track, TrackData, TrackIx,
+    ArgsId, ArgsStore, CallEdge, CallFigures, CpuTime, Flow, FrameText, Inode, Label, LabelId, Location, LocationIx,
+    Module, ModuleIx, ModuleKind, OsId, Pace, Point, Process, ProcessIx, Provenance, Run, Sample, SampleCounts,
+    SampledEvent, Schedule, Slice, SliceIx, Stack, StackId, StrId, Strings, Thread, ThreadIx, Track, TrackData,
+    TrackIx,
 };
 
 /// A record makes no sense, or the last one is missing.
@@ -37,6 +38,8 @@ pub struct SnapshotReader {
     rows: BTreeMap<u32, Vec<u32>>,
     /// The row of each slice of the latest track.
     row_numbers: Vec<u32>,
+    /// Whether a slice has the id of its arguments in place of their text, as in a parcel.
+    has_argument_ids: bool,
     has_begun: bool,
     has_ended: bool,
 }
@@ -66,6 +69,11 @@ fn call_figures((calls, primitive_calls, own, total): records::Figures) -> Optio
 }
 
 impl SnapshotReader {
+    /// For the snapshot in a parcel, whose slices refer to `args`.
+    pub(super) fn with_arguments(args: ArgsStore) -> Self {
+        Self { run: Run { args, ..Run::default() }, has_argument_ids: true, ..Self::default() }
+    }
+
     pub fn read_block(&mut self, mut block: &[u8]) -> Result<(), Damaged> {
         while !block.is_empty() {
             let record;
@@ -278,7 +286,11 @@ impl SnapshotReader {
                 ensure(neighbours.last().is_none_or(|&last| earlier[last as usize].end() <= start))?;
                 neighbours.push(index);
                 self.row_numbers.push(row);
-                let arguments = if arguments.is_empty() { ArgsId::NONE } else { self.run.args.add(arguments) };
+                let arguments = match arguments {
+                    id if self.has_argument_ids => ArgsId::from_bytes(id)?,
+                    [] => ArgsId::NONE,
+                    json => self.run.args.add(json),
+                };
                 let slice = Slice::new(
                     time,
                     SliceKind::numbered(kind)?,

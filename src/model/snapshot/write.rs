@@ -71,6 +71,7 @@ pub(super) struct Writer<'a> {
     pub has_track: &'a dyn Fn(TrackIx) -> bool,
     /// By [`ThreadIx`], whether it has a sample in the range.
     is_sampled: Vec<bool>,
+    is_parcel: bool,
     output: &'a mut dyn Write,
     pace: &'a Pace,
     block: Vec<u8>,
@@ -92,14 +93,38 @@ pub async fn write(
     output: &mut dyn Write,
     pace: &Pace,
 ) -> io::Result<()> {
+    write_as(run, mesh, part, false, output, pace).await
+}
+
+/// Writes all of `run` under its own numbers, with empty tracks too, and with only the ids of its slices' arguments.
+pub(super) async fn write_for_parcel(run: &Run, output: &mut dyn Write, pace: &Pace) -> io::Result<()> {
+    let part = Part { range: None, has_track: &|_| true, metadata: run.metadata.iter().collect(), has_host: true };
+    write_as(run, None, part, true, output, pace).await
+}
+
+async fn write_as(
+    run: &Run,
+    mesh: Option<&Mesh>,
+    part: Part<'_>,
+    is_parcel: bool,
+    output: &mut dyn Write,
+    pace: &Pace,
+) -> io::Result<()> {
     output.write_all(MAGIC)?;
-    let mut writer = Writer::new(run, &part, output, pace);
+    let mut writer = Writer { is_parcel, ..Writer::new(run, &part, output, pace) };
     writer.run_record(part.has_host);
+    if is_parcel {
+        (0..run.processes.len() as u32).for_each(|index| _ = writer.process(ProcessIx(index)));
+        (0..run.threads.len() as u32).for_each(|index| _ = writer.thread(ThreadIx(index)));
+    }
     for (key, value) in part.metadata {
         writer.put(&Record::Metadata { key, json: run.args.read(*value).value().raw() });
     }
     for track in (0..run.tracks.len() as u32).map(TrackIx).filter(|&track| (part.has_track)(track)) {
         pace.set_done(track.0.into(), run.tracks.len() as u64);
+        if is_parcel {
+            writer.track(track);
+        }
         writer.track_with_contents(track).await?;
     }
     for flow in run.flows.iter() {
@@ -134,6 +159,7 @@ impl<'a> Writer<'a> {
             run,
             range,
             is_sampled,
+            is_parcel: false,
             has_thread: has_thread.into_iter().map(|has| has.unwrap_or(true)).collect(),
             has_track: part.has_track,
             output,
@@ -307,6 +333,9 @@ impl<'a> Writer<'a> {
     }
 
     fn track(&mut self, index: TrackIx) -> u32 {
+        if let Some(number) = self.tracks.get(index.index()) {
+            return number;
+        }
         let Track { kind, name, process, thread, provenance, data } = &self.run.tracks[index.index()];
         let (name, process) = (self.string(*name), process.map(|process| self.process(process)));
         let (thread, is_counter) = (thread.map(|thread| self.thread(thread)), matches!(data, TrackData::Counter(_)));
@@ -344,8 +373,8 @@ impl<'a> Writer<'a> {
                 self.track(track);
             }
             let (time, label) = (slice.time().clipped(self.range), self.label(slice.label));
-            let arguments = run.args.of_part(slice, time);
-            self.named_stacks(arguments.value());
+            let (id, arguments) = (slice.args.to_bytes(), (!self.is_parcel).then(|| run.args.of_part(slice, time)));
+            arguments.iter().for_each(|arguments| self.named_stacks(arguments.value()));
             self.put(&Record::Slice {
                 after: time.start - std::mem::replace(&mut previous, time.start),
                 dur: time.duration(),
@@ -353,7 +382,7 @@ impl<'a> Writer<'a> {
                 label,
                 parent: slice.parent().and_then(|parent| written.number(parent)),
                 row: slices.row_of(index).unwrap_or(slice.depth()),
-                arguments: arguments.value().raw(),
+                arguments: arguments.as_ref().map_or(&id, |arguments| arguments.value().raw()),
             });
             written.reaching.extend((index < written.first).then_some(index));
             written.count += 1;

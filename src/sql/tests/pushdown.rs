@@ -142,7 +142,7 @@ fn add_arg_function(ours: &Rc<Trace>, plain: &Connection) {
     let values: HashMap<String, Value> = all.into_iter().map(|row| (row[0].text().into(), row[1].clone())).collect();
     let function = plain.create_scalar_function("arg", 2, FunctionFlags::SQLITE_DETERMINISTIC, move |call| {
         let key = format!("{}{}", cell(call.get_raw(0)).text(), cell(call.get_raw(1)).text());
-        Ok(Output::copied(values.get(&key).cloned().into()))
+        Ok(Output(values.get(&key).cloned().into()))
     });
     function.unwrap();
 }

@@ -27,7 +27,7 @@ pub struct Client(Rc<Connection>);
 
 struct Connection {
     engine: Started,
-    reader: RefCell<Option<Started>>,
+    helpers: RefCell<Vec<Started>>,
     spawn_worker: Function,
     state: RefCell<State>,
     last_id: Cell<u32>,
@@ -42,8 +42,9 @@ struct Started {
 }
 
 impl Started {
-    fn new(spawn_worker: &Function, port: &JsValue, connection: &Weak<Connection>) -> Self {
-        let worker = spawn_worker.call1(&JsValue::NULL, port).expect("the loader has made a worker's script");
+    fn new(spawn_worker: &Function, entry: &str, port: &JsValue, connection: &Weak<Connection>) -> Self {
+        let worker =
+            spawn_worker.call2(&JsValue::NULL, &entry.into(), port).expect("the loader has made a worker's script");
         let worker: Worker = worker.unchecked_into();
         let listen = |name, handle: fn(&Rc<Connection>, &web_sys::Event)| {
             let connection = connection.clone();
@@ -84,8 +85,8 @@ impl Client {
     /// `on_change` is called when the worker starts to listen, and if it crashes.
     pub fn new(spawn_worker: Function, on_change: impl Fn() + 'static) -> Self {
         Self(Rc::new_cyclic(|connection| Connection {
-            engine: Started::new(&spawn_worker, &JsValue::UNDEFINED, connection),
-            reader: RefCell::default(),
+            engine: Started::new(&spawn_worker, "serveEngine", &JsValue::UNDEFINED, connection),
+            helpers: RefCell::default(),
             spawn_worker,
             state: RefCell::new(State::Starting(Vec::new())),
             last_id: Cell::new(0),
@@ -195,12 +196,10 @@ impl Connection {
                 }
                 (self.on_change)();
             }
-            Ok(FromWorker::NeedsReader) => {
-                self.reader.replace(Some(Started::new(
-                    &self.spawn_worker,
-                    &event.ports().get(0),
-                    &Rc::downgrade(self),
-                )));
+            Ok(FromWorker::NeedsHelper(helper)) => {
+                let started =
+                    Started::new(&self.spawn_worker, helper.entry(), &event.ports().get(0), &Rc::downgrade(self));
+                self.helpers.borrow_mut().push(started);
             }
             Ok(FromWorker::Progress { id, progress }) => {
                 let on_progress = self.waiting.borrow().get(&id).map(|waiting| waiting.on_progress.clone());
@@ -224,7 +223,7 @@ impl Connection {
         }
         let failure = Failure::new(format!("The engine stopped: {}.", cause.trim_end_matches('.')));
         self.engine.worker.terminate();
-        self.reader.take();
+        self.helpers.take();
         self.state.replace(State::Crashed(failure.clone()));
         for waiting in self.waiting.take().into_values() {
             drop(waiting.reply.send(Err(failure.clone())));

@@ -1,12 +1,16 @@
 //! Files that are decoded or unpacked on other threads give what one thread gives.
 
+use std::cell::Cell;
 use std::fmt::Write;
 use std::io;
+use std::rc::Rc;
 
+use futures_lite::future::block_on;
 use futures_lite::stream;
 use tracedrop_engine::Engine;
-use tracedrop_engine::native::NativeHost;
-use tracedrop_model::{DecodingSteps, Host, MemoryHost, Source, Spill};
+use tracedrop_engine::native::{NativeHost, files_at};
+use tracedrop_model::snapshot::parcel;
+use tracedrop_model::{Decoding, DecodingSteps, Host, MemoryHost, Pace, Source, Spill};
 
 use crate::support::{Session, gzip, trace};
 
@@ -84,4 +88,59 @@ fn a_thread_that_dies_costs_only_its_file() {
     let session = opened_by(DyingHost, &["a.json", "b.json", "c.json"].map(|name| (name, trace(name, 1))));
     assert_eq!(session.titles(), ["a.json", "c.json"]);
     assert_eq!(session.rows("SELECT name FROM source WHERE run_id IS NULL"), ["b.json"]);
+}
+
+/// Passes each run through a parcel, as the page's pool does, and counts those that went into one.
+struct ParcelHost(Rc<Cell<usize>>);
+
+impl Host for ParcelHost {
+    fn now_ms(&self) -> f64 {
+        0.0
+    }
+
+    fn spill(&self) -> io::Result<Box<dyn Spill>> {
+        MemoryHost.spill()
+    }
+
+    fn pool_size(&self) -> usize {
+        2
+    }
+
+    fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
+        let pace = Pace::uninterrupted();
+        let (source, runs) = block_on(tracedrop_import::decode_alone(file.clone(), &pace));
+        let packed = block_on(parcel::pack(&source, &runs, &pace))?;
+        let (source, runs) = block_on(parcel::unpack(&file, &packed, &pace)).unwrap_or_else(|| panic!("{}", file.name));
+        self.0.update(|count| count + runs.len());
+        Some(Box::pin(stream::once(Decoding::Done(Box::new(source), runs))))
+    }
+}
+
+fn assert_parcels_change_nothing(folder: &std::path::Path) {
+    let (mut files, parcels) = (files_at(folder).unwrap(), Rc::<Cell<usize>>::default());
+    files.retain(|(name, bytes)| name.contains(".json") && bytes.size() < 200_000);
+    let sessions = [Session(Engine::new(ParcelHost(parcels.clone()))), Session(Engine::new(MemoryHost))];
+    let summaries = sessions.each_ref().map(|session| session.add_bytes(files.clone()));
+    assert!(parcels.get() > 10, "{} parcels", parcels.get());
+    assert!(summaries[0] == summaries[1]);
+    for table in "run;source;import_problem;process;thread;track;counter;flow;slice;slice, slice_args(id)".split(';') {
+        let [carried, direct] = sessions.each_ref().map(|session| session.rows(&format!("SELECT * FROM {table}")));
+        assert_eq!(carried.iter().zip(&direct).find(|(carried, direct)| carried != direct), None, "{table}");
+        assert_eq!(carried.len(), direct.len(), "{table}");
+    }
+    let [carried, direct] = sessions.map(|session| session.0.trace());
+    for (carried, direct) in carried.tracks().zip(direct.tracks()) {
+        assert!(carried.track.slices().map(|track| &track.rows) == direct.track.slices().map(|track| &track.rows));
+    }
+}
+
+#[test]
+fn a_run_arrives_from_another_worker_as_it_was() {
+    assert_parcels_change_nothing(&tracedrop_testing::fixture(""));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn so_does_a_run_of_the_corpus() {
+    assert_parcels_change_nothing(&tracedrop_testing::corpus("public/chrome-json"));
 }
