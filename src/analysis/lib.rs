@@ -17,6 +17,7 @@ pub mod sched;
 pub mod serving;
 pub mod slice_detail;
 pub mod slow_slices;
+pub mod spans;
 pub mod tables;
 #[cfg(test)]
 mod testing;

@@ -23,6 +23,12 @@ impl Matcher {
         if search.whole_word { build(&format!(r"\b{{start-half}}(?:{pattern})\b{{end-half}}")) } else { Ok(anywhere) }
     }
 
+    /// For a search by id, which is often pasted with spaces around it. `None` if there is nothing to search for.
+    pub fn trimmed(search: &TextSearch) -> Result<Option<Self>, Failure> {
+        let text = search.text.trim();
+        (!text.is_empty()).then(|| Self::new(&TextSearch { text: text.into(), ..search.clone() })).transpose()
+    }
+
     pub fn is_match(&self, text: &str) -> bool {
         self.0.is_match(text)
     }

@@ -2,7 +2,8 @@
 
 use tracedrop_base::{Selection, SliceKind, SliceRef};
 use tracedrop_json::Value;
-use tracedrop_model::{Covered, Pace, Run};
+use tracedrop_model::spans::parent_of;
+use tracedrop_model::{Covered, Pace, Run, SliceIx};
 use tracedrop_protocol::slice::{SliceDetail, SliceRank};
 use tracedrop_trace::Trace;
 
@@ -18,7 +19,8 @@ pub fn slice_detail(trace: &Trace, place: SliceRef) -> Option<SliceDetail> {
         let mut covered = Covered::default();
         slice.dur - track.children(place.index).map(|(_, child)| covered.add(child.time())).sum::<i64>()
     };
-    let parent = |index| Some((SliceRef { index, ..place }, run.name_of(track.get(index)?.label).into()));
+    let parent = parent_of(run, SliceIx { track: open.ix(), index: place.index }).map(|parent| run.slice_ref(parent));
+    let named = |place| Some((place, run.name_of(trace.slice(place)?.1.label).into()));
     Some(SliceDetail {
         name: run.name_of(slice.label).into(),
         detail: run.text(label.detail).map(Into::into),
@@ -28,7 +30,7 @@ pub fn slice_detail(trace: &Trace, place: SliceRef) -> Option<SliceDetail> {
         raw_start: slice.start,
         durations: (slice.kind() == SliceKind::Span).then(|| (slice.dur, own())),
         id: open.track.is_in_tables().then(|| open.first_slice_id + u64::from(place.index)),
-        parent: slice.parent().and_then(parent),
+        parent: parent.and_then(named),
         arguments: arguments::page(args.value(), 0),
         stacks: stacks(run, args.value()),
     })

@@ -89,3 +89,15 @@ fn markdown_leads_with_the_verdict_and_keeps_names_as_text() {
         outcome.output
     );
 }
+
+#[test]
+fn a_benchmark_is_judged_by_its_latencies_and_its_failures() {
+    let result = |ttft: f64, completed: u32| {
+        json!({"num_prompts": 100, "completed": completed, "duration": 10.0, "request_throughput": 10.0, "median_ttft_ms": ttft})
+            .to_string()
+    };
+    for option in ["--fail-above", "--fail-any-above"] {
+        let news = [result(54.0, 100), result(56.0, 100), result(20.0, 50)];
+        assert_eq!(news.map(|new| status(&result(50.0, 100), &new, &[option, "10"])), [0, 1, 1], "{option}");
+    }
+}

@@ -9,7 +9,7 @@ use crate::input::HEAD_BYTES;
 const MOST_LINES_ABOVE: usize = 50;
 const MOST_LINES_BELOW: usize = 5;
 
-const CUT_OFF: ProblemKind =
+pub const CUT_OFF: ProblemKind =
     ProblemKind { name: "cut_off", message: "The JSON is cut off or damaged. Its parts before this place are loaded." };
 
 /// Tells `[{` and `{"` from chatter such as `[INFO]`.

@@ -85,7 +85,7 @@ pub fn or_default(value: Option<Wire>) -> Wire {
 }
 
 #[inline(always)]
-fn varint(bytes: &mut &[u8]) -> Option<u64> {
+pub fn varint(bytes: &mut &[u8]) -> Option<u64> {
     if let [byte @ ..0x80, rest @ ..] = *bytes {
         *bytes = rest;
         return Some((*byte).into());

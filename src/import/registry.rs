@@ -5,8 +5,8 @@ use tracedrop_model::Run;
 use crate::format::{Format, Reader};
 use crate::sqlite::producer::Producer;
 use crate::{
-    akita, ascend, attachments, chrome, cprofile, csv_table, ctf, firefox, folded, ftrace, jfr, lscpu, meshmetrics,
-    nsight, perf, perfetto, pprof, serving, snapshot, speedscope, sqlite, torch_memory, trace_dat,
+    akita, ascend, attachments, benchmark, chrome, cprofile, csv_table, ctf, firefox, folded, ftrace, jfr, lscpu,
+    meshmetrics, nsight, perf, perfetto, pprof, serving, snapshot, spans, speedscope, sqlite, torch_memory, trace_dat,
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
@@ -30,10 +30,17 @@ pub const FORMATS: &[&Format] = &[
     &jfr::FORMAT,
     &cprofile::FORMAT,
     &torch_memory::FORMAT,
+    &spans::OTLP_PROTOBUF,
     &pprof::FORMAT,
     &perfetto::FORMAT,
     &speedscope::FORMAT,
     &firefox::FORMAT,
+    &spans::OTLP_JSON,
+    &spans::JAEGER,
+    &benchmark::GUIDELLM,
+    &benchmark::AIPERF,
+    &benchmark::SGLANG,
+    &benchmark::VLLM,
     &perf::script::FORMAT,
     &chrome::CPU_PROFILE,
     &lscpu::FORMAT,

@@ -33,6 +33,7 @@ mod slices;
 pub mod snapshot;
 pub mod sort;
 mod source;
+pub mod spans;
 mod stacks;
 mod strings;
 mod walk;

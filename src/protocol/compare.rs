@@ -132,7 +132,8 @@ call!(Compare => Compared);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Compared {
     pub totals: Vec<Total>,
-    /// What tells whether the whole got worse: the summed sample weight of profiles, and otherwise the elapsed time.
+    /// What tells whether the whole got worse: the summed sample weight of profiles, the worst median latency of
+    /// benchmarks, and otherwise the elapsed time.
     pub overall: Result<Total, Failure>,
     /// Those that both sides have.
     pub topics: Vec<TopicInfo>,

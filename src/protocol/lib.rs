@@ -23,6 +23,7 @@ pub mod serving;
 pub mod session;
 pub mod share;
 pub mod slice;
+pub mod spans;
 pub mod sql;
 pub mod sql_text;
 pub mod timeline;

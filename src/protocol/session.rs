@@ -85,7 +85,9 @@ impl Summary {
 
     /// The runs that have events, as opposed to tables that are only there to be queried.
     pub fn recordings(&self) -> impl Iterator<Item = &RunInfo> {
-        self.runs.iter().filter(|run| run.range.is_some() || run.totals.samples > 0 || run.has(crate::mesh::PAGE))
+        self.runs.iter().filter(|run| {
+            run.range.is_some() || run.totals.samples > 0 || run.has(crate::mesh::PAGE) || run.has(crate::serving::PAGE)
+        })
     }
 
     pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {

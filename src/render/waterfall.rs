@@ -22,7 +22,10 @@ pub fn phase_color(phase: Phase, theme: &Theme) -> Color {
         Phase::Queue => theme.series(1),
         Phase::Prefill => theme.series(2),
         Phase::Decode => theme.series(0).mix(theme.background, 0.4),
-        Phase::Stalled => theme.danger,
+        Phase::Stalled | Phase::Failed => theme.danger,
+        Phase::Outside => theme.series(3),
+        Phase::ToFirstToken => theme.series(1),
+        Phase::InFlight => theme.muted.mix(theme.background, 0.55),
     }
 }
 
@@ -57,7 +60,7 @@ impl WaterfallLayout {
 
     pub fn bar_at(&self, point: Point) -> Option<&Bar> {
         let distances = self.waterfall.bars.iter().enumerate().map(|(row, bar)| {
-            let rect = self.rect(row, bar.time());
+            let rect = self.rect(row, bar.time);
             let outside = |at: f64, low: f64, high: f64| (low - at).max(at - high).max(0.0);
             (bar, outside(point.x, rect.x, rect.right()).hypot(outside(point.y, rect.y, rect.bottom())))
         });
@@ -69,7 +72,7 @@ impl WaterfallLayout {
         self.chart.draw_x_axis(surface, theme);
         let selected = bars.iter().position(|bar| Some(bar.number) == selected);
         if let Some(row) = selected {
-            let band = Rect { x: area.x, width: area.width, ..self.rect(row, bars[row].time()) };
+            let band = Rect { x: area.x, width: area.width, ..self.rect(row, bars[row].time) };
             surface
                 .fill_rect(Rect { y: band.y - 2.0, height: band.height + 4.0, ..band }, theme.accent.with_alpha(0.16));
         }
@@ -77,15 +80,15 @@ impl WaterfallLayout {
             time.start < time.end && self.chart.span.low < time.end.x() && time.start.x() < self.chart.span.high
         };
         // Decode goes first: where a bar is a pixel wide, the phases that explain a slow request stay on top.
-        for phase in [Phase::Decode, Phase::Prefill, Phase::BeforeEnqueue, Phase::Queue, Phase::Stalled] {
+        let others = Phase::ALL.into_iter().filter(|&phase| phase != Phase::Decode);
+        for phase in [Phase::Decode].into_iter().chain(others) {
             let color = phase_color(phase, theme);
             for (row, bar) in bars.iter().enumerate() {
-                let own = bar
-                    .edges
-                    .get(phase as usize..phase as usize + 2)
-                    .map(|edges| [SessionRange::new(edges[0], edges[1])]);
-                let parts = own.as_ref().map_or(&bar.stalls[..], |own| own).iter().filter(|time| in_view(time));
-                let is_visible = |rect: &Rect| rect.width >= 0.5 || matches!(phase, Phase::Decode | Phase::Stalled);
+                let parts = bar.parts.iter().filter(|(own, time)| *own == phase && in_view(time)).map(|(_, time)| time);
+                let is_visible = |rect: &Rect| {
+                    rect.width >= 0.5
+                        || matches!(phase, Phase::Decode | Phase::InFlight | Phase::Stalled | Phase::Failed)
+                };
                 parts
                     .map(|&time| self.rect(row, time))
                     .filter(is_visible)
@@ -96,7 +99,7 @@ impl WaterfallLayout {
             self.label(surface, theme, row, bar);
         }
         if let Some(row) = selected {
-            let rect = self.rect(row, bars[row].time());
+            let rect = self.rect(row, bars[row].time);
             surface.outline(
                 Rect::new(rect.x - 2.0, rect.y - 2.0, rect.width + 4.0, rect.height + 4.0),
                 theme.text,
@@ -107,7 +110,7 @@ impl WaterfallLayout {
 
     /// On the side of the bar that has more room.
     fn label(&self, surface: &mut dyn Surface, theme: &Theme, row: usize, bar: &Bar) {
-        let (area, rect, style) = (self.chart.area, self.rect(row, bar.time()), TextStyle::label(theme.muted));
+        let (area, rect, style) = (self.chart.area, self.rect(row, bar.time), TextStyle::label(theme.muted));
         let (before, after) = (rect.x - area.x - 6.0, area.right() - rect.right() - 6.0);
         if after >= before {
             surface.label(&bar.id, Rect { x: rect.right() + 6.0, width: after, ..rect }, style);
@@ -126,8 +129,14 @@ mod tests {
     #[test]
     fn a_point_finds_the_bar_under_it_or_just_beside_it() {
         let bar = |number: u32| {
-            let edges = [0, 5, 10, 20, 40].map(|edge| SessionTime(edge + 30 * i64::from(number)));
-            Bar { number, id: number.to_string(), edges, stalls: Vec::new(), phases: [0; 5] }
+            let [start, end] = [0, 40].map(|edge| SessionTime(edge + 30 * i64::from(number)));
+            Bar {
+                number,
+                id: number.to_string(),
+                time: SessionRange::new(start, end),
+                parts: Vec::new(),
+                phases: Default::default(),
+            }
         };
         let waterfall = Waterfall { requests: 3, bars: (0..3).map(bar).collect() };
         let layout = WaterfallLayout::new(

@@ -29,6 +29,7 @@ mod sql;
 mod state;
 mod storage;
 mod timeline;
+mod traces_page;
 
 use js_sys::Function;
 use wasm_bindgen::prelude::*;

@@ -15,6 +15,7 @@ pub const PAGES: &[Page] = &[
     crate::flame_page::PAGE,
     crate::curves::PAGE,
     crate::serving_page::PAGE,
+    crate::traces_page::PAGE,
     crate::gpu_page::PAGE,
     crate::sched_page::PAGE,
     crate::hotspots::PAGE,

@@ -117,7 +117,7 @@ impl Pair {
         totals.extend(sheet.totals());
         Compared {
             totals,
-            overall,
+            overall: sheet.overall.clone().unwrap_or(overall),
             topics: self.topics.iter().map(|topic| topic.info()).collect(),
             topic: self.topic().map(Topic::info),
             events: self.events.iter().map(EventPair::title).collect(),

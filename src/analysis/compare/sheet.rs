@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use tracedrop_base::Failure;
 use tracedrop_base::table::{ColumnInfo, Unit};
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Total};
@@ -54,6 +55,8 @@ pub struct Sheet {
     pub notes: Vec<String>,
     /// Beside the sums of its measures.
     pub more_totals: Vec<Total>,
+    /// What tells whether the whole got worse, where the elapsed time does not.
+    pub overall: Option<Result<Total, Failure>>,
     /// Of each side, if the rows are slices.
     pub(super) areas: Vec<AreaStatistics>,
 }
@@ -67,8 +70,18 @@ impl Footprint for Sheet {
 
 impl Sheet {
     pub fn new(measures: Vec<Measure>) -> Self {
-        let (names, values, given, notes, more_totals, areas) = Default::default();
-        Self { sums: vec![[f64::NAN; 2]; measures.len()], measures, names, values, given, notes, more_totals, areas }
+        let (names, values, given, notes, more_totals, overall, areas) = Default::default();
+        Self {
+            sums: vec![[f64::NAN; 2]; measures.len()],
+            measures,
+            names,
+            values,
+            given,
+            notes,
+            more_totals,
+            overall,
+            areas,
+        }
     }
 
     /// `values` are by measure, and NaN is not known.

@@ -3,11 +3,13 @@
 use std::cmp::Reverse;
 
 use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_model::Pace;
 use tracedrop_protocol::serving::{Account, Latency, Phase};
-use tracedrop_trace::OpenRun;
+use tracedrop_trace::{OpenRun, Trace};
 
 use super::request::Request;
 use super::{Serving, Step};
+use crate::gpu;
 
 impl Serving {
     pub fn arrived_at(&self, ts: i64) -> Option<u32> {
@@ -26,7 +28,7 @@ impl Serving {
         named.reduce(|earlier, later| if later.1.start <= ts { later } else { earlier }).map(|(number, _)| number)
     }
 
-    pub fn account(&self, run: &OpenRun, number: u32) -> Option<Account> {
+    pub async fn account(&self, trace: &Trace, run: &OpenRun, number: u32, pace: &Pace) -> Option<Account> {
         let request = self.requests.get(number as usize)?;
         let ranked = |latency| {
             let own = request.latency(latency)?;
@@ -34,15 +36,23 @@ impl Serving {
             let (less, count) = all.fold((0, 0), |(less, count), other| (less + u32::from(other < own), count + 1));
             Some((own, f64::from(less) / f64::from(count)))
         };
+        let server = request.server.as_ref().and_then(|server| Some((trace.run(server.run)?, server)));
+        // The device's clock is the server's, and a client's may differ.
+        let (served_by, time) = server.map_or((run, request.time()), |(run, server)| (run, server.time));
+        let devices = if self.has_times { gpu::devices(trace, pace).await } else { Vec::new() };
         Some(Account {
             run: run.id,
             bar: self.bar(run, number),
-            first_slice: run.slice_ref(request.first_slice),
+            first_slice: request.first_slice.map(|slice| run.slice_ref(slice)),
+            server_span: server.and_then(|(run, server)| Some(run.slice_ref(server.request.first_slice?))),
+            outside_before_first_token: request.outside(Latency::FirstToken),
+            error: request.error.as_deref().map(str::to_owned),
+            engine_steps: gpu::steps_during(&devices, served_by.clock, served_by.shift().to_session(time)),
             is_whole: request.is_whole(),
             latencies: Latency::ALL.map(ranked),
             prompt_tokens: request.prompt_tokens,
             reply_tokens: request.reply_tokens,
-            steps: request.steps.len() as u32,
+            steps: (!self.steps.is_empty()).then_some(request.steps.len() as u32),
             causes: self.causes(request),
         })
     }

@@ -8,6 +8,7 @@ use tracedrop_protocol::serving::{Latency, ServingChart, ServingCurve};
 use tracedrop_trace::OpenRun;
 
 use super::load::Coverage;
+use super::troubles::usual_step;
 use super::{Serving, Step};
 use crate::curve::CurveStyle;
 use crate::distribution::histogram;
@@ -23,7 +24,7 @@ type Readings = Vec<(i64, Vec<Value>)>;
 
 impl Serving {
     pub fn curve(&self, run: &OpenRun, curve: ServingCurve) -> (Table, CurveStyle) {
-        let (columns, mark, rows): (&[(&str, Unit)], _, Readings) = match curve {
+        let (columns, mark, mut rows): (&[(&str, Unit)], _, Readings) = match curve {
             ServingCurve::Latency(latency) => {
                 let rows = self.requests.iter().filter_map(|request| {
                     Some((request.start, vec![request.latency(latency)?.into(), self.id_of(request).to_owned().into()]))
@@ -35,6 +36,9 @@ impl Serving {
                     self.kv_cache.times().into_iter().map(|ts| (ts, vec![self.kv_cache.used_at(None, ts).into()]));
                 (&[("In use", Unit::Share)], Mark::Step, rows.collect())
             }
+            ServingCurve::Queue if self.requests.iter().all(|request| !request.at_server().sees_scheduler) => {
+                (&[("Decoding", Unit::Count), ("No token yet", Unit::Count)], Mark::Step, self.queue_depths())
+            }
             ServingCurve::Queue => {
                 (&[("Admitted", Unit::Count), ("Waiting", Unit::Count)], Mark::Step, self.queue_depths())
             }
@@ -43,6 +47,7 @@ impl Serving {
             }
             ServingCurve::Throughput => (&[("Tokens/s", Unit::Count)], Mark::Step, self.throughput()),
         };
+        rows.retain(|_| self.has_times);
         let columns = [("Time", Unit::Time)].iter().chain(columns).map(|&(name, unit)| ColumnInfo::new(name, unit, ""));
         let rows =
             rows.into_iter().map(|(ts, cells)| [run.shift().to_session(ts).into()].into_iter().chain(cells).collect());
@@ -57,9 +62,13 @@ impl Serving {
     }
 
     fn queue_depths(&self) -> Readings {
-        let edges = || self.requests.iter().map(|request| request.edges());
-        let waiting = Coverage::new(edges().map(|edges| TimeRange::new(edges[0], edges[2])));
-        let admitted = Coverage::new(edges().map(|edges| TimeRange::new(edges[2], edges[4])));
+        let waiting = self.unserved(|_| true);
+        let admitted = Coverage::new(
+            self.requests
+                .iter()
+                .map(|request| request.at_server().edges())
+                .map(|edges| TimeRange::new(edges[2], edges[4])),
+        );
         let mut times: Vec<_> = waiting.changes().chain(admitted.changes()).collect();
         times.sort_unstable();
         times.dedup();
@@ -67,7 +76,12 @@ impl Serving {
     }
 
     fn usual_step(&self) -> i64 {
-        self.schedulers.iter().map(|scheduler| scheduler.usual_step).max().unwrap_or(0)
+        self.schedulers
+            .iter()
+            .map(|scheduler| scheduler.usual_step)
+            .max()
+            .or_else(|| usual_step(&self.requests))
+            .unwrap_or(0)
     }
 
     /// Zero where no batch follows soon.
@@ -83,13 +97,32 @@ impl Serving {
     }
 
     fn throughput(&self) -> Readings {
-        let time = self.busy_time();
+        let time = self.busy_time;
         let width = self.usual_step().saturating_mul(STEPS_PER_BIN).max(time.duration() / MOST_BINS).max(1_000_000);
         let mut bins = vec![0.0; (time.duration() / width) as usize + 1];
+        let bin_of = |ts: i64| ((ts.clamp(time.start, time.end) - time.start) / width) as usize;
+        let edge_of = |bin: usize| time.start + bin as i64 * width;
+        // Tokens that are spread evenly add the same to each bin that they cover whole, so only the changes are noted.
+        let mut changes = vec![0.0; bins.len()];
         for request in &self.requests {
-            for bin in request.tokens.iter().map(|ts| (ts.clamp(&time.start, &time.end) - time.start) / width) {
-                bins[bin as usize] += request.tokens_per_step();
+            let Some(spread) = request.spread_of_tokens() else {
+                let each = request.tokens_per_step();
+                request.tokens.iter().for_each(|&ts| bins[bin_of(ts)] += each);
+                continue;
+            };
+            let (first, last) = (bin_of(spread.start), bin_of(spread.end));
+            let tokens_in = |bin| request.tokens_in(TimeRange::new(edge_of(bin), edge_of(bin).saturating_add(width)));
+            bins[first] += tokens_in(first);
+            if first < last {
+                bins[last] += tokens_in(last);
+                changes[first + 1] += tokens_in(first + 1);
+                changes[last] -= tokens_in(first + 1);
             }
+        }
+        let mut level = 0.0;
+        for (bin, change) in bins.iter_mut().zip(changes) {
+            level += change;
+            *bin += f64::max(level, 0.0);
         }
         let rates = bins.into_iter().map(|tokens| (tokens * 1e9 / width as f64).round()).chain([0.0]);
         (0..)

@@ -14,6 +14,7 @@ use super::prefill::{self, HoldUp};
 use super::queueing::{self, Backlog, Cause};
 use super::slow_workers::SlowPeriod;
 use super::stalls::Stall;
+use super::troubles::{Kind, Trouble, usual_step};
 use super::{Serving, request::Request};
 
 const MOST_OF_A_KIND: usize = 10;
@@ -38,6 +39,8 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         found.extend(worst.map(|found| hold_up(run, scheduler.process, &found)));
         pace.breathe().await;
     }
+    let step = if serving.troubles.is_empty() { None } else { usual_step(&serving.requests) };
+    found.extend(serving.troubles.iter().map(|found| trouble(run, found, step.unwrap_or(0))));
     found.sort_few_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
     found.chunk_by(|a, b| a.kind == b.kind).flat_map(costliest).collect()
 }
@@ -143,4 +146,64 @@ fn hold_up(run: &OpenRun, scheduler: ProcessIx, found: &HoldUp) -> Finding {
         share(found.share_of_decoding),
     );
     finding(run, "prefill_interference", Some(scheduler), found.time, found.delay, [title, detail])
+}
+
+fn trouble(run: &OpenRun, trouble: &Trouble, step: i64) -> Finding {
+    let (length, requests, step) =
+        (duration(trouble.time.duration()), counted(trouble.requests, "request"), duration(step));
+    let (kind, title, detail) = match trouble.kind {
+        Kind::Stall => (
+            "stall",
+            format!("The server stalled for {length} with {requests} waiting"),
+            format!(
+                "No request made progress, where a token usually takes {step}, and no prompt in this recording explains it. \
+                 Garbage collection, compilation, a lock or other clients' prompts are common causes."
+            ),
+        ),
+        Kind::Backlog { burst: Some((arrivals, within)), sees_queue } => (
+            "request_burst",
+            format!("A burst kept up to {requests} {} for {length}", if sees_queue { "queued" } else { "without a first token" }),
+            format!(
+                "{} arrived within {}. Look at the limits on a batch's requests and tokens, and at the size of the KV cache.",
+                counted(arrivals as u64, "request"),
+                duration(within)
+            ),
+        ),
+        Kind::Backlog { burst: None, .. } => (
+            "queueing",
+            format!("Up to {requests} were queued for {length}"),
+            "Requests came faster than the server admitted them, and not in a burst. The limit may be the KV cache, or that on \
+             a batch's requests or tokens; the server's metrics tell which."
+                .into(),
+        ),
+        Kind::BehindPrefill { tokens } => (
+            "prefill_interference",
+            format!("A long prefill kept up to {requests} queued for {length}"),
+            format!(
+                "They were admitted when a prompt of {} had been prefilled. Limit the tokens that one prompt may take of a \
+                 step, or send long prompts to other instances.",
+                counted(tokens, "token")
+            ),
+        ),
+        Kind::PrefillPause { prompts } => (
+            "prefill_interference",
+            format!("Prefill held up {} for {length}", counted(trouble.requests, "decoding request")),
+            format!(
+                "They got no token until {} had been prefilled; a token usually takes {step}. Chunked prefill or a smaller \
+                 token budget evens it out.",
+                counted(prompts, "prompt")
+            ),
+        ),
+        Kind::PrefillBeside { disturbed, undisturbed } => (
+            "prefill_interference",
+            format!("{requests} decoded {:.1}× slower beside others' prefills", disturbed as f64 / undisturbed.max(1) as f64),
+            format!(
+                "Their median TPOT is {}, against {} for requests that decoded with almost no prefill under way. The time \
+                 shown is that of the one that lost most. A smaller token budget, or splitting prefill from decode, evens it out.",
+                duration(disturbed),
+                duration(undisturbed)
+            ),
+        ),
+    };
+    finding(run, kind, None, trouble.time, trouble.delay, [title, detail])
 }

@@ -9,8 +9,12 @@ struct Pool {
     used: Vec<Point>,
 }
 
-/// A pool for each counter; with data parallelism each group has its own.
-pub struct KvCache(Vec<Pool>);
+#[derive(Default)]
+pub struct KvCache {
+    /// One for each counter; with data parallelism each group has its own.
+    pools: Vec<Pool>,
+    pub has_guessed_size: bool,
+}
 
 impl KvCache {
     pub fn new(run: &Run) -> Self {
@@ -23,20 +27,34 @@ impl KvCache {
             let used = free.map(|point| Point { value: 1.0 - point.value / size, ..*point }).collect();
             Some(Pool { process: track.process, used })
         });
-        Self(pools.collect())
+        let pools: Vec<_> = pools.collect();
+        Self { has_guessed_size: stated <= 1.0 && !pools.is_empty(), pools }
+    }
+
+    /// `chrome_tracing.json` has no readings for vLLM's frees, so its last reading would hold while the server is idle.
+    pub fn empty_at(&mut self, idle_from: impl Iterator<Item = i64> + Clone) {
+        for pool in &mut self.pools {
+            pool.used.extend(idle_from.clone().map(|ts| Point { ts, value: 0.0 }));
+            pool.used.sort_by_key(|point| point.ts);
+        }
     }
 
     /// The share in use of the fullest pool: of those of `scheduler`, if it has any.
     pub fn used_at(&self, scheduler: Option<ProcessIx>, ts: i64) -> Option<f64> {
-        let has_own = self.0.iter().any(|pool| pool.process == scheduler);
-        let pools = self.0.iter().filter(|pool| !has_own || pool.process == scheduler);
+        let has_own = self.pools.iter().any(|pool| pool.process == scheduler);
+        let pools = self.pools.iter().filter(|pool| !has_own || pool.process == scheduler);
         let latest = pools.filter_map(|pool| pool.used[..pool.used.partition_point(|point| point.ts <= ts)].last());
         latest.map(|point| point.value).reduce(f64::max)
     }
 
+    /// Pool by pool.
+    pub fn readings(&self) -> impl Iterator<Item = Point> {
+        self.pools.iter().flat_map(|pool| pool.used.iter().copied())
+    }
+
     /// When any pool was measured, in order.
     pub fn times(&self) -> Vec<i64> {
-        let mut times: Vec<_> = self.0.iter().flat_map(|pool| &pool.used).map(|point| point.ts).collect();
+        let mut times: Vec<_> = self.readings().map(|point| point.ts).collect();
         times.sort_unstable();
         times
     }

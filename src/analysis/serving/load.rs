@@ -77,6 +77,12 @@ impl Coverage {
         }
     }
 
+    /// The most that cover any one moment of `range`.
+    pub fn peak(&self, range: TimeRange) -> u32 {
+        let later = self.starts[self.starts.partition_point(|&start| start <= range.start)..].iter();
+        later.take_while(|&&start| start < range.end).map(|&start| self.at(start)).fold(self.at(range.start), u32::max)
+    }
+
     /// The moments at which the count changes, in no order.
     pub fn changes(&self) -> impl Iterator<Item = i64> {
         self.starts.iter().chain(&self.ends).copied()

@@ -6,12 +6,12 @@ use super::{Scheduler, Serving, Step, median};
 use crate::distribution::percentile;
 
 /// Every server prefills. What all but this share of its hold-ups stay under is its normal cost, and no finding's.
-const UNUSUAL: f64 = 0.02;
+pub const UNUSUAL: f64 = 0.02;
 /// A hold-up stands out when it is this many decode steps longer than normal.
-const STANDS_OUT: i64 = 2;
+pub const STANDS_OUT: i64 = 2;
 /// The longest is reported in any case when prefill takes this share of decoding time, over enough hold-ups to tell.
-const CHRONIC_SHARE: f64 = 1.0 / 3.0;
-const ENOUGH_TO_TELL: usize = 20;
+pub const CHRONIC_SHARE: f64 = 1.0 / 3.0;
+pub const ENOUGH_TO_TELL: usize = 20;
 
 pub struct HoldUp {
     pub time: TimeRange,

@@ -27,6 +27,7 @@ pub enum Cause {
 pub struct Backlog {
     pub cause: Cause,
     pub time: TimeRange,
+    /// The most requests that had arrived and were not admitted, as the chart of queue depth counts them.
     pub longest_queue: u32,
     /// The summed waiting that the cause explains.
     pub delay: i64,
@@ -51,9 +52,11 @@ pub fn backlogs(serving: &Serving, scheduler: &Scheduler) -> Vec<Backlog> {
     let queueing: Vec<_> = (0..steps.len()).filter(|&step| steps[step].load.passed_over > 0).collect();
     let periods = queueing.chunk_by(|a, b| b - a <= STEPS_BRIDGED).filter(|period| period.len() >= FEWEST_STEPS);
     let periods = periods.map(|period| &steps[period[0]..=period[period.len() - 1]]);
+    let unserved = serving.unserved(|request| {
+        request.steps.first().is_none_or(|&first| serving.steps[first as usize].scheduler == scheduler.process)
+    });
     let backlog = |period: &[&Step]| {
         let sum = |steps: &[&Step]| steps.iter().map(|step| waiting(step)).fold(0, i64::saturating_add);
-        let longest_queue = period.iter().map(|step| step.load.passed_over).max()?;
         let short_of_blocks: Vec<_> = period.iter().copied().filter(|step| step.lacks_blocks).collect();
         let (all, for_blocks) = (sum(period), sum(&short_of_blocks));
         let time = TimeRange::new(first_passed_over(serving, period[0]), period[period.len() - 1].time().end);
@@ -61,12 +64,22 @@ pub fn backlogs(serving: &Serving, scheduler: &Scheduler) -> Vec<Backlog> {
         let fullest = short_of_blocks.iter().filter_map(|step| step.load.kv_used).fold(0.0, f64::max);
         let explains_enough = short_of_blocks.len() >= FEWEST_STEPS && for_blocks as f64 >= all as f64 * KV_SHARE;
         if explains_enough || burst.is_some() && fullest >= KV_FILLED_BY_BURST {
-            return Some(Backlog { cause: Cause::KvCache { fullest }, time, longest_queue, delay: for_blocks });
+            return Some(Backlog {
+                cause: Cause::KvCache { fullest },
+                time,
+                longest_queue: unserved.peak(time),
+                delay: for_blocks,
+            });
         }
         let (start, arrivals, within) = burst?;
         let since = &period[period.partition_point(|step| step.time().end < start)..];
         let time = TimeRange::new(start, time.end);
-        Some(Backlog { cause: Cause::Burst { arrivals, within }, time, longest_queue, delay: sum(since) })
+        Some(Backlog {
+            cause: Cause::Burst { arrivals, within },
+            time,
+            longest_queue: unserved.peak(time),
+            delay: sum(since),
+        })
     };
     periods.filter_map(backlog).collect()
 }
@@ -80,7 +93,7 @@ fn first_passed_over(serving: &Serving, step: &Step) -> i64 {
 }
 
 /// The densest arrivals in `range`, if they are too dense to be chance: their start, number and length.
-fn burst(serving: &Serving, range: TimeRange, step: i64) -> Option<(i64, usize, i64)> {
+pub fn burst(serving: &Serving, range: TimeRange, step: i64) -> Option<(i64, usize, i64)> {
     let all = &serving.requests;
     let window = step.saturating_mul(FEWEST_STEPS as i64);
     let mean = all.len() as f64 * window as f64 / (all.last()?.start - all.first()?.start).max(1) as f64;

@@ -3,6 +3,7 @@
 use rustc_hash::FxHashMap;
 use tracedrop_base::TimeRange;
 use tracedrop_json::Value;
+use tracedrop_model::serving::benchmark::count;
 use tracedrop_model::serving::{Event, RequestIds, members, slices_by_time};
 use tracedrop_model::{LabelId, Pace, ProcessIx, Run, Slice, SliceIx, StrId, TrackIx};
 
@@ -94,10 +95,6 @@ struct Reader<'a> {
     last_forward: FxHashMap<TrackIx, u32>,
 }
 
-fn count(value: Value) -> Option<u32> {
-    value.integer()?.try_into().ok()
-}
-
 impl Reader<'_> {
     fn process_of(&self, slice: SliceIx) -> ProcessIx {
         self.run.tracks[slice.track.index()].process.unwrap_or(ProcessIx(0))
@@ -121,15 +118,17 @@ impl Reader<'_> {
     /// The index of the request with this id. One that arrives again after its answer is a new request.
     fn request(&mut self, id: &str, place: SliceIx, time: TimeRange, arrives: bool) -> usize {
         let id = self.recorded.ids.intern(id);
-        let is_over =
-            |request: &Request| request.end.is_some() && self.process_of(request.first_slice) == self.process_of(place);
+        let is_over = |request: &Request| {
+            request.end.is_some()
+                && request.first_slice.map(|first| self.process_of(first)) == Some(self.process_of(place))
+        };
         let known =
             self.current.get(&id).copied().filter(|&index| !(arrives && is_over(&self.recorded.requests[index])));
         let requests = &mut self.recorded.requests;
         let index = known.unwrap_or_else(|| {
             self.current.insert(id, requests.len());
             self.evidence.push(TokenEvidence::default());
-            requests.push(Request::new(id, place, time.start));
+            requests.push(Request::new(id, Some(place), time.start));
             requests.len() - 1
         });
         requests[index].last_seen = requests[index].last_seen.max(time.end);
@@ -141,6 +140,11 @@ impl Reader<'_> {
         let is_waiting_queue =
             || args.get("scope#QueueName").is_none_or(|name| !name.text().eq_ignore_ascii_case("running"));
         match event {
+            // A prefill instance has answered it with one token. The proxy throws that away, and asks a decode instance.
+            Event::Arrival if request.end.is_some() => {
+                (request.end, evidence.silent_steps, evidence.has_decoded) = (None, request.steps.len(), false);
+                evidence.delivered.clear();
+            }
             Event::Arrival => request.arrival = request.arrival.or(Some(slice.start)),
             Event::Enqueue if request.steps.is_empty() && request.enqueued.is_none() && is_waiting_queue() => {
                 request.enqueued = Some(slice.start);

@@ -5,29 +5,47 @@ use std::rc::Rc;
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::Unit::{self, Count, Duration, Plain, Share, Time};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
+use tracedrop_model::serving::benchmark::is_benchmark;
+use tracedrop_model::{Pace, Point};
 use tracedrop_protocol::serving::{Latency, Percentiles, Phase};
-use tracedrop_trace::{Inputs, OpenRun};
+use tracedrop_trace::{Inputs, OpenRun, Trace};
 
-use super::latency::percentiles;
 use super::request::Request;
-use super::{Serving, Step};
+use super::{Origin, Serving, Step};
 use crate::tables::{Definition, Kind, Part, analysed, of_each_run};
 
 pub fn tables() -> Vec<Definition> {
-    let description = "The requests of an LLM server, worked out from its slices";
+    let description = "The requests of an LLM server, from a capture, its spans or a benchmark's result. One that both a client and the server recorded has one row, in the client's run";
     let requests = of_each_run("request", description, sql_columns(REQUEST), async |trace, run, pace| {
-        Ok(RequestRows::all(Serving::of(trace, run, pace).await, run))
+        Ok(RequestRows::all(trace, run, pace).await)
     });
     let description = "The batches that an LLM server ran";
     let steps = of_each_run("serving_step", description, sql_columns(STEP), async |trace, run, pace| {
         Ok(StepRows { serving: Serving::of(trace, run, pace).await, run: run.clone(), columns: sql_columns(STEP) })
     });
-    [requests, steps, latencies()].map(|table| table.made_from(Inputs::EVENTS)).into()
+    [requests, steps, latencies(), kv_readings()].map(|table| table.made_from(Inputs::EVENTS)).into()
+}
+
+fn kv_readings() -> Definition {
+    let description = "How full an LLM server's KV cache was at each change, without the parser's false zeros";
+    analysed::<Vec<Point>>("serving_kv_cache", description, async |trace, pace| {
+        let mut parts = Vec::new();
+        for run in trace.runs() {
+            let readings: Vec<_> = Serving::of(trace, run, pace).await.kv_cache.readings().collect();
+            parts.push(Part { run: Some(run.id), rows: readings.len(), data: readings });
+        }
+        Ok(parts)
+    })
+    .column("ts", Kind::Integer, "When it was read", |readings, row| readings[row].ts.into())
+    .column("used", Kind::Real, "The share of one pool's blocks in use, from 0 to 1", |readings, row| {
+        readings[row].value.into()
+    })
+    .finish()
 }
 
 fn latencies() -> Definition {
     fn rounded(nanoseconds: f64) -> Cell<'static> {
-        (nanoseconds.round() as i64).into()
+        (!nanoseconds.is_nan()).then(|| nanoseconds.round() as i64).into()
     }
     let description = "The distribution of each latency of an LLM server";
     analysed::<(Latency, Percentiles)>("serving_latency", description, async |trace, pace| {
@@ -35,7 +53,7 @@ fn latencies() -> Definition {
         for run in trace.runs() {
             let serving = Serving::of(trace, run, pace).await;
             for latency in Latency::ALL {
-                let figures = percentiles(serving.latencies(latency, TimeRange::ALL));
+                let figures = serving.percentiles(latency, TimeRange::ALL);
                 parts.extend(figures.map(|figures| Part { run: Some(run.id), rows: 1, data: (latency, figures) }));
                 pace.breathe().await;
             }
@@ -43,7 +61,9 @@ fn latencies() -> Definition {
         Ok(parts)
     })
     .column("name", Kind::Text, "The latency, as the Serving page names it", |(latency, _), _| latency.name().into())
-    .column("count", Kind::Integer, "The number of requests, or of gaps between tokens", |(_, all), _| all.count.into())
+    .column("count", Kind::Integer, "The number of requests, or of gaps between tokens", |(_, all), _| {
+        (all.count > 0).then_some(all.count).into()
+    })
     .column("mean_ns", Kind::Duration, "Their mean", |(_, all), _| rounded(all.mean))
     .column("p50_ns", Kind::Duration, "Their median", |(_, all), _| rounded(all.p50))
     .column("p90_ns", Kind::Duration, "90% of them are no longer than this", |(_, all), _| rounded(all.p90))
@@ -53,7 +73,7 @@ fn latencies() -> Definition {
 }
 
 /// A column's name in SQL and on the page, its unit, its definition and its cells.
-type Column<Row> = (&'static str, &'static str, Unit, &'static str, for<'a> fn(&Context<'a>, &Row) -> Cell<'a>);
+type Column<Row> = (&'static str, &'static str, Unit, &'static str, for<'a> fn(&Context<'a>, &'a Row) -> Cell<'a>);
 
 struct Context<'a> {
     serving: &'a Serving,
@@ -72,14 +92,21 @@ fn between(from: Option<i64>, to: Option<i64>) -> Cell<'static> {
 
 const REQUEST: &[Column<Request>] = &[
     ("rid", "Request", Plain, "The request's id", |context, request| context.serving.id_of(request).into()),
-    ("ts", "Arrival", Time, "When it arrived; unknown if that was before the capture", |context, request| {
-        request.arrival.map(|ts| context.run.shift().to_session(ts)).into()
-    }),
+    (
+        "ts",
+        "Arrival",
+        Time,
+        "When it arrived or was sent; unknown if that was before the capture, or the file has no start times",
+        |context, request| {
+            request.arrival.filter(|_| context.serving.has_times).map(|ts| context.run.shift().to_session(ts)).into()
+        },
+    ),
     latency!("ttft_ns", "TTFT", FirstToken, Latency::FirstToken.definition()),
     latency!("tpot_ns", "TPOT", PerToken, Latency::PerToken.definition()),
     latency!("e2e_ns", "End to end", EndToEnd, Latency::EndToEnd.definition()),
     ("queue_ns", "Queue", Duration, "From entering the scheduler's queue to being admitted", |_, request| {
-        between(request.enqueued, request.admitted)
+        let known = request.at_server();
+        if known.admitted.is_some() { between(known.enqueued, known.admitted) } else { request.stated_queue.into() }
     }),
     ("prompt_tokens", "Prompt", Count, "Tokens in the prompt", |_, request| request.prompt_tokens.into()),
     ("reply_tokens", "Reply", Count, "Tokens in the reply", |_, request| request.reply_tokens.into()),
@@ -89,16 +116,31 @@ const REQUEST: &[Column<Request>] = &[
         "Before enqueue",
         Duration,
         "From arrival to entering the scheduler's queue",
-        |_, request| between(request.arrival, request.enqueued),
+        |_, request| between(request.at_server().arrival, request.at_server().enqueued),
     ),
     ("prefill_ns", "Prefill", Duration, "From admission to the first token", |_, request| {
-        between(request.admitted, request.tokens.first().copied())
+        between(request.at_server().admitted, request.at_server().first_token())
     }),
     ("decode_ns", "Decode", Duration, "From the first token to the end of the reply", |_, request| {
-        between(request.arrival.and(request.tokens.first().copied()), request.end)
+        let known = request.at_server();
+        known.generation.map_or_else(|| between(known.arrival.and(known.first_token()), known.end), Cell::from)
     }),
-    ("stalled_ns", "Stalled", Duration, "How much of all these fell in stalls of the server", |_, request| {
-        request.phases()[Phase::Stalled as usize].into()
+    ("stalled_ns", "Stalled", Duration, "How much of all these fell in stalls of the server", |context, request| {
+        let is_known = context.serving.has_times && request.error.is_none();
+        is_known.then(|| request.phases()[Phase::Stalled as usize]).into()
+    }),
+    (
+        "outside_ns",
+        "Outside server",
+        Duration,
+        "The client's end-to-end time less the server's, if both recorded it",
+        |_, request| request.outside(Latency::EndToEnd).into(),
+    ),
+    ("server_ttft_ns", "Server's TTFT", Duration, "The server's own TTFT, if both recorded it", |_, request| {
+        request.server.as_ref().and_then(|server| server.request.latency(Latency::FirstToken)).into()
+    }),
+    ("error", "Error", Plain, "Why it failed, or that it was cancelled. It then has no latencies", |_, request| {
+        request.error.as_deref().into()
     }),
 ];
 
@@ -129,18 +171,26 @@ pub struct RequestRows {
 }
 
 impl RequestRows {
-    fn all(serving: Rc<Serving>, run: &OpenRun) -> Self {
-        Self {
-            numbers: (0..serving.requests.len() as u32).collect(),
-            serving,
-            run: run.clone(),
-            columns: sql_columns(REQUEST),
+    /// Less those that are part of a client's request.
+    async fn all(trace: &Trace, run: &OpenRun, pace: &Pace) -> Self {
+        let serving = Serving::of(trace, run, pace).await;
+        let mut is_joined = vec![false; serving.requests.len()];
+        for client in
+            trace.runs().iter().filter(|client| matches!(serving.origin, Origin::Spans) && is_benchmark(client))
+        {
+            let client = Serving::of(trace, client, pace).await;
+            let joined = client.requests.iter().filter_map(|request| request.server.as_ref());
+            joined.filter(|server| server.run == run.id).for_each(|server| is_joined[server.number as usize] = true);
         }
+        let numbers = (0..).zip(is_joined).filter(|&(_, is_joined)| !is_joined).map(|(number, _)| number).collect();
+        Self { numbers, serving, run: run.clone(), columns: sql_columns(REQUEST) }
     }
 
-    /// With titles for people, and each request's number in a hidden last column.
+    /// With titles for people, and each request's number in a hidden last column. What the source lacks is hidden too.
     pub fn listed(serving: Rc<Serving>, run: &OpenRun, numbers: Vec<u32>) -> Self {
-        let columns = REQUEST.iter().map(|&(name, title, unit, definition, _)| ColumnInfo {
+        let context = Context { serving: &serving, run };
+        let columns = REQUEST.iter().map(|&(name, title, unit, definition, cell)| ColumnInfo {
+            hidden: name != "ttft_ns" && serving.requests.iter().all(|request| cell(&context, request) == Cell::Null),
             bar: matches!(name, "ttft_ns" | "e2e_ns"),
             ..ColumnInfo::new(title, unit, definition)
         });

@@ -1,7 +1,7 @@
 //! The requests that the user asks for, as bars.
 
-use tracedrop_base::Failure;
-use tracedrop_protocol::serving::{Bar, RequestFilter, Waterfall};
+use tracedrop_base::{Failure, TimeRange};
+use tracedrop_protocol::serving::{Bar, Phase, RequestFilter, Waterfall};
 use tracedrop_trace::OpenRun;
 
 use super::Serving;
@@ -10,20 +10,23 @@ use crate::matcher::Matcher;
 impl Serving {
     /// The numbers of the requests that pass `filter`, by arrival.
     pub fn matching(&self, run: &OpenRun, filter: &RequestFilter) -> Result<Vec<u32>, Failure> {
-        let matcher = (!filter.search.text.is_empty()).then(|| Matcher::new(&filter.search)).transpose()?;
+        let matcher = Matcher::trimmed(&filter.search)?;
         let requests = self.requests_in(run.own_time(filter.range));
         let matching = requests
+            .filter(|(_, request)| !filter.only_failed || request.error.is_some())
             .filter(|(_, request)| matcher.as_ref().is_none_or(|matcher| matcher.is_match(self.id_of(request))));
         Ok(matching.map(|(number, _)| number).collect())
     }
 
     pub(super) fn bar(&self, run: &OpenRun, number: u32) -> Bar {
         let request = &self.requests[number as usize];
+        let ([start, .., end], stalls) = (request.edges(), request.stalls.iter().map(|&stall| (Phase::Stalled, stall)));
+        let parts = request.parts().into_iter().chain(stalls).filter(|(_, time)| time.duration() > 0);
         Bar {
             number,
             id: self.id_of(request).to_owned(),
-            edges: request.edges().map(|ts| run.shift().to_session(ts)),
-            stalls: request.stalls.iter().map(|&stall| run.shift().to_session(stall)).collect(),
+            time: run.shift().to_session(TimeRange::new(start, end)),
+            parts: parts.map(|(phase, time)| (phase, run.shift().to_session(time))).collect(),
             phases: request.phases(),
         }
     }

@@ -9,11 +9,12 @@ use tracedrop_base::table::ColumnInfo;
 use tracedrop_model::is_unnamed;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{Change, Compared, Total};
+use tracedrop_protocol::serving::SENT_FOR_REPLIES;
 use tracedrop_trace::Trace;
 
 #[derive(Args)]
 pub struct Limits {
-    /// Exit with 1 if NEW is over this much worse: in summed sample weight for profiles, and otherwise in elapsed time
+    /// Exit with 1 if NEW is over this much worse: in summed sample weight for profiles, in a median latency for benchmarks, and otherwise in elapsed time
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_hyphen_values = true)]
     pub fail_above: Option<f64>,
     /// Exit with 1 if one function or other row grew, beyond noise, by more than this much of BASE's total
@@ -84,7 +85,13 @@ impl Limits {
             let sentences = grown.iter().map(|(name, change)| {
                 format!("{}, by over {limit}% of {whole}.", describe(&name.to_string(), *change, &rows.measure))
             });
-            settle("--fail-any-above", limit, sentences.collect());
+            // Failed requests are in no row, and the few that are left may well be fast.
+            let failures = compared.overall.iter().filter(|Total { info, change }| {
+                info.name == SENT_FOR_REPLIES && exceeds(*change, change.before, limit)
+            });
+            let failures = failures
+                .map(|Total { info, change }| format!("{}, above {limit}%.", describe(&info.name, *change, info)));
+            settle("--fail-any-above", limit, sentences.chain(failures).collect());
             verdict.regressed_rows = grown.iter().map(|(name, _)| name.to_string()).collect();
             verdict.doubts.extend(explained.first().map(|(name, _)| {
                 format!("--fail-any-above cannot be judged: {name} may be in the code that has no symbols in BASE.")

@@ -11,7 +11,7 @@ use tracedrop_protocol::hotspots::GetHotspots;
 use tracedrop_protocol::mesh::{Counting, DescribeMesh, GetTrafficHistory, Period, Traffic};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_protocol::sched::{GetUsagePlot, Stacking};
-use tracedrop_protocol::serving::{Latency, ServingCurve};
+use tracedrop_protocol::serving::{GetServingChart, GetServingSummary, Latency, ServingChart, ServingCurve, Statistic};
 use tracedrop_protocol::{gpu, sched};
 
 use super::named;
@@ -91,18 +91,39 @@ pub(super) async fn profile(run: RunId, context: &Context) -> Result<Glance, Fai
 }
 
 pub(super) async fn serving(run: RunId, context: &Context) -> Result<Glance, Failure> {
-    let wanted = [
-        ("count(*)", "Requests", Count, "Those that the recording has any part of"),
-        ("median(ttft_ns)", "Median TTFT", Duration, Latency::FirstToken.definition()),
-        ("percentile(ttft_ns, 99)", "p99 TTFT", Duration, Latency::FirstToken.definition()),
-        ("median(tpot_ns)", "Median TPOT", Duration, Latency::PerToken.definition()),
-        ("median(e2e_ns)", "Median end to end", Duration, Latency::EndToEnd.definition()),
-        ("sum(reply_tokens)", "Reply tokens", Count, "Of all requests"),
+    let all = GetServingSummary { run, range: None, targets: Vec::new() }.answer(context).await?;
+    let latency = |name, statistic: Statistic, latency: Latency| {
+        figure(name, latency.definition(), statistic.of(all.latencies[latency as usize]), Duration)
+    };
+    let of_summary = [
+        figure("Requests", "Those that the recording has any part of", Some(all.requests as f64), Count),
+        figure("Failed", "With those that were cancelled", (all.failed > 0).then_some(all.failed as f64), Count),
+        latency("Median TTFT", Statistic::Median, Latency::FirstToken),
+        latency("p99 TTFT", Statistic::P99, Latency::FirstToken),
+        latency("Median TPOT", Statistic::Median, Latency::PerToken),
+        latency("Median end to end", Statistic::Median, Latency::EndToEnd),
     ];
+    let tokens = figures("request", &[("sum(reply_tokens)", "Reply tokens", Count, "Of all requests")], run, context);
+    let figures = of_summary.into_iter().flatten().chain(tokens.await?).collect();
     let curve = CurveSource::Domain(run, ServingCurve::Latency(Latency::EndToEnd).name().into()).into();
     let plot = GetPlot { curve, span: None, buckets: POINTS }.answer(context).await?;
-    let figures = figures("request", &wanted, run, context).await?;
+    if plot.xs.is_empty() {
+        let spread = GetServingChart { run, range: None, chart: ServingChart::Distribution(Latency::EndToEnd) };
+        let spread = spread.answer(context).await?;
+        return Ok(Glance { figures, chart: chart("End-to-end latencies", spread, Mark::Histogram) });
+    }
     Ok(Glance { figures, chart: chart("Each request's latency", plot, Mark::Scatter) })
+}
+
+pub(super) async fn spans(run: RunId, context: &Context) -> Result<Glance, Failure> {
+    let wanted = [
+        ("count(*)", "Traces", Count, "Those whose root span is in this run"),
+        ("sum(errors > 0)", "With errors", Count, "Traces with a span whose status is an error"),
+        ("median(dur)", "Median duration", Duration, "From a trace's first start to its last end"),
+        ("percentile(dur, 99)", "p99 duration", Duration, "99% of the traces are no longer than this"),
+        ("sum(spans)", "Spans", Count, "Of those traces"),
+    ];
+    Ok(Glance { figures: figures("span_trace", &wanted, run, context).await?, chart: None })
 }
 
 pub(super) async fn gpu(run: RunId, context: &Context) -> Result<Glance, Failure> {

@@ -11,6 +11,7 @@ mod mesh;
 mod sched;
 mod serving;
 pub(crate) mod settings;
+mod spans;
 #[cfg(test)]
 mod tests;
 
@@ -31,7 +32,8 @@ use crate::Context;
 use crate::router::Router;
 
 /// In the order of their tables, and of their topics in Compare.
-pub(crate) const DOMAINS: &[Domain] = &[hotspots::DOMAIN, serving::DOMAIN, gpu::DOMAIN, sched::DOMAIN, mesh::DOMAIN];
+pub(crate) const DOMAINS: &[Domain] =
+    &[hotspots::DOMAIN, serving::DOMAIN, spans::DOMAIN, gpu::DOMAIN, sched::DOMAIN, mesh::DOMAIN];
 
 /// No field has a default, so that a domain which forgets one does not compile.
 pub(crate) struct Domain {

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{RunId, Selection, SourceId};
+use tracedrop_model::serving::benchmark::is_benchmark;
 use tracedrop_model::{Attachment, Source, TrackData};
 use tracedrop_protocol::share::{Item, Kind, Savable, SavableList};
 use tracedrop_trace::{OpenRun, OpenTrack, Trace};
@@ -54,7 +55,7 @@ impl<'a> Side<'a> {
 
     /// As opposed to a table that is only there to be queried or charted.
     fn is_recording(&self, run: &OpenRun) -> bool {
-        run.range.is_some() || !run.sampled.is_empty() || self.trace.meshes.contains_key(&run.id)
+        run.range.is_some() || !run.sampled.is_empty() || self.trace.meshes.contains_key(&run.id) || is_benchmark(run)
     }
 
     fn title(&self, name: &str) -> String {

@@ -1,6 +1,7 @@
 //! Sorts what recordings say beside their events by how likely it is to hold a secret.
 
 use tracedrop_json::{Kind, Value};
+use tracedrop_model::serving::benchmark;
 use tracedrop_model::{ArgsId, Run, Source};
 use tracedrop_protocol::share::Item;
 
@@ -12,7 +13,9 @@ const COMMAND_WORDS: [&str; 6] = ["cmdline", "command", "argv", "arguments", "en
 const DEEPEST_KEY: usize = 4;
 
 /// Formats whose files hold command lines, environments or copies of stacks in places that the importer passes over.
-const FORMATS_WITH_COMMANDS: [&str; 4] = ["perf-data", "perfetto", "nsys-sqlite", "jfr"];
+/// A benchmark's result has its tool's and its server's arguments, and the prompts and replies.
+const FORMATS_WITH_COMMANDS: [&str; 7] =
+    ["perf-data", "perfetto", "nsys-sqlite", "jfr", "vllm-bench", "sglang-bench", "guidellm"];
 
 fn names_command(key: &str) -> bool {
     let letters: String = key.chars().filter(char::is_ascii_alphabetic).map(|it| it.to_ascii_lowercase()).collect();
@@ -33,6 +36,9 @@ fn holds_command(value: Value, depth: usize) -> bool {
 pub fn item_of(run: &Run, (key, value): &(String, ArgsId)) -> Option<Item> {
     if key == SOURCE_KEY {
         return Some(Item::EmbeddedSource);
+    } else if key == benchmark::SUMMARY || key == benchmark::UNTIMED_REQUESTS {
+        // These are the recording itself.
+        return None;
     }
     let args = run.args.read(*value);
     if names_command(key) || holds_command(args.value(), 0) {

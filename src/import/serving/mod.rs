@@ -84,6 +84,7 @@ async fn read_parsed(files: Vec<FileIx>, decoder: &mut Decoder<'_>) {
         let read = async |builder: &mut RunBuilder| {
             timeline::read(&tables, builder, pace).await;
             read_kv_size(&tables, &mut builder.run);
+            read_kv_frees(&tables, &mut builder.run);
         };
         producer::add_run(file, &tables, decoder, read).await;
     }
@@ -97,6 +98,16 @@ fn read_kv_size(tables: &Tables, run: &mut Run) {
         .filter_map(|[total, left, used]| total.real().or_else(|| Some(left.real()? / (1.0 - used.real()?))));
     if let Some(blocks) = sizes.filter(|blocks| blocks.is_normal()).reduce(f64::max) {
         run.metadata.push((KV_BLOCKS.to_owned(), run.args.add(blocks.round().to_string().as_bytes())));
+    }
+}
+
+/// vLLM's `Free` events have lost their readings too. The table has those in order, but only to the second.
+fn read_kv_frees(tables: &Tables, run: &mut Run) {
+    let rows = tables.sample("kvcache", ["name", "total_blocks", "kvcache_usage_rate"], 1, i64::MAX);
+    let frees = rows.iter().filter(|[name, total, _]| name.text() == repair::FREE && total.real().is_some());
+    let shares: Vec<_> = frees.filter_map(|[.., used]| used.real()).collect();
+    if !shares.is_empty() {
+        run.metadata.push((repair::USE_AFTER_FREES.to_owned(), run.args.add(format!("{shares:?}").as_bytes())));
     }
 }
 

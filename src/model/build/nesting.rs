@@ -111,6 +111,21 @@ impl Nesting {
         open.push(Open { end, index, row });
     }
 
+    /// As [`Self::add`], for a span whose `parent` is stated: its index and its row in `band`. Returns the span's own row.
+    pub fn add_under(&mut self, interval: Interval, band: usize, parent: Option<(u32, usize)>) -> usize {
+        if band >= self.bands.len() {
+            self.bands.resize_with(band + 1, Band::default);
+        }
+        let Band { ends, rows, .. } = &mut self.bands[band];
+        let row = ends.occupy(parent.map_or(0, |(_, row)| row + 1), interval.start, interval.end());
+        rows.resize_with(rows.len().max(row + 1), Vec::new);
+        rows[row].push(self.slices.len() as u32);
+        let (time, parent) = (TimeRange::new(interval.start, interval.end()), parent.map(|(index, _)| index));
+        let depth = parent.map_or(0, |parent| self.slices[parent as usize].depth() + 1);
+        self.slices.push(Slice::new(time, SliceKind::Span, interval.label, interval.args, parent, depth));
+        row
+    }
+
     pub fn finish(mut self) -> SliceTrack {
         self.slices.shrink_to_fit();
         let mut rows: Vec<_> = self.bands.into_iter().flat_map(|band| band.rows).collect();

@@ -35,6 +35,7 @@ fn without_fraction(id: &str) -> &str {
 }
 
 /// Numbers the requests of a run, with one number for all the ids of a request.
+#[derive(Default)]
 pub struct RequestIds {
     pub names: Strings,
     http_ids: FxHashMap<StrId, StrId>,
@@ -42,7 +43,7 @@ pub struct RequestIds {
 
 impl RequestIds {
     pub fn of(run: &Run) -> Self {
-        let mut ids = Self { names: Strings::default(), http_ids: FxHashMap::default() };
+        let mut ids = Self::default();
         let Some(link) = run.strings.find(LINK) else { return ids };
         for (_, slice) in slices_by_time(run, |slice| run.labels[slice.label].name == link) {
             let args = run.args.read(slice.args);

@@ -1,5 +1,6 @@
-//! The vocabulary of msServiceProfiler's captures of LLM servers, in all their generations.
+//! The vocabulary of msServiceProfiler's captures of LLM servers, in all their generations, and of [`benchmark`] results.
 
+pub mod benchmark;
 mod ids;
 
 pub use self::ids::{LINK, RequestIds, members};
@@ -69,6 +70,15 @@ pub fn is_capture(run: &Run) -> bool {
     let names = ["httpReq", "batchFrameworkProcessing", "BatchSchedule", "modelExec", "forward"];
     names.iter().any(|name| run.strings.find(name).is_some())
         && run.threads.iter().any(|thread| matches!(thread.tid, OsId::Text(tid) if is_known(domain(&run.strings[tid]))))
+}
+
+/// Whether the run has an LLM server's requests, from any source.
+pub fn has_requests(run: &Run) -> bool {
+    is_capture(run) || has_request_spans(run) || benchmark::is_benchmark(run)
+}
+
+pub fn has_request_spans(run: &Run) -> bool {
+    run.strings.find(crate::spans::LLM_REQUEST).is_some() && crate::spans::has_spans(run)
 }
 
 /// Whether a track counts the KV cache's free blocks, and is to be believed.

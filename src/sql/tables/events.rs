@@ -1,13 +1,12 @@
 //! Slices, counters and flows, read in place.
 
-use std::rc::Rc;
-
 use tracedrop_analysis::tables::Kind::{Any, Duration, Integer, Real, Text};
 use tracedrop_analysis::tables::Order::{Ascending, AscendingInPart, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{SliceKind, TrackId};
-use tracedrop_model::{Label, Point, Slice, SliceTrack, Track, TrackData};
+use tracedrop_model::spans::parent_of;
+use tracedrop_model::{Label, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
 use tracedrop_trace::{Inputs, OpenRun, Trace};
 
 use crate::arg::{json_value, slice_args};
@@ -17,7 +16,8 @@ pub fn tables() -> Vec<Definition> {
 }
 
 struct TrackRows {
-    run: Rc<tracedrop_model::Run>,
+    run: OpenRun,
+    ix: TrackIx,
     /// The number of labels in the runs before this.
     earlier_labels: usize,
     /// The track's own, which saves looking the track up for each cell.
@@ -35,7 +35,8 @@ impl TrackRows {
                 (earlier_labels, labels) = (labels, labels + open.run.labels.count());
             }
             let data = Self {
-                run: open.run.run.clone(),
+                run: open.run.clone(),
+                ix: open.ix(),
                 earlier_labels,
                 data: open.track.data.clone(),
                 id: open.id,
@@ -96,10 +97,19 @@ fn slice() -> Definition {
         .column("category", Text, "Its category", |track, row| track.run.text(track.label(row).category).into())
         .marked(TrackRows::label_number)
         .ordered("track_id", Ascending, "Its track: track.id", |track, _| track.id.0.into())
-        .column("depth", Integer, "The number of its ancestors", |track, row| track.slice(row).depth().into())
-        .column("parent_id", Integer, "The innermost slice that contains it: slice.id", |track, row| {
-            track.slice(row).parent().map(|parent| track.first_slice_id + u64::from(parent)).into()
+        .column("depth", Integer, "The number of its ancestors on its track", |track, row| {
+            track.slice(row).depth().into()
         })
+        .column(
+            "parent_id",
+            Integer,
+            "The innermost slice that contains it, or the parent that a span names: slice.id",
+            |track, row| {
+                let nested_in = track.slice(row).parent().map(|parent| track.first_slice_id + u64::from(parent));
+                let elsewhere = || parent_of(&track.run, SliceIx { track: track.ix, index: row as u32 });
+                nested_in.or_else(|| Some(track.run.slice_id(elsewhere()?))).into()
+            },
+        )
         .column("kind", Text, "span, instant or unfinished", |track, row| track.slice(row).kind().name().into())
         .finish()
 }

@@ -89,11 +89,12 @@ fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
     if let Some((parent, name)) = detail.parent.clone() {
         facts.push(fact(
             "Parent",
-            "The innermost slice around it",
+            "The innermost slice around it, or the parent that a span names",
             link(name, move || app.reveal(Reveal::Slice(parent))),
         ));
     }
     facts.push(flow_ends(slice));
+    facts.push(crate::traces_page::trace_fact(slice));
     facts.push(crate::gpu_page::device_facts(slice));
     let charts = (
         link("Durations".into(), move || show_curve(app, CurveSource::Durations(slice))),

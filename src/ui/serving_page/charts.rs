@@ -7,6 +7,7 @@ use super::Serving;
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::chart::{Chart, ChartAxis};
+use crate::state::on_change;
 
 /// A chart under its heading.
 pub(super) fn frame(heading: impl Into<View>, chart: View) -> View {
@@ -18,9 +19,13 @@ fn chart(page: Serving, chart: ServingChart, mark: Mark, name: &'static str, def
     let missing = move || {
         plot.reply()
             .is_some_and(|plot| plot.xs.is_empty())
-            .then(|| p().class("serving-missing muted").children("None in this range.").into())
+            .then(|| if page.range.get().is_some() { "None in this range." } else { "This was not recorded." })
+            .map(|text| p().class("serving-missing muted").children(text).into())
     };
-    let picture = Chart::new(ChartAxis::default()).view(name, move || Some((plot.reply()?, mark)));
+    // A zoom belongs to the values that it was made on, and others may all lie outside it.
+    let axis = ChartAxis::default();
+    on_change((page.range, page.run), move || axis.reset(None));
+    let picture = Chart::new(axis).view(name, move || Some((plot.reply()?, mark)));
     let heading = (h3().children(name), span().class("muted ellipsis").title(definition).children(definition));
     frame(heading, (picture, missing, plot.status()).into())
 }

@@ -7,25 +7,20 @@ use super::Serving;
 use crate::dom::prelude::*;
 use crate::dom::{aria, input_value};
 use crate::engine::create_query;
-use crate::state::kept_setting;
 
-const TARGETED: [Latency; 3] = [Latency::FirstToken, Latency::PerToken, Latency::EndToEnd];
 const UNKNOWN: &str = "–";
 
 type Wording = Box<dyn Fn(&ServingSummary) -> Option<String>>;
 
 /// A bare number is milliseconds.
-fn parse_target(text: &str) -> Option<i64> {
+pub(super) fn parse_target(text: &str) -> Option<i64> {
     let has_unit = text.trim_end().ends_with(char::is_alphabetic);
     format::parse_time(&if has_unit { text.to_owned() } else { format!("{text} ms") }).filter(|&target| target >= 0)
 }
 
 pub(super) fn view(page: Serving) -> View {
-    let typed = TARGETED.map(|latency| (latency, kept_setting(&format!("serving.target.{}", latency.name()))));
-    let targets =
-        move || typed.iter().filter_map(|(latency, text)| Some((*latency, parse_target(&text.get_clone())?))).collect();
     let query = create_query(move || {
-        Some(GetServingSummary { run: page.run.get()?, range: page.range.get(), targets: targets() })
+        Some(GetServingSummary { run: page.run.get()?, range: page.range.get(), targets: page.targets() })
     });
     let text = move |write: Wording| {
         View::from_dynamic(move || query.reply().and_then(|summary| write(&summary)).unwrap_or(UNKNOWN.into()))
@@ -34,19 +29,23 @@ pub(super) fn view(page: Serving) -> View {
 
     let latencies = Latency::ALL.into_iter().map(|latency| {
         let of = |pick: fn(tracedrop_protocol::serving::Percentiles) -> f64| {
-            text(Box::new(move |summary| Some(fractional_duration(pick(summary.latencies[latency as usize]?)))))
+            text(Box::new(move |summary| known(pick(summary.latencies[latency as usize]?)).map(fractional_duration)))
         };
         let rest = (line("p90", of(|all| all.p90)), line("p99", of(|all| all.p99)), line("max", of(|all| all.max)));
         tile(latency.name(), latency.definition(), of(|all| all.p50), "median".into(), dl().children(rest).into())
     });
     let counts = (
-        line("replies/s", text(Box::new(|summary| Some(format::compact(summary.replies_per_second))))),
+        line("replies/s", text(Box::new(|summary| known(summary.replies_per_second).map(format::compact)))),
         line("requests", text(Box::new(|summary| Some(format::count(summary.requests))))),
+        move || {
+            let failed = Some(query.reply()?.failed).filter(|&failed| failed > 0)?;
+            Some(line("failed", span().class("serving-failed").children(format::count(failed)).into()))
+        },
     );
     let throughput = tile(
         "Throughput",
         "Reply tokens and finished requests per second, and the requests in flight during the selected time",
-        text(Box::new(|summary| Some(format::compact(summary.tokens_per_second)))),
+        text(Box::new(|summary| known(summary.tokens_per_second).map(format::compact))),
         "tokens/s".into(),
         dl().children(counts).into(),
     );
@@ -57,16 +56,19 @@ pub(super) fn view(page: Serving) -> View {
     };
     let share = move || verdict().map_or(UNKNOWN.into(), |(met, judged)| format::share(met as f64 / judged as f64));
     let note = move || {
-        verdict().map_or("type a target".into(), |(met, judged)| {
-            format!("{} of {}", format::count(met), format::count(judged))
-        })
+        let without = if page.targets().is_empty() { "type a target" } else { "none to judge" };
+        verdict().map_or(without.into(), |(met, judged)| format!("{} of {}", format::count(met), format::count(judged)))
     };
-    let fields =
-        div().class("serving-targets").children(Vec::from(typed.map(|(latency, text)| target_field(latency, text))));
-    let definition =
-        "The share of requests that meet every target. Those that the capture cut off too early are left out";
+    let fields = div()
+        .class("serving-targets")
+        .children(Vec::from(page.typed_targets.map(|(latency, text)| target_field(latency, text))));
+    let definition = "The share of requests that meet every target. One that failed meets none, and those of which too little is known are left out";
     let targets = tile("Meet targets", definition, View::from_dynamic(share), View::from_dynamic(note), fields.into());
     div().class("figures serving-figures").children((latencies.collect::<Vec<_>>(), throughput, targets)).into()
+}
+
+fn known(figure: f64) -> Option<f64> {
+    (!figure.is_nan()).then_some(figure)
 }
 
 fn tile(name: &'static str, definition: &'static str, figure: View, note: View, beside: View) -> View {

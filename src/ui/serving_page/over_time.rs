@@ -29,13 +29,17 @@ pub(super) fn view(page: Serving) -> View {
         (choice, hint),
         chart(page, axis, latency, "Latency over time", move || ServingCurve::Latency(latency.get())),
     );
-    let loads = ServingCurve::LOAD.map(|curve| {
-        frame(
-            h3().title(curve.definition()).children(curve.name()),
-            chart(page, axis, latency, curve.name(), move || curve),
-        )
-    });
-    div().class("fill serving-over-time").children((latencies, Vec::from(loads))).into()
+    let is_capture = create_selector(move || page.source_is(|source| source.is_capture));
+    let loads = move || -> Vec<View> {
+        let is_recorded =
+            |curve: &ServingCurve| is_capture.get() || matches!(curve, ServingCurve::Queue | ServingCurve::Throughput);
+        let load = |curve: ServingCurve| {
+            let heading = h3().title(curve.definition()).children(curve.name());
+            untrack(|| frame(heading, chart(page, axis, latency, curve.name(), move || curve)))
+        };
+        ServingCurve::LOAD.into_iter().filter(is_recorded).map(load).collect()
+    };
+    div().class("fill serving-over-time").children((latencies, loads)).into()
 }
 
 fn chart(
@@ -65,14 +69,14 @@ fn chart(
         let theme = page.app.theme.get();
         let found =
             page.own_findings().into_iter().filter_map(|finding| Some((Span::from(finding.time?), theme.danger)));
-        let picked = page.account.with(|account| Some((Span::from(account.as_ref()?.bar.time()), theme.accent)));
+        let picked = page.account.with(|account| Some((Span::from(account.as_ref()?.bar.time), theme.accent)));
         chart.bands.set(found.chain(picked).collect());
     });
     let mark = if is_latency { Mark::Scatter } else { Mark::Step };
     let missing = move || {
         plot.reply()
             .is_some_and(|plot| plot.xs.is_empty())
-            .then(|| p().class("serving-missing muted").children("The capture does not record this.").into())
+            .then(|| p().class("serving-missing muted").children("This was not recorded.").into())
     };
     (chart.view(name, move || Some((plot.reply()?, mark))), missing, plot.status()).into()
 }

@@ -1,6 +1,8 @@
 //! The tables that a capture's `profiler.db` lists, a tab for each.
 
-use tracedrop_protocol::serving::GetSystemView;
+use tracedrop_protocol::curve::{Curve, CurveSource, LocateOnCurve, OnCurve, XColumn};
+use tracedrop_protocol::grid::Row;
+use tracedrop_protocol::serving::{GetRequest, GetSystemView, SystemTable};
 
 use super::Serving;
 use crate::dom::prelude::*;
@@ -20,7 +22,7 @@ pub(super) fn view(page: Serving) -> View {
             leaked.insert(known);
             known
         };
-        query.reply().unwrap_or_default().iter().map(|(name, ..)| name_of(name)).collect::<Vec<_>>()
+        query.reply().unwrap_or_default().iter().map(|tab| name_of(&tab.name)).collect::<Vec<_>>()
     });
     create_effect(move || {
         let names = names.get_clone();
@@ -41,12 +43,12 @@ pub(super) fn view(page: Serving) -> View {
     });
     let tab = create_selector(move || {
         let current = current.get();
-        query.reply()?.iter().find(|(name, ..)| name == current).cloned()
+        query.reply()?.iter().find(|tab| tab.name == current).cloned()
     });
-    let description = move || tab.get_clone().map(|(_, description, _)| description).unwrap_or_default();
+    let description = move || tab.get_clone().map(|tab| tab.description).unwrap_or_default();
     let table = move || -> View {
         match tab.get_clone() {
-            Some((.., table)) => untrack(|| Grid::new("System View").with_filters().view(move || Some(table.clone()))),
+            Some(tab) => untrack(|| grid(page, tab)),
             None if query.reply().is_some_and(|tabs| tabs.is_empty()) => {
                 let advice = "These tables are in profiler.db. Drop it here to add it to this capture; the other views need only the slices.";
                 empty_state("No tables", advice).into()
@@ -59,4 +61,22 @@ pub(super) fn view(page: Serving) -> View {
         span().class("muted ellipsis spacer serving-count").title(description).children(description),
     ));
     (toolbar, div().class("fill").children((table, query.status()))).into()
+}
+
+/// A click on a request's row shows its account. A double click on any row finds its time on the timeline.
+fn grid(page: Serving, SystemTable { table, time_column, .. }: SystemTable) -> View {
+    let (lists_requests, curve) = (table.table.starts_with("request"), CurveSource::Database(table.clone()));
+    let curve = Curve { x: time_column.map(XColumn::Column), ..curve.into() };
+    let pick = move |row: &Row| {
+        let named = page.run.get().zip(row.cells.first()).filter(|_| lists_requests);
+        page.picked.set(named.map(|(run, id)| GetRequest::WithId(run, id.text().into())));
+    };
+    let locate = move |row: &Row| match page.account.get_clone().filter(|_| lists_requests) {
+        Some(account) => super::account::show_path(page.app, &account),
+        None => {
+            let wanted = LocateOnCurve { curve: curve.clone(), at: OnCurve::Row(row.cells.clone()) };
+            page.app.ask(&wanted, move |place| page.app.reveal(place.into()));
+        }
+    };
+    Grid::new("System View").with_filters().on_select(pick).on_activate(locate).view(move || Some(table.clone()))
 }

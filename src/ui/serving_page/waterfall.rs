@@ -16,6 +16,7 @@ use crate::dom::handler_element;
 use crate::dom::prelude::*;
 use crate::engine::create_query;
 use crate::parts::canvas::Canvas;
+use crate::parts::controls::checkbox;
 use crate::parts::grid::Grid;
 use crate::parts::pane::{Side, pane};
 use crate::parts::search_box::search_box;
@@ -26,16 +27,28 @@ const SHORTEST_DRAG: f64 = 4.0;
 pub(super) fn view(page: Serving) -> View {
     let (search, canvas) = (kept("serving.search", TextSearch::default()), Canvas::default());
     // An id is looked for in the whole capture.
-    let range = create_selector(move || page.range.get().filter(|_| search.with(|search| search.text.is_empty())));
-    let filter = move || Some(RequestFilter { run: page.run.get()?, range: range.get(), search: search.get_clone() });
+    let range =
+        create_selector(move || page.range.get().filter(|_| search.with(|search| search.text.trim().is_empty())));
+    let only_failed = kept("serving.only_failed", false);
+    let filter = move || {
+        Some(RequestFilter {
+            run: page.run.get()?,
+            range: range.get(),
+            search: search.get_clone(),
+            only_failed: only_failed.get(),
+        })
+    };
+    let has_times = create_selector(move || !page.source_is(|source| !source.has_times));
     let selected = create_selector(move || page.account.with(|account| Some(account.as_ref()?.bar.number)));
     let query = create_query(move || {
-        let rows = Some(WaterfallLayout::rows(canvas.size())).filter(|&rows| rows > 0)?;
+        // With no time axis there is no picture, and one bar is enough for Enter in the search box.
+        let rows =
+            if has_times.get() { Some(WaterfallLayout::rows(canvas.size())).filter(|&rows| rows > 0)? } else { 1 };
         Some(GetWaterfall { filter: filter()?, rows, selected: selected.get() })
     });
     let layout = create_memo(move || {
         let (request, waterfall) = query.answer()?;
-        let bars = waterfall.bars.iter().map(Bar::time).reduce(SessionRange::union);
+        let bars = waterfall.bars.iter().map(|bar| bar.time).reduce(SessionRange::union);
         let time = request.filter.range.or(bars).unwrap_or_else(|| page.shown_time());
         Some(Rc::new(WaterfallLayout::new(waterfall, time, canvas.size())))
     });
@@ -45,7 +58,7 @@ pub(super) fn view(page: Serving) -> View {
 
     let count = move || {
         query.reply().map_or(String::new(), |found| match found.bars.len() as u32 {
-            bars if bars < found.requests => {
+            bars if bars < found.requests && has_times.get() => {
                 format!("{bars} of {}; zoom in for all", format::counted(found.requests, "request"))
             }
             _ => format::counted(found.requests, "request"),
@@ -56,10 +69,14 @@ pub(super) fn view(page: Serving) -> View {
         let entry = |phase: Phase| {
             span().title(phase.definition()).children((swatch(phase_color(phase, &theme)), phase.name())).into()
         };
-        Vec::<View>::from(Phase::ALL.map(entry))
+        let waterfall = query.reply().filter(|_| has_times.get()).unwrap_or_default();
+        let is_drawn = |phase: &Phase| waterfall.bars.iter().any(|bar| bar.phases[*phase as usize] > 0);
+        Phase::ALL.into_iter().filter(is_drawn).map(entry).collect::<Vec<View>>()
     };
     let toolbar = div().class("toolbar").children((
         search_box("Search by request id", search, pick_first),
+        checkbox("Only failed", move || only_failed.get(), move |is_on| only_failed.set(is_on))
+            .hidden(move || page.source_is(|source| source.is_capture) && !only_failed.get()),
         span()
             .class("muted ellipsis spacer serving-count")
             .role("status")
@@ -79,13 +96,14 @@ pub(super) fn view(page: Serving) -> View {
                 .inspect(|account| show_path(page.app, account));
         })
         .view(filter);
-    let picture = div().class("fill").children((picture(page, canvas, layout, selected, pick), query.status()));
-    (toolbar, picture, pane(Side::Bottom, "the table of requests", kept("serving.table_height", 190.0), table)).into()
+    let picture = div().children((picture(page, canvas, layout, selected, pick), query.status()));
+    let table = pane(Side::Bottom, "the table of requests", kept("serving.table_height", 190.0), table);
+    (toolbar, picture.class("fill serving-waterfall").hidden(move || !has_times.get()), table).into()
 }
 
 fn tip(bar: &Bar) -> Tip {
     let phases = Phase::ALL.into_iter().zip(bar.phases).filter(|&(_, time)| time > 0);
-    let tip = Tip::new(&bar.id).row("In all", format::duration(bar.time().duration()));
+    let tip = Tip::new(&bar.id).row("In all", format::duration(bar.time.duration()));
     phases.fold(tip, |tip, (phase, time)| tip.row(phase.name(), format::duration(time)))
 }
 

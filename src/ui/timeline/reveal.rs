@@ -49,7 +49,10 @@ impl Timeline {
                 self.app.selected_slice.set(Some(slice));
                 self.app.select_range(None);
                 self.jump(Viewport::around(range, 0.05));
-                self.show_row(slice.track, 0);
+                self.in_turn(async move {
+                    self.show_row(slice.track, self.app.call(&LocateSlice(slice)).await?.row);
+                    Ok(())
+                });
             }
         }
     }

@@ -4,17 +4,17 @@ mod profiler_db;
 
 use std::rc::Rc;
 
-use tracedrop_analysis::serving::{REQUESTS, RequestRows, Serving, findings, tables};
+use tracedrop_analysis::serving::{REQUESTS, RequestRows, Serving, findings, sweep, tables};
 use tracedrop_base::table::{Rows, Unit};
 use tracedrop_base::{Failure, RunId};
 use tracedrop_model::Source;
-use tracedrop_model::serving::{is_capture, members};
+use tracedrop_model::serving::{has_requests, members};
 use tracedrop_protocol::curve::Plot;
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::serving::{
-    Account, GetRequest, GetServingChart, GetServingSummary, GetSystemView, GetWaterfall, PAGE, RequestFilter,
-    ServingCurve, ServingSummary, Waterfall,
+    Account, GetRequest, GetServingChart, GetServingSource, GetServingSummary, GetSweep, GetSystemView, GetWaterfall,
+    PAGE, RequestFilter, ServingCurve, ServingSource, ServingSummary, Sweep, SystemTable, Waterfall,
 };
 use tracedrop_protocol::slice::ArgumentPlace;
 use tracedrop_protocol::sql::DatabaseTable;
@@ -28,7 +28,7 @@ use crate::{Answer, Context};
 
 pub(super) const DOMAIN: Domain = Domain {
     name: PAGE,
-    relevance: |_, run| if is_capture(run) { Relevance::Main } else { Relevance::Absent },
+    relevance: |_, run| if has_requests(run) { Relevance::Main } else { Relevance::Absent },
     tables,
     main_table: MainTable {
         title: "Latencies",
@@ -61,6 +61,8 @@ pub(super) const DOMAIN: Domain = Domain {
 
 fn routes(router: &mut Router) {
     router.add::<GetServingSummary>();
+    router.add::<GetServingSource>();
+    router.add::<GetSweep>();
     router.add::<GetServingChart>();
     router.add::<GetWaterfall>();
     router.add::<Fill<RequestFilter>>();
@@ -87,6 +89,18 @@ impl Answer for GetServingSummary {
     async fn answer(self, context: &Context) -> Result<ServingSummary, Failure> {
         let (serving, run) = analysed(context, self.run).await?;
         Ok(serving.summary(run.own_time(self.range), &self.targets))
+    }
+}
+
+impl Answer for GetServingSource {
+    async fn answer(self, context: &Context) -> Result<ServingSource, Failure> {
+        Ok(analysed(context, self.0).await?.0.source(&context.trace))
+    }
+}
+
+impl Answer for GetSweep {
+    async fn answer(self, context: &Context) -> Result<Sweep, Failure> {
+        Ok(sweep(&context.trace, &self, &context.pace).await)
     }
 }
 
@@ -124,6 +138,7 @@ impl Answer for GetRequest {
     async fn answer(self, context: &Context) -> Result<Option<Account>, Failure> {
         let (run, listed) = match &self {
             Self::Numbered(run, _) | Self::ArrivedAt(run, _) | Self::SlowestAt(run, ..) => (*run, None),
+            Self::WithId(run, id) => (*run, Some((i64::MAX, id.clone()))),
             Self::Listed(place) => match listed(context, place) {
                 Some((run, ts, id)) => (run, Some((ts, id))),
                 None => return Ok(None),
@@ -134,9 +149,10 @@ impl Answer for GetRequest {
             Self::Numbered(_, number) => Some(number),
             Self::ArrivedAt(_, ts) => serving.arrived_at(run.shift().to_own(ts)),
             Self::SlowestAt(_, ts, latency) => serving.slowest_at(run.shift().to_own(ts), latency),
-            Self::Listed(_) => listed.and_then(|(ts, id)| serving.with_id(&id, ts)),
+            Self::Listed(_) | Self::WithId(..) => listed.and_then(|(ts, id)| serving.with_id(&id, ts)),
         };
-        Ok(number.and_then(|number| serving.account(run, number)))
+        let Some(number) = number else { return Ok(None) };
+        Ok(serving.account(&context.trace, run, number, &context.pace).await)
     }
 }
 
@@ -146,8 +162,12 @@ impl Answer for GetSystemView {
         let Some((source, database)) = own.find_map(|(id, source)| Some((id, ProfilerDb::open(source)?))) else {
             return Ok(Vec::new());
         };
-        let tab =
-            |(name, table): (String, String)| (name.clone(), database.describe(&name), DatabaseTable { source, table });
+        let tab = |(name, table): (String, String)| SystemTable {
+            description: database.describe(&name),
+            name,
+            time_column: database.time_column(&table),
+            table: DatabaseTable { source, table },
+        };
         Ok(database.tabs().into_iter().map(tab).collect())
     }
 }

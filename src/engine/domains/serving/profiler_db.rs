@@ -86,6 +86,11 @@ impl<'a> ProfilerDb<'a> {
         tabs
     }
 
+    /// The place of the column that says when a row began.
+    pub fn time_column(&self, table: &str) -> Option<usize> {
+        self.columns(table).iter().position(|name| name.starts_with("start_") || name.starts_with("real_start"))
+    }
+
     pub fn describe(&self, view: &str) -> String {
         let translated = self.catalogue("translate", "key, value_en").into_iter().find(|(key, _)| key == view);
         let mut known = CURVES.into_iter().chain(TABS.map(|(name, _, description)| (name, description)));
@@ -102,17 +107,29 @@ impl<'a> ProfilerDb<'a> {
         match view {
             "Request_Status_curve" => self.request_states(),
             "Kvcache_Usage_Percent_curve" => self.kv_usage(),
-            "First_Token_Latency_curve" => self.statistics("first_token_latency", 1.0, "ms", "Rebuilt from its table. These are the parser's TTFTs, some of which can be wrong: the Serving page has the right ones"),
+            "First_Token_Latency_curve" if is_newer("first_token_latency") && self.has("slice", "timestamp") => {
+                self.first_tokens()
+            }
+            "First_Token_Latency_curve" => self.statistics("first_token_latency", 1.0, "ms", TIMES),
             "Request_Latency_curve" => self.statistics("req_latency", 1000.0, "ms", TIMES),
-            "Prefill_Generate_Speed_Latency_curve" if is_newer("prefill_gen_speed") => {
-                self.statistics("prefill_gen_speed", 1.0, "requests/s", "The parser labels these tokens/s, but counts requests")
-            }
-            "Prefill_Generate_Speed_Latency_curve" => {
-                self.statistics("prefill_gen_speed", 1.0, "ms", "Rebuilt from its table, which holds the time to first token")
-            }
-            "Decode_Generate_Speed_Latency_curve" if !is_newer("decode_gen_speed") => {
-                self.statistics("decode_gen_speed", 1000.0, "ms", "Rebuilt from its table, which holds the time of a step")
-            }
+            "Prefill_Generate_Speed_Latency_curve" if is_newer("prefill_gen_speed") => self.statistics(
+                "prefill_gen_speed",
+                1.0,
+                "requests/s",
+                "The parser labels these tokens/s, but counts requests",
+            ),
+            "Prefill_Generate_Speed_Latency_curve" => self.statistics(
+                "prefill_gen_speed",
+                1.0,
+                "ms",
+                "Rebuilt from its table, which holds the time to first token",
+            ),
+            "Decode_Generate_Speed_Latency_curve" if !is_newer("decode_gen_speed") => self.statistics(
+                "decode_gen_speed",
+                1000.0,
+                "ms",
+                "Rebuilt from its table, which holds the time of a step",
+            ),
             "request_data" => self.requests(view),
             "batch_info" => self.batches(view),
             _ => None,
@@ -132,20 +149,38 @@ impl<'a> ProfilerDb<'a> {
         self.has(table, "timestamp").then_some(Correction { sql, note, is_stepped: false })
     }
 
-    /// The view cuts times to the second. In newer files so does its table, but `batch` has the same readings.
+    /// The newer parser gives some requests a far too large TTFT. Like it, this takes each 100 ms of arrivals together.
+    fn first_tokens(&self) -> Option<Correction> {
+        let series = [("p99", 99), ("p90", 90), ("p50", 50), ("min", 0)]
+            .map(|(name, percent)| format!("percentile(ttft_ns, {percent}) / 1e6 AS \"{name}(ms)\""));
+        let sql = format!(
+            "SELECT min(ts) AS time, {} FROM main.request WHERE run_id = {} AND ttft_ns NOT NULL GROUP BY ts / 100000000 ORDER BY 1",
+            series.join(", "),
+            self.run?.0
+        );
+        Some(Correction {
+            sql,
+            note: "Worked out from the slices, since the parser's values have false spikes",
+            is_stepped: false,
+        })
+    }
+
+    /// The view cuts times to the second. In newer files so does its table, but the run has the same readings.
     fn kv_usage(&self) -> Option<Correction> {
-        let has_readings = |table: &&str| self.has(table, "start_datetime") && self.has(table, "kvcache_usage_rate");
-        let table = ["batch", "kvcache"]
-            .into_iter()
-            .filter(has_readings)
-            .find(|&table| table == "kvcache" || self.has("kvcache", "total_blocks"))?;
-        let columns = [
-            "start_datetime AS time".into(),
-            format!("{} * 100 AS kvcache_usage_percent", number("kvcache_usage_rate")),
-        ];
-        let rows = if table == "batch" { "WHERE name IN ('batchFrameworkProcessing', 'BatchSchedule')" } else { "" };
-        let sql = format!("{} {rows} ORDER BY 1", self.select(columns, table));
-        Some(Correction { sql, note: "Rebuilt with exact times, which the view cuts to the second", is_stepped: true })
+        let sql = if self.has("kvcache", "total_blocks") && self.has("counter", "timestamp") {
+            let run = self.run?.0;
+            format!(
+                "SELECT ts AS time, used * 100 AS kvcache_usage_percent FROM main.serving_kv_cache WHERE run_id = {run}"
+            )
+        } else {
+            let usage = format!("{} * 100 AS kvcache_usage_percent", number("kvcache_usage_rate"));
+            self.select(["start_datetime AS time".into(), usage], "kvcache")
+        };
+        (self.has("kvcache", "start_datetime") && self.has("kvcache", "kvcache_usage_rate")).then_some(Correction {
+            sql: sql + " ORDER BY 1",
+            note: "Rebuilt with exact times, which the view cuts to the second",
+            is_stepped: true,
+        })
     }
 
     /// Each row of the table gives only the count that changed, so the others are carried forward.

@@ -58,6 +58,15 @@ const FIXTURES: &[&[&str]] = &[
     &["quirks/negative-deltas.cpuprofile"],
     &["quirks/perf-task-name-spaces.txt"],
     &["sqlite/shop.db-wal", "sqlite/shop.db"],
+    &["spans/shop.otlp.jsonl"],
+    &["spans/shop.otlp.pb"],
+    &["spans/shop.jaeger.json", "spans/shop.otlp.jsonl"],
+    &["benchmarks/aiperf.jsonl.gz"],
+    &["benchmarks/simulated-guidellm.json.gz", "benchmarks/simulated-vllm-spans.json.gz"],
+    &["benchmarks/simulated-vllm-spans.json.gz", "benchmarks/simulated-guidellm.json.gz"],
+    &["benchmarks/simulated-sglang-spans.json.gz"],
+    &["benchmarks/simulated-sglang-bench.json.gz"],
+    &["benchmarks/simulated-vllm-bench.json.gz"],
     &["mindie-tiny/chrome_tracing.json.gz"],
     &["mindie-tiny/profiler.db.gz"],
     &["mindie-tiny/raw/ms_service_node-d-7100.db.gz"],
@@ -110,7 +119,9 @@ pub fn fixture(name: &str) -> (String, Vec<u8>) {
 }
 
 pub fn fixtures() -> impl Iterator<Item = Sample> {
-    FIXTURES.iter().map(|names| Sample::new(fixture(names[0]), names[1..].iter().copied().map(fixture).collect()))
+    let only = std::env::var("DAMAGE_ONLY").unwrap_or_default();
+    let wanted = FIXTURES.iter().filter(move |names| only.split(',').any(|start| names[0].starts_with(start)));
+    wanted.map(|names| Sample::new(fixture(names[0]), names[1..].iter().copied().map(fixture).collect()))
 }
 
 pub fn corpus() -> impl Iterator<Item = Sample> {

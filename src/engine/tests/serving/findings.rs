@@ -51,7 +51,17 @@ fn a_burst_that_fills_the_cache_is_kv_pressure() {
 #[ignore = "needs the corpus"]
 fn the_corpus_has_its_stall_and_its_kv_pressure() {
     check_stall(&Capture::recorded("vllm-stall"), 300);
-    check_kv_pressure(&Capture::recorded("mindie-burst"));
+    let burst = Capture::recorded("mindie-burst");
+    check_kv_pressure(&burst);
+    let requests = burst.truth["requests"].as_array().unwrap().iter();
+    // MindIE enqueues a request 0.4 ms after it arrives.
+    let waits = requests
+        .map(|it| ["arrival_ms", "queue_wait_ms"].map(|key| it[key].as_f64().unwrap()))
+        .map(|[at, wait]| at..at + 0.4 + wait);
+    let longest =
+        waits.clone().map(|wait| waits.clone().filter(|other| other.contains(&wait.start)).count()).max().unwrap();
+    let titles = Session::open(burst.files.clone()).lines("select title from finding where kind = 'kv_pressure'");
+    assert!(titles[0].contains(&format!("up to {longest} requests")), "{titles:?}");
 }
 
 #[test]

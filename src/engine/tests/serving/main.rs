@@ -1,8 +1,10 @@
-//! Serving captures, against the values of the simulator that made them.
+//! Serving captures, spans and benchmarks, against the values of the simulators that made them.
 
 mod findings;
 mod grouping;
 mod quirks;
 mod requests;
+mod sources;
+mod spans;
 mod support;
 mod views;

@@ -91,7 +91,7 @@ fn percentiles_and_targets_agree_with_the_simulator() {
 fn a_stall_is_taken_out_of_the_phases_of_the_requests_that_it_held_up() {
     let capture = Capture::simulated("--seed 11 --requests 60 --at 1 --amount 200");
     let session = Session::open(capture.files.clone());
-    let filter = RequestFilter { run: RunId(0), range: None, search: Default::default() };
+    let filter = RequestFilter { run: RunId(0), range: None, search: Default::default(), only_failed: false };
     let bars = session.ask(GetWaterfall { filter: filter.clone(), rows: 1000, selected: None }).bars;
     assert_eq!(bars.len(), 60);
     for (bar, request) in bars.iter().zip(capture.truth["requests"].as_array().unwrap()) {
@@ -102,10 +102,27 @@ fn a_stall_is_taken_out_of_the_phases_of_the_requests_that_it_held_up() {
         assert!((bar.phases.iter().sum::<i64>() as f64 / 1e6 - length).abs() <= TOLERANCE_MS);
     }
 
-    let slowest = bars.iter().max_by_key(|bar| bar.time().duration()).unwrap();
+    let slowest = bars.iter().max_by_key(|bar| bar.time.duration()).unwrap();
     let few = session.ask(GetWaterfall { filter, rows: 5, selected: Some(0) }).bars;
     assert!(few.len() == 5 && few[0].number == 0 && few.contains(slowest));
     let stalled = bars.iter().max_by_key(|bar| bar.phases[Phase::Stalled as usize]).unwrap();
     let account = session.ask(GetRequest::Numbered(RunId(0), stalled.number)).unwrap();
     assert_eq!(account.causes[0].0, "The server had stalled");
+}
+
+#[test]
+fn data_parallel_and_split_captures_give_the_simulators_values_and_blame_the_right_scheduler() {
+    for layout in ["data-parallel", "split"] {
+        let capture = Capture::simulated(&format!("--layout {layout} --requests 60 --at 1 --anomaly none"));
+        let session = Session::open(capture.files.clone());
+        assert_eq!(session.number("select count(*) from run"), 1, "{layout}");
+        check_requests(&session, &capture);
+        assert_eq!(
+            session.number("select count(*) from finding where kind in ('stall', 'slow_worker')"),
+            0,
+            "{layout}"
+        );
+    }
+    let session = Session::open(Capture::simulated("--layout data-parallel --requests 60 --at 1").files);
+    assert_eq!(session.lines("select pid from finding join process using (upid) where kind = 'stall'"), ["41340"]);
 }

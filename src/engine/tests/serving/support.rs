@@ -39,11 +39,20 @@ impl Capture {
 
     /// Raw files in a folder `capture`, from the simulator.
     pub fn simulated(options: &str) -> Self {
+        Self::made_by("bench/inputs/make_serving_raw.py", options)
+    }
+
+    /// What a server and its clients record of a simulated benchmark, with a file for each format.
+    pub fn benchmark(options: &str) -> Self {
+        Self::made_by("bench/inputs/make_requests.py", options)
+    }
+
+    fn made_by(script: &str, options: &str) -> Self {
         let room = tempfile::tempdir().unwrap();
         let (folder, truth) = (room.path().join("capture"), room.path().join("truth.json"));
         let mut command = Command::new("python3");
-        command.arg(checkout("bench/inputs/make_serving_raw.py")).arg(&folder).arg("--truth").arg(&truth);
-        assert!(command.args(options.split_whitespace()).status().unwrap().success());
+        command.arg(checkout(script)).arg(&folder).arg("--truth").arg(&truth);
+        assert!(command.args(options.split_whitespace()).output().unwrap().status.success());
         let Self { files, truth } = Self::at(&folder, &truth);
         let in_memory =
             |(name, _): (String, _)| (name.clone(), Bytes::new(std::fs::read(room.path().join(name)).unwrap()));
@@ -58,6 +67,12 @@ impl Capture {
     pub fn number(&self, pointer: &str) -> i64 {
         self.truth.pointer(pointer).and_then(Json::as_i64).unwrap_or_else(|| panic!("no number at {pointer}"))
     }
+}
+
+pub fn content(bytes: &Bytes) -> Vec<u8> {
+    let mut content = Vec::new();
+    std::io::copy(&mut bytes.reader(), &mut content).unwrap();
+    content
 }
 
 /// The files, with `folder` in place of their own.

@@ -1,8 +1,11 @@
 //! What the page shows of `profiler.db`, and of the KV counter.
 
+use futures_lite::future::block_on;
 use tracedrop_base::RunId;
-use tracedrop_protocol::curve::{Axis, CurveSource, DescribeCurve, GetPlot, Plot};
-use tracedrop_protocol::serving::{GetSystemView, ServingCurve};
+use tracedrop_protocol::curve::{
+    Axis, Curve, CurveSource, DescribeCurve, GetPlot, LocateOnCurve, OnCurve, Plot, XColumn,
+};
+use tracedrop_protocol::serving::{GetRequest, GetServingSource, GetSystemView, ServingCurve, SystemTable};
 use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
 
 use crate::support::{Capture, Session};
@@ -96,7 +99,7 @@ fn false_zeros_are_not_drawn_and_stay_in_sql() {
 #[test]
 fn the_system_view_has_the_right_ttft_and_a_table_for_a_missing_view() {
     let tabs = Session::open(Capture::fixture("mindie-tiny").files).ask(GetSystemView(RunId(0)));
-    let tabs: Vec<_> = tabs.into_iter().map(|(name, _, table)| format!("{name} {}", table.table)).collect();
+    let tabs: Vec<_> = tabs.into_iter().map(|tab| format!("{} {}", tab.name, tab.table.table)).collect();
     assert_eq!(
         tabs,
         ["request_data request_data", "batch_info batch", "kvcache_usage kvcache_usage", "forward_info forward_info"]
@@ -106,7 +109,60 @@ fn the_system_view_has_the_right_ttft_and_a_table_for_a_missing_view() {
 }
 
 fn check_request_data(capture: &Capture) {
-    let shown = plot(&Session::open(capture.only("profiler.db")), view("request_data"));
-    let worst = capture.truth["ttft_ms"]["max"].as_f64().unwrap();
+    let session = Session::open(capture.only("profiler.db"));
+    let (shown, worst) = (plot(&session, view("request_data")), capture.truth["ttft_ms"]["max"].as_f64().unwrap());
+    assert!(largest(&plot(&session, view("First_Token_Latency_curve")), "p99(ms)") <= worst + 0.002);
     assert!((largest(&shown, "first_token_latency(ms)") - worst).abs() < 0.002);
+}
+
+#[test]
+fn a_rebuilt_curve_has_every_row_of_its_view() {
+    for name in ["vllm-tiny", "mindie-tiny"] {
+        let session = Session::open(Capture::fixture(name).only("profiler.db"));
+        let tables = session.ask(GetSchema(Some(tracedrop_base::SourceId(0))));
+        // vLLM's view of request states fails, so there is nothing to hold that one against.
+        let is_sound =
+            |view: &&String| view.ends_with("_curve") && (name, view.as_str()) != ("vllm-tiny", "Request_Status_curve");
+        for curve in tables.iter().map(|table| &table.name).filter(is_sound) {
+            let rows = session.number(&format!("select count(*) from profiler.{curve}"));
+            assert_eq!(plot(&session, view(curve)).count as i64, rows, "{name} {curve}");
+        }
+        let mut used = plot(&session, view("Kvcache_Usage_Percent_curve")).series.remove(0).ys;
+        used.sort_by(f64::total_cmp);
+        let stated = session.rows("select kvcache_usage_rate * 100 from profiler.kvcache order by 1");
+        assert!(used.iter().zip(stated).all(|(used, row)| (used - row[0].real().unwrap()).abs() < 1e-9), "{name}");
+    }
+}
+
+#[test]
+fn kv_cache_use_falls_to_zero_by_every_route_and_a_guessed_size_is_said() {
+    let capture = Capture::fixture("vllm-tiny");
+    for route in ["chrome_tracing", "profiler.db", "ms_service_"] {
+        let session = Session::open(capture.only(route));
+        let used = plot(&session, CurveSource::Domain(RunId(0), ServingCurve::KvCache.name().into()));
+        assert_eq!(used.series[0].ys.last(), Some(&0.0), "{route}");
+        let is_guessed = route == "chrome_tracing";
+        assert!(is_guessed || used.count == 61, "{route}");
+        assert_eq!(session.ask(GetServingSource(RunId(0))).unknown.len(), usize::from(is_guessed));
+    }
+}
+
+#[test]
+fn each_row_of_the_system_view_leads_to_its_request_or_its_time() {
+    for name in ["vllm-tiny", "mindie-tiny"] {
+        let session = Session::open(Capture::fixture(name).only("profiler.db"));
+        for SystemTable { table: DatabaseTable { table, .. }, time_column, .. } in session.ask(GetSystemView(RunId(0)))
+        {
+            let row = session.rows(&format!("select * from profiler.{table} limit 1 offset 3")).remove(0);
+            if table.starts_with("request") {
+                assert!(session.ask(GetRequest::WithId(RunId(0), row[0].text().into())).is_some());
+            } else {
+                let place = block_on(session.0.ask(LocateOnCurve {
+                    curve: Curve { x: time_column.map(XColumn::Column), ..view(&table).into() },
+                    at: OnCurve::Row(row),
+                }));
+                assert!(place.is_ok(), "{name} {table}: {:?}", place.err());
+            }
+        }
+    }
 }
