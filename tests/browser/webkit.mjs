@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { setTimeout } from "node:timers/promises";
 import { findProgram } from "./chromium.mjs";
 
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 90_000;
 const [driver, xvfb] = ["WebKitWebDriver", "xvfb-run"].map((name) => findProgram([name], []));
 
 export const needsWebKit = { skip: !(driver && xvfb) && "WebKitWebDriver or xvfb-run is not on PATH" };
