@@ -1,4 +1,4 @@
-//! Rehearses the largest kinds of import while the user is still choosing a file.
+//! JIT warm-up: rehearses the largest kinds of import, and some SQL, while the user is still choosing a file.
 //!
 //! A browser first compiles WebAssembly quickly and badly, and optimises a function only after it has run for a while.
 //! Without a rehearsal, the first part of the first file is read at that lower speed.
@@ -12,6 +12,7 @@ use tracedrop_model::{Bytes, Host};
 use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight, DescribeSchedule, Scope};
+use tracedrop_protocol::sql::Query;
 use tracedrop_protocol::timeline::{GetLanes, Lane};
 use tracedrop_protocol::{Call, encode};
 
@@ -36,6 +37,16 @@ const PIECES: [&str; 3] = [
 ",
 ];
 
+/// For the first piece. A browser never swaps a function's code while it runs, and SQLite runs a whole aggregate in
+/// one call, so without these the user's first long query would run unoptimised to its end.
+const QUERIES: [&str; 5] = [
+    "select name, count(*), avg(dur) from slice where dur > 1 and category like '%' group by name order by 2",
+    "select ts / 100000, count(*), sum(dur), max(name) from slice group by 1",
+    "select id, name from slice order by dur desc, ts limit 2000",
+    "select lower(p.name), count(distinct arg(p.id, 'a')) from slice c join slice p on p.id = c.parent_id group by 1",
+    "select sum(gap) from (select ts - lag(ts) over (partition by track_id order by ts) as gap from slice)",
+];
+
 fn recording(piece: &str, rounds: u64) -> Bytes {
     let rounds = (0..rounds)
         .map(|round| piece.replace('@', &(100_000 + round).to_string()).replace('#', &(round % 7).to_string()));
@@ -43,7 +54,7 @@ fn recording(piece: &str, rounds: u64) -> Bytes {
 }
 
 /// Opens the recording, and asks for what its first page shows. Views that it has no data for fail.
-async fn perform(recording: Bytes) {
+async fn perform(recording: Bytes) -> Rc<Engine> {
     let (engine, run) = (Engine::new(BrowserHost::new()), RunId(0));
     let summary = engine.open(vec![(String::new(), recording)], Default::default(), |_| {}).await.summary;
     let buckets = Buckets { start: summary.range.start, width: summary.range.duration() / 1000 + 1, count: 1000 };
@@ -57,6 +68,7 @@ async fn perform(recording: Bytes) {
         ask(&engine, GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None }).await;
     }
     BrowserHost::new().pause().await;
+    engine
 }
 
 /// Encoded, so that it runs the same copy of the code as the page's requests do.
@@ -71,8 +83,13 @@ pub async fn rehearse() {
     let _timer = Timeout::new(IDLE_MS, || ring.send(()).unwrap_or_default());
     rung.await.unwrap_or_default();
     crate::reader::start_early();
-    for piece in PIECES {
+    let with_slices = perform(recording(PIECES[0], ROUNDS)).await;
+    for piece in &PIECES[1..] {
         perform(recording(piece, ROUNDS)).await;
+    }
+    for sql in QUERIES {
+        ask(&with_slices, Query(sql.to_owned())).await;
+        BrowserHost::new().pause().await;
     }
 }
 
@@ -92,5 +109,14 @@ mod tests {
             opened.summary.sources[0].format.clone().unwrap()
         });
         assert_eq!(formats, ["chrome-json", "perf-script", "ftrace"]);
+    }
+
+    #[test]
+    fn each_query_has_rows_to_work_on() {
+        let engine = Engine::new(MemoryHost);
+        block_on(engine.open(vec![(String::new(), recording(PIECES[0], 10))], Default::default(), |_| {}));
+        for sql in QUERIES {
+            assert!(!block_on(engine.ask(Query(sql.to_owned()))).unwrap().rows.is_empty(), "{sql}");
+        }
     }
 }

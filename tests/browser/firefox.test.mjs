@@ -106,3 +106,12 @@ test("in Firefox a view is saved as pictures, and as a page that opens again", a
   await reach("ready");
   assert.deepEqual([await query("select dur from slice where name = 'paint'"), problems], [[{ dur: 30_000 }], []]);
 });
+
+test("in Firefox several large files are decoded by the pool of workers", async (t) => {
+  const { page, problems, reach, query } = await openInFirefox(t, pathToFileURL(join(root, "pkg/tracedrop.html")).href);
+  await reach("empty");
+  await (await page.$("#open-files")).uploadFile(largeTrace(t, "one"), largeTrace(t, "two"));
+  await reach("ready");
+  assert.deepEqual(await query(`${TOTALS_QUERY} group by run_id`), [LARGE_TRACE_TOTALS, LARGE_TRACE_TOTALS]);
+  assert.deepEqual(problems, []);
+});

@@ -24,6 +24,22 @@ test("each file becomes its run, in the order of their names, and the pool then 
   await Promise.any(ended);
 });
 
+test("cancelling ends the workers of the pool and keeps what was open", async (t) => {
+  const app = await openPage(t, { initScript: inDecoders("") });
+  await app.open(largeTrace(t, "open"));
+  const started = app.page.waitForEvent("worker");
+  await app.page.evaluate(() => {
+    const piece = new Blob(Array(10_000).fill('{"ph":"i","name":"tick","ts":1},\n'));
+    const files = ["a", "b", "c", "d", "e", "f"].map((name) => new File(["[", ...Array(1000).fill(piece)], `${name}.json`));
+    window.opening = tracedrop.open(files).catch(String);
+  });
+  const ended = (await started).waitForEvent("close");
+  await app.page.getByRole("button", { name: "Cancel" }).first().click();
+  assert.match(await app.page.evaluate(() => window.opening), /cancelled/);
+  await ended;
+  assert.deepEqual(await app.query(TOTALS_QUERY), [LARGE_TRACE_TOTALS]);
+});
+
 test("a worker that dies costs only its file", async (t) => {
   const dieAtRank2 = `
     const { slice } = Blob.prototype;

@@ -62,10 +62,10 @@ fn a_file_that_is_unpacked_beside_its_reader_ends_at_the_same_damage() {
     assert_eq!(session.rows("SELECT count(*) FROM import_problem WHERE kind = 'read_error'"), ["1"]);
 }
 
-/// The thread that is given `b.json` dies, and the other files are left to the caller.
-struct DyingHost;
+/// Its pool is a function.
+struct PoolHost<Decode>(Decode);
 
-impl Host for DyingHost {
+impl<Decode: Fn(Source) -> Option<DecodingSteps>> Host for PoolHost<Decode> {
     fn now_ms(&self) -> f64 {
         0.0
     }
@@ -79,47 +79,34 @@ impl Host for DyingHost {
     }
 
     fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
-        (file.name == "b.json").then(|| Box::pin(stream::empty()) as _)
+        self.0(file)
     }
 }
 
 #[test]
 fn a_thread_that_dies_costs_only_its_file() {
-    let session = opened_by(DyingHost, &["a.json", "b.json", "c.json"].map(|name| (name, trace(name, 1))));
+    let dies_at_b = |file: Source| (file.name == "b.json").then(|| Box::pin(stream::empty()) as DecodingSteps);
+    let session = opened_by(PoolHost(dies_at_b), &["a.json", "b.json", "c.json"].map(|name| (name, trace(name, 1))));
     assert_eq!(session.titles(), ["a.json", "c.json"]);
     assert_eq!(session.rows("SELECT name FROM source WHERE run_id IS NULL"), ["b.json"]);
 }
 
-/// Passes each run through a parcel, as the page's pool does, and counts those that went into one.
-struct ParcelHost(Rc<Cell<usize>>);
-
-impl Host for ParcelHost {
-    fn now_ms(&self) -> f64 {
-        0.0
-    }
-
-    fn spill(&self) -> io::Result<Box<dyn Spill>> {
-        MemoryHost.spill()
-    }
-
-    fn pool_size(&self) -> usize {
-        2
-    }
-
-    fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
-        let pace = Pace::uninterrupted();
-        let (source, runs) = block_on(tracedrop_import::decode_alone(file.clone(), &pace));
-        let packed = block_on(parcel::pack(&source, &runs, &pace))?;
-        let (source, runs) = block_on(parcel::unpack(&file, &packed, &pace)).unwrap_or_else(|| panic!("{}", file.name));
-        self.0.update(|count| count + runs.len());
-        Some(Box::pin(stream::once(Decoding::Done(Box::new(source), runs))))
-    }
+/// Passes a file's run through a parcel, as the page's pool does, and counts it if it went into one.
+fn through_parcel(file: Source, parcels: &Cell<usize>) -> Option<DecodingSteps> {
+    let pace = Pace::uninterrupted();
+    let (source, runs) = block_on(tracedrop_import::decode_alone(file.clone(), &pace));
+    let packed = block_on(parcel::pack(&source, &runs, &pace))?;
+    let (source, runs) = block_on(parcel::unpack(&file, &packed, &pace)).unwrap_or_else(|| panic!("{}", file.name));
+    parcels.update(|count| count + runs.len());
+    Some(Box::pin(stream::once(Decoding::Done(Box::new(source), runs))))
 }
 
 fn assert_parcels_change_nothing(folder: &std::path::Path) {
     let (mut files, parcels) = (files_at(folder).unwrap(), Rc::<Cell<usize>>::default());
     files.retain(|(name, bytes)| name.contains(".json") && bytes.size() < 200_000);
-    let sessions = [Session(Engine::new(ParcelHost(parcels.clone()))), Session(Engine::new(MemoryHost))];
+    let count = parcels.clone();
+    let sessions =
+        [Session(Engine::new(PoolHost(move |file| through_parcel(file, &count)))), Session(Engine::new(MemoryHost))];
     let summaries = sessions.each_ref().map(|session| session.add_bytes(files.clone()));
     assert!(parcels.get() > 10, "{} parcels", parcels.get());
     assert!(summaries[0] == summaries[1]);
