@@ -88,9 +88,9 @@ test("a drop on the left half is the baseline, and one that cannot be read leave
 
 test("two open runs swap, and two ranges of one run compare", async (t) => {
   const runs = await openCompare(t, before, after);
-  assert.deepEqual((await changes(runs))[0].slice(3), ["+60 µs", "–", "new"]);
+  assert.deepEqual((await changes(runs))[0].slice(3), ["−60 µs", "−100.0%", "gone"]);
   await runs.page.getByRole("button", { name: "Swap before and after" }).click();
-  assert.equal((await changes(runs))[0][5], "gone");
+  assert.equal((await changes(runs))[0][5], "new");
 
   const ranges = await openCompare(t, before);
   await ranges.page.getByRole("button", { name: "Start with its two halves" }).click();

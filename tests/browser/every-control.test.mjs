@@ -1,10 +1,9 @@
 // Changes whatever controls each page has, found by their roles and not from a list, and expects a saved page to match.
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { exportItem, reopen, temporaryFolder } from "./exports.mjs";
-import { openPage, root } from "./harness.mjs";
+import { openPage } from "./harness.mjs";
 import { eventually } from "./timeline.mjs";
 
 const front = (app) => app.page.locator(".page:not([hidden])");
@@ -20,6 +19,7 @@ const CHANGES = {
     await field.press("Enter");
   },
   "button[aria-pressed]:enabled:not(.legend-entry, [aria-label*='ull screen'], [aria-label^=Play])": (toggle) => toggle.click(),
+  "input[type=search], :nth-match(input[aria-label^='Filter ']:visible, 1)": (field) => field.fill("e"),
   ".legend > .legend-entry:last-child:not(:first-child)": (entry) => entry.click(),
   "[role=columnheader]:nth-child(2)": (heading) => heading.click(),
   "[role=separator]": (edge) => edge.press("ArrowLeft"),
@@ -64,7 +64,8 @@ async function look(app) {
     const shown = (selector) => [...page.querySelectorAll(selector)].filter((element) => element.checkVisibility());
     const hash = (text) => [...text].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) | 0, 0);
     return {
-      text: page.innerText.split("\n"),
+      // A saved page has its files compressed anew.
+      text: page.innerText.replace(/\bSize\n.*/, "").split("\n"),
       controls: shown("input, select, [aria-pressed], [aria-sort]").map((it) => [it.value, it.checked, it.ariaPressed, it.ariaSort].join()),
       pictures: shown("canvas").map((canvas) => `${canvas.ariaLabel} ${hash(canvas.toDataURL())}`),
     };
@@ -83,21 +84,23 @@ async function saveEverything(t, app) {
   return path;
 }
 
-// The comparison uses two of the folders, so there is at most one example for each.
-for (let number = 0; number < readdirSync(join(root, "www/examples")).length; number++) {
-  test(`every control of example ${number + 1} is the same in its saved page`, async (t) => {
-    const app = await openPage(t);
-    const example = app.page.getByRole("button", { name: "Open example" }).nth(number);
-    if (!(await example.count())) return t.skip("there is no such example");
-    await app.load(() => example.click());
-    const changed = new Set();
-    await tour(app, () => changeControls(app, changed));
-    assert.ok(changed.size > 10, [...changed].join("\n"));
+async function changeSaveAndCompare(t, example) {
+  const app = await openPage(t);
+  await app.load(() => app.page.getByRole("button", { name: example, exact: true }).click());
+  const changed = new Set();
+  await tour(app, () => changeControls(app, changed));
+  assert.ok(changed.size > 10, [...changed].join("\n"));
 
-    const saved = await reopen(t, await saveEverything(t, app));
-    const looks = new Map();
-    // Sources lists the files, which a saved page has under other sizes and without those that were skipped.
-    await tour(app, async (place) => place.startsWith("Sources") || looks.set(place, await look(app)));
-    await tour(saved, async (place) => looks.has(place) && eventually(async () => [place, await look(saved)], [place, looks.get(place)]));
-  });
+  const saved = await reopen(t, await saveEverything(t, app));
+  const looks = new Map();
+  // Sources lists the files, which a saved page has under other sizes and without those that were skipped.
+  await tour(app, async (place) => place.startsWith("Sources") || looks.set(place, await look(app)));
+  await tour(saved, async (place) => looks.has(place) && eventually(async () => [place, await look(saved)], [place, looks.get(place)]));
 }
+
+test("every control of every example is the same in its saved page", async (t) => {
+  const { page } = await openPage(t);
+  const examples = await page.getByRole("button", { name: "Open example" }).evaluateAll((buttons) => buttons.map((button) => button.ariaLabel));
+  assert.ok(examples.length >= 7);
+  for (const example of examples) await t.test(example, (t) => changeSaveAndCompare(t, example));
+});

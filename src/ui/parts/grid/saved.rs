@@ -22,6 +22,13 @@ pub fn remember_arrangement(state: State) {
             move |names| words_of(names, &named_filters(state)),
             move |names, words| restore_filters(state, value_in(names, words).unwrap_or_default()),
         );
+        // The row of filters is a part of the picture even while it is empty.
+        let is_usual = move || state.shows_filters.get() == state.options().shows_filters;
+        remember(
+            &key("filter_row"),
+            move |names| if is_usual() { Vec::new() } else { words_of(names, &state.shows_filters.get()) },
+            move |names, words| value_in(names, words).into_iter().for_each(|shows| state.shows_filters.set(shows)),
+        );
         remember(&key("toggled"), move |_| toggled_rows(state), move |_, words| restore_toggled_rows(state, words));
     });
 }
