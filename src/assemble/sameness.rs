@@ -54,8 +54,8 @@ impl From<Ordering> for Likeness {
 pub type Match = Option<(RunId, Likeness)>;
 
 /// The ways in which content proves that two encodings hold the same events.
-const PROOFS: [fn(&Open, &mut Arrival) -> Match; 4] =
-    [same_fingerprint, mesh::same_simulation, serving::same_capture, serving::same_system_trace];
+const PROOFS: [fn(&Open, &mut Arrival) -> Match; 5] =
+    [same_as_snapshot, same_fingerprint, mesh::same_simulation, serving::same_capture, serving::same_system_trace];
 
 impl<'a> Open<'a> {
     pub fn runs(&self) -> impl Iterator<Item = &'a OpenRun> + Clone {
@@ -99,4 +99,14 @@ fn same_fingerprint(open: &Open, arrival: &mut Arrival) -> Match {
     let mut encodings = open.runs().filter_map(|run| Some((run.id, run.encoding?)));
     let (run, known) = encodings.find(|(_, known)| known.fingerprint == new.fingerprint)?;
     Some((run, new.richness.cmp(&known.richness).into()))
+}
+
+/// A saved page may hold a snapshot in place of a recording's own files, which have more.
+fn same_as_snapshot(open: &Open, arrival: &mut Arrival) -> Match {
+    let stands_for =
+        |snapshot: &Run, other: &Run| snapshot.snapshot_of.is_some() && snapshot.snapshot_of == other.key.known();
+    open.runs().find_map(|run| {
+        let poorer = stands_for(&arrival.run, run).then_some(Likeness::Poorer);
+        poorer.or(stands_for(run, &arrival.run).then_some(Likeness::Richer)).map(|likeness| (run.id, likeness))
+    })
 }

@@ -2,6 +2,7 @@
 
 use futures_lite::AsyncReadExt;
 use tracedrop_base::Role;
+use tracedrop_model::ProblemKind;
 use tracedrop_model::snapshot::{Damaged, MAGIC, SavedMesh, Snapshot, SnapshotReader};
 
 use crate::decoded::Detail;
@@ -17,15 +18,23 @@ pub const FORMAT: Format = Format {
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };
 
+const CUT_BY_CROP: ProblemKind = ProblemKind {
+    name: "cut_by_crop",
+    message: "A slice crosses the edge of this crop, so a step or request that it is part of counts only in part.",
+};
+
 async fn read(input: Input, decoder: &mut Decoder<'_>) {
     match decode(&input, decoder.job).await {
-        Ok(Snapshot { run, mesh }) => {
+        Ok(Snapshot { run, mesh, cut_slices }) => {
             let detail = match mesh {
                 Some(SavedMesh::Tasks(tasks)) => Detail::MeshTasks(tasks),
                 Some(SavedMesh::Metrics(metrics)) => Detail::MeshMetrics(metrics),
                 None => Detail::None,
             };
             let file = decoder.list(input.source(Role::Events));
+            if cut_slices > 0 {
+                decoder.source(file).problems.add_many(CUT_BY_CROP, cut_slices, None, String::new);
+            }
             decoder.add(run, vec![file], detail);
         }
         Err(error) => _ = decoder.list(input.source(error.into())),

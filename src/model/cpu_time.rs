@@ -1,8 +1,10 @@
 //! When threads were on a CPU, from the best that a run has.
 
+use std::collections::BTreeMap;
+
 use tracedrop_base::TimeRange;
 
-use crate::{CpuTime, Pace, Run, Sample, SampledEvent, ThreadIx};
+use crate::{CpuTime, Pace, ProcessIx, Run, Sample, SampledEvent, ThreadIx};
 
 /// A timer is not exact, so a sample that comes this many intervals after the last still follows on from it.
 const SLACK: f64 = 1.3;
@@ -88,6 +90,29 @@ impl Run {
             self.each_streak(event, |sample| event.cpu_time_of(sample), visit, pace).await;
         }
         false
+    }
+
+    /// The processes in which one thread did next to all the work, and `None` if that holds for the run as a whole.
+    pub async fn single_threaded(&self, pace: &Pace) -> Vec<Option<ProcessIx>> {
+        /// Of the CPU time. The rest is left to the helper threads that runtimes start.
+        const ONLY_THREAD_SHARE: f64 = 0.99;
+        if let Some(known) = &self.single_threaded_when_whole {
+            return known.clone();
+        }
+        let mut by_thread = vec![0.0; self.threads.len()];
+        self.each_stint(|thread, time| by_thread[thread.index()] += time.duration() as f64, pace).await;
+        let mut totals = BTreeMap::<_, (f64, f64)>::new();
+        for (thread, time) in self.threads.iter().zip(by_thread) {
+            for scope in [None].into_iter().chain(thread.process.map(Some)) {
+                let (all, busiest) = totals.entry(scope).or_default();
+                (*all, *busiest) = (*all + time, busiest.max(time));
+            }
+        }
+        totals
+            .into_iter()
+            .filter(|(_, (all, busiest))| *busiest > ONLY_THREAD_SHARE * all)
+            .map(|(scope, _)| scope)
+            .collect()
     }
 
     /// Visits the stretches that `event`'s samples stand for, where each lasts as long as `length_of` says.

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use tracedrop_base::{TimeRange, Totals, TrackKind};
+use tracedrop_base::{RunKey, TimeRange, Totals, TrackKind};
 
 use crate::cpu_time::Streak;
 use crate::{
@@ -170,6 +170,10 @@ pub struct Run {
     pub stack_tracks: StackTracks,
     /// In a crop, the threads that samples from just before it had on a CPU when it began.
     pub lead_in: Vec<(ThreadIx, Streak)>,
+    /// In a crop, what [`Self::single_threaded`] gave for the whole recording.
+    pub single_threaded_when_whole: Option<Vec<Option<ProcessIx>>>,
+    /// In a snapshot with all the events of a recording, the key of that recording.
+    pub snapshot_of: Option<RunKey>,
 }
 
 impl Run {

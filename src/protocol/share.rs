@@ -27,7 +27,14 @@ pub struct SavableList {
     pub items: Vec<Savable>,
     /// The tracks that have nothing in the selection's time, which a crop leaves out.
     pub tracks_outside: Vec<TrackId>,
+    /// The runs that the selection does not touch. One that is ticked all the same goes in whole.
+    pub runs_outside: Vec<RunId>,
 }
+
+/// The runs that would go in as snapshots, and not as their own files.
+#[derive(Serialize, Deserialize)]
+pub struct ListSnapshots(pub Saving);
+call!(ListSnapshots => BTreeSet<Item>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Savable {
@@ -38,6 +45,8 @@ pub struct Savable {
     pub parts: Vec<String>,
     /// Of its files, as they are stored now.
     pub bytes: u64,
+    /// The host that the names of its files or tracks give away, whatever else is left out.
+    pub named_host: Option<String>,
     /// It goes in unless the user says otherwise.
     pub is_usual: bool,
 }

@@ -65,7 +65,7 @@ async function look(app) {
     const hash = (text) => [...text].reduce((hash, letter) => (hash * 31 + letter.charCodeAt(0)) | 0, 0);
     return {
       // A saved page has its files compressed anew.
-      text: page.innerText.replace(/\bSize\n.*/, "").split("\n"),
+      text: page.innerText.replace(/(?<=files? · )[\d.]+ .?B/g, "").split("\n"),
       controls: shown("input, select, [aria-pressed], [aria-sort]").map((it) => [it.value, it.checked, it.ariaPressed, it.ariaSort].join()),
       pictures: shown("canvas").map((canvas) => `${canvas.ariaLabel} ${hash(canvas.toDataURL())}`),
     };
@@ -95,7 +95,10 @@ async function changeSaveAndCompare(t, example) {
   const looks = new Map();
   // Sources lists the files, which a saved page has under other sizes and without those that were skipped.
   await tour(app, async (place) => place.startsWith("Sources") || looks.set(place, await look(app)));
-  await tour(saved, async (place) => looks.has(place) && eventually(async () => [place, await look(saved)], [place, looks.get(place)]));
+  const faults = [];
+  const compare = (place) => eventually(() => look(saved), looks.get(place)).catch((error) => faults.push(`${place}: ${error.message}`));
+  await tour(saved, (place) => looks.has(place) && compare(place));
+  assert.ok(faults.length === 0, faults.join("\n"));
 }
 
 test("every control of every example is the same in its saved page", async (t) => {

@@ -80,7 +80,7 @@ test("the Compare page keeps its sides and its measure", async (t) => {
   await halves.open(trace([span("step", 1, 1000, 100), span("old", 1, 1000, 60)]));
   await tab(halves, "Compare");
   await press(halves, "Start with its two halves");
-  await eventually(() => controls(halves)?.["compare.after"], ["trace.json", "trace.json", "1050000", "1100000"]);
+  await eventually(() => controls(halves)?.["compare.after"]?.slice(-2), ["1050000", "1100000"]);
   await expectSameWhenReopened(t, halves);
 });
 

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { test } from "node:test";
-import { exportItem, filesIn, notes, reopen, savePage, savedText, temporaryFolder } from "./exports.mjs";
+import { allNotes, exportItem, filesIn, notes, reopen, savePage, savedText, temporaryFolder } from "./exports.mjs";
 import { file, fixture, openPage, trace } from "./harness.mjs";
 import { EVENTS, Timeline, eventually, openTimeline, span, thread } from "./timeline.mjs";
 
@@ -132,6 +132,42 @@ test("a crop of a scheduler trace has the sender's threads and CPUs", async (t) 
   const before = await tables(app);
   assert.equal(before[1].length, 4);
   assert.deepEqual(await tables(await reopen(t, await savePage(t, app, "Crop to the selection"))), before);
+});
+
+test("a query stays out with a recording that does, and a run outside the crop can go in whole", async (t) => {
+  const app = await openPage(t);
+  await app.open(trace([span("early", 1, 0, 1000)], "long.json"), trace([span("brief", 1, 0, 100)], "short.json"));
+  await app.tab("SQL");
+  await app.page.getByLabel("Query", { exact: true }).fill("select 'about short'");
+  await app.tab("Timeline");
+  await brush(app, 0.5, 0.9);
+  const cropped = await savePage(t, app, "Crop to the selection");
+  assert.deepEqual([savedText(cropped).includes("brief"), savedText(cropped).includes("about short")], [false, false]);
+  const both = await reopen(t, await savePage(t, app, "Crop to the selection", "short.json"));
+  assert.deepEqual(await both.query("select dur from slice where name = 'brief'"), [{ dur: 100_000 }]);
+  assert.deepEqual(await both.query("select kind, count from import_problem"), [{ kind: "cut_by_crop", count: 1 }]);
+});
+
+test("a recording and its saved page are one run, whose notes stay apart", async (t) => {
+  const recording = fixture("hotspots/slow.perf.data.gz");
+  const sender = await openPage(t);
+  await sender.open(recording);
+  await notes(sender, "The sender's.");
+  const path = await savePage(t, sender);
+  const reader = await openPage(t);
+  await reader.open(recording);
+  await notes(reader, "Mine.");
+  await reader.open(path);
+  assert.deepEqual(await reader.query("select count(*) as n from run"), [{ n: 1 }]);
+  assert.deepEqual(await allNotes(reader), ["Mine.\n\nThe sender's."]);
+  for (const [alone, note] of [[recording, "Mine."], [path, "The sender's."]]) {
+    await reader.load(() => reader.page.getByRole("button", { name: "Close all" }).click());
+    await reader.open(alone);
+    assert.deepEqual(await allNotes(reader), [note]);
+  }
+  await reader.page.waitForURL(/view=/);
+  await reader.reload();
+  await reader.page.getByRole("listitem").getByText(basename(path)).waitFor();
 });
 
 test("a crop keeps its baseline", async (t) => {

@@ -91,7 +91,7 @@ test("markers are added, renamed, recoloured, jumped to and deleted", async (t) 
   const before = await timeline.color(290, null, 0, 18);
   const list = await timeline.panel("Markers");
   const [range, point] = [0, 1].map((index) => list.getByRole("listitem").nth(index));
-  assert.deepEqual(await range.locator("> span").allInnerTexts(), ["100 µs", "200 µs"]);
+  assert.deepEqual(await range.locator("> span:not(.marker-owner)").allInnerTexts(), ["100 µs", "200 µs"]);
   assert.match(await point.getByTitle("Start").innerText(), /^(899|900)(\.\d+)? µs$/);
   await range.getByLabel("Marker name").fill("slow parse");
   await range.getByLabel("Change colour").click();

@@ -6,9 +6,6 @@ use tracedrop_base::{ProcessId, TimeRange};
 use tracedrop_model::Pace;
 use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
-/// Of the CPU time. The rest is left to the helper threads that runtimes start.
-const ONLY_THREAD_SHARE: f64 = 0.99;
-
 pub struct Busy {
     /// On the run's own clock. Each number holds until the next step, and the last until `window` ends.
     steps: Vec<(i64, u32)>,
@@ -36,10 +33,8 @@ impl Busy {
 
     async fn new(run: &OpenRun, process: Option<ProcessId>, pace: &Pace) -> Self {
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
-        let mut by_thread = vec![0.0; run.threads.len()];
         let add = |thread: tracedrop_model::ThreadIx, time: TimeRange| {
             if process.is_none() || process == run.threads[thread.index()].process.map(|ix| run.process_id(ix)) {
-                by_thread[thread.index()] += time.duration() as f64;
                 starts.push(time.start);
                 ends.push(time.end);
             }
@@ -53,8 +48,8 @@ impl Busy {
         // Estimated stints of threads that take turns on one CPU overlap.
         let steps = steps(window.start, &starts, &ends, cpus.filter(|_| !is_measured).unwrap_or(u32::MAX));
         let peak = steps.iter().map(|&(_, busy)| busy).max().unwrap_or(0);
-        let all: f64 = by_thread.iter().sum();
-        let is_single_threaded = by_thread.iter().any(|&time| time > ONLY_THREAD_SHARE * all);
+        let scopes = run.single_threaded(pace).await;
+        let is_single_threaded = scopes.into_iter().any(|scope| scope.map(|ix| run.process_id(ix)) == process);
         Self { steps, window, peak, is_measured, cpus, is_single_threaded }
     }
 

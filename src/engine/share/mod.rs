@@ -2,6 +2,7 @@
 
 mod origins;
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter};
 
 use tracedrop_analysis::call_tree::{View, write_folded};
@@ -9,13 +10,16 @@ use tracedrop_base::{Failure, SliceRef, TimeRange};
 use tracedrop_export::chrome_json::{self, Crop};
 use tracedrop_export::saved_page;
 use tracedrop_model::Bytes;
-use tracedrop_protocol::share::{FindSlice, GetOrigins, ListSavable, ReadKeys, SavableList, WriteExport};
+use tracedrop_protocol::share::{
+    FindSlice, GetOrigins, Item, ListSavable, ListSnapshots, ReadKeys, SavableList, WriteExport,
+};
 
 use crate::router::Router;
 use crate::{Answer, Context, Engine};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<ListSavable>();
+    router.add::<ListSnapshots>();
     router.add::<ReadKeys>();
     router.add::<GetOrigins>();
     router.add::<FindSlice>();
@@ -41,6 +45,12 @@ pub(crate) async fn write(request: WriteExport, context: &Context) -> io::Result
 impl Answer for ListSavable {
     async fn answer(self, context: &Context) -> Result<SavableList, Failure> {
         Ok(saved_page::list(&context.trace, self.0.as_ref()))
+    }
+}
+
+impl Answer for ListSnapshots {
+    async fn answer(self, context: &Context) -> Result<BTreeSet<Item>, Failure> {
+        Ok(saved_page::snapshots(&context.trace, &self.0))
     }
 }
 

@@ -50,7 +50,14 @@ impl<'a> Side<'a> {
         let entries = run.metadata.iter().filter_map(|entry| Some((item_of(run, entry)?, entry.0.clone())));
         let hiding = self.files_of(run).iter().filter(|(_, source)| hides_commands(source));
         let hidden = hiding.map(|(_, source)| (Item::CommandLines, format!("any in {}", source.file_name())));
-        entries.chain(run.host.as_ref().map(|_| (Item::OtherMetadata, "host".to_owned()))).chain(hidden)
+        let host = run.host.as_ref().filter(|_| self.named_host(run).is_none());
+        entries.chain(host.map(|_| (Item::OtherMetadata, "host".to_owned()))).chain(hidden)
+    }
+
+    fn named_host(&self, run: &OpenRun) -> Option<String> {
+        let processes = run.processes.iter().flat_map(|it| [it.name, it.labels]).filter_map(|text| run.text(text));
+        let mut names = self.files_of(run).iter().map(|(_, source)| &*source.name).chain(processes);
+        run.host.clone().filter(|host| names.any(|name| name.contains(host)))
     }
 
     /// As opposed to a table that is only there to be queried or charted.
@@ -64,7 +71,7 @@ impl<'a> Side<'a> {
 }
 
 /// Whether some of the run's time, and one of its tracks, are selected.
-fn is_touched(run: &OpenRun, crop: &Selection) -> bool {
+pub(super) fn is_touched(run: &OpenRun, crop: &Selection) -> bool {
     let range = run.own_time(crop.range);
     let has_track = |tracks: &[_]| {
         let tracks = BTreeSet::from_iter(tracks);
@@ -79,7 +86,8 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
     for side in Side::both(open) {
         let (runs, crop) = (side.trace.runs(), crop.filter(|_| !side.is_baseline));
         let has_recordings = runs.iter().any(|run| side.is_recording(run) && !run.is_from_query);
-        for run in runs.iter().filter(|run| crop.is_none_or(|crop| is_touched(run, crop))) {
+        for run in runs {
+            let is_cropped = crop.is_some_and(|crop| run.range.is_some() && is_touched(run, crop));
             let (files, is_recording) = (side.files_of(run), side.is_recording(run));
             // A table is what the user came for only if no recording is open, and it did not just lie in a folder.
             let is_wanted_table =
@@ -91,8 +99,9 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
                 title: side.title(&query_track.map_or(run.name.clone(), |track| format!("The track {track}"))),
                 parts: files.iter().map(|(_, source)| source.name.clone()).collect(),
                 bytes: files.iter().map(|(_, source)| source.bytes).sum(),
-                // What has no times cannot be cropped.
-                is_usual: (is_recording || is_wanted_table) && (crop.is_none() || run.range.is_some()),
+                named_host: side.named_host(run),
+                // What has no times in the crop can only go in whole.
+                is_usual: (is_recording || is_wanted_table) && (crop.is_none() || is_cropped),
             });
             side.contents_of(run).for_each(|(item, key)| _ = contents.entry(item).or_default().insert(key));
         }
@@ -106,7 +115,15 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
                 _ => continue,
             };
             let (item, title) = (side.file_item(id), side.title(&source.name));
-            list.push(Savable { item, kind, title, parts: Vec::new(), bytes: source.bytes, is_usual: false });
+            list.push(Savable {
+                item,
+                kind,
+                title,
+                parts: Vec::new(),
+                bytes: source.bytes,
+                named_host: None,
+                is_usual: false,
+            });
         }
     }
     for (item, keys) in contents {
@@ -116,7 +133,15 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
             _ => ("Other metadata", crop.is_none()),
         };
         let parts = keys.into_iter().collect();
-        list.push(Savable { item, kind: Kind::Contents, title: title.to_owned(), parts, bytes: 0, is_usual });
+        list.push(Savable {
+            item,
+            kind: Kind::Contents,
+            title: title.to_owned(),
+            parts,
+            bytes: 0,
+            named_host: None,
+            is_usual,
+        });
     }
     let ranged = crop.and_then(|crop| crop.range);
     let is_outside = |open: &OpenTrack| {
@@ -127,5 +152,9 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
             TrackData::Counter(points) => points.within(range).next().is_none(),
         }
     };
-    SavableList { items: list, tracks_outside: open.tracks().filter(is_outside).map(|open| open.id).collect() }
+    let (outside, inside): (Vec<_>, Vec<_>) =
+        open.runs().iter().partition(|run| crop.is_some_and(|crop| !is_touched(run, crop)));
+    let tracks_outside =
+        inside.into_iter().flat_map(OpenRun::open_tracks).filter(is_outside).map(|open| open.id).collect();
+    SavableList { items: list, tracks_outside, runs_outside: outside.into_iter().map(|run| run.id).collect() }
 }

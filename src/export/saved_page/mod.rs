@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use futures_lite::AsyncReadExt;
-use tracedrop_base::RunId;
+use tracedrop_base::{RunId, Selection};
 use tracedrop_database::{is_log, write_scrubbed};
 use tracedrop_model::snapshot::{self, Part};
 use tracedrop_model::{Attachment, Content, Pace, Source};
@@ -17,8 +17,8 @@ use tracedrop_symbols::{saved_frames, write_unwind_tables};
 use tracedrop_trace::{OpenRun, Trace};
 
 use self::lines::Lines;
-use self::list::Side;
 pub use self::list::list;
+use self::list::{Side, is_touched};
 
 const STEP_BYTES: usize = 256 << 10;
 const HEAD_BYTES: u64 = 512;
@@ -27,12 +27,30 @@ const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 pub async fn write_files(open: &Trace, saving: &Saving, output: &mut dyn Write, pace: &Pace) -> io::Result<()> {
     let mut lines = Lines::new(output);
     for side in Side::both(open) {
-        let whole = Saving { items: saving.items.clone(), ..Saving::default() };
-        let saving = if side.is_baseline { &whole } else { saving };
         lines.is_baseline = side.is_baseline;
-        write_side(&side, saving, &mut lines, pace).await?;
+        write_side(&side, &for_side(saving, &side), &mut lines, pace).await?;
     }
     Ok(())
+}
+
+/// The runs that [`write_files`] would write as snapshots.
+pub fn snapshots(open: &Trace, saving: &Saving) -> BTreeSet<Item> {
+    let of_side = |side: Side| {
+        let as_files = runs_kept_as_files(&side, &for_side(saving, &side));
+        let others =
+            side.trace.runs().iter().filter(|run| !as_files.contains(&run.id)).map(|run| side.run_item(run.id));
+        others.filter(|item| saving.items.contains(item)).collect::<Vec<_>>()
+    };
+    Side::both(open).flat_map(of_side).collect()
+}
+
+/// A baseline is never cropped, and has no tracks on screen that could be hidden.
+fn for_side(saving: &Saving, side: &Side) -> Saving {
+    if side.is_baseline { Saving { items: saving.items.clone(), ..Saving::default() } } else { saving.clone() }
+}
+
+fn crop_of<'a>(run: &OpenRun, saving: &'a Saving) -> Option<&'a Selection> {
+    saving.crop.as_ref().filter(|crop| run.range.is_some() && is_touched(run, crop))
 }
 
 /// The chosen runs whose own files hold nothing that is to stay out.
@@ -40,7 +58,7 @@ fn runs_kept_as_files(side: &Side, saving: &Saving) -> BTreeSet<RunId> {
     let is_chosen_whole = |run: &&OpenRun| {
         saving.items.contains(&side.run_item(run.id))
             && !run.is_from_query
-            && (saving.crop.is_none() || run.range.is_none())
+            && crop_of(run, saving).is_none()
             && run.open_tracks().all(|open| !saving.without_tracks.contains(&open.id))
             && side.contents_of(run).all(|(item, _)| saving.items.contains(&item))
     };
@@ -115,14 +133,14 @@ async fn write_snapshot(
     pace: &Pace,
 ) -> io::Result<()> {
     pace.set_activity(format!("Packing {}", run.name));
-    let selected = saving.crop.as_ref().and_then(|crop| crop.tracks.as_ref()).map(BTreeSet::from_iter);
+    let selected = crop_of(run, saving).and_then(|crop| crop.tracks.as_ref()).map(BTreeSet::from_iter);
     let has_track = |track| {
         let id = run.track(track).id;
         !saving.without_tracks.contains(&id) && selected.as_ref().is_none_or(|selected| selected.contains(&id))
     };
     let is_chosen = |entry: &&_| metadata::item_of(run, entry).is_none_or(|item| saving.items.contains(&item));
     let part = Part {
-        range: saving.crop.as_ref().and_then(|crop| crop.range).map(|range| run.shift().to_own(range)),
+        range: crop_of(run, saving).and_then(|crop| crop.range).map(|range| run.shift().to_own(range)),
         has_track: &has_track,
         metadata: run.metadata.iter().filter(is_chosen).collect(),
         has_host: saving.items.contains(&Item::OtherMetadata),

@@ -23,6 +23,8 @@ pub struct Damaged;
 pub struct Snapshot {
     pub run: Run,
     pub mesh: Option<SavedMesh>,
+    /// How many slices cross an edge of the crop.
+    pub cut_slices: u64,
 }
 
 #[derive(Default)]
@@ -40,6 +42,7 @@ pub struct SnapshotReader {
     row_numbers: Vec<u32>,
     /// Whether a slice has the id of its arguments in place of their text, as in a parcel.
     has_argument_ids: bool,
+    cut_slices: u64,
     has_begun: bool,
     has_ended: bool,
 }
@@ -97,7 +100,7 @@ impl SnapshotReader {
         if self.run.totals().slices > 0 {
             self.run.draw_stacks(pace).await;
         }
-        Ok(Snapshot { run: self.run, mesh: self.mesh })
+        Ok(Snapshot { run: self.run, mesh: self.mesh, cut_slices: self.cut_slices })
     }
 
     fn text(&self, number: u32) -> Option<&str> {
@@ -154,6 +157,11 @@ impl SnapshotReader {
                 (self.run.name, self.run.host, self.run.rank) = (name.to_owned(), host.map(str::to_owned), rank);
                 (self.run.is_from_query, self.run.stacks.splits_inlined) = (is_from_query, splits_inlined);
             }
+            Record::Crop { cut_slices, single_threaded } => {
+                let scopes = single_threaded.into_iter().map(|process| self.process(process)).collect::<Option<_>>()?;
+                (self.run.single_threaded_when_whole, self.cut_slices) = (Some(scopes), cut_slices);
+            }
+            Record::Original(key) => self.run.snapshot_of = Some(key.parse().ok()?),
             Record::End => self.has_ended = self.has_begun,
             Record::Text(text) => self.text_ids.push(self.texts.intern(text)),
             Record::Metadata { key, json } => self.run.metadata.push((key.to_owned(), self.run.args.add(json))),

@@ -235,6 +235,14 @@ pub enum Record<'a> {
     },
     /// The samples of the latest event are changes to a balance.
     Balance,
+    /// It lacks some of the recording's time. `single_threaded` lists the processes in which one thread did the work of the
+    /// whole recording, with `None` for all of them together.
+    Crop {
+        cut_slices: u64,
+        single_threaded: Vec<Option<u32>>,
+    },
+    /// It has all the events of the recording with this key.
+    Original(&'a str),
 }
 
 /// Calls, primitive calls, own nanoseconds and total nanoseconds.

@@ -84,6 +84,7 @@ pub(super) struct Writer<'a> {
     stacks: Numbers,
     tracks: Numbers,
     slices: FxHashMap<TrackIx, WrittenSlices>,
+    cut_slices: u64,
 }
 
 pub async fn write(
@@ -140,6 +141,7 @@ async fn write_as(
     if let Some(mesh) = mesh {
         super::mesh::write(&mut writer, mesh).await?;
     }
+    writer.origin().await;
     writer.put(&Record::End);
     writer.flush()
 }
@@ -174,6 +176,7 @@ impl<'a> Writer<'a> {
             stacks,
             tracks,
             slices,
+            cut_slices: 0,
         };
         // A table of strings starts with the empty one.
         this.put(&Record::Text(""));
@@ -215,7 +218,7 @@ impl<'a> Writer<'a> {
             key: _, encoding: _, may_grow: _,
             // These have records of their own.
             strings: _, labels: _, args: _, processes: _, threads: _, tracks: _, flows: _, metadata: _, sampled: _,
-            schedule: _, stack_tracks: _, lead_in: _,
+            schedule: _, stack_tracks: _, lead_in: _, single_threaded_when_whole: _, snapshot_of: _,
         } = self.run;
         let range = range.map(|whole| whole.clipped(self.range));
         self.put(&Record::Run {
@@ -227,6 +230,21 @@ impl<'a> Writer<'a> {
             is_from_query: *is_from_query,
             splits_inlined: stacks.splits_inlined,
         });
+    }
+
+    /// Says how the part stands to the recording. Call it when all else is written.
+    async fn origin(&mut self) {
+        let run = self.run;
+        if !self.is_whole() || run.single_threaded_when_whole.is_some() {
+            let written =
+                |scope: Option<ProcessIx>| scope.map_or(Some(None), |it| self.processes.get(it.index()).map(Some));
+            let single_threaded = run.single_threaded(self.pace).await.into_iter().filter_map(written).collect();
+            self.put(&Record::Crop { cut_slices: self.cut_slices, single_threaded });
+        } else if (0..run.tracks.len() as u32).map(TrackIx).all(self.has_track)
+            && let Some(key) = run.snapshot_of.or(run.key.known().filter(|_| !self.is_parcel))
+        {
+            self.put(&Record::Original(&key.to_string()));
+        }
     }
 
     fn text(&mut self, text: &str) -> u32 {
@@ -373,6 +391,7 @@ impl<'a> Writer<'a> {
                 self.track(track);
             }
             let (time, label) = (slice.time().clipped(self.range), self.label(slice.label));
+            self.cut_slices += u64::from(time != slice.time() && run.tracks[track.index()].is_in_tables());
             let (id, arguments) = (slice.args.to_bytes(), (!self.is_parcel).then(|| run.args.of_part(slice, time)));
             arguments.iter().for_each(|arguments| self.named_stacks(arguments.value()));
             self.put(&Record::Slice {

@@ -32,7 +32,14 @@ pub fn view(sched: Sched) -> View {
     on_change(sched.figure_opened, move || graph.show_all());
     // With no stacks, only the threads tell waits apart.
     let lacks_stacks = create_selector(move || sched.info.get_clone().is_some_and(|info| !info.has_stacks));
-    let follow_stacks = move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get());
+    // The graph saves only the switches that are on, so one that was on by itself and is off now is kept here.
+    let merges_threads = kept("scheduling.merges_threads", false);
+    on_change(graph.shape, move || {
+        if lacks_stacks.get() {
+            merges_threads.set(!graph.shape.with(|shape| shape.by_thread));
+        }
+    });
+    let follow_stacks = move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get() && !merges_threads.get());
     if lacks_stacks.get() {
         follow_stacks();
     }

@@ -80,7 +80,8 @@ impl Investigation {
         for (side, baseline) in summary.sides() {
             files.extend(side.sources.iter().filter(|source| source.role.refusal().is_none()).map(|source| {
                 let has_keyed_run = side.run(source.run).is_some_and(|run| run.key.is_some()) && source.is_recording;
-                File { name: source.name.clone(), bytes: source.bytes, baseline, extra: !has_keyed_run }
+                let page = self.pages_of_files.with(|pages| pages.get(&source.name).cloned());
+                File { name: source.name.clone(), bytes: source.bytes, baseline, extra: !has_keyed_run, page }
             }));
         }
         Address {

@@ -32,18 +32,30 @@ pub struct ShownNote {
     entries: Vec<Keyed>,
 }
 
+/// The hash of a saved page's view, or `None` for a recording's own files.
+type Origin = Option<String>;
+
+/// The markers that were deleted last, until that is undone. It outlives the files, as closing them can be undone too.
+#[derive(Clone, Copy)]
+pub struct DeletedMarkers(Signal<Vec<Keyed>>);
+
+impl DeletedMarkers {
+    pub fn provide() {
+        provide_context(Self(transient(Vec::new())));
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Annotations {
     app: App,
     controls: Controls,
     entries: Entries,
-    /// For the keys of the runs that came in a saved page, the hash of that page's view.
-    pages: Signal<BTreeMap<String, String>>,
+    /// By key, the ways in which each open run has come.
+    origins: Signal<BTreeMap<String, BTreeSet<Origin>>>,
     /// From every key that an open run is known by to the one that it has now.
     current_keys: ReadSignal<Rc<BTreeMap<String, String>>>,
     pub markers: ReadSignal<Vec<ShownMarker>>,
     pub notes: ReadSignal<Vec<ShownNote>>,
-    /// The markers that were deleted last, until that is undone.
     deleted: Signal<Vec<Keyed>>,
 }
 
@@ -80,11 +92,11 @@ fn current_keys(summary: &Summary, entries: &[Keyed]) -> BTreeMap<String, String
 
 impl Annotations {
     pub fn provide(app: App, stores: bool) -> Self {
-        let (entries, pages) = (Entries::new(app.notices, stores), transient(BTreeMap::new()));
+        let (entries, origins) = (Entries::new(app.notices, stores), transient(BTreeMap::new()));
         let current_keys = create_selector(move || Rc::new(current_keys(&app.summary.get_clone(), &entries.all())));
         let (markers, notes) = (*transient(Vec::new()), *transient(Vec::new()));
-        let deleted = transient(Vec::new());
-        let mut this = Self { app, controls: use_context(), entries, pages, current_keys, markers, notes, deleted };
+        let DeletedMarkers(deleted) = use_context();
+        let mut this = Self { app, controls: use_context(), entries, origins, current_keys, markers, notes, deleted };
         this.markers = create_selector(move || this.find_markers());
         this.notes = create_selector(move || this.find_notes());
         this.follow_keys();
@@ -114,27 +126,46 @@ impl Annotations {
     /// Notes that two keys stand for one recording.
     fn equate(self, one: String, other: String) {
         let same = Content::Same(one.clone().min(other.clone()), one.clone().max(other.clone()));
-        if let Some(page) = self.pages.with_untracked(|pages| pages.get(&one).cloned()) {
-            self.pages.update(|pages| pages.insert(other.clone(), page));
+        if let Some(earlier) = self.origins.with_untracked(|origins| origins.get(&one).cloned()) {
+            self.origins.update(|origins| origins.entry(other).or_default().extend(earlier));
         }
         if untrack(|| self.entries.all()).iter().all(|(_, entry)| entry.content != same) {
             self.entries.change(vec![self.entries.fresh(same)], &[]);
         }
     }
 
-    /// Says that the runs with these keys came in the saved page with this hash.
-    pub fn set_page(self, keys: impl IntoIterator<Item = String>, page: &str) {
-        self.pages.update(|pages| pages.extend(keys.into_iter().map(|key| (key, page.to_owned()))));
+    /// Says how the runs with these keys have just come, and forgets the runs that have been closed.
+    pub fn add_origin(self, keys: &BTreeSet<String>, origin: &Origin) {
+        let open = self.current_keys.get_clone();
+        self.origins.update(|origins| {
+            origins.retain(|key, _| open.contains_key(key));
+            keys.iter().for_each(|key| _ = origins.entry(key.clone()).or_default().insert(origin.clone()));
+        });
     }
 
+    /// Runs `work` as if every run had come in this page alone, so that what it adds belongs to the page.
+    pub fn within_page<T>(self, page: &str, work: impl FnOnce() -> T) -> T {
+        let (all, page) = (self.origins.get_clone(), Some(page.to_owned()));
+        let narrowed = |(key, origins): (&String, &BTreeSet<Origin>)| {
+            (key.clone(), if origins.contains(&page) { BTreeSet::from([page.clone()]) } else { origins.clone() })
+        };
+        self.origins.set(all.iter().map(narrowed).collect());
+        let result = work();
+        self.origins.set(all);
+        result
+    }
+
+    /// What is written on a run that came both in a page and as its own files belongs to the files.
     pub fn owner(self, key: &str) -> String {
-        self.pages.with(|pages| pages.get(key).map_or(key.to_owned(), |page| format!("{key}@{page}")))
+        let page = self.origins.with(|origins| origins.get(key)?.first()?.clone());
+        page.map_or(key.to_owned(), |page| format!("{key}@{page}"))
     }
 
     /// The key of the open run that is this owner.
     fn key_of(self, owner: &str) -> Option<String> {
-        let (key, page) = owner.split_once('@').map_or((owner, None), |(key, page)| (key, Some(page)));
-        self.current_key(key).filter(|key| self.pages.with(|pages| pages.get(key).map(String::as_str) == page))
+        let (key, page) = owner.split_once('@').map_or((owner, None), |(key, page)| (key, Some(page.to_owned())));
+        self.current_key(key)
+            .filter(|key| self.origins.with(|all| all.get(key).map_or(page.is_none(), |it| it.contains(&page))))
     }
 
     fn keys_of(self, owners: &[String]) -> Option<Vec<String>> {
@@ -224,12 +255,14 @@ impl Annotations {
     }
 
     pub fn can_undo_deleting(self) -> bool {
-        !self.deleted.with(Vec::is_empty)
+        let is_of_open_run =
+            |(_, entry): &Keyed| matches!(&entry.content, Content::Marker(it) if self.key_of(&it.time.run).is_some());
+        self.deleted.with(|deleted| deleted.iter().any(is_of_open_run))
     }
 
     pub fn undo_deleting(self) {
         // The notice that offers this may outlive the files.
-        if self.deleted.is_alive() {
+        if self.origins.is_alive() {
             self.entries.change(self.deleted.take().into_iter().map(|(_, entry)| (*entry).clone()).collect(), &[]);
         }
     }

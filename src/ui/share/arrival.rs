@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures_channel::oneshot;
-use tracedrop_base::{Failure, RunKey};
+use tracedrop_base::{Failure, RunKey, SourceId};
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
 use tracedrop_protocol::share::{Origins, ReadKeys, snapshot_ending};
 
@@ -14,6 +14,22 @@ use super::saved_view::{Run, from_value, parse_versioned};
 use super::{Address, Investigation, SavedView};
 use crate::state::run_word;
 use crate::storage;
+
+/// What a load has just added. Closing a file adds nothing.
+#[derive(Default)]
+pub struct Arrived {
+    /// Of the files that the user chose.
+    pub paths: Vec<String>,
+    /// Without those of a baseline.
+    pub sources: Vec<SourceId>,
+}
+
+impl Arrived {
+    /// The path of the saved page, if one was chosen by itself.
+    fn page(&self) -> Option<&String> {
+        self.paths.first().filter(|path| self.paths.len() == 1 && path.ends_with(".html"))
+    }
+}
 
 /// The key of the item which says that a database of this size has been given notes.
 fn noted_key(source: &SourceInfo) -> String {
@@ -88,6 +104,7 @@ impl Investigation {
         self,
         origins: impl Future<Output = Result<Origins, Failure>> + 'static,
         links: Vec<String>,
+        arrived: Arrived,
     ) -> oneshot::Receiver<()> {
         self.change(async move {
             let Origins { format_1_fingerprints: fingerprints, saved_view } = origins.await?;
@@ -107,17 +124,28 @@ impl Investigation {
             self.format_1_fingerprints.set(fingerprints.clone());
             self.links.set(links);
 
-            let hash = page.as_deref().map(|json| storage::hash(json.trim()));
-            hash.iter().for_each(|hash| self.annotations.set_page(new.iter().cloned(), hash));
+            // The engine still has the view of an earlier page when other files are added.
+            let is_page = page.is_some() || arrived.page().is_some();
+            let origin = saved_view.filter(|_| is_page).map(|json| storage::hash(json.trim()));
+            let sources = || summary.sources.iter().filter(|source| arrived.sources.contains(&source.id));
+            let runs = sources().filter(|source| source.is_recording).flat_map(SourceInfo::runs);
+            let mut keys: BTreeSet<_> = runs.filter_map(|run| summary.run(run)).map(run_word).collect();
+            keys.extend(new.iter().filter(|_| !arrived.paths.is_empty()).cloned());
+            self.annotations.add_origin(&keys, &origin);
+            if let Some(page) = arrived.page() {
+                self.pages_of_files.update(|pages| pages.extend(sources().map(|it| (it.name.clone(), page.clone()))));
+            }
             let was_edited_in_format_1 = format_1::take_stored(self.annotations, &summary, &fingerprints);
-            if let Some((json, hash)) = page.zip(hash) {
+            if let Some((json, hash)) = page.zip(origin) {
                 let (mut view, _) = self.parse(&json)?;
                 self.follow_files(&mut view, true);
                 // The page's own markers and notes are copied once, and from then on the reader's edits count.
                 let (markers, notes) = (std::mem::take(&mut view.markers), std::mem::take(&mut view.notes));
-                let owners: Vec<_> = view.runs.iter().map(|run| self.annotations.owner(&run.key)).collect();
-                let copy = || was_edited_in_format_1 || self.annotations.add(markers, notes);
-                storage::only_once(&format!("{hash} {}", owners.join(" ")), copy);
+                self.annotations.within_page(&hash, || {
+                    let owners: Vec<_> = view.runs.iter().map(|run| self.annotations.owner(&run.key)).collect();
+                    let copy = || was_edited_in_format_1 || self.annotations.add(markers, notes);
+                    storage::only_once(&format!("{hash} {}", owners.join(" ")), copy);
+                });
                 self.restore(view).await?;
             }
             match Address::current().view {

@@ -1,5 +1,7 @@
 //! A view that waits for its files, after a reload or from a link. They may come one at a time, and in any order.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use tracedrop_protocol::session::Summary;
 
 use super::annotations::all_runs;
@@ -48,9 +50,11 @@ pub(super) fn missing(view: &SavedView, summary: &Summary, is_open: impl Fn(&str
     let is_there =
         |file: &File| side(file.baseline).is_some_and(|it| it.sources.iter().any(|it| file.is(&it.name, it.bytes)));
     let extras = view.files.iter().filter(|file| file.extra && !is_there(file));
-    runs.map(|run| (run.file.clone(), run.baseline))
-        .chain(extras.map(|file| (file.name.clone(), file.baseline)))
-        .collect()
+    let paths = runs.map(|run| (&run.file, run.baseline)).chain(extras.map(|file| (&file.name, file.baseline)));
+    let pages: BTreeMap<_, _> = view.files.iter().filter_map(|file| Some((&file.name, file.page.as_ref()?))).collect();
+    let mut seen = BTreeSet::new();
+    let paths = paths.map(|(path, is_baseline)| pages.get(path).map_or((path, is_baseline), |&page| (page, false)));
+    paths.filter(|&entry| seen.insert(entry)).map(|(path, is_baseline)| (path.clone(), is_baseline)).collect()
 }
 
 impl Awaited {
@@ -103,7 +107,7 @@ impl Awaited {
     pub fn notice(self, summary: Signal<std::rc::Rc<Summary>>, class: &'static str) -> View {
         let names = create_selector(move || {
             let (summary, held) = (summary.get_clone(), self.held.get_clone());
-            let open: std::collections::BTreeSet<_> = all_runs(&summary).map(run_word).collect();
+            let open: BTreeSet<_> = all_runs(&summary).map(run_word).collect();
             let mut missing =
                 self.view.with(|view| view.as_ref().map(|view| missing(view, &summary, |key| open.contains(key))))?;
             missing.retain(|(path, _)| held.iter().all(|picked| file_name(&picked.path) != file_name(path)));

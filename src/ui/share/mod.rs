@@ -19,7 +19,7 @@ mod save_dialog;
 pub mod saved_view;
 mod sending;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use futures_channel::oneshot;
@@ -29,7 +29,8 @@ use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::timeline::LocateSlice;
 
 pub use self::address::Address;
-pub use self::annotations::{Annotations, ShownMarker};
+pub use self::annotations::{Annotations, DeletedMarkers, ShownMarker};
+pub use self::arrival::Arrived;
 pub use self::awaited::{Awaited, Routed};
 pub use self::export::Exporter;
 pub use self::notes::notes_button;
@@ -57,6 +58,8 @@ pub struct Investigation {
     format_1_fingerprints: Signal<Vec<(RunId, u64)>>,
     /// The addresses that all the files came from, if they did.
     links: Signal<Vec<String>>,
+    /// From the name of a file that came in a saved page to the path of that page.
+    pages_of_files: Signal<BTreeMap<String, String>>,
     /// That of the saved page that was opened last.
     page_view: Signal<Option<String>>,
     /// False while a view is being put back, so that a half of it is recorded nowhere.
@@ -82,6 +85,7 @@ impl Investigation {
             known_keys: transient(BTreeSet::new()),
             format_1_fingerprints: transient(Vec::new()),
             links: transient(Vec::new()),
+            pages_of_files: transient(BTreeMap::new()),
             page_view: transient(None),
             is_settled: transient(false),
             has_pages: transient(true),

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use tracedrop_base::{Selection, TrackId, format};
-use tracedrop_protocol::share::{Item, Kind, ListSavable, MOST_SAVED_BYTES, Savable, SavableList, Saving};
+use tracedrop_protocol::share::{
+    Item, Kind, ListSavable, ListSnapshots, MOST_SAVED_BYTES, Savable, SavableList, Saving,
+};
 use web_sys::HtmlDialogElement;
 
-use super::sending::{Sending, ViewPart, hidden_tracks};
+use super::sending::{Sending, ViewPart, hidden_tracks, statements};
 use super::{Investigation, SavedView};
 use crate::dom::element;
 use crate::dom::prelude::*;
@@ -22,7 +24,7 @@ const GROUPS: [(Kind, &str, &str); 5] = [
     (
         Kind::Recording,
         "Recordings",
-        "If something in one stays out, the rest goes in as Tracedrop read it, without its files and databases.",
+        "If something in one stays out, it goes in as a snapshot: what Tracedrop read, without its files, and so without their SQL tables and curves.",
     ),
     (Kind::Contents, "", ""),
     (Kind::OtherFile, "Other files", "No recording came from them. A database goes in without its deleted rows."),
@@ -52,21 +54,24 @@ struct Dialog {
     investigation: Investigation,
     crop: ReadSignal<Option<Selection>>,
     list: ReadSignal<Option<Rc<SavableList>>>,
+    /// The ticked runs that will go in without their own files.
+    snapshots: Signal<Rc<BTreeSet<Item>>>,
     /// The boxes that the user has changed. The others follow their usual state, which differs for a crop.
     changed: Signal<std::collections::BTreeMap<Choice, bool>>,
 }
 
-fn data_row(Savable { item, kind, title, parts, bytes, is_usual }: &Savable) -> Row {
+fn data_row(Savable { item, kind, title, parts, bytes, named_host, is_usual }: &Savable, is_outside: bool) -> Row {
     let aside = match parts.len() {
         _ if *bytes == 0 => String::new(),
         ..=1 => format::bytes(*bytes),
         count => format!("{count} files · {}", format::bytes(*bytes)),
     };
-    let detail = if *kind == Kind::Contents || parts.len() > 1 {
-        format::shortened(&parts.join(", "), 400)
-    } else {
-        String::new()
-    };
+    let detail = [
+        (*kind == Kind::Contents || parts.len() > 1).then(|| format::shortened(&parts.join(", "), 400)),
+        named_host.as_ref().map(|host| format!("Its file and track names show the host, {host}.")),
+        is_outside.then(|| "It lies outside the selection, so it goes in whole if you tick it.".to_owned()),
+    ];
+    let detail = detail.into_iter().flatten().collect::<Vec<_>>().join("\n");
     Row { choice: Choice::Data(*item), is_usual: *is_usual, title: title.clone(), aside, detail }
 }
 
@@ -82,7 +87,9 @@ impl Dialog {
 
     fn data_rows(self, kind: Kind) -> Vec<Row> {
         let list = self.list.get_clone().unwrap_or_default();
-        let mut rows: Vec<_> = list.items.iter().filter(|savable| savable.kind == kind).map(data_row).collect();
+        let is_outside = |savable: &Savable| matches!(savable.item, Item::Run { id, is_baseline: false } if list.runs_outside.contains(&id));
+        let mut rows: Vec<_> =
+            list.items.iter().filter(|savable| savable.kind == kind).map(|it| data_row(it, is_outside(it))).collect();
         if let (Kind::Contents, count @ 1..) = (kind, self.hidden_tracks().len()) {
             let (title, aside) = ("Hidden tracks".to_owned(), format::counted(count as u64, "track"));
             let detail =
@@ -115,9 +122,6 @@ impl Dialog {
         ];
         let markers = view.markers.len();
         rows.extend((markers > 0).then(|| row(ViewPart::Markers, true, "Markers", counted(markers, "marker"), "")));
-        let queries: BTreeSet<_> = view.queries.iter().map(String::as_str).chain([view.query.trim()]).collect();
-        let queries = queries.into_iter().filter(|sql| !sql.is_empty()).count();
-        rows.extend((queries > 0).then(|| row(ViewPart::Queries, is_whole, "SQL", counted(queries, "statement"), "")));
         let sent = super::sending::keys_of(&app.summary.get_clone(), &self.items());
         for (number, note) in view.notes.iter().enumerate() {
             let title = format!("Note on {}", annotations.titles(&note.runs));
@@ -127,15 +131,29 @@ impl Dialog {
         rows
     }
 
+    /// A query may quote any recording, so the queries start ticked only if all of those go in whole.
+    fn query_rows(self) -> Vec<Row> {
+        let is_usual =
+            self.crop.with(Option::is_none) && self.data_rows(Kind::Recording).iter().all(|row| self.is_ticked(row));
+        let row = |(number, title)| Row {
+            choice: Choice::View(ViewPart::Query(number)),
+            is_usual,
+            title,
+            aside: String::new(),
+            detail: String::new(),
+        };
+        statements(&untrack(|| self.investigation.capture())).into_iter().enumerate().map(row).collect()
+    }
+
     /// `None` until the list has come, and when no data is ticked.
     fn sending(self) -> Option<Sending> {
-        let (outside, mut without_tracks) = (self.list.get_clone()?.tracks_outside.clone(), self.hidden_tracks());
+        let (list, mut without_tracks) = (self.list.get_clone()?, self.hidden_tracks());
         without_tracks.retain(|_| self.changed.with(|changed| changed.get(&Choice::HiddenTracks) != Some(&true)));
-        let rows = self.view_rows().into_iter().filter(|row| self.is_ticked(row));
+        let rows = self.view_rows().into_iter().chain(self.query_rows()).filter(|row| self.is_ticked(row));
         let parts =
             rows.filter_map(|row| if let Choice::View(part) = row.choice { Some(part) } else { None }).collect();
         let saving = Saving { items: self.items(), crop: self.crop.get_clone(), without_tracks };
-        Sending::new(&self.investigation.app.summary.get_clone(), saving, outside, parts)
+        Sending::new(&self.investigation.app.summary.get_clone(), saving, &list, parts)
     }
 
     fn tick(self, title: String, rows: Vec<Row>) -> View {
@@ -147,7 +165,12 @@ impl Dialog {
 
     fn row(self, row: &Row) -> View {
         let detail = (!row.detail.is_empty()).then(|| p().class("detail").children(row.detail.clone()).into());
-        let aside = span().class("muted").children(row.aside.clone());
+        let (choice, files) = (row.choice, row.aside.clone());
+        let is_snapshot =
+            move || matches!(choice, Choice::Data(item) if self.snapshots.with(|all| all.contains(&item)));
+        let aside = span()
+            .class("muted")
+            .children(move || if is_snapshot() { "as a snapshot".to_owned() } else { files.clone() });
         li().children((self.tick(row.title.clone(), vec![row.clone()]), aside, detail)).into()
     }
 
@@ -186,7 +209,15 @@ pub fn view(investigation: Investigation, is_open: Signal<bool>, save: impl Fn(S
     let crop = create_selector(move || crops.get().then(|| selection.clone()));
     let query = create_query(move || Some(ListSavable(crop.get_clone())));
     let list = create_selector(move || query.reply());
-    let dialog = Dialog { investigation, crop, list, changed: transient(Default::default()) };
+    let dialog = Dialog {
+        investigation,
+        crop,
+        list,
+        snapshots: transient(Rc::default()),
+        changed: transient(Default::default()),
+    };
+    let snapshots = create_query(move || Some(ListSnapshots(dialog.sending()?.saving)));
+    create_effect(move || dialog.snapshots.set(snapshots.reply().unwrap_or_default()));
     let is_listed = move || query.answer().is_some_and(|(asked, _)| asked.0 == crop.get_clone());
 
     let close = move || element(node).unchecked_into::<HtmlDialogElement>().close();
@@ -202,6 +233,7 @@ pub fn view(investigation: Investigation, is_open: Signal<bool>, save: impl Fn(S
         .collect();
     // What starts ticked comes first, so that it is seen without scrolling.
     groups.insert(2, dialog.group("", "", move || dialog.view_rows()));
+    groups.insert(3, dialog.group("SQL", "", move || dialog.query_rows()));
     let about = format!(
         "One file with the viewer and what is ticked here, up to {} compressed. It opens in a browser with no network.",
         format::bytes(MOST_SAVED_BYTES)

@@ -79,6 +79,8 @@ records! {
         baseline: bool,
         /// No run with a key came from it, as with a binary.
         extra: bool,
+        /// The path of the saved page that it came in, if it did.
+        page: Option<String>,
     }
 
     /// On the clock of a run's own file.

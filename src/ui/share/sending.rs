@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use tracedrop_base::{SessionRange, TrackId};
 use tracedrop_protocol::session::{RunInfo, Summary};
-use tracedrop_protocol::share::{Item, Saving};
+use tracedrop_protocol::share::{Item, SavableList, Saving};
 use tracedrop_protocol::timeline::Node;
 use tracedrop_render::timeline::Arrangement;
 
@@ -18,7 +18,8 @@ pub enum ViewPart {
     Arrangement,
     Text,
     Markers,
-    Queries,
+    /// By its place among [`statements`].
+    Query(usize),
     /// By its place among the notes that show.
     Note(usize),
 }
@@ -41,6 +42,18 @@ pub fn hidden_tracks(summary: &Summary, arrangement: &Arrangement) -> BTreeSet<T
     tracks
 }
 
+/// The SQL in the editor, and then what was run, without repeats.
+pub fn statements(view: &SavedView) -> Vec<String> {
+    let mut seen = BTreeSet::from([""]);
+    [&view.query]
+        .into_iter()
+        .chain(&view.queries)
+        .map(|sql| sql.trim())
+        .filter(|sql| seen.insert(sql))
+        .map(str::to_owned)
+        .collect()
+}
+
 /// Of the runs among `items`.
 pub fn keys_of(summary: &Summary, items: &BTreeSet<Item>) -> BTreeSet<String> {
     let runs = summary.sides().flat_map(|(side, is_baseline)| side.runs.iter().map(move |run| (run, is_baseline)));
@@ -50,23 +63,19 @@ pub fn keys_of(summary: &Summary, items: &BTreeSet<Item>) -> BTreeSet<String> {
 }
 
 impl Sending {
-    /// `outside` are the tracks with nothing in the crop. `None` if no run would be left.
-    pub fn new(
-        summary: &Summary,
-        mut saving: Saving,
-        outside: Vec<TrackId>,
-        parts: BTreeSet<ViewPart>,
-    ) -> Option<Self> {
+    /// `None` if no run would be left.
+    pub fn new(summary: &Summary, mut saving: Saving, list: &SavableList, parts: BTreeSet<ViewPart>) -> Option<Self> {
         let selected = saving.crop.as_ref().and_then(|crop| crop.tracks.clone()).map(BTreeSet::from_iter);
-        let outside = BTreeSet::from_iter(outside);
+        let outside = BTreeSet::from_iter(&list.tracks_outside);
         let (mut absent, mut has_runs) = (BTreeSet::new(), false);
         for run in &summary.runs {
             let item = Item::Run { id: run.id, is_baseline: false };
+            let goes_whole = list.runs_outside.contains(&run.id);
             let is_absent = |track: TrackId| {
                 !saving.items.contains(&item)
                     || saving.without_tracks.contains(&track)
                     || outside.contains(&track)
-                    || selected.as_ref().is_some_and(|selected| !selected.contains(&track))
+                    || !goes_whole && selected.as_ref().is_some_and(|selected| !selected.contains(&track))
             };
             for process in &run.processes {
                 absent.extend(process.tracks.iter().filter(|it| is_absent(it.id)).map(|it| Node::Track(it.id)));
@@ -106,8 +115,11 @@ impl Investigation {
             Note { runs: if runs.is_empty() { sent.iter().cloned().collect() } else { runs }, text }
         });
         view.notes = narrowed.collect();
-        if !has(ViewPart::Queries) {
-            (view.query, view.queries) = Default::default();
+        let ticked = statements(&view).into_iter().enumerate().filter(|&(number, _)| has(ViewPart::Query(number)));
+        let ticked: BTreeSet<_> = ticked.map(|(_, sql)| sql).collect();
+        view.queries.retain(|sql| ticked.contains(sql.trim()));
+        if !ticked.contains(view.query.trim()) {
+            view.query.clear();
         }
         if has(ViewPart::Arrangement) {
             return view;

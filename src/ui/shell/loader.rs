@@ -24,7 +24,7 @@ use crate::engine::Client;
 use crate::pages;
 use crate::parts::busy;
 use crate::parts::controls::{progress_bar, text_button};
-use crate::share::{Address, Awaited, Investigation, Routed};
+use crate::share::{Address, Arrived, Awaited, Investigation, Routed};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -185,7 +185,10 @@ impl Loader {
                     let origins = self.app.call(&GetOrigins);
                     self.carry_view_to(summary).await;
                     if let Some(investigation) = self.investigation.get() {
-                        investigation.welcome(origins, self.recovery.links()).await.unwrap_or_default();
+                        investigation
+                            .welcome(origins, self.recovery.links(), Arrived::default())
+                            .await
+                            .unwrap_or_default();
                     }
                 }
                 Err(failure) => self.report(&failure),
@@ -300,7 +303,11 @@ impl Loader {
         }
         self.recovery.remember(picked, request.settings, mode, starts_over || !was_open);
         if let Some(investigation) = self.investigation.get() {
-            investigation.welcome(origins, self.recovery.links()).await.unwrap_or_default();
+            let sources = if request.is_baseline { Vec::new() } else { opened.added };
+            investigation
+                .welcome(origins, self.recovery.links(), Arrived { paths: request.paths, sources })
+                .await
+                .unwrap_or_default();
             if let Some(view) = previewed {
                 investigation.show_previewed(view).await.unwrap_or_default();
             }

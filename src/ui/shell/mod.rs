@@ -31,7 +31,7 @@ use crate::parts::keys::provide_key_map;
 use crate::parts::menu::menu_layer;
 use crate::parts::tabs::tab_panel;
 use crate::parts::tooltip::tooltip_layer;
-use crate::share::{Annotations, Exporter, Investigation};
+use crate::share::{Annotations, DeletedMarkers, Exporter, Investigation};
 use crate::state::Controls;
 use crate::timeline::{Timeline, activity_strip};
 
@@ -42,6 +42,7 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
     let app = loader.app;
     provide_context(app);
     provide_key_map();
+    DeletedMarkers::provide();
     api::install(loader);
     let layers = (tooltip_layer(), menu_layer(), drop_layer::view(loader));
     let (pickers, inputs) = Pickers::new(loader);

@@ -14,11 +14,12 @@ use crate::parts::icons::Icon;
 const MOST_OPEN_AT_FIRST: usize = 3;
 
 pub fn view(page: SqlPage) -> View {
-    let wanted = transient(String::new());
+    let wanted = kept("sql.table_search", String::new());
     let search = input()
         .r#type("search")
         .attr("aria-label", "Find a table or column")
         .placeholder("Find a table or column")
+        .prop("value", wanted.get_clone())
         .on(events::input, move |event: web_sys::Event| wanted.set(input_value(&event).trim().to_lowercase()));
     let databases = create_selector(move || {
         let summary = page.app.summary.get_clone();
