@@ -62,7 +62,7 @@ pub enum Item {
         is_baseline: bool,
     },
     EmbeddedSource,
-    /// With environments.
+    /// With environments, and the prompts and replies of a benchmark.
     CommandLines,
     /// The rest of what files say beside their events, such as the host's name.
     OtherMetadata,

@@ -67,7 +67,8 @@ async function look(app) {
       // A saved page has its files compressed anew.
       text: page.innerText.replace(/(?<=files? · )[\d.]+ .?B/g, "").split("\n"),
       controls: shown("input, select, [aria-pressed], [aria-sort]").map((it) => [it.value, it.checked, it.ariaPressed, it.ariaSort].join()),
-      pictures: shown("canvas").map((canvas) => `${canvas.ariaLabel} ${hash(canvas.toDataURL())}`),
+      // A saved zoom is in whole nanoseconds, which moves the pixels of a trace that lasts only microseconds.
+      pictures: shown(/µs/.test(document.querySelector(".strip-caption")?.textContent) ? "canvas:not([aria-label=Timeline])" : "canvas").map((canvas) => `${canvas.ariaLabel} ${hash(canvas.toDataURL())}`),
     };
   });
 }

@@ -71,7 +71,7 @@ enum Included {
     Binaries,
     /// Source files, and the source code that a trace embeds
     Sources,
-    /// Command lines and environments
+    /// Command lines, environments, and a benchmark's prompts and replies
     Commands,
     /// Tables that no recording came from
     Others,

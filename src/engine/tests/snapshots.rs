@@ -30,7 +30,11 @@ fn cropped(engine: &Rc<Engine>, range: Option<SessionRange>) -> Rc<Engine> {
     let list = block_on(engine.ask(ListSavable(crop.clone()))).unwrap();
     let is_wanted = |kind| matches!(kind, Kind::Recording | Kind::Contents);
     let items = list.items.iter().filter(|it| is_wanted(it.kind)).map(|it| it.item).collect();
-    let saving = Saving { items, crop, without_tracks: BTreeSet::new() };
+    saved(engine, Saving { items, crop, without_tracks: BTreeSet::new() })
+}
+
+/// Saves a page that is expected to hold only snapshots, and opens it.
+fn saved(engine: &Rc<Engine>, saving: Saving) -> Rc<Engine> {
     let mut page = format!("{}\n{{\"version\":2}}\n", tracedrop_base::saved::BLOCK_START).into_bytes();
     block_on(engine.export(WriteExport::PageFiles(saving), |_| {})).unwrap().reader().read_to_end(&mut page).unwrap();
     page.extend(tracedrop_base::saved::BLOCK_END.bytes());
@@ -58,7 +62,7 @@ fn rows_without_ids(engine: &Rc<Engine>, table: &str) -> Vec<String> {
 
 #[test]
 fn a_snapshot_of_all_time_has_the_rows_of_its_files() {
-    let cases: [(&[&str], &[&str]); 10] = [
+    let cases: [(&[&str], &[&str]); _] = [
         (&["small/chrome.json"], &["slice", "counter", "flow", "metadata"]),
         (&["small/trace.pftrace"], &["slice", "counter"]),
         (
@@ -67,6 +71,7 @@ fn a_snapshot_of_all_time_has_the_rows_of_its_files() {
         ),
         (&["languages/java/shop.jfr.gz"], &["sample", "function_stats", "slice"]),
         (&["gpu/training"], &["gpu_time", "gpu_op", "gpu_step", "collective", "finding"]),
+        (&["spans/shop.otlp.jsonl"], &["slice", "flow"]),
         (&["gpu/serving"], &["gpu_time", "gpu_step"]),
         (&["small/firefox.json"], &["sample", "function_stats", "slice"]),
         (&["sched/ftrace-tgid.txt.gz"], &["thread_sched", "cpu_sched", "sched", "thread_wait", "finding"]),
@@ -81,6 +86,18 @@ fn a_snapshot_of_all_time_has_the_rows_of_its_files() {
             assert!(!expected.is_empty(), "{table} of {files:?}");
             assert_eq!(rows_without_ids(&snapshot, table), expected, "{table} of {files:?}");
         }
+    }
+}
+
+#[test]
+fn a_benchmark_is_saved_with_its_requests_and_without_its_own_file() {
+    for name in ["simulated-vllm-bench.json.gz", "simulated-sglang-bench.json.gz", "simulated-guidellm.json.gz"] {
+        let original = open_fixtures(&[&format!("benchmarks/{name}")]);
+        let usual = block_on(original.ask(ListSavable(None))).unwrap().items.into_iter().filter(|it| it.is_usual);
+        let reopened = saved(&original, Saving { items: usual.map(|it| it.item).collect(), ..Saving::default() });
+        let expected = rows_without_ids(&original, "request");
+        assert!(!expected.is_empty(), "{name}");
+        assert_eq!(rows_without_ids(&reopened, "request"), expected, "{name}");
     }
 }
 

@@ -129,7 +129,7 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
     for (item, keys) in contents {
         let (title, is_usual) = match item {
             Item::EmbeddedSource => ("Source code that a trace embeds", false),
-            Item::CommandLines => ("Command lines and environments", false),
+            Item::CommandLines => ("Command lines, environments and prompts", false),
             _ => ("Other metadata", crop.is_none()),
         };
         let parts = keys.into_iter().collect();

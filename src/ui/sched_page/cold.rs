@@ -39,7 +39,8 @@ pub fn view(sched: Sched) -> View {
             merges_threads.set(!graph.shape.with(|shape| shape.by_thread));
         }
     });
-    let follow_stacks = move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get() && !merges_threads.get());
+    let follow_stacks =
+        move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get() && !merges_threads.get());
     if lacks_stacks.get() {
         follow_stacks();
     }
