@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::fs::{self, File};
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 
 use tracedrop_model::{Bytes, Module, ModuleKind};
 use tracedrop_symbols::{Kallsyms, is_same_build};
@@ -22,6 +22,10 @@ fn kernel_of(run: &OpenRun) -> Option<&Module> {
     run.stacks.modules.iter().find(|module| module.kind == ModuleKind::Kernel)
 }
 
+fn shows_addresses(kallsyms: &str) -> bool {
+    kallsyms.lines().any(|line| !line.starts_with("0000000000000000"))
+}
+
 impl RunningKernel {
     fn kallsyms(&self) -> &str {
         self.kallsyms.get_or_init(|| fs::read_to_string(KALLSYMS).unwrap_or_default())
@@ -38,15 +42,21 @@ impl RunningKernel {
             && Kallsyms::parse(self.kallsyms()).slide(recorded.loaded_at.as_ref()) == Ok(0)
     }
 
-    /// The running kernel's list if it is the recorded kernel, and otherwise the copy that perf made when it recorded.
-    pub fn symbols(&self, run: &OpenRun) -> Option<Found> {
+    /// The running kernel's list if it is the recorded kernel, or the copy that perf made when it first recorded that
+    /// kernel. The copy is read ten times as fast, but may be of an earlier boot, in which the modules lay elsewhere.
+    pub fn symbols(&self, run: &OpenRun, needs_modules: bool) -> Option<Found> {
         // `kernel.kptr_restrict` turns every address into zeros, and so perf did not learn where the kernel was either.
         let recorded = kernel_of(run).filter(|kernel| kernel.loaded_at.is_some())?;
-        let shows_addresses = || self.kallsyms().lines().any(|line| !line.starts_with("0000000000000000"));
-        if self.is_that_of(run) && shows_addresses() {
-            return Some(Found { path: KALLSYMS.into(), content: Bytes::new(self.kallsyms().as_bytes().to_vec()) });
-        }
-        Found::at(&place_of_build(&perf_cache()?, &recorded.build_id)?.join("kallsyms"))
+        let running = || {
+            let list = self.is_that_of(run).then(|| self.kallsyms()).filter(|list| shows_addresses(list))?;
+            Some(Found { path: KALLSYMS.into(), content: Bytes::new(list.as_bytes().to_vec()) })
+        };
+        let copy = || {
+            let copy = Found::at(&place_of_build(&perf_cache()?, &recorded.build_id)?.join("kallsyms"))?;
+            let mut lines = BufReader::new(copy.content.reader()).lines().map_while(Result::ok);
+            lines.any(|line| shows_addresses(&line)).then(|| copy.clone())
+        };
+        if needs_modules { running().or_else(copy) } else { copy().or_else(running) }
     }
 
     /// The vDSO in our own memory, if `module` may be that. The caller compares the build ids, if there is one.

@@ -78,11 +78,12 @@ pub fn find_symbols(trace: &Trace, given: &Files) -> Files {
         let recorded_by = written_at.unwrap_or_else(SystemTime::now);
         // Until its stacks are unwound, a recording does not show which of its modules they pass through.
         let is_unwound_here = sources().any(|source| matches!(source.attachment, Some(Attachment::StackCopies(_))));
-        let mut wants_kallsyms = false;
+        let (mut wants_kernel, mut wants_modules) = (false, false);
         for (index, (module, is_sampled)) in run.stacks.modules.iter().zip(sampled_modules(run)).enumerate() {
             let has_names = run.stacks.frames().bindings.get(index).is_some_and(|binding| binding.symbols.is_some());
             match module.kind {
-                ModuleKind::Kernel | ModuleKind::KernelModule => wants_kallsyms |= is_sampled && !has_names,
+                ModuleKind::Kernel => wants_kernel |= is_sampled && !has_names,
+                ModuleKind::KernelModule => wants_modules |= is_sampled && !has_names,
                 ModuleKind::Jit if is_sampled && !has_names => found.extend(jit_map(module, run)),
                 ModuleKind::User if is_sampled || is_unwound_here => {
                     let open = binaries_for(module, &trace.sources).into_iter().map(|id| &trace.sources[id.0 as usize]);
@@ -95,7 +96,7 @@ pub fn find_symbols(trace: &Trace, given: &Files) -> Files {
                 _ => {}
             }
         }
-        found.extend(wants_kallsyms.then(|| kernel.symbols(run)).flatten());
+        found.extend((wants_kernel || wants_modules).then(|| kernel.symbols(run, wants_modules)).flatten());
     }
     warn_of_other_builds(&unverified);
     // A module with no build id takes any binary that has its name, and so must not be offered another module's.
