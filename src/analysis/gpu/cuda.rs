@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 use tracedrop_base::SliceKind;
 use tracedrop_json::Value;
 use tracedrop_model::{ArgsId, Pace, ProcessIx, Run, SliceIx};
@@ -13,6 +13,9 @@ use super::device::{DeviceBuilder, OpKind, Transfer, slice_at};
 use super::names::{Role, mentions_op_category, operator_around};
 use super::number_of;
 use super::shapes::element_size;
+
+/// Each process has one. The limit keeps a file in which all calls have the same id from taking quadratic time.
+const MOST_CALLS_WITH_ONE_ID: usize = 1024;
 
 /// Other producers have a category `kernel` too, so an op must also have an op's arguments.
 pub fn has_ops(run: &Run) -> bool {
@@ -103,17 +106,21 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
     let streams_lie_with_hosts = has_calls.len() > 1 && !has_ops.is_disjoint(&has_calls)
         || ops.first().is_some_and(|(_, op)| run.tracks[op.track.index()].thread.is_none());
 
-    let mut by_correlation = FxHashMap::<(Option<ProcessIx>, i64), Option<SliceIx>>::default();
+    // A sorted list takes a quarter of the memory of a hash map, and a file has its calls nearly in this order.
+    let (mut by_correlation, call_count) = (Vec::with_capacity(calls.len()), calls.len());
     let mut read_args = run.args.in_order();
-    for (done, &(args, call)) in calls.iter().enumerate() {
+    for (done, (args, call)) in calls.into_iter().enumerate() {
         if let [Some(correlation)] = numbers(read_args(args).value(), ["correlation"]) {
-            let host = process_of(call).filter(|_| streams_lie_with_hosts);
-            let known = by_correlation.entry((host, correlation)).or_insert(Some(call));
-            // In a file that was merged from several, only the flows tell which process's call an op belongs to.
-            *known = known.filter(|&first| process_of(first) == process_of(call));
+            by_correlation.push((correlation, call));
         }
-        pace.advance(8, done, calls.len() + ops.len()).await;
+        pace.advance(8, done, call_count + ops.len()).await;
     }
+    by_correlation.sort_by_key(|&(correlation, _)| correlation);
+    let calls_of = |correlation: i64, host: Option<ProcessIx>| {
+        let rest = &by_correlation[by_correlation.partition_point(|&(own, _)| own < correlation)..];
+        let same = rest.iter().take(MOST_CALLS_WITH_ONE_ID).take_while(move |(own, _)| *own == correlation);
+        same.map(|&(_, call)| call).filter(move |&call| !streams_lie_with_hosts || process_of(call) == host)
+    };
 
     let mut calls_by_flow = None;
     let (mut devices, mut texts) = (IndexMap::<_, DeviceBuilder, FxBuildHasher>::default(), Texts::default());
@@ -128,7 +135,12 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
         builder.device.streams.entry(op.track).or_insert_with(own_stream);
 
         let by_flow = || calls_by_flow.get_or_insert_with(|| super::flow_sources(run, "ac2g")).get(&op).copied();
-        let call = correlation.and_then(|correlation| by_correlation.get(&(host, correlation))?.or_else(by_flow));
+        let call = correlation.and_then(|correlation| {
+            let mut calls = calls_of(correlation, host);
+            let first = calls.next()?;
+            // In a file that was merged from several, only the flows tell which process's call an op belongs to.
+            calls.all(|call| process_of(call) == process_of(first)).then_some(first).or_else(by_flow)
+        });
         builder.host = builder.host.or_else(|| process_of(call?));
         let launch = call.map(|call| builder.launch(run, call, || operator_around(run, roles, call)));
         let mut moved = (kind != OpKind::Compute).then(|| transfer(args.value(), &mut texts));
@@ -138,7 +150,7 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
             *bytes = size.and_then(|size| size.try_into().ok());
         }
         builder.add_op(run, op, kind, launch, moved);
-        pace.advance(16, calls.len() + done, calls.len() + ops.len()).await;
+        pace.advance(16, call_count + done, call_count + ops.len()).await;
     }
     devices.into_values().collect()
 }

@@ -124,17 +124,20 @@ impl Shapes {
         let mut operators: Vec<_> = operators.collect();
         operators.sort_unstable();
         let mut shapes = Self { of_launch: vec![None; open.launches.len()], distinct: Vec::new() };
-        let (mut known, mut read_args) = (IndexSet::<_, FxBuildHasher>::default(), open.run.args.in_order());
+        let (mut known, mut read_args) = (IndexSet::<(_, Vec<u8>), FxBuildHasher>::default(), open.run.args.in_order());
+        let mut key = (None, Vec::<u8>::new());
         for (done, &(args, label, launch)) in operators.iter().enumerate() {
             // The same few shapes come again and again, so each is parsed once and then known by its text.
             let args = read_args(args);
             let stated = args.value().raw_members().filter(|(key, _)| KEYS.contains(key));
-            let text = stated.fold(Vec::new(), |text, (_, value)| [&text, value.raw()].concat());
-            let (place, is_new) = known.insert_full((label, text));
-            if is_new {
+            key.0 = Some(label);
+            key.1.clear();
+            stated.for_each(|(_, value)| key.1.extend_from_slice(value.raw()));
+            let place = known.get_index_of(&key).unwrap_or_else(|| {
                 let inputs = inputs(args.value());
                 shapes.distinct.push((describe(&inputs), matrix_product(open.run.name_of(label), &inputs)));
-            }
+                known.insert_full(key.clone()).0
+            });
             shapes.of_launch[launch] = Some(place as u32);
             pace.advance(32, done, operators.len()).await;
         }
