@@ -31,21 +31,22 @@ const shared = {
   },
 };
 
-/** @type {(ranks: number) => import("../types.js").Case["generate"]} */
-const job = (ranks) => (path, megabytes) =>
-  generateWith("make_gpu.py", path, "--fault", "late", "--ranks", ranks, "--megabytes", megabytes);
+/** @type {(ranks: number, layers: number) => import("../types.js").Case["generate"]} */
+const job = (ranks, layers) => (path, megabytes) =>
+  generateWith("make_gpu.py", path, "--fault", "late", "--ranks", ranks, "--layers", layers, "--megabytes", megabytes);
 
 /** @type {import("../types.js").Case[]} */
 export default [
   {
     ...shared,
     name: "gpu-2-ranks",
-    generate: job(2),
+    // Real traces have few and large steps. HTA's time grows with their number, so thousands would be unfair to it.
+    generate: job(2, 800),
     commands: {
       "tracedrop report": (path) => [TRACEDROP, "report", path],
       // It does not work with pandas 3.
       "HTA 0.5.0": (path) => [pythonWith("hta", "HolisticTraceAnalysis==0.5.0", "pandas==2.*"), "bench/inputs/run_hta.py", path],
     },
   },
-  { ...shared, name: "gpu-512-ranks", generate: job(512) },
+  { ...shared, name: "gpu-512-ranks", generate: job(512, 8) },
 ];

@@ -1,6 +1,7 @@
 """Simulate a job on GPUs, write a PyTorch profiler trace for each rank, and print the true totals as JSON.
 
-    make_gpu.py OUT [--workload training|serving] [--fault FAULT] [--ranks N] [--steps N | --megabytes N] [--seed N]
+    make_gpu.py OUT [--workload training|serving] [--fault FAULT] [--ranks N] [--layers N]
+                    [--steps N | --megabytes N] [--seed N] [--skew-ms N]
 
 Each rank has a host that launches kernels, a compute stream and a communication stream. The faults are of training:
 
@@ -21,7 +22,7 @@ from pathlib import Path
 
 US, MS = 1000, 1_000_000
 BASE_TIME = 1_767_225_600_000_000_000
-LAYERS, TOKENS, WIDTH = 8, 8192, 4096
+TOKENS, WIDTH = 8192, 4096
 COMPUTE_STREAM, COMMUNICATION_STREAM = 7, 20
 LAUNCH_LATENCY = 4 * US
 GEMM = "sm90_xmma_gemm_bf16bf16_bf16f32_f32_tn_n_tilesize128x128x64_warpgroupsize1x1x1_execute_kernel__5x_cublas"
@@ -38,7 +39,7 @@ class Rank:
     """One process and its GPU. `now` is the host's time, and `free` tells when each stream has run what it was given."""
 
     def __init__(self, number: int, options: argparse.Namespace) -> None:
-        self.number, self.pid = number, 4000 + 10 * number
+        self.number, self.pid, self.layers = number, 4000 + 10 * number, options.layers
         self.tid = self.pid
         self.random = random.Random(f"{options.seed} {number}")
         self.now = MS + self.random.randrange(20 * US)
@@ -156,7 +157,7 @@ def all_reduce(ranks: list[Rank], transfer: int) -> None:
 
 def forward(rank: Rank, product: float, reads_back: bool) -> None:
     activations = [TOKENS, WIDTH]
-    for layer in range(LAYERS):
+    for layer in range(rank.layers):
         with rank.python(f"nn.Module: Block_{layer}", "model.py(41): forward"):
             rank.operator("aten::native_layer_norm", [activations], elementwise("LayerNormFunctor"), 90 * US)
             with rank.python("model.py(22): attention"):
@@ -179,7 +180,7 @@ def train_step(ranks: list[Rank], step: int, fault: str, culprit: int) -> None:
             stack.enter_context(rank.python("train.py(88): train_step"))
             stalls = fault == "loader" or (fault == "late" and rank.number == culprit and step % 3 != 0)
             with rank.python("data.py(63): next_batch", "data.py(31): decode_images"):
-                rank.work(30 * MS if stalls else MS)
+                rank.work(3750 * US * rank.layers if stalls else MS)
             with rank.host("cpu_op", "aten::copy_"):
                 rank.copy("HtoD (Pinned -> Device)", 2_000_000, blocks=False)
             forward(rank, product, reads_back=fault == "sync")
@@ -187,7 +188,7 @@ def train_step(ranks: list[Rank], step: int, fault: str, culprit: int) -> None:
             for rank in ranks:
                 backward.enter_context(rank.python("torch/_tensor.py(626): backward"))
                 rank.tid += 1
-            for _ in range(LAYERS):
+            for _ in range(ranks[0].layers):
                 for rank, product in zip(ranks, products, strict=True):
                     with rank.host("cpu_op", "autograd::engine::evaluate_function: AddmmBackward0"):
                         rank.operator("aten::mm", [[TOKENS, WIDTH], [WIDTH, WIDTH]], GEMM, product)
@@ -214,7 +215,7 @@ def serve_step(rank: Rank, step: int) -> None:
             forward(rank, tokens * 300, reads_back=False)
         else:
             rank.call("cudaGraphLaunch")
-            for _ in range(LAYERS):
+            for _ in range(rank.layers):
                 rank.kernel(ATTENTION, (40 + 6 * requests) * US)
                 rank.kernel(GEMM, 250 * US)
     with rank.python("sampler.py(70): sample"):
@@ -227,7 +228,7 @@ def main() -> None:
     parser.add_argument("out")
     parser.add_argument("--workload", choices=["training", "serving"], default="training")
     parser.add_argument("--fault", choices=["none", "loader", "sync", "comm", "late", "slow"], default="none")
-    for name, default in ("ranks", 4), ("steps", 6), ("megabytes", 0), ("seed", 1), ("skew-ms", 0):
+    for name, default in ("ranks", 4), ("layers", 8), ("steps", 6), ("megabytes", 0), ("seed", 1), ("skew-ms", 0):
         parser.add_argument(f"--{name}", type=int, default=default)
     options = parser.parse_args()
     Path(options.out).mkdir(parents=True, exist_ok=True)
