@@ -8,12 +8,11 @@ import json
 import marshal
 import pickle
 import random
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from make_profile import FUNCTIONS, Totals, stacks
+from make_profile import FUNCTIONS, Totals, stacks, write_chosen
 
 Node = dict[str, Any]
 
@@ -67,7 +66,7 @@ def call_tree(rng: random.Random, is_full: Callable[[int, int], bool]) -> tuple[
 
 
 def cpuprofile(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
-    tree, samples = call_tree(rng, lambda nodes, samples: 195 * nodes + 20 * samples >= limit)
+    tree, samples = call_tree(rng, lambda nodes, samples: 183 * nodes + 19 * samples >= limit)
     nodes: list[Node] = [{"id": i + 1, "callFrame": call_frame(function), "hitCount": 0, "children": []} for i, (_, function) in enumerate(tree)]
     nodes[0]["callFrame"]["functionName"] = "(root)"
     for i, (parent, _) in enumerate(tree[1:], 2):
@@ -81,7 +80,7 @@ def cpuprofile(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
 
 
 def heapprofile(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
-    tree, leaves = call_tree(rng, lambda nodes, samples: 185 * nodes + 45 * samples >= limit)
+    tree, leaves = call_tree(rng, lambda nodes, samples: 175 * nodes + 43 * samples >= limit)
     nodes: list[Node] = [{"callFrame": call_frame(function), "selfSize": 0, "id": i + 1, "children": []} for i, (_, function) in enumerate(tree)]
     nodes[0]["callFrame"]["functionName"] = "(root)"
     for node, (parent, _) in zip(nodes[1:], tree[1:], strict=True):
@@ -99,7 +98,7 @@ def pytorch(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
     history: list[Node] = []
     live: list[Node] = []
     level, peak, walk = 0, 0, stacks(rng)
-    while len(history) * 175 < limit:
+    while len(history) * 145 < limit:
         is_alloc = len(live) < 500 or rng.random() < 0.5
         if is_alloc:
             live.append({"addr": (1 << 44) + 512 * len(history), "size": 512 * rng.randrange(1, 4000), "stream": 0})
@@ -114,15 +113,5 @@ def pytorch(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
     return pickle.dumps({"segments": [segment], "device_traces": [history]}, 4), {"peak": peak}
 
 
-def main() -> None:
-    writers: list[Callable[[random.Random, float], tuple[bytes, Totals]]] = [cprofile, py_spy, jfr, cpuprofile, heapprofile, pytorch]
-    if len(sys.argv) != 4:
-        sys.exit(__doc__)
-    write = {writer.__name__: writer for writer in writers}[sys.argv[1]]
-    content, totals = write(random.Random(1), float(sys.argv[2]) * 1e6)
-    Path(sys.argv[3]).write_bytes(content)
-    print(json.dumps(totals))
-
-
 if __name__ == "__main__":
-    main()
+    write_chosen([cprofile, py_spy, jfr, cpuprofile, heapprofile, pytorch], __doc__)

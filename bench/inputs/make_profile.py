@@ -100,10 +100,10 @@ def csv(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
     return bytes(out), {"rows": rows}
 
 
-def main() -> None:
-    writers: list[Callable[[random.Random, float], tuple[bytes, Totals]]] = [pprof, speedscope, firefox, csv]
+def write_chosen(writers: list[Callable[[random.Random, float], tuple[bytes, Totals]]], usage: str | None) -> None:
+    """Run the writer that the command line names."""
     if len(sys.argv) != 4:
-        sys.exit(__doc__)
+        sys.exit(usage)
     write = {writer.__name__: writer for writer in writers}[sys.argv[1]]
     content, totals = write(random.Random(1), float(sys.argv[2]) * 1e6)
     Path(sys.argv[3]).write_bytes(content)
@@ -111,4 +111,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    write_chosen([pprof, speedscope, firefox, csv], __doc__)

@@ -156,8 +156,7 @@ test("transforms form a chain that the tables follow, that is undone, and that s
   await page.keyboard.press("d");
   assert.deepEqual(await selfTimes(), ["main 40 µs", "parse 30 µs"]);
 
-  await page.waitForFunction(() => location.hash.length > 1);
-  await page.waitForTimeout(1500);
+  await page.waitForFunction(() => location.hash.includes("drop"));
   const again = await openPage(t, { url: page.url() });
   await again.open(trace(EVENTS));
   assert.deepEqual((await again.gridRows("Top functions")).map((row) => row[0]), ["main", "parse"]);

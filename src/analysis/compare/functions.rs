@@ -99,6 +99,11 @@ impl EventPair {
             let mut weight = Weight { sum: 0.0, samples: Some(0.0) };
             for (run, event) in self.profiles(&parts[side], side) {
                 let (event, range) = (&run.sampled[event], parts[side].range(run));
+                if event.is_balance {
+                    // Every block is known, so there is no sampling noise.
+                    weight = Weight { sum: weight.sum + event.peak_in(range, |_| true).level, samples: None };
+                    continue;
+                }
                 let weigh = |sample| match weighting {
                     Weighting::CpuTime => event.cpu_time_of(sample).unwrap_or(0.0),
                     Weighting::WallTime => event.wall_time_of(sample).unwrap_or(0.0),

@@ -146,3 +146,14 @@ fn a_crop_has_the_samples_and_the_cpu_time_of_its_range() {
     assert_eq!(rows(&crop, "select ts, event, cpu from sample"), rows(&original, &samples));
     assert_eq!(rows(&crop, &format!("select count(*) from sched where ts < {from} or ts + dur > {to}")), ["0"]);
 }
+
+#[test]
+fn a_crop_of_memory_starts_with_the_blocks_that_were_live() {
+    // From 65 µs on, as `make_small.py` has it: three blocks are live, the third is freed, and one of 20 bytes comes.
+    let original = open_fixtures(&["languages/pytorch/small.pickle"]);
+    let time = tracedrop_base::TimeRange::new(1_700_000_000_000_065_000, 1_700_000_000_000_090_000);
+    let crop = cropped(&original, Some(original.trace().runs()[0].shift().to_session(time)));
+    let at_peak = rows(&crop, "select name, self_weight from function_stats where self_weight > 0");
+    assert_eq!(at_peak, ["at::_ops::mm::call|300", "forward|400", "load|100"]);
+    assert_eq!(rows(&crop, "select count(*), sum(weight) from sample where event = 'live bytes'"), ["5|520"]);
+}

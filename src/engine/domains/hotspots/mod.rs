@@ -134,7 +134,7 @@ impl Answer for GetStanding {
         let calls = calls(&self.0, context).await?;
         Ok(match calls.find(&self.1) {
             Some(frame) if calls.has_weight_in(frame) => Standing::Present,
-            None if matches!(self.0, TreeSource::Samples(_)) => Standing::Gone,
+            None if self.0.samples().is_some() => Standing::Gone,
             _ => Standing::FilteredOut,
         })
     }

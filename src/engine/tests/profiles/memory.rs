@@ -56,13 +56,6 @@ fn counters_and_findings_are_in_bytes() {
 }
 
 #[test]
-fn a_crop_starts_with_the_blocks_that_were_live() {
-    let session = Session::of(small());
-    let carried = session.0.trace().runs()[0].sampled[0].carried_to(1_700_000_000_000_065_000);
-    assert_eq!(Vec::from_iter(carried.iter().map(|sample| sample.weight)), [300.0, 400.0, 100.0]);
-}
-
-#[test]
 fn a_pickle_that_calls_something_or_is_cut_off_is_refused() {
     let calling = b"\x80\x02}U\x0ddevice_tracescbuiltins\nlist\n)Rs.";
     assert!(Session::of(calling).refusal("input").unwrap().contains("would run code"));
