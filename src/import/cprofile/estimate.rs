@@ -5,7 +5,8 @@
 //! too, but for the smallest pieces. What remains a guess is which of a function's callers led to which of its callees.
 
 use tracedrop_base::SortFew;
-use tracedrop_model::{CallFigures, CallGraph};
+use tracedrop_model::build::StacksBuilder;
+use tracedrop_model::{CallFigures, CallGraph, LocationIx, StackId};
 
 /// A piece of the whole time that is smaller than this share is not split off, which bounds the number of stacks.
 const SMALLEST_SHARE: f64 = 2e-5;
@@ -18,6 +19,9 @@ pub struct Estimate {
     /// By function, the largest share first: of its self time, and of the time in its callees.
     shares: Vec<[Shares; 2]>,
     smallest: f64,
+    locations: Vec<LocationIx>,
+    /// By function, the stack that reaches it through the largest caller at each step, once that is needed.
+    usual_stacks: Vec<Option<StackId>>,
 }
 
 impl Estimate {
@@ -36,20 +40,34 @@ impl Estimate {
             [by(|it| it.own), by(|it| it.total - it.own)]
         });
         let whole: f64 = graph.functions.iter().map(|(_, figures)| figures.own).sum();
-        Self { shares: shares.collect(), smallest: whole * SMALLEST_SHARE }
+        let locations = Vec::from_iter(graph.functions.iter().map(|&(location, _)| location));
+        Self {
+            shares: shares.collect(),
+            smallest: whole * SMALLEST_SHARE,
+            usual_stacks: vec![None; locations.len()],
+            locations,
+        }
     }
 
-    /// Visits the stacks that end in `function`, leaf first, each with its part of `time`. The parts are whole numbers
-    /// that add up to `time`.
-    pub fn stacks(&self, function: usize, time: f64, mut visit: impl FnMut(&[usize], f64)) {
+    /// Visits the stacks that end in `function`, each with its part of `time`. The parts are whole numbers that add up
+    /// to `time`.
+    pub fn stacks(
+        &mut self,
+        function: usize,
+        time: f64,
+        builder: &mut StacksBuilder,
+        mut visit: impl FnMut(Option<StackId>, f64),
+    ) {
         let (mut path, mut pending) = (Vec::new(), vec![(0, Some(function), time)]);
         while let Some((depth, function, time)) = pending.pop() {
             path.truncate(depth);
-            let Some(function) = function.filter(|_| depth < DEEPEST) else {
-                visit(&path, time);
+            // A piece that will not be split again goes on through the largest callers.
+            let Some(function) = function.filter(|_| depth == 0 || depth < DEEPEST && time > self.smallest) else {
+                let outer = function.and_then(|function| self.usual_stack(function, builder));
+                visit(path.iter().rev().fold(outer, |stack, &at| Some(builder.push(stack, at))), time);
                 continue;
             };
-            path.push(function);
+            path.push(self.locations[function]);
             // Every direct caller is kept, however small, since the profile does know those.
             let shares = &self.shares[function][depth.min(1)];
             let is_kept = |&&(_, share): &&(_, f64)| depth == 0 || time * share > self.smallest;
@@ -61,6 +79,20 @@ impl Estimate {
             }
             pending.push((depth + 1, shares.first().and_then(|&(caller, _)| caller), left));
         }
+    }
+
+    fn usual_stack(&mut self, function: usize, builder: &mut StacksBuilder) -> Option<StackId> {
+        let (mut next, mut unknown) = (Some(function), Vec::new());
+        while let Some(function) = next.filter(|&function| self.usual_stacks[function].is_none()) {
+            unknown.push(function);
+            next = self.shares[function][1].first().and_then(|&(caller, _)| caller);
+        }
+        let mut stack = next.and_then(|known| self.usual_stacks[known]);
+        for function in unknown.into_iter().rev() {
+            stack = Some(builder.push(stack, self.locations[function]));
+            self.usual_stacks[function] = stack;
+        }
+        stack
     }
 }
 

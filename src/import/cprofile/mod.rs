@@ -107,16 +107,12 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     // The default timer is a wall clock.
     let event = SampledEvent { name: "time".into(), unit: Unit::Duration, ..SampledEvent::default() };
     let event = builder.add_event(SampledEvent { call_graph: Some(graph.clone()), ..event });
-    let (estimate, thread) = (Estimate::new(&graph), builder.add_merged_thread());
+    let (mut estimate, thread, mut pieces) = (Estimate::new(&graph), builder.add_merged_thread(), Vec::new());
     for (function, (_, figures)) in graph.functions.iter().enumerate() {
-        let mut work = 0;
-        estimate.stacks(function, figures.own, |path, weight| {
-            let stack = builder.stacks.stack(path.iter().rev().map(|&function| graph.functions[function].0));
+        estimate.stacks(function, figures.own, &mut builder.stacks, |stack, weight| pieces.push((stack, weight)));
+        job.pace.spend(16 * pieces.len()).await;
+        for (stack, weight) in pieces.drain(..) {
             builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None, is_idle: false });
-            work += path.len();
-        });
-        if job.pace.is_due(work) {
-            job.pace.pause().await;
         }
     }
     Ok(())
