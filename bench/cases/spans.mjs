@@ -3,7 +3,7 @@ import { generateWith } from "../python.mjs";
 
 const SPANS_PER_MEGABYTE = 1_000_000 / 360;
 /** With the client's record and the server's span of each. */
-const REQUESTS_PER_MEGABYTE = 625;
+const REQUESTS_PER_MEGABYTE = 100_000 / 180;
 
 /**
  * Times a click on each of the tabs, in turn.
@@ -37,7 +37,7 @@ export default [
   {
     name: "spans-requests",
     extension: "",
-    megabytes: 160,
+    megabytes: 180,
     generate: (path, megabytes) =>
       generateWith(
         "make_requests.py",

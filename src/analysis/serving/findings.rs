@@ -40,7 +40,11 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         pace.breathe().await;
     }
     let step = if serving.troubles.is_empty() { None } else { usual_step(&serving.requests) };
-    found.extend(serving.troubles.iter().map(|found| trouble(run, found, step.unwrap_or(0))));
+    // A stall that the server's spans show too is reported once, in the server's run.
+    let servers = serving.requests.iter().filter_map(|request| request.server.as_ref());
+    let reported = Coverage::new(servers.flat_map(|server| server.request.stalls.iter().copied()));
+    let troubles = serving.troubles.iter().filter(|found| reported.peak(found.time) == 0);
+    found.extend(troubles.map(|found| trouble(run, found, step.unwrap_or(0))));
     found.sort_few_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
     found.chunk_by(|a, b| a.kind == b.kind).flat_map(costliest).collect()
 }

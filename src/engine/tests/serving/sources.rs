@@ -138,6 +138,12 @@ fn each_source_finds_the_faults_that_it_can_prove_and_no_others() {
 }
 
 #[test]
+fn a_stall_that_both_the_client_and_the_server_saw_is_one_finding() {
+    let session = Session::open(Capture::benchmark("--fault stall --formats aiperf vllm-spans").files);
+    assert_eq!(findings(&session), ["stall"]);
+}
+
+#[test]
 fn load_is_derived_from_the_requests_times() {
     let simulated = Capture::benchmark("--fault burst --amount 90");
     let truth = simulated.truth["requests"].as_array().unwrap();
