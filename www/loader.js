@@ -54,7 +54,7 @@
   async function wrapInViewer(block) {
     const frame = new TextDecoder().decode(await readAsset("viewer.html")).split(/<!-{2} (?:saved|style|assets|script) -->/);
     const [style, script] = ["own-style", "own-script"].map((id) => document.getElementById(id)?.outerHTML ?? "");
-    const kept = [...assets].filter(([name]) => !name.startsWith("examples/"));
+    const kept = [...assets].filter(([name]) => !name.startsWith("examples/") && name !== "manual.html");
     const inlined = kept.map(async ([name, asset]) => {
       const copy = Object.assign(document.createElement("script"), { type: "application/octet-stream" });
       copy.dataset.asset = name;
@@ -91,6 +91,14 @@
     if (isSite) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }
 
+  /** Shows the manual in place of the app. It has an address of its own, so its links, Back and bookmarks work as usual. */
+  async function showManual() {
+    document.documentElement.innerHTML = new TextDecoder().decode(await readAsset("manual.html"));
+    await Promise.all([...document.images].map((image) => image.decode().catch(() => {})));
+    // The heading that the address names was not there when the browser looked for it.
+    if (location.hash) location.replace(location.href);
+  }
+
   /** @param {string} sentence */
   function refuse(sentence) {
     document.body.replaceChildren(Object.assign(document.createElement("p"), { role: "alert", textContent: sentence }));
@@ -111,7 +119,7 @@
   if (isSite && location.protocol === "file:") {
     refuse("This form of Tracedrop needs a web server. To open it from a disk, use the single file, tracedrop.html.");
   } else if (lacking.length === 0) {
-    start().catch((error) => {
+    (location.search === "?manual" && assets.has("manual.html") ? showManual() : start()).catch((error) => {
       console.error(error);
       refuse(`Tracedrop could not start: ${error?.message ?? error}`);
     });

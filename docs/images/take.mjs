@@ -16,7 +16,7 @@ const firstRow = (page) => page.locator("main [role=grid]:visible [aria-rowindex
 /** Each picture's name, with its example, its page, and what to do there. */
 const PICTURES = {
   overview: ["GPU and NPU", "Overview"],
-  timeline: ["Application traces", "Timeline", ({ page }) => page.locator("#timeline-canvas").press("Enter")],
+  timeline: ["Application traces", "Timeline", ({ page }) => page.mouse.click(640, 210)],
   details: [
     "Application traces",
     "Timeline",

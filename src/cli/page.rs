@@ -15,6 +15,7 @@ const BUILT_IN: Option<&str> = None;
 /// Landmarks that src/xtask/page.rs writes. Data goes in before the style, so that it is near the start of the file.
 const STYLE_START: &str = r#"<style id="own-style">"#;
 const EXAMPLE_START: &str = r#"<script type="application/octet-stream" data-asset="examples/"#;
+const MANUAL_START: &str = r#"<script type="application/octet-stream" data-asset="manual.html""#;
 const NO_REQUESTS: &str = "connect-src 'none'";
 
 #[derive(Args)]
@@ -49,8 +50,9 @@ impl PageOption {
 }
 
 impl Page {
-    pub fn without_examples(self) -> Self {
-        let lines = self.after.split_inclusive('\n').filter(|line| !line.starts_with(EXAMPLE_START));
+    pub fn without_examples_and_manual(self) -> Self {
+        let is_left_out = |line: &str| line.starts_with(EXAMPLE_START) || line.starts_with(MANUAL_START);
+        let lines = self.after.split_inclusive('\n').filter(|line| !is_left_out(line));
         Self { after: lines.collect(), ..self }
     }
 

@@ -3,6 +3,7 @@
 mod check;
 mod function_order;
 mod licenses;
+mod manual;
 mod modules;
 mod package;
 mod page;

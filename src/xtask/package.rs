@@ -7,14 +7,16 @@ use anyhow::{Result, ensure};
 use libdeflater::{CompressionLvl, Compressor};
 use sha2::{Digest, Sha256};
 
-use crate::licenses;
 use crate::modules::{self, Modules};
 use crate::page::{Asset, Form, Page};
 use crate::workspace::{Workspace, files_under, read, read_text, run, write};
+use crate::{licenses, manual};
 
 const BUILD_COMMAND: &str = "cargo build --release --package tracedrop";
 /// The single file is mailed and attached, and every saved page holds it.
 const MOST_SINGLE_FILE_BYTES: usize = 8_000_000;
+/// The manual's share of that, in base64.
+const MOST_MANUAL_BYTES: usize = 600_000;
 const LICENSES: &str = "licenses.txt";
 
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -62,6 +64,14 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     let mut page = gather(workspace, modules::build(workspace, options)?, options)?;
     let licenses = licenses::notice(workspace, modules::SELECTION, "wasm32-unknown-unknown")?;
     page.assets.push(Asset { name: LICENSES.into(), gzipped: options.gzip(licenses.as_bytes())? });
+
+    let manual = options.gzip(manual::html(&workspace.root, &page.manual_style)?.as_bytes())?;
+    let manual_bytes = manual.len().div_ceil(3) * 4;
+    ensure!(
+        manual_bytes <= MOST_MANUAL_BYTES || !options.is_for_users(),
+        "the manual takes {manual_bytes} bytes of the page and may take {MOST_MANUAL_BYTES}; shrink docs/images"
+    );
+    page.assets.push(Asset { name: "manual.html".into(), gzipped: manual });
 
     let viewer = options.gzip(page.frame(Form::SingleFile)?.as_bytes())?;
     page.assets.push(Asset { name: "viewer.html".into(), gzipped: viewer });
@@ -121,6 +131,7 @@ fn gather(workspace: &Workspace, Modules { ui, worker }: Modules, options: Optio
         template: read_text(&workspace.root.join("index.html"))?,
         style: style.join("\n"),
         script: ui.glue + &read_text(&www.join("loader.js"))?,
+        manual_style: read_text(&www.join("manual.css"))?,
         assets,
     })
 }

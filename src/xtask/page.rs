@@ -8,6 +8,8 @@ pub struct Page {
     pub template: String,
     pub style: String,
     pub script: String,
+    /// www/loader.js shows the manual in this page, so the policy must allow its style too.
+    pub manual_style: String,
     pub assets: Vec<Asset>,
 }
 
@@ -52,14 +54,16 @@ impl Page {
     /// With only the policy filled in. www/loader.js fills the other slots when the user saves a page.
     pub fn frame(&self, form: Form) -> Result<String> {
         let ((_, style_source), (_, script_source)) = (inline("style", &self.style)?, inline("script", &self.script)?);
+        let (_, manual_style_source) = inline("style", &self.manual_style)?;
         let (connect_source, worker_source) = match form {
             Form::SingleFile => ("'none'", "blob:"),
             Form::Site => ("'self'", "blob: 'self'"),
         };
         let policy = format!(
             "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; \
-             script-src {script_source} 'wasm-unsafe-eval'; style-src {style_source}; worker-src {worker_source}; \
-             img-src data: blob:; connect-src {connect_source}; base-uri 'none'; form-action 'none'\" />"
+             script-src {script_source} 'wasm-unsafe-eval'; style-src {style_source} {manual_style_source}; \
+             worker-src {worker_source}; img-src data: blob:; connect-src {connect_source}; \
+             base-uri 'none'; form-action 'none'\" />"
         );
         let html = self.template.split_inclusive('\n').filter(|line| !line.contains("data-template-only")).collect();
         fill(html, [("policy", policy)])
@@ -76,7 +80,7 @@ fn fill(mut html: String, slots: impl IntoIterator<Item = (&'static str, String)
 }
 
 /// An inline element, and the policy source that allows it.
-fn inline(tag: &str, text: &str) -> Result<(String, String)> {
+pub fn inline(tag: &str, text: &str) -> Result<(String, String)> {
     // The browser hashes the text after it has normalised line ends. Indentation would only add to the download.
     let text = text.lines().map(str::trim_start).collect::<Vec<_>>().join("\n");
     for ending in [&format!("</{tag}"), "<!--"] {

@@ -49,7 +49,7 @@ test("the licences name what is compiled in, and not the build's own tools", () 
 
 test("the single file hands out the same licences", async (t) => {
   const { page } = await openPage(t);
-  await page.getByRole("button", { name: "Keys" }).click();
+  await page.getByRole("button", { name: "Help" }).click();
   const download = page.waitForEvent("download");
   await page.getByRole("button", { name: "Licences" }).click();
   assert.deepEqual(readFileSync(await (await download).path()), readFileSync(join(root, "pkg/site/licenses.txt")));

@@ -112,5 +112,5 @@ test("the theme follows the system until it is switched, and ? lists the keys", 
   assert.equal(await page.locator("html").getAttribute("data-theme"), "light");
   await app.open(named("alpha"));
   await page.keyboard.press("?");
-  assert.match(await page.getByRole("dialog", { name: "Keys" }).innerText(), /Zoom in\s+W/);
+  assert.match(await page.getByRole("dialog", { name: "Help" }).innerText(), /Zoom in\s+W/);
 });

@@ -125,7 +125,7 @@ impl Export {
         }
         let mut staged = Staged::for_path((!is_piped).then_some(&*self.output)).with_context(cannot_write)?;
         match (format, page) {
-            (_, Some(page)) => self.write_page(&session, page.without_examples(), &mut staged)?,
+            (_, Some(page)) => self.write_page(&session, page.without_examples_and_manual(), &mut staged)?,
             (Format::Svg, _) => {
                 let flame = flame_graph(&session)?.1;
                 staged.write_all(

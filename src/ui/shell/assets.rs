@@ -1,4 +1,4 @@
-//! The files that ship with the page: examples and licences.
+//! The files that ship with the page: examples, the manual and licences.
 
 use js_sys::{Array, Function, Promise};
 use tracedrop_base::Failure;
@@ -14,18 +14,29 @@ use crate::parts::download::download_parts;
 const LICENSES: &str = "licenses.txt";
 
 #[derive(Clone, Copy)]
-pub struct Assets(Signal<Function>);
+pub struct Assets {
+    load_assets: Signal<Function>,
+    /// A saved page leaves out the examples and the manual.
+    pub is_complete: bool,
+}
 
 impl Assets {
-    pub fn new(load_assets: Function) -> Self {
-        Self(transient(load_assets))
+    pub fn new(load_assets: Function, is_complete: bool) -> Self {
+        Self { load_assets: transient(load_assets), is_complete }
     }
 
     /// An array of the `File`s whose paths start with `prefix`.
     pub fn load(self, prefix: &str) -> impl Future<Output = Result<JsValue, Failure>> + use<> {
-        let files = self.0.get_clone_untracked().call1(&JsValue::NULL, &prefix.into());
+        let files = self.load_assets.get_clone_untracked().call1(&JsValue::NULL, &prefix.into());
         let failed = |error| Failure::new(format!("A part of the page could not be loaded: {}", error_message(&error)));
         async move { JsFuture::from(Promise::from(files.map_err(failed)?)).await.map_err(failed) }
+    }
+
+    /// The manual opens in another tab, so that a guide's steps can be followed beside the trace. www/loader.js shows it.
+    /// `chapter` is the name of a Markdown file without its folder and extension.
+    pub fn manual_link(self, label: String, chapter: &str) -> View {
+        let link = a().class("button quiet").attr("href", format!("?manual#{chapter}")).attr("target", "_blank");
+        if self.is_complete { link.children(label).into() } else { View::default() }
     }
 
     pub fn licenses_button(self) -> View {

@@ -49,15 +49,13 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
     provide_context(pickers);
     provide_context(Closer(loader));
     let exporter = Exporter::new(app, wrap_in_viewer);
-    let assets = Assets::new(load_assets);
-    // A saved page has no examples.
-    let examples = saved.is_none().then_some(assets);
+    let assets = Assets::new(load_assets, saved.is_none());
     links::open_first(loader, saved);
 
     let is_open = create_selector(move || app.summary.with(|summary| !summary.sources.is_empty()));
     let top_bar = top_bar::view(loader, pickers, theme, exporter, assets, is_open);
     let content = move || {
-        if is_open.get() { untrack(|| workspace(loader, exporter)) } else { welcome::view(loader, pickers, examples) }
+        if is_open.get() { untrack(|| workspace(loader, exporter)) } else { welcome::view(loader, pickers, assets) }
     };
     let progress = move || is_open.get().then(|| loader.progress_view("notice floating"));
     let awaited = move || is_open.get().then(|| loader.awaited.notice(app.summary, "notice floating awaited"));

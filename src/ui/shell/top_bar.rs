@@ -42,7 +42,7 @@ pub fn view(
         .bind(&["G"], "Go to a table", focus_next_table)
         .bind(&["Shift+T"], "Previous tab", move || turn_page(-1))
         .bind(&["T"], "Next tab", move || turn_page(1))
-        .bind(&["?"], "List the keys", move || help.set_open(!help.is_open()));
+        .bind(&["?"], "Show the help", move || help.set_open(!help.is_open()));
     create_effect(move || {
         let name = title(&app.summary.get_clone());
         document().set_title(&name.map_or("Tracedrop".to_owned(), |name| format!("{name} – Tracedrop")));
@@ -69,11 +69,18 @@ pub fn view(
             div().class("brand").children((span().class("logo").children(Icon::LOGO), span().children("Tracedrop"))),
             when_open,
             icon_button(Icon::THEME, "Switch between light and dark", move || theme.toggle()),
-            help.view(icon_button(Icon::HELP, "Keys", || ()), "Keys", move || {
-                (key_list(), assets.licenses_button()).into()
+            help.view(icon_button(Icon::HELP, "Help", || ()), "Help", move || {
+                (help_links(assets, is_open.get().then(|| app.tab.get())), key_list()).into()
             }),
         ))
         .into()
+}
+
+/// The guide to a page is the file in docs/ that has the page's name.
+fn help_links(assets: Assets, page: Option<&str>) -> View {
+    let guide = page.map(|page| assets.manual_link(format!("Guide to {page}"), &page.to_lowercase().replace(' ', "-")));
+    let manual = assets.manual_link("Manual".into(), "README");
+    div().class("row help-links").children((guide.unwrap_or_default(), manual, assets.licenses_button())).into()
 }
 
 fn search(app: App) {

@@ -10,20 +10,27 @@ use crate::dom::prelude::*;
 use crate::parts::controls::text_button;
 use crate::parts::icons::Icon;
 
-pub fn view(loader: Loader, pickers: Pickers, examples: Option<Assets>) -> View {
+/// The tools whose files people most often have, the most common first. docs/formats.md lists all formats.
+const TOOLS: &str = "PyTorch Profiler, perf, Chrome and Node.js, py-spy, cProfile, pprof, Nsight Systems, Perfetto, \
+    OpenTelemetry, Jaeger, vLLM, SGLang, Java Flight Recorder, speedscope, samply, ftrace, LTTng, msServiceProfiler and Akita";
+
+pub fn view(loader: Loader, pickers: Pickers, assets: Assets) -> View {
     let invitation = div().class("invitation").hidden(move || loader.is_loading()).children((
         div().class("drop-mark").children(Icon::DROP),
         h1().children("Drop a trace or a profile"),
-        p().children("Files, a folder or an archive. Each is recognised by its content."),
+        p().class("tools")
+            .children(format!("Opens files, folders and archives from {TOOLS}, and any SQLite or CSV table.")),
         div().class("row").children((
             text_button((Icon::FILE, "Open files"), move || pickers.pick_files(Mode::Add))
                 .class("button primary large"),
             text_button((Icon::FOLDER, "Open folder"), move || pickers.pick_folder(Mode::Add)).class("button large"),
+            assets.manual_link("All formats".into(), "formats"),
         )),
     ));
     let privacy =
         p().class("privacy").children((Icon::LOCK, "Files are read in this tab. Nothing leaves this machine."));
-    let cards: Vec<View> = EXAMPLES.iter().filter_map(|example| Some(card(example, loader, examples?))).collect();
+    let cards: Vec<View> =
+        EXAMPLES.iter().filter(|_| assets.is_complete).map(|example| card(example, loader, assets)).collect();
     let drop_zone = section().class("drop-zone").children((invitation, loader.progress_view("loading"), privacy));
     let awaited =
         div().hidden(move || loader.is_loading()).children(loader.awaited.notice(loader.app.summary, "awaited"));
