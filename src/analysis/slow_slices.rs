@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::format::{count, duration, shortened};
-use tracedrop_base::{Selection, SliceKind, SliceRef, SortFew, TimeRange};
+use tracedrop_base::{Selection, SliceKind, SliceRef, TimeRange};
 use tracedrop_model::{Pace, Provenance};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_trace::{OpenRun, OpenTrack, Trace};
@@ -70,7 +70,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         let (count, total) = counts[name as usize];
         count >= FEWEST && time.duration() / 2 >= total / count as i64
     }));
-    suspects.sort_few_by_key(|&(name, (time, _))| (Reverse(time.duration()), name));
+    suspects.sort_by_key(|&(name, (time, _))| (Reverse(time.duration()), name));
     suspects.truncate(MOST_SUSPECTS);
     if suspects.is_empty() {
         return Vec::new();
@@ -97,7 +97,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
     let outliers: Vec<_> = outliers.collect();
     let mut innermost: Vec<_> =
         outliers.iter().filter(|outer| !outliers.iter().any(|it| outer.is_explained_by(it))).collect();
-    innermost.sort_few_by_key(|outlier| Reverse(outlier.excess()));
+    innermost.sort_by_key(|outlier| Reverse(outlier.excess()));
     innermost.into_iter().take(MOST_FINDINGS).map(|outlier| describe(outlier, run, &names)).collect()
 }
 

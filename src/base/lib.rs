@@ -9,7 +9,6 @@ pub mod mesh;
 mod outcome;
 pub mod saved;
 pub mod sched;
-mod sort_few;
 mod source;
 pub mod table;
 mod time;
@@ -19,7 +18,6 @@ use std::collections::BTreeMap;
 pub use ids::{ProcessId, RunId, RunKey, SliceRef, SourceId, ThreadId, TrackId};
 pub use kinds::{SliceKind, Totals, TrackKind};
 pub use outcome::{Failure, Progress};
-pub use sort_few::SortFew;
 pub use source::{Problem, Role};
 pub use time::{Buckets, Interval, Moment, Selection, SessionRange, SessionTime, Shift, TimeRange};
 

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use async_lock::Mutex;
-use tracedrop_base::{Failure, Progress, Role, Settings, SortFew, SourceId};
+use tracedrop_base::{Failure, Progress, Role, Settings, SourceId};
 use tracedrop_grid::Grids;
 use tracedrop_model::{Bytes, Host, Pace, Source};
 use tracedrop_protocol::session::{Opened, Summary};
@@ -145,7 +145,7 @@ fn why_nothing_opened(sources: &[Source]) -> Option<String> {
         return sources.is_empty().then(|| "There are no files to open.".to_owned());
     }
     // A damaged trace says more than the other files in its folder.
-    refused.sort_few_by_key(|(source, _)| (source.format.is_none(), matches!(source.role, Role::Skipped(_))));
+    refused.sort_by_key(|(source, _)| (source.format.is_none(), matches!(source.role, Role::Skipped(_))));
     let named = refused.iter().take(MOST_FILES_NAMED);
     let mut lines: Vec<_> = named.map(|(source, cause)| format!("Cannot open {}: {cause}.", source.name)).collect();
     if refused.len() > MOST_FILES_NAMED {

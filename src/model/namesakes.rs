@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::SortFew;
 
 use crate::{FunctionIx, Stacks, is_unnamed};
 
@@ -103,7 +102,7 @@ pub fn details(functions: &[FunctionIdentity]) -> Vec<Option<String>> {
 /// For each path, its shortest end that no other path has.
 fn distinct_ends<'a>(paths: impl Iterator<Item = Option<&'a str>>) -> FxHashMap<Option<&'a str>, String> {
     let mut paths: Vec<_> = paths.map(|path| (Vec::from_iter(path_parts(path.unwrap_or_default())), path)).collect();
-    paths.sort_few_by(Ord::cmp);
+    paths.sort_by(Ord::cmp);
     let groups: Vec<_> = paths.chunk_by(|one, other| one.0 == other.0).collect();
     let mut ends = FxHashMap::default();
     for (place, group) in groups.iter().enumerate() {

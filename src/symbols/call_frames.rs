@@ -4,7 +4,7 @@ use addr2line::gimli::{
     self, BaseAddresses, CfaRule, CieOrFde, DebugFrame, EhFrame, EndianSlice, EvaluationResult, LittleEndian,
     RegisterRule, UnwindContext, UnwindExpression, UnwindSection, Vendor,
 };
-use tracedrop_base::{SortFew, SourceId};
+use tracedrop_base::SourceId;
 
 use crate::dwarf::Section;
 use crate::elf::{Architecture, Elf};
@@ -69,7 +69,7 @@ impl CallFrames {
         let (eh_frame, debug_frame) = this.sections();
         let mut entries = this.entries_of(&debug_frame, true);
         entries.extend(this.entries_of(&eh_frame, false));
-        entries.sort_few_by_key(|entry| entry.start);
+        entries.sort_by_key(|entry| entry.start);
         this.entries = entries;
         Some(this)
     }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use tracedrop_base::SortFew;
 use tracedrop_model::{Module, ModuleKind};
 
 struct Entry<'a> {
@@ -37,7 +36,7 @@ impl<'a> Kallsyms<'a> {
     pub fn parse(text: &'a str) -> Self {
         let mut entries: Vec<_> =
             crate::lines(text).filter_map(entry).filter(|entry| !entry.name.starts_with('$')).collect();
-        entries.sort_few_by_key(|entry| entry.address);
+        entries.sort_by_key(|entry| entry.address);
         Self(entries)
     }
 

@@ -2,7 +2,7 @@
 
 use object::Object;
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, SourceId};
+use tracedrop_base::SourceId;
 use tracedrop_model::{
     Attachment, Binding, Frame, FrameText, Frames, Location, LocationIx, Module, ModuleIx, ModuleKind, Pace, Source,
     Stacks, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
@@ -73,7 +73,7 @@ impl ModuleFiles {
     pub fn parse(&self) -> Vec<(SourceId, Elf<'_>)> {
         let mut files: Vec<_> =
             self.caches.iter().filter_map(|(id, cache)| Some((*id, Elf::parse(cache).ok()?))).collect();
-        files.sort_few_by_key(|(_, elf)| !elf.has_code());
+        files.sort_by_key(|(_, elf)| !elf.has_code());
         files
     }
 
@@ -169,7 +169,7 @@ impl<'a> Resolver<'a> {
         let Ok(text) = read_text(text.stream()).await else { return };
         self.frames.bindings[module.index()].symbols = Some(id);
         let mut unnamed: Vec<_> = self.unnamed(locations).collect();
-        unnamed.sort_few_by_key(|&(_, address)| address);
+        unnamed.sort_by_key(|&(_, address)| address);
         let names = perf_map::names(&text, &unnamed.iter().map(|&(_, address)| address).collect::<Vec<_>>());
         for ((location, address), name) in unnamed.into_iter().zip(names) {
             self.set(location, address, &jit_frames(name.unwrap_or_default()));

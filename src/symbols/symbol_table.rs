@@ -7,7 +7,6 @@ use std::ops::Range;
 use object::read::elf::{Sym, SymbolTable as ElfSymbols};
 use object::{Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget, SectionFlags, elf};
 use rustc_hash::FxHashMap;
-use tracedrop_base::SortFew;
 
 use crate::elf::{Architecture, Cache, Elf};
 
@@ -63,7 +62,7 @@ impl<'a> SymbolTable<'a> {
         let mut table = Self::default();
         let starts = candidates.iter().filter(|known| matches!(&*known.symbol.mangled, b"_text" | b"_stext"));
         table.kernel_starts.extend(starts.map(|known| known.symbol.addresses.start));
-        candidates.sort_few_by_key(|known| (known.symbol.addresses.start, !known.is_sized, known.binding));
+        candidates.sort_by_key(|known| (known.symbol.addresses.start, !known.is_sized, known.binding));
         candidates.dedup_by(|later, best| {
             let is_alias = later.symbol.addresses.start == best.symbol.addresses.start;
             let is_as_good = (later.is_sized, later.binding) == (best.is_sized, best.binding);

@@ -5,8 +5,8 @@ use std::ops::Deref;
 use std::rc::Rc;
 
 use tracedrop_base::{
-    ProcessId, RunId, Selection, SessionRange, SessionTime, Settings, Shift, SliceRef, SortFew, SourceId, ThreadId,
-    TimeRange, TrackId,
+    ProcessId, RunId, Selection, SessionRange, SessionTime, Settings, Shift, SliceRef, SourceId, ThreadId, TimeRange,
+    TrackId,
 };
 use tracedrop_model::mesh::Mesh;
 use tracedrop_model::{ProcessIx, Provenance, Run, Slice, SliceIx, SliceTrack, Source, ThreadIx, Track, TrackIx};
@@ -274,7 +274,7 @@ impl Trace {
     pub fn line_up(&mut self) {
         const MINUTE: i64 = 60_000_000_000;
         let mut timed: Vec<_> = self.runs.iter_mut().filter_map(|run| Some((run.range?, run))).collect();
-        timed.sort_few_by_key(|(range, _)| range.start);
+        timed.sort_by_key(|(range, _)| range.start);
         let mut clocks: Vec<TimeRange> = Vec::new();
         for (range, run) in timed {
             let reach = |clock: &TimeRange| clock.duration().max(range.duration()).saturating_mul(10).max(MINUTE);

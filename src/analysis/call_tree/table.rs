@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use tracedrop_base::SortFew;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
 use tracedrop_protocol::call_tree::TreeShape;
 use tracedrop_protocol::hotspots::{Group, Grouping, Subject, file_name};
@@ -67,7 +66,7 @@ impl CallTable {
     pub fn functions(calls: Rc<Calls>) -> Self {
         Self::new(columns::functions(&calls), calls, TreeShape::default(), |table| {
             let mut functions = table.calls.ranked(&table.calls.all());
-            functions.sort_few_by(|(_, a), (_, b)| b.total.total_cmp(&a.total));
+            functions.sort_by(|(_, a), (_, b)| b.total.total_cmp(&a.total));
             functions.into_iter().map(|(frame, weights)| Row::of_function(None, frame, weights)).collect()
         })
     }

@@ -12,7 +12,7 @@ mod tree;
 use std::rc::Rc;
 
 use tracedrop_base::table::Unit;
-use tracedrop_base::{Failure, SortFew, TimeRange};
+use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::Pace;
 use tracedrop_protocol::call_tree::Frame;
 use tracedrop_protocol::compare::{ChangeDetail, Compared, Comparison, SIDES, Side, Total};
@@ -74,7 +74,7 @@ impl Pair {
         let mut topics: Vec<_> =
             known.iter().copied().filter(|topic| parts.iter().all(|part| part.has(topic))).collect();
         // A trace may hold samples too, and they are then not what it is about.
-        topics.sort_few_by_key(|topic| topic.is_of_samples() && !parts.iter().all(Part::is_profile));
+        topics.sort_by_key(|topic| topic.is_of_samples() && !parts.iter().all(Part::is_profile));
         let chosen = topics.iter().find(|topic| comparison.topic.as_deref() == Some(topic.name));
         let topic = chosen.or(topics.first()).copied();
         let events = functions::event_pairs(&parts);

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::{Run, SliceIx};
 
 use super::OpenDevice;
@@ -117,6 +117,6 @@ pub fn call_sites<'a>(scope: &[(&'a OpenDevice, TimeRange)]) -> Vec<CallSite<'a>
         }
     }
     let mut sites: Vec<_> = sites.into_values().collect();
-    sites.sort_few_by_key(|site| Reverse((site.cost, site.blocked)));
+    sites.sort_by_key(|site| Reverse((site.cost, site.blocked)));
     sites
 }

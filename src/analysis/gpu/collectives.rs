@@ -10,7 +10,7 @@ use std::rc::Rc;
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::format::duration;
-use tracedrop_base::{RunId, Shift, SortFew, TimeRange};
+use tracedrop_base::{RunId, Shift, TimeRange};
 use tracedrop_model::Pace;
 use tracedrop_protocol::gpu::Pairing;
 use tracedrop_trace::{Footprint, Inputs, Trace};
@@ -76,7 +76,7 @@ fn jobs_of(devices: &[OpenDevice]) -> Vec<u32> {
         Nodes(RunId),
     }
     let mut runs: Vec<_> = devices.chunk_by(|a, b| a.run.id == b.run.id).map(|own| (&own[0].run, own.len())).collect();
-    runs.sort_few_by_key(|(run, _)| run.range.map(|range| range.start));
+    runs.sort_by_key(|(run, _)| run.range.map(|range| range.start));
     let (mut seen, mut nodes) = (FxHashMap::<u32, usize>::default(), None::<(RunId, TimeRange)>);
     let (mut numbers, mut job_of_run) = (FxHashMap::default(), FxHashMap::default());
     for (run, device_count) in runs {

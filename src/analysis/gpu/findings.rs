@@ -5,8 +5,8 @@
 
 use std::cmp::Reverse;
 
+use tracedrop_base::TimeRange;
 use tracedrop_base::format::{counted, duration, share};
-use tracedrop_base::{SortFew, TimeRange};
 use tracedrop_model::{Pace, SliceIx};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::gpu::{DeviceTime, PAGE};
@@ -91,7 +91,7 @@ pub async fn findings(trace: &Trace, pace: &Pace) -> Vec<Finding> {
         subjects.push(Subject { open, place, time: open.time_in(TimeRange::ALL), standing });
         pace.advance(open.ops.len(), place, devices.len()).await;
     }
-    subjects.sort_few_by_key(|subject| collectives.jobs[subject.place]);
+    subjects.sort_by_key(|subject| collectives.jobs[subject.place]);
     let mut found = Vec::new();
     for members in subjects.chunk_by(|a, b| collectives.jobs[a.place] == collectives.jobs[b.place]) {
         let mut job = Job { devices: &devices, collectives: &collectives, members, late: Vec::new() };
@@ -105,7 +105,7 @@ pub async fn findings(trace: &Trace, pace: &Pace) -> Vec<Finding> {
         found.extend(job.blocking());
         found.extend(job.exposed_communication(pace).await);
     }
-    found.sort_few_by_key(|finding| Reverse(finding.impact_ns));
+    found.sort_by_key(|finding| Reverse(finding.impact_ns));
     let mut kept = Vec::<Finding>::new();
     for finding in found {
         if kept.iter().filter(|other| other.kind == finding.kind).count() < MOST_OF_A_KIND {
@@ -204,7 +204,7 @@ impl<'a> Job<'a> {
         };
         let mut idle: Vec<_> =
             self.members.iter().filter(|it| it.is_costly(it.time.idle(), CULPRIT_FROM) && !is_told(it)).collect();
-        idle.sort_few_by_key(|it| Reverse(it.time.idle()));
+        idle.sort_by_key(|it| Reverse(it.time.idle()));
         let count = idle.iter().filter(|it| it.is_costly(it.time.idle(), IDLE_FROM)).count();
         for subject in idle {
             let blamed = blame(&[(subject.open, TimeRange::ALL)], pace).await;

@@ -11,7 +11,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::{Pace, Run, SliceIx, TrackIx};
 
 use super::OpenDevice;
@@ -170,6 +170,6 @@ pub async fn blame<'a>(scope: &[(&'a OpenDevice, TimeRange)], pace: &Pace) -> Ve
         }
     }
     let mut blamed: Vec<_> = blamed.into_values().collect();
-    blamed.sort_few_by_key(|blame| Reverse(blame.idle));
+    blamed.sort_by_key(|blame| Reverse(blame.idle));
     blamed
 }

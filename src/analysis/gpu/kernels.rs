@@ -5,7 +5,6 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
-use tracedrop_base::SortFew;
 use tracedrop_model::Pace;
 use tracedrop_trace::Trace;
 
@@ -84,13 +83,13 @@ impl<'a> Groups<'a> {
     fn ranked(self) -> Vec<Group<'a>> {
         let groups = self.0.into_iter().map(|(name, variants)| {
             let mut variants: Vec<_> = variants.into_iter().collect();
-            variants.sort_few_by(|a, b| (b.1.time, &a.0).cmp(&(a.1.time, &b.0)));
+            variants.sort_by(|a, b| (b.1.time, &a.0).cmp(&(a.1.time, &b.0)));
             let mut tally = variants[0].1;
             variants[1..].iter().for_each(|(_, other)| tally.add(other));
             Group { name, tally, variants }
         });
         let mut groups: Vec<_> = groups.collect();
-        groups.sort_few_by_key(|group| Reverse(group.tally.time));
+        groups.sort_by_key(|group| Reverse(group.tally.time));
         groups
     }
 }

@@ -2,9 +2,9 @@
 
 use std::cmp::Reverse;
 
+use tracedrop_base::SessionRange;
 use tracedrop_base::table::Unit::{Bytes, Count, Duration, Plain, Share, Time};
 use tracedrop_base::table::{Cell, ColumnInfo};
-use tracedrop_base::{SessionRange, SortFew};
 use tracedrop_model::Pace;
 use tracedrop_protocol::gpu::{GpuList, IDLE_CAUSES, Scope, StepMeasure};
 use tracedrop_trace::Trace;
@@ -95,7 +95,7 @@ fn longest_gaps(scope: &Scoped) -> Listing {
         gaps.select_nth_unstable_by_key(MOST_GAPS, |&(length, ..)| Reverse(length));
         gaps.truncate(MOST_GAPS);
     }
-    gaps.sort_few_by_key(|&(length, ..)| Reverse(length));
+    gaps.sort_by_key(|&(length, ..)| Reverse(length));
     for (length, &(open, range), gap) in gaps {
         let (run, cause, next) = (&open.run, open.main_cause(gap, range), open.op_after(gap));
         let function = match cause {
@@ -282,7 +282,7 @@ async fn each_collective(
         column("Group", Plain, "Its process group"),
     ]);
     let mut found: Vec<_> = collectives.within(devices, range).map(|it| (it, it.last.find(devices))).collect();
-    found.sort_few_by_key(|(_, (open, op))| open.run.shift().to_session(op.time.start));
+    found.sort_by_key(|(_, (open, op))| open.run.shift().to_session(op.time.start));
     for (collective, (open, op)) in found {
         let (run, moved, ranks) = (&open.run, open.transfer_of(op), collectives.parts_of(collective).len() as u32);
         let stated = moved.and_then(|moved| Some((moved.pattern.as_deref()?, moved.bytes)));
@@ -317,7 +317,7 @@ fn ranks(devices: &[OpenDevice], collectives: &Collectives, range: Option<Sessio
         column("Waited", Duration, StepMeasure::Wait.meaning()).with_bar(),
     ]);
     let mut standings: Vec<_> = devices.iter().zip(collectives.standings(devices, range)).collect();
-    standings.sort_few_by_key(|(_, standing)| Reverse(standing.caused));
+    standings.sort_by_key(|(_, standing)| Reverse(standing.caused));
     for (open, standing) in standings.into_iter().filter(|(_, standing)| standing.collectives > 0) {
         let place = standing.worst.map(|worst| open.place_of_slice(worst.last.find(devices).1.slice));
         let cells =

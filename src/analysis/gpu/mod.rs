@@ -30,7 +30,7 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{SessionRange, SliceKind, SortFew, TimeRange};
+use tracedrop_base::{SessionRange, SliceKind, TimeRange};
 use tracedrop_model::{OsId, Pace, Provenance, Run, SliceIx, SliceTrack, TrackIx};
 use tracedrop_protocol::curve::{Plot, Series};
 use tracedrop_protocol::gpu::{DeviceId, DeviceInfo, GpuChart, Scope};
@@ -127,7 +127,7 @@ impl RunDevices {
             pace.breathe().await;
         }
         let pid = |device: &Device| device.process.and_then(|it| number_of(run.processes[it.index()].pid));
-        devices.sort_few_by_key(|device| (pid(device), device.number));
+        devices.sort_by_key(|device| (pid(device), device.number));
         Self(devices)
     }
 }
@@ -191,7 +191,7 @@ pub async fn devices(trace: &Trace, pace: &Pace) -> Vec<OpenDevice> {
     for run in trace.runs() {
         runs.extend(Some((run, RunDevices::of(trace, run, pace).await)).filter(|(_, found)| !found.0.is_empty()));
     }
-    runs.sort_few_by_key(|(run, _)| (run.rank.is_none(), run.rank, run.id));
+    runs.sort_by_key(|(run, _)| (run.rank.is_none(), run.rank, run.id));
     let mut runs_of_rank = FxHashMap::<_, usize>::default();
     runs.iter().for_each(|(run, _)| *runs_of_rank.entry(run.rank).or_default() += 1);
     let mut all = Vec::new();

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use tracedrop_base::{SessionRange, SortFew, TimeRange};
+use tracedrop_base::{SessionRange, TimeRange};
 use tracedrop_model::{Covered, Pace};
 use tracedrop_protocol::gpu::{GetRankMap, RankCell, RankMap, StepMeasure};
 use tracedrop_protocol::sql::Place;
@@ -45,7 +45,7 @@ impl Collectives {
         /// The longest delays stand for all, since each takes a pass over the ops around it.
         const MOST_EXAMINED: usize = 256;
         let mut caused: Vec<_> = self.all.iter().filter(|it| it.last.device as usize == place).collect();
-        caused.sort_few_by_key(|collective| Reverse(collective.delay));
+        caused.sort_by_key(|collective| Reverse(collective.delay));
         let longest_waits = caused.iter().filter_map(|it| self.parts_of(it).iter().max_by_key(|part| part.wait));
         let (mut all, mut hidden) = (0.0, 0.0);
         for part in longest_waits.take(MOST_EXAMINED) {
@@ -180,7 +180,7 @@ pub async fn excess(
         (own > peers).then_some(Excess { activity: key.0, name: key.1, own, peers, place })
     });
     let mut found: Vec<_> = found.collect();
-    found.sort_few_by_key(|excess| Reverse(excess.amount()));
+    found.sort_by_key(|excess| Reverse(excess.amount()));
     found
 }
 

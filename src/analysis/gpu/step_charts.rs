@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use tracedrop_base::SortFew;
 use tracedrop_base::table::Unit;
 use tracedrop_protocol::curve::{Axis, Plot};
 use tracedrop_protocol::gpu::{GpuChart, IDLE_CAUSES, TIME_PARTS};
@@ -53,7 +52,7 @@ pub fn time_by_batch(scope: &Scoped, chart: GpuChart) -> Plot {
     let is_by_tokens = is_by_tokens(scope, chart);
     let mut dots: Vec<_> =
         steps_of(scope).filter_map(|(_, _, step)| Some((size_in(chart, is_by_tokens, step)?, step))).collect();
-    dots.sort_few_by_key(|&(size, _)| size);
+    dots.sort_by_key(|&(size, _)| size);
     let kinds = [("Device-bound", false), ("Host-bound", true)].map(|(name, is_host_bound)| {
         let times = dots
             .iter()

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::mesh::{Classes, Link, TRACER_TYPES};
-use tracedrop_base::{Failure, SortFew, format};
+use tracedrop_base::{Failure, format};
 use tracedrop_model::mesh::{Count, seconds};
 use tracedrop_protocol::mesh::Basis;
 
@@ -33,7 +33,7 @@ pub fn files(recorded: &Counted) -> Result<(impl Iterator<Item = (String, String
     let links: Vec<_> = size.links().collect();
     let places: FxHashMap<Link, usize> = links.iter().copied().zip(0..).collect();
     let mut counts: Vec<&Count> = recorded.counts().iter().collect();
-    counts.sort_few_by_key(|count| count.frame);
+    counts.sort_by_key(|count| count.frame);
     let mut counts = counts.into_iter().peekable();
     let mut running = vec![Values::default(); links.len()];
     let mut flat = Vec::new();

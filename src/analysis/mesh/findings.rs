@@ -1,8 +1,8 @@
 //! Links that limit the mesh.
 
+use tracedrop_base::format;
 use tracedrop_base::mesh::{Facet, Filter, Link, Part};
 use tracedrop_base::table::Cell;
-use tracedrop_base::{SortFew, format};
 use tracedrop_model::Pace;
 use tracedrop_model::mesh::Count;
 use tracedrop_protocol::finding::Finding;
@@ -79,7 +79,7 @@ pub async fn hot_links(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding
     loads.retain(|load| {
         load.peak / capacity >= if load.flits >= OUTSTANDING * mean { OUTSTANDING_UTILISATION } else { HOT_UTILISATION }
     });
-    loads.sort_few_by(|a, b| b.flits.total_cmp(&a.flits));
+    loads.sort_by(|a, b| b.flits.total_cmp(&a.flits));
     let mut found = Vec::new();
     for Load { link, layer, flits, peak, busy } in loads.into_iter().take(MOST_FINDINGS) {
         let about = if info.basis == Basis::Estimate { "about " } else { "" };

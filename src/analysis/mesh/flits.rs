@@ -5,7 +5,6 @@
 
 use std::collections::BTreeMap;
 
-use tracedrop_base::SortFew;
 use tracedrop_base::mesh::{Facet, Part};
 use tracedrop_base::table::{Cell, ColumnInfo, Table, Unit};
 use tracedrop_model::Pace;
@@ -95,7 +94,7 @@ pub async fn flows(counted: &Counted, period: &Period, through: Option<Part>, pa
     flits.retain(|_, flits| *flits > 0);
     let (total, size) = (flits.values().sum::<u64>(), counted.info.size);
     let mut flits = Vec::from_iter(flits);
-    flits.sort_few_by_key(|&(_, flits)| std::cmp::Reverse(flits));
+    flits.sort_by_key(|&(_, flits)| std::cmp::Reverse(flits));
     let row = |(route, flits): (Option<Route>, u64)| {
         let name = route.map_or("Not recorded".to_owned(), |route| format!("{} → {}", route.source, route.destination));
         let (source, target) = route.map(|route| (size.id(route.source), size.id(route.destination))).unzip();

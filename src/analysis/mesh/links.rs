@@ -1,6 +1,5 @@
 //! Tables of link loads: every link by rank, and the links that cross the middle of the mesh.
 
-use tracedrop_base::SortFew;
 use tracedrop_base::mesh::{Link, MeshSize};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table, Unit};
 use tracedrop_protocol::mesh::LinkLoads;
@@ -13,7 +12,7 @@ pub struct RankedLinks {
 
 /// The busiest first; ties go to the lower source, then target.
 pub fn ranked(mut loads: LinkLoads, size: MeshSize) -> RankedLinks {
-    loads.links.sort_few_by(|(_, a), (_, b)| b.total_cmp(a));
+    loads.links.sort_by(|(_, a), (_, b)| b.total_cmp(a));
     let columns = [
         ColumnInfo::new("Link", Unit::Plain, "From switch to switch, each as [row][column]"),
         ColumnInfo::new("Flits", Unit::Count, "Flits that crossed it in the selected frames").with_sum(),

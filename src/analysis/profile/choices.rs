@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, format};
+use tracedrop_base::format;
 use tracedrop_model::LocationIx;
 use tracedrop_protocol::profile::{ProfileChoices, ProfileId};
 use tracedrop_trace::Trace;
@@ -61,6 +61,6 @@ fn heaviest<Key: Copy + Hash + Ord>(weights: impl Iterator<Item = (Key, f64)>) -
     let mut sums = FxHashMap::<_, f64>::default();
     weights.for_each(|(key, weight)| *sums.entry(key).or_default() += weight);
     let mut sums: Vec<_> = sums.into_iter().collect();
-    sums.sort_few_by_key(|&(key, weight)| (Reverse(weight.max(0.0).to_bits()), key));
+    sums.sort_by_key(|&(key, weight)| (Reverse(weight.max(0.0).to_bits()), key));
     sums.into_iter().take(MOST_CHOICES)
 }

@@ -4,7 +4,7 @@ use std::hash::Hash;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{Failure, SortFew};
+use tracedrop_base::Failure;
 use tracedrop_model::{LocationIx, Pace};
 use tracedrop_protocol::profile::{Samples, Weighting};
 use tracedrop_trace::{OpenRun, Trace};
@@ -82,6 +82,6 @@ fn self_samples<Key: Hash + Ord>(tally: Option<Tally>, key_of: impl Fn(LocationI
         key_of(location).into_iter().for_each(|key| *sums.entry(key).or_default() += costs[Weighting::Samples] as u64);
     }
     let mut sums: Vec<_> = sums.into_iter().collect();
-    sums.sort_few_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    sums.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
     sums
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::FxBuildHasher;
 use std::collections::BTreeSet;
 
-use tracedrop_base::{Selection, SessionRange, SortFew};
+use tracedrop_base::{Selection, SessionRange};
 use tracedrop_model::{FunctionIx, ModuleIx, Pace, Stacks, is_unnamed};
 use tracedrop_protocol::hotspots::{CpuUsage, Heat, Hotspot, Hotspots};
 use tracedrop_protocol::profile::{Samples, Weighting};
@@ -112,7 +112,7 @@ pub fn unnamed_modules(tally: &Tally, frames: &SampleFrames, calls: &Calls) -> V
         }
     }
     let mut modules = Vec::from_iter(modules);
-    modules.sort_few_by(|(_, one), (_, other)| other.own.total_cmp(&one.own));
+    modules.sort_by(|(_, one), (_, other)| other.own.total_cmp(&one.own));
     for (module, binding) in (0..).map(ModuleIx).zip(&known.bindings) {
         if binding.refusal.is_some() && modules.iter().all(|(listed, _)| *listed != module) {
             modules.push((module, Heat::default()));

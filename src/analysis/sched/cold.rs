@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{Failure, SortFew};
 use tracedrop_model::{CpuTime, Pace, Run, SampledEvent, StackId, State, ThreadIx};
 use tracedrop_protocol::call_tree::Measure;
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight};
@@ -74,7 +74,7 @@ pub async fn calls_of_waits(subject: &Subject, request: ColdStacks, pace: &Pace)
         let waits = by_state.into_iter().map(|((stack, state), sum)| ((stack, state.name()), sum));
         let mut sums: Vec<_> = waits.chain(sampled.remove(&thread.thread).into_iter().flatten()).collect();
         // A call leads back to the first wait that was added under it.
-        sums.sort_few_by_key(|(key, sum)| (Reverse(sum.longest), *key));
+        sums.sort_by_key(|(key, sum)| (Reverse(sum.longest), *key));
         if !sums.is_empty() {
             calls.thread(thread_title(run, thread.thread));
         }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, TimeRange, format};
+use tracedrop_base::{TimeRange, format};
 use tracedrop_model::{Pace, ThreadSchedule};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::sched::PAGE;
@@ -39,13 +39,13 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
             if stats.policy().is_some_and(|policy| policy != "normal") { LONG_REAL_TIME_DELAY } else { LONG_DELAY };
         stats.delay.max >= long || stats.delay.total >= long && stats.delay.total as f64 >= LARGE_SHARE * window
     };
-    threads.sort_few_by_key(|(_, stats)| Reverse(stats.delay.total));
+    threads.sort_by_key(|(_, stats)| Reverse(stats.delay.total));
     let delayed = threads.iter().filter(|(_, stats)| is_delayed(stats)).take(MOST_OF_A_KIND);
     let mut found: Vec<_> = delayed.map(|(thread, stats)| delay(&subject, thread, stats)).collect();
 
     let share = |stats: &ThreadStats| stats.numa_switchovers.unwrap_or(0) as f64 / stats.switch_ins.max(1) as f64;
     threads.retain(|(_, stats)| stats.numa_switchovers >= Some(FEWEST_NODE_CHANGES) && share(stats) >= BOUNCING_SHARE);
-    threads.sort_few_by(|(_, a), (_, b)| share(b).total_cmp(&share(a)));
+    threads.sort_by(|(_, a), (_, b)| share(b).total_cmp(&share(a)));
     found.extend(threads.iter().take(MOST_OF_A_KIND).map(|(thread, stats)| bouncing(&subject, thread, stats)));
     found
 }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::{Occupant, SliceIx, ThreadSchedule, Wait, Waker};
 use tracedrop_protocol::sched::{Holder, WaitFacts, WaitRef, WaitStory, WakeLink};
 use tracedrop_trace::Trace;
@@ -107,7 +107,7 @@ fn holders(subject: &Subject, thread: &ThreadSchedule, wait: &Wait) -> Vec<Holde
         *held.entry((number, None)).or_default() += unknown;
     }
     let mut held: Vec<_> = held.into_iter().filter(|&(_, time)| time > 0).collect();
-    held.sort_few_by_key(|&(_, time)| Reverse(time));
+    held.sort_by_key(|&(_, time)| Reverse(time));
     let holders = held.into_iter().take(MOST_HOLDERS).map(|((cpu, occupant), time)| {
         let name = match occupant {
             Some(Occupant::Thread(thread)) => title(&subject.run, thread),

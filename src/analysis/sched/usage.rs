@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_base::{Buckets, SortFew, TimeRange};
+use tracedrop_base::{Buckets, TimeRange};
 use tracedrop_model::{CpuSchedule, ProcessIx, RunningTotal, ThreadIx};
 use tracedrop_protocol::curve::{Axis, Plot, Series};
 use tracedrop_protocol::sched::{Grouping, Stacking};
@@ -98,12 +98,12 @@ pub fn usage_tree(subject: Subject, grouping: Grouping) -> impl Rows {
         let part = |leaf: &Usage| Part::of(leaf, level, &subject);
         for (parent, leaves) in std::mem::take(&mut parents) {
             let first = nodes.len();
-            leaves.sort_few_by_key(part);
+            leaves.sort_by_key(part);
             let groups = leaves.chunk_by_mut(|a, b| part(a) == part(b));
             let mut groups: Vec<(i64, _)> =
                 groups.map(|group| (group.iter().map(|leaf| leaf.time).sum(), group)).collect();
             if level != Cpu {
-                groups.sort_few_by_key(|&(time, _)| Reverse(time));
+                groups.sort_by_key(|&(time, _)| Reverse(time));
             }
             for (time, group) in groups {
                 nodes.push(Node { part: part(&group[0]), time, children: 0..0 });
@@ -196,7 +196,7 @@ pub fn usage_plot(subject: &Subject, stacking: Stacking, buckets: u32) -> Plot {
     let mut sums = FxHashMap::<Part, i64>::default();
     totals.iter().for_each(|&(part, time, _)| *sums.entry(part).or_default() += time);
     let mut parts: Vec<_> = sums.keys().copied().collect();
-    parts.sort_few_by_key(|part| (Reverse(sums[part]), *part));
+    parts.sort_by_key(|part| (Reverse(sums[part]), *part));
     let others = parts.split_off(parts.len().min(MOST_SERIES)).len();
     if stacking == Stacking::Cpu {
         parts.sort();

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::Pace;
 use tracedrop_protocol::serving::{Account, Latency, Phase};
 use tracedrop_trace::{OpenRun, Trace};
@@ -81,7 +81,7 @@ impl Serving {
             ];
         let mut causes: Vec<_> =
             causes.into_iter().filter(|&(_, time)| time > 0).map(|(cause, time)| (cause.to_owned(), time)).collect();
-        causes.sort_few_by_key(|&(_, time)| Reverse(time));
+        causes.sort_by_key(|&(_, time)| Reverse(time));
         causes
     }
 }

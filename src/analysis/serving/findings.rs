@@ -2,8 +2,8 @@
 
 use std::cmp::Reverse;
 
+use tracedrop_base::TimeRange;
 use tracedrop_base::format::{count, counted, duration, share};
-use tracedrop_base::{SortFew, TimeRange};
 use tracedrop_model::{Pace, ProcessIx};
 use tracedrop_protocol::finding::Finding;
 use tracedrop_protocol::serving::PAGE;
@@ -45,7 +45,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
     let reported = Coverage::new(servers.flat_map(|server| server.request.stalls.iter().copied()));
     let troubles = serving.troubles.iter().filter(|found| reported.peak(found.time) == 0);
     found.extend(troubles.map(|found| trouble(run, found, step.unwrap_or(0))));
-    found.sort_few_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
+    found.sort_by(|a, b| (&a.kind, Reverse(a.impact_ns)).cmp(&(&b.kind, Reverse(b.impact_ns))));
     found.chunk_by(|a, b| a.kind == b.kind).flat_map(costliest).collect()
 }
 

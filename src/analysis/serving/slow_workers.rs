@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::{Run, TrackIx};
 
 use super::{Forward, Step, median};
@@ -54,7 +54,7 @@ pub fn find(run: &Run, forwards: &[Forward], steps: &mut [Step]) -> Vec<SlowPeri
     let mut passes = passes(run, forwards);
     compare_with_peers(&mut passes);
     compare_with_like_steps(&mut passes, steps);
-    passes.sort_few_by_key(|pass| pass.worker);
+    passes.sort_by_key(|pass| pass.worker);
     let mut periods = Vec::new();
     for own in passes.chunk_by(|a, b| a.worker == b.worker) {
         let slow: Vec<_> =
@@ -112,7 +112,7 @@ fn compare_with_like_steps(passes: &mut [Pass], steps: &[Step]) {
     let alone = passes.iter_mut().filter(|pass| !pass.has_peers);
     let mut alone: Vec<_> = alone.filter_map(|pass| Some((steps[pass.step as usize].tokens?.max(1), pass))).collect();
     // Equals are shuffled, or a slow step's neighbours would be the slow steps around it.
-    alone.sort_few_by_key(|(tokens, pass)| (*tokens, FxBuildHasher.hash_one(pass.step)));
+    alone.sort_by_key(|(tokens, pass)| (*tokens, FxBuildHasher.hash_one(pass.step)));
     for index in 0..alone.len() {
         let first = index.saturating_sub(LIKE_STEPS / 2).min(alone.len().saturating_sub(LIKE_STEPS));
         let like = &alone[first..alone.len().min(first + LIKE_STEPS)];

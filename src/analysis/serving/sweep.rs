@@ -1,6 +1,6 @@
 //! Several benchmarks side by side, as from a sweep of request rates.
 
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 use tracedrop_model::Pace;
 use tracedrop_model::serving::benchmark::is_benchmark;
 use tracedrop_protocol::serving::{GetSweep, ServingSummary, Sweep, SweepPoint};
@@ -26,7 +26,7 @@ pub async fn sweep(trace: &Trace, wanted: &GetSweep, pace: &Pace) -> Sweep {
         });
         pace.breathe().await;
     }
-    points.sort_few_by(|a, b| a.summary.replies_per_second.total_cmp(&b.summary.replies_per_second));
+    points.sort_by(|a, b| a.summary.replies_per_second.total_cmp(&b.summary.replies_per_second));
     let best =
         points.iter().rfind(|point| point.meets_targets == Some(true) && !point.summary.replies_per_second.is_nan());
     Sweep { best: best.map(|point| point.run), points }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tracedrop_base::{SortFew, TimeRange, TrackId};
+use tracedrop_base::{TimeRange, TrackId};
 use tracedrop_model::{Flow, Pace, Run, SliceIx, StrId};
 use tracedrop_protocol::timeline::{Arrow, ArrowEnd, Arrows, FlowCategories, GetArrows};
 use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
@@ -144,7 +144,7 @@ pub async fn categories(trace: &Trace, filter: &str, pace: &Pace) -> FlowCategor
     }
     let filter = filter.to_lowercase();
     let mut found: Vec<_> = counts.into_iter().filter(|(name, _)| name.to_lowercase().contains(&filter)).collect();
-    found.sort_few_by_key(|&(name, count)| (Reverse(count), name));
+    found.sort_by_key(|&(name, count)| (Reverse(count), name));
     let listed = found.iter().take(MOST_CATEGORIES).map(|&(name, count)| (name.to_owned(), count)).collect();
     FlowCategories { listed, left_out: found.len().saturating_sub(MOST_CATEGORIES) as u64 }
 }

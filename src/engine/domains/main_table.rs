@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use tracedrop_analysis::names::full_name;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table, Unit};
-use tracedrop_base::{Failure, RunId, Selection, SortFew};
+use tracedrop_base::{Failure, RunId, Selection};
 use tracedrop_protocol::area::Area;
 use tracedrop_protocol::domain::{GetMainTables, MainRows, RankedTable, Relevance};
 
@@ -84,7 +84,7 @@ impl Answer for GetMainTables {
 async fn top_slices(most_rows: u32, context: &Context) -> Option<RankedTable> {
     let statistics = crate::area::statistics(&Area { selection: Selection::default(), argument: None }, context).await;
     let mut groups: Vec<_> = statistics.by_name().collect();
-    groups.sort_few_by_key(|group| (Reverse(group.own), group.name));
+    groups.sort_by_key(|group| (Reverse(group.own), group.name));
     let rows = groups.iter().take(most_rows as usize).map(|group| {
         let [own, wall] = [group.own, group.wall].map(|time| (!group.durations.is_empty()).then_some(time).into());
         vec![full_name(group.name).into_owned().into(), own, wall, group.count.into(), Cell::Null]

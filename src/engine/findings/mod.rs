@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tracedrop_analysis::slow_slices;
-use tracedrop_base::{Failure, SortFew};
+use tracedrop_base::Failure;
 use tracedrop_model::Pace;
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::finding::{Finding, GetFindings};
@@ -44,7 +44,7 @@ async fn findings(trace: &Trace, pace: &Pace) -> Rc<Findings> {
             found.extend(slow_slices::findings(trace, run, pace).await);
         }
         // Running out of memory ends a program, whatever its size.
-        found.sort_few_by_key(|it| (it.kind != "out_of_memory", Reverse((it.impact_ns, it.bytes_cost())), it.run));
+        found.sort_by_key(|it| (it.kind != "out_of_memory", Reverse((it.impact_ns, it.bytes_cost())), it.run));
         Findings(found)
     };
     trace.cache.get((), INPUTS, find).await

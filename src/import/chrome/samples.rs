@@ -1,7 +1,6 @@
 //! Sampled stacks: the `samples` list, `P` events and V8's profiles. Frames may be defined last, so all wait until then.
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::SortFew;
 use tracedrop_base::table::Unit;
 use tracedrop_json::Value;
 use tracedrop_model::build::{FlowId, RunBuilder, is_in_range};
@@ -155,7 +154,7 @@ impl Samples {
             profile.finish(event, thread, start, builder);
         }
         let mut owners: Vec<_> = self.owners.into_iter().collect();
-        owners.sort_few_by_key(|&(_, number)| number);
+        owners.sort_by_key(|&(_, number)| number);
         for (pid, tid) in owners.iter().filter_map(|(owner, _)| Some((owner.pid?, owner.tid))) {
             builder.thread(pid, tid);
         }

@@ -4,7 +4,6 @@
 //! proportion to the time that those spent in such calls. Self times therefore stay exact. Without recursion, totals do
 //! too, but for the smallest pieces. What remains a guess is which of a function's callers led to which of its callees.
 
-use tracedrop_base::SortFew;
 use tracedrop_model::build::StacksBuilder;
 use tracedrop_model::{CallFigures, CallGraph, LocationIx, StackId};
 
@@ -33,7 +32,7 @@ impl Estimate {
                 if shares.iter().all(|&(_, time)| time == 0.0) {
                     shares = callers.iter().map(|(caller, it)| (*caller, it.calls.max(1) as f64)).collect();
                 }
-                shares.sort_few_by(|a, b| b.1.total_cmp(&a.1));
+                shares.sort_by(|a, b| b.1.total_cmp(&a.1));
                 let whole: f64 = shares.iter().map(|(_, time)| time).sum();
                 shares.into_iter().map(|(caller, time)| (caller, time / whole)).collect()
             };
@@ -107,10 +106,9 @@ fn callers_without_cycles(graph: &CallGraph) -> Vec<Vec<(Option<usize>, CallFigu
         rest.calls = rest.calls.saturating_sub(edge.figures.calls);
         (rest.own, rest.total) = (rest.own - edge.figures.own, rest.total - edge.figures.total);
     }
-    callees.iter_mut().for_each(|edges| edges.sort_few_by(|a, b| a.figures.total.total_cmp(&b.figures.total)));
+    callees.iter_mut().for_each(|edges| edges.sort_by(|a, b| a.figures.total.total_cmp(&b.figures.total)));
     let mut starts: Vec<_> = (0..count).collect();
-    starts
-        .sort_few_by_key(|&function| (from_outside[function].calls == 0, -(graph.functions[function].1.total as i64)));
+    starts.sort_by_key(|&function| (from_outside[function].calls == 0, -(graph.functions[function].1.total as i64)));
 
     let (mut is_seen, mut is_on_path, mut path) = (vec![false; count], vec![false; count], Vec::new());
     for start in starts {

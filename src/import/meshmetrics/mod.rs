@@ -12,7 +12,7 @@ mod meta;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tracedrop_base::{Role, SortFew, TimeRange};
+use tracedrop_base::{Role, TimeRange};
 use tracedrop_json::Value;
 use tracedrop_model::build::TIME_LIMIT;
 use tracedrop_model::mesh::Metrics;
@@ -75,7 +75,7 @@ async fn read(inputs: Vec<Input>, decoder: &mut Decoder<'_>) {
         }
     }
     // A folder inside another takes its files first.
-    metas.sort_few_by_key(|(_, input)| std::cmp::Reverse(input.path.matches('/').count()));
+    metas.sort_by_key(|(_, input)| std::cmp::Reverse(input.path.matches('/').count()));
     for (meta, input) in metas {
         let root = folder_of(&input);
         let mut files: Vec<_> = others.extract_if(.., |file| is_in(root, file)).collect();
@@ -132,7 +132,7 @@ async fn read_folder(meta: Result<Meta>, files: &[Input], job: &Job<'_>) -> Resu
         }
     }
     let is_range = |folder: &str| folder.rsplit('/').nth(1) == Some("range");
-    sets.sort_few_by_key(|(folder, set)| (std::cmp::Reverse(set.len()), !is_range(folder)));
+    sets.sort_by_key(|(folder, set)| (std::cmp::Reverse(set.len()), !is_range(folder)));
     let last_frame = sets.iter().filter_map(|(_, set)| set.keys().last()).max().copied();
     let last_frame = last_frame.ok_or_else(|| {
         Error::Unreadable("its folders range and edge_prefix_sum are missing; open the whole folder".into())

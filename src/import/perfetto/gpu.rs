@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, TrackKind};
+use tracedrop_base::TrackKind;
 use tracedrop_model::build::{RunBuilder, TrackKey, is_in_range};
 use tracedrop_model::{ArgsId, Label, StrId};
 
@@ -102,7 +102,7 @@ impl Gpu {
     pub fn finish(self, builder: &mut RunBuilder) {
         for (counter, mut values) in self.values {
             let track = builder.track(TrackKey::new(TrackKind::Counter, counter.name, None));
-            values.sort_few_by_key(|&(ts, _)| ts);
+            values.sort_by_key(|&(ts, _)| ts);
             for (place, &(ts, _)) in values.iter().enumerate() {
                 let held = values.get(place + usize::from(!counter.looks_forwards));
                 builder.counter(track, ts, held.map_or(f64::NAN, |&(_, value)| value));

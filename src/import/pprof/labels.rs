@@ -2,7 +2,6 @@
 //! that every view can filter and group by it.
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::SortFew;
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{OsId, ProblemKind, ThreadIx};
 
@@ -36,7 +35,7 @@ impl<'a> LabelSets<'a> {
 
     /// The thread for the labels that were added since the last call.
     pub fn finish_sample(&mut self, builder: &mut RunBuilder) -> ThreadIx {
-        self.current.sort_few_by_key(|&label| label);
+        self.current.sort_by_key(|&label| label);
         let mut add_thread = |name: &str| {
             let name = builder.run.strings.intern(name);
             builder.add_thread(None, OsId::Text(name))

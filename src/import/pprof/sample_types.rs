@@ -1,6 +1,5 @@
 //! The columns of a profile's values, each of which becomes an event.
 
-use tracedrop_base::SortFew;
 use tracedrop_base::table::Unit;
 use tracedrop_model::build::{EventKey, RunBuilder};
 use tracedrop_model::{CpuTime, SampleCounts, SampledEvent};
@@ -90,7 +89,7 @@ pub fn add_events(
         (column, latest_counts.or(is_periodic.then_some(Counter::Period(period.1))))
     });
     let mut columns: Vec<_> = counters.collect();
-    columns.sort_few_by_key(|&(column, _)| column != default);
+    columns.sort_by_key(|&(column, _)| column != default);
     let added = columns.into_iter().map(|(column, counter)| {
         let (it, (unit, scale)) = (types[column], types[column].unit_and_scale());
         let counts = match counter {
@@ -104,6 +103,6 @@ pub fn add_events(
         (column, SampleType { event, scale, counter })
     });
     let mut added: Vec<_> = added.collect();
-    added.sort_few_by_key(|&(column, _)| column);
+    added.sort_by_key(|&(column, _)| column);
     added.into_iter().map(|(_, it)| it).collect()
 }

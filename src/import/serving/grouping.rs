@@ -4,7 +4,7 @@
 //! processes handle the same requests at the same time. Folders and parent processes only decide between equal claims.
 
 use rustc_hash::FxHashSet;
-use tracedrop_base::{RunId, SortFew, TimeRange};
+use tracedrop_base::{RunId, TimeRange};
 use tracedrop_model::serving::{Event, members};
 
 use super::raw::RawFile;
@@ -99,7 +99,7 @@ pub fn group(sketches: &[Sketch]) -> Vec<Vec<usize>> {
     let mut claims: Vec<_> = pairs
         .filter(|&(a, b)| shares_run(&sketches[a], &sketches[b]) || sketches[a].is_related(&sketches[b]))
         .collect();
-    claims.sort_few_by_key(|&(a, b)| {
+    claims.sort_by_key(|&(a, b)| {
         let (a, b) = (&sketches[a], &sketches[b]);
         let is_silent = a.requests.is_empty() || b.requests.is_empty();
         (!shares_run(a, b), is_silent, a.run != b.run, a.folder != b.folder, !a.is_family(b))

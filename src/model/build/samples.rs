@@ -1,7 +1,7 @@
 //! Collects samples in any order.
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 
 use super::{Keyed, RunBuilder, Unsorted};
 use crate::{CpuTime, OsId, Pace, Sample, SampleCounts, SampledEvent, ThreadIx};
@@ -93,7 +93,7 @@ impl RunBuilder {
 }
 
 pub(super) async fn finish(mut pending: Vec<PendingEvent>, offset: i64, pace: &Pace) -> Vec<SampledEvent> {
-    pending.sort_few_by_key(|pending| pending.is_secondary);
+    pending.sort_by_key(|pending| pending.is_secondary);
     let mut events = Vec::new();
     for PendingEvent { mut event, samples, clock, .. } in pending {
         let offset = if event.has_times { offset } else { 0 };
@@ -130,7 +130,7 @@ fn has_sound_counts(event: &SampledEvent) -> bool {
 
 /// Samples that a coarse clock puts at one moment get equal shares of their CPU time.
 fn share_out_measured(event: &mut SampledEvent, offset: i64) {
-    event.measured.sort_few_by_key(|&(moment, _)| moment);
+    event.measured.sort_by_key(|&(moment, _)| moment);
     let shares = event.measured.chunk_by(|one, other| one.0 == other.0).map(|together| {
         let (thread, ts) = together[0].0;
         ((thread, ts + offset), together.iter().map(|(_, time)| time).sum::<f64>() / together.len() as f64)

@@ -1,7 +1,7 @@
 //! Draws the switches and, between each two, a lane each way.
 
+use tracedrop_base::format;
 use tracedrop_base::mesh::{Link, Part, Tile};
-use tracedrop_base::{SortFew, format};
 
 use super::layout::{BLOCK_PARTS, GAP_PARTS, MARGIN, heading};
 use super::{Heat, Level};
@@ -45,7 +45,7 @@ impl Heat {
         let links =
             links.filter(|(_, load)| load.flits > 0.0).map(|(link, load)| (self.level(load.most()), link, load.flits));
         let mut links: Vec<_> = links.filter(|(level, ..)| !hidden.contains(level)).collect();
-        links.sort_few_by_key(|&(level, ..)| level);
+        links.sort_by_key(|&(level, ..)| level);
         for &(level, link, _) in &links {
             self.draw_lane(surface, link, level, level.color(theme));
         }

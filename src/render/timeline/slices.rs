@@ -3,7 +3,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{SessionRange, SliceKind, SortFew, TrackId};
+use tracedrop_base::{SessionRange, SliceKind, TrackId};
 use tracedrop_protocol::paint::Paint;
 use tracedrop_protocol::timeline::{Lane, LaneData, Piece};
 
@@ -97,7 +97,7 @@ impl Scene<'_> {
         for (points, color) in details.arrowheads {
             surface.fill_polygon(&points, color);
         }
-        details.labels.sort_few_by_key(|&(ink, ..)| ink);
+        details.labels.sort_by_key(|&(ink, ..)| ink);
         for (ink, text, within) in details.labels {
             surface.label(text, within, TextStyle::label(ink));
         }

@@ -1,7 +1,7 @@
 //! The curves to choose from: those made from slices, each database's tables, and each run's counters and
 //! domains.
 
-use tracedrop_base::{SortFew, TrackKind, format};
+use tracedrop_base::{TrackKind, format};
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::session::{RunInfo, SourceInfo};
 use tracedrop_protocol::sql::{DatabaseTable, GetSchema};
@@ -94,7 +94,7 @@ fn tables(source: &SourceInfo, is_open: Signal<bool>, filter: ReadSignal<String>
         };
         let mut entries: Vec<_> = tables.iter().map(|table| entry(&table.name)).collect();
         // The serving profiler marks the views that it means to be drawn.
-        entries.sort_few_by_key(|entry| !entry.name.ends_with("_curve"));
+        entries.sort_by_key(|entry| !entry.name.ends_with("_curve"));
         entries
     });
     create_effect(move || choose_if_none(entries.get_clone().first()));

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use tracedrop_base::{SessionTime, SortFew, format};
+use tracedrop_base::{SessionTime, format};
 use tracedrop_protocol::curve::{Mark, Span};
 use tracedrop_protocol::finding::{Finding, GetFindings};
 use tracedrop_protocol::gpu::{DeviceInfo, GpuChart, TIME_PARTS};
@@ -60,7 +60,7 @@ fn bars(gpu: Gpu) -> View {
     let order = kept_choice("gpu.order", None::<usize>, &orders);
     let rows = move || {
         let (mut devices, theme) = (gpu.all_devices().to_vec(), gpu.app.theme.get());
-        order.get().inspect(|&part| devices.sort_few_by_key(|info| Reverse(info.time.parts()[part])));
+        order.get().inspect(|&part| devices.sort_by_key(|info| Reverse(info.time.parts()[part])));
         let longest = devices.iter().map(|info| info.time.span()).max().unwrap_or(0);
         let row = |DeviceInfo { id, title, time, .. }| -> View {
             let is_picked = move || gpu.scope.get().device == Some(id);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_base::{SortFew, format};
+use tracedrop_base::format;
 use tracedrop_protocol::hotspots::{Code, GetCode, Heat, Instruction, file_name};
 
 use super::listing::{self, Line, Listing};
@@ -80,7 +80,7 @@ impl CodeView {
             }
         };
         spots.retain(|(_, heat)| heat.total > 0.0);
-        spots.sort_few_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
+        spots.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
         spots.into_iter().map(|(spot, _)| spot).collect()
     }
 }

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use tracedrop_base::format;
 use tracedrop_base::table::Unit;
-use tracedrop_base::{SortFew, format};
 use tracedrop_protocol::hotspots::Heat;
 use web_sys::{KeyboardEvent, MouseEvent};
 
@@ -186,7 +186,7 @@ fn row(listing: Rc<Listing>, place: usize, hottest: f64, selection: Selection) -
 fn marks(listing: &Listing, hottest: f64, pick: Signal<Option<Spot>>) -> View {
     let mut hot: Vec<_> =
         listing.lines.iter().enumerate().filter(|(_, it)| it.spot.is_some() && it.heat.own > 0.0).collect();
-    hot.sort_few_by(|a, b| b.1.heat.own.total_cmp(&a.1.heat.own));
+    hot.sort_by(|a, b| b.1.heat.own.total_cmp(&a.1.heat.own));
     let marks = hot.into_iter().take(MOST_MARKS).rev().map(|(place, line)| {
         let (spot, at) = (line.spot, (place as f64 + 0.5) / listing.lines.len() as f64);
         span()

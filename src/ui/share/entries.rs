@@ -75,7 +75,7 @@ impl Entries {
     /// The oldest first.
     pub fn all(self) -> Vec<Keyed> {
         let mut all: Vec<Keyed> = self.by_key.get_clone().into_iter().collect();
-        tracedrop_base::SortFew::sort_few_by(&mut all[..], |(_, a), (_, b)| a.made.total_cmp(&b.made));
+        all.sort_by(|(_, a), (_, b)| a.made.total_cmp(&b.made));
         all
     }
 

@@ -4,7 +4,7 @@
 //! page that was opened from `file://`.
 
 use js_sys::{Array, AsyncIterator, Function, IteratorNext, Promise};
-use tracedrop_base::{Failure, SortFew};
+use tracedrop_base::Failure;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{DataTransfer, File, FileSystemDirectoryEntry, FileSystemEntry, FileSystemFileEntry};
@@ -68,7 +68,7 @@ pub fn dropped_files(transfer: &DataTransfer) -> impl Future<Output = Result<Vec
                 }
             }
         }
-        files.sort_few_by(|left, right| left.path.cmp(&right.path));
+        files.sort_by(|left, right| left.path.cmp(&right.path));
         Ok(files)
     }
 }

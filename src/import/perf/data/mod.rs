@@ -13,7 +13,7 @@ mod order;
 mod records;
 mod stream;
 
-use tracedrop_base::{Role, SortFew};
+use tracedrop_base::Role;
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{Attachment, Bytes, Pace, ProblemKind, Run, Source};
 
@@ -58,7 +58,7 @@ async fn read_file(input: Input, decoder: &mut Decoder<'_>) {
     if input.head().await.is_ok_and(|head| has_parts(Words(head.as_chunks().0))) {
         let number = |other: &Input| other.path.strip_prefix(&input.path)?.strip_prefix('.')?.parse::<u32>().ok();
         parts = decoder.take(|other| number(other).is_some());
-        parts.sort_few_by_key(number);
+        parts.sort_by_key(number);
     }
     let outcome = async {
         for file in [&input].into_iter().chain(&parts) {

@@ -12,7 +12,7 @@ pub(super) mod tracks;
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 
 use self::activity::Activity;
 use self::scheduler::{QueueChanges, Scheduler};
@@ -284,7 +284,7 @@ impl RunBuilder {
         }
         if schedule.threads.iter().any(|thread| !thread.stints.is_empty() || !thread.waits.is_empty()) {
             (schedule.numa, schedule.event_counts) = (kernel.numa, kernel.event_counts);
-            schedule.event_counts.sort_few_by_key(|&(_, count)| std::cmp::Reverse(count));
+            schedule.event_counts.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             *self.run.schedule = Some(schedule);
         }
         queues

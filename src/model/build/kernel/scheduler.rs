@@ -4,7 +4,7 @@
 //! time in a run queue counts when the thread moves on from there or the window ends.
 
 use rustc_hash::FxHashMap;
-use tracedrop_base::{SortFew, TimeRange};
+use tracedrop_base::TimeRange;
 
 use super::tasks::{LifeIx, Tasks};
 use super::{KernelEvent, Task, UNKNOWN_ID, WakeKind, What};
@@ -381,8 +381,8 @@ impl Scheduler {
             thread.schedule
         });
         let mut threads: Vec<_> = threads.collect();
-        threads.sort_few_by_key(|thread| thread.thread);
-        self.lanes.sort_few_by_key(|lane| lane.cpu);
+        threads.sort_by_key(|thread| thread.thread);
+        self.lanes.sort_by_key(|lane| lane.cpu);
         let cpus = self.lanes.into_iter();
         let (cpus, queues) =
             cpus.filter_map(|lane| Some((CpuSchedule { number: lane.cpu?, ..lane.schedule }, lane.queue))).unzip();
