@@ -205,7 +205,7 @@ test("after a reload the page names the files that it waits for, and takes them 
     await chooser.setFiles(trace([span("vanished", 1, 0, 50)], "old.json"));
   });
   await app.tab("Timeline");
-  await timeline.choose("beta", "Pin to top");
+  await timeline.choose("alpha", "Pin to top");
   await timeline.click(150, "alpha", 1);
   await timeline.press("f");
   const look = async () => [(await timeline.titles())[0], await timeline.visibleSpan(), await timeline.selected()];
@@ -254,7 +254,7 @@ test("deleting markers and closing files can be undone, and adding a file keeps 
   await app.open(B);
   assert.equal(await timeline.visibleSpan(), "110 µs");
   await shift(timeline, "b.json", "20 µs");
-  await timeline.choose("beta", "Pin to top");
+  await timeline.choose("alpha", "Pin to top");
   const shiftOfB = async () => {
     const value = await (await timeline.panel("Clocks")).getByLabel("b.json").inputValue();
     await timeline.press("Escape");
