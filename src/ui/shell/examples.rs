@@ -31,8 +31,8 @@ pub const EXAMPLES: &[Example] = &[
         folder: "vllm-stall",
         icon: Icon::SEARCH,
         title: "LLM serving",
-        summary: "See why a request was slow, in msServiceProfiler's captures of vLLM or MindIE.",
-        command: "SERVICE_PROF_CONFIG_PATH=prof.json vllm serve",
+        summary: "See why a request was slow, in the spans, benchmarks or captures of vLLM, SGLang or MindIE.",
+        command: "vllm bench serve --save-result --save-detailed",
     },
     Example {
         folder: "gpu-late-rank",
