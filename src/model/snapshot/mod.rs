@@ -5,12 +5,18 @@
 //!
 //! The file is [`MAGIC`] and then blocks. A block is its length, as four bytes with the lowest first, and that many bytes
 //! of records in postcard's wire format.
+//!
+//! Each part of a run has a module that writes and reads it. They take the model's structs apart field by field, so that a
+//! new field does not compile until it has been given a place or left out on purpose.
 
 mod mesh;
 pub mod parcel;
 mod read;
 mod records;
+mod samples;
 mod schedule;
+mod stacks;
+mod tracks;
 mod write;
 
 pub use self::mesh::SavedMesh;

@@ -3,18 +3,14 @@
 
 use std::collections::BTreeMap;
 
-use tracedrop_base::table::Unit;
-use tracedrop_base::{SliceKind, TimeRange, TrackKind};
+use tracedrop_base::TimeRange;
 
 use super::mesh::SavedMesh;
-use super::records::{self, Numbered, Record};
+use super::records::{self, Record};
 use crate::build::is_in_range;
-use crate::cpu_time::Streak;
 use crate::{
-    ArgsId, ArgsStore, CallEdge, CallFigures, CpuTime, Flow, FrameText, Inode, Label, LabelId, Location, LocationIx,
-    Module, ModuleIx, ModuleKind, OsId, Pace, Point, Process, ProcessIx, Provenance, Run, Sample, SampleCounts,
-    SampledEvent, Schedule, Slice, SliceIx, Stack, StackId, StrId, Strings, Thread, ThreadIx, Track, TrackData,
-    TrackIx,
+    ArgsStore, Label, LabelId, OsId, Pace, Process, ProcessIx, Run, Schedule, StackId, StrId, Strings, Thread,
+    ThreadIx, TrackIx,
 };
 
 /// A record makes no sense, or the last one is missing.
@@ -29,19 +25,19 @@ pub struct Snapshot {
 
 #[derive(Default)]
 pub struct SnapshotReader {
-    run: Run,
+    pub(super) run: Run,
     pub(super) schedule: Option<Schedule>,
     mesh: Option<SavedMesh>,
     /// Apart from the run's strings, as those of frames go elsewhere.
     texts: Strings,
     text_ids: Vec<StrId>,
-    labels: Vec<LabelId>,
+    pub(super) labels: Vec<LabelId>,
     /// Of the latest track, by their numbers in the file, where rows that have no slice left are missing.
-    rows: BTreeMap<u32, Vec<u32>>,
+    pub(super) rows: BTreeMap<u32, Vec<u32>>,
     /// The row of each slice of the latest track.
-    row_numbers: Vec<u32>,
+    pub(super) row_numbers: Vec<u32>,
     /// Whether a slice has the id of its arguments in place of their text, as in a parcel.
-    has_argument_ids: bool,
+    pub(super) has_argument_ids: bool,
     cut_slices: u64,
     has_begun: bool,
     has_ended: bool,
@@ -59,16 +55,8 @@ pub(super) fn optional<Saved, Read>(
     saved.map_or(Some(None), |saved| read(saved).map(Some))
 }
 
-fn below(number: u32, count: usize) -> Option<u32> {
+pub(super) fn below(number: u32, count: usize) -> Option<u32> {
     ((number as usize) < count).then_some(number)
-}
-
-fn is_length(nanoseconds: f64) -> bool {
-    nanoseconds.is_finite() && nanoseconds >= 0.0
-}
-
-fn call_figures((calls, primitive_calls, own, total): records::Figures) -> Option<CallFigures> {
-    (own.is_finite() && total.is_finite()).then_some(CallFigures { calls, primitive_calls, own, total })
 }
 
 impl SnapshotReader {
@@ -103,15 +91,15 @@ impl SnapshotReader {
         Ok(Snapshot { run: self.run, mesh: self.mesh, cut_slices: self.cut_slices })
     }
 
-    fn text(&self, number: u32) -> Option<&str> {
+    pub(super) fn text(&self, number: u32) -> Option<&str> {
         Some(&self.texts[*self.text_ids.get(number as usize)?])
     }
 
-    fn string(&mut self, number: u32) -> Option<StrId> {
+    pub(super) fn string(&mut self, number: u32) -> Option<StrId> {
         Some(self.run.strings.intern(&self.texts[*self.text_ids.get(number as usize)?]))
     }
 
-    fn optional_string(&mut self, number: Option<u32>) -> Option<Option<StrId>> {
+    pub(super) fn optional_string(&mut self, number: Option<u32>) -> Option<Option<StrId>> {
         optional(number, |number| self.string(number))
     }
 
@@ -122,7 +110,7 @@ impl SnapshotReader {
         }
     }
 
-    fn process(&self, number: Option<u32>) -> Option<Option<ProcessIx>> {
+    pub(super) fn process(&self, number: Option<u32>) -> Option<Option<ProcessIx>> {
         optional(number, |number| below(number, self.run.processes.len()).map(ProcessIx))
     }
 
@@ -206,201 +194,6 @@ impl SnapshotReader {
             Record::MeshTrack { .. } | Record::Hop { .. } | Record::Flit { .. } | Record::FlitCount { .. } => {
                 self.mesh.as_mut()?.read(record, self.run.tracks.len())?;
             }
-        }
-        Some(())
-    }
-
-    fn stack_record(&mut self, record: Record) -> Option<()> {
-        match record {
-            Record::Module { path, kind, build_id, loaded_at, code_offset, has_relative_addresses, inode } => {
-                self.run.stacks.modules.push(Module {
-                    path: path.to_owned(),
-                    kind: ModuleKind::numbered(kind)?,
-                    build_id: build_id.to_vec(),
-                    loaded_at: loaded_at.map(|(start, end)| start..end),
-                    code_offset,
-                    has_relative_addresses,
-                    inode: inode.map(|(number, generation)| Inode { number, generation }),
-                })
-            }
-            Record::Location { module, recorded_address, address, symbol_offset, is_return, is_inlined, frames } => {
-                let module = optional(module, |module| below(module, self.run.stacks.modules.len()).map(ModuleIx))?;
-                let mut recorded = std::mem::take(&mut self.run.stacks.recorded);
-                let frames =
-                    frames.into_iter().map(|records::Frame { name, file, line, function_file, first_line }| {
-                        let (name, file, function_file) =
-                            (self.text(name)?, self.text(file)?, Some(self.text(function_file)?));
-                        Some(recorded.intern(module, FrameText { name, file, line, first_line, function_file }))
-                    });
-                let frames = frames.collect::<Option<Vec<_>>>().filter(|frames| !frames.is_empty())?;
-                recorded.push(address, &frames);
-                self.run.stacks.recorded = recorded;
-                self.run.stacks.locations.push(Location {
-                    module,
-                    address: recorded_address,
-                    symbol_offset,
-                    is_return,
-                    is_inlined,
-                });
-            }
-            Record::Stack { parent, location } => {
-                let location = LocationIx(below(location, self.run.stacks.locations.len())?);
-                let parent = optional(parent, |parent| self.stack(parent))?;
-                self.run.stacks.nodes.push(Stack { parent, location });
-            }
-            Record::NamedStack { id, stack } => {
-                let (id, stack) = (self.string(id)?, self.stack(stack)?);
-                self.run.stacks.named.insert(id, stack);
-            }
-            _ => return None,
-        }
-        Some(())
-    }
-
-    fn finish_track(&mut self) {
-        self.row_numbers.clear();
-        if let Some(Track { data: TrackData::Slices(track), .. }) = self.run.tracks.last_mut() {
-            track.rows = std::mem::take(&mut self.rows).into_values().collect();
-        }
-    }
-
-    fn track_record(&mut self, record: Record) -> Option<()> {
-        match record {
-            Record::Track { kind, provenance, is_counter, name, process, thread } => {
-                self.finish_track();
-                let (kind, provenance) = (TrackKind::numbered(kind)?, Provenance::numbered(provenance)?);
-                ensure(is_counter == (kind == TrackKind::Counter))?;
-                let (name, process) = (self.optional_string(name)?, self.process(process)?);
-                let thread = optional(thread, |thread| self.thread(thread))?;
-                let data = if is_counter {
-                    TrackData::Counter(Default::default())
-                } else {
-                    TrackData::Slices(Default::default())
-                };
-                self.run.tracks.push(Track { kind, name, process, thread, provenance, data });
-            }
-            Record::Slice { after, dur, kind, label, parent, row, arguments } => {
-                let earlier = &self.run.tracks.last()?.slices()?.slices;
-                let start =
-                    earlier.last().map_or(Some(after), |last| last.start.checked_add(after).filter(|_| after >= 0))?;
-                let time = self.range((start, start.checked_add(dur)?))?;
-                let holder = optional(parent, |parent| {
-                    earlier
-                        .get(parent as usize)
-                        .filter(|it| time.end <= it.end() && self.row_numbers[parent as usize] < row)
-                })?;
-                let (index, depth) = (earlier.len() as u32, holder.map_or(0, |holder| holder.depth() + 1));
-                let neighbours = self.rows.entry(row).or_default();
-                ensure(neighbours.last().is_none_or(|&last| earlier[last as usize].end() <= start))?;
-                neighbours.push(index);
-                self.row_numbers.push(row);
-                let arguments = match arguments {
-                    id if self.has_argument_ids => ArgsId::from_bytes(id)?,
-                    [] => ArgsId::NONE,
-                    json => self.run.args.add(json),
-                };
-                let slice = Slice::new(
-                    time,
-                    SliceKind::numbered(kind)?,
-                    *self.labels.get(label as usize)?,
-                    arguments,
-                    parent,
-                    depth,
-                );
-                let TrackData::Slices(track) = &mut self.run.tracks.last_mut()?.data else { return None };
-                track.slices.push(slice);
-            }
-            Record::Point { ts, value } => {
-                let ts = self.time(ts)?;
-                let TrackData::Counter(points) = &mut self.run.tracks.last_mut()?.data else { return None };
-                ensure(!value.is_infinite() && points.last().is_none_or(|last| last.ts <= ts))?;
-                points.push(Point { ts, value });
-            }
-            Record::Flow { from, to, label, chain } => {
-                let end = |(track, index)| {
-                    let track =
-                        self.track(track).filter(|&track| self.run.stack_tracks.thread_drawn_on(track).is_none())?;
-                    self.run.tracks[track.index()].slices()?.get(index).map(|_| SliceIx { track, index })
-                };
-                let flow = Flow { from: end(from)?, to: end(to)?, label: *self.labels.get(label as usize)?, chain };
-                self.run.flows.push(flow);
-            }
-            Record::StacksTrack(track) => {
-                let (index, track) = (self.track(track)?, self.run.tracks.last()?);
-                let is_latest = index.index() + 1 == self.run.tracks.len();
-                ensure(is_latest && !track.is_in_tables() && track.slices()?.slices.is_empty())?;
-                self.run.stack_tracks.tracks.push((track.thread?, index));
-            }
-            Record::CpuUseTrack(track) => self.run.stack_tracks.cpu_use = Some(self.track(track)?),
-            _ => return None,
-        }
-        Some(())
-    }
-
-    fn sample_record(&mut self, record: Record) -> Option<()> {
-        match record {
-            Record::Event { name, unit, counts, cpu_time, wall_interval, has_times } => {
-                let counts = match counts {
-                    records::Counts::One => SampleCounts::One,
-                    records::Counts::Weights => SampleCounts::Weights,
-                    records::Counts::Listed => SampleCounts::Listed(Vec::new()),
-                };
-                let cpu_time = match cpu_time {
-                    records::CpuTime::Unknown => CpuTime::Unknown,
-                    records::CpuTime::Weight => CpuTime::Weight,
-                    records::CpuTime::PerSample(interval) => {
-                        CpuTime::PerSample(Some(interval).filter(|&it| is_length(it))?)
-                    }
-                    records::CpuTime::Measured => CpuTime::Measured,
-                };
-                ensure(wall_interval.is_none_or(is_length))?;
-                let (name, unit, (measured, samples)) = (name.to_owned(), Unit::numbered(unit)?, Default::default());
-                self.run.sampled.push(SampledEvent {
-                    name,
-                    unit,
-                    counts,
-                    cpu_time,
-                    wall_interval,
-                    measured,
-                    has_times,
-                    is_balance: false,
-                    samples,
-                    call_graph: None,
-                });
-            }
-            Record::Balance => self.run.sampled.last_mut().filter(|event| event.has_times)?.is_balance = true,
-            Record::Sample { ts, weight, stack, thread, cpu, is_idle, count, cpu_time } => {
-                let (stack, thread) = (optional(stack, |stack| self.stack(stack))?, self.thread(thread)?);
-                let is_within = self.time(ts).is_some();
-                let event = self.run.sampled.last_mut()?;
-                ensure(weight.is_finite() && if event.has_times { is_within } else { ts == 0 })?;
-                ensure(event.samples.last().is_none_or(|last| last.ts <= ts))?;
-                match &mut event.counts {
-                    SampleCounts::Listed(counts) => counts.push(count?),
-                    SampleCounts::Weights => ensure((0.0..=u32::MAX.into()).contains(&weight))?,
-                    SampleCounts::One => {}
-                }
-                event
-                    .measured
-                    .extend(cpu_time.filter(|&time| time > 0.0 && is_length(time)).map(|time| ((thread, ts), time)));
-                event.samples.push(Sample { ts, weight, stack, thread, cpu, is_idle });
-            }
-            Record::Function { location, figures } => {
-                let location = LocationIx(below(location, self.run.stacks.locations.len())?);
-                let graph = self.run.sampled.last_mut()?.call_graph.get_or_insert_default();
-                graph.functions.push((location, call_figures(figures)?));
-            }
-            Record::CallEdge { caller, callee, figures } => {
-                let graph = self.run.sampled.last_mut()?.call_graph.as_mut()?;
-                let [caller, callee] =
-                    [caller, callee].map(|it| below(it, graph.functions.len()).map(|it| it as usize));
-                graph.edges.push(CallEdge { caller: caller?, callee: callee?, figures: call_figures(figures)? });
-            }
-            Record::LeadIn { thread, until, reach } => {
-                let (thread, start) = (self.thread(thread)?, self.run.range?.start);
-                self.run.lead_in.push((thread, Streak { time: TimeRange::new(start, until.max(start)), reach }));
-            }
-            _ => return None,
         }
         Some(())
     }

@@ -1,8 +1,5 @@
 //! Writes a part of a run. Whatever a record refers to is written when it is first needed, so a name, a function or a
 //! thread that occurs only outside the part is nowhere in the file.
-//!
-//! The model's structs are taken apart field by field, so that a new field does not compile until it has been given a
-//! place here or left out on purpose.
 
 use std::io::{self, Write};
 
@@ -10,13 +7,10 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::TimeRange;
 
 use super::MAGIC;
-use super::records::{self, Numbered, Record};
+use super::records::{self, Record};
+use super::tracks::WrittenSlices;
 use crate::mesh::Mesh;
-use crate::{
-    ArgsId, CallEdge, CallFigures, CallGraph, Column, CpuTime, Flow, FrameText, Label, LabelId, Location, LocationIx,
-    Module, ModuleIx, OsId, Pace, Point, Process, ProcessIx, Run, Sample, SampleCounts, SampledEvent, SliceIx,
-    SliceTrack, StackId, StrId, Strings, Thread, ThreadIx, Track, TrackData, TrackIx,
-};
+use crate::{ArgsId, Label, LabelId, OsId, Pace, Process, ProcessIx, Run, StrId, Strings, Thread, ThreadIx, TrackIx};
 
 const BLOCK_BYTES: usize = 64 << 10;
 
@@ -32,34 +26,16 @@ pub struct Part<'a> {
 
 /// From the run's indexes to the numbers that they have in the file.
 #[derive(Default)]
-struct Numbers(FxHashMap<usize, u32>);
+pub(super) struct Numbers(FxHashMap<usize, u32>);
 
 impl Numbers {
-    fn get(&self, index: usize) -> Option<u32> {
+    pub fn get(&self, index: usize) -> Option<u32> {
         self.0.get(&index).copied()
     }
 
-    fn add(&mut self, index: usize) -> u32 {
+    pub fn add(&mut self, index: usize) -> u32 {
         let number = self.0.len() as u32;
         *self.0.entry(index).or_insert(number)
-    }
-}
-
-/// The indexes of the slices of one track that were written: a few that reach into the range, and then all from `first`.
-#[derive(Default)]
-struct WrittenSlices {
-    reaching: Vec<u32>,
-    first: u32,
-    count: u32,
-}
-
-impl WrittenSlices {
-    fn number(&self, index: u32) -> Option<u32> {
-        let number = match index.checked_sub(self.first) {
-            Some(later) => self.reaching.len() as u32 + later,
-            None => self.reaching.binary_search(&index).ok()? as u32,
-        };
-        (number < self.count).then_some(number)
     }
 }
 
@@ -70,8 +46,8 @@ pub(super) struct Writer<'a> {
     pub has_thread: Vec<bool>,
     pub has_track: &'a dyn Fn(TrackIx) -> bool,
     /// By [`ThreadIx`], whether it has a sample in the range.
-    is_sampled: Vec<bool>,
-    is_parcel: bool,
+    pub is_sampled: Vec<bool>,
+    pub is_parcel: bool,
     output: &'a mut dyn Write,
     pace: &'a Pace,
     block: Vec<u8>,
@@ -79,12 +55,12 @@ pub(super) struct Writer<'a> {
     labels: Numbers,
     processes: Numbers,
     threads: Numbers,
-    modules: Numbers,
-    locations: Numbers,
-    stacks: Numbers,
-    tracks: Numbers,
-    slices: FxHashMap<TrackIx, WrittenSlices>,
-    cut_slices: u64,
+    pub modules: Numbers,
+    pub locations: Numbers,
+    pub stacks: Numbers,
+    pub tracks: Numbers,
+    pub slices: FxHashMap<TrackIx, WrittenSlices>,
+    pub cut_slices: u64,
 }
 
 pub async fn write(
@@ -247,7 +223,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn text(&mut self, text: &str) -> u32 {
+    pub fn text(&mut self, text: &str) -> u32 {
         let known = self.texts.count();
         let number = self.texts.intern(text).index();
         if number == known {
@@ -256,7 +232,7 @@ impl<'a> Writer<'a> {
         number as u32
     }
 
-    fn string(&mut self, id: Option<StrId>) -> Option<u32> {
+    pub fn string(&mut self, id: Option<StrId>) -> Option<u32> {
         self.run.text(id).map(|text| self.text(text))
     }
 
@@ -267,7 +243,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn label(&mut self, id: LabelId) -> u32 {
+    pub fn label(&mut self, id: LabelId) -> u32 {
         self.labels.get(id.index()).unwrap_or_else(|| {
             let Label { name, category, color, detail } = self.run.labels[id];
             let [category, color, detail] = [category, color, detail].map(|text| self.string(text));
@@ -277,7 +253,7 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn process(&mut self, index: ProcessIx) -> u32 {
+    pub fn process(&mut self, index: ProcessIx) -> u32 {
         self.processes.get(index.index()).unwrap_or_else(|| {
             let Process { pid, name, labels, sort_index } = self.run.processes[index.index()];
             let (pid, name, labels) = (self.os_id(pid), self.string(name), self.string(labels));
@@ -295,231 +271,8 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn module(&mut self, index: ModuleIx) -> u32 {
-        self.modules.get(index.index()).unwrap_or_else(|| {
-            let Module { path, kind, build_id, loaded_at, code_offset, has_relative_addresses, inode } =
-                &self.run.stacks.modules[index.index()];
-            let loaded_at = loaded_at.as_ref().map(|range| (range.start, range.end));
-            let (code_offset, has_relative_addresses) = (*code_offset, *has_relative_addresses);
-            let (kind, inode) = (kind.number(), inode.map(|inode| (inode.number, inode.generation)));
-            self.put(&Record::Module { path, kind, build_id, loaded_at, code_offset, has_relative_addresses, inode });
-            self.modules.add(index.index())
-        })
-    }
-
-    /// With the names and lines that are known of it now, wherever they came from.
-    fn location(&mut self, index: LocationIx) -> u32 {
-        self.locations.get(index.index()).unwrap_or_else(|| {
-            let stacks = &self.run.stacks;
-            let Location { module, address, symbol_offset, is_return, is_inlined } = stacks.locations[index.index()];
-            let frames = stacks.frames().at(index).iter().map(|&frame| {
-                let FrameText { name, file, line, first_line, function_file } = stacks.frames().text(frame);
-                let [name, file, function_file] = [name, file, function_file.unwrap_or(file)].map(|it| self.text(it));
-                records::Frame { name, file, line, function_file, first_line }
-            });
-            let (frames, module) = (frames.collect(), module.map(|module| self.module(module)));
-            let (recorded_address, address) = (address, stacks.frames().address(index));
-            self.put(&Record::Location {
-                module,
-                recorded_address,
-                address,
-                symbol_offset,
-                is_return,
-                is_inlined,
-                frames,
-            });
-            self.locations.add(index.index())
-        })
-    }
-
-    pub fn stack(&mut self, leaf: StackId) -> u32 {
-        let stacks = &self.run.stacks;
-        let callers = std::iter::successors(Some(leaf), |&stack| stacks.get(stack).parent);
-        let unwritten: Vec<_> = callers.take_while(|stack| self.stacks.get(stack.index()).is_none()).collect();
-        for stack in unwritten.into_iter().rev() {
-            let parent = stacks.get(stack).parent.and_then(|parent| self.stacks.get(parent.index()));
-            let location = self.location(stacks.get(stack).location);
-            self.put(&Record::Stack { parent, location });
-            self.stacks.add(stack.index());
-        }
-        self.stacks.add(leaf.index())
-    }
-
     /// The number of a track that was written.
     pub fn track_number(&self, track: Option<TrackIx>) -> Option<u32> {
         self.tracks.get(track?.index())
-    }
-
-    fn track(&mut self, index: TrackIx) -> u32 {
-        if let Some(number) = self.tracks.get(index.index()) {
-            return number;
-        }
-        let Track { kind, name, process, thread, provenance, data } = &self.run.tracks[index.index()];
-        let (name, process) = (self.string(*name), process.map(|process| self.process(process)));
-        let (thread, is_counter) = (thread.map(|thread| self.thread(thread)), matches!(data, TrackData::Counter(_)));
-        self.put(&Record::Track {
-            kind: kind.number(),
-            provenance: provenance.number(),
-            is_counter,
-            name,
-            process,
-            thread,
-        });
-        self.tracks.add(index.index())
-    }
-
-    /// A track with nothing in the range is left out, since its title may say something.
-    async fn track_with_contents(&mut self, index: TrackIx) -> io::Result<()> {
-        let run = self.run;
-        match (run.stack_tracks.thread_drawn_on(index), &run.tracks[index.index()].data) {
-            (Some(thread), _) if self.is_sampled[thread.index()] => {
-                let track = self.track(index);
-                self.put(&Record::StacksTrack(track));
-                Ok(())
-            }
-            (Some(_), _) => Ok(()),
-            (None, TrackData::Slices(slices)) => self.slices(index, slices).await,
-            (None, TrackData::Counter(points)) => self.points(index, points).await,
-        }
-    }
-
-    async fn slices(&mut self, track: TrackIx, slices: &SliceTrack) -> io::Result<()> {
-        let (run, mut previous) = (self.run, 0);
-        let mut written = WrittenSlices { first: slices.first_from(self.range.start), ..WrittenSlices::default() };
-        for (index, slice) in slices.touching(self.range) {
-            if written.count == 0 {
-                self.track(track);
-            }
-            let (time, label) = (slice.time().clipped(self.range), self.label(slice.label));
-            self.cut_slices += u64::from(time != slice.time() && run.tracks[track.index()].is_in_tables());
-            let (id, arguments) = (slice.args.to_bytes(), (!self.is_parcel).then(|| run.args.of_part(slice, time)));
-            arguments.iter().for_each(|arguments| self.named_stacks(arguments.value()));
-            self.put(&Record::Slice {
-                after: time.start - std::mem::replace(&mut previous, time.start),
-                dur: time.duration(),
-                kind: slice.kind().number(),
-                label,
-                parent: slice.parent().and_then(|parent| written.number(parent)),
-                row: slices.row_of(index).unwrap_or(slice.depth()),
-                arguments: arguments.as_ref().map_or(&id, |arguments| arguments.value().raw()),
-            });
-            written.reaching.extend((index < written.first).then_some(index));
-            written.count += 1;
-            self.step().await?;
-        }
-        self.slices.insert(track, written);
-        Ok(())
-    }
-
-    /// Chrome JSON gives a slice's stacks as the ids `sf` and `esf`.
-    fn named_stacks(&mut self, arguments: tracedrop_json::Value) {
-        let run = self.run;
-        for id in ["sf", "esf"].iter().filter(|_| !run.stacks.named.is_empty()).filter_map(|key| arguments.get(key)) {
-            if let Some(&stack) = run.strings.find(&id.text()).and_then(|id| run.stacks.named.get(&id)) {
-                let (id, stack) = (self.text(&id.text()), self.stack(stack));
-                self.put(&Record::NamedStack { id, stack });
-            }
-        }
-    }
-
-    async fn points(&mut self, track: TrackIx, points: &Column<Point>) -> io::Result<()> {
-        let mut within = points.within(self.range).peekable();
-        // CPU use that was worked out from samples says nothing where it stays at zero, except the thread's name.
-        let is_idle = self.run.tracks[track.index()].thread.is_some()
-            && !self.run.tracks[track.index()].is_in_tables()
-            && within.clone().all(|point| point.value == 0.0);
-        if within.peek().is_none() || is_idle && !self.is_whole() {
-            return Ok(());
-        }
-        let number = self.track(track);
-        if self.run.stack_tracks.cpu_use == Some(track) {
-            self.put(&Record::CpuUseTrack(number));
-        }
-        for Point { ts, value } in within {
-            self.put(&Record::Point { ts, value });
-            self.step().await?;
-        }
-        Ok(())
-    }
-
-    fn flow(&mut self, &Flow { from, to, label, chain }: &Flow) {
-        let end = |at: SliceIx| self.track_number(Some(at.track)).zip(self.slices.get(&at.track)?.number(at.index));
-        if let Some((from, to)) = end(from).zip(end(to)) {
-            let label = self.label(label);
-            self.put(&Record::Flow { from, to, label, chain });
-        }
-    }
-
-    async fn event(&mut self, event: &SampledEvent) -> io::Result<()> {
-        let SampledEvent {
-            name,
-            unit,
-            counts,
-            cpu_time,
-            wall_interval,
-            measured: _,
-            has_times,
-            is_balance,
-            samples: _,
-            call_graph,
-        } = event;
-        let mut is_announced = false;
-        let carried = if *is_balance { event.carried_to(self.range.start) } else { Vec::new() };
-        for (sample, count) in carried.iter().map(|sample| (sample, 1.0)).chain(event.counted_in(self.range)) {
-            let Sample { ts, weight, stack, thread, cpu, is_idle } = *sample;
-            if !self.has_thread[thread.index()] {
-                continue;
-            }
-            if !std::mem::replace(&mut is_announced, true) {
-                let counts = match counts {
-                    SampleCounts::One => records::Counts::One,
-                    SampleCounts::Weights => records::Counts::Weights,
-                    SampleCounts::Listed(_) => records::Counts::Listed,
-                };
-                let cpu_time = match *cpu_time {
-                    CpuTime::Unknown => records::CpuTime::Unknown,
-                    CpuTime::Weight => records::CpuTime::Weight,
-                    CpuTime::PerSample(interval) => records::CpuTime::PerSample(interval),
-                    CpuTime::Measured => records::CpuTime::Measured,
-                };
-                let (unit, wall_interval, has_times) = (unit.number(), *wall_interval, *has_times);
-                self.put(&Record::Event { name, unit, counts, cpu_time, wall_interval, has_times });
-                if *is_balance {
-                    self.put(&Record::Balance);
-                }
-                self.lead_in(event);
-            }
-            let (stack, thread) = (stack.map(|stack| self.stack(stack)), self.thread(thread));
-            let count = matches!(counts, SampleCounts::Listed(_)).then_some(count as u32);
-            let cpu_time = event.cpu_time_of(sample).filter(|_| *cpu_time == CpuTime::Measured);
-            self.put(&Record::Sample { ts, weight, stack, thread, cpu, is_idle, count, cpu_time });
-            self.step().await?;
-        }
-        call_graph.iter().filter(|_| is_announced).for_each(|graph| self.call_graph(graph));
-        Ok(())
-    }
-
-    fn call_graph(&mut self, CallGraph { functions, edges }: &CallGraph) {
-        let saved = |CallFigures { calls, primitive_calls, own, total }| (calls, primitive_calls, own, total);
-        for &(location, figures) in functions {
-            let location = self.location(location);
-            self.put(&Record::Function { location, figures: saved(figures) });
-        }
-        for &CallEdge { caller, callee, figures } in edges {
-            self.put(&Record::CallEdge { caller: caller as u32, callee: callee as u32, figures: saved(figures) });
-        }
-    }
-
-    /// A sample stands for the time after it, so without those just before the crop its first moments would seem idle.
-    fn lead_in(&mut self, event: &SampledEvent) {
-        let run = self.run;
-        if run.cpu_event().is_some_and(|first| std::ptr::eq(first, event)) {
-            for (thread, streak) in run.streaks_reaching(self.range.start) {
-                if self.has_thread[thread.index()] {
-                    let (thread, until) = (self.thread(thread), streak.time.end.max(self.range.start));
-                    self.put(&Record::LeadIn { thread, until, reach: streak.reach });
-                }
-            }
-        }
     }
 }
