@@ -31,7 +31,11 @@ export const exported = async (t, app, name) => downloaded(t, app.page, await ex
 /** Saves a page with these boxes ticked, and returns its path. */
 export async function savePage(t, app, ...ticks) {
   await (await exportItem(app, "Save as HTML")).click();
-  for (const tick of ticks) await app.page.getByRole("checkbox", { name: tick }).check();
+  for (const tick of ticks) {
+    // A box may change the list, as cropping does.
+    await app.settled();
+    await app.page.getByRole("checkbox", { name: tick }).check();
+  }
   return downloaded(t, app.page, app.page.getByRole("button", { name: "Save", exact: true }));
 }
 

@@ -86,7 +86,7 @@ test("a thread's figures open the views that add up to them, whatever was chosen
   await tab("Waits").click();
   await choose("Measure", "Off-CPU waits");
   await tab("Threads").click();
-  const [, offCpu, , totalDelay] = await threadRow("batch-1").getByRole("link").all();
+  const [offCpu, totalDelay] = [1, 3].map((place) => threadRow("batch-1").getByRole("link").nth(place));
   const figure = await offCpu.innerText();
   await offCpu.click();
   await app.settled();
