@@ -2,8 +2,9 @@ import { timeClick } from "../aggregates.mjs";
 import { TRACEDROP } from "../commands.mjs";
 import { generateWith, pythonWith } from "../python.mjs";
 
-/** Each view of the GPU page, and each tab within it. */
+/** The GPU page, whose first visit includes the analysis, and then each of its views and each tab within them. */
 const VIEWS = [
+  ["GPU"],
   ["Idle", "Longest gaps", "Blocking calls", "Launches"],
   ["Kernels", "By operator", "By launching stack"],
   ["Steps"],

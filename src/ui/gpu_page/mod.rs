@@ -48,10 +48,16 @@ const TABS: [Tab; 5] = [
     (RANKS, ranks::view),
 ];
 
+/// Joining kernels to their launches adds about half to the time and the memory of opening. Larger traces therefore open
+/// on the timeline, which can be drawn at once.
+const MOST_SLICES_ANALYSED_FIRST: u64 = 500_000;
+
 /// Beside a server's capture, the devices are not what the files are mainly about.
 fn fit(summary: &Summary) -> Fit {
     let has_any = |page| summary.runs.iter().any(|run| run.has(page));
-    if has_any(tracedrop_protocol::serving::PAGE) { Fit::Available } else { Fit::Tailored }.when(has_any(gpu::PAGE))
+    let is_large = summary.runs.iter().map(|run| run.totals.slices).sum::<u64>() > MOST_SLICES_ANALYSED_FIRST;
+    if is_large || has_any(tracedrop_protocol::serving::PAGE) { Fit::Available } else { Fit::Tailored }
+        .when(has_any(gpu::PAGE))
 }
 
 /// What the page's views share.
