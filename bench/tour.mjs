@@ -29,6 +29,8 @@ async function measureExports(page) {
   }
   /** @param {Locator} control */
   async function timeDownload(control) {
+    // Save is disabled until the dialog has its list.
+    await control.click({ trial: true });
     const start = performance.now();
     const [download] = await Promise.all([page.waitForEvent("download"), control.dispatchEvent("click")]);
     const time = performance.now() - start;

@@ -2,7 +2,7 @@ import { timeClick } from "../aggregates.mjs";
 import { TRACEDROP } from "../commands.mjs";
 import { generateWith, pythonWith } from "../python.mjs";
 
-/** The GPU page, whose first visit includes the analysis, and then each of its views and each tab within them. */
+/** The GPU page, and then each of its views and each tab within them. Checking the totals has run the analysis already. */
 const VIEWS = [
   ["GPU"],
   ["Idle", "Longest gaps", "Blocking calls", "Launches"],

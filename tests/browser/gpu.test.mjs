@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { fixture, openPage } from "./harness.mjs";
+import { fixture, openPage, trace } from "./harness.mjs";
 
 function drive(app) {
   const { page } = app;
@@ -85,4 +85,16 @@ test("aligning the ranks makes their collectives end together", async (t) => {
   assert.ok(await page.getByRole("button", { name: "Align ranks" }).isDisabled());
   await tab("Timeline");
   await page.getByText("shifted").waitFor();
+});
+
+test("a small trace opens on the GPU page, and a large one on the timeline", async (t) => {
+  const kernel = (ts) => ({ ph: "X", cat: "kernel", name: "k", pid: 0, tid: 7, ts, dur: 1, args: { device: 0, stream: 7 } });
+  const step = (ts) => ({ ph: "X", name: "s", pid: 1, tid: 1, ts, dur: 1 });
+  for (const [steps, tab] of [[10, "GPU"], [500_000, "Timeline"]]) {
+    const app = await openPage(t);
+    await app.open(trace([kernel(0), kernel(5), ...Array.from({ length: steps }, (_, at) => step(at * 2))]));
+    const tabs = app.page.getByRole("tablist", { name: "Pages" });
+    assert.equal(await tabs.getByRole("tab", { selected: true }).innerText(), tab);
+    assert.equal(await tabs.getByRole("tab", { name: "GPU" }).count(), 1);
+  }
 });
