@@ -32,7 +32,8 @@ const QUESTIONS = [
     // We draw interrupts, and keep them out of SQL.
     theirs: `SELECT ts, nullif(dur, -1), coalesce(nullif(slice.name, '[No name]'), '')
              FROM slice JOIN track ON track.id = track_id WHERE type NOT IN ('cpu_irq', 'cpu_softirq')`,
-    ours: `SELECT ts - ${BASE}, dur, name FROM slice`,
+    // Perfetto puts `sys_` before the name of a system call.
+    ours: `SELECT ts - ${BASE}, dur, iif(category = 'syscall' AND name NOT GLOB 'sys_[0-9]*', 'sys_' || name, name) FROM slice`,
   },
   {
     what: "counters",

@@ -14,6 +14,12 @@ pub enum Time {
     Nanoseconds(i64),
 }
 
+impl Time {
+    pub fn or_zero(self) -> i64 {
+        if let Self::Nanoseconds(ts) = self { ts } else { 0 }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub enum Id<'a> {
     Number(i64),

@@ -78,7 +78,7 @@ impl Importer<'_> {
 
     pub(super) fn process(&mut self, event: &Event) -> ProcessIx {
         let pid = self.os_id(event.pid);
-        self.builder.process(pid)
+        self.builder.process_at(pid, event.ts.or_zero())
     }
 
     #[inline(always)]
@@ -86,7 +86,7 @@ impl Importer<'_> {
         let ids = (self.os_id(event.pid), self.os_id(event.tid));
         match self.latest_thread {
             Some((latest, thread)) if latest == ids => thread,
-            _ => self.latest_thread.insert((ids, self.builder.thread(ids.0, ids.1))).1,
+            _ => self.latest_thread.insert((ids, self.builder.thread_at(ids.0, ids.1, event.ts.or_zero()))).1,
         }
     }
 

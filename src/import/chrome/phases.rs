@@ -88,7 +88,8 @@ impl<'a> Importer<'a> {
 
     /// For an event that was not scanned from JSON.
     pub fn import_at(&mut self, event: &Event, offset: u64) {
-        self.offset = offset;
+        // The same ids may mean another thread by now.
+        (self.offset, self.latest_thread) = (offset, None);
         self.import(event);
     }
 

@@ -53,7 +53,8 @@ fn atrace(header: &mut Header, text: &[u8], builder: &mut RunBuilder) -> Option<
         return Some(edge(false, label(b"", "", builder)));
     }
     let pid = i32::try_from(integer(pid)?).ok()?;
-    let process = |builder: &mut RunBuilder| builder.process(OsId::Number(pid.into()));
+    let ts = header.ts;
+    let process = |builder: &mut RunBuilder| builder.process_at(OsId::Number(pid.into()), ts);
     Some(match phase {
         b"B" => {
             // Only a slice is sure to be of the writer's own process.

@@ -11,7 +11,7 @@ mod tracing_data;
 
 use std::hash::BuildHasher;
 
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::TrackKind;
 use tracedrop_model::build::kernel::{KernelEvent, Level, Task, UNKNOWN_ID, WakeKind, What, Wide};
 use tracedrop_model::build::{RunBuilder, TrackKey};
@@ -98,6 +98,8 @@ struct Carried {
 #[derive(Default)]
 pub struct Tracepoints {
     pub clock_syncs: ClockSyncs,
+    /// Their names by number, if the recording says what kind of machine it is of.
+    pub system_calls: FxHashMap<i64, &'static str>,
     events: Vec<EventType>,
     /// By the name's string.
     event_of_name: Vec<Option<EventIx>>,
@@ -259,7 +261,8 @@ impl Tracepoints {
             }
             Kind::SystemCallEntry => edge(Level::SystemCall, true, named, self.arguments(payload, builder)),
             Kind::NumberedSystemCall => {
-                let name = format!("sys_{}", payload.integer(Field::Id)?);
+                let id = payload.integer(Field::Id)?;
+                let name = self.system_calls.get(&id).map_or_else(|| format!("sys_{id}"), |&name| name.to_owned());
                 let label = label(name.as_bytes(), kind.category(), builder);
                 edge(Level::SystemCall, true, label, self.arguments(payload, builder))
             }

@@ -18,8 +18,8 @@ pub struct Annotations<'a> {
 }
 
 impl Annotations<'_> {
-    /// Adds `TrackEvent`'s field `number`, if it is one that holds an argument.
-    pub fn add(&mut self, number: u32, value: Wire) {
+    /// Adds `TrackEvent`'s field `number`, and returns whether it is one that is read as an argument.
+    pub fn add(&mut self, number: u32, value: Wire) -> bool {
         let first = || or_default(value.by_number::<2>()[1]);
         match number {
             4 => self.member(value, 0),
@@ -31,8 +31,9 @@ impl Annotations<'_> {
                 self.key("source");
                 quote_into(self.json, &source_location(value));
             }
-            _ => {}
+            _ => return false,
         }
+        true
     }
 
     fn separate(&mut self) {

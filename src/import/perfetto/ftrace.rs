@@ -1,22 +1,19 @@
 //! The kernel's tracepoints, in bundles for each CPU (protos/perfetto/trace/ftrace/ftrace_event_bundle.proto).
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::ProblemKind;
 use tracedrop_model::build::kernel::UNKNOWN_ID;
 use tracedrop_model::build::{RunBuilder, is_in_range};
 
 use super::Importer;
 use super::clocks::{BOOT_TIME, FTRACE_OWN, MONOTONIC_RAW};
-use super::packets::Packet;
+use super::generic::{Descriptor, Generic};
+use super::names::Names;
+use super::packets::{Packet, field};
 use super::sequence::Sequence;
-use super::tracepoints::{Generic, Layout, MARKER, Message, SWITCH, WAKING, driver_marker, layout, number};
+use super::tracepoints::{Layout, MARKER, Message, SWITCH, WAKING, driver_marker, layout, number};
+use super::unread::Part;
 use crate::kernel::{Header, Payload, Tracepoints, cpu_number};
 use crate::protobuf::{Wire, or_default};
-
-const UNREAD_TRACEPOINT: ProblemKind = ProblemKind {
-    name: "unsupported_tracepoint",
-    message: "Kernel events such as those of binder, memory and devices are not shown.",
-};
 
 /// The bits of an event's `common_flags` for a hard, a soft and a non-maskable interrupt, from the kernel's `enum trace_flag_type`.
 const IN_INTERRUPT: u64 = 0x08 | 0x10 | 0x40;
@@ -41,7 +38,6 @@ struct Cpu {
     losses: u64,
 }
 
-#[derive(Default)]
 pub struct Ftrace {
     tracepoints: Tracepoints,
     /// By sequence and number.
@@ -49,6 +45,12 @@ pub struct Ftrace {
 }
 
 impl Ftrace {
+    pub fn new(system_calls: Option<Names>) -> Self {
+        let mut tracepoints = Tracepoints::default();
+        tracepoints.system_calls.extend(system_calls.into_iter().flat_map(Names::all));
+        Self { tracepoints, cpus: FxHashMap::default() }
+    }
+
     /// With `lacks_ends`, the tracer's buffer filled up, which ends each CPU's record at another time.
     pub fn finish(mut self, lacks_ends: bool, builder: &mut RunBuilder) {
         for &(_, cpu) in self.cpus.keys().filter(|_| lacks_ends) {
@@ -64,6 +66,8 @@ struct Bundle<'a> {
     clock: u64,
     cpu: Cpu,
     sequence: &'a Sequence,
+    /// Of the tracepoints that the tracer did not know, by their field in `FtraceEvent`.
+    descriptors: FxHashMap<u64, Descriptor<'a>>,
 }
 
 /// What every event has, as it is written.
@@ -76,8 +80,10 @@ struct Common {
 
 impl Importer<'_> {
     pub(super) fn read_ftrace(&mut self, packet: &Packet, events: Wire, sequence: &Sequence) {
-        let [_, cpu, _, lost, compact, clock, _, _, _, last_read, previous_end] = events.by_number();
-        let Some(number) = cpu_number(or_default(cpu).signed()) else { return self.problem(UNREAD_TRACEPOINT) };
+        let [_, cpu, _, lost, compact, clock, _, _, _, last_read, previous_end, descriptor] = events.by_number();
+        let Some(number) = cpu_number(or_default(cpu).signed()) else {
+            return self.unread(Part::Packet, field::FTRACE_EVENTS);
+        };
         let known = self.ftrace.cpus.get(&(packet.sequence, number)).copied();
         // Since v47 a bundle says where the one before it ended, which is 0 if there was none. Since v44 the first says as much.
         let follows_gap = match (known, previous_end) {
@@ -86,7 +92,9 @@ impl Importer<'_> {
             (Some(cpu), None) => cpu.losses < sequence.losses,
         };
         let cpu = Cpu { losses: sequence.losses, ..known.unwrap_or_default() };
-        let mut bundle = Bundle { number, clock: clock_of(or_default(clock)), cpu, sequence };
+        let descriptors =
+            descriptor.map(|_| events.repeated(11).map(Descriptor::with_field).collect()).unwrap_or_default();
+        let mut bundle = Bundle { number, clock: clock_of(or_default(clock)), cpu, sequence, descriptors };
         bundle.cpu.latest = cpu.latest.max(or_default(previous_end).signed());
         if follows_gap || or_default(lost).unsigned() != 0 {
             self.lose_before(&mut bundle, events, or_default(compact));
@@ -127,16 +135,15 @@ impl Importer<'_> {
         let Some((number, message)) = payload.filter(|&(number, _)| number != number::PROCESS_FREE) else { return };
         if let Some(layout) = layout(number) {
             let values = message.by_number();
-            match number {
-                number::SWITCH => {
-                    bundle.cpu.running = Some((or_default(values[6]).signed(), or_default(values[7]).signed()))
-                }
-                number::NEW_TASK => self.tasks.note_birth(or_default(values[1]).signed(), common.ts),
-                _ => {}
+            if number == number::SWITCH {
+                bundle.cpu.running = Some((or_default(values[6]).signed(), or_default(values[7]).signed()));
             }
             self.add_message(bundle, common, layout, values);
         } else if number == number::GENERIC {
-            self.add_tracepoint(bundle, common, Generic(message).name(), &Generic(message));
+            let (name, payload) = Generic::with_names(message);
+            self.add_tracepoint(bundle, common, name, &payload);
+        } else if let Some(descriptor) = bundle.descriptors.get(&number.into()) {
+            self.add_tracepoint(bundle, common, descriptor.name, &descriptor.read(message));
         } else if matches!(number, number::GPU_FREQUENCY | number::GPU_MEMORY) {
             let Some(ts) = self.usable(Some(self.clocks.trace_time(bundle.clock, common.ts))) else { return };
             self.read_gpu_tracepoint(number, message, ts);
@@ -148,8 +155,7 @@ impl Importer<'_> {
                 [None, None, Some(Wire::Bytes(text.as_bytes())), None, None, None, None, None],
             );
         } else {
-            let example = || format!("The first is field {number} of FtraceEvent.");
-            self.events.builder.problems.add_many(UNREAD_TRACEPOINT, 1, Some(self.offset), example);
+            self.unread(Part::Tracepoint, number);
         }
     }
 

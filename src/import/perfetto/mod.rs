@@ -4,11 +4,14 @@
 //! becomes a run. Field numbers are those of protos/perfetto/trace/trace_packet.proto and the files that it imports.
 
 mod annotations;
+mod births;
 mod callstacks;
 mod clocks;
 mod ftrace;
+mod generic;
 mod gpu;
 mod legacy;
+mod names;
 mod packets;
 mod samples;
 mod sequence;
@@ -18,6 +21,7 @@ mod tasks;
 mod tracepoints;
 mod track_events;
 mod tracks;
+mod unread;
 
 use std::collections::BTreeMap;
 
@@ -30,6 +34,7 @@ use self::clocks::{BOOT_TIME, Clocks};
 use self::packets::{Packet, field};
 use self::sequence::Sequence;
 use self::survey::Survey;
+use self::unread::{Part, Unread};
 use crate::chrome;
 use crate::decoder::Decoder;
 use crate::format::{Format, Reader};
@@ -45,10 +50,6 @@ pub const FORMAT: Format = Format {
 
 const MOST_MACHINES: usize = 1024;
 
-const UNREAD_PACKET: ProblemKind = ProblemKind {
-    name: "unsupported_packet",
-    message: "Packets such as logs, heap profiles and frame timelines are not shown.",
-};
 const LOST_STATE: ProblemKind = ProblemKind {
     name: "lost_packets",
     message: "Earlier packets of a writer were lost, and with them the names or times that an event refers to. It was skipped. Record with a larger buffer.",
@@ -170,6 +171,7 @@ struct Importer<'a> {
     ftrace: ftrace::Ftrace,
     sampled: samples::Events,
     states: track_events::States,
+    unread: Unread,
     scratch: track_events::Scratch,
     /// Of the current packet, or of the compressed one around it.
     offset: u64,
@@ -177,18 +179,21 @@ struct Importer<'a> {
 
 impl<'a> Importer<'a> {
     fn new(builder: &'a mut RunBuilder, survey: Survey, primary_clock: u64) -> Self {
-        let Survey { snapshots, tracks, tasks, callstacks, gpu } = survey;
+        let Survey { snapshots, tracks, tasks, callstacks, gpu, births, system_calls } = survey;
         builder.clock_offset = snapshots.offset_to_host(primary_clock);
+        let clocks = snapshots.into_clocks(primary_clock);
+        births.apply(&clocks, builder);
         Self {
             events: chrome::Importer::new(builder),
-            clocks: snapshots.into_clocks(primary_clock),
+            clocks,
             tracks,
             tasks,
             callstacks,
             gpu,
-            ftrace: Default::default(),
+            ftrace: ftrace::Ftrace::new(system_calls),
             sampled: Default::default(),
             states: Default::default(),
+            unread: Default::default(),
             scratch: Default::default(),
             offset: 0,
         }
@@ -199,7 +204,8 @@ impl<'a> Importer<'a> {
         builder.kernel.lacks_beginnings = buffers.lack_beginnings;
         self.ftrace.finish(buffers.lack_ends, builder);
         self.gpu.finish(builder);
-        self.tasks.finish(builder);
+        self.unread.report(&mut builder.problems);
+        self.tasks.finish(|task| self.tracks.time_of(task), builder);
         self.tracks.name_tasks(&self.tasks, &mut builder.run);
         self.events.finish();
     }
@@ -208,9 +214,8 @@ impl<'a> Importer<'a> {
         self.events.builder.problems.add(kind, self.offset);
     }
 
-    fn unread_packet(&mut self, kind: u32) {
-        let example = || format!("The first is field {kind} of TracePacket.");
-        self.events.builder.problems.add_many(UNREAD_PACKET, 1, Some(self.offset), example);
+    fn unread(&mut self, part: Part, number: u32) {
+        self.unread.add(part, number, self.offset);
     }
 
     fn usable(&mut self, ts: Option<i64>) -> Option<i64> {
@@ -234,6 +239,7 @@ impl<'a> Importer<'a> {
             field::TRACK_EVENT
             | field::GPU_RENDER_STAGE
             | field::GPU_COUNTERS
+            | field::GPU_MEMORY
             | field::PERF_SAMPLE
             | field::STACK_SAMPLE
             | field::SYS_STATS
@@ -246,17 +252,19 @@ impl<'a> Importer<'a> {
                 }
                 self.read_timed(kind, data, ts, sequence);
             }
+            field::TRACK_DESCRIPTOR => {
+                ts.into_iter().for_each(|ts| self.tracks.date(data, ts, &self.tasks, self.events.builder))
+            }
             // The first pass has read these.
             field::CLOCK_SNAPSHOT
             | field::REMOTE_CLOCK_SYNC
-            | field::TRACK_DESCRIPTOR
             | field::THREAD_DESCRIPTOR
             | field::PROCESS_DESCRIPTOR
             | field::PROCESS_TREE
             | field::MODULE_SYMBOLS
             | field::TRACE_STATS => {}
             kind if field::HOUSEKEEPING.contains(&kind) => {}
-            _ => self.unread_packet(kind),
+            _ => self.unread(Part::Packet, kind),
         }
     }
 
@@ -272,6 +280,8 @@ impl<'a> Importer<'a> {
         let Some(ts) = self.usable(ts) else { return };
         match kind {
             field::GPU_COUNTERS => self.gpu.read_counters(data, ts, sequence, self.events.builder),
+            // It gives the totals at the start, and has the fields of the tracepoint that gives the later ones.
+            field::GPU_MEMORY => self.read_gpu_tracepoint(tracepoints::number::GPU_MEMORY, data, ts),
             field::PERF_SAMPLE => self.read_perf_sample(data, ts, sequence),
             field::STACK_SAMPLE => self.read_stack_sample(data, ts, sequence),
             _ => self.read_statistics(kind, data, ts),

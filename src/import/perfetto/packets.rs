@@ -28,6 +28,7 @@ pub mod field {
     pub const TRACK_DESCRIPTOR: u32 = 60;
     pub const MODULE_SYMBOLS: u32 = 61;
     pub const PERF_SAMPLE: u32 = 66;
+    pub const GPU_MEMORY: u32 = 71;
     pub const REMOTE_CLOCK_SYNC: u32 = 107;
     pub const ZSTD_PACKETS: u32 = 133;
     pub const STACK_SAMPLE: u32 = 135;

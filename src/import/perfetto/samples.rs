@@ -141,7 +141,7 @@ impl Importer<'_> {
         }
         let builder = &mut *self.events.builder;
         let (thread, cpu) =
-            (builder.thread(OsId::Number(pid), OsId::Number(tid)), cpu.and_then(|cpu| cpu_number(cpu.signed())));
+            (builder.thread_at(OsId::Number(pid), OsId::Number(tid), ts), cpu.and_then(|cpu| cpu_number(cpu.signed())));
         let is_idle = (pid, tid) == (0, 0) && cpu.is_some();
         builder.sample(event.key, Sample { ts, weight: event.weight, stack, thread, cpu, is_idle });
     }

@@ -1,11 +1,12 @@
 //! What a trace says of its machine: figures that were polled from /proc, as counters, and facts, as metadata.
 
 use tracedrop_base::TrackKind;
+use tracedrop_model::OsId;
 use tracedrop_model::build::TrackKey;
-use tracedrop_model::{OsId, ProblemKind};
 
 use super::Importer;
 use super::packets::field;
+use super::unread::Part;
 use crate::protobuf::{Wire, or_default};
 
 const KILOBYTE: f64 = 1024.0;
@@ -54,11 +55,6 @@ const MEMINFO: [&str; 38] = [
 /// By the field number of `SysStats.CpuTimes`, from 2.
 const CPU_TIMES: [&str; 8] = ["user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal"];
 
-const UNREAD_STATISTIC: ProblemKind = ProblemKind {
-    name: "unsupported_statistic",
-    message: "Polled figures other than memory, CPU times, frequencies, forks and interrupt totals are not shown.",
-};
-
 /// The name and the scale of a field of `ProcessStats.Process`.
 fn process_figure(number: u32) -> Option<(&'static str, f64)> {
     let name = match number {
@@ -90,7 +86,8 @@ fn process_figure(number: u32) -> Option<(&'static str, f64)> {
 impl Importer<'_> {
     pub(super) fn count(&mut self, name: &str, pid: Option<i64>, ts: i64, value: f64) {
         let builder = &mut *self.events.builder;
-        let (name, process) = (builder.run.strings.intern(name), pid.map(|pid| builder.process(OsId::Number(pid))));
+        let (name, process) =
+            (builder.run.strings.intern(name), pid.map(|pid| builder.process_at(OsId::Number(pid), ts)));
         let track = builder.track(TrackKey::new(TrackKind::Counter, name, process));
         builder.counter(track, ts, value);
     }
@@ -128,7 +125,7 @@ impl Importer<'_> {
                         self.count(&format!("CPU {cpu} polled frequency (kHz)"), None, ts, kilohertz as f64);
                     }
                 }
-                _ => self.problem(UNREAD_STATISTIC),
+                _ => self.unread(Part::Statistic, number),
             }
         }
     }
@@ -147,7 +144,7 @@ impl Importer<'_> {
     pub(super) fn read_chrome_metadata(&mut self, bundle: Wire) {
         for (number, entry) in bundle.fields() {
             let value = match entry.by_number() {
-                _ if number != 2 => return self.unread_packet(field::CHROME_EVENTS),
+                _ if number != 2 => return self.unread(Part::Packet, field::CHROME_EVENTS),
                 [_, _, _, Some(flag), _, _] => (flag.unsigned() != 0).to_string(),
                 [.., Some(number), _] => number.signed().to_string(),
                 [_, _, text, _, _, json] => or_default(text.or(json)).text().into_owned(),

@@ -9,7 +9,9 @@ use rustc_hash::FxHashMap;
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{OsId, StrId};
 
+use super::births::{Births, Listing};
 use super::intern;
+use super::names::{CHROME_PROCESSES, CHROME_THREADS, Names};
 use crate::protobuf::{Wire, or_default};
 
 /// Where a descriptor came from.
@@ -43,36 +45,50 @@ pub struct Tasks {
     labels: BTreeMap<Described, StrId>,
     /// By tid.
     pids: FxHashMap<i32, History<i32>>,
-    commands: BTreeMap<i64, History<StrId>>,
-    /// By pid and tid.
-    thread_names: BTreeMap<(i64, i64), StrId>,
+    /// Each name that a list gave, with its time, and the pid and the tid, if any.
+    listed_names: Vec<(i64, (i64, Option<i64>), StrId)>,
     /// The kernel's id of a thread, by the kernel's id of its process and its own id in the innermost pid namespace.
     kernel_ids: FxHashMap<(i64, i64), i64>,
-    /// The first time at which a pid that was listed earlier was given to a new process.
-    reuses: FxHashMap<i64, i64>,
 }
 
 impl Tasks {
-    /// A `ProcessDescriptor`.
-    pub fn describe_process(&mut self, process: Wire, origin: Origin, builder: &mut RunBuilder) -> Described {
-        let [_, pid, _, _, _, _, name] = process.by_number();
+    /// A `ProcessDescriptor`. `kind` is its type in Chrome, or 0.
+    pub fn describe_process(
+        &mut self,
+        process: Wire,
+        kind: i64,
+        origin: Origin,
+        builder: &mut RunBuilder,
+    ) -> Described {
+        let [_, pid, _, _, older_kind, _, name] = process.by_number();
         let task = Described { origin, pid: or_default(pid).signed(), tid: None };
         self.own_names.extend(intern(name.or(process.repeated(2).next()), builder).map(|name| (task, name)));
+        self.name_after_type(task, older_kind.map_or(kind, Wire::signed), CHROME_PROCESSES, builder);
         let labels = process.repeated(8).map(Wire::text).collect::<Vec<_>>().join(", ");
         self.labels.extend(intern(Some(Wire::Bytes(labels.as_bytes())), builder).map(|labels| (task, labels)));
         task
     }
 
-    /// A `ThreadDescriptor`.
-    pub fn describe_thread(&mut self, thread: Wire, origin: Origin, builder: &mut RunBuilder) -> Described {
-        let [_, pid, tid, _, _, name] = thread.by_number();
+    /// A `ThreadDescriptor`. `kind` is its type in Chrome, or 0.
+    pub fn describe_thread(&mut self, thread: Wire, kind: i64, origin: Origin, builder: &mut RunBuilder) -> Described {
+        let [_, pid, tid, _, older_kind, name] = thread.by_number();
         let task = Described { origin, pid: or_default(pid).signed(), tid: Some(or_default(tid).signed()) };
         self.own_names.extend(intern(name, builder).map(|name| (task, name)));
+        self.name_after_type(task, older_kind.map_or(kind, Wire::signed), CHROME_THREADS, builder);
         task
     }
 
+    /// A trace that Chrome has cleared of private data has only the types of its threads and processes.
+    fn name_after_type(&mut self, task: Described, kind: i64, names: Names, builder: &mut RunBuilder) {
+        if kind != 0 && !self.own_names.contains_key(&task) {
+            self.own_names.extend(names.get(kind).map(|name| (task, builder.run.strings.intern(name))));
+        }
+    }
+
     /// A `ProcessTree`.
-    pub fn add_tree(&mut self, tree: Wire, ts: i64, builder: &mut RunBuilder) {
+    pub fn add_tree(&mut self, tree: Wire, ts: i64, births: &mut Births, builder: &mut RunBuilder) {
+        // A process may have been born while the list was made.
+        let listed_by = tree.repeated(3).last().map_or(ts, Wire::signed);
         for (number, entry) in tree.fields() {
             let [_, id, name, group] = entry.by_number();
             let tid = or_default(id).signed();
@@ -87,9 +103,12 @@ impl Tasks {
             let innermost = entry.repeated(nested_ids).flat_map(Wire::varints).last();
             self.kernel_ids.extend(innermost.map(|innermost| ((pid, innermost as i64), tid)));
             if number == 2 {
-                self.thread_names.extend(intern(name, builder).map(|name| ((pid, tid), name)));
-            } else if let Some(program) = intern(program_of(entry), builder) {
-                record(self.commands.entry(pid).or_default(), ts, program);
+                self.listed_names.extend(intern(name, builder).map(|name| (listed_by, (pid, Some(tid)), name)));
+            } else {
+                let ([_, _, parent, .., start], program) = (entry.by_number::<8>(), intern(program_of(entry), builder));
+                let listing = Listing { start: start.map(Wire::signed), parent: or_default(parent).signed(), program };
+                births.add_listing(pid, listing, ts);
+                self.listed_names.extend(program.map(|program| (listed_by, (pid, None), program)));
             }
         }
     }
@@ -113,35 +132,24 @@ impl Tasks {
         around.iter().min_by_key(|(listed, _)| listed.abs_diff(ts)).map(|&(_, pid)| pid)
     }
 
-    /// The kernel has made a task with this id.
-    pub fn note_birth(&mut self, id: i64, ts: i64) {
-        if self.commands.get(&id).is_some_and(|history| history[0].0 < ts) {
-            self.reuses.entry(id).and_modify(|first| *first = ts.min(*first)).or_insert(ts);
-        }
-    }
-
-    pub fn finish(&self, builder: &mut RunBuilder) {
-        // A process keeps its last name, as Android's apps all start as copies of `zygote`. The kernel's events are replayed
-        // later, and name the next process that has the same pid.
-        let commands = self.commands.iter().filter_map(|(&pid, history)| {
-            let end = self.reuses.get(&pid).copied().unwrap_or(i64::MAX);
-            Some(((pid, None), history.iter().rfind(|&&(ts, _)| ts < end)?.1))
-        });
-        let listed = self.thread_names.iter().map(|(&(pid, tid), &name)| ((pid, Some(tid)), name));
-        let own = self.own_names.iter().map(|(&task, &name)| (self.ids_of(task), name));
-        for ((pid, tid), name) in commands.chain(listed).chain(own) {
+    /// `time_of` gives a time at which a described task was alive. Without one, it is the last that had its ids.
+    pub fn finish(&self, time_of: impl Fn(Described) -> Option<i64>, builder: &mut RunBuilder) {
+        let time_of = |task| time_of(task).unwrap_or(i64::MAX);
+        let own = self.own_names.iter().map(|(&task, &name)| (time_of(task), self.ids_of(task), name));
+        // A process keeps its last name, as Android's apps all start as copies of `zygote`.
+        for (ts, (pid, tid), name) in self.listed_names.iter().copied().chain(own) {
             let Some(tid) = tid else {
-                let process = builder.process(OsId::Number(pid));
+                let process = builder.process_at(OsId::Number(pid), ts);
                 builder.run.processes[process.index()].name = Some(name);
                 continue;
             };
             builder.kernel.fallback_names.insert(tid as i32, name);
-            if let Some(thread) = builder.find_thread(OsId::Number(pid), OsId::Number(tid)) {
+            if let Some(thread) = builder.find_thread_at(OsId::Number(pid), OsId::Number(tid), ts) {
                 builder.run.threads[thread.index()].name = Some(name);
             }
         }
         for (&task, &labels) in &self.labels {
-            let process = builder.process(OsId::Number(self.ids_of(task).0));
+            let process = builder.process_at(OsId::Number(self.ids_of(task).0), time_of(task));
             builder.run.processes[process.index()].labels = Some(labels);
         }
         builder.kernel.keeps_names = true;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::sequence::{Sequence, interned};
-use crate::kernel::{Field, Payload, add_member};
+use crate::kernel::{Field, Payload};
 use crate::protobuf::{Wire, or_default};
 
 /// A tracepoint's name, and the fields of its message by number from 1.
@@ -30,6 +30,7 @@ pub const MARKER: Layout = ("print", &[None, Some(Field::Message)]);
 pub mod number {
     pub const SWITCH: u32 = 4;
     pub const NEW_TASK: u32 = 235;
+    pub const FORK: u32 = 239;
     /// A task's memory is freed, which adds nothing to the switch that ended it.
     pub const PROCESS_FREE: u32 = 240;
     pub const GENERIC: u32 = 327;
@@ -57,7 +58,7 @@ pub fn layout(number: u32) -> Option<Layout> {
         236 => ("task_rename", &[Some(Tid), None, Some(NewComm)]),
         237 => ("sched_process_exec", &[None, Some(Tid)]),
         238 => ("sched_process_exit", &[Some(Comm), Some(Tid), Some(Pid)]),
-        239 => ("sched_process_fork", &[Some(Comm), Some(Tid), Some(ChildComm), Some(ChildTid)]),
+        number::FORK => ("sched_process_fork", &[Some(Comm), Some(Tid), Some(ChildComm), Some(ChildTid)]),
         329 => ("sys_enter", &[Some(Id)]),
         330 => ("sys_exit", &[]),
         341 => ("thermal_temperature", &[None, Some(Temperature), None, Some(Zone)]),
@@ -71,6 +72,17 @@ pub fn layout(number: u32) -> Option<Layout> {
 /// Android's display and GPU drivers have tracepoints of their own for markers. This gives the text that a program would have written.
 pub fn driver_marker(number: u32, message: Wire) -> Option<String> {
     let fields = message.by_number::<7>();
+    if number == 331 {
+        let [_, flags, name, pid, value, ..] = fields.map(or_default);
+        let (pid, name) = (pid.signed(), name.text());
+        // Its flags are for a begin, an end and a counter.
+        return match flags.unsigned().trailing_zeros() {
+            0 => Some(format!("B|{pid}|{name}")),
+            1 => Some("E".to_owned()),
+            2 => Some(format!("C|{pid}|{name}|{}", value.signed())),
+            _ => None,
+        };
+    }
     // The numbers of the pid, the name, the phase, the value, and the flag that older kernels have in place of a phase.
     let places = match number {
         80 => [1, 2, 0, 0, 3],
@@ -123,40 +135,5 @@ impl Payload for Message<'_> {
     fn symbol(&self, field: Field) -> Option<Cow<'_, str>> {
         let name = self.sequence.string(interned::KERNEL_SYMBOL, or_default(self.get(field)?));
         Some(name.map_or("[unknown]".into(), Wire::text))
-    }
-}
-
-/// A `GenericFtraceEvent`: a tracepoint that the tracer did not know, with its fields by name.
-pub struct Generic<'a>(pub Wire<'a>);
-
-impl<'a> Generic<'a> {
-    pub fn name(&self) -> &'a [u8] {
-        or_default(self.0.by_number::<2>()[1]).bytes()
-    }
-
-    fn members(&self) -> impl Iterator<Item = (Wire<'a>, Result<i128, &'a [u8]>)> {
-        self.0.repeated(2).map(|field| match field.by_number() {
-            [_, name, _, _, Some(signed), _] => (or_default(name), Ok(signed.signed().into())),
-            [_, name, _, _, _, Some(unsigned)] => (or_default(name), Ok(unsigned.unsigned().into())),
-            [_, name, _, text, ..] => (or_default(name), Err(or_default(text).bytes())),
-        })
-    }
-
-    fn get(&self, field: Field) -> Option<Result<i128, &'a [u8]>> {
-        self.members().find(|(name, _)| Field::of(name.bytes()) == Some(field)).map(|(_, value)| value)
-    }
-}
-
-impl Payload for Generic<'_> {
-    fn integer(&self, field: Field) -> Option<i64> {
-        self.get(field)?.ok().map(|number| number as i64)
-    }
-
-    fn text(&self, field: Field) -> Option<&[u8]> {
-        self.get(field)?.err()
-    }
-
-    fn describe(&self, json: &mut String) {
-        self.members().for_each(|(name, value)| add_member(json, &name.text(), value));
     }
 }

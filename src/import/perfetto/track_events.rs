@@ -9,6 +9,7 @@ use super::annotations::Annotations;
 use super::clocks::MONOTONIC;
 use super::legacy::Legacy;
 use super::sequence::{Sequence, interned};
+use super::unread::Part;
 use crate::protobuf::Wire;
 
 const BEGIN: u64 = 1;
@@ -86,7 +87,9 @@ impl Importer<'_> {
                     ts = Some(self.clocks.trace_time(MONOTONIC, field.signed().saturating_mul(1000)));
                 }
                 6 => legacy = Some(Legacy::new(field)),
-                _ => Annotations { json, sequence, strings }.add(number, field),
+                16 => {}
+                _ if (Annotations { json, sequence, strings }).add(number, field) => {}
+                _ => self.unread.add(Part::EventField, number, self.offset),
             }
         }
         json.push('}');
@@ -129,10 +132,10 @@ impl Importer<'_> {
                 let builder = &mut *self.events.builder;
                 let track = match thread {
                     Some((pid, tid)) => {
-                        let thread = builder.thread(OsId::Number(pid), OsId::Number(tid));
+                        let thread = builder.thread_at(OsId::Number(pid), OsId::Number(tid), ts);
                         builder.thread_track(thread)
                     }
-                    None => self.tracks.of_slices(uuid, label.name, &self.tasks, builder),
+                    None => self.tracks.of_slices(uuid, ts, label.name, &self.tasks, builder),
                 };
                 if kind == STATE {
                     self.change_state(track, ts, label)
@@ -191,7 +194,7 @@ impl Importer<'_> {
 
     #[inline]
     fn add_count(&mut self, uuid: u64, ts: i64, value: f64, sequence: &mut Sequence) {
-        let (track, counter) = self.tracks.of_counter(uuid, &self.tasks, self.events.builder);
+        let (track, counter) = self.tracks.of_counter(uuid, ts, &self.tasks, self.events.builder);
         let mut value = value * counter.multiplier;
         if counter.is_incremental {
             value = *sequence.totals.entry(uuid).and_modify(|total| *total += value).or_insert(value);

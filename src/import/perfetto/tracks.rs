@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use tracedrop_base::TrackKind;
 use tracedrop_model::build::{RunBuilder, TrackKey};
-use tracedrop_model::{OsId, Process, ProcessIx, Run, StrId, ThreadIx, TrackIx};
+use tracedrop_model::{OsId, ProcessIx, Run, StrId, ThreadIx, TrackIx};
 
 use super::intern;
 use super::tasks::{Described, Origin, Tasks};
@@ -39,7 +39,11 @@ pub struct Tracks {
     slice_tracks: FxHashMap<u64, TrackIx>,
     counter_tracks: FxHashMap<u64, (TrackIx, Counter)>,
     /// A pid or a tid that a second track has is that of another process or thread: it was reused, or is of another container.
-    used_ids: FxHashSet<(i64, Option<i64>)>,
+    used_tids: FxHashSet<(ProcessIx, i64)>,
+    /// With the time at which each was first seen.
+    used_processes: FxHashMap<ProcessIx, i64>,
+    /// A time at which the process or the thread of a track was alive.
+    times: FxHashMap<u64, i64>,
     processes: FxHashMap<u64, (ProcessIx, Described)>,
     threads: Vec<(ThreadIx, Described)>,
 }
@@ -47,10 +51,11 @@ pub struct Tracks {
 impl Tracks {
     pub fn describe(&mut self, descriptor: Wire, writer: Option<i64>, tasks: &mut Tasks, builder: &mut RunBuilder) {
         let fields = descriptor.by_number::<14>();
-        let [_, uuid, name, process, thread, parent, _, _, counter, ..] = fields;
+        let [_, uuid, name, process, thread, parent, chrome_process, chrome_thread, counter, ..] = fields;
         let origin = Origin { writer, track: or_default(uuid).unsigned() };
-        let process = process.map(|process| tasks.describe_process(process, origin, builder));
-        let thread = thread.map(|thread| tasks.describe_thread(thread, origin, builder));
+        let type_in = |chrome: Option<Wire>| or_default(or_default(chrome).by_number::<2>()[1]).signed();
+        let process = process.map(|process| tasks.describe_process(process, type_in(chrome_process), origin, builder));
+        let thread = thread.map(|thread| tasks.describe_thread(thread, type_in(chrome_thread), origin, builder));
         let known = self.descriptors.entry(origin.track).or_default();
         known.name = intern(name.or(fields[10]).or(fields[13]), builder).or(known.name);
         known.parent = parent.map(Wire::unsigned).filter(|&parent| parent != 0).or(known.parent);
@@ -62,6 +67,17 @@ impl Tracks {
             known.name = known.name.or(intern(Some(Wire::Bytes(built_in.as_bytes())), builder));
             known.counter = Some(Counter { multiplier: multiplier.max(1) as f64, is_incremental: is_incremental != 0 });
         }
+    }
+
+    /// The second pass has come to a descriptor with the time `ts`, which says when its process had the pid.
+    pub fn date(&mut self, descriptor: Wire, ts: i64, tasks: &Tasks, builder: &mut RunBuilder) {
+        if let [_, uuid, _, Some(_)] = descriptor.by_number() {
+            self.process(or_default(uuid).unsigned(), ts, tasks, builder);
+        }
+    }
+
+    pub fn time_of(&self, task: Described) -> Option<i64> {
+        self.times.get(&task.origin.track).copied()
     }
 
     /// The track and its ancestors, innermost first.
@@ -82,13 +98,21 @@ impl Tracks {
 
     /// A track with no name takes that of its first event.
     #[inline]
-    pub fn of_slices(&mut self, uuid: u64, event_name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackIx {
+    pub fn of_slices(
+        &mut self,
+        uuid: u64,
+        ts: i64,
+        event_name: StrId,
+        tasks: &Tasks,
+        builder: &mut RunBuilder,
+    ) -> TrackIx {
         self.slice_tracks.get(&uuid).copied().unwrap_or_else(|| {
             let descriptor = self.descriptors.get(&uuid).copied().unwrap_or_default();
-            let track = if let Some(thread) = descriptor.task.and_then(|task| self.add_thread(task, tasks, builder)) {
+            let track = if let Some(thread) = descriptor.task.and_then(|task| self.add_thread(task, ts, tasks, builder))
+            {
                 builder.thread_track(thread)
             } else {
-                let key = self.key(TrackKind::Async, uuid, descriptor.name.unwrap_or(event_name), tasks, builder);
+                let key = self.key(TrackKind::Async, uuid, ts, descriptor.name.unwrap_or(event_name), tasks, builder);
                 builder.add_track(key)
             };
             *self.slice_tracks.entry(uuid).or_insert(track)
@@ -96,39 +120,45 @@ impl Tracks {
     }
 
     #[inline]
-    pub fn of_counter(&mut self, uuid: u64, tasks: &Tasks, builder: &mut RunBuilder) -> (TrackIx, Counter) {
+    pub fn of_counter(&mut self, uuid: u64, ts: i64, tasks: &Tasks, builder: &mut RunBuilder) -> (TrackIx, Counter) {
         self.counter_tracks.get(&uuid).copied().unwrap_or_else(|| {
             let descriptor = self.descriptors.get(&uuid).copied().unwrap_or_default();
             let name = descriptor.name.unwrap_or_else(|| builder.run.strings.intern("Counter"));
-            let key = self.key(TrackKind::Counter, uuid, name, tasks, builder);
+            let key = self.key(TrackKind::Counter, uuid, ts, name, tasks, builder);
             *self.counter_tracks.entry(uuid).or_insert((builder.add_track(key), descriptor.counter.unwrap_or_default()))
         })
     }
 
-    /// The process that a track lies in.
-    fn process(&mut self, uuid: u64, tasks: &Tasks, builder: &mut RunBuilder) -> Option<ProcessIx> {
+    /// The process that a track lies in, which has an event at `ts`.
+    fn process(&mut self, uuid: u64, ts: i64, tasks: &Tasks, builder: &mut RunBuilder) -> Option<ProcessIx> {
         let pid = self.owner(uuid, tasks)?.0;
         let described =
             self.lineage(uuid).find_map(|track| track.task.filter(|&task| tasks.ids_of(task) == (pid, None)));
-        let Some(task) = described else { return Some(builder.process(OsId::Number(pid))) };
+        let pid = OsId::Number(pid);
+        let Some(task) = described else { return Some(builder.process_at(pid, ts)) };
         let known = self.processes.entry(task.origin.track).or_insert_with(|| {
-            if self.used_ids.insert((pid, None)) {
-                return (builder.process(OsId::Number(pid)), task);
+            let mut process = builder.process_at(pid, ts);
+            if let Some(&others_ts) = self.used_processes.get(&process) {
+                // Packets are not in the order of time, so the other may be the later process.
+                builder.give_pid(pid, others_ts, Some(process));
+                process = builder.add_process(pid);
+                builder.give_pid(pid, ts, Some(process));
             }
-            builder.run.processes.push(Process { pid: OsId::Number(pid), name: None, labels: None, sort_index: None });
-            (ProcessIx(builder.run.processes.len() as u32 - 1), task)
+            self.used_processes.insert(process, ts);
+            self.times.insert(task.origin.track, ts);
+            (process, task)
         });
         Some(known.0)
     }
 
     /// `None` if `task` is a process.
-    fn add_thread(&mut self, task: Described, tasks: &Tasks, builder: &mut RunBuilder) -> Option<ThreadIx> {
-        let (pid, Some(tid)) = tasks.ids_of(task) else { return None };
-        let process = self.process(task.origin.track, tasks, builder);
-        let is_first = process == builder.find_process(OsId::Number(pid)) && self.used_ids.insert((pid, Some(tid)));
-        let (pid, tid) = (OsId::Number(pid), OsId::Number(tid));
-        let thread = if is_first { builder.thread(pid, tid) } else { builder.add_thread(process, tid) };
+    fn add_thread(&mut self, task: Described, ts: i64, tasks: &Tasks, builder: &mut RunBuilder) -> Option<ThreadIx> {
+        let tid = tasks.ids_of(task).1?;
+        let process = self.process(task.origin.track, ts, tasks, builder)?;
+        let (is_first, tid) = (self.used_tids.insert((process, tid)), OsId::Number(tid));
+        let thread = if is_first { builder.thread_in(process, tid) } else { builder.add_thread(Some(process), tid) };
         self.threads.push((thread, task));
+        self.times.insert(task.origin.track, ts);
         Some(thread)
     }
 
@@ -145,7 +175,15 @@ impl Tracks {
     }
 
     /// Tracks are flat within a process, so a name starts with those of the thread and the groups around it.
-    fn key(&mut self, kind: TrackKind, uuid: u64, name: StrId, tasks: &Tasks, builder: &mut RunBuilder) -> TrackKey {
+    fn key(
+        &mut self,
+        kind: TrackKind,
+        uuid: u64,
+        ts: i64,
+        name: StrId,
+        tasks: &Tasks,
+        builder: &mut RunBuilder,
+    ) -> TrackKey {
         let strings = &mut builder.run.strings;
         let groups = self.lineage(uuid).skip(1).filter_map(|group| match group.task {
             Some(task) => {
@@ -156,6 +194,6 @@ impl Tracks {
         });
         let name = groups.fold(strings[name].to_owned(), |inner, group| format!("{group} / {inner}"));
         let name = strings.intern(&name);
-        TrackKey::new(kind, name, self.process(uuid, tasks, builder))
+        TrackKey::new(kind, name, self.process(uuid, ts, tasks, builder))
     }
 }

@@ -9,6 +9,7 @@ pub mod kernel;
 mod nesting;
 mod pairing;
 mod pending;
+mod pid_reuse;
 mod rows;
 mod samples;
 mod spans;
@@ -28,6 +29,7 @@ use self::nesting::{Frame, Interval};
 use self::pairing::Pairing;
 pub use self::pairing::{Edge, UNFINISHED};
 use self::pending::PendingTrack;
+use self::pid_reuse::PidReuse;
 pub use self::samples::EventKey;
 use self::samples::PendingEvent;
 pub use self::spans::{Span, place_spans};
@@ -35,8 +37,8 @@ pub use self::stacks::StacksBuilder;
 pub use self::unsorted::{Keyed, Unsorted};
 use self::zero_times::ZeroTimes;
 use crate::{
-    ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, Process, ProcessIx, Provenance, Run, StrId, Thread,
-    ThreadIx, Track, TrackData, TrackIx,
+    ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, ProcessIx, Provenance, Run, StrId, Thread, ThreadIx,
+    Track, TrackData, TrackIx,
 };
 
 /// The year 2112, as nanoseconds since 1970.
@@ -81,6 +83,7 @@ pub struct RunBuilder {
     pub clock_offset: i64,
     processes: FxHashMap<OsId, ProcessIx>,
     threads: FxHashMap<(OsId, OsId), ThreadIx>,
+    pid_reuse: PidReuse,
     thread_tracks: Vec<Option<TrackIx>>,
     tracks: FxHashMap<TrackKey, TrackIx>,
     pending: Vec<PendingTrack>,
@@ -92,9 +95,9 @@ pub struct RunBuilder {
 
 impl RunBuilder {
     pub fn process(&mut self, pid: OsId) -> ProcessIx {
-        *self.processes.entry(pid).or_insert_with(|| {
-            self.run.processes.push(Process { pid, name: default_name(pid), labels: None, sort_index: None });
-            ProcessIx(self.run.processes.len() as u32 - 1)
+        self.find_process(pid).unwrap_or_else(|| {
+            let process = self.add_process(pid);
+            *self.processes.entry(pid).or_insert(process)
         })
     }
 

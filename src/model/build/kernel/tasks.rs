@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{KernelEvent, Task, UNKNOWN_ID, What};
 use crate::build::RunBuilder;
-use crate::{OsId, Process, ProcessIx, Run, StrId, ThreadIx};
+use crate::{OsId, ProcessIx, Run, StrId, ThreadIx};
 
 /// One use of a tid, from its fork or its first event to its death.
 pub struct Life {
@@ -25,8 +25,10 @@ pub type LifeIx = usize;
 pub struct Tasks {
     pub lives: Vec<Life>,
     living: FxHashMap<i32, LifeIx>,
-    /// For each pid, its process and the tid's life that leads it, once that is seen.
-    processes: FxHashMap<i32, (ProcessIx, Option<LifeIx>)>,
+    /// The time of the latest event.
+    now: i64,
+    /// For each pid and the process that the importer gave it to: its latest process, and the life that leads that, once it is seen.
+    processes: FxHashMap<(i32, ProcessIx), (ProcessIx, Option<LifeIx>)>,
     /// The threads that the run had already, by tid, the last first. Lives take them in turn.
     unclaimed: FxHashMap<i64, Vec<ThreadIx>>,
 }
@@ -75,6 +77,7 @@ impl Tasks {
     /// Takes what `event` tells of births, names and processes.
     #[inline]
     pub fn identify(&mut self, event: &KernelEvent, builder: &mut RunBuilder) {
+        self.now = event.ts;
         // perf gives an exiting thread's last events no tid, but still its pid.
         let tid = if let What::Switch { prev, .. } = event.what { prev.tid } else { event.tid };
         let is_running = !matches!(event.what, What::Lost(_) | What::WaitStack { .. });
@@ -103,10 +106,10 @@ impl Tasks {
     fn place(&mut self, task: Task, pid: i32, builder: &mut RunBuilder) {
         let Some(life) = self.named(task).filter(|&life| pid > 0 && self.lives[life].pid == UNKNOWN_ID) else { return };
         let id = OsId::Number(pid.into());
-        let (process, leader) = self.processes.entry(pid).or_insert_with(|| (builder.process(id), None));
+        let holder = builder.process_at(id, self.now);
+        let (process, leader) = self.processes.entry((pid, holder)).or_insert((holder, None));
         if task.tid == pid && leader.replace(life).is_some() {
-            builder.run.processes.push(Process { pid: id, name: None, labels: None, sort_index: None });
-            *process = ProcessIx(builder.run.processes.len() as u32 - 1);
+            *process = builder.add_process(id);
         }
         (self.lives[life].pid, self.lives[life].process) = (pid, Some(*process));
     }
@@ -130,8 +133,10 @@ impl Tasks {
         let Life { tid, pid, thread, .. } = &mut self.lives[life];
         let run = &builder.run;
         let fits = |thread: &ThreadIx| {
-            let known_pid = run.threads[thread.index()].process.map(|process| run.processes[process.index()].pid);
-            *pid == UNKNOWN_ID || known_pid.is_none_or(|known| known == OsId::Number((*pid).into()))
+            run.threads[thread.index()].process.is_none_or(|process| {
+                (*pid == UNKNOWN_ID || run.processes[process.index()].pid == OsId::Number((*pid).into()))
+                    && builder.holds_its_pid(process, self.now)
+            })
         };
         let unclaimed = self.unclaimed.get_mut(&(*tid).into());
         let claimed = unclaimed.and_then(|threads| Some(threads.remove(threads.iter().rposition(fits)?)));
@@ -155,7 +160,7 @@ impl Tasks {
                 rename(&mut run.processes[process.index()].name, life.pid, life.name);
             }
         }
-        for (&pid, &(process, leader)) in &self.processes {
+        for (&(pid, _), &(process, leader)) in &self.processes {
             if leader.is_none() {
                 let name = self.find(pid).and_then(|life| self.lives[life].name);
                 rename(&mut run.processes[process.index()].name, pid, name);

@@ -1,4 +1,5 @@
 mod gpu;
+mod pid_reuse;
 mod samples;
 mod system;
 mod track_events;

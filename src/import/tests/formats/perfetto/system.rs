@@ -44,7 +44,7 @@ fn the_public_system_trace_has_every_switch() {
 }
 
 /// An `FtraceEvent` of the thread `tid`, whose message is in the field `kind`.
-fn tracepoint(ts: u64, tid: u64, kind: u64, fields: &[Vec<u8>]) -> Vec<u8> {
+pub fn tracepoint(ts: u64, tid: u64, kind: u64, fields: &[Vec<u8>]) -> Vec<u8> {
     nested(2, &[number(1, ts), number(2, tid), nested(kind, fields)])
 }
 
@@ -52,11 +52,11 @@ fn switch(ts: u64, prev: u64, next: u64) -> Vec<u8> {
     tracepoint(ts, prev, 4, &[number(2, prev), number(4, 1), number(6, next)])
 }
 
-fn marker(ts: u64, tid: u64, line: &str) -> Vec<u8> {
+pub fn marker(ts: u64, tid: u64, line: &str) -> Vec<u8> {
     tracepoint(ts, tid, 3, &[text(2, line)])
 }
 
-fn bundle(cpu: u64, fields: &[Vec<u8>]) -> Vec<u8> {
+pub fn bundle(cpu: u64, fields: &[Vec<u8>]) -> Vec<u8> {
     packet(&[nested(1, &[number(1, cpu), fields.concat()])])
 }
 
@@ -157,4 +157,44 @@ fn each_machine_is_a_run_on_the_hosts_clock() {
     let trace = open([packet(&[slice("host")]), of_guest(&[slice("guest")]), sync, name].concat());
     assert_eq!(outline(&trace), ["Thread 8:", "host 1003..1004", "Thread 8:", "guest 3..4"]);
     assert_eq!(trace.runs().iter().map(|run| run.host.as_deref()).collect::<Vec<_>>(), [None, Some("vm")]);
+}
+
+#[test]
+fn what_is_not_read_is_listed_by_name_and_count() {
+    let binder = tracepoint(1000, 8, 50, &[]);
+    let kernel = bundle(0, &[binder.clone(), tracepoint(2000, 8, 313, &[]), binder, tracepoint(3000, 8, 9000, &[])]);
+    let packets = [text(38, ""), text(39, ""), text(39, "")].map(|data| packet(&[data])).concat();
+    let polled = packet(&[number(8, 1000), nested(7, &[text(13, "")])]);
+    let typed = event(1000, &[number(9, 3), text(29, "")]);
+    let trace = open([kernel, packets, polled, typed].concat());
+    let problems = trace.sources[0].problems.list().iter();
+    assert_eq!(
+        problems.map(|problem| (problem.count, problem.message.split_once(": ").unwrap().1)).collect::<Vec<_>>(),
+        [
+            (3, "android_log (2), battery (1)."),
+            (4, "binder_transaction (2), rss_stat (1), field 9000 (1)."),
+            (1, "disk_stat (1)."),
+            (1, "chrome_latency_info (1)."),
+        ]
+    );
+}
+
+#[test]
+fn a_tracepoint_that_its_bundle_describes_has_its_name_and_fields() {
+    let field = |name, id, kind| nested(2, &[text(1, name), number(3, id), number(5, kind)]);
+    let message = [text(1, "my_event"), field("signed", 1, 3), field("unsigned", 2, 4), field("who", 3, 9)];
+    let described = tracepoint(3000, 8, 65536, &[number(1, u64::MAX), number(2, u64::MAX), text(3, "me")]);
+    let trace = open(bundle(0, &[described, nested(11, &[number(1, 65536), nested(2, &message)])]));
+    assert_eq!(outline(&trace), ["CPU 0 events:", "my_event 3"]);
+    assert_eq!(arguments(&trace), ["{'signed':-1,'unsigned':18446744073709551615,'who':'me'}"]);
+    assert_eq!(problems(&trace), NONE);
+}
+
+#[test]
+fn a_system_call_has_the_name_that_its_number_has_on_the_machine() {
+    let call = bundle(0, &[tracepoint(1000, 8, 329, &[number(1, 64)]), tracepoint(2000, 8, 330, &[number(1, 64)])]);
+    for (machine, name) in [("aarch64", "write"), ("x86_64", "semget"), ("mips", "sys_64")] {
+        let trace = open([call.clone(), packet(&[nested(45, &[nested(1, &[text(4, machine)])])])].concat());
+        assert_eq!(outline(&trace)[1..], [format!("{name} 1..2")]);
+    }
 }

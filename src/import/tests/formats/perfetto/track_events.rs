@@ -149,3 +149,14 @@ fn a_state_lasts_until_the_next() {
     let states = states.map(|(ts, name)| event(ts, &[number(9, 5), number(11, 20), text(23, name)]));
     assert_eq!(outline(&open([track, start(&[]), states.concat()].concat())), ["radio:", "on 1..3", "off 3..5"]);
 }
+
+#[test]
+fn a_chrome_thread_with_no_name_is_called_after_its_type() {
+    let typed = packet(&[nested(
+        60,
+        &[number(1, THREAD), nested(4, &[number(1, 7), number(2, 8)]), nested(7, &[number(1, 16)])],
+    )]);
+    let events = [typed, start(&[]), work(1000, 2000)].concat();
+    assert_eq!(outline(&open(&events))[0], "CrRendererMain:");
+    assert_eq!(outline(&open([thread_descriptor(), events].concat()))[0], "main:");
+}
