@@ -31,6 +31,11 @@ impl<'a> Window<'a> {
         Self { stream: Some(stream), job, buffer: Vec::new(), start: 0, end: 0, base: 0, error: None }
     }
 
+    /// For a stream that is the part of a file from `offset` on.
+    pub fn starting_at(self, offset: u64) -> Self {
+        Self { base: offset, ..self }
+    }
+
     /// As [`Self::new`], past any byte-order mark.
     pub async fn over_text(stream: Stream, job: &'a Job<'a>) -> Self {
         let mut window = Self::new(stream, job);

@@ -33,18 +33,10 @@ const SYSTEM_TRACE: &str = "systemTraceEvents";
 pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
     let window = Window::over_text(input.stream(job), job).await;
     let is_profile = input.format == Some(super::CPU_PROFILE.name);
-    let mut document = Document {
-        window,
-        importer: Importer::new(builder),
-        longest_event: LONGEST_VALUE,
-        is_trace: is_profile,
-        is_profile,
-        wrappers: 0,
-    };
+    let mut document = Document::new(window, Importer::new(builder), is_profile);
     document.read_all().await;
-    let Document { window, importer, is_trace, .. } = document;
+    let Document { importer, is_trace, .. } = document;
     let is_trace = is_trace || importer.saw_phase;
-    window.report_damage(&mut importer.builder.problems);
     importer.finish();
     let is_damaged = builder.problems.list().iter().any(|problem| problem.kind == CUT_OFF.name);
     match (is_trace, is_damaged) {
@@ -52,6 +44,13 @@ pub async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Res
         (false, true) => Err(Error::Unreadable("it is JSON that is cut off before any whole trace event".into())),
         (false, false) => Err(Error::NoTrace("it is JSON with no trace events".into())),
     }
+}
+
+/// Adds the events of one of several documents that make a run.
+pub async fn add_document<'a>(window: Window<'a>, importer: Importer<'a>) -> Importer<'a> {
+    let mut document = Document::new(window, importer, false);
+    document.read_all().await;
+    document.importer
 }
 
 struct Document<'a> {
@@ -63,6 +62,8 @@ struct Document<'a> {
     is_profile: bool,
     /// How many objects are open around the one that is being read.
     wrappers: usize,
+    /// Whether one of the header's keys may still follow damage. A search that fails is long, and so is not repeated.
+    may_be_in_header: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,7 +74,12 @@ enum Place {
     End,
 }
 
-impl Document<'_> {
+impl<'a> Document<'a> {
+    fn new(window: Window<'a>, importer: Importer<'a>, is_profile: bool) -> Self {
+        let longest_event = LONGEST_VALUE;
+        Self { window, importer, longest_event, is_trace: is_profile, is_profile, wrappers: 0, may_be_in_header: true }
+    }
+
     async fn read_all(&mut self) {
         let mut place = Place::Outside;
         let mut around_list = Place::Outside;
@@ -87,6 +93,7 @@ impl Document<'_> {
                 around_list = place;
             }
         }
+        self.window.report_damage(&mut self.importer.builder.problems);
     }
 
     /// Runs `step` on the window, with more bytes for as long as it needs them and they stay within `limit`.
@@ -187,8 +194,23 @@ impl Document<'_> {
                 self.window.consume(end);
                 Place::InObject
             }
+            Err(Stop::Malformed) if self.skip_to_header_key().await => Place::InObject,
             Err(stop) => self.recover(stop, STRAY_TEXT).await,
         }
+    }
+
+    /// Kineto breaks a value of the user's that holds quotes, and writes the rank and the base time after it.
+    async fn skip_to_header_key(&mut self) -> bool {
+        if self.may_be_in_header
+            && !self.importer.saw_phase
+            && let Ok(Some(key)) = self.attempt(HEAD_BYTES, header::next_needed_key).await
+        {
+            self.importer.builder.problems.add(STRAY_TEXT, self.window.offset());
+            self.window.consume(key);
+            return true;
+        }
+        self.may_be_in_header = false;
+        false
     }
 
     /// A trace may end after its events. A profile's parts need each other.

@@ -1,6 +1,7 @@
 //! The keys beside `traceEvents`.
 
 use tracedrop_json::Value;
+use tracedrop_json::scan::{Scan, Stop};
 use tracedrop_model::build::RunBuilder;
 
 /// After a damaged last event, `]` and one of these show where the list ended.
@@ -25,6 +26,17 @@ const OVERFLOWED: tracedrop_model::ProblemKind = tracedrop_model::ProblemKind {
     name: "buffer_overflow",
     message: "The tracer's buffer overflowed, so the oldest events are missing. Record with more --tracer_entries.",
 };
+
+/// The position of the next key that changes how the events are read, after the first byte. `None` if an event comes first.
+pub fn next_needed_key(bytes: &[u8]) -> Scan<Option<usize>> {
+    const NEEDED: [&str; 4] =
+        [r#""baseTimeNanoseconds":"#, r#""distributedInfo":"#, r#""host_name":"#, r#""traceEvents":"#];
+    let outcome_at = |quote: usize| match &bytes[quote..] {
+        rest if rest.starts_with(br#""ph""#) => Some(None),
+        rest => NEEDED.iter().any(|key| rest.starts_with(key.as_bytes())).then_some(Some(quote)),
+    };
+    memchr::memchr_iter(b'"', bytes).filter(|&quote| quote > 0).find_map(outcome_at).ok_or(Stop::Incomplete)
+}
 
 /// Returns whether the key is one that only traces have.
 pub fn read(builder: &mut RunBuilder, key: String, value: Value, offset: u64) -> bool {

@@ -17,6 +17,7 @@ mod stack_frames;
 
 use memchr::memmem;
 
+pub use self::document::add_document;
 pub use self::event::{Event, Id, Text, Time};
 pub use self::phases::Importer;
 use crate::format::{Format, Reader};

@@ -16,7 +16,7 @@ const NOT_FTRACE: ProblemKind = ProblemKind {
 
 #[derive(Default)]
 pub struct SystemTrace {
-    reader: TextReader,
+    pub(super) reader: TextReader,
     /// Where it starts, unless it is missing or empty.
     offset: Option<u64>,
     /// The application's side of each clock sync.

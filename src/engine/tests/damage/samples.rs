@@ -31,6 +31,7 @@ const FIXTURES: &[&[&str]] = &[
     &["small/latency.csv"],
     &["small/ftrace.txt"],
     &["small/systrace.html"],
+    &["small/trace2html.html"],
     &["sched/pipe.perf.data.gz"],
     &["sched/stock.perf-script.txt.gz"],
     &["sched/stacks.trace-cmd-report.txt.gz"],

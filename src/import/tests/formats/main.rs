@@ -5,6 +5,7 @@ mod containers;
 mod csv;
 mod firefox;
 mod languages;
+mod pages;
 mod perfetto;
 mod pprof;
 mod recognition;

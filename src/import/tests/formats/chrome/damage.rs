@@ -91,3 +91,14 @@ fn a_file_without_events_says_why() {
     assert!(role(r#"[{"ph":"X","ts":"soon"}]"#).refusal().unwrap().contains("\"ts\""));
     assert!(role(r#"[{"ph":"X","#).refusal().unwrap().contains("cut off"));
 }
+
+/// Kineto turns each backslash in a value into a slash, and so `\"` into `/"`.
+#[test]
+fn a_broken_value_before_the_events_costs_neither_the_rank_nor_the_base_time() {
+    let document = br#"{"schemaVersion": 1, "config": "{/"lr/": 0.1}", "distributedInfo": {"rank": 3}, "note": "/"a/"",
+        "baseTimeNanoseconds": 5000, "traceEvents": [{"ph": "X", "name": "a", "ts": 1, "dur": 2}]}"#;
+    for trace in [open(document), open_in_chunks(document, &[1, 7])] {
+        assert_eq!((&outline(&trace)[1..], trace.runs()[0].rank), (&["a 6..8".to_owned()][..], Some(3)));
+        assert_eq!(problems(&trace), ["2 stray_text"]);
+    }
+}
