@@ -11,6 +11,10 @@ use tracedrop_trace::{OpenRun, Trace};
 const WAITING: &str = "no open recording has code from it. It will be used when one is opened";
 
 const OTHER_BUILD: ProblemKind = ProblemKind { name: "other_build", message: "It was not used for" };
+const UNVERIFIED: ProblemKind = ProblemKind {
+    name: "unverified_binary",
+    message: "The recording has no build id for it, so its names and lines are right only if it is the very build that ran.",
+};
 const NOT_UNWOUND: ProblemKind = ProblemKind {
     name: "not_unwound_again",
     message: "The file has changed or gone since it was opened, so its stacks were not unwound with the new binaries. Open it again.",
@@ -48,15 +52,34 @@ pub async fn apply(trace: &mut Trace, changed: &BTreeSet<SourceId>, pace: &Pace)
 /// Gives `runs` the names and lines that the open files have for them.
 pub async fn name_functions(trace: &mut Trace, runs: Vec<RunId>, pace: &Pace) {
     for id in runs {
-        let Some(open) = trace.run(id).filter(|run| !run.stacks.modules.is_empty()) else { continue };
-        let resolved = resolve(open, &trace.sources, pace).await;
-        if resolved != *open.stacks.resolved {
-            let mut named = Run::clone(open);
-            named.stacks.resolved = resolved.into();
-            trace.replace_run(id, named);
+        resolve_run(trace, id, pace).await;
+        // Stacks are unwound before a binary can be judged, and another build's tables lead to wrong callers.
+        let refused = trace.run(id).map(|run| refused_binaries(run, &trace.sources)).unwrap_or_default();
+        for recording in unwound_with(trace, &refused) {
+            if trace.sources[recording.0 as usize].run == Some(id) {
+                unwind_without(trace, recording, &refused, pace).await;
+                resolve_run(trace, id, pace).await;
+            }
         }
     }
     describe_roles(trace);
+}
+
+async fn resolve_run(trace: &mut Trace, id: RunId, pace: &Pace) {
+    let Some(open) = trace.run(id).filter(|run| !run.stacks.modules.is_empty()) else { return };
+    let resolved = resolve(open, &trace.sources, pace).await;
+    if resolved != *open.stacks.resolved {
+        let mut named = Run::clone(open);
+        named.stacks.resolved = resolved.into();
+        trace.replace_run(id, named);
+    }
+}
+
+/// The binaries that have the name of one of `run`'s modules, and have proved to be other builds.
+fn refused_binaries(run: &OpenRun, sources: &[Source]) -> BTreeSet<SourceId> {
+    let modules = run.stacks.modules.iter().zip(&run.stacks.frames().bindings);
+    let refused = modules.filter(|(_, binding)| binding.refusal.is_some());
+    refused.flat_map(|(module, _)| binaries_for(module, sources)).collect()
 }
 
 /// The recordings that hold copies of stacks, and have code from one of `binaries`.
@@ -74,11 +97,16 @@ pub fn unwound_with(trace: &Trace, binaries: &BTreeSet<SourceId>) -> Vec<SourceI
 
 /// Copies of stacks are too large to keep, so their recording is read again when one of its binaries comes or goes.
 pub async fn unwind_again(trace: &mut Trace, recording: SourceId, pace: &Pace) {
+    unwind_without(trace, recording, &BTreeSet::new(), pace).await;
+}
+
+async fn unwind_without(trace: &mut Trace, recording: SourceId, refused: &BTreeSet<SourceId>, pace: &Pace) {
     let source = &trace.sources[recording.0 as usize];
     let Some(Attachment::StackCopies(content)) = &source.attachment else { return };
     let Some(open) = source.run.and_then(|run| trace.run(run)) else { return };
     pace.set_activity(format!("Unwinding the stacks of {}", open.name));
-    let binaries: Vec<_> = trace.sources.iter().filter(|source| is_binary(source)).cloned().collect();
+    let usable = trace.sources().filter(|(id, source)| is_binary(source) && !refused.contains(id));
+    let binaries: Vec<_> = usable.map(|(_, source)| source.clone()).collect();
     let again = tracedrop_import::unwind_again(content, &binaries, pace).await;
     match again.filter(|again| again.encoding == open.encoding && again.starts_with(open)) {
         Some(again) => trace.replace_run(open.id, Run { name: open.run.name.clone(), key: open.key.clone(), ..again }),
@@ -90,6 +118,7 @@ pub async fn unwind_again(trace: &mut Trace, recording: SourceId, pace: &Pace) {
 fn describe_roles(trace: &mut Trace) {
     let mut users: Vec<Option<RunId>> = vec![None; trace.sources.len()];
     let mut refusals: Vec<Option<(String, String)>> = vec![None; trace.sources.len()];
+    let mut unverified = BTreeSet::new();
     let mut used = |SourceId(source), run| users[source as usize] = users[source as usize].or(Some(run));
     let source_files = SourceFiles::of(trace);
     for run in trace.runs() {
@@ -98,6 +127,7 @@ fn describe_roles(trace: &mut Trace) {
             if let Some((SourceId(source), reason)) = &binding.refusal {
                 refusals[*source as usize] = Some((run.name.clone(), reason.clone()));
             } else if let Some(symbols) = binding.symbols {
+                unverified.extend(binding.is_unverified.then_some(symbols));
                 binaries_for(module, &trace.sources)
                     .into_iter()
                     .chain([symbols])
@@ -106,7 +136,7 @@ fn describe_roles(trace: &mut Trace) {
         }
         frames.files().filter_map(|path| source_files.get(path)).for_each(|source| used(source, run.id));
     }
-    for ((source, user), refusal) in trace.sources.iter_mut().zip(users).zip(refusals) {
+    for (((source, id), user), refusal) in trace.sources.iter_mut().zip((0..).map(SourceId)).zip(users).zip(refusals) {
         let unused = match source.attachment {
             Some(Attachment::Binary { .. } | Attachment::KernelSymbols(_) | Attachment::JitSymbols(_)) => WAITING,
             Some(Attachment::Text(_)) => why_unrecognised(&source.name),
@@ -114,6 +144,10 @@ fn describe_roles(trace: &mut Trace) {
         };
         source.run = user;
         source.problems.remove(OTHER_BUILD);
+        source.problems.remove(UNVERIFIED);
+        if unverified.contains(&id) {
+            source.problems.add(UNVERIFIED, None);
+        }
         source.role = match refusal {
             _ if user.is_some() => Role::Companion,
             Some((run, reason)) => {

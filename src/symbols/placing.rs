@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 use tracedrop_model::{Location, Module, ModuleKind};
 
-use crate::disassembly::x86_64;
+use crate::disassembly::{aarch64, x86_64};
 use crate::elf::{Architecture, Elf};
 use crate::symbol_table::{Symbol, SymbolTable};
 
@@ -87,6 +87,8 @@ pub fn place(
     // Other producers adjust their addresses, or do not say which are return addresses.
     if module.build_id.is_empty() && module.code_offset.is_some() && module.inode.is_some() {
         check_instructions(elf, table, sampled().filter_map(|(placed, _)| *placed).collect())?;
+        let callers = placed.iter().zip(places).filter(|(_, (location, _))| location.is_return);
+        check_calls(elf, callers.filter_map(|(placed, _)| *placed).collect())?;
     }
     Ok(placed)
 }
@@ -116,6 +118,31 @@ fn check_instructions(elf: &Elf, table: &SymbolTable, mut sampled: Vec<u64>) -> 
         return Err(format!(
             "it is another build: {misplaced} of {checked} sampled addresses lie within its instructions"
         ));
+    }
+    Ok(())
+}
+
+/// A caller's address is that after a call. In another build, most are not.
+fn check_calls(elf: &Elf, returns: Vec<u64>) -> Result<(), String> {
+    const MOST_CHECKED: usize = 500;
+    const FEWEST_MISPLACED: usize = 3;
+    /// On x86-64, without prefixes.
+    const LONGEST_CALL: u64 = 7;
+    let Some(architecture) = elf.architecture().filter(|_| elf.has_code()) else { return Ok(()) };
+    let code = |start: u64, length| elf.code(&(start..start.saturating_add(length))).unwrap_or_default();
+    // A caller from the processor's record of branches lies one byte into its call.
+    let follows_call = |address: u64| match architecture {
+        Architecture::X86_64 => {
+            x86_64::ends_with_call(code(address.saturating_sub(LONGEST_CALL), LONGEST_CALL))
+                || x86_64::call_length(code(address.saturating_sub(1), 2 * LONGEST_CALL)).is_some()
+        }
+        Architecture::AArch64 => aarch64::is_call(code(address.saturating_sub(1) / 4 * 4, 4)),
+    };
+    let checked = returns.iter().step_by(returns.len() / MOST_CHECKED + 1);
+    let (total, misplaced) = (checked.len(), checked.filter(|&&address| !follows_call(address)).count());
+    // Code without frame pointers leaves a few other addresses in a stack, and so do signals.
+    if misplaced >= FEWEST_MISPLACED && misplaced * 2 > total {
+        return Err(format!("it is another build: {misplaced} of {total} recorded callers have no call in it"));
     }
     Ok(())
 }

@@ -122,11 +122,13 @@ impl<'a> Resolver<'a> {
         let shared = shared.parse();
         let sections = debug.map(|(_, elf)| Sections::read(elf, shared.first().map(|(_, elf)| elf)));
         let lines = sections.as_ref().and_then(Sections::lines);
+        // Only the command opens a file under its whole recorded path, and only when it has the recorded inode.
+        let is_file_that_ran = self.sources[first_id.0 as usize].name == module.path;
         self.frames.bindings[module_ix.index()] = Binding {
             code: first.has_code().then_some(*first_id),
             symbols: Some(files.iter().find(|(_, elf)| elf.has_section(".symtab")).map_or(*first_id, |(id, _)| *id)),
             lines: debug.map(|(id, _)| *id).filter(|_| lines.is_some()),
-            is_unverified: module.build_id.is_empty() && places.iter().all(|(_, name)| name.is_none()),
+            is_unverified: is_unchecked(module, &places) && !is_file_that_ran,
             refusal: None,
         };
         let lists_inlined = self.stacks.locations.iter().any(|it| it.is_inlined && it.module == Some(module_ix));
@@ -250,7 +252,12 @@ impl<'a> Resolver<'a> {
                 if self.found[saved.location.index()].is_none() {
                     let frames = saved.frames.iter().map(saved::SavedFrame::text);
                     self.set(saved.location, saved.address, &frames.collect::<Vec<_>>());
-                    self.frames.bindings[saved.module.index()].symbols.get_or_insert(id);
+                    let recorded = [self.recorded(saved.location)];
+                    let binding = &mut self.frames.bindings[saved.module.index()];
+                    if *binding.symbols.get_or_insert(id) == id {
+                        let module = &self.stacks.modules[saved.module.index()];
+                        binding.is_unverified |= module.kind == ModuleKind::User && is_unchecked(module, &recorded);
+                    }
                 }
             }
         }
@@ -290,6 +297,11 @@ impl<'a> Resolver<'a> {
         }
         Some(frames)
     }
+}
+
+/// Whether the recording has neither a build id nor names that a binary can be checked against.
+fn is_unchecked(module: &Module, places: &[(Location, Option<&str>)]) -> bool {
+    module.build_id.is_empty() && places.iter().all(|(_, name)| name.is_none())
 }
 
 /// The physical function, then those inlined into it.

@@ -33,3 +33,8 @@ pub fn decode(code: &[u8], start: u64) -> impl Iterator<Item = Instruction> {
         }
     })
 }
+
+/// Whether `code` starts with a call.
+pub fn is_call(code: &[u8]) -> bool {
+    decode(code, 0).next().is_some_and(|first| first.mnemonic == "bl" || first.mnemonic.starts_with("blr"))
+}

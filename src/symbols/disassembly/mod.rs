@@ -1,6 +1,6 @@
 //! A function's instructions, with their basic blocks, branch targets and source lines.
 
-mod aarch64;
+pub(crate) mod aarch64;
 pub(crate) mod x86_64;
 
 use std::ops::Range;

@@ -32,3 +32,14 @@ pub fn decode(code: &[u8], address: u64) -> impl Iterator<Item = Instruction> {
 pub fn starts(code: &[u8], address: u64) -> Vec<u64> {
     Decoder::with_ip(64, code, address, DecoderOptions::NONE).into_iter().map(|decoded| decoded.ip()).collect()
 }
+
+/// Whether `code` can end with a call. Where its instructions start is not known, so each place is tried.
+pub fn ends_with_call(code: &[u8]) -> bool {
+    (0..code.len()).any(|start| call_length(&code[start..]) == Some(code.len() - start))
+}
+
+/// `None` if `code` starts with another instruction.
+pub fn call_length(code: &[u8]) -> Option<usize> {
+    let decoded = Decoder::new(64, code, DecoderOptions::NONE).decode();
+    (decoded.mnemonic() == Mnemonic::Call).then(|| decoded.len())
+}

@@ -182,7 +182,8 @@ fn check_recordings(folder: &Path, fewest_files: usize) {
         for has_binary in [true, false].into_iter().filter(|&has_binary| has_binary || is_text) {
             let companions = ["bin/render-slow", "bin/render-fixed", "kallsyms.gz"].into_iter().filter(|_| has_binary);
             let session = Session::new().add(companions.chain([&**file]).map(|name| (name, read(&folder.join(name)))));
-            assert_eq!(session.problems(), [""; 0], "{file}");
+            let lacks_build_ids = file == "zstd.perf.data";
+            assert_eq!(session.problems(), Vec::from_iter(lacks_build_ids.then_some("unverified_binary|1")), "{file}");
             let case = Case { session, recording, file, is_text, has_binary };
             for oracle in names(&folder.join("oracle")).filter(|name| !name.ends_with(".gz")) {
                 if let Some(kind) = oracle.strip_prefix(&format!("{recording}.")) {

@@ -229,7 +229,7 @@ fn a_recording_that_was_cut_short_gives_what_came_before() {
     let session = Session::of(killed).add_hotspots(&["bin/render-slow"]);
     assert_eq!(session.rows("SELECT event, count(*) FROM sample"), ["cpu-clock|2139"]);
     assert_eq!(session.rows("SELECT self_samples FROM function_stats WHERE name = 'init_jitter_buffer'"), ["1443"]);
-    assert_eq!(session.problems(), ["cut_off|1"]);
+    assert_eq!(session.problems(), ["cut_off|1", "unverified_binary|1"]);
     let half = Session::of(&whole[..100_001]);
     assert_eq!(
         (half.rows("SELECT count(*) BETWEEN 500 AND 1500 FROM sample"), half.problems()),

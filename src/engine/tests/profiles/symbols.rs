@@ -74,7 +74,33 @@ fn without_build_ids_another_build_is_told_by_its_instructions_and_the_right_one
         let summary = block_on(session.0.ask(GetHotspots(samples()))).unwrap();
         let findings = session.rows("SELECT DISTINCT detail LIKE '%no build id%' FROM finding WHERE kind = 'hotspot'");
         assert_eq!((summary.doubt.is_some(), findings), (is_doubted, vec![u8::from(is_doubted).to_string()]));
+        assert_eq!(session.problems(), Vec::from_iter(is_doubted.then_some("unverified_binary|1")));
     }
+}
+
+#[test]
+fn without_build_ids_another_build_is_told_by_its_calls() {
+    // Each direct call becomes a jump of the same length, so every sample still lies at the start of an instruction.
+    let mut binary = hotspots(BINARY);
+    for line in String::from_utf8(hotspots("oracle/slow.objdump.txt.gz")).unwrap().lines() {
+        if let Some((address, _)) = line.split_once(":\te8 ").filter(|_| line.contains("call")) {
+            binary[usize::from_str_radix(address.trim(), 16).unwrap()] = 0xe9;
+        }
+    }
+    let session = Session::new().add_hotspots(&["zstd.perf.data"]).add([("render-slow", binary)]);
+    assert!(session.refusal("render-slow").unwrap().contains("recorded callers have no call"));
+}
+
+#[test]
+fn a_binary_that_is_refused_does_not_unwind_stacks() {
+    // The build ids are at the file's end.
+    let whole = hotspots("dwarf.perf.data.gz");
+    let alone = || Session::new().add([("perf.data", whole[..whole.len() * 9 / 10].to_vec())]);
+    let with = |binary| alone().add([("render-slow", hotspots(binary))]);
+    assert_ne!(with(BINARY).folded(), alone().folded());
+    let wrong = with("bin/render-fixed");
+    assert!(wrong.refusal("render-slow").unwrap().contains("another build"));
+    assert_eq!(wrong.folded(), alone().folded());
 }
 
 #[test]
