@@ -39,6 +39,18 @@ pub fn may_lack_log(files: &DatabaseFiles) -> bool {
     files.log.is_none() && files.main.read_at(VERSIONS_AT, &mut versions).is_ok() && versions == [2, 2]
 }
 
+/// Whether a database came with no journal, although it was copied in the middle of a transaction that added pages. Its header
+/// counts those only from the commit on. Pages that SQLite has merely reserved are zero.
+pub fn lacks_journal(files: &DatabaseFiles) -> bool {
+    let Some(image) = (files.log.is_none() && !may_lack_log(files)).then(|| Image::new(files).ok()).flatten() else {
+        return false;
+    };
+    let mut page = vec![0; image.page_size as usize];
+    let mut is_written = |offset| files.main.read_at(offset, &mut page).is_ok() && page.iter().any(|&byte| byte != 0);
+    // Pages leave SQLite's cache in any order, but the file has grown because one was written at its end.
+    image.stored > image.size && (is_written(image.stored - image.page_size) || is_written(image.size))
+}
+
 fn read_log(log: &Bytes) -> io::Result<Option<Overlay>> {
     wal::read(log)?.map_or_else(|| journal::read(log), |overlay| Ok(Some(overlay)))
 }

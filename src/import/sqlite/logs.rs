@@ -19,6 +19,11 @@ const LOG_NOT_GIVEN: ProblemKind = ProblemKind {
     message: "This database keeps its latest rows in a second file until its writer closes it. If there is a file with the same name and -wal at the end, add that too.",
 };
 
+const JOURNAL_NOT_GIVEN: ProblemKind = ProblemKind {
+    name: "journal_missing",
+    message: "This database was copied, or its writer stopped, in the middle of a transaction. Some rows may be wrong or unreadable until you add the file with the same name and -journal at the end.",
+};
+
 fn uncompressed_name(name: &str) -> &str {
     name.trim_end_matches(".gz").trim_end_matches(".zst")
 }
@@ -47,16 +52,18 @@ pub fn attach(
         }
         attached.push((log, file));
     }
-    if !decoder.job.pace.host().looks_beside_files() {
-        databases.iter().for_each(|&file| warn_of_missing_log(decoder.source(file)));
-    }
+    let has_looked_beside = decoder.job.pace.host().looks_beside_files();
+    databases.iter().for_each(|&file| warn_of_missing_log(decoder.source(file), has_looked_beside));
     attached
 }
 
-/// A database that came in a folder or an archive has its log with it, if there is one.
-fn warn_of_missing_log(source: &mut Source) {
-    let is_alone = !source.name.contains('/');
-    if is_alone && source.database.as_ref().is_some_and(tracedrop_database::may_lack_log) {
+fn warn_of_missing_log(source: &mut Source, has_looked_beside: bool) {
+    let Some(database) = &source.database else { return };
+    // A database that came in a folder or an archive has its log with it, if there is one.
+    let is_alone = !has_looked_beside && !source.name.contains('/');
+    if tracedrop_database::lacks_journal(database) {
+        source.problems.add(JOURNAL_NOT_GIVEN, None);
+    } else if is_alone && tracedrop_database::may_lack_log(database) {
         source.problems.add(LOG_NOT_GIVEN, None);
     }
 }

@@ -30,6 +30,27 @@ fn a_log_counts_whether_it_comes_before_with_or_after_its_database_and_until_it_
     }
 }
 
+#[test]
+fn a_database_from_the_middle_of_a_transaction_asks_for_its_journal() {
+    let folder = tempfile::tempdir().unwrap();
+    let connection = Connection::open(folder.path().join("db")).unwrap();
+    let read = |name| (name, std::fs::read(folder.path().join(name)).unwrap());
+    connection.execute_batch("PRAGMA cache_size = 5; CREATE TABLE t(i, pad); INSERT INTO t VALUES (1, '')").unwrap();
+    let (_, committed) = read("db");
+    let rows =
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 300) SELECT i, zeroblob(900) FROM n";
+    connection.execute_batch(&format!("BEGIN; INSERT INTO t {rows}")).unwrap();
+
+    let problems = |session: &Session| session.rows("SELECT kind FROM import_problem");
+    let session = Session::of([read("db")]);
+    assert_eq!(problems(&session), ["journal_missing"]);
+    session.add([read("db-journal")]);
+    assert_eq!((session.rows("SELECT sum(i) FROM db.t"), problems(&session).len()), (vec!["1".into()], 0));
+
+    let with_reserved_pages = [committed, vec![0; 1 << 16]].concat();
+    assert_eq!(problems(&Session::of([("db", with_reserved_pages)])), [""; 0]);
+}
+
 struct Counting(Vec<u8>, Arc<AtomicUsize>);
 
 impl Blob for Counting {
