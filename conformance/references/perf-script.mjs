@@ -24,7 +24,8 @@ export default {
     const input = readText(path).replace(/^#.*\n/gm, "");
     const text = output("c++filt", ["--no-params"], { input, install: "sudo apt-get install binutils" });
     const theirs = text.split(/^(?=\S)/m).flatMap((sample) => {
-      const [header = "", ...lines] = sample.split(/\r?\n/);
+      // An empty line ends the sample.
+      const [header = "", ...lines] = sample.split(/\r?\n\r?\n/)[0].split(/\r?\n/);
       const [, period = "1", event] = header.match(HEADER) ?? [];
       // A JVM writes inlined functions as `outer->inner`.
       const frames = lines.flatMap((line) => line.match(FRAME)?.[1].split(/(?<!operator)->/).reverse() ?? []);
