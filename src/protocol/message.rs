@@ -25,6 +25,9 @@ pub enum FromWorker {
     Ready,
     /// Asks for another worker, which is to be given the port that comes with this.
     NeedsHelper(Helper),
+    /// Carries a `Blob` that the worker cannot read. Its `ArrayBuffer`, or `undefined` if the page cannot read it either,
+    /// is to be sent to the port that comes with this.
+    NeedsCopy,
     Progress {
         id: u32,
         progress: Progress,

@@ -15,19 +15,7 @@ use crate::served::ServedBlob;
 /// Below this, starting a stream costs more than it saves.
 const SHORTEST_STREAM: u64 = 4 << 20;
 
-/// WebKit lets the worker of a `file://` page read no blob, not even one of its own.
-fn can_read_blobs() -> bool {
-    let own = Blob::new_with_str_sequence(&js_sys::Array::of1(&"text".into()));
-    own.and_then(|own| FileReaderSync::new()?.read_as_array_buffer(&own)).is_ok()
-}
-
 pub fn io_error(error: JsValue) -> io::Error {
-    if !can_read_blobs() {
-        return io::Error::other(
-            "this browser lets a page that was opened from a disk read no files. Open the page in Chrome or Firefox, or \
-             from a web server",
-        );
-    }
     let error: js_sys::Error = error.unchecked_into();
     io::Error::other(format!(
         "the browser could not read it, as happens when a file is changed, moved or deleted while open ({})",

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use futures_lite::future::BoxedLocal;
 use js_sys::{Array, Promise, Uint8Array};
-use tracedrop_model::{Bytes, Content, DecodingSteps, Host, Source, Spill, Stream};
+use tracedrop_model::{Bytes, Content, DecodingSteps, Host, MemoryHost, Source, Spill, Stream};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageChannel, Performance};
@@ -50,6 +50,9 @@ impl Host for BrowserHost {
     }
 
     fn spill(&self) -> io::Result<Box<dyn Spill>> {
+        if crate::copies::are_needed() {
+            return MemoryHost.spill();
+        }
         Ok(Box::new(BlobSpill { pieces: Array::new(), pending: Vec::new() }))
     }
 
@@ -63,6 +66,15 @@ impl Host for BrowserHost {
 
     fn decode_in_pool(&self, file: Source) -> Option<DecodingSteps> {
         crate::pool::decode(file)
+    }
+}
+
+/// What was written to one of the host's spills, for the page.
+pub fn spilled_blob(spilled: &Bytes) -> Blob {
+    match spilled.storage::<Vec<u8>>() {
+        Some(bytes) => Blob::new_with_u8_array_sequence(&Array::of1(&Uint8Array::from(&bytes[..])))
+            .expect_throw("bytes make a blob"),
+        None => spilled.storage::<BrowserBlob>().expect("our host wrote it").blob.clone(),
     }
 }
 

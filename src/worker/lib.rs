@@ -2,6 +2,7 @@
 
 mod blob;
 mod channel;
+mod copies;
 mod decoder;
 mod host;
 mod memory;

@@ -17,7 +17,6 @@ use tracedrop_protocol::{decode, encode};
 use wasm_bindgen::prelude::*;
 use web_sys::{MessageChannel, MessageEvent, MessagePort};
 
-use crate::blob::BrowserBlob;
 use crate::host::{BrowserHost, scope};
 
 /// The page numbers its requests from 1.
@@ -82,8 +81,13 @@ fn post_encoded(envelope: &[u8], body: &JsValue) {
 /// The port that leads to a new worker. The page starts it, as in Firefox a worker that starts another now and then
 /// hangs for good.
 pub fn ask_for_helper(helper: Helper) -> MessagePort {
+    ask_page(&FromWorker::NeedsHelper(helper), &JsValue::UNDEFINED)
+}
+
+/// Posts a request with a port, and returns the port's other end.
+pub fn ask_page(envelope: &FromWorker, body: &JsValue) -> MessagePort {
     let ends = MessageChannel::new().expect_throw("workers have channels");
-    let message = Array::of1(&array(&encode(&FromWorker::NeedsHelper(helper))));
+    let message = Array::of2(&array(&encode(envelope)), body);
     scope().post_message_with_transfer(&message, &Array::of1(&ends.port2())).expect_throw("a port can be posted");
     ends.port1()
 }
@@ -109,12 +113,15 @@ impl Server {
             }
             ToWorker::Export { id } => self.run(id, async move {
                 let file = engine.export(decode(&body)?, reporter(id)).await?;
-                Ok(file.storage::<BrowserBlob>().expect("our host wrote it").blob.clone().into())
+                Ok(crate::host::spilled_blob(&file).into())
             }),
             ToWorker::Open { id } => self.run(id, async move {
                 let Open { paths, settings, is_baseline } = decode(&body)?;
                 let files = message.get(2).unchecked_into::<Array>().into_iter().map(JsCast::unchecked_into);
-                let files = paths.into_iter().zip(crate::small_files::contents(files.collect()).await);
+                let files = paths.into_iter().zip(match crate::copies::are_needed() {
+                    true => crate::copies::contents(files.collect()).await,
+                    false => crate::small_files::contents(files.collect()).await,
+                });
                 Ok(array(&encode(&match is_baseline {
                     true => engine.open_baseline(files.collect(), reporter(id)).await,
                     false => engine.open(files.collect(), settings, reporter(id)).await,

@@ -49,6 +49,16 @@ export async function openInWebKit(t, url) {
     evaluate,
     waitFor: (selector) => until(selector, () => evaluate((selector) => document.querySelector(selector) !== null, selector)),
     click: async (selector) => command(`${await find(selector)}/click`, {}),
+    /** Waits for a button whose text is `label`, with or without an ellipsis, to be on screen and enabled, and presses it. */
+    clickButton: (label) =>
+      until(label, () =>
+        evaluate((label) => {
+          const isWanted = (button) => button.innerText.trim().split(/…|\n/)[0] === label && button.offsetParent && !button.disabled;
+          const button = [...document.querySelectorAll("button")].find(isWanted);
+          button?.click();
+          return button !== undefined;
+        }, label),
+      ),
     /** Types into a field, or gives a file picker a path. */
     type: async (selector, text) => command(`${await find(selector)}/value`, { text }),
     /** `key` is one of WebDriver's codes. */

@@ -1,13 +1,19 @@
 // The main path in WebKit, which is Safari's engine.
 import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { FORMS, fixture, root } from "./harness.mjs";
 import { needsWebKit, openInWebKit } from "./webkit.mjs";
 
-test("in WebKit the site opens files, draws them, answers queries and shows every page", needsWebKit, async (t) => {
-  const { evaluate, waitFor, click, type, screenshot } = await openInWebKit(t, await FORMS["the site"](t));
+for (const [form, address] of Object.entries(FORMS)) {
+  test(`in WebKit ${form} opens files, draws them, answers queries and shows every page`, needsWebKit, async (t) => {
+    await followMainPath(await openInWebKit(t, await address(t)));
+  });
+}
+
+async function followMainPath({ evaluate, waitFor, click, type, screenshot }) {
   const reach = async (state) => {
     await waitFor(`html:is([data-state=${state}], [data-state=error]):not([data-busy])`);
     assert.equal(await evaluate(() => document.documentElement.dataset.state), state, await evaluate(() => document.body.innerText));
@@ -47,14 +53,33 @@ test("in WebKit the site opens files, draws them, answers queries and shows ever
   }
   const alerts = await evaluate(() => [...document.querySelectorAll("[role=alert]")].map((alert) => alert.innerText));
   assert.deepEqual([alerts, await evaluate(() => window.problems)], [[], []]);
-});
+}
 
-test("the single file, which WebKit lets read nothing from a disk, says where it does work", needsWebKit, async (t) => {
-  const { evaluate, waitFor, type } = await openInWebKit(t, await FORMS["the single file"]());
-  await waitFor("html[data-state=empty]");
-  await type("#open-files", fixture("small/chrome.json"));
-  await waitFor("[role=alert]");
-  assert.match(await evaluate(() => document.querySelector("[role=alert]").innerText), /in Chrome or Firefox, or from a web server/);
+test("in WebKit a page that is saved from the single file opens from a disk", needsWebKit, async (t) => {
+  const saving = await openInWebKit(t, await FORMS["the single file"]());
+  await saving.waitFor("html[data-state=empty]");
+  await saving.type("#open-files", fixture("small/chrome.json"));
+  await saving.waitFor("html[data-state=ready]:not([data-busy])");
+  // WebDriver has no downloads, so the file is taken as the page offers it.
+  await saving.evaluate(() => {
+    URL.createObjectURL = (blob) => {
+      blob.text().then((text) => {
+        window.saved = text;
+        document.body.dataset.saved = "";
+      });
+      return "#";
+    };
+    HTMLAnchorElement.prototype.click = () => {};
+  });
+  for (const label of ["Export", "Save as HTML", "Save"]) await saving.clickButton(label);
+  await saving.waitFor("body[data-saved]");
+  const path = join(root, "test-results/saved-in-webkit.html");
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, await saving.evaluate(() => window.saved));
+
+  const reading = await openInWebKit(t, pathToFileURL(path).href);
+  await reading.waitFor("html[data-state=ready]:not([data-busy])");
+  assert.deepEqual(await reading.evaluate(() => tracedrop.query("select dur from slice where name = 'paint'")), [{ dur: 30_000 }]);
 });
 
 // Keys that are sent to Chromium pass by the part of it that ends full screen, so this is tested here.

@@ -14,7 +14,8 @@ use tracedrop_protocol::session::{Open, Opened};
 use tracedrop_protocol::share::WriteExport;
 use tracedrop_protocol::{Call, decode, encode};
 use wasm_bindgen::prelude::*;
-use web_sys::{Blob, ErrorEvent, File, MessageEvent, Worker};
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+use web_sys::{Blob, ErrorEvent, File, MessageEvent, MessagePort, Worker};
 
 /// About what the page builds from each byte of a summary.
 const ROOM_PER_BYTE: usize = 32;
@@ -201,6 +202,9 @@ impl Connection {
                     Started::new(&self.spawn_worker, helper.entry(), &event.ports().get(0), &Rc::downgrade(self));
                 self.helpers.borrow_mut().push(started);
             }
+            Ok(FromWorker::NeedsCopy) => {
+                spawn_local(send_copy(message.get(1).unchecked_into(), event.ports().get(0).unchecked_into()));
+            }
             Ok(FromWorker::Progress { id, progress }) => {
                 let on_progress = self.waiting.borrow().get(&id).map(|waiting| waiting.on_progress.clone());
                 on_progress.inspect(|on_progress| on_progress(progress));
@@ -230,6 +234,12 @@ impl Connection {
         }
         (self.on_change)();
     }
+}
+
+async fn send_copy(file: Blob, port: MessagePort) {
+    let buffer = JsFuture::from(file.array_buffer()).await.ok();
+    let moved: Array = buffer.iter().collect();
+    port.post_message_with_transferable(&buffer.unwrap_or_default(), &moved).expect("bytes can be posted");
 }
 
 struct CancelOnDrop(Weak<Connection>, u32);
