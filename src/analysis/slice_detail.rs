@@ -2,7 +2,7 @@
 
 use tracedrop_base::{Selection, SliceKind, SliceRef};
 use tracedrop_json::Value;
-use tracedrop_model::spans::parent_of;
+use tracedrop_model::spans::{is_span_track, parent_of, self_time};
 use tracedrop_model::{Covered, Pace, Run, SliceIx};
 use tracedrop_protocol::slice::{SliceDetail, SliceRank};
 use tracedrop_trace::Trace;
@@ -15,11 +15,15 @@ pub fn slice_detail(trace: &Trace, place: SliceRef) -> Option<SliceDetail> {
     let (open, slice) = trace.slice(place)?;
     let (run, track) = (open.run, open.track.slices()?);
     let (label, args) = (run.labels[slice.label], run.args.read(slice.args));
+    let in_run = SliceIx { track: open.ix(), index: place.index };
     let own = || {
+        if is_span_track(run, open.track) {
+            return self_time(run, in_run, slice.time());
+        }
         let mut covered = Covered::default();
         slice.dur - track.children(place.index).map(|(_, child)| covered.add(child.time())).sum::<i64>()
     };
-    let parent = parent_of(run, SliceIx { track: open.ix(), index: place.index }).map(|parent| run.slice_ref(parent));
+    let parent = parent_of(run, in_run).map(|parent| run.slice_ref(parent));
     let named = |place| Some((place, run.name_of(trace.slice(place)?.1.label).into()));
     Some(SliceDetail {
         name: run.name_of(slice.label).into(),

@@ -168,6 +168,7 @@ pub struct Run {
     /// If switches were recorded.
     pub schedule: Shared<Option<Schedule>>,
     pub stack_tracks: StackTracks,
+    pub span_families: crate::spans::Families,
     /// In a crop, the threads that samples from just before it had on a CPU when it began.
     pub lead_in: Vec<(ThreadIx, Streak)>,
     /// In a crop, what [`Self::single_threaded`] gave for the whole recording.

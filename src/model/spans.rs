@@ -3,10 +3,12 @@
 //! Each service is a process with a track of spans. A span's ids are the first of its arguments. It is nested under its
 //! parent if that is on the same track and contains it. Any other parent in the run has a flow to it.
 
-use tracedrop_base::TrackKind;
+use std::sync::OnceLock;
+
+use tracedrop_base::{TimeRange, TrackKind};
 use tracedrop_json::Value;
 
-use crate::{LabelId, Run, SliceIx, Track};
+use crate::{Covered, LabelId, Run, Shared, Slice, SliceIx, Track, TrackIx};
 
 /// The name of every track of spans starts with this.
 pub const TRACK: &str = "OpenTelemetry spans";
@@ -80,6 +82,41 @@ pub fn parent_of(run: &Run, child: SliceIx) -> Option<SliceIx> {
         }
         None => None,
     }
+}
+
+/// Every parent among a run's spans with each of its children, by parent and then by the child's start. It is worked out
+/// when first asked for.
+#[derive(Clone, Default)]
+pub struct Families(OnceLock<Shared<Vec<(SliceIx, SliceIx)>>>);
+
+fn span(run: &Run, place: SliceIx) -> Option<&Slice> {
+    run.tracks[place.track.index()].slices()?.get(place.index)
+}
+
+fn families(run: &Run) -> &[(SliceIx, SliceIx)] {
+    run.span_families.0.get_or_init(|| {
+        let tracks = (0..).map(TrackIx).zip(&run.tracks).filter(|(_, track)| is_span_track(run, track));
+        let spans =
+            tracks.flat_map(|(track, data)| (0..data.slice_rows() as u32).map(move |index| SliceIx { track, index }));
+        let mut pairs: Vec<_> = spans.filter_map(|child| Some((parent_of(run, child)?, child))).collect();
+        pairs.sort_unstable_by_key(|&(parent, child)| (parent, span(run, child).map(|it| it.start)));
+        pairs.into()
+    })
+}
+
+/// The spans that name `parent` as theirs, in any service of the run, by start.
+pub fn children_of(run: &Run, parent: SliceIx) -> impl Iterator<Item = (SliceIx, &Slice)> {
+    let all = families(run);
+    let own = all[all.partition_point(|pair| pair.0 < parent)..].iter().take_while(move |pair| pair.0 == parent);
+    own.filter_map(|&(_, child)| Some((child, span(run, child)?)))
+}
+
+/// The time of a span within `range` that none of its children covers, wherever they are drawn.
+pub fn self_time(run: &Run, place: SliceIx, range: TimeRange) -> i64 {
+    let Some(time) = span(run, place).map(|span| span.time().clipped(range)) else { return 0 };
+    let mut covered = Covered::default();
+    let of_children = children_of(run, place).map(|(_, child)| covered.add(child.time().clipped(time)));
+    time.duration().max(0) - of_children.sum::<i64>()
 }
 
 /// A span's place in the tree of its trace.

@@ -13,7 +13,8 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 use tracedrop_base::table::ColumnInfo;
 use tracedrop_base::{Selection, SliceKind};
-use tracedrop_model::{Ancestors, Column, Covered, Pace, Slice};
+use tracedrop_model::spans::{is_span_track, self_time};
+use tracedrop_model::{Ancestors, Column, Covered, Pace, Slice, SliceIx};
 use tracedrop_protocol::area::{Area, AreaSummary, Histogram, KindCounts};
 use tracedrop_trace::{Footprint, Trace};
 
@@ -121,6 +122,8 @@ impl AreaStatistics {
     #[inline(never)]
     fn tally(&mut self, piece: &Piece, names: &[u32], ancestors: &mut Ancestors<Option<(u32, Covered)>>) {
         let Self { area, kinds, groups, keys, group_of_name, group_of_slice, .. } = self;
+        // A span's children may be on other tracks, so this pass would not meet them all.
+        let knows_children = !is_span_track(piece.open.run, piece.open.track);
         for (index, slice) in (piece.first..).zip(piece.slices) {
             let name = names[slice.label.index()];
             let number = if let Some(path) = &area.argument {
@@ -150,10 +153,14 @@ impl AreaStatistics {
                     kinds.spans += 1;
                     group.spans += 1;
                     group.wall = group.wall.saturating_add(time.duration());
-                    group.own = group.own.saturating_add(time.duration());
+                    group.own = group.own.saturating_add(match knows_children {
+                        true => time.duration(),
+                        false => self_time(piece.open.run, SliceIx { track: piece.open.ix(), index }, piece.range),
+                    });
                 }
             }
-            ancestors.enter(index, slice, (slice.kind() == SliceKind::Span).then(|| (number, Covered::default())));
+            let is_lessened = knows_children && slice.kind() == SliceKind::Span;
+            ancestors.enter(index, slice, is_lessened.then(|| (number, Covered::default())));
         }
     }
 

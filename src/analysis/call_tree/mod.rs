@@ -14,6 +14,7 @@ mod ownership;
 mod ranked_stacks;
 mod recursion;
 mod slices;
+mod spans;
 mod stacks;
 mod table;
 #[cfg(test)]

@@ -4,10 +4,12 @@ use std::cmp::Reverse;
 
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, Selection, SliceKind, SliceRef, TrackId};
+use tracedrop_model::spans::{has_spans, is_span_track};
 use tracedrop_model::{Ancestors, Covered, Pace};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 use tracedrop_trace::{OpenTrack, Trace};
 
+use super::spans::{add_spans, span_at};
 use super::{Calls, CallsBuilder, Frames, Node};
 use crate::names::Names;
 use crate::pieces::Piece;
@@ -47,7 +49,7 @@ pub async fn calls_of_slices(trace: &Trace, selection: &Selection, pace: &Pace) 
     let (names, count) = (Names::of(trace, pace).await, Piece::count(trace, selection));
     let mut calls = CallsBuilder::new(names.clone(), Measure { unit: Unit::Duration, counted: "Calls".into() });
     let mut walk = Walk::default();
-    for piece in Piece::all(trace, selection) {
+    for piece in Piece::all(trace, selection).filter(|piece| !is_span_track(piece.open.run, piece.open.track)) {
         if piece.starts_track {
             std::mem::take(&mut walk).finish(&mut calls);
             walk.thread = calls.thread(thread_title(trace, piece.open), piece.open.id.0);
@@ -56,6 +58,9 @@ pub async fn calls_of_slices(trace: &Trace, selection: &Selection, pace: &Pace) 
         pace.advance(piece.slices.len(), piece.earlier, count).await;
     }
     walk.finish(&mut calls);
+    for run in trace.runs().iter().filter(|run| has_spans(run)) {
+        add_spans(trace, run, selection, names.numbers(run.id), &mut calls, pace).await?;
+    }
     Ok(calls.finish())
 }
 
@@ -120,7 +125,11 @@ pub fn longest_slice(trace: &Trace, calls: &Calls, node: &Node) -> Option<SliceR
     let slices = node.calls().filter(|&call| calls.get(call).parent().is_some()).filter_map(|call| {
         // Threads were added in order, each just before its calls.
         let thread = calls.threads[calls.threads.partition_point(|&thread| thread < call) - 1];
-        let slice = SliceRef { track: TrackId(calls.get(thread).origin), index: calls.get(call).origin };
+        let (open, origin) = (trace.track(TrackId(calls.get(thread).origin))?, calls.get(call).origin);
+        let slice = match is_span_track(open.run, open.track) {
+            true => span_at(trace, open.run, origin)?,
+            false => SliceRef { track: open.id, index: origin },
+        };
         Some((Reverse(trace.slice(slice)?.1.dur), slice))
     });
     slices.min().map(|(_, slice)| slice)

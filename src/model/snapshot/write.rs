@@ -192,6 +192,8 @@ impl<'a> Writer<'a> {
             name, rank, host, is_from_query, range, recording_start, stacks,
             // These belong to the files that the run was read from.
             key: _, encoding: _, may_grow: _,
+            // This follows from the tracks and the flows.
+            span_families: _,
             // These have records of their own.
             strings: _, labels: _, args: _, processes: _, threads: _, tracks: _, flows: _, metadata: _, sampled: _,
             schedule: _, stack_tracks: _, lead_in: _, single_threaded_when_whole: _, snapshot_of: _,

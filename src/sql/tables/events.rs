@@ -5,7 +5,7 @@ use tracedrop_analysis::tables::Order::{Ascending, AscendingInPart, Id};
 use tracedrop_analysis::tables::{Definition, Part, define, each_run};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{SliceKind, TrackId};
-use tracedrop_model::spans::parent_of;
+use tracedrop_model::spans::{is_span_track, parent_of, self_time};
 use tracedrop_model::{Label, Point, Slice, SliceIx, SliceTrack, Track, TrackData, TrackIx};
 use tracedrop_trace::{Inputs, OpenRun, Trace};
 
@@ -24,6 +24,7 @@ struct TrackRows {
     data: TrackData,
     id: TrackId,
     first_slice_id: u64,
+    has_spans: bool,
 }
 
 impl TrackRows {
@@ -41,6 +42,7 @@ impl TrackRows {
                 data: open.track.data.clone(),
                 id: open.id,
                 first_slice_id: open.first_slice_id,
+                has_spans: is_span_track(open.run, open.track),
             };
             Part { run: Some(open.run.id), rows: rows(open.track), data }
         });
@@ -72,6 +74,15 @@ impl TrackRows {
         (self.slice(row).kind() != SliceKind::Unfinished).then_some(dur).into()
     }
 
+    #[inline]
+    fn self_dur(&self, row: usize) -> i64 {
+        if self.has_spans {
+            self_time(&self.run, SliceIx { track: self.ix, index: row as u32 }, self.slice(row).time())
+        } else {
+            self.slices().self_durs()[row]
+        }
+    }
+
     fn point(&self, row: usize) -> Point {
         let TrackData::Counter(points) = &self.data else { unreachable!("the part has points") };
         points[row]
@@ -90,7 +101,7 @@ fn slice() -> Definition {
             track.if_finished(row, track.slice(row).dur)
         })
         .column("self_dur", Duration, "The ns of it that no child covers", |track, row| {
-            track.if_finished(row, track.slices().self_durs()[row])
+            track.if_finished(row, track.self_dur(row))
         })
         .column("name", Text, "Its name", |track, row| track.run.strings[track.label(row).name].into())
         .marked(TrackRows::label_number)

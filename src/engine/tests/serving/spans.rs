@@ -1,9 +1,16 @@
 //! The spans of distributed traces. The fixtures were written by OpenTelemetry's Python SDK.
 
-use tracedrop_base::Role;
+use futures_lite::future::block_on;
+use tracedrop_analysis::area::AreaStatistics;
+use tracedrop_analysis::call_tree::{View, calls_of_slices, longest_slice};
+use tracedrop_base::{Role, Selection, SessionRange, SessionTime};
 use tracedrop_engine::native::files_at;
-use tracedrop_model::Bytes;
+use tracedrop_model::{Bytes, Pace};
+use tracedrop_protocol::area::Area;
+use tracedrop_protocol::call_tree::{Frame, Step, Tree, TreeSource};
 use tracedrop_protocol::search::TextSearch;
+use tracedrop_protocol::share::WriteExport;
+use tracedrop_protocol::slice::GetSliceDetail;
 use tracedrop_protocol::spans::{GetTrace, ListTraces};
 use tracedrop_testing::{corpus, fixture};
 
@@ -70,6 +77,58 @@ fn parents_are_the_spans_own_in_every_encoding() {
         );
         assert_eq!(session.number("select count(*) from import_problem"), 0);
     }
+}
+
+/// The flame graph's stacks with their self times in ms, which must be those of Slice List too.
+fn stacks(session: &Session, selection: Selection) -> Vec<String> {
+    let tree = Tree { source: TreeSource::Slices(selection.clone()), shape: Default::default() };
+    let folded = block_on(session.0.export(WriteExport::Folded(tree.into(), Vec::new()), |_| {})).unwrap();
+    let folded = String::from_utf8(content(&folded)).unwrap();
+    let area = Area { selection, argument: None };
+    let statistics = block_on(AreaStatistics::of(&session.0.trace(), &area, &Pace::uninterrupted()));
+    for group in statistics.by_name().filter(|group| group.own > 0) {
+        assert!(folded.contains(&format!("{} {}\n", group.name.0, group.own)), "{:?} in {folded}", group.name);
+    }
+    let mut lines: Vec<_> = folded.lines().map(|line| line.strip_suffix("000000").unwrap().to_owned()).collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn stacks_and_self_times_go_on_across_services() {
+    let session = Session::open(shop(ENCODINGS[0]));
+    assert_eq!(
+        session.lines(&PARENTS.replace("span.self_dur", "(select self_dur from slice where id = span.slice_id)")),
+        SHOP
+    );
+    let named = |name: &str| {
+        let id = session.number(&format!("select id from slice where name = '{name}'"));
+        session.0.trace().slice_by_id(id as u64).unwrap()
+    };
+    assert_eq!(session.ask(GetSliceDetail(named("charge"))).durations, Some((80_000_000, 10_000_000)));
+    let whole = [
+        "GET /health 20",
+        "GET /health;ping 10",
+        "POST /checkout 20",
+        "POST /checkout;charge 10",
+        "POST /checkout;charge;POST /charge 40",
+        "POST /checkout;charge;POST /charge;INSERT 30",
+        "POST /checkout;send mail 50",
+    ];
+    assert_eq!(stacks(&session, Selection::default()), whole);
+
+    let payment = Selection { range: None, tracks: Some(vec![named("INSERT").track]) };
+    assert_eq!(stacks(&session, payment), ["POST /charge 40", "POST /charge;INSERT 30"]);
+    // The mail is sent from 120 ms on, when its parent has ended.
+    let late = SessionRange::new(SessionTime(140_000_000), SessionTime(170_000_000));
+    assert_eq!(stacks(&session, Selection { range: Some(late), tracks: None }), ["send mail 30"]);
+
+    let trace = session.0.trace();
+    let calls = block_on(calls_of_slices(&trace, &Selection::default(), &Pace::uninterrupted())).unwrap();
+    let path =
+        ["POST /checkout", "charge", "POST /charge"].map(|name| Step::Frame(Frame { name: name.into(), detail: None }));
+    let node = View::new(&calls, &Default::default()).find(&path).unwrap();
+    assert_eq!(longest_slice(&trace, &calls, &node), Some(named("POST /charge")));
 }
 
 #[test]
