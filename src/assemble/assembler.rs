@@ -125,6 +125,7 @@ impl<'a> Assembler<'a> {
                         stand_back(source, &run);
                     }
                 });
+                serving::take_kv_size(self.trace, id, &run);
                 id
             }
             Some((id, Likeness::Richer)) => {

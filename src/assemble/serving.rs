@@ -5,7 +5,7 @@ use tracedrop_base::{Role, RunId, RunKey, SourceId};
 use tracedrop_import::Detail;
 use tracedrop_import::serving::exports::Export;
 use tracedrop_import::serving::{folder, identity, raw_capture_among, tie_processes};
-use tracedrop_model::serving::{RAW_FORMAT, is_capture};
+use tracedrop_model::serving::{KV_BLOCKS, RAW_FORMAT, is_capture};
 use tracedrop_model::{Pace, Run, Source};
 use tracedrop_trace::Trace;
 
@@ -78,6 +78,15 @@ pub async fn complete(trace: &mut Trace, id: RunId, part: &Run, files: &[SourceI
     whole.key = digests.fold(RunKey::default(), |sum, digest| sum + digest).into();
     tie_processes(&mut whole, pace).await;
     trace.replace_run(id, whole);
+}
+
+/// `chrome_tracing.json` has all the events of its capture, but only the `other` files state the KV cache's size.
+pub fn take_kv_size(trace: &mut Trace, id: RunId, other: &Run) {
+    let states_size = |run: &Run| run.metadata.iter().any(|(key, _)| key == KV_BLOCKS);
+    let Some(open) = trace.run(id).filter(|open| states_size(other) && !states_size(open)) else { return };
+    let mut run = Run::clone(&open.run);
+    run.absorb(other, &[]);
+    trace.replace_run(id, run);
 }
 
 /// Moves the parser's tables that hold no timeline from runs of their own to their captures, whichever was opened first.

@@ -176,6 +176,8 @@ call!(GetServingSource => ServingSource);
 pub struct ServingSource {
     /// It is of msServiceProfiler, and has steps and the KV cache.
     pub is_capture: bool,
+    /// It counts the KV cache's free blocks, but does not tell what share of the cache they are.
+    pub lacks_kv_size: bool,
     pub has_times: bool,
     /// False for a result that has only its summary.
     pub has_requests: bool,
@@ -219,13 +221,14 @@ pub struct SweepPoint {
 pub enum ServingCurve {
     Latency(Latency),
     KvCache,
+    FreeBlocks,
     Queue,
     BatchSize,
     Throughput,
 }
 
 impl ServingCurve {
-    pub const LOAD: [Self; 4] = [Self::KvCache, Self::Queue, Self::BatchSize, Self::Throughput];
+    pub const LOAD: [Self; 5] = [Self::KvCache, Self::FreeBlocks, Self::Queue, Self::BatchSize, Self::Throughput];
 
     pub fn all() -> impl Iterator<Item = Self> {
         Latency::ALL.map(Self::Latency).into_iter().chain(Self::LOAD)
@@ -235,6 +238,7 @@ impl ServingCurve {
         match self {
             Self::Latency(latency) => latency.name(),
             Self::KvCache => "KV-cache use",
+            Self::FreeBlocks => "Free KV-cache blocks",
             Self::Queue => "Queue depth",
             Self::BatchSize => "Batch size",
             Self::Throughput => "Throughput",
@@ -246,6 +250,7 @@ impl ServingCurve {
             Self::Latency(Latency::InterToken) => "Each request's longest wait between two tokens, at its arrival",
             Self::Latency(latency) => latency.definition(),
             Self::KvCache => "The share of the KV cache's blocks in use; of several pools, the fullest",
+            Self::FreeBlocks => "The blocks of the KV cache that no request holds; of several pools, the fewest",
             Self::Queue => {
                 "Requests that have arrived and are not admitted, and those that are admitted and not answered. A client can tell them apart only by the first token"
             }

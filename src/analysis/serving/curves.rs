@@ -32,9 +32,13 @@ impl Serving {
                 (&[(latency.name(), Unit::Duration), ("Request", Unit::Plain)], Mark::Scatter, rows.collect())
             }
             ServingCurve::KvCache => {
-                let rows =
-                    self.kv_cache.times().into_iter().map(|ts| (ts, vec![self.kv_cache.used_at(None, ts).into()]));
+                let times = self.kv_cache.times().into_iter().filter(|_| !self.kv_cache.lacks_size);
+                let rows = times.map(|ts| (ts, vec![self.kv_cache.least_used_at(None, ts).into()]));
                 (&[("In use", Unit::Share)], Mark::Step, rows.collect())
+            }
+            ServingCurve::FreeBlocks => {
+                let rows = self.kv_cache.times().into_iter().map(|ts| (ts, vec![self.kv_cache.free_at(ts).into()]));
+                (&[("Free", Unit::Count)], Mark::Step, rows.collect())
             }
             ServingCurve::Queue if self.requests.iter().all(|request| !request.at_server().sees_scheduler) => {
                 (&[("Decoding", Unit::Count), ("No token yet", Unit::Count)], Mark::Step, self.queue_depths())

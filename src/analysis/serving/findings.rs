@@ -28,8 +28,8 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         serving.slow_periods.iter().map(|period| slow_worker(run, &serving, &in_flight, period)).collect();
     for scheduler in &serving.schedulers {
         found.extend(scheduler.stalls.iter().map(|found| stall(run, scheduler.process, found)));
-        found
-            .extend(queueing::backlogs(&serving, scheduler).iter().map(|found| backlog(run, scheduler.process, found)));
+        let backlogs = queueing::backlogs(&serving, scheduler);
+        found.extend(backlogs.iter().map(|found| backlog(run, &serving, scheduler.process, found)));
         let aftermath = scheduler.usual_step.saturating_mul(AFTERMATH_STEPS);
         let troubled = found.iter().filter_map(|finding| finding.time).map(|time| run.shift().to_own(time));
         let troubled =
@@ -113,15 +113,17 @@ fn slow_worker(run: &OpenRun, serving: &Serving, in_flight: &Coverage, period: &
     Finding { thread: track.thread.map(|thread| run.thread_id(thread)), ..found }
 }
 
-fn backlog(run: &OpenRun, scheduler: ProcessIx, backlog: &Backlog) -> Finding {
+fn backlog(run: &OpenRun, serving: &Serving, scheduler: ProcessIx, backlog: &Backlog) -> Finding {
+    let lacks_size = serving.kv_cache.lacks_size;
     let (length, queue) = (duration(backlog.time.duration()), counted(backlog.longest_queue, "request"));
     let (kind, title, detail) = match backlog.cause {
         Cause::KvCache { fullest } => (
             "kv_pressure",
             format!("A full KV cache kept up to {queue} queued for {length}"),
             format!(
-                "The cache was up to {} full, and requests were admitted only as others freed blocks. Give the cache more \
+                "The cache was {} {} full, and requests were admitted only as others freed blocks. Give the cache more \
                  memory, or spread the load.",
+                if lacks_size { "at least" } else { "up to" },
                 share(fullest)
             ),
         ),
@@ -129,10 +131,13 @@ fn backlog(run: &OpenRun, scheduler: ProcessIx, backlog: &Backlog) -> Finding {
             "request_burst",
             format!("A burst kept up to {queue} queued for {length}"),
             format!(
-                "{} arrived within {}. The KV cache was not what held them back, so look at the limits on a batch's \
-                 requests and tokens.",
+                "{} arrived within {}. {} the limits on a batch's requests and tokens.",
                 counted(arrivals as u64, "request"),
-                duration(within)
+                duration(within),
+                match lacks_size {
+                    true => "Look at the KV cache's free blocks, and at",
+                    false => "The KV cache was not what held them back, so look at",
+                }
             ),
         ),
     };

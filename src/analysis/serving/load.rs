@@ -12,7 +12,8 @@ pub struct Load {
     pub passed_over: u32,
     /// Requests between their first step and their last.
     pub admitted: u32,
-    pub kv_used: Option<f64>,
+    /// See [`KvCache::least_used_at`].
+    pub least_kv_used: Option<f64>,
 }
 
 /// The time that a request spent with one scheduler.
@@ -23,6 +24,17 @@ pub struct Stay {
     pub enqueued: i64,
     /// From the scheduling of its first step to that of its last, or to the capture's end if it needed more.
     pub steps: TimeRange,
+}
+
+/// For each reply that left the server with no request, the time from the end of the last step until then.
+pub fn lulls(requests: &[Request], steps: &[Step]) -> Vec<TimeRange> {
+    let in_flight = Coverage::new(requests.iter().map(Request::time));
+    let last = requests.iter().filter(|request| request.end.is_some() && in_flight.at(request.last_seen) == 0);
+    let lull = |request: &Request| {
+        let step = steps[..steps.partition_point(|step| step.scheduling.start < request.last_seen)].last()?;
+        Some(TimeRange::new(step.time().end, request.last_seen))
+    };
+    last.filter_map(lull).collect()
 }
 
 /// Requests that no scheduler got to are counted only if there is just one, `is_alone`.
@@ -95,7 +107,7 @@ pub fn measure(scheduler: &Scheduler, stays: &[Stay], kv_cache: &KvCache, steps:
     for &step in &scheduler.steps {
         let step = &mut steps[step as usize];
         let TimeRange { start, end } = step.scheduling;
-        let kv_used = kv_cache.used_at(Some(scheduler.process), end);
-        step.load = Load { passed_over: queued.at(start), admitted: admitted.at(start), kv_used };
+        let least_kv_used = kv_cache.least_used_at(Some(scheduler.process), end);
+        step.load = Load { passed_over: queued.at(start), admitted: admitted.at(start), least_kv_used };
     }
 }

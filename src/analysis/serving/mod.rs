@@ -148,16 +148,7 @@ impl Serving {
 
     async fn of_capture(run: &Run, pace: &Pace) -> Self {
         let read::Recorded { ids, mut requests, mut steps, forwards, end } = read::read(run, pace).await;
-        let mut kv_cache = kv_cache::KvCache::new(run);
-        if kv_cache.has_guessed_size {
-            let in_flight = Coverage::new(requests.iter().map(Request::time));
-            kv_cache.empty_at(
-                requests
-                    .iter()
-                    .filter_map(|request| request.end.and(Some(request.last_seen)))
-                    .filter(|&end| in_flight.at(end) == 0),
-            );
-        }
+        let kv_cache = kv_cache::KvCache::new(run, &load::lulls(&requests, &steps));
         let mut schedulers = schedulers(&steps);
         let slow_periods = slow_workers::find(run, &forwards, &mut steps);
         pace.breathe().await;

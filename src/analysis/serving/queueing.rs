@@ -38,7 +38,7 @@ pub fn mark(scheduler: &Scheduler, steps: &mut [Step]) {
     for &step in &scheduler.steps {
         let step = &mut steps[step as usize];
         let limit = if step.load.admitted < batch_limit { KV_TIGHT } else { KV_FULL };
-        step.lacks_blocks = step.load.passed_over > 0 && step.load.kv_used.is_some_and(|used| used >= limit);
+        step.lacks_blocks = step.load.passed_over > 0 && step.load.least_kv_used.is_some_and(|used| used >= limit);
     }
 }
 
@@ -61,7 +61,7 @@ pub fn backlogs(serving: &Serving, scheduler: &Scheduler) -> Vec<Backlog> {
         let (all, for_blocks) = (sum(period), sum(&short_of_blocks));
         let time = TimeRange::new(first_passed_over(serving, period[0]), period[period.len() - 1].time().end);
         let burst = burst(serving, time, scheduler.usual_step);
-        let fullest = short_of_blocks.iter().filter_map(|step| step.load.kv_used).fold(0.0, f64::max);
+        let fullest = short_of_blocks.iter().filter_map(|step| step.load.least_kv_used).fold(0.0, f64::max);
         let explains_enough = short_of_blocks.len() >= FEWEST_STEPS && for_blocks as f64 >= all as f64 * KV_SHARE;
         if explains_enough || burst.is_some() && fullest >= KV_FILLED_BY_BURST {
             return Some(Backlog {

@@ -25,6 +25,7 @@ impl Serving {
         };
         ServingSource {
             is_capture: matches!(self.origin, Origin::Capture),
+            lacks_kv_size: self.kv_cache.lacks_size,
             has_times: self.has_times,
             has_requests: !self.requests.is_empty(),
             benchmarks: trace.runs().iter().filter(|run| is_benchmark(run)).count() as u32,
@@ -34,9 +35,9 @@ impl Serving {
     }
 
     fn unknown_to_capture(&self) -> Vec<Option<(&'static str, String)>> {
-        let advice = "This file does not state it, so the most blocks that were ever free stand for it, and the cache may \
-                      have been fuller than shown. Add the capture's profiler.db or its ms_service files.";
-        vec![self.kv_cache.has_guessed_size.then(|| ("The KV cache's size", advice.into()))]
+        let advice = "This file does not state it, so the chart counts free blocks. To see the share in use, add the capture's \
+                      profiler.db or its ms_service files.";
+        vec![self.kv_cache.lacks_size.then(|| ("The KV cache's size", advice.into()))]
     }
 
     fn unknown_to_server(&self) -> Vec<Option<(&'static str, String)>> {

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use tracedrop_base::TimeRange;
 use tracedrop_base::table::Unit::{self, Count, Duration, Plain, Share, Time};
 use tracedrop_base::table::{Cell, ColumnInfo, Rows};
+use tracedrop_model::Pace;
 use tracedrop_model::serving::benchmark::is_benchmark;
-use tracedrop_model::{Pace, Point};
 use tracedrop_protocol::serving::{Latency, Percentiles, Phase};
 use tracedrop_trace::{Inputs, OpenRun, Trace};
 
+use super::kv_cache::Reading;
 use super::request::Request;
 use super::{Origin, Serving, Step};
 use crate::tables::{Definition, Kind, Part, analysed, of_each_run};
@@ -28,7 +29,7 @@ pub fn tables() -> Vec<Definition> {
 
 fn kv_readings() -> Definition {
     let description = "How full an LLM server's KV cache was at each change, without the parser's false zeros";
-    analysed::<Vec<Point>>("serving_kv_cache", description, async |trace, pace| {
+    analysed::<Vec<Reading>>("serving_kv_cache", description, async |trace, pace| {
         let mut parts = Vec::new();
         for run in trace.runs() {
             let readings: Vec<_> = Serving::of(trace, run, pace).await.kv_cache.readings().collect();
@@ -38,7 +39,10 @@ fn kv_readings() -> Definition {
     })
     .column("ts", Kind::Integer, "When it was read", |readings, row| readings[row].ts.into())
     .column("used", Kind::Real, "The share of one pool's blocks in use, from 0 to 1", |readings, row| {
-        readings[row].value.into()
+        readings[row].used.into()
+    })
+    .column("free_blocks", Kind::Integer, "The free blocks of that pool", |readings, row| {
+        (readings[row].free as i64).into()
     })
     .finish()
 }
@@ -153,7 +157,9 @@ const STEP: &[Column<Step>] = &[
     ("prefills", "", Count, "Those of them that were prefilled", |_, step| step.prefills.into()),
     ("tokens", "", Count, "Tokens that it processed", |_, step| step.tokens.into()),
     ("queued", "", Count, "Requests that it left in the queue", |_, step| step.load.passed_over.into()),
-    ("kv_used", "", Share, "The share of the KV cache in use, from 0 to 1", |_, step| step.load.kv_used.into()),
+    ("kv_used", "", Share, "The share of the KV cache in use, from 0 to 1", |context, step| {
+        step.load.least_kv_used.filter(|_| !context.serving.kv_cache.lacks_size).into()
+    }),
     ("slice_id", "", Count, "The slice that formed it: slice.id", |context, step| {
         context.run.slice_id(step.slice).into()
     }),

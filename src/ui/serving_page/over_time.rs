@@ -30,9 +30,14 @@ pub(super) fn view(page: Serving) -> View {
         chart(page, axis, latency, "Latency over time", move || ServingCurve::Latency(latency.get())),
     );
     let is_capture = create_selector(move || page.source_is(|source| source.is_capture));
+    let lacks_kv_size = create_selector(move || page.source_is(|source| source.lacks_kv_size));
     let loads = move || -> Vec<View> {
-        let is_recorded =
-            |curve: &ServingCurve| is_capture.get() || matches!(curve, ServingCurve::Queue | ServingCurve::Throughput);
+        let is_recorded = |curve: &ServingCurve| match curve {
+            ServingCurve::Queue | ServingCurve::Throughput => true,
+            ServingCurve::KvCache => is_capture.get() && !lacks_kv_size.get(),
+            ServingCurve::FreeBlocks => lacks_kv_size.get(),
+            _ => is_capture.get(),
+        };
         let load = |curve: ServingCurve| {
             let heading = h3().title(curve.definition()).children(curve.name());
             untrack(|| frame(heading, chart(page, axis, latency, curve.name(), move || curve)))

@@ -135,15 +135,42 @@ fn a_rebuilt_curve_has_every_row_of_its_view() {
 }
 
 #[test]
-fn kv_cache_use_falls_to_zero_by_every_route_and_a_guessed_size_is_said() {
+fn kv_cache_use_is_exact_or_unknown_by_every_route() {
+    for name in ["vllm-tiny", "mindie-tiny"] {
+        let capture = Capture::fixture(name);
+        let (fewest, size) = (capture.number("/kv_min_free_blocks"), capture.number("/kv_total_blocks"));
+        for route in ["chrome_tracing", "profiler.db", "ms_service_"] {
+            let session = Session::open(capture.only(route));
+            let curve = |curve: ServingCurve| plot(&session, CurveSource::Domain(RunId(0), curve.name().into()));
+            // MindIE counts the blocks after a request has freed its own, and so shows the cache empty.
+            let lacks_size = (name, route) == ("vllm-tiny", "chrome_tracing");
+            assert_eq!(session.ask(GetServingSource(RunId(0))).lacks_kv_size, lacks_size, "{name} {route}");
+            assert_eq!(session.number("select min(free_blocks) from serving_kv_cache"), fewest);
+            let free = curve(ServingCurve::FreeBlocks).series.remove(0).ys;
+            assert_eq!(free.iter().copied().reduce(f64::min), Some(fewest as f64));
+            if lacks_size {
+                let shares = "select (select count(used) from serving_kv_cache) + count(kv_used) from serving_step";
+                assert_eq!(session.number(shares), 0);
+                assert!(free.last().unwrap().is_nan());
+            } else {
+                let used = curve(ServingCurve::KvCache);
+                assert_eq!(largest(&used, "In use"), 1.0 - fewest as f64 / size as f64, "{name} {route}");
+                assert!((name, route) != ("vllm-tiny", "profiler.db") || used.count == 61);
+                assert_eq!(used.series[0].ys.last(), Some(&0.0), "{name} {route}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_added_later_supplies_the_kv_caches_size() {
     let capture = Capture::fixture("vllm-tiny");
-    for route in ["chrome_tracing", "profiler.db", "ms_service_"] {
-        let session = Session::open(capture.only(route));
-        let used = plot(&session, CurveSource::Domain(RunId(0), ServingCurve::KvCache.name().into()));
-        assert_eq!(used.series[0].ys.last(), Some(&0.0), "{route}");
-        let is_guessed = route == "chrome_tracing";
-        assert!(is_guessed || used.count == 61, "{route}");
-        assert_eq!(session.ask(GetServingSource(RunId(0))).unknown.len(), usize::from(is_guessed));
+    for route in ["profiler.db", "ms_service_"] {
+        let session = Session::open(capture.only("chrome_tracing"));
+        session.add(capture.only(route));
+        let fullest =
+            "select cast(round(max(used) * 160) as integer), (select count(*) from run) from serving_kv_cache";
+        assert_eq!(session.lines(fullest), [format!("{} 1", 160 - capture.number("/kv_min_free_blocks"))], "{route}");
     }
 }
 
