@@ -41,6 +41,19 @@ fn noise_and_newly_named_code_are_no_regression() {
 }
 
 #[test]
+fn a_total_is_noise_only_within_the_step_of_its_timer() {
+    let gate = |base: u32, new: u32, limit| {
+        status(&format!("main;a {base}\n"), &format!("main;a {new}\n"), &["--fail-above", limit])
+    };
+    // A program that runs for 3.9 steps gets 3 samples or 4. None gets both 3 and 5, or 100 and 110.
+    assert_eq!([gate(3, 4, "5"), gate(3, 5, "5"), gate(100, 110, "5"), gate(100, 99, "-5")], [0, 1, 1, 1]);
+
+    let folder = Folder::with_files(&[("a", "main;a 100\n"), ("b", "main;a 110\n")]);
+    let report: Value = serde_json::from_str(&folder.run(&["diff", "a", "b", "--format=json"]).output).unwrap();
+    assert_eq!((&report["overall"]["noise"], &report["functions"][0]["self"]["noise"]), (&json!(false), &json!(true)));
+}
+
+#[test]
 fn a_cut_side_is_refused_unless_the_rest_of_it_cannot_matter() {
     let steps = |count: u32| trace(&Vec::from_iter((0..count).map(|step| ("step", step * 100, Some(100)))));
     let (whole, short) = (steps(10), steps(2));

@@ -34,6 +34,8 @@ pub(super) struct EventPair {
 pub(super) struct Weight {
     pub sum: f64,
     pub samples: Option<f64>,
+    /// Of the runs that they are from.
+    pub threads: usize,
 }
 
 /// The weight of one sample on each side.
@@ -96,12 +98,12 @@ impl EventPair {
 
     pub fn weights(&self, parts: &[Part; 2], weighting: Weighting) -> [Weight; 2] {
         [0, 1].map(|side| {
-            let mut weight = Weight { sum: 0.0, samples: Some(0.0) };
+            let mut weight = Weight { sum: 0.0, samples: Some(0.0), threads: 0 };
             for (run, event) in self.profiles(&parts[side], side) {
                 let (event, range) = (&run.sampled[event], parts[side].range(run));
                 if event.is_balance {
                     // Every block is known, so there is no sampling noise.
-                    weight = Weight { sum: weight.sum + event.peak_in(range, |_| true).level, samples: None };
+                    weight = Weight { sum: weight.sum + event.peak_in(range, |_| true).level, samples: None, ..weight };
                     continue;
                 }
                 let weigh = |sample| match weighting {
@@ -109,6 +111,7 @@ impl EventPair {
                     Weighting::WallTime => event.wall_time_of(sample).unwrap_or(0.0),
                     _ => sample.weight,
                 };
+                weight.threads += run.threads.len();
                 let mut samples = 0.0;
                 // Samples that weigh nothing, such as a sleeping thread's, do not make the sum more certain.
                 for (sample, count) in event.counted_in(range).filter(|(sample, _)| weigh(sample) != 0.0) {

@@ -39,8 +39,16 @@ impl Part {
     }
 }
 
+/// Chance decides which function a sample hits, but not how many samples there are: a timer or a counter fires at even
+/// steps. A total is therefore off only by the part of a step that each thread ends with, whose variance is at most a
+/// quarter. Heap profilers take random steps, so their totals are Poisson counts as their rows are.
 fn sampled(info: ColumnInfo, weights: [Weight; 2]) -> Total {
-    Total { info, change: Change::sampled(weights[0].sum, weights[1].sum, grains(weights)) }
+    let share_of_poisson = |Weight { samples, threads, .. }: Weight| match info.unit {
+        Unit::Bytes => 1.0,
+        _ => (threads.max(1) as f64 / samples.unwrap_or(0.0)).min(1.0) / 4.0,
+    };
+    let grains = grains(weights).map(|grains| [0, 1].map(|side| grains[side] * share_of_poisson(weights[side])));
+    Total { change: Change::sampled(weights[0].sum, weights[1].sum, grains), info }
 }
 
 fn sampled_cpu_time(pair: &Pair, events: &EventPair) -> Total {

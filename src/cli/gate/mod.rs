@@ -14,7 +14,7 @@ use tracedrop_trace::Trace;
 
 #[derive(Args)]
 pub struct Limits {
-    /// Exit with 1 if NEW is over this much worse: in summed sample weight for profiles, in a median latency for benchmarks, and otherwise in elapsed time
+    /// Exit with 1 if NEW is over this much worse, beyond noise: in summed sample weight for profiles, in a median latency for benchmarks, and otherwise in elapsed time
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_hyphen_values = true)]
     pub fail_above: Option<f64>,
     /// Exit with 1 if one function or other row grew, beyond noise, by more than this much of BASE's total
@@ -74,7 +74,9 @@ impl Limits {
         if let Some(limit) = self.fail_above {
             let Total { info, change } = compared.overall.clone().context("--fail-above cannot be judged")?;
             let sentence = format!("{}, above {limit}%.", describe(&info.name, change, &info));
-            settle("--fail-above", limit, Vec::from_iter(exceeds(change, change.before, limit).then_some(sentence)));
+            // A limit below zero asks for an improvement, which noise is not.
+            let is_regression = exceeds(change, change.before, limit) && (!change.is_noise || limit < 0.0);
+            settle("--fail-above", limit, Vec::from_iter(is_regression.then_some(sentence)));
         }
         if let Some(limit) = self.fail_any_above {
             let Some(rows) = rows.filter(|_| !compared.must_normalise) else {
