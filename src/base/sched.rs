@@ -22,10 +22,12 @@ pub enum State {
     Parked,
     Dead,
     Zombie,
+    /// The recording does not say whether it blocked or was preempted.
+    Unknown,
 }
 
 impl State {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Runnable,
         Self::Preempted,
         Self::New,
@@ -37,11 +39,12 @@ impl State {
         Self::Parked,
         Self::Dead,
         Self::Zombie,
+        Self::Unknown,
     ];
 
     /// As the kernel prints it.
-    pub fn letter(self) -> &'static str {
-        ["R", "R+", "R", "S", "D", "I", "T", "t", "P", "X", "Z"][self as usize]
+    pub fn letter(self) -> Option<&'static str> {
+        ["R", "R+", "R", "S", "D", "I", "T", "t", "P", "X", "Z"].get(self as usize).copied()
     }
 
     pub fn name(self) -> &'static str {
@@ -54,6 +57,7 @@ impl State {
             Self::Stopped | Self::Traced => "Stopped",
             Self::Parked => "Parked",
             Self::Dead | Self::Zombie => "Exited",
+            Self::Unknown => "Off CPU",
         }
     }
 

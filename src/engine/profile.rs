@@ -48,8 +48,8 @@ impl Answer for GetStackAdvice {
         let (faults, mut advice) = (stack_faults(run, event, pace).await, Vec::new());
         if let Some(module) = faults.most_unnamed.filter(|_| faults.unnamed_share > 0.5) {
             let binding = run.stacks.frames().binding(module);
-            let mut remedy = missing_file(&run.stacks.modules[module.index()], binding, &trace.sources);
-            if binding.is_none_or(|binding| binding.code.is_none()) {
+            let mut remedy = missing_file(&run.stacks, module, &trace.sources);
+            if run.stacks.has_addresses_in(module) && binding.is_none_or(|binding| binding.code.is_none()) {
                 remedy += " On the recorded machine, tracedrop open finds such files by itself.";
             }
             advice.push((format!("{} of the samples are in code with no name.", share(faults.unnamed_share)), remedy));

@@ -110,6 +110,12 @@ pub struct Stacks {
 }
 
 impl Stacks {
+    /// Without them, no binary can give the module's code its names.
+    pub fn has_addresses_in(&self, module: ModuleIx) -> bool {
+        let mut own = self.locations.iter().filter(|location| location.module == Some(module)).peekable();
+        own.peek().is_none() || own.any(|location| location.address.is_some())
+    }
+
     pub fn count(&self) -> usize {
         self.nodes.len()
     }

@@ -123,6 +123,8 @@ pub struct ProfileChoices {
     pub has_inlined_code: bool,
     /// The profiler recorded callers but no stacks, as cProfile does.
     pub has_estimated_stacks: bool,
+    /// The samples are sums over the whole recording, so no range of time narrows them.
+    pub lacks_times: bool,
 }
 
 /// What is wrong with most of a profile's stacks, each as a sentence and the step that mends it.

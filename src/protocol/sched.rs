@@ -31,6 +31,8 @@ pub struct ScheduleInfo {
     /// Summed over the CPUs, if events were lost.
     pub lost_time: Option<i64>,
     pub has_stacks: bool,
+    /// It says of some wait when the thread became ready to run.
+    pub has_delays: bool,
     /// Samples of CPU time were recorded too.
     pub has_samples: bool,
     /// One for each [`State::name`] that a thread left a CPU in.

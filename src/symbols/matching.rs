@@ -1,7 +1,7 @@
 //! Which of the dropped files belong to a module.
 
 use tracedrop_base::SourceId;
-use tracedrop_model::{Attachment, Binding, Bytes, Module, ModuleKind, Source};
+use tracedrop_model::{Attachment, Bytes, Module, ModuleIx, ModuleKind, Source, Stacks};
 
 use crate::sources::common_suffix;
 
@@ -57,7 +57,11 @@ fn hex(bytes: &[u8]) -> String {
 }
 
 /// What to drop so that `module`'s functions get names, as a sentence.
-pub fn missing_file(module: &Module, binding: Option<&Binding>, sources: &[Source]) -> String {
+pub fn missing_file(stacks: &Stacks, index: ModuleIx, sources: &[Source]) -> String {
+    if !stacks.has_addresses_in(index) {
+        return "The recording has no addresses in it, so only the profiler can name them. Give it the symbols.".into();
+    }
+    let (module, binding) = (&stacks.modules[index.index()], stacks.frames().binding(index));
     let path = &module.path;
     let build =
         if module.build_id.is_empty() { String::new() } else { format!(" (build id {})", hex(&module.build_id)) };

@@ -192,3 +192,24 @@ test("Find in Timeline leaves full screen", async (t) => {
   await page.waitForFunction(() => !document.fullscreenElement);
   await page.getByRole("heading", { name: "main" }).waitFor();
 });
+
+test("samples without times say that they cover the whole recording while a time is selected", async (t) => {
+  const app = await openPage(t);
+  const { page } = app;
+  const lines = ["app 1 1.000000: 500 cpu-clock: 10 work (/app)", "app 1 2.000000: 500 cpu-clock: 10 work (/app)", "app 1 18446744069.414584: 900 offcpu-time: 20 read (/app)"];
+  await app.open(file("perf.txt", `${lines.join("\n")}\n`));
+  await app.tab("Flame graph");
+  await page.getByRole("combobox", { name: "Event" }).selectOption({ label: "offcpu-time" });
+  const notes = () => app.settled().then(() => page.getByRole("note").filter({ hasText: "Whole recording", visible: true }).count());
+  assert.equal(await notes(), 0);
+
+  const { x, y, width, height } = await page.locator(".activity-strip canvas").boundingBox();
+  await page.mouse.move(x + width * 0.3, y + height / 3);
+  await page.mouse.down();
+  await page.mouse.move(x + width * 0.6, y + height / 3, { steps: 3 });
+  await page.mouse.up();
+  assert.equal(await notes(), 1);
+  assert.ok((await app.gridRows("Top functions"))[0].includes("900 ns"));
+  await page.getByRole("combobox", { name: "Event" }).selectOption({ label: "cpu-clock" });
+  assert.equal(await notes(), 0);
+});

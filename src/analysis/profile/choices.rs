@@ -51,6 +51,7 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     choices.modules.extend(heaviest(modules).map(|(name, _)| name.to_owned()));
     choices.weightings = weightings(tally.event());
     choices.has_estimated_stacks = tally.event().call_graph.is_some();
+    choices.lacks_times = !tally.event().has_times;
     choices.has_system_code = system_locations(stacks).contains(&true);
     choices.has_inlined_code = !stacks.splits_inlined
         && (0..stacks.locations.len() as u32).any(|at| stacks.frames().at(LocationIx(at)).len() > 1);

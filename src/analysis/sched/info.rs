@@ -56,6 +56,7 @@ pub fn describe(subject: &Subject) -> ScheduleInfo {
     ];
     ScheduleInfo {
         window: run.shift().to_session(schedule.window),
+        has_delays: schedule.threads.iter().flat_map(|thread| thread.waits.iter()).any(|wait| wait.delay().is_some()),
         cpus: schedule.cpus.len() as u32,
         threads: schedule.threads.len() as u32,
         switches: switches(subject),

@@ -97,7 +97,7 @@ fn slices() -> Definition {
         }
     })
     .column("end_state", Text, "The state that it left in, such as R, S or D", |cpu, row| {
-        cpu.switch(row).end_state.map(|state| state.letter()).into()
+        cpu.switch(row).end_state.and_then(|state| state.letter()).into()
     })
     .column("priority", Integer, "The kernel's priority; 120 is nice 0", |cpu, row| {
         cpu.switch(row).priority.map(i64::from).into()

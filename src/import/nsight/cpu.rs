@@ -13,14 +13,15 @@ fn cpu_number(cell: &Cell) -> Option<u16> {
     cell.integer()?.try_into().ok()
 }
 
-/// By `ENUM_SAMPLING_THREAD_STATE`. Without privileges nearly every state is 0, unknown, and is taken for a sleep.
+/// By `ENUM_SAMPLING_THREAD_STATE`. Without privileges nearly every state is 0, unknown.
 fn state_after_switch(state: &Cell) -> State {
     match state.integer() {
         Some(1 | 6) => State::Runnable,
+        Some(2 | 7 | 8) => State::Sleeping,
         Some(3) => State::Uninterruptible,
         Some(4) => State::Stopped,
         Some(5) => State::Dead,
-        _ => State::Sleeping,
+        _ => State::Unknown,
     }
 }
 

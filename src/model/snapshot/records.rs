@@ -333,5 +333,5 @@ numbered! {
     SliceKind: Span, Instant, Unfinished;
     ModuleKind: User, Kernel, KernelModule, Jit;
     Unit: Plain, Count, Duration, Time, Bytes, Share;
-    State: Runnable, Preempted, New, Sleeping, Uninterruptible, Idle, Stopped, Traced, Parked, Dead, Zombie;
+    State: Runnable, Preempted, New, Sleeping, Uninterruptible, Idle, Stopped, Traced, Parked, Dead, Zombie, Unknown;
 }

@@ -61,7 +61,7 @@ pub fn disassemble(stacks: &Stacks, function: FunctionIx, sources: &[Source]) ->
     let files = files.parse();
     let Some((_, elf)) = files.first().filter(|_| binding.is_some_and(|binding| binding.code.is_some())) else {
         return Err(match module.kind {
-            _ if binding.is_some_and(|binding| binding.refusal.is_some()) => missing_file(module, binding, sources),
+            _ if binding.is_some_and(|binding| binding.refusal.is_some()) => missing_file(stacks, index, sources),
             tracedrop_model::ModuleKind::User => format!("Drop {} to see its assembly.", module.path),
             tracedrop_model::ModuleKind::Kernel => "Drop the kernel's vmlinux to see its assembly.".into(),
             _ => "The code of kernel modules and JIT compilers is not in any file that can be dropped.".into(),

@@ -20,8 +20,18 @@ pub(super) fn view(page: Hotspots) -> View {
     div().class("fill").children((content, page.summary.status())).into()
 }
 
+/// The time on a CPU that context switches show and no sample stands for, if that is too much to be a sampling error.
+fn unsampled_time(figures: &Figures) -> Option<f64> {
+    const LEAST_SHARE: f64 = 0.2;
+    let usage = figures.usage.as_ref().filter(|usage| usage.is_measured && !usage.is_share)?;
+    let measured: f64 = usage.histogram.iter().enumerate().map(|(cpus, time)| cpus as f64 * time).sum();
+    Some(measured - figures.cpu_time?).filter(|&missing| missing > measured * LEAST_SHARE)
+}
+
 fn totals(page: Hotspots, figures: &Figures) -> View {
-    let busy = figures.cpu_time.zip(figures.elapsed.filter(|&elapsed| elapsed > 0));
+    let unsampled = unsampled_time(figures);
+    let on_cpu = figures.cpu_time.map(|sampled| sampled + unsampled.unwrap_or(0.0));
+    let busy = on_cpu.zip(figures.elapsed.filter(|&elapsed| elapsed > 0));
     let is_timeless = figures.elapsed.is_none();
     let is_count = figures.samples.is_some_and(|samples| samples as f64 == figures.weight);
     let has_own_weight = !page.bar.has_samples() || figures.cpu_time.is_none() && !is_count;
@@ -29,10 +39,15 @@ fn totals(page: Hotspots, figures: &Figures) -> View {
     let all = [
         ("Elapsed time", "The length of the recording, or of the selection", figures.elapsed.map(format::duration)),
         ("CPU time", "The time on a CPU that the samples stand for", figures.cpu_time.map(format::fractional_duration)),
+        (
+            "Not sampled",
+            "Context switches show this much more time on a CPU, as when the profiler may not sample the kernel",
+            unsampled.map(format::fractional_duration),
+        ),
         (if page.bar.has_samples() { "Total weight" } else { "Time in slices" }, "Summed over all threads", weight),
         (
             "Average busy CPUs",
-            "CPU time divided by elapsed time",
+            "The time on a CPU, divided by the elapsed time",
             busy.map(|(time, elapsed)| format!("{:.2}", time / elapsed as f64)),
         ),
         ("Threads", "Those with any samples or slices", (!is_timeless).then(|| format::count(figures.threads))),

@@ -137,7 +137,13 @@ impl ProfileBar {
             )
                 .into()
         };
-        div().class("profile-bar").role("group").attr("aria-label", "Profile").children(controls).into()
+        let ignores_range =
+            create_selector(move || self.choices().lacks_times && self.app.selection.with(|it| it.range.is_some()));
+        let whole = move || {
+            let text = "Whole recording: these samples have no times, so the selection does not apply";
+            ignores_range.get().then(|| View::from(span().class("muted").role("note").children(text)))
+        };
+        div().class("profile-bar").role("group").attr("aria-label", "Profile").children((controls, whole)).into()
     }
 
     fn material_picker(self, choices: &ProfileChoices) -> Option<View> {

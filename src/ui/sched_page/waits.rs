@@ -22,7 +22,9 @@ use crate::state::{key_in_panel, on_change};
 const END: usize = 1;
 
 pub fn view(sched: Sched) -> View {
-    let Sched { by_delay, lengths, .. } = sched;
+    let lengths = sched.lengths;
+    let has_delays = create_selector(move || sched.info.get_clone().is_none_or(|info| info.has_delays));
+    let by_delay = create_selector(move || sched.by_delay.get() && has_delays.get());
     let waits = create_selector(move || {
         Some(Waits { scope: sched.scope()?, thread: sched.thread_id(), by_delay: by_delay.get() })
     });
@@ -55,7 +57,9 @@ pub fn view(sched: Sched) -> View {
         None => span().class("muted ellipsis").children("Click or drag over the bars to list only those").into(),
     };
     let bar = div().class("toolbar").children((
-        picker("Measure", measures, move || by_delay.get(), move |choice| by_delay.set(choice)),
+        picker("Measure", measures, move || by_delay.get(), move |choice| sched.by_delay.set(choice))
+            .hidden(move || !has_delays.get()),
+        h2().hidden(move || has_delays.get()).children("Off-CPU waits"),
         sched.thread_chip(),
         div().class("spacer"),
         hint,

@@ -93,7 +93,7 @@ impl Answer for GetHotspots {
             UnnamedModule {
                 name: module.name().into(),
                 heat,
-                advice: missing_file(module, binding, &trace.sources),
+                advice: missing_file(stacks, index, &trace.sources),
                 is_refused: binding.is_some_and(|binding| binding.refusal.is_some()),
             }
         });

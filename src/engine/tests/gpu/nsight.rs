@@ -1,4 +1,6 @@
+use tracedrop_base::RunId;
 use tracedrop_protocol::gpu::{GpuList, Scope};
+use tracedrop_protocol::profile::{GetStackAdvice, ProfileId};
 use tracedrop_protocol::slice::GetSliceDetail;
 use tracedrop_testing::corpus;
 
@@ -31,6 +33,24 @@ fn samples_switches_and_system_calls_keep_their_stacks() {
     let read =
         session.0.trace().slice_by_id(session.number("select id from slice where name = 'read'") as u64).unwrap();
     assert_eq!(session.ask(GetSliceDetail(read)).stacks[0].1, ["load", "main"]);
+}
+
+#[test]
+fn a_switch_with_no_state_is_no_sleep() {
+    let waits = "select state, end_state from thread_wait, sched where state is not null order by sched.ts limit 1";
+    assert_eq!(Session::open(nsight_export("")).lines(waits), ["Off CPU null"]);
+    let interruptible = nsight_export("UPDATE SCHED_EVENTS SET threadState = 2 WHERE start = 2200");
+    assert_eq!(Session::open(interruptible).lines(waits), ["Sleeping S"]);
+}
+
+#[test]
+fn no_binary_is_asked_for_where_it_could_not_help() {
+    let session = Session::open(nsight_export("UPDATE SAMPLING_CALLCHAINS SET unresolved = 1"));
+    let advice = session.ask(GetStackAdvice(ProfileId { run: RunId(0), event: 0 })).remove(0).1;
+    assert!(
+        advice.contains("no addresses") && !advice.contains("Drop") && !advice.contains("tracedrop open"),
+        "{advice}"
+    );
 }
 
 #[test]

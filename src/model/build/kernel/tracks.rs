@@ -186,7 +186,8 @@ impl<'a> Painter<'a> {
             let look = *self.blocked_looks[wait.state as usize].get_or_insert_with(|| {
                 let is_stuck = wait.state == State::Uninterruptible;
                 let color = if is_stuck { "thread_state_uninterruptible" } else { "thread_state_sleeping" };
-                look(self.run, wait.state.name(), Some(color), &format!("\"state\":\"{}\"", wait.state.letter()))
+                let args = wait.state.letter().map_or(String::new(), |letter| format!("\"state\":\"{letter}\""));
+                look(self.run, wait.state.name(), Some(color), &args)
             });
             row.add(TimeRange::new(off_cpu.start, blocked_until), look);
         }
