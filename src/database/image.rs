@@ -26,6 +26,10 @@ pub fn cut_short(shortfall: &str) -> Failure {
     Failure::new(format!("the database is cut short before the end of its list of tables: it {shortfall}"))
 }
 
+pub fn is_database(head: &[u8]) -> bool {
+    head.starts_with(b"SQLite format 3\0")
+}
+
 /// Whether a file that starts with `head` is a write-ahead log or a hot journal.
 pub fn is_log(head: &[u8]) -> bool {
     wal::is_wal(head) || journal::is_hot(head)

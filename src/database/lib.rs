@@ -24,7 +24,7 @@ use tracedrop_model::DatabaseFiles;
 
 pub use self::guard::guard;
 use self::image::{Image, cut_short};
-pub use self::image::{is_log, lacks_journal, may_lack_log};
+pub use self::image::{is_database, is_log, lacks_journal, may_lack_log};
 pub use self::schema::{TableColumn, quote};
 pub use self::scrub::write_scrubbed;
 pub use self::table_writer::TableWriter;

@@ -16,6 +16,7 @@ use crate::sqlite::timeline::counter_track;
 
 pub const DATABASE: Producer = Producer {
     name: "ascend-db",
+    may_hide_commands: false,
     recognises,
     reader: DatabaseReader::Each(|tables, builder, pace| Box::pin(read(tables, builder, pace))),
 };

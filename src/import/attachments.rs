@@ -11,6 +11,7 @@ use crate::input::Input;
 
 pub const ELF: Format = Format {
     name: "elf",
+    may_hide_commands: false,
     recognises: |head| head.starts_with(b"\x7fELF"),
     reader: Reader::EachFileWith(|input, decoder| {
         Box::pin(keep_binary(input, decoder, |content, build_id| Attachment::Binary { content, build_id }))
@@ -19,6 +20,7 @@ pub const ELF: Format = Format {
 
 pub const UNWIND_TABLES: Format = Format {
     name: "unwind-tables",
+    may_hide_commands: false,
     recognises: is_unwind_tables,
     reader: Reader::EachFileWith(|input, decoder| {
         Box::pin(keep_binary(input, decoder, |content, build_id| Attachment::UnwindTables { content, build_id }))
@@ -27,18 +29,21 @@ pub const UNWIND_TABLES: Format = Format {
 
 pub const SAVED_FRAMES: Format = Format {
     name: "saved-frames",
+    may_hide_commands: false,
     recognises: is_saved_frames,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(keep_text(input, decoder, Attachment::SavedFrames))),
 };
 
 pub const KALLSYMS: Format = Format {
     name: "kallsyms",
+    may_hide_commands: false,
     recognises: is_kallsyms,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(keep_text(input, decoder, Attachment::KernelSymbols))),
 };
 
 pub const PERF_MAP: Format = Format {
     name: "perf-map",
+    may_hide_commands: false,
     recognises: is_perf_map,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(keep_text(input, decoder, Attachment::JitSymbols))),
 };

@@ -12,6 +12,9 @@ use crate::job::Job;
 pub struct Format {
     /// SQL's `source.format`.
     pub name: &'static str,
+    /// Its files can hold command lines, environments, prompts or copies of stacks in places that the reader passes over.
+    /// A saved page then leaves the files out, unless the user asks for those.
+    pub may_hide_commands: bool,
     /// Looks at the first [`crate::input::HEAD_BYTES`], decompressed, and as UTF-8 without a mark if they are text.
     pub recognises: fn(&[u8]) -> bool,
     pub reader: Reader,

@@ -13,7 +13,7 @@ use crate::format::{Format, Reader};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
 use crate::pool::Pool;
-use crate::registry::{FORMATS, REFINERS};
+use crate::registry::{FORMATS, REFINERS, may_hide_commands};
 use crate::{attachments, foreign};
 
 /// An archive can hold itself.
@@ -146,6 +146,9 @@ impl<'a> Loader<'a> {
             self.current = Some((format, inputs.collect()));
         }
         let mut decoded = self.decode_current(binaries).await?;
+        for source in &mut decoded.sources {
+            source.may_hide_commands = source.format.is_some_and(may_hide_commands);
+        }
         for recording in decoded.recordings.iter_mut().filter(|recording| matches!(recording.detail, Detail::None)) {
             let path = &decoded.sources[recording.files[0].0].name;
             REFINERS.iter().any(|refine| refine(&mut recording.run, path, &self.paths));

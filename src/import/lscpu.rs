@@ -10,6 +10,7 @@ use crate::input::Input;
 
 pub const FORMAT: Format = Format {
     name: "lscpu",
+    may_hide_commands: false,
     recognises: |head| !node_lists(&String::from_utf8_lossy(head)).is_empty(),
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };

@@ -63,9 +63,16 @@ const PRODUCERS: &[&Producer] = &[
 
 const SQLITE: Format = Format {
     name: "sqlite",
+    may_hide_commands: false,
     recognises: sqlite::recognises,
     reader: Reader::AllFiles(|inputs, decoder| Box::pin(sqlite::read(inputs, decoder, PRODUCERS))),
 };
+
+/// See [`Format::may_hide_commands`]. `name` is that of a format or a producer.
+pub fn may_hide_commands(name: &str) -> bool {
+    FORMATS.iter().any(|format| format.name == name && format.may_hide_commands)
+        || PRODUCERS.iter().any(|producer| producer.name == name && producer.may_hide_commands)
+}
 
 /// Completes a run of a producer that writes several formats, such as Chrome JSON and SQLite. It is given the path of
 /// the run's file and those of all the files that came with it, and returns whether the run is its producer's.

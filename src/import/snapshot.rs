@@ -14,6 +14,7 @@ use crate::job::Job;
 
 pub const FORMAT: Format = Format {
     name: "snapshot",
+    may_hide_commands: false,
     recognises: |head| head.starts_with(MAGIC),
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };

@@ -21,6 +21,7 @@ use crate::stack_paths::StackPaths;
 
 pub const FORMAT: Format = Format {
     name: "speedscope",
+    may_hide_commands: false,
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };

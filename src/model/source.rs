@@ -8,6 +8,8 @@ use crate::{Bytes, Content, Problems, Stacks};
 pub struct Source {
     pub name: String,
     pub format: Option<&'static str>,
+    /// Its format can hold command lines or prompts that are in no metadata.
+    pub may_hide_commands: bool,
     pub bytes: u64,
     /// Of a file that holds several runs, the first that is open.
     pub run: Option<RunId>,
@@ -31,6 +33,7 @@ impl Source {
         Self {
             name,
             format: None,
+            may_hide_commands: false,
             bytes: 0,
             run: None,
             further_runs: Vec::new(),

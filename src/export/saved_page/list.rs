@@ -9,7 +9,7 @@ use tracedrop_model::{Attachment, Source, TrackData};
 use tracedrop_protocol::share::{Item, Kind, Savable, SavableList};
 use tracedrop_trace::{OpenRun, OpenTrack, Trace};
 
-use super::metadata::{hides_commands, item_of};
+use super::metadata::item_of;
 
 /// What is open, or its baseline.
 pub(super) struct Side<'a> {
@@ -48,7 +48,7 @@ impl<'a> Side<'a> {
     /// The items that the run's own files would bring along, with the keys that they are under.
     pub fn contents_of(&self, run: &'a OpenRun) -> impl Iterator<Item = (Item, String)> {
         let entries = run.metadata.iter().filter_map(|entry| Some((item_of(run, entry)?, entry.0.clone())));
-        let hiding = self.files_of(run).iter().filter(|(_, source)| hides_commands(source));
+        let hiding = self.files_of(run).iter().filter(|(_, source)| source.may_hide_commands);
         let hidden = hiding.map(|(_, source)| (Item::CommandLines, format!("any in {}", source.file_name())));
         let host = run.host.as_ref().filter(|_| self.named_host(run).is_none());
         entries.chain(host.map(|_| (Item::OtherMetadata, "host".to_owned()))).chain(hidden)

@@ -2,7 +2,7 @@
 
 use tracedrop_json::{Kind, Value};
 use tracedrop_model::serving::benchmark;
-use tracedrop_model::{ArgsId, Run, Source};
+use tracedrop_model::{ArgsId, Run};
 use tracedrop_protocol::share::Item;
 
 /// VizTracer's key for the text of every file that ran.
@@ -11,11 +11,6 @@ const SOURCE_KEY: &str = "file_info";
 /// `arguments` and so on.
 const COMMAND_WORDS: [&str; 6] = ["cmdline", "command", "argv", "arguments", "environ", "envvar"];
 const DEEPEST_KEY: usize = 4;
-
-/// Formats whose files hold command lines, environments or copies of stacks in places that the importer passes over.
-/// A benchmark's result has its tool's and its server's arguments, and the prompts and replies.
-const FORMATS_WITH_COMMANDS: [&str; 7] =
-    ["perf-data", "perfetto", "nsys-sqlite", "jfr", "vllm-bench", "sglang-bench", "guidellm"];
 
 fn names_command(key: &str) -> bool {
     let letters: String = key.chars().filter(char::is_ascii_alphabetic).map(|it| it.to_ascii_lowercase()).collect();
@@ -36,8 +31,7 @@ fn holds_command(value: Value, depth: usize) -> bool {
 pub fn item_of(run: &Run, (key, value): &(String, ArgsId)) -> Option<Item> {
     if key == SOURCE_KEY {
         return Some(Item::EmbeddedSource);
-    } else if key == benchmark::SUMMARY || key == benchmark::UNTIMED_REQUESTS {
-        // These are the recording itself.
+    } else if benchmark::holds_recording(key) {
         return None;
     }
     let args = run.args.read(*value);
@@ -46,8 +40,4 @@ pub fn item_of(run: &Run, (key, value): &(String, ArgsId)) -> Option<Item> {
     } else {
         args.value().text().trim().parse::<f64>().is_err().then_some(Item::OtherMetadata)
     }
-}
-
-pub fn hides_commands(source: &Source) -> bool {
-    source.format.is_some_and(|format| FORMATS_WITH_COMMANDS.contains(&format))
 }

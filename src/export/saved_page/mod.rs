@@ -9,7 +9,7 @@ use std::io::{self, Write};
 
 use futures_lite::AsyncReadExt;
 use tracedrop_base::{RunId, Selection};
-use tracedrop_database::{is_log, write_scrubbed};
+use tracedrop_database::{is_database, is_log, write_scrubbed};
 use tracedrop_model::snapshot::{self, Part};
 use tracedrop_model::{Attachment, Content, Pace, Source};
 use tracedrop_protocol::share::{Item, Saving, snapshot_ending};
@@ -22,7 +22,6 @@ use self::list::{Side, is_touched};
 
 const STEP_BYTES: usize = 256 << 10;
 const HEAD_BYTES: u64 = 512;
-const SQLITE_MAGIC: &[u8] = b"SQLite format 3\0";
 
 pub async fn write_files(open: &Trace, saving: &Saving, output: &mut dyn Write, pace: &Pace) -> io::Result<()> {
     let mut lines = Lines::new(output);
@@ -104,7 +103,7 @@ async fn write_file(source: &Source, lines: &mut Lines<'_>, pace: &Pace) -> io::
     content.stream().take(HEAD_BYTES).read_to_end(&mut head).await?;
     match &source.database {
         // A CSV file is read into a database too.
-        Some(database) if head.starts_with(SQLITE_MAGIC) => {
+        Some(database) if is_database(&head) => {
             lines.add(&source.name, true, async |output| write_scrubbed(database, output, pace).await).await
         }
         // A log holds earlier versions of rows. What it committed is in the copy of its database.

@@ -12,6 +12,7 @@ use crate::sqlite::tables::Tables;
 
 pub const DATABASE: Producer = Producer {
     name: "akita-sqlite",
+    may_hide_commands: false,
     recognises: holds_tasks,
     reader: DatabaseReader::All(|files, decoder| Box::pin(read(files, decoder))),
 };

@@ -16,12 +16,14 @@ use crate::window::Window;
 
 pub const CSV_FORMAT: Format = Format {
     name: "akita-csv",
+    may_hide_commands: false,
     recognises: |head| lines::split(head, 0).take(MOST_LINES_ABOVE).any(|line| Csv::from_header(line.text).is_some()),
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder, read_csv))),
 };
 
 pub const JSON_FORMAT: Format = Format {
     name: "akita-json",
+    may_hide_commands: false,
     recognises: |head| {
         json_list::first_object(head)
             .is_some_and(|task| ["kind", "what", "start_time"].iter().all(|key| task.get(key).is_some()))

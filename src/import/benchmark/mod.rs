@@ -26,16 +26,19 @@ const CANCELLED: &str = "Cancelled";
 pub const SGLANG: Format = Format { name: "sglang-bench", recognises: vllm::is_of_sglang, ..VLLM };
 pub const VLLM: Format = Format {
     name: "vllm-bench",
+    may_hide_commands: true,
     recognises: vllm::recognises,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read::<vllm::Reader>(input, decoder))),
 };
 pub const GUIDELLM: Format = Format {
     name: "guidellm",
+    may_hide_commands: true,
     recognises: guidellm::recognises,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read::<guidellm::Reader>(input, decoder))),
 };
 pub const AIPERF: Format = Format {
     name: "aiperf",
+    may_hide_commands: false,
     recognises: aiperf::recognises,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read::<aiperf::Reader>(input, decoder))),
 };

@@ -25,6 +25,7 @@ use crate::json_start::json_in;
 
 pub const FORMAT: Format = Format {
     name: "chrome-json",
+    may_hide_commands: false,
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(document::read(input, builder, job))),
 };

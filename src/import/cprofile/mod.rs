@@ -21,6 +21,7 @@ use crate::job::Job;
 
 pub const FORMAT: Format = Format {
     name: "cprofile",
+    may_hide_commands: false,
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };

@@ -23,6 +23,7 @@ use crate::sqlite;
 
 pub const FORMAT: Format = Format {
     name: "csv",
+    may_hide_commands: false,
     recognises: |head| Dialect::of(head).is_some(),
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };

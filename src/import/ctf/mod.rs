@@ -34,6 +34,7 @@ use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "ctf",
+    may_hide_commands: false,
     recognises: |head| Part::of(head).is_some(),
     reader: Reader::AllFiles(|inputs, decoder| Box::pin(read(inputs, decoder))),
 };

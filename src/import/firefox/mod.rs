@@ -30,6 +30,7 @@ use crate::json_start::{json_in, whole_object};
 
 pub const FORMAT: Format = Format {
     name: "firefox",
+    may_hide_commands: false,
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };

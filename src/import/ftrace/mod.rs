@@ -19,6 +19,7 @@ use crate::window::Window;
 
 pub const TEXT: Format = Format {
     name: "ftrace",
+    may_hide_commands: false,
     recognises: is_text,
     reader: Reader::EachFile(|input, builder, job| Box::pin(read_text(input, builder, job))),
 };

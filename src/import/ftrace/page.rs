@@ -24,6 +24,7 @@ use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "systrace",
+    may_hide_commands: false,
     // The trace follows megabytes of viewer, so any page has to be tried.
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),

@@ -23,6 +23,7 @@ use crate::whole::{LARGEST, too_large};
 
 pub const FORMAT: Format = Format {
     name: "jfr",
+    may_hide_commands: true,
     recognises: |head| head.starts_with(MAGIC),
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };

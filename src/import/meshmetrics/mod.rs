@@ -31,6 +31,7 @@ use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "meshmetrics",
+    may_hide_commands: false,
     recognises: |head| is_meta(head) || first_object(head).is_some_and(is_row),
     reader: Reader::AllFiles(|inputs, decoder| Box::pin(read(inputs, decoder))),
 };

@@ -19,6 +19,7 @@ use crate::sqlite::tables::{BAD_ROW, Tables, time};
 
 pub const DATABASE: Producer = Producer {
     name: "nsys-sqlite",
+    may_hide_commands: true,
     recognises,
     reader: DatabaseReader::Each(|tables, builder, pace| Box::pin(read(tables, builder, pace))),
 };

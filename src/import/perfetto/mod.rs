@@ -44,6 +44,7 @@ use crate::protobuf::{Fields, Wire, or_default};
 
 pub const FORMAT: Format = Format {
     name: "perfetto",
+    may_hide_commands: true,
     recognises,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };

@@ -24,12 +24,14 @@ use crate::sqlite::timeline;
 
 pub const RAW: Producer = Producer {
     name: RAW_FORMAT,
+    may_hide_commands: false,
     recognises: RawFile::recognises,
     reader: DatabaseReader::All(|files, decoder| Box::pin(read_raw(files, decoder))),
 };
 
 pub const PARSED: Producer = Producer {
     name: "serving-db",
+    may_hide_commands: false,
     recognises: timeline::recognises,
     reader: DatabaseReader::All(|files, decoder| Box::pin(read_parsed(files, decoder))),
 };

@@ -23,10 +23,12 @@ use crate::json_walk::walk;
 use crate::window::Window;
 
 const READER: Reader = Reader::AllFiles(|inputs, decoder| Box::pin(read(inputs, decoder)));
-pub const OTLP_JSON: Format = Format { name: "otlp-json", recognises: otlp_json::recognises, reader: READER };
+pub const OTLP_JSON: Format =
+    Format { name: "otlp-json", may_hide_commands: false, recognises: otlp_json::recognises, reader: READER };
 pub const OTLP_PROTOBUF: Format =
-    Format { name: "otlp-protobuf", recognises: otlp_protobuf::recognises, reader: READER };
-pub const JAEGER: Format = Format { name: "jaeger-json", recognises: jaeger::recognises, reader: READER };
+    Format { name: "otlp-protobuf", may_hide_commands: false, recognises: otlp_protobuf::recognises, reader: READER };
+pub const JAEGER: Format =
+    Format { name: "jaeger-json", may_hide_commands: false, recognises: jaeger::recognises, reader: READER };
 
 /// A file is a run, except that files which hold parts of the same traces are one run together.
 async fn read(mut inputs: Vec<Input>, decoder: &mut Decoder<'_>) {

@@ -16,7 +16,7 @@ use crate::decoder::Decoder;
 use crate::input::Input;
 
 pub fn recognises(head: &[u8]) -> bool {
-    head.starts_with(b"SQLite format 3\0") || logs::is_log(head)
+    tracedrop_database::is_database(head) || logs::is_log(head)
 }
 
 pub async fn read(inputs: Vec<Input>, decoder: &mut Decoder<'_>, producers: &[&Producer]) {

@@ -12,6 +12,8 @@ use crate::format::Reading;
 pub struct Producer {
     /// SQL's `source.format`.
     pub name: &'static str,
+    /// See [`crate::format::Format::may_hide_commands`].
+    pub may_hide_commands: bool,
     pub recognises: fn(&Tables) -> bool,
     pub reader: DatabaseReader,
 }

@@ -24,6 +24,7 @@ use crate::job::Job;
 
 pub const FORMAT: Format = Format {
     name: "pytorch-memory",
+    may_hide_commands: false,
     recognises,
     reader: format::Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };

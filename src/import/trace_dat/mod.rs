@@ -22,6 +22,7 @@ use crate::kernel::{Header, Symbols, TRACING_MAGIC, Tracepoints};
 
 pub const FORMAT: Format = Format {
     name: "trace-dat",
+    may_hide_commands: false,
     recognises: |head| head.starts_with(TRACING_MAGIC),
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };

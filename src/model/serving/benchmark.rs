@@ -22,6 +22,11 @@ pub fn is_benchmark(run: &Run) -> bool {
     run.metadata.iter().any(|(key, _)| key == SUMMARY) || run.tracks.iter().any(|track| is_request_track(run, track))
 }
 
+/// Whether this entry of [`Run::metadata`] is the recording itself, and no remark about it.
+pub fn holds_recording(key: &str) -> bool {
+    [SUMMARY, UNTIMED_REQUESTS].contains(&key)
+}
+
 pub fn is_request_track(run: &Run, track: &Track) -> bool {
     track.thread.is_none() && run.text(track.name) == Some(TRACK)
 }

@@ -32,6 +32,7 @@ use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "perf-data",
+    may_hide_commands: true,
     recognises: |head| head.starts_with(MAGIC) || head.starts_with(b"2ELIFREP"),
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read_file(input, decoder))),
 };

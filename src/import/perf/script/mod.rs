@@ -22,6 +22,7 @@ use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "perf-script",
+    may_hide_commands: false,
     recognises,
     reader: Reader::EachFile(|input, builder, job| Box::pin(read(input, builder, job))),
 };
