@@ -2,7 +2,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { fixture, openPage, root } from "./harness.mjs";
+import { reopen, savePage } from "./exports.mjs";
+import { file, fixture, openPage, root } from "./harness.mjs";
 
 const EXAMPLE = join(root, "www/examples/busy-server/perf-sched.txt.zst");
 
@@ -115,4 +116,28 @@ test("a recording without stacks opens on its threads, and its timeline on the b
   await tab("Timeline").click();
   await app.settled();
   assert.equal(await page.locator(".track-header.group").nth(1).innerText(), title);
+});
+
+test("a cold flame graph without stacks is by thread, and a saved page keeps that turned off", async (t) => {
+  const { app, page, tab } = await openScheduling(t, fixture("sched/ftrace-tgid.txt.gz"));
+  const byThread = (page, pressed) => page.getByRole("button", { name: "By thread", pressed });
+  await tab("Cold flame graph").click();
+  await byThread(page, true).click();
+  await byThread(page, false).waitFor();
+  const saved = await reopen(t, await savePage(t, app));
+  await saved.page.getByText("This recording has no call stacks").waitFor();
+  await saved.settled();
+  assert.equal(await byThread(saved.page, false).count(), 1);
+});
+
+test("switches without wake-ups list their off-CPU waits, and show the time that no sample stands for", async (t) => {
+  // The thread is on a CPU for 400 ms and then for 300 ms, and its samples stand for 200 ms.
+  const switched = (seconds, how) => `app 1/1 [000] ${seconds.toFixed(6)}: PERF_RECORD_SWITCH ${how}`;
+  const sample = (seconds) => `app 1/1 [000] ${seconds.toFixed(6)}: 100000000 cpu-clock: 10 work (/app)`;
+  const lines = [switched(1, "IN"), sample(1.1), sample(1.2), switched(1.4, "OUT"), switched(1.7, "IN"), switched(2, "OUT")];
+  const { app, page, tab } = await openScheduling(t, file("perf.txt", `${lines.join("\n")}\n`));
+  await tab("Waits").click();
+  assert.deepEqual((await app.gridRows("Longest waits")).map((row) => row.slice(1, 3)), [["–", "300 ms"]]);
+  await tab("Hotspots").click();
+  assert.match(await page.locator(".hotspot-totals").innerText(), /CPU time\s+200 ms\s+Not sampled\s+500 ms\s+Average busy CPUs\s+0\.70/);
 });

@@ -99,7 +99,7 @@ pub(super) fn bottom_up(page: Hotspots) -> View {
 
 pub(super) fn top_down(page: Hotspots) -> View {
     let shape = kept_in_parts(TreeShape::default());
-    remember_shape("hotspots.top_down", shape);
+    remember_shape("hotspots.top_down", shape, TreeShape::default);
     let toggle = move |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
         text_toggle(
             name,

@@ -2,7 +2,7 @@
 
 use tracedrop_base::RunId;
 use tracedrop_base::sched::State;
-use tracedrop_protocol::call_tree::TreeSource;
+use tracedrop_protocol::call_tree::{TreeShape, TreeSource};
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight, Scope};
 
 use super::state::Sched;
@@ -32,19 +32,7 @@ pub fn view(sched: Sched) -> View {
     on_change(sched.figure_opened, move || graph.show_all());
     // With no stacks, only the threads tell waits apart.
     let lacks_stacks = create_selector(move || sched.info.get_clone().is_some_and(|info| !info.has_stacks));
-    // The graph saves only the switches that are on, so one that was on by itself and is off now is kept here.
-    let merges_threads = kept("scheduling.merges_threads", false);
-    on_change(graph.shape, move || {
-        if lacks_stacks.get() {
-            merges_threads.set(!graph.shape.with(|shape| shape.by_thread));
-        }
-    });
-    let follow_stacks =
-        move || graph.shape.update(|shape| shape.by_thread = lacks_stacks.get() && !merges_threads.get());
-    if lacks_stacks.get() {
-        follow_stacks();
-    }
-    on_change(lacks_stacks, follow_stacks);
+    create_effect(move || graph.usual_shape.set(TreeShape { by_thread: lacks_stacks.get(), ..TreeShape::default() }));
 
     let controls = move || -> View {
         let mixed = has_samples.get().then_some((ColdWeight::OnAndOffCpu, "On- and off-CPU time"));

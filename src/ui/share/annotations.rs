@@ -97,8 +97,8 @@ impl Annotations {
         let (markers, notes) = (*transient(Vec::new()), *transient(Vec::new()));
         let DeletedMarkers(deleted) = use_context();
         let mut this = Self { app, controls: use_context(), entries, origins, current_keys, markers, notes, deleted };
-        this.markers = create_selector(move || this.find_markers());
-        this.notes = create_selector(move || this.find_notes());
+        this.markers = create_selector(move || this.find_markers(None));
+        this.notes = create_selector(move || this.find_notes(None));
         this.follow_keys();
         provide_context(this);
         this
@@ -143,59 +143,54 @@ impl Annotations {
         });
     }
 
-    /// Runs `work` as if every run had come in this page alone, so that what it adds belongs to the page.
-    pub fn within_page<T>(self, page: &str, work: impl FnOnce() -> T) -> T {
-        let (all, page) = (self.origins.get_clone(), Some(page.to_owned()));
-        let narrowed = |(key, origins): (&String, &BTreeSet<Origin>)| {
-            (key.clone(), if origins.contains(&page) { BTreeSet::from([page.clone()]) } else { origins.clone() })
-        };
-        self.origins.set(all.iter().map(narrowed).collect());
-        let result = work();
-        self.origins.set(all);
-        result
+    /// The ways in which a run has come. For what a saved `page` brings, only that page counts, if the run came in it.
+    fn origins_of(self, key: &str, page: Option<&str>) -> BTreeSet<Origin> {
+        let all = self.origins.with(|origins| origins.get(key).cloned()).unwrap_or_else(|| [None].into());
+        let page = page.map(|page| Some(page.to_owned())).filter(|page| all.contains(page));
+        page.map_or(all, |page| [page].into())
     }
 
-    /// What is written on a run that came both in a page and as its own files belongs to the files.
-    pub fn owner(self, key: &str) -> String {
-        let page = self.origins.with(|origins| origins.get(key)?.first()?.clone());
-        page.map_or(key.to_owned(), |page| format!("{key}@{page}"))
+    /// What is written on a run that came both in a page and as its own files belongs to the files, unless `page` brings it.
+    pub fn owner(self, key: &str, page: Option<&str>) -> String {
+        self.origins_of(key, page).pop_first().flatten().map_or(key.to_owned(), |page| format!("{key}@{page}"))
     }
 
     /// The key of the open run that is this owner.
-    fn key_of(self, owner: &str) -> Option<String> {
-        let (key, page) = owner.split_once('@').map_or((owner, None), |(key, page)| (key, Some(page.to_owned())));
-        self.current_key(key)
-            .filter(|key| self.origins.with(|all| all.get(key).map_or(page.is_none(), |it| it.contains(&page))))
+    fn key_of(self, owner: &str, page: Option<&str>) -> Option<String> {
+        let (key, origin) = owner.split_once('@').map_or((owner, None), |(key, page)| (key, Some(page.to_owned())));
+        self.current_key(key).filter(|key| self.origins_of(key, page).contains(&origin))
     }
 
-    fn keys_of(self, owners: &[String]) -> Option<Vec<String>> {
-        owners.iter().map(|owner| self.key_of(owner)).collect::<Option<Vec<_>>>().map(sorted)
+    fn keys_of(self, owners: &[String], page: Option<&str>) -> Option<Vec<String>> {
+        owners.iter().map(|owner| self.key_of(owner, page)).collect::<Option<Vec<_>>>().map(sorted)
     }
 
-    fn owners(self, keys: &[String]) -> Vec<String> {
-        sorted(keys.iter().map(|key| self.owner(key)))
+    fn owners(self, keys: &[String], page: Option<&str>) -> Vec<String> {
+        sorted(keys.iter().map(|key| self.owner(key, page)))
     }
 
-    fn stored_marker(self, mut marker: Marker) -> Content {
-        (marker.time.run, marker.only_with) = (self.owner(&marker.time.run), self.owners(&marker.only_with));
+    fn stored_marker(self, mut marker: Marker, page: Option<&str>) -> Content {
+        (marker.time.run, marker.only_with) =
+            (self.owner(&marker.time.run, page), self.owners(&marker.only_with, page));
         Content::Marker(marker)
     }
 
-    fn find_markers(self) -> Vec<ShownMarker> {
+    fn find_markers(self, page: Option<&str>) -> Vec<ShownMarker> {
         let names = self.controls.names();
         let shown = self.entries.all().into_iter().filter_map(|entry| {
             let Content::Marker(mut marker) = entry.1.content.clone() else { return None };
-            (marker.time.run, marker.only_with) = (self.key_of(&marker.time.run)?, self.keys_of(&marker.only_with)?);
+            (marker.time.run, marker.only_with) =
+                (self.key_of(&marker.time.run, page)?, self.keys_of(&marker.only_with, page)?);
             Some(ShownMarker { time: names.time(&marker.time)?, marker, entry })
         });
         shown.collect()
     }
 
-    fn find_notes(self) -> Vec<ShownNote> {
+    fn find_notes(self, page: Option<&str>) -> Vec<ShownNote> {
         let mut notes: Vec<ShownNote> = Vec::new();
         for entry in self.entries.all() {
             let Content::Note(Note { runs, text }) = entry.1.content.clone() else { continue };
-            let Some(runs) = self.keys_of(&runs).filter(|runs| !runs.is_empty()) else { continue };
+            let Some(runs) = self.keys_of(&runs, page).filter(|runs| !runs.is_empty()) else { continue };
             match notes.iter_mut().find(|shown| shown.note.runs == runs) {
                 Some(ShownNote { note, entries }) => {
                     note.text = joined(&note.text, &text);
@@ -207,14 +202,14 @@ impl Annotations {
         notes
     }
 
-    /// Adds those of a saved page or a link that are not there yet. Returns whether the browser stored them.
-    pub fn add(self, markers: Vec<Marker>, notes: Vec<Note>) -> bool {
-        let (shown_markers, shown_notes) = untrack(|| (self.markers.get_clone(), self.notes.get_clone()));
+    /// Adds those of a link, or of the saved `page`, that are not there yet. Returns whether the browser stored them.
+    pub fn add(self, markers: Vec<Marker>, notes: Vec<Note>, page: Option<&str>) -> bool {
+        let (shown_markers, shown_notes) = untrack(|| (self.find_markers(page), self.find_notes(page)));
         let markers = markers.into_iter().filter(|marker| shown_markers.iter().all(|shown| shown.marker != *marker));
         let notes = notes.into_iter().filter(|note| shown_notes.iter().all(|shown| !covers(&shown.note, note)));
-        let notes = notes.map(|note| Content::Note(Note { runs: self.owners(&note.runs), ..note }));
+        let notes = notes.map(|note| Content::Note(Note { runs: self.owners(&note.runs, page), ..note }));
         let all = untrack(|| self.entries.all());
-        let new = markers.map(|marker| self.stored_marker(marker)).chain(notes);
+        let new = markers.map(|marker| self.stored_marker(marker, page)).chain(notes);
         let new = new.filter(|content| all.iter().all(|(_, entry)| entry.content != *content));
         self.entries.change(new.map(|content| self.entries.fresh(content)).collect(), &[])
     }
@@ -233,7 +228,11 @@ impl Annotations {
             (shown.len() + 1..).find(|&number| shown.iter().all(|it| it.marker.name != name(number))).unwrap_or(1);
         if shown.iter().all(|it| it.marker.time != span) {
             let only_with = sorted(runs.map(run_word));
-            self.add(vec![Marker { name: name(number), color: number as u16, time: span, only_with }], Vec::new());
+            self.add(
+                vec![Marker { name: name(number), color: number as u16, time: span, only_with }],
+                Vec::new(),
+                None,
+            );
         }
     }
 
@@ -241,7 +240,7 @@ impl Annotations {
     pub fn edit_marker(self, number: usize, edit: impl FnOnce(&mut Marker)) {
         if let Some(ShownMarker { mut marker, entry, .. }) = self.markers.with(|markers| markers.get(number).cloned()) {
             edit(&mut marker);
-            self.entries.change(vec![entry.1.with(self.stored_marker(marker))], &[entry]);
+            self.entries.change(vec![entry.1.with(self.stored_marker(marker, None))], &[entry]);
         }
     }
 
@@ -255,8 +254,7 @@ impl Annotations {
     }
 
     pub fn can_undo_deleting(self) -> bool {
-        let is_of_open_run =
-            |(_, entry): &Keyed| matches!(&entry.content, Content::Marker(it) if self.key_of(&it.time.run).is_some());
+        let is_of_open_run = |(_, entry): &Keyed| matches!(&entry.content, Content::Marker(it) if self.key_of(&it.time.run, None).is_some());
         self.deleted.with(|deleted| deleted.iter().any(is_of_open_run))
     }
 
@@ -271,7 +269,7 @@ impl Annotations {
     pub fn write_note(self, runs: &[String], text: String) {
         let shown = self.notes.get_clone().into_iter().find(|shown| shown.note.runs == runs);
         let (read, is_empty) = (shown.map(|shown| shown.entries).unwrap_or_default(), text.is_empty());
-        let content = Content::Note(Note { runs: self.owners(runs), text });
+        let content = Content::Note(Note { runs: self.owners(runs, None), text });
         let entry =
             read.first().map_or_else(|| self.entries.fresh(content.clone()), |(_, it)| it.with(content.clone()));
         self.entries.change(Vec::from_iter((!is_empty).then_some(entry)), &read);

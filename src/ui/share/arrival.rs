@@ -141,11 +141,10 @@ impl Investigation {
                 self.follow_files(&mut view, true);
                 // The page's own markers and notes are copied once, and from then on the reader's edits count.
                 let (markers, notes) = (std::mem::take(&mut view.markers), std::mem::take(&mut view.notes));
-                self.annotations.within_page(&hash, || {
-                    let owners: Vec<_> = view.runs.iter().map(|run| self.annotations.owner(&run.key)).collect();
-                    let copy = || was_edited_in_format_1 || self.annotations.add(markers, notes);
-                    storage::only_once(&format!("{hash} {}", owners.join(" ")), copy);
-                });
+                let owners: Vec<_> =
+                    view.runs.iter().map(|run| self.annotations.owner(&run.key, Some(&hash))).collect();
+                let copy = || was_edited_in_format_1 || self.annotations.add(markers, notes, Some(&hash));
+                storage::only_once(&format!("{hash} {}", owners.join(" ")), copy);
                 self.restore(view).await?;
             }
             match Address::current().view {

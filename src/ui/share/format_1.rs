@@ -113,15 +113,15 @@ pub fn take_stored(annotations: Annotations, summary: &Summary, fingerprints: &[
         is_any_stored = true;
         for mut marker in view.markers {
             marker.time.run = run_word(run);
-            let what = format!("{} {}", annotations.owner(&marker.time.run), to_json(&marker));
-            storage::only_once(&what, || annotations.add(vec![marker], Vec::new()));
+            let what = format!("{} {}", annotations.owner(&marker.time.run, None), to_json(&marker));
+            storage::only_once(&what, || annotations.add(vec![marker], Vec::new(), None));
         }
         notes.entry(text).or_default().push(run_word(run));
     }
     // The one note was copied to every run that was open when anything was edited, so the runs that have it are its set.
     for (text, runs) in notes.into_iter().filter(|(text, _)| !text.is_empty()) {
-        let owners: BTreeSet<_> = runs.iter().map(|run| annotations.owner(run)).collect();
-        storage::only_once(&to_json(&(owners, &text)), || annotations.add(Vec::new(), vec![Note { runs, text }]));
+        let owners: BTreeSet<_> = runs.iter().map(|run| annotations.owner(run, None)).collect();
+        storage::only_once(&to_json(&(owners, &text)), || annotations.add(Vec::new(), vec![Note { runs, text }], None));
     }
     is_any_stored
 }

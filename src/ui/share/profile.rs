@@ -81,6 +81,7 @@ pub fn follow(choice: Signal<ProfileChoice>) {
     remember_flags(
         "profile.options",
         choice,
+        Default::default,
         &[
             ("user_code", |choice| &mut choice.options.charges_callers),
             ("inlined", |choice| &mut choice.options.splits_inlined),

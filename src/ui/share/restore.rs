@@ -127,7 +127,7 @@ impl Investigation {
         let current = |run: &Run| Some((run.key.clone(), self.annotations.current_key(&run.key)?));
         view.rekey(&view.runs.iter().filter_map(current).collect());
         self.prepare(&view).await?;
-        self.annotations.add(view.markers, view.notes);
+        self.annotations.add(view.markers, view.notes, None);
         let (Self { app, timeline, .. }, names) = (self, self.names());
         view.tracks.into_iter().for_each(|saved| timeline.arrangement.set(arrangement(&names, saved)));
         view.display.into_iter().for_each(|saved| timeline.options.set(options(saved)));

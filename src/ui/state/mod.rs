@@ -76,16 +76,37 @@ pub fn kept_setting(key: &str) -> Signal<String> {
     kept_as(key, String::new(), |_, text| vec![text.clone()], |_, words| Some(words.concat()))
 }
 
-/// Saves the fields of `state` that are on or off, by the names of those that are on.
-pub fn remember_flags<T: Clone + PartialEq>(key: &str, state: Signal<T>, flags: &'static [Flag<T>]) {
-    let capture = move |_: &Names| {
-        let mut state = state.get_clone();
-        flags.iter().filter(|(_, flag)| *flag(&mut state)).map(|(name, _)| (*name).to_owned()).collect()
+/// Saves the fields of `state` that the user has turned away from `usual`: as `NAME` if on, and `no_NAME` if off. The other
+/// fields follow `usual`, which may read signals.
+pub fn remember_flags<T: Clone + PartialEq>(
+    key: &str,
+    state: Signal<T>,
+    usual: impl Fn() -> T + Copy + 'static,
+    flags: &'static [Flag<T>],
+) {
+    let word = |name: &str, is_on: bool| if is_on { name.to_owned() } else { format!("no_{name}") };
+    let chosen = transient(Vec::<String>::new());
+    let with_choices = move || {
+        let (mut state, mut usual, chosen) = (state.get_clone_untracked(), usual(), chosen.get_clone());
+        for (name, flag) in flags {
+            let is_usually_on = *flag(&mut usual);
+            *flag(&mut state) = is_usually_on != chosen.contains(&word(name, !is_usually_on));
+        }
+        state
     };
-    remember(key, capture, move |_, words| {
-        let mut restored = state.get_clone();
-        flags.iter().for_each(|(name, flag)| *flag(&mut restored) = words.iter().any(|word| word == name));
-        set_if_changed(state, restored);
+    let restore = move |_: &Names, words: &[String]| {
+        let known = flags.iter().flat_map(|(name, _)| [true, false].map(|is_on| word(name, is_on)));
+        set_if_changed(chosen, known.filter(|word| words.contains(word)).collect());
+        set_if_changed(state, untrack(with_choices));
+    };
+    remember(key, move |_| chosen.get_clone(), restore);
+    create_effect(move || set_if_changed(state, with_choices()));
+    on_change(state, move || {
+        let (mut now, mut usual) = (state.get_clone(), usual());
+        if now != with_choices() {
+            let flags = flags.iter().map(|(name, flag)| (name, *flag(&mut now), *flag(&mut usual)));
+            chosen.set(flags.filter(|(_, now, usual)| now != usual).map(|(name, now, _)| word(name, now)).collect());
+        }
     });
 }
 

@@ -30,6 +30,8 @@ const WIDTH_STEP: f64 = 192.0;
 #[derive(Clone, Copy)]
 pub struct FlameGraph {
     pub shape: Signal<TreeShape>,
+    /// What `shape` is where the user has not chosen.
+    pub usual_shape: Signal<TreeShape>,
     app: App,
     canvas: Canvas,
     zoom: Signal<Vec<Step>>,
@@ -69,7 +71,8 @@ impl FlameGraph {
             })
         });
         let (selected, marked) = (kept_in_parts(None), kept_in_parts(None));
-        let this = Self { shape, app, canvas, zoom, selected, marked, transforms, source, query };
+        let usual_shape = transient(TreeShape::default());
+        let this = Self { shape, usual_shape, app, canvas, zoom, selected, marked, transforms, source, query };
         this.remember(key);
         // Full screen is for the graph, so it ends when a key or a button leads to another page.
         let shown = use_shown();

@@ -8,10 +8,11 @@ use crate::dom::prelude::*;
 use crate::state::{remember, remember_flags, set_if_changed, value_in, words_of};
 
 /// Saves the three switches of a call tree's shape.
-pub fn remember_shape(key: &str, shape: Signal<TreeShape>) {
+pub fn remember_shape(key: &str, shape: Signal<TreeShape>, usual: impl Fn() -> TreeShape + Copy + 'static) {
     remember_flags(
         key,
         shape,
+        usual,
         &[
             ("inverted", |shape| &mut shape.inverted),
             ("by_thread", |shape| &mut shape.by_thread),
@@ -31,7 +32,7 @@ pub fn remember_transforms(prefix: &str, chain: Signal<Vec<Transform>>) {
 impl FlameGraph {
     /// Its keys start with `prefix`.
     pub(super) fn remember(self, prefix: &str) {
-        remember_shape(&format!("{prefix}.shape"), self.shape);
+        remember_shape(&format!("{prefix}.shape"), self.shape, move || self.usual_shape.get_clone());
         // Version 0.1.0 had one focus in place of a chain.
         remember(
             &format!("{prefix}.focus"),
