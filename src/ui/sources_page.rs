@@ -63,7 +63,10 @@ fn describe_role(role: &Role) -> String {
 fn file_table(summary: &Summary) -> Table {
     let columns = vec![
         ColumnInfo::new("File", Unit::Plain, "Its name"),
-        ColumnInfo::new("Folder", Unit::Plain, "The folder or archive that it was in"),
+        ColumnInfo {
+            hidden: summary.sources.iter().all(|source| !source.name.contains('/')),
+            ..ColumnInfo::new("Folder", Unit::Plain, "The folder or archive that it was in")
+        },
         ColumnInfo::new("Format", Unit::Plain, "What its content was recognised as"),
         ColumnInfo::new("Size", Unit::Bytes, "As stored, before any decompression"),
         ColumnInfo::new("Problems", Unit::Count, "Damaged or repaired items"),

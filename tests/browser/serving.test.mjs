@@ -131,3 +131,54 @@ test("the System View has each card's tables, searchable by column", async (t) =
   await page.getByRole("combobox", { name: "Rank ID" }).selectOption("vllm-tiny");
   await page.getByText("12 rows").waitFor();
 });
+
+test("Device work leads from a step, a finding and a request to what the GPU did then", async (t) => {
+  const { app, page, tab, press, account } = await openExample(t);
+  const [{ origin }] = await app.query("select min(ts) / 1000 as origin from slice");
+  const [step] = await app.query("select ts / 1000 as ts from slice where name = 'modelExec' order by ts limit 1");
+  const kernel = (name, ts, dur) => ({ ph: "X", cat: "kernel", name, pid: 0, tid: 7, ts, dur, args: { device: 0, stream: 7, correlation: ts } });
+  // The stall lasts from 6017 to 6317 ms, and the worst request arrives in it and is answered after 6410 ms.
+  const kernels = [kernel("in_first_step", step.ts + 100, 2000), kernel("in_stall", origin + 6_100_000, 40_000), kernel("after_stall", origin + 6_380_000, 7000)];
+  await app.open(trace([...kernels, kernel("at_the_end", origin + 15_000_000, 1000)], "device.json"));
+  const kernelsShown = async () => {
+    await page.getByRole("tab", { name: "GPU", exact: true, selected: true }).waitFor();
+    await tab("Kernels");
+    return (await app.gridRows("Kernels")).map((row) => `${row[0]} ${row.find((cell) => cell.endsWith(" ms"))}`);
+  };
+
+  await tab("Timeline");
+  const search = page.getByRole("searchbox", { name: "Search slices" });
+  await search.fill("modelExec");
+  await app.settled();
+  await search.press("Enter");
+  await press("Open in GPU");
+  assert.deepEqual(await kernelsShown(), ["in_first_step 2 ms"]);
+
+  await tab("Serving");
+  await page.getByRole("list", { name: "Serving findings" }).getByRole("button", { name: "Device work" }).first().click();
+  assert.deepEqual(await kernelsShown(), ["in_stall 40 ms"]);
+
+  await tab("Serving");
+  await tab("Requests");
+  await page.getByRole("grid", { name: "Requests" }).getByRole("gridcell", { name: WORST.id }).click();
+  await account.getByRole("button", { name: "Device work" }).click();
+  assert.deepEqual(await kernelsShown(), ["in_stall 40 ms", "after_stall 7 ms"]);
+});
+
+test("without the KV cache's size, its free blocks are charted in place of a share", async (t) => {
+  const { app, page, tab } = await openTiny(t, "vllm-tiny", "chrome_tracing.json.gz");
+  const charts = () => page.locator(".serving-over-time h3").allInnerTexts();
+  await tab("Serving");
+  assert.deepEqual(await charts(), ["Free KV-cache blocks", "Queue depth", "Batch size", "Throughput"]);
+  await app.open(fixture("vllm-tiny/profiler.db.gz"));
+  await tab("Serving");
+  assert.equal((await charts())[0], "KV-cache use");
+});
+
+test("the targets are in view in a narrow window", async (t) => {
+  const { page, tab } = await openTiny(t, "vllm-tiny", "chrome_tracing.json.gz");
+  await page.setViewportSize({ width: 1024, height: 720 });
+  await tab("Serving");
+  const { x, width } = await page.getByRole("textbox", { name: "End to end target" }).boundingBox();
+  assert.ok(x + width <= 1024, `it ends at ${x + width}`);
+});

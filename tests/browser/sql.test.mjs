@@ -142,9 +142,9 @@ test("Sources tells what became of each file", async (t) => {
   const { page } = await openSql(t, file("good.json", text), file("notes.txt", "Remember the milk."), cut);
   await page.getByRole("tab", { name: "Sources" }).click();
   const rows = Object.fromEntries((await rowsOf(page.getByRole("grid", { name: "Files" }))).map((row) => [row[0], row]));
-  assert.deepEqual(rows["good.json"].slice(3, 6), [`${text.length} B`, "1", "Supplies its run's events"]);
-  assert.match(rows["notes.txt"][5], /^Skipped: /);
-  assert.match(rows["cut.db"][5], /^Unreadable: the database is cut short/);
+  assert.deepEqual(rows["good.json"].slice(2, 5), [`${text.length} B`, "1", "Supplies its run's events"]);
+  assert.match(rows["notes.txt"][4], /^Skipped: /);
+  assert.match(rows["cut.db"][4], /^Unreadable: the database is cut short/);
 
   const problems = page.getByRole("list", { name: "Import problems" }).getByRole("listitem");
   assert.equal(await problems.count(), 2);

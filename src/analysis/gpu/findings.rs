@@ -78,7 +78,7 @@ impl Subject<'_> {
     }
 
     fn python_caveat(&self) -> &'static str {
-        const CAVEAT: &str = " Python stacks were recorded, which slows the host: confirm it with with_stack=False.";
+        const CAVEAT: &str = " Python stacks were recorded, which slows the host. To confirm it, set with_stack=False.";
         if self.open.has_python_stacks { CAVEAT } else { "" }
     }
 }

@@ -67,7 +67,9 @@ pub(super) fn x_ticks(plot: &Plot, span: Span, width: f64) -> Vec<Tick> {
     match plot.axis {
         Axis::Linear(unit) => {
             let is_whole = plot.xs.iter().all(|x| x.fract() == 0.0);
-            number_ticks(round_step(shortest).max(if is_whole { 1.0 } else { 0.0 }), span, unit)
+            let ticks = |least: f64| number_ticks(round_step(least).max(if is_whole { 1.0 } else { 0.0 }), span, unit);
+            // One tick alone gives no scale.
+            Some(ticks(shortest)).filter(|ticks| ticks.len() > 1).unwrap_or_else(|| ticks(shortest / 2.0))
         }
         Axis::Logarithmic(unit) if span.high < 10.0 * span.low => number_ticks(round_step(shortest), span, unit),
         Axis::Logarithmic(unit) => {

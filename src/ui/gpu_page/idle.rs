@@ -32,7 +32,7 @@ pub(super) fn view(gpu: Gpu) -> View {
         } else {
             let is_inflated =
                 host_late + launching > 0 && gpu.devices_in_scope().iter().any(|info| info.has_python_stacks);
-            is_inflated.then(|| "Python stacks were recorded, which slows the host and lengthens these gaps. Confirm their size with with_stack=False.".into())
+            is_inflated.then(|| "Python stacks were recorded, which slows the host and lengthens these gaps. To confirm their size, set with_stack=False.".into())
         }
     };
     (causes, inner_tabs(gpu, "Idle views", &TABS, gpu.idle_tab), note(advice)).into()

@@ -54,8 +54,14 @@ fn card(example: &'static Example, loader: Loader, assets: Assets) -> View {
         .children((
             h2().children((example.icon, example.title)),
             p().children(example.summary),
-            code().title("Records such a file").children(example.command),
+            code().title("Records such a file").children(unbroken_words(example.command)),
             open,
         ))
         .into()
+}
+
+/// A line would otherwise break at a hyphen, in the middle of an option.
+fn unbroken_words(command: &'static str) -> Vec<View> {
+    let word = |(place, word)| ((place > 0).then(|| View::from(" ")), span().children(word)).into();
+    command.split(' ').enumerate().map(word).collect()
 }
