@@ -136,6 +136,7 @@ test("switches without wake-ups list their off-CPU waits, and show the time that
   const sample = (seconds) => `app 1/1 [000] ${seconds.toFixed(6)}: 100000000 cpu-clock: 10 work (/app)`;
   const lines = [switched(1, "IN"), sample(1.1), sample(1.2), switched(1.4, "OUT"), switched(1.7, "IN"), switched(2, "OUT")];
   const { app, page, tab } = await openScheduling(t, file("perf.txt", `${lines.join("\n")}\n`));
+  await tab("Scheduling").click();
   await tab("Waits").click();
   assert.deepEqual((await app.gridRows("Longest waits")).map((row) => row.slice(1, 3)), [["–", "300 ms"]]);
   await tab("Hotspots").click();
