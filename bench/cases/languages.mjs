@@ -33,6 +33,8 @@ const besideReport = (name, ...command) => ({
 /** @type {(name: string, script: string) => Pick<Case, "commands">} */
 const inPython = (name, script) => besideReport(name, "python3", "-c", script);
 
+const JFR_EVENTS = "ExecutionSample,ObjectAllocationInNewTLAB,ObjectAllocationOutsideTLAB,GarbageCollection,GCPhasePause";
+
 /** @type {Case[]} */
 export default [
   generated("py_spy", ".txt", { peer: speedscope }),
@@ -41,5 +43,6 @@ export default [
   generated("cprofile", ".prof", inPython("pstats", "import pstats, sys; pstats.Stats(sys.argv[1]).sort_stats('tottime').print_stats(20)")),
   // Every command of PyTorch's `_memory_viz.py` starts with this.
   generated("pytorch", ".pickle", inPython("pickle.load", "import pickle, sys; pickle.load(open(sys.argv[1], 'rb'))")),
-  generated("jfr", ".jfr", besideReport("jfr print", "jfr", "print", "--events", "jdk.ExecutionSample")),
+  // It prints the events that Tracedrop reads from this input, but only its usual five frames of each stack.
+  generated("jfr", ".jfr", besideReport("jfr print", "jfr", "print", "--events", JFR_EVENTS)),
 ];

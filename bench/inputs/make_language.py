@@ -2,12 +2,14 @@
 
     make_language.py cprofile|py_spy|jfr|cpuprofile|heapprofile|pytorch MEGABYTES OUT
 """
-import gzip
 import itertools
 import json
 import marshal
 import pickle
 import random
+import re
+import subprocess
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -43,9 +45,14 @@ def py_spy(rng: random.Random, limit: float) -> tuple[bytes, Totals]:
 
 
 def jfr(_: random.Random, limit: float) -> tuple[bytes, Totals]:
-    """A recording is a series of chunks that each stand alone, so this repeats a real one."""
-    chunk = gzip.decompress(Path("tests/fixtures/languages/java/shop.jfr.gz").read_bytes())
-    return chunk * int(limit / len(chunk) + 1), {}
+    """A real recording. The JVM's allocation buffers are small, as it records a stack for each, so this takes seconds and not hours."""
+    program = Path(__file__).with_name("RecordCompiler.java")
+    with tempfile.TemporaryDirectory() as folder:
+        recording = Path(folder, "compiler.jfr")
+        subprocess.run(["java", "-XX:TLABSize=4k", "-XX:-ResizeTLAB", program, program, str(int(limit)), recording], check=True)
+        summary = subprocess.check_output(["jfr", "summary", recording], text=True)
+        counts = re.findall(r"jdk\.(?:ExecutionSample|ObjectAllocation\w+TLAB) +(\d+)", summary)
+        return recording.read_bytes(), {"samples": sum(map(int, counts))}
 
 
 def call_frame(function: int) -> Node:

@@ -1,32 +1,25 @@
-//! Stacks from frames that name their callers by id, in any order.
+//! Stacks from frames that name their callers, in any order.
 
-use std::hash::Hash;
-
-use rustc_hash::FxHashMap;
 use tracedrop_model::build::StacksBuilder;
 use tracedrop_model::{LocationIx, StackId};
 
-/// A frame's id, its caller's, and its location. One with no location, such as V8's `(root)`, adds nothing to a stack.
-pub type Link<Id> = (Id, Option<Id>, Option<LocationIx>);
+/// The place of a frame's caller among the frames, and its own location. One with no location, such as V8's `(root)`, adds
+/// nothing to a stack.
+pub type Link = (Option<u32>, Option<LocationIx>);
 
-/// The stack that ends at each frame. A caller that is missing, or that closes a cycle, is left out.
-pub fn stacks_of<Id: Copy + Eq + Hash>(
-    links: &[Link<Id>],
-    builder: &mut StacksBuilder,
-) -> FxHashMap<Id, Option<StackId>> {
-    let mut waiting: FxHashMap<_, _> = links.iter().map(|&(id, parent, location)| (id, (parent, location))).collect();
-    let mut stacks = FxHashMap::default();
-    let mut path = Vec::new();
-    for &(id, ..) in links {
-        let mut next = Some(id);
-        while let Some((id, (parent, location))) = next.and_then(|id| waiting.remove_entry(&id)) {
-            path.push((id, location));
-            next = parent;
+/// The stack that ends at each frame. A caller that closes a cycle is left out.
+pub fn stacks_of(links: &[Link], builder: &mut StacksBuilder) -> Vec<Option<StackId>> {
+    let (mut stacks, mut is_seen, mut path) = (vec![None; links.len()], vec![false; links.len()], Vec::new());
+    for first in 0..links.len() {
+        let mut next = Some(first);
+        while let Some(place) = next.filter(|&place| !std::mem::replace(&mut is_seen[place], true)) {
+            path.push(place);
+            next = links[place].0.map(|caller| caller as usize);
         }
-        let mut stack = next.and_then(|id| stacks.get(&id).copied()).flatten();
-        for (id, location) in path.drain(..).rev() {
-            stack = location.map(|location| builder.push(stack, location)).or(stack);
-            stacks.insert(id, stack);
+        let mut stack = next.and_then(|place| stacks[place]);
+        for place in path.drain(..).rev() {
+            stack = links[place].1.map(|location| builder.push(stack, location)).or(stack);
+            stacks[place] = stack;
         }
     }
     stacks

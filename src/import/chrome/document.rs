@@ -159,7 +159,12 @@ impl<'a> Document<'a> {
         let member = self.attempt(LONGEST_VALUE, |bytes| {
             let (key, start) = if first == b'"' { scan::key(bytes, 0)? } else { return Err(Stop::Malformed) };
             let is_long = matches!(key, b"traceEvents" | b"samples") || is_profile && Profile::has_list(key);
-            let is_streamed = is_long && bytes[start] == b'[' || key == SYSTEM_TRACE.as_bytes() && bytes[start] == b'"';
+            let is_streamed = match bytes[start] {
+                b'[' => is_long,
+                b'{' => is_profile && key == b"head",
+                b'"' => key == SYSTEM_TRACE.as_bytes(),
+                _ => false,
+            };
             Ok((unescape(key).into_owned(), start, if is_streamed { None } else { Some(scan::value(bytes, start)?) }))
         });
         match member.await {
@@ -177,7 +182,7 @@ impl<'a> Document<'a> {
             }
             Ok((key, start, None)) if key != "traceEvents" => {
                 self.window.consume(start + 1);
-                self.read_samples(key.as_bytes()).await
+                if key == "head" { self.read_head().await } else { self.read_samples(key.as_bytes()).await }
             }
             Ok((_, start, None)) => {
                 self.is_trace = true;
@@ -219,6 +224,24 @@ impl<'a> Document<'a> {
             self.importer.builder.problems.add(CUT_OFF, self.window.offset());
         }
         Place::End
+    }
+
+    /// The nested nodes of a profile, from after the first one's brace.
+    async fn read_head(&mut self) -> Place {
+        let (tree, stacks) = (self.importer.samples.whole.head(), &mut self.importer.builder.stacks);
+        tree.open_node();
+        loop {
+            let (used, outcome) = tree.read(self.window.bytes(), stacks);
+            self.window.consume(used);
+            match outcome {
+                Ok(()) => return Place::InObject,
+                Err(Stop::Incomplete) if self.window.bytes().len() < LONGEST_VALUE && self.window.fill().await => {}
+                Err(stop) => {
+                    tree.close_all(stacks);
+                    return self.recover(stop, STRAY_TEXT).await;
+                }
+            }
+        }
     }
 
     /// The items of `samples`, or of another list of a profile, one at a time.

@@ -9,7 +9,7 @@ use crate::linked_frames;
 
 pub fn read(builder: &mut RunBuilder, frames: Value) {
     let RunBuilder { run, stacks, .. } = builder;
-    let mut links = Vec::new();
+    let mut linked = Vec::new();
     let mut locations = FxHashMap::default();
     for (id, frame) in frames.members() {
         let text = |key| frame.get(key).map(Value::text);
@@ -21,8 +21,10 @@ pub fn read(builder: &mut RunBuilder, frames: Value) {
                 let name = text("name").unwrap_or_default();
                 stacks.location(Location { module, ..Location::default() }, &[FrameText::named(&name)])
             });
-        links.push((run.strings.intern(&id), text("parent").map(|parent| run.strings.intern(&parent)), Some(location)));
+        linked.push((run.strings.intern(&id), text("parent").map(|parent| run.strings.intern(&parent)), location));
     }
-    let named = linked_frames::stacks_of(&links, stacks);
-    stacks.built.named.extend(named.into_iter().filter_map(|(id, stack)| Some((id, stack?))));
+    let places: FxHashMap<_, u32> = linked.iter().map(|&(id, ..)| id).zip(0..).collect();
+    let links = linked.iter().map(|&(_, parent, at)| (parent.and_then(|id| places.get(&id).copied()), Some(at)));
+    let named = linked_frames::stacks_of(&Vec::from_iter(links), stacks);
+    stacks.built.named.extend(linked.iter().zip(named).filter_map(|(&(id, ..), stack)| Some((id, stack?))));
 }

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::cursor::{Cursor, Text};
-use super::metadata::{self, Class, Layout};
+use super::metadata::{Class, Layout, Metadata};
 
 pub const MAGIC: &[u8] = b"FLR\0";
 pub const HEADER_BYTES: usize = 68;
@@ -52,7 +52,7 @@ impl Header {
 
 pub struct Chunk<'a> {
     pub header: Header,
-    pub classes: FxHashMap<i64, Class>,
+    pub classes: &'a FxHashMap<i64, Class>,
     /// By class and key.
     constants: FxHashMap<(i64, i64), Cursor<'a>>,
     pub events: Cursor<'a>,
@@ -70,9 +70,9 @@ pub struct Value<'a> {
 }
 
 impl<'a> Chunk<'a> {
-    pub fn new(header: Header, bytes: &'a [u8]) -> Option<Self> {
-        let (kind, metadata) = Cursor(bytes.get(usize::try_from(header.metadata_offset).ok()?..)?).event()?;
-        let classes = metadata::read(metadata).filter(|_| kind == METADATA_EVENT)?;
+    pub fn new(header: Header, bytes: &'a [u8], metadata: &'a mut Metadata) -> Option<Self> {
+        let (kind, event) = Cursor(bytes.get(usize::try_from(header.metadata_offset).ok()?..)?).event()?;
+        let classes = metadata.classes(event).filter(|_| kind == METADATA_EVENT)?;
         let mut events = Cursor(bytes.get(HEADER_BYTES..)?);
         let mut chunk = Self { header, classes, constants: FxHashMap::default(), events, has_damaged_constants: false };
         while let Some((kind, event)) = events.event() {
@@ -97,14 +97,19 @@ impl<'a> Chunk<'a> {
 
     /// Moves `at` past one value. That takes at least a byte for each step, so it ends in a damaged file too.
     fn skip(&self, class: i64, is_pooled: bool, is_array: bool, at: &mut Cursor, depth: usize) -> Option<()> {
-        if is_array {
-            return (0..at.count()?).try_for_each(|_| self.skip(class, is_pooled, false, at, depth));
-        } else if is_pooled {
-            return at.integer().map(drop);
+        let count = if is_array { at.count()? } else { 1 };
+        if is_pooled || count == 0 {
+            return at.skip_integers(count);
         }
         let class = self.classes.get(&class)?;
+        (0..count).try_for_each(|_| self.skip_one(class, at, depth))
+    }
+
+    #[inline]
+    fn skip_one(&self, class: &Class, at: &mut Cursor, depth: usize) -> Option<()> {
         match class.layout {
-            Layout::Integer => at.integer().map(drop),
+            Layout::Integer => at.skip_integers(1),
+            Layout::IntegerFields => at.skip_integers(class.fields.len()),
             Layout::Bytes(length) => at.bytes(length).map(drop),
             Layout::Text => at.text().map(drop),
             Layout::Fields if class.fields.is_empty() || depth == DEEPEST => None,
@@ -173,11 +178,13 @@ impl<'a> Value<'a> {
         found
     }
 
-    pub fn items(mut self) -> impl Iterator<Item = Self> {
+    /// Each with the bytes that it is written as.
+    pub fn items(mut self) -> impl Iterator<Item = (Self, &'a [u8])> {
         let count = self.at.count().filter(|_| self.is_array).unwrap_or(0);
         (0..count).map_while(move |_| {
             let item = Self { is_array: false, ..self };
-            self.chunk.skip(self.class, self.is_pooled, false, &mut self.at, 0).map(|()| item)
+            self.chunk.skip(self.class, self.is_pooled, false, &mut self.at, 0)?;
+            Some((item, &item.at.0[..item.at.0.len() - self.at.0.len()]))
         })
     }
 }

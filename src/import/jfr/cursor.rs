@@ -30,6 +30,11 @@ impl<'a> Cursor<'a> {
         Some(value | i64::from(*self.0.split_off_first()?) << 56)
     }
 
+    #[inline]
+    pub fn skip_integers(&mut self, count: usize) -> Option<()> {
+        (0..count).try_for_each(|_| self.integer().map(drop))
+    }
+
     /// The number of things that follow, each of which takes at least a byte.
     pub fn count(&mut self) -> Option<usize> {
         usize::try_from(self.integer()?).ok().filter(|&count| count <= self.0.len())

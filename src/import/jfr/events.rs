@@ -71,8 +71,13 @@ pub struct Events<'a> {
     keys: [EventKey; SAMPLED.len()],
     /// By the ids that the system and Java give them.
     threads: FxHashMap<[i64; 2], ThreadIx>,
-    chunk_threads: FxHashMap<Option<i64>, ThreadIx>,
-    chunk_stacks: ChunkStacks,
+}
+
+/// What has been read of one chunk. Keys mean something else in each.
+#[derive(Default)]
+pub struct KnownKeys<'a> {
+    threads: FxHashMap<Option<i64>, ThreadIx>,
+    stacks: ChunkStacks<'a>,
 }
 
 impl<'a> Events<'a> {
@@ -93,19 +98,19 @@ impl<'a> Events<'a> {
                 Weight::Bytes(..) => builder.add_event(SampledEvent { unit: Unit::Bytes, ..event }),
             }
         });
-        let (threads, chunk_threads, chunk_stacks) = Default::default();
-        Self { builder, keys, threads, chunk_threads, chunk_stacks }
-    }
-
-    /// Keys mean something else in each chunk.
-    pub fn start_chunk(&mut self) {
-        (self.chunk_threads, self.chunk_stacks) = Default::default();
+        Self { builder, keys, threads: FxHashMap::default() }
     }
 
     /// `None` if the event is damaged.
-    pub fn add(&mut self, meaning: Meaning, event: Value, header: &Header) -> Option<()> {
+    pub fn add<'c>(
+        &mut self,
+        meaning: Meaning,
+        event: Value<'c>,
+        header: &Header,
+        known: &mut KnownKeys<'c>,
+    ) -> Option<()> {
         match meaning {
-            Meaning::Sample(place) => self.add_sample(place, event, header),
+            Meaning::Sample(place) => self.add_sample(place, event, header, known),
             Meaning::Slice(track) => self.add_slice(track, event, header),
             Meaning::Loss => {
                 let count = event.fields(["lostSamples"])[0].and_then(Value::integer).unwrap_or(1);
@@ -115,7 +120,13 @@ impl<'a> Events<'a> {
         }
     }
 
-    fn add_sample(&mut self, place: usize, event: Value, header: &Header) -> Option<()> {
+    fn add_sample<'c>(
+        &mut self,
+        place: usize,
+        event: Value<'c>,
+        header: &Header,
+        known: &mut KnownKeys<'c>,
+    ) -> Option<()> {
         let weight = SAMPLED[place].2;
         let (first, second) = match weight {
             Weight::Samples => ("samples", ""),
@@ -132,15 +143,15 @@ impl<'a> Events<'a> {
             Weight::CpuTime(_) | Weight::Duration => header.duration(amount.unwrap_or(0))?,
             Weight::Bytes(..) => amount.unwrap_or(0),
         };
-        let thread = self.thread(sampled_thread.or(own_thread)?);
-        let stack = stack.and_then(|stack| self.chunk_stacks.stack(stack, &mut self.builder.stacks));
+        let thread = self.thread(sampled_thread.or(own_thread)?, known);
+        let stack = stack.and_then(|stack| known.stacks.stack(stack, &mut self.builder.stacks));
         self.builder
             .sample(self.keys[place], Sample { ts, weight: weight as f64, stack, thread, cpu: None, is_idle: false });
         Some(())
     }
 
-    fn thread(&mut self, thread: Value) -> ThreadIx {
-        *self.chunk_threads.entry(thread.key()).or_insert_with(|| {
+    fn thread(&mut self, thread: Value, known: &mut KnownKeys) -> ThreadIx {
+        *known.threads.entry(thread.key()).or_insert_with(|| {
             let [os_id, java_id, os_name, java_name] =
                 thread.fields(["osThreadId", "javaThreadId", "osName", "javaName"]);
             let ids @ [os_id, java_id] = [os_id, java_id].map(|id| id.and_then(Value::integer).unwrap_or(0));

@@ -15,6 +15,8 @@ pub enum Layout {
     Bytes(usize),
     Text,
     Fields,
+    /// Fields that are all integers or keys, as those of a frame are, and so can be passed over by counting.
+    IntegerFields,
 }
 
 pub struct Class {
@@ -38,9 +40,25 @@ struct Reader<'a> {
     classes: FxHashMap<i64, Class>,
 }
 
-/// The classes of a metadata event, by id.
-pub fn read(mut cursor: Cursor) -> Option<FxHashMap<i64, Class>> {
-    let [_start, _duration, _id] = [cursor.integer()?, cursor.integer()?, cursor.integer()?];
+/// The latest declarations. The chunks of a recording mostly repeat them, and they are much of a small chunk.
+#[derive(Default)]
+pub struct Metadata {
+    bytes: Vec<u8>,
+    classes: FxHashMap<i64, Class>,
+}
+
+impl Metadata {
+    /// The classes of a metadata event, by id.
+    pub fn classes(&mut self, mut event: Cursor) -> Option<&FxHashMap<i64, Class>> {
+        let [_start, _duration, _id] = [event.integer()?, event.integer()?, event.integer()?];
+        if self.bytes != event.0 || self.bytes.is_empty() {
+            (self.classes, self.bytes) = (read(event)?, event.0.into());
+        }
+        Some(&self.classes)
+    }
+}
+
+fn read(mut cursor: Cursor) -> Option<FxHashMap<i64, Class>> {
     let strings = (0..cursor.count()?).map(|_| match cursor.text()? {
         Text::Own(text) => Some(text),
         Text::Pooled(_) => None,
@@ -48,7 +66,15 @@ pub fn read(mut cursor: Cursor) -> Option<FxHashMap<i64, Class>> {
     let strings = strings.collect::<Option<_>>()?;
     let mut reader = Reader { cursor, strings, classes: FxHashMap::default() };
     reader.element(0, &mut Vec::new())?;
-    Some(reader.classes)
+    let mut classes = reader.classes;
+    let is_integer = |field: &Field| {
+        !field.is_array && (field.is_pooled || classes.get(&field.class).is_some_and(|it| it.layout == Layout::Integer))
+    };
+    let plain = classes.iter().filter(|(_, class)| !class.fields.is_empty() && class.fields.iter().all(is_integer));
+    for id in Vec::from_iter(plain.filter(|(_, class)| class.layout == Layout::Fields).map(|(&id, _)| id)) {
+        classes.entry(id).and_modify(|class| class.layout = Layout::IntegerFields);
+    }
+    Some(classes)
 }
 
 impl Reader<'_> {

@@ -14,12 +14,14 @@ use tracedrop_model::ProblemKind;
 use tracedrop_model::build::RunBuilder;
 
 use self::chunk::{Chunk, HEADER_BYTES, Header, MAGIC};
-use self::events::{Events, Meaning};
+use self::events::{Events, KnownKeys, Meaning};
+use self::metadata::Metadata;
 use crate::error::{Error, Result};
 use crate::format::{Format, Reader};
 use crate::input::Input;
 use crate::job::Job;
 use crate::whole::{LARGEST, too_large};
+use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "jfr",
@@ -36,38 +38,35 @@ const BAD_EVENT: ProblemKind =
     ProblemKind { name: "bad_event", message: "An event has no usable time or thread. It was skipped." };
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
-    let content = input.seekable(job, &mut builder.problems).await?;
-    let mut events = Events::new(builder);
-    let (mut offset, mut has_chunks, mut bytes) = (0, false, Vec::new());
-    while offset < content.size() {
-        let mut start = [0; HEADER_BYTES];
-        content.read_at(offset, &mut start)?;
-        if offset == 0 && !matches!(start[MAGIC.len()..], [0, 1 | 2, ..]) {
+    let (mut window, mut events) = (Window::new(input.stream(job), job), Events::new(builder));
+    let (mut has_chunks, mut bytes, mut metadata) = (false, Vec::new(), Metadata::default());
+    while !window.bytes().is_empty() || window.fill().await {
+        let offset = window.offset();
+        bytes.clear();
+        read_until(HEADER_BYTES as u64, &mut bytes, &mut window).await?;
+        if offset == 0 && !matches!(bytes.get(MAGIC.len()..), Some([0, 1 | 2, ..])) {
             return Err(Error::Unreadable(
                 "it is a Java Flight Recorder file of a version that Tracedrop does not read; \
                 record it with OpenJDK 8u262 or a later one"
                     .into(),
             ));
         }
-        let Some(header) = Header::parse(&start) else {
+        let Some(header) = bytes.first_chunk().and_then(Header::parse) else {
             events.builder.problems.add(CUT_OFF, offset);
             break;
         };
-        let size = header.size.min(content.size() - offset);
-        bytes.resize(usize::try_from(size).ok().filter(|&size| size <= LARGEST).ok_or_else(too_large)?, 0);
-        content.read_at(offset, &mut bytes)?;
-        let chunk = Chunk::new(header, &bytes);
+        read_until(header.size, &mut bytes, &mut window).await?;
+        let chunk = Chunk::new(header, &bytes, &mut metadata);
         has_chunks |= chunk.is_some();
         let is_whole = match &chunk {
-            Some(chunk) => read_events(chunk, &mut events, job).await && size == header.size,
+            Some(chunk) => read_events(chunk, &mut events, job).await && bytes.len() as u64 == header.size,
             None => false,
         };
         if !is_whole {
             events.builder.problems.add(CUT_OFF, offset);
         }
-        offset += size;
-        job.advance(size).await;
     }
+    window.report_damage(&mut builder.problems);
     if !has_chunks {
         return Err(Error::Unreadable(
             "it is a Java Flight Recorder file that is cut off before it describes its events".into(),
@@ -76,15 +75,27 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     Ok(())
 }
 
+/// Adds to `chunk` until it has `size` bytes, or the file ends.
+async fn read_until(size: u64, chunk: &mut Vec<u8>, window: &mut Window<'_>) -> Result<()> {
+    while (chunk.len() as u64) < size && (!window.bytes().is_empty() || window.fill().await) {
+        let length = (size - chunk.len() as u64).min(window.bytes().len() as u64) as usize;
+        if chunk.len() + length > LARGEST {
+            return Err(too_large());
+        }
+        chunk.extend_from_slice(&window.bytes()[..length]);
+        window.consume(length);
+    }
+    Ok(())
+}
+
 /// Returns whether the chunk could be read to its end.
 async fn read_events(chunk: &Chunk<'_>, events: &mut Events<'_>, job: &Job<'_>) -> bool {
     let meanings = chunk.classes.iter().filter_map(|(&id, class)| Some((id, Meaning::of(&class.name)?)));
     let meanings: FxHashMap<_, _> = meanings.collect();
-    events.start_chunk();
-    let mut rest = chunk.events;
+    let (mut rest, mut known) = (chunk.events, KnownKeys::default());
     while let Some((class, fields)) = rest.event() {
         if let Some(&meaning) = meanings.get(&class)
-            && events.add(meaning, chunk.value(class, fields), &chunk.header).is_none()
+            && events.add(meaning, chunk.value(class, fields), &chunk.header, &mut known).is_none()
         {
             events.builder.problems.add(BAD_EVENT, None);
         }

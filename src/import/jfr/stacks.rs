@@ -12,42 +12,35 @@ const NATIVE_DESCRIPTORS: [&str; 3] = ["", "()L;", "(Lk;)L;"];
 
 /// What has been read of one chunk, by its keys.
 #[derive(Default)]
-pub struct ChunkStacks {
+pub struct ChunkStacks<'a> {
     stacks: FxHashMap<i64, Option<StackId>>,
-    /// By method, line and whether it was inlined.
-    locations: FxHashMap<(i64, u32, bool), Option<LocationIx>>,
+    /// By the bytes of a frame, which are quicker to look up than to read.
+    locations: FxHashMap<&'a [u8], Option<LocationIx>>,
+    path: Vec<LocationIx>,
 }
 
-impl ChunkStacks {
-    pub fn stack(&mut self, trace: Value, builder: &mut StacksBuilder) -> Option<StackId> {
-        let key = trace.key()?;
-        if let Some(&known) = self.stacks.get(&key) {
-            return known;
-        }
-        let [is_truncated, frames] = trace.fields(["truncated", "frames"]);
-        let frames = frames.into_iter().flat_map(Value::items);
-        let mut path: Vec<_> = frames.filter_map(|frame| self.location(frame, builder)).collect();
-        if is_truncated.and_then(Value::integer) == Some(1) {
-            path.push(builder.location(Location::default(), &[FrameText::named(Cut::TooDeep.frame_name())]));
-        }
-        *self.stacks.entry(key).or_insert(builder.stack(path.into_iter().rev()))
-    }
-
-    fn location(&mut self, frame: Value, builder: &mut StacksBuilder) -> Option<LocationIx> {
-        let [method, line, kind] = frame.fields(["method", "lineNumber", "type"]);
-        // An `int` is written as its 32 bits, and -1 is no line.
-        let line = (line.and_then(Value::integer).unwrap_or(0) as i32).try_into().unwrap_or(0);
-        let (method, is_inlined) = (method?, kind.and_then(Value::text).is_some_and(|kind| kind == "Inlined"));
-        *self
-            .locations
-            .entry((method.key()?, line, is_inlined))
-            .or_insert_with(|| locate(method, line, is_inlined, builder))
+impl<'a> ChunkStacks<'a> {
+    pub fn stack(&mut self, trace: Value<'a>, builder: &mut StacksBuilder) -> Option<StackId> {
+        *self.stacks.entry(trace.key()?).or_insert_with(|| {
+            let [is_truncated, frames] = trace.fields(["truncated", "frames"]);
+            for (frame, bytes) in frames.into_iter().flat_map(Value::items) {
+                self.path.extend(*self.locations.entry(bytes).or_insert_with(|| locate(frame, builder)));
+            }
+            if is_truncated.and_then(Value::integer) == Some(1) {
+                self.path.push(builder.location(Location::default(), &[FrameText::named(Cut::TooDeep.frame_name())]));
+            }
+            builder.stack(self.path.drain(..).rev())
+        })
     }
 }
 
 /// `None` for the hidden methods that the JVM makes up for lambdas, whose names differ from run to run.
-fn locate(method: Value, line: u32, is_inlined: bool, builder: &mut StacksBuilder) -> Option<LocationIx> {
-    let [class, name, descriptor, is_hidden] = method.fields(["type", "name", "descriptor", "hidden"]);
+fn locate(frame: Value, builder: &mut StacksBuilder) -> Option<LocationIx> {
+    let [method, line, kind] = frame.fields(["method", "lineNumber", "type"]);
+    // An `int` is written as its 32 bits, and -1 is no line.
+    let line = (line.and_then(Value::integer).unwrap_or(0) as i32).try_into().unwrap_or(0);
+    let is_inlined = kind.and_then(Value::text).is_some_and(|kind| kind == "Inlined");
+    let [class, name, descriptor, is_hidden] = method?.fields(["type", "name", "descriptor", "hidden"]);
     if is_hidden.and_then(Value::integer) == Some(1) {
         return None;
     }

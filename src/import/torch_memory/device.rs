@@ -35,7 +35,7 @@ pub struct Device {
 }
 
 pub struct Reader<'a> {
-    pub pickle: Pickle<'a>,
+    pub pickle: Pickle,
     pub stacks: StackReader,
     pub builder: &'a mut StacksBuilder,
     /// Entries that lack a size or an address.

@@ -3,6 +3,7 @@
 //! `_snapshot` in torch/cuda/memory.py describes the format. Blocks are counted as PyTorch's own viewer counts them, in
 //! `process_alloc_data` under torch/utils/viz.
 
+mod arena;
 mod device;
 mod pickle;
 mod stacks;
@@ -21,6 +22,7 @@ use crate::error::{Error, Result};
 use crate::format::{self, Format};
 use crate::input::Input;
 use crate::job::Job;
+use crate::window::Window;
 
 pub const FORMAT: Format = Format {
     name: "pytorch-memory",
@@ -44,8 +46,13 @@ fn recognises(head: &[u8]) -> bool {
 }
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
-    let (file, pace) = (input.whole(job, &mut builder.problems).await?, job.pace);
-    let (pickle, root) = Pickle::read(&file, pace).await?;
+    let (mut window, pace) = (Window::new(input.stream(job), job), job.pace);
+    let (pickle, root) = Pickle::read(&mut window).await?;
+    // A compressed file is checked at its end.
+    while window.fill().await {
+        window.consume(window.bytes().len());
+    }
+    window.report_damage(&mut builder.problems);
     let mut reader = Reader { pickle, stacks: Default::default(), builder: &mut builder.stacks, malformed: 0 };
     let [segments, histories] = reader.pickle.fields(root, ["segments", "device_traces"]);
     let mut devices = BTreeMap::new();

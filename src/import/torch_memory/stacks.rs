@@ -34,6 +34,8 @@ pub struct StackReader {
     pub has_native_frames: bool,
     frames: FxHashMap<Handle, (LocationIx, Role)>,
     lists: FxHashMap<Handle, Stacks>,
+    /// The frames of the latest list, and what they stand for from the root on. The next list shares most of them.
+    latest: Vec<Handle>,
     path: Vec<(LocationIx, Role)>,
     brief: StackPaths,
     whole: StackPaths,
@@ -46,20 +48,23 @@ impl StackReader {
         if frames.is_empty() {
             return self.lists.get(&list?).copied();
         }
-        self.path.clear();
-        for &frame in frames.iter().rev() {
-            let found = *self.frames.entry(frame).or_insert_with(|| locate(frame, pickle, builder));
-            self.path.extend(Some(found).filter(|&(_, role)| role != Role::Capturing));
+        let shared = frames.iter().rev().zip(self.latest.iter().rev()).take_while(|(one, other)| one == other).count();
+        self.path.truncate(shared);
+        for &frame in frames.iter().rev().skip(shared) {
+            self.path.push(*self.frames.entry(frame).or_insert_with(|| locate(frame, pickle, builder)));
         }
-        let has_python = self.path.iter().any(|&(_, role)| role == Role::Python);
-        let operator = self.path.iter().position(|&(_, role)| role == Role::Operator).unwrap_or(usize::MAX);
-        let is_brief = |&(depth, &(_, role)): &(usize, &(LocationIx, Role))| {
-            if has_python { role == Role::Python } else { depth <= operator }
+        self.latest = frames;
+        let path = || self.path.iter().filter(|&&(_, role)| role != Role::Capturing);
+        let whole = self.whole.stack(path().map(|frame| frame.0), builder);
+        let brief = match self.path.iter().filter(|&&(_, role)| role == Role::Python).count() {
+            0 => {
+                let length = path().position(|&(_, role)| role == Role::Operator).map_or(usize::MAX, |depth| depth + 1);
+                self.brief.stack(path().take(length).map(|frame| frame.0), builder)
+            }
+            count if count == self.path.len() => whole,
+            _ => self.brief.stack(path().filter(|&&(_, role)| role == Role::Python).map(|frame| frame.0), builder),
         };
-        let stacks = Stacks {
-            brief: self.brief.stack(self.path.iter().enumerate().filter(is_brief).map(|(_, frame)| frame.0), builder),
-            whole: self.whole.stack(self.path.iter().map(|frame| frame.0), builder),
-        };
+        let stacks = Stacks { brief, whole };
         self.has_native_frames |= stacks.brief != stacks.whole;
         self.lists.insert(list?, stacks);
         Some(stacks)

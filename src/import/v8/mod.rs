@@ -4,17 +4,15 @@
 //! bytes. The Chrome DevTools Protocol defines both: `Profiler.Profile` and `HeapProfiler.SamplingHeapProfile`.
 
 mod hot_lines;
+mod tree;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
-use tracedrop_json::{Value, scan};
+use tracedrop_json::Value;
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
-use tracedrop_model::{
-    Column, FrameText, Location, LocationIx, ProblemKind, Sample, SampleCounts, SampledEvent, Stack, StackId, ThreadIx,
-};
+use tracedrop_model::{Column, FrameText, ProblemKind, Sample, SampleCounts, SampledEvent, Stack, StackId, ThreadIx};
 
-use self::hot_lines::HotLines;
-use crate::linked_frames;
+use self::tree::{Linked, Tree};
 
 const EVENT_NAME: &str = "samples";
 const MICROSECOND_DECIMALS: u32 = 3;
@@ -29,31 +27,12 @@ const MISSING_TIMES: ProblemKind = ProblemKind {
     message: "Samples have no usable time. They are placed with the sample before them.",
 };
 
-struct Node {
-    id: i64,
-    location: Option<LocationIx>,
-    is_idle: bool,
-    hits: i64,
-    lines: HotLines,
-    /// Only in a heap profile.
-    bytes: Option<i64>,
-}
-
-/// A node whose members are still being read.
-#[derive(Default)]
-struct OpenNode<'a> {
-    members: Vec<(&'a [u8], Value<'a>)>,
-    children: Vec<i64>,
-    is_in_children: bool,
-}
-
 /// In nanoseconds.
 const MOST_DELAY_OF_ANNOUNCEMENT: u64 = 100_000_000;
 
 #[derive(Default)]
 pub struct Profile {
-    nodes: Vec<Node>,
-    parents: FxHashMap<i64, i64>,
+    tree: Tree,
     samples: Column<i64>,
     deltas: Column<i64>,
     /// For each sample, its line or 0. Only the chunks of a trace have them.
@@ -112,10 +91,7 @@ impl Profile {
         match key {
             b"startTime" => self.start = time(),
             b"endTime" => self.end = time(),
-            b"head" => {
-                self.is_oldest_form = true;
-                self.add_node(value, stacks);
-            }
+            b"head" => self.head().add(value, stacks),
             _ if Self::has_list(key) => value.items().for_each(|item| self.add_item(key, item, stacks)),
             _ => {}
         }
@@ -125,81 +101,24 @@ impl Profile {
     pub fn add_item(&mut self, list: &[u8], item: Value, stacks: &mut StacksBuilder) {
         match list {
             b"samples" => {
-                self.samples.push(item.scaled(0).or_else(|| item.get("nodeId")?.integer()).unwrap_or(i64::MIN))
+                // In a heap profile, a sample is an object.
+                let id = item.raw_members().find(|(key, _)| *key == b"nodeId").map_or(item, |(_, id)| id);
+                self.samples.push(id.scaled(0).unwrap_or(i64::MIN))
             }
             b"timeDeltas" => self.deltas.push(item.scaled(MICROSECOND_DECIMALS).unwrap_or(0)),
             b"timestamps" => self.timestamps.extend(item.scaled(MICROSECOND_DECIMALS)),
-            _ => self.add_node(item, stacks),
+            _ => self.tree.add(item, stacks),
         }
     }
 
-    /// Children are ids, or in the oldest form whole nodes. Those are entered in passing, since finding each one's end
-    /// first would read it once for each of its ancestors.
-    fn add_node(&mut self, node: Value, stacks: &mut StacksBuilder) {
-        let (raw, mut open) = (node.raw(), vec![OpenNode::default()]);
-        let mut at = if raw.starts_with(b"{") { 1 } else { raw.len() };
-        while let Some(node) = open.last_mut() {
-            let end_of = |start| scan::value(raw, start).ok();
-            let next = match (scan::item(raw, at), node.is_in_children) {
-                (Ok((b'{', start)), true) => {
-                    open.push(OpenNode::default());
-                    Some(start + 1)
-                }
-                (Ok((b']', start)), true) => {
-                    node.is_in_children = false;
-                    Some(start + 1)
-                }
-                (Ok((_, start)), true) => {
-                    end_of(start).inspect(|&end| node.children.extend(Value::new(&raw[start..end]).integer()))
-                }
-                (Ok((b'"', quote)), false) => scan::key(raw, quote).ok().and_then(|(key, start)| {
-                    node.is_in_children = key == b"children" && raw.get(start) == Some(&b'[');
-                    if node.is_in_children {
-                        return Some(start + 1);
-                    }
-                    end_of(start).inspect(|&end| node.members.push((key, Value::new(&raw[start..end]))))
-                }),
-                _ => None,
-            };
-            at = next.unwrap_or_else(|| {
-                let id = open.pop().map(|node| self.close_node(node, stacks));
-                open.last_mut().into_iter().for_each(|parent| parent.children.extend(id));
-                if let Ok((b'}', end)) = scan::item(raw, at) { end + 1 } else { raw.len() }
-            });
-        }
-    }
-
-    /// Returns its id.
-    fn close_node(&mut self, node: OpenNode, stacks: &mut StacksBuilder) -> i64 {
-        let member = |wanted: &[u8]| node.members.iter().rfind(|(key, _)| *key == wanted).map(|&(_, value)| value);
-        let integer = |key: &[u8]| member(key).and_then(Value::integer);
-        let id = integer(b"id").unwrap_or(-1 - self.nodes.len() as i64);
-        self.parents.extend(integer(b"parent").map(|parent| (id, parent)));
-        self.parents.extend(node.children.iter().map(|&child| (child, id)));
-        let (mut name, mut url, mut line) = (Default::default(), Default::default(), None);
-        let frame = member(b"callFrame").into_iter().flat_map(Value::raw_members);
-        for (key, value) in node.members.iter().copied().chain(frame) {
-            match key {
-                b"functionName" => name = value.text(),
-                b"url" => url = value.text(),
-                b"lineNumber" => line = value.integer(),
-                _ => {}
-            }
-        }
-        let location = (name != "(root)").then(|| location(&name, &url, line, stacks));
-        self.nodes.push(Node {
-            id,
-            location,
-            is_idle: name == "(idle)",
-            hits: integer(b"hitCount").unwrap_or(0),
-            lines: member(b"positionTicks").map(HotLines::new).unwrap_or_default(),
-            bytes: integer(b"selfSize"),
-        });
-        id
+    /// The tree, for the node that is the value of `head`.
+    pub fn head(&mut self) -> &mut Tree {
+        self.is_oldest_form = true;
+        &mut self.tree
     }
 
     pub fn has_nodes(&self) -> bool {
-        !self.nodes.is_empty()
+        !self.tree.nodes.is_empty()
     }
 
     /// Without samples, a profile still says how often each node was hit.
@@ -209,7 +128,7 @@ impl Profile {
 
     /// Adds a profile that is a whole file, which may be a heap profile or have no samples.
     pub fn finish_file(self, thread: ThreadIx, builder: &mut RunBuilder) {
-        if self.nodes.iter().any(|node| node.bytes.is_some()) {
+        if self.tree.nodes.iter().any(|node| node.bytes.is_some()) {
             self.finish_heap(thread, builder);
         } else if self.has_times() {
             self.finish(add_event(builder), thread, 0, builder);
@@ -218,43 +137,37 @@ impl Profile {
         }
     }
 
-    /// The stack that ends at each node, by its id.
-    fn stacks(&self, builder: &mut StacksBuilder) -> FxHashMap<i64, Option<StackId>> {
-        let links: Vec<_> =
-            self.nodes.iter().map(|node| (node.id, self.parents.get(&node.id).copied(), node.location)).collect();
-        linked_frames::stacks_of(&links, builder)
-    }
-
     /// `selfSize` is V8's estimate of the bytes that a node allocated and that were still alive at the end.
     fn finish_heap(self, thread: ThreadIx, builder: &mut RunBuilder) {
-        let stacks = self.stacks(&mut builder.stacks);
-        let mut counts = FxHashMap::<_, u32>::default();
-        self.samples.iter().for_each(|&id| *counts.entry(id).or_default() += 1);
+        let Linked { places, stacks } = self.tree.link(&mut builder.stacks);
+        let mut counts = vec![0_u32; stacks.len()];
+        self.samples.iter().filter_map(|id| places.get(id)).for_each(|&place| counts[place as usize] += 1);
         let event = builder.add_event(SampledEvent {
             name: "live bytes".into(),
             unit: Unit::Bytes,
-            counts: if counts.is_empty() { SampleCounts::One } else { SampleCounts::Listed(Vec::new()) },
+            counts: if self.samples.is_empty() { SampleCounts::One } else { SampleCounts::Listed(Vec::new()) },
             ..SampledEvent::default()
         });
-        for (node, bytes) in self.nodes.iter().filter_map(|node| Some((node, node.bytes.filter(|&bytes| bytes > 0)?))) {
-            let (weight, stack) = (bytes as f64, stacks[&node.id]);
-            let sample = Sample { ts: 0, weight, stack, thread, cpu: None, is_idle: false };
-            builder.merged_sample(event, sample, counts.get(&node.id).copied().unwrap_or(1));
+        for ((node, stack), count) in self.tree.nodes.into_iter().zip(stacks).zip(counts) {
+            if let Some(bytes @ 1..) = node.bytes {
+                let sample = Sample { ts: 0, weight: bytes as f64, stack, thread, cpu: None, is_idle: false };
+                builder.merged_sample(event, sample, count.max(1));
+            }
         }
     }
 
     fn finish_hits(self, thread: ThreadIx, builder: &mut RunBuilder) {
-        let (stacks, mut lined) = (self.stacks(&mut builder.stacks), LinedStacks::default());
+        let (stacks, mut lined) = (self.tree.link(&mut builder.stacks).stacks, LinedStacks::default());
         let (name, counts) = (EVENT_NAME.into(), SampleCounts::Weights);
         let event = builder.add_event(SampledEvent { name, unit: Unit::Count, counts, ..SampledEvent::default() });
-        for node in &self.nodes {
+        for (node, stack) in self.tree.nodes.iter().zip(stacks) {
             let mut left = node.hits.max(0).unsigned_abs();
-            for (line, ticks) in node.lines.ticks().chain([(0, u64::MAX)]) {
+            for (line, ticks) in node.lines.iter().flat_map(|lines| lines.ticks()).chain([(0, u64::MAX)]) {
                 let hits = ticks.min(left);
                 left -= hits;
                 if hits > 0 {
-                    let stack = lined.at(stacks[&node.id], line, &mut builder.stacks);
-                    let (weight, is_idle) = (hits as f64, node.is_idle);
+                    let stack = lined.at(stack, line, &mut builder.stacks);
+                    let (weight, is_idle) = (hits as f64, node.function.is_idle);
                     builder.sample(event, Sample { ts: 0, weight, stack, thread, cpu: None, is_idle });
                 }
             }
@@ -263,11 +176,9 @@ impl Profile {
 
     /// For a profile that has times. `start` is used if it states none.
     pub fn finish(mut self, event: EventKey, thread: ThreadIx, start: i64, builder: &mut RunBuilder) {
-        let (stacks, mut lined) = (self.stacks(&mut builder.stacks), LinedStacks::default());
-        let mut by_id: FxHashMap<_, _> =
-            self.nodes.iter_mut().map(|node| (node.id, (stacks[&node.id], node))).collect();
-        for id in self.samples.iter() {
-            by_id.entry(*id).and_modify(|(_, node)| node.lines.expect_sample());
+        let (Linked { places, stacks }, mut lined) = (self.tree.link(&mut builder.stacks), LinedStacks::default());
+        for &place in self.samples.iter().filter_map(|id| places.get(id)) {
+            self.tree.nodes[place as usize].lines.iter_mut().for_each(|lines| lines.expect_sample());
         }
         let mut ts = self.start[usize::from(self.is_oldest_form)].unwrap_or(start).clamp(-TIME_LIMIT, TIME_LIMIT);
         let length = self.end[usize::from(self.is_oldest_form)].map(|end| end.saturating_sub(ts).max(0));
@@ -283,10 +194,11 @@ impl Profile {
                 None => builder.problems.add(MISSING_TIMES, None),
             }
             let line = lines.next().filter(|&line| line > 0);
-            let (stack, is_idle) = match by_id.get_mut(&id) {
-                Some((stack, node)) => {
-                    let line = line.unwrap_or_else(|| node.lines.next_line());
-                    (lined.at(*stack, line, &mut builder.stacks), node.is_idle)
+            let (stack, is_idle) = match places.get(&id) {
+                Some(&place) => {
+                    let node = &mut self.tree.nodes[place as usize];
+                    let line = line.or_else(|| Some(node.lines.as_mut()?.next_line())).unwrap_or(0);
+                    (lined.at(stacks[place as usize], line, &mut builder.stacks), node.function.is_idle)
                 }
                 None => {
                     builder.problems.add(UNKNOWN_FRAME, None);
@@ -314,14 +226,4 @@ impl LinedStacks {
             builder.push(parent, location)
         }))
     }
-}
-
-/// V8 gives the line on which the function starts, counted from 0. That says nothing of where its time went.
-fn location(name: &str, url: &str, line: Option<i64>, stacks: &mut StacksBuilder) -> LocationIx {
-    let first_line = line.and_then(|line| u32::try_from(line.checked_add(1)?).ok()).unwrap_or(0);
-    let name = if name.is_empty() { "(anonymous)" } else { name };
-    let file = url.strip_prefix("file://").unwrap_or(url);
-    let module = (!file.is_empty()).then(|| stacks.module(file, &[]));
-    let frame = FrameText { name, file, first_line, ..FrameText::default() };
-    stacks.location(Location { module, ..Location::default() }, &[frame])
 }
