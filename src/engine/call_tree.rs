@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::call_tree::{Calls, Node, View, calls_of_slices, flame, longest_slice};
+use tracedrop_analysis::call_tree::{Calls, Node, SampleFrames, View, calls_of_slices, flame, longest_slice};
 use tracedrop_analysis::compare::{calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{calls_of_samples, sample_place};
@@ -77,7 +77,7 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
             }
             TreeSource::Samples(samples) => {
                 let tally = profile::tally(samples, context).await?;
-                calls_of_samples(&tally, profile::frames(&tally.run, context).await?, pace).await?
+                calls_of_samples(&tally, SampleFrames::of(trace, &tally.run), pace).await?
             }
         };
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }

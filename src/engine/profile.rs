@@ -2,7 +2,6 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::call_tree::SampleFrames;
 use tracedrop_analysis::profile::{Tally, choices, live_memory, stack_faults};
 use tracedrop_base::Failure;
 use tracedrop_base::format::share;
@@ -12,7 +11,7 @@ use tracedrop_protocol::profile::{
 };
 use tracedrop_protocol::session::Summary;
 use tracedrop_symbols::missing_file;
-use tracedrop_trace::{Inputs, OpenRun, Trace};
+use tracedrop_trace::{Inputs, Trace};
 
 use crate::router::Router;
 use crate::{Answer, Context};
@@ -35,10 +34,6 @@ pub(crate) async fn tally(samples: &Samples, context: &Context) -> Result<Rc<Tal
         .cache
         .try_get(samples.clone(), inputs(samples), Tally::new(&context.trace, samples, &context.pace))
         .await
-}
-
-pub(crate) async fn frames(run: &OpenRun, context: &Context) -> Result<Rc<SampleFrames>, Failure> {
-    context.trace.cache.try_get(run.id, Inputs::SYMBOLS.of_run(run.id), async { Ok(SampleFrames::new(&run.run)) }).await
 }
 
 impl Answer for GetStackAdvice {

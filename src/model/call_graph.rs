@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::LocationIx;
+use crate::{Column, LocationIx};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct CallFigures {
@@ -26,13 +26,13 @@ impl AddAssign for CallFigures {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct CallGraph {
     pub functions: Vec<(LocationIx, CallFigures)>,
-    pub edges: Vec<CallEdge>,
+    pub edges: Column<CallEdge>,
 }
 
 /// The part of a function's figures that one caller accounts for. Both are indexes into [`CallGraph::functions`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct CallEdge {
-    pub caller: usize,
-    pub callee: usize,
+    pub caller: u32,
+    pub callee: u32,
     pub figures: CallFigures,
 }

@@ -57,7 +57,8 @@ pub use namesakes::{DistinctFunctions, FunctionIdentity, details, is_finer_detai
 pub use numa::NumaMap;
 pub use problems::{ProblemKind, Problems};
 pub use run::{
-    Encoding, Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, Track, TrackData, TrackIx,
+    Encoding, Flow, OsId, Process, ProcessIx, Provenance, Run, SliceIx, Thread, ThreadIx, ThreadLabel, Track,
+    TrackData, TrackIx,
 };
 pub use sample_tracks::StackTracks;
 pub use samples::{CpuTime, Sample, SampleCounts, SampledEvent};

@@ -40,22 +40,34 @@ impl Stacks {
         let all = (0..self.frames().functions.len() as u32).map(FunctionIx);
         let (placed, unplaced): (Vec<_>, Vec<_>) = all.partition(|&function| self.identity(function).file.is_some());
         let (mut numbers, mut distinct) = (vec![0; placed.len() + unplaced.len()], Vec::new());
+        // Most functions have a name of their own, and need no comparing.
+        let (frames, mut uses) = (self.frames(), vec![0_u32; self.frames().strings.count()]);
+        frames.functions.iter().for_each(|function| uses[function.name.index()] += 1);
+        let is_alone =
+            |function| uses[frames.function(function).name.index()] == 1 && !is_unnamed(frames.name(function));
         // By all but the file, and then by the parts of the file's path.
         let mut known = FxHashMap::<_, FxHashMap<Vec<&str>, u32>>::default();
         for function in placed.into_iter().chain(unplaced) {
+            let mut add = || {
+                distinct.push(function);
+                distinct.len() as u32 - 1
+            };
+            if is_alone(function) {
+                numbers[function.index()] = add();
+                continue;
+            }
             let identity = self.identity(function);
             let by_file = known.entry(FunctionIdentity { file: None, ..identity }).or_default();
             // Code that the debug information misses belongs to the one function that it can belong to.
             let only = by_file.values().next().copied().filter(|_| identity.file.is_none() && by_file.len() == 1);
             numbers[function.index()] = only.unwrap_or_else(|| {
-                *by_file.entry(path_parts(identity.file.unwrap_or_default()).collect()).or_insert_with(|| {
-                    distinct.push(function);
-                    distinct.len() as u32 - 1
-                })
+                *by_file.entry(path_parts(identity.file.unwrap_or_default()).collect()).or_insert_with(add)
             });
         }
-        let details = details(&Vec::from_iter(distinct.iter().map(|&function| self.identity(function))));
-        DistinctFunctions { numbers, functions: distinct.into_iter().zip(details).collect() }
+        let namesakes = distinct.iter().filter(|&&function| !is_alone(function));
+        let mut details = details(&Vec::from_iter(namesakes.map(|&function| self.identity(function)))).into_iter();
+        let detailed = |function| (function, if is_alone(function) { None } else { details.next().flatten() });
+        DistinctFunctions { numbers, functions: distinct.into_iter().map(detailed).collect() }
     }
 }
 

@@ -53,6 +53,14 @@ pub struct Thread {
     pub sort_index: Option<i64>,
 }
 
+/// A label of samples, such as Go's `pprof.Do` gives. Each set of labels is a thread, in a format that has no others.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ThreadLabel {
+    pub thread: ThreadIx,
+    pub key: StrId,
+    pub value: StrId,
+}
+
 /// Where a track's contents come from, and so where they count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Provenance {
@@ -158,6 +166,8 @@ pub struct Run {
     pub args: ArgsStore,
     pub processes: Vec<Process>,
     pub threads: Vec<Thread>,
+    /// By thread.
+    pub thread_labels: Vec<ThreadLabel>,
     pub tracks: Vec<Track>,
     pub flows: Shared<Column<Flow>>,
     /// What the file holds beside its events, by key.
@@ -200,6 +210,11 @@ impl Run {
 
     pub fn text(&self, id: Option<StrId>) -> Option<&str> {
         id.map(|id| &self.strings[id])
+    }
+
+    pub fn labels_of(&self, thread: ThreadIx) -> &[ThreadLabel] {
+        let before = |thread: u32| self.thread_labels.partition_point(|label| label.thread.0 < thread);
+        &self.thread_labels[before(thread.0)..before(thread.0 + 1)]
     }
 
     pub fn os_id_text(&self, id: OsId) -> Cow<'_, str> {

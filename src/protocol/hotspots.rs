@@ -76,9 +76,11 @@ pub enum Grouping {
 }
 
 impl Grouping {
-    pub fn title(self) -> &'static str {
+    /// In a profile that has labels, they take the place of threads.
+    pub fn title(self, has_labels: bool) -> &'static str {
         match self {
             Self::Function => "Function / Call stack",
+            Self::Thread if has_labels => "Label / Function / Call stack",
             Self::Thread => "Thread / Function / Call stack",
             Self::Module => "Module / Function / Call stack",
             Self::File => "Source file / Function / Call stack",

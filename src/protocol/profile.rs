@@ -35,6 +35,10 @@ impl Samples {
 pub struct SampleOptions {
     pub process: Option<ProcessId>,
     pub thread: Option<ThreadId>,
+    /// The keys and values of labels that a sample must all have. An empty value asks for no label of that key.
+    pub labels: Vec<(String, String)>,
+    /// The key of the labels whose values take the place of threads; `None` is the profile's first.
+    pub label_key: Option<String>,
     /// The name of the module that a sample is charged to.
     pub module: Option<String>,
     /// The column of interest; `None` is the event's usual one.
@@ -116,6 +120,7 @@ pub struct ProfileChoices {
     pub profiles: Vec<(ProfileId, String)>,
     pub processes: Vec<(ProcessId, String)>,
     pub threads: Vec<(ThreadId, Option<ProcessId>, String)>,
+    pub labels: Vec<LabelChoices>,
     pub modules: Vec<String>,
     /// The usual one first.
     pub weightings: Vec<(Weighting, ColumnInfo)>,
@@ -125,6 +130,14 @@ pub struct ProfileChoices {
     pub has_estimated_stacks: bool,
     /// The samples are sums over the whole recording, so no range of time narrows them.
     pub lacks_times: bool,
+}
+
+/// The labels of one key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LabelChoices {
+    pub key: String,
+    /// Each with its title, which tells its cost. The empty one stands for the samples that lack the key.
+    pub values: Vec<(String, String)>,
 }
 
 /// What is wrong with most of a profile's stacks, each as a sentence and the step that mends it.

@@ -19,5 +19,5 @@ fn view() -> View {
     let advice = "No sample, and no slice with a duration, passes the selection, the filters and the transforms. Widen or clear them.";
     let graph = FlameGraph::sharing("flame", use_app().transforms, move || bar.base_source());
     let functions = pane(Side::Bottom, "the top functions", kept("flame.functions_height", 220.0), graph.functions());
-    (graph.view_with(bar.view(), advice), functions).into()
+    (graph.view_with(bar.view(), move || bar.has_labels(), advice), functions).into()
 }

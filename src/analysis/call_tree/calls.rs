@@ -49,6 +49,8 @@ pub struct Breakdown {
     pub columns: Vec<(Weighting, ColumnInfo)>,
     pub interest: Weighting,
     pub own: OwnCosts,
+    /// The roots are the values of a label, and no threads.
+    pub has_labels: bool,
 }
 
 const NONE: u32 = u32::MAX;

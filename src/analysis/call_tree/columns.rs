@@ -27,8 +27,9 @@ pub(super) enum Field {
 type Column = (Field, ColumnInfo);
 
 pub(super) fn bottom_up(calls: &Calls, grouping: Grouping) -> Vec<Column> {
+    let has_labels = calls.breakdown.as_ref().is_some_and(|breakdown| breakdown.has_labels);
     let mut columns =
-        vec![title(grouping.title(), "Under a function are its callers, each with the part that it caused")];
+        vec![title(grouping.title(has_labels), "Under a function are its callers, each with the part that it caused")];
     columns.push(share(Field::OwnShare, "Share", "Its self weight in the column of interest, as a share of the whole"));
     match &calls.breakdown {
         Some(breakdown) => columns.extend(breakdown.columns.iter().map(|(weighting, info)| {
@@ -57,9 +58,16 @@ pub(super) fn top_functions(calls: &Calls) -> Vec<Column> {
 }
 
 pub(super) fn tree(calls: &Calls, shape: &TreeShape) -> Vec<Column> {
+    let pair_count = call_count(calls).map(|(_, info)| (Field::Count, info));
     match (shape.focus.is_some(), shape.inverted) {
-        (true, true) => vec![title("Callers", "Each with the part that it caused"), total_share(), total(calls)],
-        (true, false) => vec![title("Callees", "What the function calls"), total_share(), total(calls), own(calls)],
+        (true, true) => {
+            let figures = [title("Callers", "Each with the part that it caused"), total_share(), total(calls)];
+            figures.into_iter().chain(pair_count).collect()
+        }
+        (true, false) => {
+            let figures = [title("Callees", "What the function calls"), total_share(), total(calls), own(calls)];
+            figures.into_iter().chain(pair_count).collect()
+        }
         _ => {
             let title = title("Function stack", "Under a function are those that it calls");
             let own_share =
@@ -98,7 +106,7 @@ fn count(calls: &Calls) -> Column {
 fn call_count(calls: &Calls) -> Option<Column> {
     let column =
         (Field::Calls, ColumnInfo::new("Calls", Unit::Count, "How often it was called, recursive calls included"));
-    calls.breakdown.as_ref().is_some_and(|breakdown| !breakdown.own.counted.is_empty()).then_some(column)
+    calls.counted().map(|_| column)
 }
 
 /// Those that any function has.

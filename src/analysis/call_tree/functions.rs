@@ -5,6 +5,7 @@ use std::ops::Range;
 use tracedrop_protocol::call_tree::Frame;
 
 use super::Calls;
+use crate::profile::Counted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct FunctionWeights {
@@ -27,6 +28,11 @@ impl Calls {
     /// The functions that occur, the heaviest by self weight first.
     pub fn functions(&self) -> Vec<(Frame, FunctionWeights)> {
         self.ranked(&self.all()).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect()
+    }
+
+    /// The profiler's own figures, if it counted every call and no transform has changed the tree.
+    pub(super) fn counted(&self) -> Option<&Counted> {
+        self.breakdown.as_ref()?.own.counted.as_ref()
     }
 
     /// Whether any stack holds `frame`.
@@ -84,8 +90,8 @@ impl Calls {
             }
         }
         // Estimated stacks get the totals of recursive functions wrong, and the profile has the true ones.
-        for (&frame, figures) in self.breakdown.iter().flat_map(|breakdown| &breakdown.own.counted) {
-            sums[frame as usize].total = figures.total;
+        for (sum, figures) in sums.iter_mut().zip(self.counted().iter().flat_map(|counted| &counted.functions)) {
+            sum.total = figures.total;
         }
         let mut ranked: Vec<_> = (0..).zip(sums).filter(|(_, sum)| sum.total_count > 0 || sum.total > 0.0).collect();
         ranked.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));

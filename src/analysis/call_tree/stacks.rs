@@ -8,7 +8,7 @@ use tracedrop_base::Failure;
 use tracedrop_model::{DistinctFunctions, FunctionIdentity, FunctionIx, LocationIx, Run, StackId};
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 use tracedrop_protocol::ownership::Ownership;
-use tracedrop_trace::Footprint;
+use tracedrop_trace::{Footprint, Inputs, OpenRun, Trace};
 
 use super::{Calls, CallsBuilder, Frames, Place, ownership};
 
@@ -39,6 +39,11 @@ struct Named {
 }
 
 impl SampleFrames {
+    /// As [`Self::new`], from the cache.
+    pub fn of(trace: &Trace, run: &OpenRun) -> Rc<Self> {
+        trace.cache.get_now(run.id, Inputs::SYMBOLS.of_run(run.id), || Self::new(&run.run))
+    }
+
     pub fn new(run: &Rc<Run>) -> Self {
         let (frames, DistinctFunctions { numbers, functions }) = (run.stacks.frames(), run.stacks.distinct_functions());
         let named = functions.into_iter().map(|(function, detail)| Named {

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
+use tracedrop_model::CallFigures;
 use tracedrop_protocol::call_tree::TreeShape;
 use tracedrop_protocol::hotspots::{Group, Grouping, Subject, file_name};
 use tracedrop_protocol::profile::Weighting;
@@ -81,6 +82,17 @@ impl CallTable {
 
     pub fn tree(calls: Rc<Calls>, shape: TreeShape) -> Self {
         Self::new(columns::tree(&calls, &shape), calls, shape, |table| {
+            if let Some((counted, focus)) = table.calls.counted().zip(table.shape.focus.as_ref()) {
+                let relatives = table.calls.find(focus).map(|frame| counted.relatives(frame, table.shape.inverted));
+                let row = |(frame, CallFigures { calls, own, total, .. })| {
+                    Row::of_function(
+                        None,
+                        frame,
+                        FunctionWeights { own, total, own_count: calls, ..Default::default() },
+                    )
+                };
+                return relatives.into_iter().flatten().map(row).collect();
+            }
             let mut view = View::new(&table.calls, &table.shape);
             let mut top = view.root();
             if let Some(focus) = table.shape.focus.is_some().then(|| view.children(&mut top, |_, _| true).0.pop()) {
@@ -247,8 +259,8 @@ impl Rows for CallTable {
             Field::Cost(weighting) => self.weight(row.costs[weighting], column),
             // A row with no total is a caller, which accounts for only a part of the calls.
             Field::Calls => {
-                let counted = self.calls.breakdown.as_ref().zip(row.frame().filter(|_| row.total.is_some()));
-                counted.and_then(|(breakdown, frame)| Some(breakdown.own.counted.get(&frame)?.calls)).into()
+                let counted = self.calls.counted().zip(row.frame().filter(|_| row.total.is_some()));
+                counted.and_then(|(counted, frame)| Some(counted.functions.get(frame as usize)?.calls)).into()
             }
             Field::Module => place.module.into(),
             Field::File => place.file.map(file_name).into(),

@@ -190,7 +190,12 @@ impl Calls {
     }
 
     fn breakdown_after(&self, moved: impl Fn(u32) -> Option<u32>) -> Option<Breakdown> {
-        let Breakdown { columns, interest, own } = self.breakdown.as_ref()?;
-        Some(Breakdown { columns: columns.clone(), interest: *interest, own: own.moved(moved) })
+        let Breakdown { columns, interest, own, has_labels } = self.breakdown.as_ref()?;
+        Some(Breakdown {
+            columns: columns.clone(),
+            interest: *interest,
+            own: own.moved(moved),
+            has_labels: *has_labels,
+        })
     }
 }

@@ -1,11 +1,53 @@
-//! The tables of a profiler that counts every call, as Python's `pstats` prints them.
+//! The figures of a profiler that counts every call, as Python's `pstats` prints them.
 
+use std::rc::Rc;
+
+use indexmap::IndexMap;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_model::{CallFigures, CallGraph};
 use tracedrop_trace::{OpenRun, Trace};
 
+use super::Tally;
+use crate::call_tree::{Frames, SampleFrames};
 use crate::tables::Kind::{Duration, Integer, Text};
 use crate::tables::{Builder, Definition, Part, define};
+
+/// A call graph, by the frames of a call tree.
+pub struct Counted {
+    run: OpenRun,
+    event: usize,
+    frames: Rc<SampleFrames>,
+    /// By frame.
+    pub functions: Vec<CallFigures>,
+}
+
+impl Counted {
+    /// `None` if the profile has real stacks.
+    pub(super) fn of(tally: &Tally, frames: &Rc<SampleFrames>) -> Option<Self> {
+        let (graph, run) = (tally.event().call_graph.as_ref()?, tally.run.clone());
+        let mut functions = vec![CallFigures::default(); frames.count()];
+        for &(location, figures) in &graph.functions {
+            functions[frames.number(run.stacks.frames().physical(location)) as usize] += figures;
+        }
+        Some(Self { run, event: tally.request.profile.event as usize, frames: frames.clone(), functions })
+    }
+
+    /// The callers or else the callees of `frame`, each with the figures of its calls, the heaviest first.
+    pub fn relatives(&self, frame: u32, are_callers: bool) -> Vec<(u32, CallFigures)> {
+        let Some(graph) = &self.run.sampled[self.event].call_graph else { return Vec::new() };
+        let frames = graph.functions.iter().map(|&(at, _)| self.frames.number(self.run.stacks.frames().physical(at)));
+        let (frames, mut sums) = (Vec::from_iter(frames), IndexMap::<_, CallFigures>::new());
+        for edge in graph.edges.iter() {
+            let (own, other) = if are_callers { (edge.callee, edge.caller) } else { (edge.caller, edge.callee) };
+            if frames[own as usize] == frame {
+                *sums.entry(frames[other as usize]).or_default() += edge.figures;
+            }
+        }
+        let mut sums = Vec::from_iter(sums);
+        sums.sort_by(|(_, one), (_, other)| other.total.total_cmp(&one.total));
+        sums
+    }
+}
 
 struct Rows {
     run: OpenRun,
@@ -21,7 +63,11 @@ impl Rows {
     /// The row's function, which in an edge is the callee, and its figures.
     fn get(&self, row: usize) -> (usize, CallFigures) {
         let graph = self.graph();
-        if self.are_edges { (graph.edges[row].callee, graph.edges[row].figures) } else { (row, graph.functions[row].1) }
+        if self.are_edges {
+            (graph.edges[row].callee as usize, graph.edges[row].figures)
+        } else {
+            (row, graph.functions[row].1)
+        }
     }
 
     /// A function's name, file and first line.
@@ -37,7 +83,7 @@ impl Rows {
     }
 
     fn caller_cell(&self, row: usize, column: usize) -> Cell<'_> {
-        self.cells(self.graph().edges[row].caller)[column].clone()
+        self.cells(self.graph().edges[row].caller as usize)[column].clone()
     }
 }
 

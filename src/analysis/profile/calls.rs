@@ -5,14 +5,15 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 use tracedrop_base::{Failure, SessionRange};
-use tracedrop_model::{CallFigures, CallGraph, Column, Pace, ThreadIx};
+use tracedrop_model::{Column, Pace, ThreadIx};
 use tracedrop_protocol::call_tree::{Frame, Measure};
 use tracedrop_protocol::profile::{ProfileId, Weighting};
 use tracedrop_protocol::sql::Place;
 use tracedrop_trace::{OpenRun, Trace};
 
+use super::call_graph::Counted;
 use super::tally::{Entry, find};
-use super::{Costs, Tally};
+use super::{Costs, Tally, labels};
 use crate::call_tree::{Breakdown, Calls, Node, SampleFrames, StackCalls};
 
 const LEFT_OUT: u32 = u32::MAX;
@@ -23,8 +24,8 @@ pub struct OwnCosts {
     /// One for each entry, which is [`LEFT_OUT`] if a transform has dropped its stack.
     calls: Column<u32>,
     by_call: OnceCell<FxHashMap<u32, Costs>>,
-    /// By frame, where the profiler counted every call and the stacks are only an estimate. Otherwise empty.
-    pub counted: FxHashMap<u32, CallFigures>,
+    /// Where the profiler counted every call, and the stacks are only an estimate.
+    pub counted: Option<Counted>,
 }
 
 impl OwnCosts {
@@ -38,12 +39,7 @@ impl OwnCosts {
     pub(crate) fn moved(&self, moved: impl Fn(u32) -> Option<u32>) -> Self {
         let calls =
             self.calls.iter().map(|&call| if call == LEFT_OUT { call } else { moved(call).unwrap_or(LEFT_OUT) });
-        Self {
-            entries: self.entries.clone(),
-            calls: calls.collect(),
-            by_call: OnceCell::new(),
-            counted: Default::default(),
-        }
+        Self { entries: self.entries.clone(), calls: calls.collect(), by_call: OnceCell::new(), counted: None }
     }
 
     pub fn of(&self, call: u32) -> Option<Costs> {
@@ -66,7 +62,7 @@ impl Tally {
         let mut costs = Costs::default();
         entries.iter().flat_map(Column::iter).for_each(|entry| costs += entry.costs);
         let (run, request, columns) = (self.run.clone(), self.request.clone(), self.columns.clone());
-        Self { run, request, columns, weighting: self.weighting, costs, entries, elapsed_by_busy: Vec::new() }
+        Self { run, request, columns, costs, entries, elapsed_by_busy: Vec::new(), ..*self }
     }
 }
 
@@ -78,16 +74,19 @@ pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pa
         _ => "Records",
     };
     let measure = Measure { unit: tally.column().unit, counted: counted.into() };
-    let figures = tally.event().call_graph.as_ref().map(|graph| figures_by_frame(graph, &tally.run, &frames));
+    let figures = Counted::of(tally, &frames);
     let mut calls = StackCalls::new(frames, measure, tally.request.options.splits_inlined);
     let mut own = OwnCosts {
         entries: tally.entries.clone(),
         calls: Column::default(),
         by_call: OnceCell::new(),
-        counted: figures.unwrap_or_default(),
+        counted: figures,
     };
     for (thread, entries) in tally.threads() {
-        calls.thread(thread_title(&tally.run, thread));
+        calls.thread(match tally.label_key {
+            Some(key) => Frame { name: labels::group_title(&tally.run, thread, key), detail: None },
+            None => thread_title(&tally.run, thread),
+        });
         for entry in entries.iter() {
             let (weight, count) = (entry.costs[tally.weighting], entry.costs[Weighting::Samples] as u64);
             own.calls.push(calls.add(entry.stack, weight, count, entry.first_sample)?);
@@ -97,16 +96,9 @@ pub async fn calls_of_samples(tally: &Tally, frames: Rc<SampleFrames>, pace: &Pa
         }
     }
     let mut calls = calls.finish();
-    calls.breakdown = Some(Breakdown { columns: tally.columns.clone(), interest: tally.weighting, own });
+    let has_labels = tally.label_key.is_some();
+    calls.breakdown = Some(Breakdown { columns: tally.columns.clone(), interest: tally.weighting, own, has_labels });
     Ok(calls)
-}
-
-fn figures_by_frame(graph: &CallGraph, run: &OpenRun, frames: &SampleFrames) -> FxHashMap<u32, CallFigures> {
-    let mut sums = FxHashMap::<_, CallFigures>::default();
-    for &(location, figures) in &graph.functions {
-        *sums.entry(frames.number(run.stacks.frames().physical(location))).or_default() += figures;
-    }
-    sums
 }
 
 pub(crate) fn thread_title(run: &OpenRun, thread: ThreadIx) -> Frame {

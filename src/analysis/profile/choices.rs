@@ -9,12 +9,12 @@ use tracedrop_model::LocationIx;
 use tracedrop_protocol::profile::{ProfileChoices, ProfileId};
 use tracedrop_trace::Trace;
 
-use super::Tally;
 use super::calls::thread_title;
 use super::tally::{system_locations, weightings};
+use super::{Tally, labels};
 
 /// More would make a drop-down list slow, and these are the heaviest.
-const MOST_CHOICES: usize = 2000;
+pub(super) const MOST_CHOICES: usize = 2000;
 
 /// `all` has every sample of the profile in question.
 pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
@@ -29,7 +29,10 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     let Some(tally) = all else { return choices };
     let (run, stacks) = (&tally.run, &tally.run.stacks);
     let share = |weight: f64| format::share(weight / tally.costs[tally.weighting].max(f64::MIN_POSITIVE));
-    let threads: Vec<_> = tally.thread_weights(tally.weighting).collect();
+    let mut threads: Vec<_> = tally.thread_weights(tally.weighting).collect();
+    if tally.label_key.is_some() {
+        (choices.labels, threads) = (labels::choices(run, tally.event()), Vec::new());
+    }
 
     let processes = threads.iter().filter_map(|&(thread, weight)| Some((run.threads[thread.index()].process?, weight)));
     choices.processes.extend(heaviest(processes).map(|(index, weight)| {
@@ -58,7 +61,9 @@ pub fn choices(trace: &Trace, all: Option<&Tally>) -> ProfileChoices {
     choices
 }
 
-fn heaviest<Key: Copy + Hash + Ord>(weights: impl Iterator<Item = (Key, f64)>) -> impl Iterator<Item = (Key, f64)> {
+pub(super) fn heaviest<Key: Copy + Hash + Ord>(
+    weights: impl Iterator<Item = (Key, f64)>,
+) -> impl Iterator<Item = (Key, f64)> {
     let mut sums = FxHashMap::<_, f64>::default();
     weights.for_each(|(key, weight)| *sums.entry(key).or_default() += weight);
     let mut sums: Vec<_> = sums.into_iter().collect();

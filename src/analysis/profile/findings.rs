@@ -46,7 +46,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         let mut samples =
             Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
         samples.options.weighting = Some(weighting);
-        let finder = Finder { trace, run, pace, samples, frames: Rc::new(SampleFrames::new(&run.run)) };
+        let finder = Finder { trace, run, pace, samples, frames: SampleFrames::of(trace, run) };
         // A tree that is too large to hold has its own message on the page.
         let mut own = finder.hotspots().await.unwrap_or_default();
         if weighting == Weighting::CpuTime {

@@ -6,6 +6,7 @@ mod calls;
 mod choices;
 mod findings;
 mod heat;
+mod labels;
 mod memory;
 mod stack_faults;
 pub mod stats;
@@ -16,6 +17,7 @@ mod tally;
 mod tests;
 
 pub use busy::Busy;
+pub use call_graph::Counted;
 pub(crate) use calls::thread_title;
 pub use calls::{OwnCosts, calls_of_samples, sample_place};
 pub use choices::choices;

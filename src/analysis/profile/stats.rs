@@ -10,14 +10,14 @@ use tracedrop_protocol::profile::{Samples, Weighting};
 use tracedrop_trace::{OpenRun, Trace};
 
 use super::{Tally, calls_of_samples};
-use crate::call_tree::{Frames, FunctionWeights, SampleFrames};
+use crate::call_tree::{FunctionWeights, SampleFrames};
 
 pub struct FunctionStats {
-    pub name: String,
-    pub module: Option<String>,
-    pub file: Option<String>,
-    pub first_line: Option<u32>,
-    pub weights: FunctionWeights,
+    pub frames: Rc<SampleFrames>,
+    /// By frame, the heaviest first.
+    pub ranked: Vec<(u32, FunctionWeights)>,
+    /// The weight of all samples.
+    pub whole: f64,
 }
 
 /// Of the physical function, and the line of the innermost one that is inlined there.
@@ -41,19 +41,12 @@ async fn tally(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Option<Tally
     if run.sampled.is_empty() { Ok(None) } else { Tally::new(trace, &samples, pace).await.map(Some) }
 }
 
-/// For the default event and by the recorded weights, the heaviest first.
-pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Vec<FunctionStats>, Failure> {
-    let Some(tally) = tally(trace, run, pace).await? else { return Ok(Vec::new()) };
-    let frames = Rc::new(SampleFrames::new(&run.run));
+/// For the default event and by the recorded weights. `None` for a run with no samples.
+pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Option<FunctionStats>, Failure> {
+    let Some(tally) = tally(trace, run, pace).await? else { return Ok(None) };
+    let frames = SampleFrames::of(trace, run);
     let calls = calls_of_samples(&tally, frames.clone(), pace).await?;
-    let stats = calls.ranked(&calls.all()).into_iter().map(|(frame, weights)| FunctionStats {
-        name: frames.text(frame).0.into(),
-        module: frames.place(frame).module.map(Into::into),
-        file: frames.place(frame).file.map(Into::into),
-        first_line: frames.identity(frame).first_line.map(Into::into),
-        weights,
-    });
-    Ok(stats.collect())
+    Ok(Some(FunctionStats { frames, ranked: calls.ranked(&calls.all()), whole: calls.total() }))
 }
 
 /// With their self samples, the most first.

@@ -4,14 +4,15 @@ use tracedrop_base::{Failure, TimeRange};
 use tracedrop_model::Pace;
 use tracedrop_trace::{Inputs, OpenRun, Trace};
 
-use super::{Busy, call_graph, stats};
-use crate::tables::Kind::{Any, Duration, Integer, Text};
+use super::{Busy, call_graph, labels, stats};
+use crate::call_tree::Frames;
+use crate::tables::Kind::{Any, Duration, Integer, Real, Text};
 use crate::tables::{Builder, Definition, Part, analysed, weight};
 
 pub fn tables() -> Vec<Definition> {
     let tables = [function_stats(), line_stats(), instruction_stats()].map(|table| table.made_from(Inputs::SYMBOLS));
     let others = [concurrency().made_from(Inputs::EVENTS), call_graph::call_stats(), call_graph::call_edge()];
-    tables.into_iter().chain(others).collect()
+    tables.into_iter().chain(others).chain([labels::table()]).collect()
 }
 
 fn rows_of_each_run<Row: 'static>(
@@ -31,20 +32,36 @@ fn rows_of_each_run<Row: 'static>(
 
 fn function_stats() -> Definition {
     let description = "The default event's samples by function, as perf report or pprof -top has them";
-    rows_of_each_run("function_stats", description, stats::function_stats)
-        .column("name", Text, "The function", |rows, row| rows[row].name.as_str().into())
-        .column("module", Text, "The file name of its binary or script", |rows, row| rows[row].module.as_deref().into())
-        .column("self_samples", Integer, "Samples in the function itself", |rows, row| {
-            rows[row].weights.own_count.into()
+    let parts = async |trace: &Trace, pace: &Pace| {
+        let mut parts = Vec::new();
+        for run in trace.runs() {
+            let stats = stats::function_stats(trace, run, pace).await?;
+            parts.extend(stats.map(|data| Part { run: Some(run.id), rows: data.ranked.len(), data }));
+        }
+        Ok(parts)
+    };
+    analysed("function_stats", description, parts)
+        .column("name", Text, "The function", |it, row| it.frames.text(it.ranked[row].0).0.into())
+        .column("module", Text, "The file name of its binary or script", |it, row| {
+            it.frames.place(it.ranked[row].0).module.into()
         })
-        .column("total_samples", Integer, "Samples with it on the stack; recursion counts once", |rows, row| {
-            rows[row].weights.total_count.into()
+        .column("self_samples", Integer, "Samples in the function itself", |it, row| it.ranked[row].1.own_count.into())
+        .column("total_samples", Integer, "Samples with it on the stack; recursion counts once", |it, row| {
+            it.ranked[row].1.total_count.into()
         })
-        .column("self_weight", Any, "The summed weight of self_samples", |rows, row| weight(rows[row].weights.own))
-        .column("total_weight", Any, "The summed weight of total_samples", |rows, row| weight(rows[row].weights.total))
-        .column("file", Text, "The source file that defines it", |rows, row| rows[row].file.as_deref().into())
-        .column("first_line", Integer, "Where it starts, in the profiles of scripts", |rows, row| {
-            rows[row].first_line.into()
+        .column("self_weight", Any, "The summed weight of self_samples", |it, row| weight(it.ranked[row].1.own))
+        .column("total_weight", Any, "The summed weight of total_samples", |it, row| weight(it.ranked[row].1.total))
+        .column("file", Text, "The source file that defines it", |it, row| {
+            it.frames.place(it.ranked[row].0).file.into()
+        })
+        .column("first_line", Integer, "Where it starts, in the profiles of scripts", |it, row| {
+            it.frames.identity(it.ranked[row].0).first_line.map(u32::from).into()
+        })
+        .column("self_share", Real, "self_weight, as a fraction of the weight of all samples", |it, row| {
+            (it.whole != 0.0).then(|| it.ranked[row].1.own / it.whole).into()
+        })
+        .column("total_share", Real, "total_weight, as such a fraction", |it, row| {
+            (it.whole != 0.0).then(|| it.ranked[row].1.total / it.whole).into()
         })
         .finish()
 }

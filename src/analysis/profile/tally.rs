@@ -6,12 +6,12 @@ use std::rc::Rc;
 use rustc_hash::FxHashMap;
 use tracedrop_base::Failure;
 use tracedrop_base::table::{ColumnInfo, Unit};
-use tracedrop_model::{Column, CpuTime, LocationIx, Pace, SampledEvent, StackId, Stacks, ThreadIx};
+use tracedrop_model::{Column, CpuTime, LocationIx, Pace, SampledEvent, StackId, Stacks, StrId, ThreadIx};
 use tracedrop_protocol::ownership::CodeKind;
 use tracedrop_protocol::profile::{Band, ProfileId, Samples, Weighting};
 use tracedrop_trace::{Footprint, OpenRun, Trace};
 
-use super::Busy;
+use super::{Busy, labels};
 use crate::call_tree::{is_system, ownership};
 
 /// Some samples, in every [`Weighting`].
@@ -50,6 +50,8 @@ pub struct Tally {
     /// The column of interest.
     pub weighting: Weighting,
     pub costs: Costs,
+    /// In a profile with labels, the threads that have the same value for this key are summed as the first of them.
+    pub(super) label_key: Option<StrId>,
     /// By [`ThreadIx`].
     pub(super) entries: Rc<[Column<Entry>]>,
     /// These samples' share of the elapsed time, by the number of busy CPUs. Empty unless bands were asked for.
@@ -88,6 +90,9 @@ impl Tally {
         let mut elapsed_by_busy = vec![0.0; busy.as_ref().map_or(0, |busy| busy.peak.max(1) as usize + 1)];
 
         let is_chosen = chosen_threads(trace, run, request);
+        let mut counted_for = Vec::from_iter((0..).zip(&is_chosen).map(|(index, is)| is.then_some(ThreadIx(index))));
+        let label_key = labels::grouping_key(run, options);
+        label_key.into_iter().for_each(|key| labels::merge_threads(run, key, &mut counted_for));
         let mut entries: Vec<_> = run.threads.iter().map(|_| Column::<Entry>::default()).collect();
         // Most stacks belong to one thread, so the first thread's entry is found without hashing.
         let (mut firsts, mut others) = (vec![(ThreadIx(0), UNSEEN); run.stacks.count() + 1], FxHashMap::default());
@@ -100,8 +105,8 @@ impl Tally {
         };
         let mut next = indexes.start as u32;
         for piece in event.samples.pieces(indexes) {
-            for (index, sample) in (next..).zip(piece).filter(|(_, sample)| is_chosen[sample.thread.index()]) {
-                let (thread, mut stack) = (sample.thread, sample.stack);
+            for (index, sample) in (next..).zip(piece) {
+                let (Some(thread), mut stack) = (counted_for[sample.thread.index()], sample.stack) else { continue };
                 if let (Some(charged), Some(own)) = (&charged, stack) {
                     stack = charged[own.index()].or(stack);
                 }
@@ -146,7 +151,7 @@ impl Tally {
         entries.iter().flat_map(Column::iter).for_each(|entry| costs += entry.costs);
         let mut request = request.clone();
         request.options.splits_inlined |= run.stacks.splits_inlined;
-        Ok(Self { run: run.clone(), request, columns, weighting, costs, entries, elapsed_by_busy })
+        Ok(Self { run: run.clone(), request, columns, weighting, costs, label_key, entries, elapsed_by_busy })
     }
 
     /// Those that have any samples.
@@ -235,7 +240,8 @@ pub(super) fn chosen_threads(trace: &Trace, run: &OpenRun, request: &Samples) ->
     for ((index, thread), chosen) in (0..).map(ThreadIx).zip(&run.threads).zip(&mut chosen) {
         *chosen |= !names_threads && (wholes.contains(&None) || wholes.contains(&thread.process));
         *chosen &= request.options.thread.is_none_or(|id| id == run.thread_id(index))
-            && request.options.process.is_none_or(|id| Some(id) == thread.process.map(|ix| run.process_id(ix)));
+            && request.options.process.is_none_or(|id| Some(id) == thread.process.map(|ix| run.process_id(ix)))
+            && labels::has_labels(run, index, &request.options.labels);
     }
     chosen
 }

@@ -1,25 +1,15 @@
-//! Labels, such as those of Go's `pprof.Do`. Each set of them stands in for a thread, which a profile does not have, so
-//! that every view can filter and group by it.
+//! Labels, such as those of Go's `pprof.Do`. Each set of them stands in for a thread, which a profile does not have.
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{OsId, ProblemKind, ThreadIx};
+use tracedrop_model::{OsId, ThreadIx, ThreadLabel};
 
 use super::Tables;
 use crate::protobuf::Wire;
 
-/// A label such as a request's id gives nearly each sample a set of its own, and no view can list them all.
-const MOST_SETS: usize = 10_000;
-
-const TOO_MANY_LABELS: ProblemKind = ProblemKind {
-    name: "too_many_labels",
-    message: "The profile has more than 10,000 sets of labels. Samples with a later set are grouped as \"Other labels\".",
-};
-
 #[derive(Default)]
 pub struct LabelSets<'a> {
     threads: FxHashMap<Vec<(&'a str, &'a str)>, ThreadIx>,
-    others: Option<ThreadIx>,
     /// Of the sample that is being read.
     current: Vec<(&'a str, &'a str)>,
 }
@@ -36,25 +26,12 @@ impl<'a> LabelSets<'a> {
     /// The thread for the labels that were added since the last call.
     pub fn finish_sample(&mut self, builder: &mut RunBuilder) -> ThreadIx {
         self.current.sort_by_key(|&label| label);
-        let mut add_thread = |name: &str| {
-            let name = builder.run.strings.intern(name);
-            builder.add_thread(None, OsId::Text(name))
-        };
-        let thread = match self.threads.get(&self.current) {
-            Some(&thread) => thread,
-            None if self.threads.len() >= MOST_SETS => {
-                let thread = *self.others.get_or_insert_with(|| add_thread("Other labels"));
-                builder.problems.add(TOO_MANY_LABELS, None);
-                thread
-            }
-            None => {
-                let labels: Vec<_> = self.current.iter().map(|(key, text)| format!("{key}={text}")).collect();
-                let thread =
-                    if labels.is_empty() { builder.add_merged_thread() } else { add_thread(&labels.join(", ")) };
-                self.threads.insert(self.current.clone(), thread);
-                thread
-            }
-        };
+        self.current.dedup();
+        let thread = self.threads.get(&self.current).copied().unwrap_or_else(|| {
+            let thread = add_thread(&self.current, builder);
+            self.threads.insert(self.current.clone(), thread);
+            thread
+        });
         self.current.clear();
         thread
     }
@@ -66,4 +43,18 @@ impl<'a> LabelSets<'a> {
             (thread.tid, thread.name) = (OsId::Text(name), Some(name));
         }
     }
+}
+
+fn add_thread(labels: &[(&str, &str)], builder: &mut RunBuilder) -> ThreadIx {
+    if labels.is_empty() {
+        return builder.add_merged_thread();
+    }
+    let name = Vec::from_iter(labels.iter().map(|(key, value)| format!("{key}={value}"))).join(", ");
+    let name = builder.run.strings.intern(&name);
+    let thread = builder.add_thread(None, OsId::Text(name));
+    for &(key, value) in labels {
+        let [key, value] = [key, value].map(|text| builder.run.strings.intern(text));
+        builder.run.thread_labels.push(ThreadLabel { thread, key, value });
+    }
+    thread
 }

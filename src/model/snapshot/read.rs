@@ -10,7 +10,7 @@ use super::records::{self, Record};
 use crate::build::is_in_range;
 use crate::{
     ArgsStore, Label, LabelId, OsId, Pace, Process, ProcessIx, Run, Schedule, StackId, StrId, Strings, Thread,
-    ThreadIx, TrackIx,
+    ThreadIx, ThreadLabel, TrackIx,
 };
 
 /// A record makes no sense, or the last one is missing.
@@ -166,6 +166,11 @@ impl SnapshotReader {
             Record::Thread { tid, process, name, sort_index } => {
                 let (tid, process, name) = (self.os_id(tid)?, self.process(process)?, self.optional_string(name)?);
                 self.run.threads.push(Thread { tid, process, name, sort_index });
+            }
+            Record::ThreadLabel { key, value } => {
+                let thread = ThreadIx(self.run.threads.len().checked_sub(1)? as u32);
+                let label = ThreadLabel { thread, key: self.string(key)?, value: self.string(value)? };
+                self.run.thread_labels.push(label);
             }
             Record::Module { .. } | Record::Location { .. } | Record::Stack { .. } | Record::NamedStack { .. } => {
                 self.stack_record(record)?;

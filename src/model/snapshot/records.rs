@@ -243,6 +243,11 @@ pub enum Record<'a> {
     },
     /// It has all the events of the recording with this key.
     Original(&'a str),
+    /// A label of the latest thread's samples.
+    ThreadLabel {
+        key: u32,
+        value: u32,
+    },
 }
 
 /// Calls, primitive calls, own nanoseconds and total nanoseconds.

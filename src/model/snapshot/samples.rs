@@ -67,8 +67,8 @@ impl Writer<'_> {
             let location = self.location(location);
             self.put(&Record::Function { location, figures: saved(figures) });
         }
-        for &CallEdge { caller, callee, figures } in edges {
-            self.put(&Record::CallEdge { caller: caller as u32, callee: callee as u32, figures: saved(figures) });
+        for &CallEdge { caller, callee, figures } in edges.iter() {
+            self.put(&Record::CallEdge { caller, callee, figures: saved(figures) });
         }
     }
 
@@ -142,8 +142,7 @@ impl SnapshotReader {
             }
             Record::CallEdge { caller, callee, figures } => {
                 let graph = self.run.sampled.last_mut()?.call_graph.as_mut()?;
-                let [caller, callee] =
-                    [caller, callee].map(|it| below(it, graph.functions.len()).map(|it| it as usize));
+                let [caller, callee] = [caller, callee].map(|it| below(it, graph.functions.len()));
                 graph.edges.push(CallEdge { caller: caller?, callee: callee?, figures: call_figures(figures)? });
             }
             Record::LeadIn { thread, until, reach } => {

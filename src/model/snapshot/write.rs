@@ -196,7 +196,7 @@ impl<'a> Writer<'a> {
             span_families: _,
             // These have records of their own.
             strings: _, labels: _, args: _, processes: _, threads: _, tracks: _, flows: _, metadata: _, sampled: _,
-            schedule: _, stack_tracks: _, lead_in: _, single_threaded_when_whole: _, snapshot_of: _,
+            schedule: _, stack_tracks: _, lead_in: _, single_threaded_when_whole: _, snapshot_of: _, thread_labels: _,
         } = self.run;
         let range = range.map(|whole| whole.clipped(self.range));
         self.put(&Record::Run {
@@ -269,6 +269,11 @@ impl<'a> Writer<'a> {
             let Thread { tid, process, name, sort_index } = self.run.threads[index.index()];
             let (tid, process, name) = (self.os_id(tid), process.map(|it| self.process(it)), self.string(name));
             self.put(&Record::Thread { tid, process, name, sort_index });
+            for label in self.run.labels_of(index) {
+                if let (Some(key), Some(value)) = (self.string(Some(label.key)), self.string(Some(label.value))) {
+                    self.put(&Record::ThreadLabel { key, value });
+                }
+            }
             self.threads.add(index.index())
         })
     }

@@ -8,8 +8,8 @@ use super::{Hotspots, NOTHING_CHOSEN, stack_pane};
 use crate::app::use_app;
 use crate::dom::prelude::*;
 use crate::parts::controls::{empty_state, picker, text_button, text_toggle};
-use crate::parts::flame::remember_shape;
 use crate::parts::flame::transforms::{self, OFFERS};
+use crate::parts::flame::{remember_shape, roots_toggle};
 use crate::parts::grid::Grid;
 use crate::parts::menu::MenuItem;
 use crate::parts::pane::{Side, pane};
@@ -70,7 +70,7 @@ pub(super) fn bottom_up(page: Hotspots) -> View {
     let groupings = move || -> View {
         let all = [Grouping::Function, Grouping::Thread, Grouping::Module, Grouping::File];
         let offered = all[..if page.bar.has_samples() { all.len() } else { 2 }].iter();
-        let offered = offered.map(|&grouping| (grouping, grouping.title().to_owned())).collect();
+        let offered = offered.map(|&grouping| (grouping, grouping.title(page.bar.has_labels()).to_owned())).collect();
         picker("Grouping", offered, move || grouping.get(), move |chosen| grouping.set(chosen)).into()
     };
     let bands = text_toggle(
@@ -109,7 +109,7 @@ pub(super) fn top_down(page: Hotspots) -> View {
         )
     };
     let toolbar = div().class("toolbar").children((
-        toggle("By thread", "Give each thread a root of its own", |shape| &mut shape.by_thread),
+        move || roots_toggle(page.bar.has_labels(), toggle),
         toggle("Fold recursion", "Merge a call into the same function further up", |shape| &mut shape.fold_recursion),
         hint("Double-click a function for its source"),
     ));

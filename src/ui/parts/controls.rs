@@ -48,7 +48,7 @@ pub fn checkbox(
 
 /// A drop-down list of `choices`, each a value and its text. `name` is its accessible name.
 pub fn picker<T: Clone + PartialEq + 'static>(
-    name: &'static str,
+    name: &str,
     choices: Vec<(T, String)>,
     chosen: impl Fn() -> T + 'static,
     mut choose: impl FnMut(T) + 'static,
@@ -61,14 +61,15 @@ pub fn picker<T: Clone + PartialEq + 'static>(
         let chosen = chosen();
         known.iter().position(|value| *value == chosen).map_or(-1, |index| index as i32)
     };
-    select().attr("aria-label", name).children(options.collect::<Vec<View>>()).prop("selectedIndex", chosen_index).on(
-        events::change,
-        move |event: web_sys::Event| {
+    select()
+        .attr("aria-label", name.to_owned())
+        .children(options.collect::<Vec<View>>())
+        .prop("selectedIndex", chosen_index)
+        .on(events::change, move |event: web_sys::Event| {
             if let Some(value) = input_value(&event).parse().ok().and_then(|index: usize| values.get(index)) {
                 choose(value.clone());
             }
-        },
-    )
+        })
 }
 
 /// `None` is progress of unknown length.

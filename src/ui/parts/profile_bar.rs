@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use tracedrop_base::{ProcessId, Selection, ThreadId};
 use tracedrop_protocol::call_tree::TreeSource;
-use tracedrop_protocol::profile::{GetProfileChoices, ProfileChoices, ProfileId, SampleOptions, Samples};
+use tracedrop_protocol::profile::{GetProfileChoices, LabelChoices, ProfileChoices, ProfileId, SampleOptions, Samples};
 use tracedrop_protocol::session::{Summary, TrackInfo};
 
 use super::controls::{picker, text_toggle};
@@ -36,6 +36,7 @@ pub struct ProfileBar {
     app: App,
     material: ReadSignal<Material>,
     choices: ReadSignal<Rc<ProfileChoices>>,
+    has_labels: ReadSignal<bool>,
 }
 
 impl ProfileBar {
@@ -62,7 +63,8 @@ impl ProfileBar {
                 Material::Slices => Rc::new(slice_choices(&app.summary.get_clone(), sampled.profiles.clone())),
             }
         });
-        Self { app, material, choices }
+        let has_labels = create_selector(move || choices.with(|choices| !choices.labels.is_empty()));
+        Self { app, material, choices, has_labels }
     }
 
     pub fn material(self) -> ReadSignal<Material> {
@@ -75,6 +77,11 @@ impl ProfileBar {
 
     pub fn choices(self) -> Rc<ProfileChoices> {
         self.choices.get_clone()
+    }
+
+    /// Whether the values of a label take the place of threads.
+    pub fn has_labels(self) -> bool {
+        self.has_labels.get()
     }
 
     pub fn options(self) -> SampleOptions {
@@ -117,8 +124,8 @@ impl ProfileBar {
             };
             let charge =
                 "Charge what libraries, the runtime and the kernel spend to the user function that called them";
-            let estimate = "This profile knows each function's callers, but not theirs. A function's own figures are exact, \
-                            and the flame graph and the trees divide them in proportion.";
+            let estimate = "This profile knows each function's callers, but not theirs. A function's own figures, callers and \
+                            callees are exact, and the flame graph and the trees divide them in proportion.";
             let inline = "Show inlined functions apart from the function that holds their code";
             (
                 self.material_picker(&choices),
@@ -127,6 +134,7 @@ impl ProfileBar {
                     &mut options.process
                 }),
                 self.filter("Thread", "All threads", threads, |options| &mut options.thread),
+                self.label_pickers(),
                 self.filter("Module", "All modules", modules, |options| &mut options.module),
                 self.weighting_picker(&choices),
                 choices.has_system_code.then(|| toggle("User code", charge, |options| &mut options.charges_callers)),
@@ -170,16 +178,64 @@ impl ProfileBar {
         let chosen = move || field(&mut self.options()).take();
         (choices.len() > 1 || untrack(chosen).is_some()).then(|| {
             let choices = choices.into_iter().map(|(value, title)| (Some(value), title));
-            let choose = move |value| {
-                // A filter means nothing in the other page's material.
-                let mut choice = ProfileChoice { material: Some(self.material.get()), options: self.options() };
-                *field(&mut choice.options) = value;
-                self.app.profile.set(choice);
-            };
+            let choose = move |value| self.change_filter(|options| *field(options) = value);
             picker(name, [(None, everything.to_owned())].into_iter().chain(choices).collect(), chosen, choose)
                 .bool_attr("data-filtering", move || chosen().is_some())
                 .into()
         })
+    }
+
+    /// A filter means nothing in the other page's material, so both pages turn to this one.
+    fn change_filter(self, change: impl FnOnce(&mut SampleOptions)) {
+        let mut choice = ProfileChoice { material: Some(self.material.get()), options: self.options() };
+        change(&mut choice.options);
+        self.app.profile.set(choice);
+    }
+
+    /// The key to group by, its values, and those of every other key that filters.
+    fn label_pickers(self) -> Option<View> {
+        let labels = self.choices().labels.clone();
+        let keys = Vec::from_iter(labels.iter().map(|it| (it.key.clone(), format!("Label: {}", it.key))));
+        let (known, first) = (keys.clone(), keys.first()?.0.clone());
+        let chosen = create_selector(move || {
+            self.options().label_key.filter(|key| known.iter().any(|it| it.0 == *key)).unwrap_or(first.clone())
+        });
+        let choose = move |key| self.change_filter(|options| options.label_key = Some(key));
+        let keys = (keys.len() > 1).then(|| {
+            View::from(
+                picker("Label", keys, move || chosen.get_clone(), choose).title("The label to group and filter by"),
+            )
+        });
+        let shown = create_selector(move || {
+            let (chosen, filters) = (chosen.get_clone(), self.options().labels);
+            Vec::from_iter(labels.iter().map(|it| it.key == chosen || filters.iter().any(|(key, _)| *key == it.key)))
+        });
+        let values = move || -> Vec<View> {
+            let choices = untrack(|| self.choices());
+            let shown = choices.labels.iter().zip(shown.get_clone()).filter(|&(_, is_shown)| is_shown);
+            shown.map(|(label, _)| self.label_filter(label.clone())).collect()
+        };
+        Some((keys, values).into())
+    }
+
+    fn label_filter(self, LabelChoices { key, mut values }: LabelChoices) -> View {
+        let (everything, name, own_key) = ((None, format!("Any {key}")), format!("Value of {key}"), key.clone());
+        let chosen =
+            create_selector(move || self.options().labels.into_iter().find(|it| it.0 == own_key).map(|it| it.1));
+        // A value that was chosen in another event may have no samples in this one.
+        let missing = chosen.get_clone_untracked().filter(|chosen| values.iter().all(|(value, _)| value != chosen));
+        values.extend(missing.map(|value| (value.clone(), format!("{key}={value}"))));
+        let choose = move |value: Option<String>| {
+            self.change_filter(|options| {
+                options.labels.retain(|(known, _)| *known != key);
+                options.labels.extend(value.map(|value| (key.clone(), value)));
+            });
+        };
+        let values = [everything].into_iter().chain(values.into_iter().map(|(value, title)| (Some(value), title)));
+        picker(&name, values.collect(), move || chosen.get_clone(), choose)
+            .title("Keep only the samples with one value. The figures are of the whole profile.")
+            .bool_attr("data-filtering", move || chosen.with(Option::is_some))
+            .into()
     }
 
     fn weighting_picker(self, choices: &ProfileChoices) -> Option<View> {

@@ -55,5 +55,6 @@ pub fn view(sched: Sched) -> View {
         lacks_stacks.get().then(note)
     };
     let leading = (View::from_dynamic(controls), sched.thread_chip(), div().class("divider"));
-    (graph.view_with(leading.into(), "No thread waited here. Select a longer range, or all states."), note).into()
+    (graph.view_with(leading.into(), || false, "No thread waited here. Select a longer range, or all states."), note)
+        .into()
 }

@@ -60,6 +60,16 @@ pub fn follow(choice: Signal<ProfileChoice>) {
         |names, words, choice| choice.options.thread = names.thread_in(words),
     );
     field(
+        "profile.label",
+        |names, choice| words_of(names, &choice.options.label_key),
+        |_, words, choice| choice.options.label_key = words.first().cloned(),
+    );
+    field(
+        "profile.label_values",
+        |names, choice| words_of(names, &choice.options.labels),
+        |names, words, choice| choice.options.labels = value_in(names, words).unwrap_or_default(),
+    );
+    field(
         "profile.module",
         |names, choice| words_of(names, &choice.options.module),
         |_, words, choice| choice.options.module = words.first().cloned(),

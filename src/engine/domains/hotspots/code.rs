@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tracedrop_analysis::call_tree::{Calls, Frames};
+use tracedrop_analysis::call_tree::{Calls, Frames, SampleFrames};
 use tracedrop_analysis::profile::{FunctionHeat, doubt_about, file_heat, function_heat};
 use tracedrop_base::Failure;
 use tracedrop_model::Run;
@@ -14,7 +14,7 @@ use tracedrop_symbols::{Listing, disassemble, place_of_slice, source_text};
 use tracedrop_trace::Trace;
 
 use super::reference::reference;
-use crate::{Answer, Context, profile};
+use crate::{Answer, Context};
 
 /// Minified scripts have lines of megabytes.
 const LONGEST_LINE: usize = 1000;
@@ -38,7 +38,7 @@ async fn code_of_samples(
     context: &Context,
 ) -> Result<Code, Failure> {
     let (trace, tally) = (&context.trace, super::tally_behind(source, samples, context).await?);
-    let (run, frames) = (&tally.run, profile::frames(&tally.run, context).await?);
+    let (run, frames) = (&tally.run, SampleFrames::of(trace, &tally.run));
     let calls = super::calls(source.base(), context).await?;
     let found = calls.find(function).and_then(|number| Some((number, frames.function(number)?)));
     let (number, index) = found.ok_or_else(|| Failure::new(format!("This profile has no function {function}.")))?;

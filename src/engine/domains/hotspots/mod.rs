@@ -38,8 +38,8 @@ pub(super) const DOMAIN: Domain = Domain {
         columns: &[
             ("name", "Function", Unit::Plain),
             ("module", "Module", Unit::Plain),
-            ("1.0 * self_weight / sum(self_weight) OVER (PARTITION BY run_id)", "Self", Unit::Share),
-            ("1.0 * total_weight / sum(self_weight) OVER (PARTITION BY run_id)", "Total", Unit::Share),
+            ("self_share", "Self", Unit::Share),
+            ("total_share", "Total", Unit::Share),
             ("self_samples", "Self samples", Unit::Count),
             ("self_weight", "Self weight", Unit::Count),
         ],
@@ -87,7 +87,7 @@ impl Answer for GetHotspots {
             _ => return Err(Failure::new("Hotspots are those of one profile or trace.")),
         };
         let tally = tally_behind(&self.0, samples, context).await?;
-        let (stacks, frames) = (&tally.run.stacks, profile::frames(&tally.run, context).await?);
+        let (stacks, frames) = (&tally.run.stacks, SampleFrames::of(trace, &tally.run));
         let unnamed = unnamed_modules(&tally, &frames, &calls).into_iter().map(|(index, heat)| {
             let (module, binding) = (&stacks.modules[index.index()], stacks.frames().binding(index));
             UnnamedModule {

@@ -22,6 +22,7 @@ const FIXTURES: &[&[&str]] = &[
     &["cases/firefox/firefox-v75.jslb"],
     &["cases/pprof/pprof-drop-frames.pb"],
     &["languages/go/cpu.pb.gz"],
+    &["languages/go/tenants.pb.gz"],
     &["languages/java/shop.jfr.gz"],
     &["languages/python/shop.prof"],
     &["languages/pytorch/small.pickle"],

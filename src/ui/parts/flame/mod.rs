@@ -15,6 +15,7 @@ use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Step
 use tracedrop_protocol::transform::Transform;
 
 pub use self::saved::{remember_shape, remember_transforms};
+pub use self::toolbar::roots_toggle;
 use super::canvas::Canvas;
 use super::controls::empty_state;
 use crate::app::{App, use_app};
@@ -86,16 +87,23 @@ impl FlameGraph {
 
     /// For a flex column. `advice` says how to fill a graph that has no weight.
     pub fn view(self, advice: &'static str) -> View {
-        self.view_with(View::new(), advice)
+        self.view_with(View::new(), || false, advice)
     }
 
     /// As [`Self::view`], with the controls of its source at the start of the toolbar.
-    pub fn view_with(self, controls: View, advice: &'static str) -> View {
+    pub fn view_with(self, controls: View, has_labels: impl Fn() -> bool + 'static, advice: &'static str) -> View {
         let is_empty = create_selector(move || self.flame().is_some_and(|flame| flame.boxes[0].weights.total <= 0.0));
         let nothing = move || is_empty.get().then(|| empty_state("Nothing to show here", advice).into());
         let body = div().class("fill flame").children((picture::view(self), nothing, self.query.status()));
         let chain = transforms::view(self.transforms);
-        (toolbar::view(self, controls), chain, advice::view(self), memory::view(self), body, toolbar::breadcrumb(self))
+        (
+            toolbar::view(self, controls, has_labels),
+            chain,
+            advice::view(self),
+            memory::view(self),
+            body,
+            toolbar::breadcrumb(self),
+        )
             .into()
     }
 

@@ -1,5 +1,6 @@
 //! The bars above and below the flame graph.
 
+use sycamore::web::tags::HtmlButton;
 use tracedrop_base::format;
 use tracedrop_protocol::call_tree::{Step, TreeShape};
 use tracedrop_protocol::share::WriteExport;
@@ -16,8 +17,8 @@ use crate::share::Exporter;
 /// Of a longer zoom, the breadcrumb has only the last steps.
 const MOST_CRUMBS: usize = 4;
 
-pub(super) fn view(graph: FlameGraph, controls: View) -> View {
-    let toggle = |name, meaning, field: fn(&mut TreeShape) -> &mut bool| {
+pub(super) fn view(graph: FlameGraph, controls: View, has_labels: impl Fn() -> bool + 'static) -> View {
+    let toggle = move |name, meaning, field: ShapeField| {
         let is_on = move || *field(&mut graph.shape.get_clone());
         text_toggle(name, meaning, is_on, move || graph.reshape(|shape| *field(shape) ^= true))
     };
@@ -39,7 +40,7 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             toggle("Inverted", "Start from where the time is spent, and show who called it", |shape| {
                 &mut shape.inverted
             }),
-            toggle("By thread", "Give each thread a root of its own", |shape| &mut shape.by_thread),
+            move || roots_toggle(has_labels(), toggle),
             toggle("Fold recursion", "Merge a call into the same function further up its stack", |shape| {
                 &mut shape.fold_recursion
             }),
@@ -49,6 +50,17 @@ pub(super) fn view(graph: FlameGraph, controls: View) -> View {
             full_screen_button(),
         ))
         .into()
+}
+
+type ShapeField = fn(&mut TreeShape) -> &mut bool;
+
+/// The switch that splits a tree by thread, or by the values of a label where those take the place of threads.
+pub fn roots_toggle(has_labels: bool, toggle: impl Fn(&'static str, &'static str, ShapeField) -> HtmlButton) -> View {
+    let (name, meaning) = match has_labels {
+        true => ("By label", "Give each value of the label a root of its own"),
+        false => ("By thread", "Give each thread a root of its own"),
+    };
+    toggle(name, meaning, |shape| &mut shape.by_thread).into()
 }
 
 /// Of the whole page, so that tooltips and menus stay in view; the style sheet leaves only the graph's panel.
