@@ -18,6 +18,8 @@ pub struct FunctionStats {
     pub ranked: Vec<(u32, FunctionWeights)>,
     /// The weight of all samples.
     pub whole: f64,
+    /// A profiler that counts every call takes none.
+    pub has_samples: bool,
 }
 
 /// Of the physical function, and the line of the innermost one that is inlined there.
@@ -46,7 +48,8 @@ pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result
     let Some(tally) = tally(trace, run, pace).await? else { return Ok(None) };
     let frames = SampleFrames::of(trace, run);
     let calls = calls_of_samples(&tally, frames.clone(), pace).await?;
-    Ok(Some(FunctionStats { frames, ranked: calls.ranked(&calls.all()), whole: calls.total() }))
+    let has_samples = tally.event().call_graph.is_none();
+    Ok(Some(FunctionStats { frames, ranked: calls.ranked(&calls.all()), whole: calls.total(), has_samples }))
 }
 
 /// With their self samples, the most first.

@@ -45,9 +45,11 @@ fn function_stats() -> Definition {
         .column("module", Text, "The file name of its binary or script", |it, row| {
             it.frames.place(it.ranked[row].0).module.into()
         })
-        .column("self_samples", Integer, "Samples in the function itself", |it, row| it.ranked[row].1.own_count.into())
+        .column("self_samples", Integer, "Samples in the function itself; NULL for cProfile", |it, row| {
+            it.has_samples.then_some(it.ranked[row].1.own_count).into()
+        })
         .column("total_samples", Integer, "Samples with it on the stack; recursion counts once", |it, row| {
-            it.ranked[row].1.total_count.into()
+            it.has_samples.then_some(it.ranked[row].1.total_count).into()
         })
         .column("self_weight", Any, "The summed weight of self_samples", |it, row| weight(it.ranked[row].1.own))
         .column("total_weight", Any, "The summed weight of total_samples", |it, row| weight(it.ranked[row].1.total))

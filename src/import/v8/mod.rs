@@ -26,6 +26,11 @@ const MISSING_TIMES: ProblemKind = ProblemKind {
     name: "missing_sample_times",
     message: "Samples have no usable time. They are placed with the sample before them.",
 };
+const NOTHING_ALIVE: ProblemKind = ProblemKind {
+    name: "nothing_alive",
+    message: "A heap profile has only what was still alive at its end, and nothing that V8 sampled was. \
+              Keep the data in use until then, or sample more often with --heap-prof-interval=4096.",
+};
 
 /// In nanoseconds.
 const MOST_DELAY_OF_ANNOUNCEMENT: u64 = 100_000_000;
@@ -140,6 +145,9 @@ impl Profile {
     /// `selfSize` is V8's estimate of the bytes that a node allocated and that were still alive at the end.
     fn finish_heap(self, thread: ThreadIx, builder: &mut RunBuilder) {
         let Linked { places, stacks } = self.tree.link(&mut builder.stacks);
+        if self.tree.nodes.iter().all(|node| node.bytes <= Some(0)) {
+            builder.problems.add(NOTHING_ALIVE, None);
+        }
         let mut counts = vec![0_u32; stacks.len()];
         self.samples.iter().filter_map(|id| places.get(id)).for_each(|&place| counts[place as usize] += 1);
         let event = builder.add_event(SampledEvent {

@@ -92,3 +92,9 @@ fn profiles_that_stream_by_do_not_depend_on_where_the_chunks_end() {
         assert_eq!((samples(&in_chunks), problems(&in_chunks)), (samples(&whole), problems(&whole)), "{name}");
     }
 }
+
+#[test]
+fn an_empty_heap_profile_says_why_it_is_empty() {
+    let empty = r#"{"head":{"callFrame":{"functionName":"(root)"},"selfSize":0,"id":1,"children":[]},"samples":[]}"#;
+    assert!(open(empty).sources[0].role.refusal().unwrap().contains("still alive"));
+}
