@@ -208,13 +208,12 @@ impl ProfileBar {
         });
         let shown = create_selector(move || {
             let (chosen, filters) = (chosen.get_clone(), self.options().labels);
-            Vec::from_iter(labels.iter().map(|it| it.key == chosen || filters.iter().any(|(key, _)| *key == it.key)))
+            let filtering =
+                labels.iter().filter(|it| it.key != chosen && filters.iter().any(|(key, _)| *key == it.key));
+            Vec::from_iter(labels.iter().find(|it| it.key == chosen).into_iter().chain(filtering).cloned())
         });
-        let values = move || -> Vec<View> {
-            let choices = untrack(|| self.choices());
-            let shown = choices.labels.iter().zip(shown.get_clone()).filter(|&(_, is_shown)| is_shown);
-            shown.map(|(label, _)| self.label_filter(label.clone())).collect()
-        };
+        let values =
+            move || -> Vec<View> { shown.get_clone().into_iter().map(|label| self.label_filter(label)).collect() };
         Some((keys, values).into())
     }
 
