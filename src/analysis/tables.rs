@@ -4,6 +4,8 @@
 //! row's index in it to a cell. Start a table with [`define`] if its rows are read in place, with [`analysed`] if they
 //! take work, and with [`of_each_run`] if an analysis already yields them with a schema.
 
+use std::sync::Arc;
+
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit, Value};
 use tracedrop_base::{Failure, RunId, SessionTime, Shift};
 use tracedrop_model::{Pace, Task};
@@ -53,6 +55,13 @@ pub struct Column {
     pub prepare: Option<Prepare>,
 }
 
+impl Column {
+    /// Whether it holds ids, times or lengths of time: numbers that few rows share.
+    pub fn seldom_repeats(&self) -> bool {
+        self.kind == Kind::Duration || matches!(self.order, Order::Id | Order::AscendingInPart)
+    }
+}
+
 pub type Prepare = for<'a> fn(&'a Trace, &'a Pace) -> Task<'a, ()>;
 
 pub struct Part<Data> {
@@ -67,15 +76,49 @@ pub trait Parts {
     fn shape(&self) -> Vec<(Option<RunId>, usize)>;
     fn cell(&self, part: usize, index: usize, column: usize) -> Cell<'_>;
 
-    /// A value that two rows share only if they have the same cell, and that may be quicker to read.
-    fn mark(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
-        self.cell(part, index, column)
+    /// Appends the cells of a batch of rows.
+    fn cells<'a>(&'a self, part: usize, batch: Batch, column: usize, cells: &mut Vec<Cell<'a>>) {
+        cells.extend(batch.indexes().map(|index| self.cell(part, index, column)));
+    }
+
+    /// Appends for each row a value that two rows share only if they have the same cell, and that may be quicker to read.
+    fn marks<'a>(&'a self, part: usize, batch: Batch, column: usize, marks: &mut Vec<Cell<'a>>) {
+        self.cells(part, batch, column, marks);
     }
 }
 
-type Read<Data> = for<'a> fn(&'a Data, usize) -> Cell<'a>;
+/// Some rows of one part, under a numbering in which that part starts at `first_row`.
+#[derive(Clone, Copy)]
+pub struct Batch<'a> {
+    pub rows: &'a [u32],
+    pub first_row: u32,
+}
+
+impl Batch<'_> {
+    #[inline]
+    pub fn indexes(self) -> impl Iterator<Item = usize> {
+        self.rows.iter().map(move |row| (row - self.first_row) as usize)
+    }
+}
+
+/// A column's function. Each is compiled into a loop of its own, so that a batch takes one indirect call.
+trait Read<Data>: Send + Sync {
+    fn one<'a>(&self, data: &'a Data, index: usize) -> Cell<'a>;
+    fn many<'a>(&self, data: &'a Data, batch: Batch, cells: &mut Vec<Cell<'a>>);
+}
+
+impl<Data, Function: Fn(&Data, usize) -> Cell<'_> + Send + Sync> Read<Data> for Function {
+    fn one<'a>(&self, data: &'a Data, index: usize) -> Cell<'a> {
+        self(data, index)
+    }
+
+    fn many<'a>(&self, data: &'a Data, batch: Batch, cells: &mut Vec<Cell<'a>>) {
+        cells.extend(batch.indexes().map(|index| self(data, index)));
+    }
+}
+
 /// For each column, how to read its cells and its marks.
-type Reads<Data> = Vec<[Read<Data>; 2]>;
+type Reads<Data> = Vec<[Arc<dyn Read<Data>>; 2]>;
 type Loaded = Result<Box<dyn Parts>, Failure>;
 type ReadInPlace = dyn Fn(&Trace, &[Value]) -> Loaded + Send + Sync;
 type Analyse = dyn for<'a> Fn(&'a Trace, &'a Pace) -> Task<'a, Loaded> + Send + Sync;
@@ -137,33 +180,35 @@ pub fn analysed<Data: 'static>(
 }
 
 impl<Data: 'static> Builder<Data> {
-    pub fn column(mut self, name: &str, kind: Kind, description: &str, read: Read<Data>) -> Self {
-        self.columns.push(Column {
-            name: name.into(),
-            description: description.into(),
-            kind,
-            order: Order::Unordered,
-            prepare: None,
-        });
-        self.reads.push([read; 2]);
+    pub fn column(
+        self,
+        name: &str,
+        kind: Kind,
+        description: &str,
+        read: impl Fn(&Data, usize) -> Cell<'_> + Send + Sync + 'static,
+    ) -> Self {
+        self.add(name, kind, Order::Unordered, description, Arc::new(read))
+    }
+
+    pub fn ordered(
+        self,
+        name: &str,
+        order: Order,
+        description: &str,
+        read: impl Fn(&Data, usize) -> Cell<'_> + Send + Sync + 'static,
+    ) -> Self {
+        self.add(name, Kind::Integer, order, description, Arc::new(read))
+    }
+
+    fn add(mut self, name: &str, kind: Kind, order: Order, description: &str, read: Arc<dyn Read<Data>>) -> Self {
+        self.columns.push(Column { name: name.into(), description: description.into(), kind, order, prepare: None });
+        self.reads.push([read.clone(), read]);
         self
     }
 
-    pub fn ordered(mut self, name: &str, order: Order, description: &str, read: Read<Data>) -> Self {
-        self.columns.push(Column {
-            name: name.into(),
-            description: description.into(),
-            kind: Kind::Integer,
-            order,
-            prepare: None,
-        });
-        self.reads.push([read; 2]);
-        self
-    }
-
-    /// Gives the last column its [`Parts::mark`].
-    pub fn marked(mut self, mark: Read<Data>) -> Self {
-        self.reads.last_mut().expect("it follows a column")[1] = mark;
+    /// Gives the last column its [`Parts::marks`].
+    pub fn marked(mut self, mark: impl Fn(&Data, usize) -> Cell<'_> + Send + Sync + 'static) -> Self {
+        self.reads.last_mut().expect("it follows a column")[1] = Arc::new(mark);
         self
     }
 
@@ -217,11 +262,15 @@ impl<Data> Parts for ReadByColumn<Data> {
     }
 
     fn cell(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
-        self.reads[column][0](&self.parts[part].data, index)
+        self.reads[column][0].one(&self.parts[part].data, index)
     }
 
-    fn mark(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
-        self.reads[column][1](&self.parts[part].data, index)
+    fn cells<'a>(&'a self, part: usize, batch: Batch, column: usize, cells: &mut Vec<Cell<'a>>) {
+        self.reads[column][0].many(&self.parts[part].data, batch, cells);
+    }
+
+    fn marks<'a>(&'a self, part: usize, batch: Batch, column: usize, marks: &mut Vec<Cell<'a>>) {
+        self.reads[column][1].many(&self.parts[part].data, batch, marks);
     }
 }
 

@@ -1,5 +1,7 @@
 //! Follows one path in many values.
 
+use std::ops::Range;
+
 use memchr::memmem::Finder;
 
 use crate::{Value, scan};
@@ -19,21 +21,48 @@ impl Path {
     }
 
     pub fn find<'a>(&self, value: Value<'a>) -> Option<Value<'a>> {
-        self.search(value.raw()).unwrap_or_else(|| value.at(&self.text))
+        self.find_in_each(value.raw(), std::iter::once(0..value.raw().len())).next()?
     }
 
-    /// `None` when a search cannot tell: the key may be escaped, repeated, in an inner object, or a value.
-    fn search<'a>(&self, raw: &'a [u8]) -> Option<Option<Value<'a>>> {
-        let (key, inside) = (self.key.as_ref()?, raw.strip_prefix(b"{")?);
-        if memchr::memchr(b'\\', inside).is_some() {
-            return None;
-        }
-        let Some(quote) = key.find(inside) else { return Some(None) };
-        let (_, start) = scan::key(inside, quote).ok()?;
-        let end = scan::value(inside, start).ok()?;
-        let is_only = memchr::memchr(b'{', &inside[..quote]).is_none() && key.find(&inside[end..]).is_none();
-        is_only.then(|| Some(Value::new(&inside[start..end])))
+    /// Follows it in the values at these `places` of `bytes`, which ascend. One search passes over many that lack the key.
+    pub fn find_in_each<'a>(
+        &self,
+        bytes: &'a [u8],
+        places: impl Iterator<Item = Range<usize>>,
+    ) -> impl Iterator<Item = Option<Value<'a>>> {
+        let after = |from: usize, found: Option<usize>| found.map_or(usize::MAX, |at| from + at);
+        let key_from = move |from| after(from, self.key.as_ref().and_then(|key| key.find(&bytes[from..])));
+        let escape_from = move |from| after(from, memchr::memchr(b'\\', &bytes[from..]));
+        let (mut next_key, mut next_escape) = (key_from(0), escape_from(0));
+        places.map(move |Range { start, end }| {
+            if next_key < start {
+                next_key = key_from(start);
+            }
+            if next_escape < start {
+                next_escape = escape_from(start);
+            }
+            // A search cannot tell when the key may be escaped, repeated, in an inner object, or a value.
+            if self.key.is_some() && next_escape >= end {
+                if next_key >= end {
+                    return None;
+                } else if let Some(value) = outermost_member(&bytes[start..end], next_key - start) {
+                    next_key = key_from(start + value.end);
+                    if next_key >= end {
+                        return Some(Value::new(&bytes[start..][value]));
+                    }
+                }
+            }
+            Value::new(&bytes[start..end]).at(&self.text)
+        })
     }
+}
+
+/// The place of the value whose key opens at `quote`, if no inner object comes before it.
+fn outermost_member(object: &[u8], quote: usize) -> Option<Range<usize>> {
+    let before = object[..quote].strip_prefix(b"{")?;
+    let (_, start) = scan::key(object, quote).ok()?;
+    let end = scan::value(object, start).ok()?;
+    memchr::memchr(b'{', before).is_none().then_some(start..end)
 }
 
 #[cfg(test)]
@@ -42,7 +71,7 @@ mod tests {
 
     #[test]
     fn only_the_last_member_of_the_outermost_object_counts() {
-        for (json, expected) in [
+        let cases = [
             (r#"{"x": [1, 2], "key" : 7 }"#, Some("7")),
             (r#"{"key": {"key": 1}}"#, Some(r#"{"key": 1}"#)),
             (r#"{"key": 1, "key": 2}"#, Some("2")),
@@ -52,9 +81,23 @@ mod tests {
             (r#"{"a": [{"key": 1}]}"#, None),
             (r#"{"a": "\"key\": 1"}"#, None),
             (r#"{"a": ["key"], "keys": 1}"#, None),
-        ] {
+            ("null", None),
+        ];
+        for (json, expected) in cases {
             let found = Path::new("key").find(Value::new(json.as_bytes()));
             assert_eq!(found.map(Value::raw), expected.map(str::as_bytes), "{json}");
         }
+        // What lies between the values must not matter.
+        let (mut bytes, mut places) = (String::new(), Vec::new());
+        for (between, (json, _)) in
+            ["", "\\", r#""key":9"#].into_iter().flat_map(|between| cases.map(|case| (between, case)))
+        {
+            bytes.extend([between, json]);
+            places.push(bytes.len() - json.len()..bytes.len());
+        }
+        let path = Path::new("key");
+        let found =
+            Vec::from_iter(path.find_in_each(bytes.as_bytes(), places.into_iter()).map(|found| found.map(Value::raw)));
+        assert_eq!(found, cases.map(|(_, expected)| expected.map(str::as_bytes)).repeat(3));
     }
 }

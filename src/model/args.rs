@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tracedrop_base::TimeRange;
 use tracedrop_json::Value;
 
-use crate::{Column, Pace, Shared, Slice};
+use crate::{Column, Pace, Shared, Slice, gallop_from};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ArgsId(u32);
@@ -46,6 +46,7 @@ struct Packed {
     compressed: Box<[u8]>,
 }
 
+#[derive(Default)]
 struct Unpacked {
     first: u32,
     bytes: Vec<u8>,
@@ -53,16 +54,23 @@ struct Unpacked {
 }
 
 impl Unpacked {
-    fn new(Packed { first, length, compressed }: &Packed) -> Self {
-        let bytes = lz4_flex::block::decompress(compressed, *length).expect("we compressed it");
-        let mut records = Vec::new();
+    fn new(packed: &Packed) -> Self {
+        let mut block = Self::default();
+        block.refill(packed);
+        block
+    }
+
+    fn refill(&mut self, Packed { first, length, compressed }: &Packed) {
+        self.first = *first;
+        self.bytes.resize(*length, 0);
+        lz4_flex::block::decompress_into(compressed, &mut self.bytes).expect("we compressed it");
+        self.records.clear();
         let mut at = 0;
-        while let Some(length) = bytes[at..].first_chunk() {
+        while let Some(length) = self.bytes[at..].first_chunk() {
             let start = at + LENGTH_BYTES;
             at = start + u32::from_le_bytes(*length) as usize;
-            records.push(start..at);
+            self.records.push(start..at);
         }
-        Self { first: *first, bytes, records }
     }
 
     fn holds(&self, id: ArgsId) -> bool {
@@ -278,31 +286,45 @@ pub struct ByRecord<T> {
     /// By the number of a block, the place in `values` of its first record's.
     starts: FxHashMap<usize, usize>,
     values: Column<T>,
-    /// The ids of the block that was asked for last, and its start.
-    latest: (Range<u32>, usize),
+    /// The ids of the block that was asked for last, its start and its number.
+    latest: (Range<u32>, usize, usize),
+    scratch: Unpacked,
 }
 
 impl<T> Default for ByRecord<T> {
     fn default() -> Self {
-        Self { starts: FxHashMap::default(), values: Column::default(), latest: (0..0, 0) }
+        Self {
+            starts: FxHashMap::default(),
+            values: Column::default(),
+            latest: (0..0, 0, 0),
+            scratch: Unpacked::default(),
+        }
     }
 }
 
 impl<T: Copy> ByRecord<T> {
-    /// `None` for arguments that are no single record: those that were merged, and none.
-    pub fn get(&mut self, store: &ArgsStore, id: ArgsId, mut derive: impl FnMut(Value) -> T) -> Option<T> {
+    /// `None` for arguments that are no single record: those that were merged, and none. `derive` is given a block's
+    /// bytes and the places of its records, and pushes a value for each.
+    pub fn get(
+        &mut self,
+        store: &ArgsStore,
+        id: ArgsId,
+        derive: impl FnOnce(&[u8], &[Range<usize>], &mut Column<T>),
+    ) -> Option<T> {
         if id.0 & ArgsId::MERGED != 0 {
             return None;
         }
         if !self.latest.0.contains(&id.0) {
-            let number = store.number_of_block(id);
+            let number =
+                gallop_from(self.latest.2, store.blocks.len(), |number| store.blocks[number].first <= id.0) - 1;
             let start = *self.starts.entry(number).or_insert_with(|| {
-                let (block, start) = (Unpacked::new(&store.blocks[number]), self.values.len());
-                self.values.extend(block.records.iter().map(|record| derive(Value::new(&block.bytes[record.clone()]))));
+                let start = self.values.len();
+                self.scratch.refill(&store.blocks[number]);
+                derive(&self.scratch.bytes, &self.scratch.records, &mut self.values);
                 start
             });
             let end = store.blocks.get(number + 1).map_or(store.count, |next| next.first);
-            self.latest = (store.blocks[number].first..end, start);
+            self.latest = (store.blocks[number].first..end, start, number);
         }
         Some(self.values[self.latest.1 + (id.0 - self.latest.0.start) as usize])
     }

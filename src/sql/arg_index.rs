@@ -40,10 +40,11 @@ impl Footprint for ArgIndex {
 impl ArgIndex {
     pub fn new(relation: &Relation, column: usize, path: &str, args: &ArgReader) -> Self {
         let mut entries = Vec::new();
-        relation.scan(column, |row, slice_id| {
-            let value = args.value(slice_id, path);
-            entries.extend((value != Cell::Null).then(|| u64::from(loose_hash(&value)) << 32 | u64::from(row)));
-            Some(())
+        relation.scan(&mut |rows| {
+            for (&row, slice_id) in rows.iter().zip(&relation.cells(rows, column)) {
+                let value = args.value(slice_id, path.as_bytes());
+                entries.extend((value != Cell::Null).then(|| u64::from(loose_hash(&value)) << 32 | u64::from(row)));
+            }
         });
         entries.sort_unstable();
         let (hashes, rows) = entries.into_iter().map(|entry| ((entry >> 32) as u32, entry as u32)).unzip();

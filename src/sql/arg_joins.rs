@@ -17,13 +17,11 @@ use tracedrop_protocol::sql_text::{Token, TokenKind, tokens};
 use crate::arg::PURE_FUNCTION;
 use crate::arg_index::loose_hash;
 use crate::cursor::Output;
-use crate::words::{is_keyword, is_name};
+use crate::words::{Edit, edited, is_keyword, is_name, term_starts, with_depths};
 
 /// What may follow the condition of an `ON` or a `WHERE`, or one of its terms.
 const AFTER_TERM: &str =
     "and or where group order limit window union except intersect join left right full inner cross natural";
-/// After one of these, an `AND` no longer joins the terms of a condition.
-const OTHER_CLAUSES: &str = "select case group having order limit window join union except intersect set returning";
 /// These bind no tighter than `=`, or make an expression unsafe to evaluate twice.
 const NOT_IN_OPERAND: &str = "not is in isnull notnull like glob match regexp between escape collate case select values \
                               with exists random randomblob";
@@ -72,54 +70,7 @@ pub fn rewrite(sql: &str) -> Option<String> {
     for open in (1..code.len()).filter(|&place| code[place - 1].text == "(" && is_keyword(&code[place], "select")) {
         additions.extend(flattening_barrier(&code, &code[open..]));
     }
-    additions.sort();
-    let (mut rewritten, mut copied) = (String::new(), 0);
-    for (place, text) in &additions {
-        rewritten.extend([&sql[copied..*place], text]);
-        copied = *place;
-    }
-    (!additions.is_empty()).then(|| rewritten + &sql[copied..])
-}
-
-/// The places of the tokens that begin a term of an `ON` or a `WHERE`.
-fn term_starts(code: &[Token]) -> Vec<usize> {
-    #[derive(Default)]
-    struct Level {
-        is_condition: bool,
-        open_betweens: usize,
-    }
-    let (mut starts, mut level, mut outer) = (Vec::new(), Level::default(), Vec::new());
-    for (place, token) in code.iter().enumerate() {
-        let starts_term = if token.text == "(" {
-            let is_condition = starts.last() == Some(&place);
-            outer.push(std::mem::replace(&mut level, Level { is_condition, open_betweens: 0 }));
-            is_condition
-        } else if token.text == ")" {
-            level = outer.pop().unwrap_or_default();
-            false
-        } else if is_keyword(token, "on where") {
-            level = Level { is_condition: true, open_betweens: 0 };
-            true
-        } else if is_keyword(token, "and") && level.open_betweens > 0 {
-            level.open_betweens -= 1;
-            false
-        } else {
-            level.open_betweens += usize::from(is_keyword(token, "between"));
-            level.is_condition &= !is_keyword(token, OTHER_CLAUSES);
-            level.is_condition && is_keyword(token, "and")
-        };
-        starts.extend(starts_term.then_some(place + 1));
-    }
-    starts
-}
-
-/// Each token with the number of brackets that are open around it, up to the bracket that closes an earlier one.
-fn with_depths<'a>(code: &'a [Token<'a>]) -> impl Iterator<Item = (usize, &'a Token<'a>)> + Clone {
-    code.iter().scan(0_usize, |open, token| {
-        let depth = open.checked_sub(usize::from(token.text == ")"))?;
-        *open = depth + usize::from(token.text == "(");
-        Some((depth, token))
-    })
+    edited(sql, additions)
 }
 
 /// Splits off the arithmetic expression that `code` starts with.
@@ -135,7 +86,7 @@ fn operand<'a>(code: &'a [Token<'a>]) -> Option<(&'a [Token<'a>], &'a [Token<'a>
 }
 
 /// If `code` starts with a whole term that compares an argument for equality, its hints and where they go.
-fn hints(sql: &str, code: &[Token]) -> Option<(usize, String)> {
+fn hints(sql: &str, code: &[Token]) -> Option<Edit> {
     let (left, rest) = operand(code)?;
     let signs = rest.iter().take(2).take_while(|token| token.text == "=").count();
     let (right, after) = operand(&rest[signs..]).filter(|_| signs > 0)?;
@@ -151,11 +102,11 @@ fn hints(sql: &str, code: &[Token]) -> Option<(usize, String)> {
         (is_call && is_column && path.kind == TokenKind::Text).then_some(hint)
     };
     let hints: String = [hint(left, right), hint(right, left)].into_iter().flatten().collect();
-    (!hints.is_empty()).then_some((right.last()?.range().end, hints))
+    (!hints.is_empty()).then_some(Edit::after(right.last()?, hints))
 }
 
 /// `subquery` starts at its `SELECT`, and is a part of `statement`.
-fn flattening_barrier(statement: &[Token], subquery: &[Token]) -> Option<(usize, String)> {
+fn flattening_barrier(statement: &[Token], subquery: &[Token]) -> Option<Edit> {
     let inside: Vec<_> = with_depths(subquery).collect();
     let place_of = |word| inside.iter().position(|&(depth, token)| depth == 0 && is_keyword(token, word));
     let mut columns = inside[..place_of("from")?].split(|&(depth, token)| depth == 0 && token.text == ",");
@@ -163,8 +114,7 @@ fn flattening_barrier(statement: &[Token], subquery: &[Token]) -> Option<(usize,
         let has_call = column.windows(2).any(|pair| is_keyword(pair[0].1, "arg") && pair[1].1.text == "(");
         has_call && column.last().is_some_and(|(_, alias)| is_name(alias) && is_join_key(statement, &alias.unquoted()))
     };
-    (place_of("limit").is_none() && columns.any(is_joined_on))
-        .then_some((inside.last()?.1.range().end, " LIMIT -1".into()))
+    (place_of("limit").is_none() && columns.any(is_joined_on)).then_some(Edit::after(inside.last()?.1, " LIMIT -1"))
 }
 
 /// Whether `name` is compared with another name, or is in a `USING`.

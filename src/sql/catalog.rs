@@ -6,6 +6,7 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tracedrop_analysis::tables::{Column, Definition, Prepare};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Value;
@@ -14,13 +15,17 @@ use tracedrop_trace::Trace;
 
 use crate::arg::ArgReader;
 use crate::deadline::Deadline;
-use crate::partial_sums::PartialSums;
+use crate::pushdown::Pushdown;
 use crate::relation::Relation;
 
 pub struct Catalog {
     pub tables: &'static [Definition],
     pub trace: Rc<Trace>,
-    pub sums: Option<PartialSums>,
+    pub pushdown: Option<Pushdown>,
+    /// See [`crate::merging::columns_read`].
+    pub columns_read: RefCell<FxHashMap<String, u64>>,
+    /// Whether any plan so far merges its rows or works out a window function.
+    pub is_pushed_down: Cell<bool>,
     pub args: ArgReader,
     pub deadline: Deadline,
     /// SQLite borrows text from these, so they are held here, where no eviction from the cache can free them.
@@ -35,9 +40,15 @@ enum Wanted {
 }
 
 impl Catalog {
-    pub fn new(tables: &'static [Definition], trace: Rc<Trace>, sums: Option<PartialSums>, deadline: Deadline) -> Self {
-        let (args, (loaded, prepared, wanted)) = (ArgReader::new(trace.clone()), Default::default());
-        Self { tables, trace, sums, args, deadline, loaded, prepared, wanted }
+    pub fn new(
+        tables: &'static [Definition],
+        trace: Rc<Trace>,
+        pushdown: Option<Pushdown>,
+        deadline: Deadline,
+    ) -> Self {
+        let args = ArgReader::new(trace.clone());
+        let (columns_read, is_pushed_down, loaded, prepared, wanted) = Default::default();
+        Self { tables, trace, pushdown, columns_read, is_pushed_down, args, deadline, loaded, prepared, wanted }
     }
 
     /// `arguments` are those of a table-valued function.

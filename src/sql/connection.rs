@@ -13,7 +13,7 @@ use tracedrop_protocol::sql_text::{TokenKind, tokens};
 use tracedrop_trace::Trace;
 
 use crate::catalog::Catalog;
-use crate::{arg, arg_joins, percentile, vtab};
+use crate::{arg, arg_joins, distinct, percentile, vtab, window};
 
 /// Steps of SQLite's machine between looks at the clock.
 const STEPS_BETWEEN_CLOCKS: i32 = 4000;
@@ -62,6 +62,8 @@ impl Session {
             vtab::create_tables(&connection, catalog)?;
             arg::create_function(&connection, catalog)?;
             arg_joins::create_functions(&connection)?;
+            distinct::create_function(&connection)?;
+            window::create_function(&connection)?;
             percentile::create_functions(&connection)?;
             // A sort that filled the page's memory would leave none for the trace.
             if cfg!(target_arch = "wasm32") {
@@ -72,6 +74,16 @@ impl Session {
         set_up().and_then(|()| connection.progress_handler(STEPS_BETWEEN_CLOCKS, Some(is_late))).map_err(failure)?;
         Ok(Self { connection })
     }
+
+    pub fn reads_a_database(&self) -> bool {
+        // The first two are `main` and `temp`.
+        self.connection.db_name(2).is_ok()
+    }
+}
+
+/// For a function that gathers rows. A query can make them without end, and that has to fail the query and not the page.
+pub fn out_of_memory() -> rusqlite::Error {
+    rusqlite::Error::UserFunctionError("the query needs more memory than there is".into())
 }
 
 fn attach(connection: &Connection, database: &Database, schema: &str, is_first: bool) -> rusqlite::Result<()> {

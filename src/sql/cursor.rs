@@ -1,9 +1,9 @@
 //! Steps through the rows of a selection, and hands their cells to SQLite.
 
 use std::borrow::Cow;
-use std::cell::Cell as Shared;
+use std::cell::{Cell as Shared, OnceCell};
 use std::ffi::{CStr, c_int};
-use std::hint::black_box;
+use std::mem::transmute;
 use std::rc::Rc;
 
 use rusqlite::types::{Assign, ToSql, ValueRef};
@@ -12,11 +12,13 @@ use rusqlite::{Result, ffi};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::cell;
 
-use crate::groups::figure;
+use crate::groups::Groups;
+use crate::hidden::Hidden;
 use crate::plan::Plan;
-use crate::relation::Relation;
-use crate::selection::{BATCH_ROWS, Selection};
+use crate::relation::{BATCH_ROWS, Relation};
+use crate::selection::Selection;
 use crate::vtab::VirtualTable;
+use crate::window::Partitions;
 
 /// Many loops end at their first row, so batches start small and then grow.
 const FIRST_BATCH_ROWS: usize = 4;
@@ -25,8 +27,7 @@ const FIRST_BATCH_ROWS: usize = 4;
 pub struct Cursor<'a> {
     base: sqlite3_vtab_cursor,
     table: &'a VirtualTable,
-    /// The plan, with the number that SQLite knows it by, and the table that it reads.
-    current: Option<(c_int, Rc<Plan>, Rc<Relation>)>,
+    current: Option<Current>,
     /// What the rows were selected with. The arguments of a table-valued function come first.
     values: Vec<Value>,
     /// `None` once its last rows are in `batch`.
@@ -37,9 +38,24 @@ pub struct Cursor<'a> {
     batch_rows: usize,
     /// Whether `batch` has all the rows for `values`, and so answers the same question again.
     is_whole: bool,
-    needs_prefetch: Shared<bool>,
+    /// By column, the cells of the whole batch. They borrow from `current`, so they are cleared before that changes.
+    cells: Vec<OnceCell<Vec<Value>>>,
+    has_cells: Shared<bool>,
+    /// The number of rows in earlier batches.
+    passed: usize,
     span: Shared<usize>,
     examined: usize,
+}
+
+struct Current {
+    /// What SQLite knows the plan by.
+    number: c_int,
+    plan: Rc<Plan>,
+    table: Rc<Relation>,
+    /// What the rows of the batch are numbered in: `table`, or the first rows of `groups`.
+    relation: Rc<Relation>,
+    groups: Option<Rc<Groups>>,
+    partitions: Option<Rc<Partitions>>,
 }
 
 impl<'a> Cursor<'a> {
@@ -54,89 +70,122 @@ impl<'a> Cursor<'a> {
             at: 0,
             batch_rows: 0,
             is_whole: false,
-            needs_prefetch: Shared::new(false),
+            cells: vec![OnceCell::new(); table.definition.columns.len()],
+            has_cells: Shared::new(false),
+            passed: 0,
             span: Shared::new(0),
             examined: 0,
         }
     }
 
-    #[inline(never)]
-    fn next_batch(&mut self) -> Result<()> {
+    #[inline]
+    fn clear_batch(&mut self) {
         self.at = 0;
         self.batch.clear();
+        if self.has_cells.take() {
+            self.cells.fill(OnceCell::new());
+        }
+    }
+
+    #[inline(never)]
+    fn next_batch(&mut self) -> Result<()> {
+        self.passed += self.batch.len();
+        self.clear_batch();
         while let Some(selection) = self.selection.as_mut().filter(|_| self.batch.is_empty()) {
             let before = self.examined;
             selection.fill(&mut self.batch, self.batch_rows, &mut self.examined);
             self.batch_rows = BATCH_ROWS.min(2 * self.batch_rows);
-            self.needs_prefetch.set(selection.is_scattered() && self.batch.len() > FIRST_BATCH_ROWS);
             self.selection.take_if(|selection| selection.has_ended());
             self.table.catalog.deadline.spend(self.examined - before)?;
         }
         Ok(())
     }
 
-    /// In a tight loop the processor waits for the memory of many rows at once, and not for each in turn.
-    #[cold]
-    fn prefetch(&self, relation: &Relation, column: usize) {
-        self.needs_prefetch.set(false);
-        let near = self.span.clone();
-        self.batch.iter().for_each(|&row| drop(black_box(relation.cell_near(&near, row, column))));
-    }
-
     #[inline(never)]
     fn select(&mut self, number: c_int, values: &Filters<'_>) -> Result<()> {
         let same = values.iter().zip(&self.values).take_while(|&(value, last)| cell(value) == *last).count();
-        let current = self.current.take().filter(|&(current, ..)| current == number);
-        if current.is_some() && self.is_whole && same == values.len() {
-            (self.current, self.at) = (current, 0);
+        let is_same_plan = self.current.as_ref().is_some_and(|current| current.number == number);
+        if is_same_plan && self.is_whole && same == values.len() {
+            self.at = 0;
             return Ok(());
         }
+        self.clear_batch();
+        self.passed = 0;
         self.values.clear();
         self.values.extend(values.iter().map(|value| cell(value).into_owned()));
         let (arguments, values) = self.values.split_at(self.table.definition.parameters.len());
-        let (_, plan, relation) = match current {
-            Some(current) if same >= arguments.len() => current,
-            _ => {
-                let plan = self.table.plans.borrow()[number as usize].clone();
-                let merged = plan.merged.as_ref().map(|(merged, _)| Ok(merged.clone()));
-                (number, plan, merged.unwrap_or_else(|| self.table.load(arguments))?)
-            }
+        let (plan, table) = match self.current.take().filter(|_| is_same_plan) {
+            Some(current) if same >= arguments.len() => (current.plan, current.table),
+            _ => (self.table.plans.borrow()[number as usize].clone(), self.table.load(arguments)?),
         };
         let (catalog, before) = (&self.table.catalog, self.examined);
-        self.selection = Some(Selection::new(&relation, &plan, values, &catalog.args, &mut self.examined));
-        (self.current, self.batch_rows) = (Some((number, plan, relation)), FIRST_BATCH_ROWS);
+        let selection = Selection::new(&table, &plan, values, &catalog.args, &mut self.examined);
+        let (relation, groups, partitions) =
+            (selection.relation.clone(), selection.groups.clone(), selection.partitions.clone());
+        self.current = Some(Current { number, plan, table, relation, groups, partitions });
+        (self.selection, self.batch_rows) = (Some(selection), FIRST_BATCH_ROWS);
         catalog.deadline.spend(self.examined - before)?;
         self.next_batch()?;
         self.is_whole = self.selection.is_none();
         Ok(())
     }
 
+    /// The cell, if its column was read for the whole batch.
+    #[inline]
+    fn ready_cell(&self, column: usize) -> Option<&Cell<'_>> {
+        self.cells.get(column)?.get()?.get(self.at)
+    }
+
     #[inline]
     fn cell(&self, column: usize) -> Cell<'_> {
-        let (Some((_, plan, relation)), Some(&row)) = (&self.current, self.batch.get(self.at)) else {
-            return Cell::Null;
-        };
-        let Some(hidden) = column.checked_sub(self.table.definition.columns.len()) else {
-            if self.needs_prefetch.get() {
-                self.prefetch(relation, column);
+        let (Some(current), Some(&row)) = (&self.current, self.batch.get(self.at)) else { return Cell::Null };
+        if let Some(hidden) = column.checked_sub(self.cells.len()) {
+            self.hidden_cell(current, hidden, row)
+        } else if self.at == 0 && self.batch.len() > FIRST_BATCH_ROWS {
+            // Not `borrowed`, as text that the batch owns is freed with it and so has to be copied by SQLite.
+            self.read_batch(&current.relation, column)[0].clone()
+        } else {
+            current.relation.cell_near(&self.span, row, column)
+        }
+    }
+
+    /// A column that the first row of a batch is asked for is likely to be asked of the others too. In a tight loop the
+    /// processor also waits for the memory of many rows at once, and not for each in turn.
+    #[inline(never)]
+    fn read_batch(&self, relation: &Relation, column: usize) -> &[Cell<'_>] {
+        self.has_cells.set(true);
+        // SAFETY: the cells borrow from the relation of `current`. `clear_batch` drops them before that is replaced,
+        // and they are lent only for as long as the cursor is.
+        self.cells[column]
+            .get_or_init(|| unsafe { transmute::<Vec<Cell>, Vec<Value>>(relation.cells(&self.batch, column)) })
+    }
+
+    #[inline(never)]
+    fn hidden_cell<'b>(&'b self, current: &'b Current, hidden: usize, row: u32) -> Cell<'b> {
+        let Current { relation, groups, partitions, .. } = current;
+        match (self.table.hidden.get(hidden), groups, partitions) {
+            (None, ..) => self.values.get(hidden).map_or(Cell::Null, Cell::borrowed),
+            (Some(Hidden::Mark), ..) => Cell::Integer(1),
+            (Some(Hidden::Formula(formula)), ..) => formula.cell(relation, &self.span, row),
+            (Some(Hidden::Figure(measure)), Some(groups), _) => groups.figure(measure, row),
+            (Some(Hidden::Figure(measure)), None, _) => measure.of_row(relation, &self.span, row),
+            (Some(Hidden::Window(_, function)), _, Some(partitions)) => {
+                partitions.cell(function, relation, &self.span, self.passed + self.at)
             }
-            return relation.cell_near(&self.span, row, column);
-        };
-        match &plan.merged {
-            Some((_, figures)) => figure(&figures[hidden], row),
-            None => self.values.get(hidden).map_or(Cell::Null, Cell::borrowed),
+            (Some(Hidden::Rows | Hidden::Window(..)), ..) => Cell::Null,
         }
     }
 
     /// Joins by id are the most common, and need no selection.
     #[inline]
     fn go_to_id(&mut self, number: c_int, values: &Filters<'_>) -> Option<()> {
-        let (_, plan, relation) = self.current.as_ref().filter(|(current, ..)| *current == number)?;
+        let Current { plan, relation, .. } = self.current.as_ref().filter(|current| current.number == number)?;
         let column = plan.by_id?;
         let ValueRef::Integer(id) = values.iter().next()? else { return None };
-        self.batch.clear();
-        self.batch.extend(relation.row_with_id(&self.span, column, id));
-        (self.at, self.is_whole) = (0, false);
+        let row = relation.row_with_id(&self.span, column, id);
+        self.clear_batch();
+        self.batch.extend(row);
+        self.is_whole = false;
         Some(())
     }
 }
@@ -183,14 +232,33 @@ pub unsafe extern "C" fn write_cell(
     context: *mut ffi::sqlite3_context,
     column: c_int,
 ) -> c_int {
-    // SAFETY: the caller promises both pointers. SQLite copies text and blobs, except the text that a table without
-    // parameters lends, and the connection keeps such a table through its catalog or a plan.
+    // SAFETY: the caller promises both pointers.
     unsafe {
         let cursor = &*cursor.cast::<Cursor>();
-        match cursor.cell(column as usize) {
+        match cursor.ready_cell(column as usize) {
+            Some(ready) => set_result(cursor, context, ready),
+            None => write_single_cell(cursor, context, column as usize),
+        }
+    }
+    ffi::SQLITE_OK
+}
+
+/// Apart from [`write_cell`], so that the path of a ready cell stays short.
+#[inline(never)]
+unsafe fn write_single_cell(cursor: &Cursor, context: *mut ffi::sqlite3_context, column: usize) {
+    // SAFETY: the caller promises the pointer.
+    unsafe { set_result(cursor, context, &cursor.cell(column)) }
+}
+
+#[inline(always)]
+unsafe fn set_result(cursor: &Cursor, context: *mut ffi::sqlite3_context, cell: &Cell) {
+    // SAFETY: the caller promises the pointer. SQLite copies text and blobs, except the text that a table without
+    // parameters lends, and the connection keeps such a table through its catalog.
+    unsafe {
+        match cell {
             Cell::Null => {}
-            Cell::Integer(integer) => ffi::sqlite3_result_int64(context, integer),
-            Cell::Real(real) => ffi::sqlite3_result_double(context, real),
+            Cell::Integer(integer) => ffi::sqlite3_result_int64(context, *integer),
+            Cell::Real(real) => ffi::sqlite3_result_double(context, *real),
             Cell::Text(text) => {
                 let lasts = matches!(text, Cow::Borrowed(_)) && cursor.table.definition.parameters.is_empty();
                 let keeping = if lasts { ffi::SQLITE_STATIC() } else { ffi::SQLITE_TRANSIENT() };
@@ -204,7 +272,6 @@ pub unsafe extern "C" fn write_cell(
             }
         }
     }
-    ffi::SQLITE_OK
 }
 
 /// A cell as the result of a function. SQLite copies it.

@@ -1,6 +1,7 @@
 //! Checks a query's constraints on rows before SQLite sees them, which takes a tenth of the time.
 
 use std::borrow::Cow;
+use std::cell::Cell as Shared;
 use std::cmp::Ordering;
 use std::ffi::CString;
 
@@ -10,13 +11,19 @@ use tracedrop_analysis::tables::Kind;
 use tracedrop_base::table::{Cell, Value};
 
 use crate::plan::Operator;
+use crate::relation::Relation;
 
 const MOST_MATCHES_REMEMBERED: usize = 1 << 16;
+/// Verdicts are remembered by marks up to this many times the number of rows that were checked.
+const MARKS_PER_ROW: usize = 64;
 
 /// One constraint. It gives the same verdict on every cell as SQLite would, so SQLite need not check it again.
 pub struct Filter {
     pub column: usize,
     rule: Rule,
+    /// For a column of text whose marks are small integers, the verdict on each mark that was seen.
+    verdicts: Vec<Option<bool>>,
+    rows_checked: usize,
 }
 
 enum Rule {
@@ -39,13 +46,46 @@ impl Filter {
             }
             _ => return None,
         };
-        Some(Self { column, rule })
+        Some(Self { column, rule, verdicts: Vec::new(), rows_checked: 0 })
+    }
+
+    /// Removes the rows that do not meet it.
+    pub fn keep_accepted(&mut self, relation: &Relation, rows: &mut Vec<u32>) {
+        self.rows_checked = self.rows_checked.saturating_add(rows.len());
+        if let Rule::Text(_) | Rule::Pattern(_) = self.rule {
+            let (marks, near) = (relation.marks(rows, self.column), Shared::new(0));
+            retain(rows, &marks, |row, mark| match *mark {
+                Cell::Integer(mark) => {
+                    self.verdict_on(mark, |this| this.accepts(&relation.cell_near(&near, row, this.column)))
+                }
+                _ => self.accepts(&relation.cell_near(&near, row, self.column)),
+            });
+        } else {
+            let cells = relation.cells(rows, self.column);
+            retain(rows, &cells, |_, cell| match (&self.rule, cell) {
+                (Rule::Compare(operator, Cell::Integer(value)), Cell::Integer(own)) => operator.allows(own.cmp(value)),
+                _ => self.accepts(cell),
+            });
+        }
+    }
+
+    #[inline]
+    fn verdict_on(&mut self, mark: i64, judge: impl FnOnce(&mut Self) -> bool) -> bool {
+        let place = usize::try_from(mark).unwrap_or(usize::MAX);
+        if let Some(&Some(verdict)) = self.verdicts.get(place) {
+            return verdict;
+        }
+        let verdict = judge(self);
+        if place / MARKS_PER_ROW < self.rows_checked {
+            self.verdicts.resize(self.verdicts.len().max(place + 1), None);
+            self.verdicts[place] = Some(verdict);
+        }
+        verdict
     }
 
     #[inline]
     pub fn accepts(&mut self, cell: &Cell) -> bool {
         match (&mut self.rule, cell) {
-            (Rule::Compare(operator, Cell::Integer(value)), Cell::Integer(own)) => operator.allows(own.cmp(value)),
             (Rule::IsNull(wanted), _) => matches!(cell, Cell::Null) == *wanted,
             (_, Cell::Null) => false,
             (Rule::Compare(operator, value), _) => operator.allows(compare_with_affinity(cell, value)),
@@ -56,8 +96,26 @@ impl Filter {
     }
 }
 
+/// With no branch on the verdict, which the processor could not predict.
+#[inline]
+fn retain(rows: &mut Vec<u32>, cells: &[Cell], mut accepts: impl FnMut(u32, &Cell) -> bool) {
+    let mut kept = 0;
+    for (place, cell) in cells.iter().enumerate() {
+        let row = rows[place];
+        rows[kept] = row;
+        kept += usize::from(accepts(row, cell));
+    }
+    rows.truncate(kept);
+}
+
 /// Numbers come before text, and text before blobs.
-fn compare_with_affinity(cell: &Cell, value: &Cell) -> Ordering {
+pub fn compare_with_affinity(cell: &Cell, value: &Cell) -> Ordering {
+    if let (&Cell::Integer(integer), Cell::Real(real)) = (cell, value)
+        && integer.unsigned_abs() < 1 << f64::MANTISSA_DIGITS
+        && let Some(ordering) = (integer as f64).partial_cmp(real)
+    {
+        return ordering;
+    }
     match (cell.number_key(), value.number_key()) {
         (Some(left), Some(right)) => left.cmp(&right),
         (Some(_), None) => Ordering::Less,

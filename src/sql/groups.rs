@@ -1,111 +1,157 @@
-//! A table's rows, merged where they agree in some columns. SQLite takes ten times as long to step through them.
+//! A table's rows, merged where they agree in some values. SQLite takes ten times as long to step through them.
 
-use std::cell::RefCell;
+use std::cell::Cell as Shared;
 use std::rc::Rc;
 
-use tracedrop_base::table::Cell;
+use tracedrop_base::table::{Cell, Value};
 use tracedrop_trace::Footprint;
 
+use crate::formula::Formula;
 use crate::numbering::Numbering;
 use crate::relation::Relation;
+use crate::walk::Walk;
 
-/// What is known of the rows of a group, in the column with this number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Beyond this many groups, merging goes on only while it saves a third of the rows.
+const FEW_GROUPS: usize = if cfg!(test) { 1 << 8 } else { 1 << 16 };
+/// Bounds the memory that merging takes.
+const MOST_GROUPS: usize = 1 << 21;
+
+/// What is known of the rows of a group.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Measure {
     Rows,
-    Count(usize),
-    Sum(usize),
-    Min(usize),
-    Max(usize),
+    Count(Formula),
+    Sum(Formula),
+    Min(Formula),
+    Max(Formula),
 }
 
-/// By group.
-pub type Figures = Rc<[i64]>;
-
-/// Stands for NULL among figures.
-const NO_VALUE: i64 = i64::MIN;
-/// Beyond this many groups, merging has to halve the rows to be worth its memory.
-const FEW_GROUPS: usize = 1 << 16;
-
 pub struct Groups {
-    pub keys: Vec<usize>,
+    keys: Vec<Formula>,
     /// The first row of each group.
     pub firsts: Rc<Relation>,
-    /// Empty when all rows are one group.
-    group_of_row: Vec<u32>,
-    figures: RefCell<Vec<(Measure, Figures)>>,
+    /// Each measure's figure for each group.
+    figures: Vec<(Measure, Vec<Value>)>,
 }
 
 impl Footprint for Groups {
     fn bytes(&self) -> usize {
-        let figures: usize = self.figures.borrow().iter().map(|(_, figures)| size_of_val(&figures[..])).sum();
-        self.group_of_row.bytes() + self.firsts.row_count() as usize * size_of::<u32>() + figures
+        self.firsts.row_count() as usize * (size_of::<u32>() + self.figures.len() * size_of::<Value>())
     }
 }
 
 impl Groups {
-    /// `None` when too few rows agree.
-    pub fn new(relation: &Relation, keys: Vec<usize>) -> Option<Self> {
-        let count = relation.row_count() as usize;
-        let mut firsts = Vec::from_iter((count > 0).then_some(0));
-        let mut group_of_row = vec![0; if keys.is_empty() { 0 } else { count }];
-        for &column in &keys {
-            let mut pairs = Numbering::default();
-            let is_first_split = firsts.len() <= 1;
-            firsts.clear();
-            relation.scan_numbered(column, |row, value| {
-                let group = &mut group_of_row[row as usize];
-                let pair = i64::from(*group) << 32 | i64::from(value);
-                *group = if is_first_split { value } else { pairs.number(&Cell::Integer(pair)) };
-                if *group as usize == firsts.len() {
+    /// Merges the rows of `walk` in one pass. `None` when too few agree, or a figure would not be exact.
+    pub fn new(
+        relation: &Relation,
+        walk: &mut Walk,
+        keys: &[Formula],
+        measures: &[Measure],
+        examined: &mut usize,
+    ) -> Option<Self> {
+        let numbering = || Numbering::for_rows(walk.scan.len());
+        let mut numberings: Vec<_> = keys.iter().map(|_| (numbering(), Numbering::default())).collect();
+        let (mut firsts, mut figures) = (Vec::new(), vec![Vec::new(); measures.len()]);
+        let (mut groups, mut merged_rows) = (Vec::new(), 0);
+        walk.for_each(relation, examined, &mut |rows| {
+            groups.clear();
+            groups.resize(rows.len(), 0);
+            for (place, (key, (values, pairs))) in keys.iter().zip(&mut numberings).enumerate() {
+                let cells = key.marks(relation, rows);
+                split(&mut groups, &cells, values, (place > 0).then_some(pairs));
+            }
+            for (&group, &row) in groups.iter().zip(rows) {
+                if group as usize == firsts.len() {
                     firsts.push(row);
                 }
-                (firsts.len() <= FEW_GROUPS.max(count / 2)).then_some(())
-            })?;
-        }
-        Some(Self { keys, firsts: Rc::new(relation.only(&firsts)), group_of_row, figures: RefCell::default() })
-    }
-
-    /// `relation` is the one that was merged. `None` when the column holds more than integers, or their sum overflows.
-    pub fn figures(&self, relation: &Relation, measure: Measure) -> Option<Figures> {
-        if let Some((_, figures)) = self.figures.borrow().iter().find(|(known, _)| *known == measure) {
-            return Some(figures.clone());
-        }
-        let start = if matches!(measure, Measure::Rows | Measure::Count(_)) { 0 } else { NO_VALUE };
-        let mut figures = vec![start; self.firsts.row_count() as usize];
-        match measure {
-            Measure::Rows if self.keys.is_empty() => figures.fill(relation.row_count().into()),
-            Measure::Rows => self.group_of_row.iter().for_each(|&group| figures[group as usize] += 1),
-            Measure::Count(column) | Measure::Sum(column) | Measure::Min(column) | Measure::Max(column) => {
-                relation.scan(column, |row, cell| {
-                    let figure = &mut figures[self.group_of_row.get(row as usize).map_or(0, |&group| group as usize)];
-                    if !matches!(cell, Cell::Null) {
-                        *figure = measure.add(*figure, cell).filter(|&figure| figure != NO_VALUE)?;
-                    }
-                    Some(())
-                })?;
+            }
+            let (mut last, mut cells) = (None, Vec::new());
+            for (measure, figures) in measures.iter().zip(&mut figures) {
+                // An average is the sum and the count of one formula.
+                if let Some(formula) = measure.formula().filter(|&formula| last.replace(formula) != Some(formula)) {
+                    cells = formula.cells(relation, rows);
+                }
+                figures.resize(firsts.len(), if measure.is_count() { Cell::Integer(0) } else { Cell::Null });
+                measure.add(&cells, &groups, figures)?;
+            }
+            merged_rows += rows.len();
+            (firsts.len() <= (merged_rows / 3 * 2).clamp(FEW_GROUPS, MOST_GROUPS)).then_some(())
+        })?;
+        // An index gives rows by value, and a table has them by number.
+        if !firsts.is_sorted() {
+            let mut order: Vec<_> = firsts.iter().zip(0..).map(|(&row, group)| u64::from(row) << 32 | group).collect();
+            order.sort_unstable();
+            firsts = order.iter().map(|entry| (entry >> 32) as u32).collect();
+            for figures in &mut figures {
+                *figures = order.iter().map(|&entry| figures[entry as u32 as usize].clone()).collect();
             }
         }
-        let figures = Figures::from(figures);
-        self.figures.borrow_mut().push((measure, figures.clone()));
-        Some(figures)
+        let figures = measures.iter().cloned().zip(figures).collect();
+        Some(Self { keys: keys.to_vec(), firsts: Rc::new(relation.only(&firsts)), figures })
+    }
+
+    pub fn answers(&self, keys: &[Formula], measures: &[Measure]) -> bool {
+        self.keys == keys && measures.iter().all(|measure| self.figures.iter().any(|(known, _)| known == measure))
+    }
+
+    pub fn figure(&self, measure: &Measure, group: u32) -> Cell<'_> {
+        let figures = self.figures.iter().find(|(known, _)| known == measure);
+        figures.map_or(Cell::Null, |(_, figures)| figures[group as usize].borrowed())
+    }
+}
+
+/// Splits each row's group by one more value. The first needs no `pairs`, as all rows are in one group until then.
+fn split(groups: &mut [u32], cells: &[Cell], values: &mut Numbering, mut pairs: Option<&mut Numbering>) {
+    for (group, cell) in groups.iter_mut().zip(cells) {
+        let value = values.number(cell);
+        *group = pairs
+            .as_mut()
+            .map_or(value, |pairs| pairs.number(&Cell::Integer(i64::from(*group) << 32 | i64::from(value))));
     }
 }
 
 impl Measure {
-    #[inline]
-    fn add(self, figure: i64, cell: &Cell) -> Option<i64> {
-        match (self, cell) {
-            (Self::Rows | Self::Count(_), _) => Some(figure + 1),
-            (_, &Cell::Integer(value)) if figure == NO_VALUE => Some(value),
-            (Self::Sum(_), &Cell::Integer(value)) => figure.checked_add(value),
-            (Self::Min(_), &Cell::Integer(value)) => Some(figure.min(value)),
-            (Self::Max(_), &Cell::Integer(value)) => Some(figure.max(value)),
-            _ => None,
+    pub fn formula(&self) -> Option<&Formula> {
+        match self {
+            Self::Rows => None,
+            Self::Count(formula) | Self::Sum(formula) | Self::Min(formula) | Self::Max(formula) => Some(formula),
         }
     }
-}
 
-pub fn figure(figures: &Figures, group: u32) -> Cell<'static> {
-    Some(figures[group as usize]).filter(|&figure| figure != NO_VALUE).into()
+    fn is_count(&self) -> bool {
+        matches!(self, Self::Rows | Self::Count(_))
+    }
+
+    /// Its figure for a row that was not merged with any other.
+    pub fn of_row<'a>(&'a self, relation: &'a Relation, near: &Shared<usize>, row: u32) -> Cell<'a> {
+        let cell = self.formula().map_or(Cell::Integer(1), |formula| formula.cell(relation, near, row));
+        if self.is_count() { i64::from(cell != Cell::Null).into() } else { cell }
+    }
+
+    /// Adds each row's cell to the figure of its group.
+    fn add(&self, cells: &[Cell], groups: &[u32], figures: &mut [Value]) -> Option<()> {
+        if *self == Self::Rows {
+            for same in groups.chunk_by(u32::eq) {
+                if let Cell::Integer(count) = &mut figures[same[0] as usize] {
+                    *count += same.len() as i64;
+                }
+            }
+            return Some(());
+        }
+        for (&group, cell) in groups.iter().zip(cells) {
+            match (self, &mut figures[group as usize], cell) {
+                (.., Cell::Null) => {}
+                (Self::Count(_), Cell::Integer(count), _) => *count += 1,
+                (Self::Sum(_), Cell::Integer(sum), &Cell::Integer(value)) => *sum = sum.checked_add(value)?,
+                (Self::Min(_), Cell::Integer(least), &Cell::Integer(value)) => *least = value.min(*least),
+                (Self::Max(_), Cell::Integer(most), &Cell::Integer(value)) => *most = value.max(*most),
+                (Self::Min(_), Cell::Real(least), &Cell::Real(value)) => *least = value.min(*least),
+                (Self::Max(_), Cell::Real(most), &Cell::Real(value)) => *most = value.max(*most),
+                (_, first @ Cell::Null, &Cell::Integer(value)) => *first = Cell::Integer(value),
+                (Self::Min(_) | Self::Max(_), first @ Cell::Null, &Cell::Real(value)) => *first = Cell::Real(value),
+                _ => return None,
+            }
+        }
+        Some(())
+    }
 }

@@ -15,8 +15,9 @@ use tracedrop_trace::Footprint;
 
 use crate::bounds::Bounds;
 use crate::filter::Pattern;
+use crate::numbering::Numbering;
 use crate::plan::Operator;
-use crate::relation::Relation;
+use crate::relation::{BATCH_ROWS, Relation};
 
 /// A search takes about as long as hashing this many keys.
 const KEYS_PER_LEAP: usize = 32;
@@ -91,18 +92,17 @@ impl Footprint for Index {
 impl Index {
     pub fn new(relation: &Relation, column: usize) -> Self {
         let (mut firsts, mut row_keys) = (Vec::new(), Vec::with_capacity(relation.row_count() as usize));
-        relation.scan_numbered(column, |row, number| {
-            if number as usize == firsts.len() {
-                firsts.push(row);
+        let mut numbering = Numbering::for_rows(relation.row_count() as usize);
+        relation.scan(&mut |rows| {
+            for (&row, mark) in rows.iter().zip(&relation.marks(rows, column)) {
+                let number = numbering.number(mark);
+                firsts.extend((number as usize == firsts.len()).then_some(row));
+                row_keys.push(number);
             }
-            row_keys.push(number);
-            Some(())
         });
-        let (mut unsorted, near) = (Keys::default(), Shared::new(0));
-        // In a tight loop the processor waits for many cells at once, and not for each.
-        for rows in firsts.chunks(64) {
-            let cells: Vec<_> = rows.iter().map(|&row| relation.cell_near(&near, row, column)).collect();
-            for cell in &cells {
+        let mut unsorted = Keys::default();
+        for rows in firsts.chunks(BATCH_ROWS) {
+            for cell in &relation.cells(rows, column) {
                 with_key(cell, |parts| unsorted.push(parts));
             }
         }

@@ -14,6 +14,8 @@ pub struct Numbering {
     count: u32,
     /// By small integer, one more than its number. Ids and codes then need no hashing.
     by_integer: Vec<u32>,
+    /// The integers below this are small.
+    most_integers: usize,
     by_identity: FxHashMap<Identity, u32>,
     /// With whether it is text.
     by_content: FxHashMap<(bool, Vec<u8>), u32>,
@@ -22,8 +24,9 @@ pub struct Numbering {
 }
 
 impl Numbering {
+    /// Uses memory in proportion to so many rows.
     pub fn for_rows(rows: usize) -> Self {
-        Self { by_integer: vec![0; rows], ..Self::default() }
+        Self { most_integers: rows, ..Self::default() }
     }
 
     /// A new value gets the number of those before it.
@@ -37,7 +40,10 @@ impl Numbering {
     #[inline]
     fn known_or(&mut self, cell: &Cell, next: u32) -> u32 {
         let identity = match cell {
-            &Cell::Integer(integer) if (integer as u64) < self.by_integer.len() as u64 => {
+            &Cell::Integer(integer) if (integer as u64) < self.most_integers as u64 => {
+                if integer as usize >= self.by_integer.len() {
+                    self.by_integer.resize(self.most_integers.min(2 * integer as usize + 1), 0);
+                }
                 let known = &mut self.by_integer[integer as usize];
                 *known = if *known == 0 { next + 1 } else { *known };
                 return *known - 1;

@@ -1,7 +1,6 @@
 //! Tells SQLite's planner which constraints and orders a table can serve, and at what cost.
 
 use std::cmp::Ordering;
-use std::rc::Rc;
 
 use rusqlite::vtab::{DistinctMode, IndexConstraintOp, IndexInfo};
 use tracedrop_analysis::tables::{Definition, Kind, Order};
@@ -9,15 +8,20 @@ use tracedrop_base::table::Cell;
 use tracedrop_database::cell;
 
 use crate::filter::Filter;
-use crate::groups::{Figures, Measure};
+use crate::merging::Merging;
 use crate::relation::Relation;
+use crate::window::Window;
 
 /// A guess for a table-valued function, whose rows are unknown until it has its arguments.
 const FUNCTION_ROWS: f64 = 25.0;
+/// A guess at the rows that merging leaves. It is also charged for each search, so that SQLite searches once: in the
+/// outermost loop, and not for each side of an `OR`.
+const MERGED_ROWS: f64 = 1000.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Operator {
     Equal,
+    NotEqual,
     Above,
     AtLeast,
     Below,
@@ -32,7 +36,7 @@ pub enum Operator {
 
 impl Operator {
     pub fn is_comparison(self) -> bool {
-        matches!(self, Self::Equal | Self::Above | Self::AtLeast | Self::Below | Self::AtMost)
+        matches!(self, Self::Equal | Self::NotEqual | Self::Above | Self::AtLeast | Self::Below | Self::AtMost)
     }
 
     pub fn is_null_test(self) -> bool {
@@ -41,20 +45,20 @@ impl Operator {
 
     /// Whether a search in its column, or that column's index, can find the rows that meet it.
     pub fn narrows(self) -> bool {
-        self.is_comparison() || matches!(self, Self::Glob | Self::Like)
+        self.is_comparison() && self != Self::NotEqual || matches!(self, Self::Glob | Self::Like)
     }
 
     /// For a comparison, whether it holds of a cell that stands so to the value.
     #[inline]
     pub fn allows(self, ordering: Ordering) -> bool {
-        let below = ordering.is_lt() & matches!(self, Self::Below | Self::AtMost);
-        let above = ordering.is_gt() & matches!(self, Self::Above | Self::AtLeast);
+        let below = ordering.is_lt() & matches!(self, Self::Below | Self::AtMost | Self::NotEqual);
+        let above = ordering.is_gt() & matches!(self, Self::Above | Self::AtLeast | Self::NotEqual);
         below | above | ordering.is_eq() & matches!(self, Self::Equal | Self::AtLeast | Self::AtMost)
     }
 }
 
 /// One column of an `ORDER BY` or a `GROUP BY`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Term {
     pub column: usize,
     pub descending: bool,
@@ -70,14 +74,17 @@ pub struct Plan {
     pub is_grouping: bool,
     /// The column of ids, if the only constraint names a row by it.
     pub by_id: Option<usize>,
-    /// The merged rows to read in place of the table's own, and their hidden columns.
-    pub merged: Option<(Rc<Relation>, Vec<Figures>)>,
+    /// How rows that the query cannot tell apart are merged.
+    pub merging: Option<Merging>,
+    /// With this, the first argument lists the rows.
+    pub window: Option<Window>,
 }
 
 fn operator(operator: IndexConstraintOp) -> Option<Operator> {
     use IndexConstraintOp::*;
     Some(match operator {
         SQLITE_INDEX_CONSTRAINT_EQ => Operator::Equal,
+        SQLITE_INDEX_CONSTRAINT_NE => Operator::NotEqual,
         SQLITE_INDEX_CONSTRAINT_GT => Operator::Above,
         SQLITE_INDEX_CONSTRAINT_GE => Operator::AtLeast,
         SQLITE_INDEX_CONSTRAINT_LT => Operator::Below,
@@ -130,22 +137,36 @@ pub fn plan_function(definition: &Definition, info: &mut IndexInfo) -> rusqlite:
     Ok(Some(Plan::default()))
 }
 
-/// For a query that reads the hidden columns of `measures`. `None` when it is better off reading every row.
-pub fn plan_merged(relation: &Relation, measures: &[Measure], info: &mut IndexInfo) -> Option<Plan> {
+/// For a table whose rows may be merged, as its first hidden column says.
+pub fn plan_mergeable(relation: &Relation, info: &mut IndexInfo) -> Plan {
     let columns = &relation.definition.columns;
-    let keys: Vec<_> = (0..columns.len()).filter(|&column| reads(info, column)).collect();
-    let seldom_repeats = |&column: &usize| {
-        columns[column].kind == Kind::Duration || matches!(columns[column].order, Order::Id | Order::AscendingInPart)
-    };
-    let picks_a_part = |offer: &Offered| {
-        columns[offer.column].order == Order::Ascending && info.rhs_value(offer.number).is_ok_and(|is| is.is_some())
-    };
-    if keys.iter().any(seldom_repeats) || offered(info, columns.len()).iter().any(picks_a_part) {
-        return None;
+    let offers = offered(info, columns.len() + 1);
+    let is_only_constrained = |column| offers.iter().any(|offer| offer.usable && offer.column == column);
+    let stays_long = (0..columns.len())
+        .any(|column| columns[column].seldom_repeats() && reads(info, column) && !is_only_constrained(column));
+    let (all, cost) = (f64::from(relation.row_count()), if stays_long { 0.0 } else { MERGED_ROWS });
+    let plan = plan_rows(relation, if stays_long { all } else { all.min(MERGED_ROWS) }, cost, info);
+    if let Some(flag) = offers.iter().find(|offer| offer.usable && offer.column == columns.len()) {
+        let mut usage = info.constraint_usage(flag.number);
+        usage.set_argv_index(plan.constraints.len() as i32 + 1);
+        usage.set_omit(true);
     }
-    let groups = relation.groups(keys)?;
-    let figures = measures.iter().map(|&measure| groups.figures(relation, measure)).collect::<Option<_>>()?;
-    Some(Plan { merged: Some((groups.firsts.clone(), figures)), ..plan_table(&groups.firsts, info) })
+    plan
+}
+
+/// For a table whose second hidden column is given its rows. `None` while SQLite cannot give those yet.
+pub fn plan_window(relation: &Relation, window: Window, info: &mut IndexInfo) -> Option<Plan> {
+    let mark = relation.definition.columns.len();
+    let offers = offered(info, mark + 2);
+    for (column, argument) in [(mark + 1, 1), (mark, 2)] {
+        let mut usage =
+            info.constraint_usage(offers.iter().find(|offer| offer.usable && offer.column == column)?.number);
+        usage.set_argv_index(argument);
+        usage.set_omit(true);
+    }
+    info.set_estimated_rows(relation.row_count().into());
+    info.set_estimated_cost(relation.row_count().into());
+    Some(Plan { window: Some(window), ..Plan::default() })
 }
 
 /// SQLite has one bit for all the columns from the 64th on.
@@ -154,7 +175,12 @@ pub fn reads(info: &IndexInfo, column: usize) -> bool {
 }
 
 pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
-    let all = f64::from(relation.row_count().max(1));
+    plan_rows(relation, relation.row_count().into(), 0.0, info)
+}
+
+/// Plans as if the table had `all` rows, and each search in it had a further `search_cost`.
+fn plan_rows(relation: &Relation, all: f64, search_cost: f64, info: &mut IndexInfo) -> Plan {
+    let all = all.max(1.0);
     let (mut plan, mut rows) = (Plan::default(), all);
     let mut served = offered(info, relation.definition.columns.len());
     served.retain(|offer| is_served(offer, relation.definition.columns[offer.column].kind, info));
@@ -166,6 +192,7 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
     for Offered { number, column, operator, .. } in served {
         let constant = info.rhs_value(number).ok().flatten().map(cell);
         rows = match (operator, relation.order(column)) {
+            (Operator::NotEqual, _) => rows,
             (Operator::Equal, Order::Id) => 1.0,
             (Operator::Equal, Order::Ascending) => rows / (relation.spread(column) as f64).min(all),
             // A constant such as `depth = 0` may leave most rows. Two tables that both seemed tiny would be crossed.
@@ -186,7 +213,7 @@ pub fn plan_table(relation: &Relation, info: &mut IndexInfo) -> Plan {
     plan.is_grouping = info.distinct() != DistinctMode::Ordered;
     info.set_order_by_consumed(!plan.order.is_empty());
     info.set_estimated_rows(rows.ceil() as i64);
-    info.set_estimated_cost(rows.max(1.0) + all.log2());
+    info.set_estimated_cost(rows.max(1.0) + all.log2() + if plan.by_id.is_some() { 0.0 } else { search_cost });
     plan
 }
 

@@ -16,11 +16,11 @@ use tracedrop_protocol::sql::SqlError;
 use tracedrop_protocol::sql_text::{statements, tokens};
 use tracedrop_trace::Trace;
 
-use crate::arg_joins;
 use crate::catalog::Catalog;
 use crate::connection::Session;
 use crate::deadline::Deadline;
-use crate::partial_sums::PartialSums;
+use crate::pushdown::Pushdown;
+use crate::rewrite::Rewriter;
 use crate::schema::qualified_names;
 
 self_cell!(
@@ -53,9 +53,9 @@ impl Query {
         let mut statements = statements(sql);
         let last = statements.pop().ok_or_else(|| SqlError::new("The query is empty."))?;
         // An earlier statement may have made a table of the same name.
-        let sums = statements.is_empty().then(|| PartialSums::of(tables, &sql[last.clone()])).flatten();
+        let pushdown = statements.is_empty().then(|| Pushdown::of(tables, trace, &sql[last.clone()])).flatten();
         let catalog =
-            Rc::new(Catalog::new(tables, trace.clone(), sums, Deadline::new(pace.host().clone(), time_limit_ms)));
+            Rc::new(Catalog::new(tables, trace.clone(), pushdown, Deadline::new(pace.host().clone(), time_limit_ms)));
         let mut session = Session::new(&catalog, sql).map_err(|failure| SqlError::new(failure.message))?;
         let deadline_ms = catalog.deadline.restart();
         // A statement that fails for lack of an analysis has done nothing yet, and is tried again after it.
@@ -66,8 +66,9 @@ impl Query {
                 Some(Ok(false)) => Err(explain_in(error, time_limit_ms, sql, place.clone(), trace)),
                 Some(Err(failure)) => Err(SqlError::new(failure.message)),
             };
+        let rewriter = Rewriter::new(&session, sql);
         for place in statements {
-            while let Err(error) = execute(&session.connection, &sql[place.clone()]) {
+            while let Err(error) = rewriter.execute(&session.connection, &sql[place.clone()]) {
                 recover(error, &place).await?;
             }
             pace.breathe().await;
@@ -88,14 +89,13 @@ impl Query {
                            written, and what a query creates lasts only until its end.";
             return Err(SqlError { place: Some(last), ..SqlError::new(message) });
         }
-        let is_all_ours = !sql_reads_a_database(&prepared.borrow_owner().connection);
+        let is_all_ours = !prepared.borrow_owner().reads_a_database();
         let (mut columns, origins): (Vec<_>, _) =
             statement.columns().map(|column| describe(&column, &catalog, is_all_ours)).unzip();
         make_names_unique(&mut columns);
         // The user's own text gives the errors and the columns' names.
-        let rewritten = catalog.sums.as_ref().map(|sums| sums.sql.clone()).or_else(|| arg_joins::rewrite(&sql[last]));
         prepared.with_dependent_mut(|session, statement| {
-            if let Some(quicker) = rewritten.and_then(|sql| session.connection.prepare(&sql).ok()) {
+            if let Some(quicker) = rewriter.prepare(&session.connection, &catalog, &sql[last]) {
                 *statement = quicker;
             }
         });
@@ -113,7 +113,13 @@ impl Query {
 
     #[cfg(test)]
     pub(crate) fn is_pushed_down(&self) -> bool {
-        self.prepared.borrow_dependent().expanded_sql().is_some_and(|sql| sql.contains(r#"."$0")"#))
+        self.catalog.is_pushed_down.get()
+    }
+
+    /// After any rewriting.
+    #[cfg(test)]
+    pub(crate) fn text(&self) -> String {
+        self.prepared.borrow_dependent().expanded_sql().unwrap_or_default()
     }
 
     /// Allows the whole time limit again, from now.
@@ -139,17 +145,6 @@ impl Query {
         }
         self.ending.clone().transpose().map(|ended| ended.is_none())
     }
-}
-
-/// Runs a statement before the last. An error in it is reported from the user's own text.
-fn execute(connection: &rusqlite::Connection, sql: &str) -> rusqlite::Result<()> {
-    let rewritten = arg_joins::rewrite(sql).filter(|rewritten| connection.prepare(rewritten).is_ok());
-    connection.execute_batch(rewritten.as_deref().unwrap_or(sql))
-}
-
-fn sql_reads_a_database(connection: &rusqlite::Connection) -> bool {
-    // The first two are `main` and `temp`.
-    connection.db_name(2).is_ok()
 }
 
 fn describe(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tracedrop_analysis::tables::{Definition, Load, Order, Part, Parts, shape};
+use tracedrop_analysis::tables::{Batch, Definition, Load, Order, Part, Parts, shape};
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_base::{Failure, RunId};
 use tracedrop_model::Pace;
@@ -14,12 +14,13 @@ use tracedrop_trace::{Footprint, Trace};
 use crate::arg::ArgReader;
 use crate::arg_index::ArgIndex;
 use crate::bounds::Bounds;
-use crate::groups::Groups;
+use crate::formula::Formula;
+use crate::groups::{Groups, Measure};
 use crate::index::Index;
-use crate::numbering::Numbering;
+use crate::walk::Walk;
 
-/// WebAssembly is optimised only between calls.
-const ROWS_A_CALL: u32 = 4096;
+/// The most rows that are read at once. Their slices and cells fit in the processor's cache.
+pub const BATCH_ROWS: usize = 256;
 const GROUPS_KEPT: usize = 3;
 /// A guess, since a table does not tell how it holds its rows.
 const BYTES_PER_ANALYSED_CELL: usize = 8;
@@ -30,8 +31,8 @@ pub struct Relation {
     /// Only those that have rows.
     pub spans: Vec<PartSpan>,
     runs_ascend: bool,
-    /// The rows of the whole table, of which this may have only some.
-    all_rows: usize,
+    /// For each span, the first value of the column that is an [`Order::Id`].
+    first_ids: OnceCell<Vec<i64>>,
     indexes: Vec<OnceCell<Rc<Index>>>,
     /// By column and path.
     arg_indexes: RefCell<FxHashMap<(usize, String), Rc<ArgIndex>>>,
@@ -47,11 +48,22 @@ pub struct PartSpan {
     pub rows: Range<u32>,
 }
 
+impl PartSpan {
+    /// How many of `rows` come before the first that is not in this span.
+    fn count_leading(&self, rows: &[u32]) -> usize {
+        rows.iter().position(|row| !self.rows.contains(row)).unwrap_or(rows.len())
+    }
+}
+
+type ReadBatch<'a> = fn(&'a (dyn Parts + 'static), usize, Batch, usize, &mut Vec<Cell<'a>>);
+
 impl Footprint for Relation {
     fn bytes(&self) -> usize {
         let cells = match self.definition.load {
             Load::InPlace(_) => 0,
-            Load::Analysed(_) => self.all_rows.saturating_mul(self.indexes.len() * BYTES_PER_ANALYSED_CELL),
+            Load::Analysed(_) => {
+                (self.row_count() as usize).saturating_mul(self.indexes.len() * BYTES_PER_ANALYSED_CELL)
+            }
         };
         let (grouping, groups) = (self.grouping.borrow(), self.groups.borrow());
         let indexes = self.indexes.iter().filter_map(OnceCell::get).chain(grouping.iter().map(|(_, index)| index));
@@ -100,9 +112,8 @@ impl Relation {
         }
         let runs_ascend = spans.iter().all(|span| span.run.is_some()) && spans.is_sorted_by_key(|span| span.run);
         let indexes = definition.columns.iter().map(|_| OnceCell::new()).collect();
-        let all_rows = spans.last().map_or(0, |span| span.rows.end as usize);
         Ok(Self {
-            all_rows,
+            first_ids: OnceCell::new(),
             definition,
             parts,
             spans,
@@ -112,6 +123,14 @@ impl Relation {
             grouping: RefCell::default(),
             groups: RefCell::default(),
         })
+    }
+
+    pub fn without_indexes(&self) -> Self {
+        Self::of_parts(self.definition, self.parts.clone()).expect("it has as many rows as this")
+    }
+
+    pub fn has_rows_of(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.parts, &other.parts)
     }
 
     pub fn row_count(&self) -> u32 {
@@ -165,6 +184,31 @@ impl Relation {
         self.cell(&self.spans[near.get()], row, column)
     }
 
+    /// The cells of many rows, which is several times as quick as reading each.
+    pub fn cells(&self, rows: &[u32], column: usize) -> Vec<Cell<'_>> {
+        self.read(rows, column, <dyn Parts>::cells)
+    }
+
+    /// As [`Self::cells`], with the [`Parts::marks`].
+    pub fn marks(&self, rows: &[u32], column: usize) -> Vec<Cell<'_>> {
+        self.read(rows, column, <dyn Parts>::marks)
+    }
+
+    fn read<'a>(&'a self, mut rows: &[u32], column: usize, read: ReadBatch<'a>) -> Vec<Cell<'a>> {
+        let mut cells = Vec::with_capacity(rows.len());
+        while let Some(&first) = rows.first() {
+            let span = &self.spans[self.span_of(first)];
+            let (inside, later) = rows.split_at(span.count_leading(rows));
+            if self.is_run_id(column) {
+                cells.resize(cells.len() + inside.len(), self.cell(span, first, column));
+            } else {
+                read(&*self.parts, span.part, Batch { rows: inside, first_row: span.rows.start }, column, &mut cells);
+            }
+            rows = later;
+        }
+        cells
+    }
+
     pub fn integer(&self, span: &PartSpan, row: u32, column: usize) -> i64 {
         match self.cell(span, row, column) {
             Cell::Integer(integer) => integer,
@@ -191,17 +235,19 @@ impl Relation {
     }
 
     /// As [`Self::search`] for one value of an [`Order::Id`], which is likely to be in the span at `near`.
+    #[inline(always)]
     pub fn row_with_id(&self, near: &Shared<usize>, column: usize, id: i64) -> Option<u32> {
+        let first_id = |span: &PartSpan| self.integer(span, span.rows.start, column);
+        let first_ids = self.first_ids.get_or_init(|| self.spans.iter().map(first_id).collect());
         let in_span = |place: usize| {
-            let span = self.spans.get(place)?;
-            let index = u32::try_from(id.checked_sub(self.integer(span, span.rows.start, column))?).ok()?;
-            (index < span.rows.len() as u32).then(|| span.rows.start + index)
+            let index = u32::try_from(id.checked_sub(*first_ids.get(place)?)?).ok()?;
+            let rows = &self.spans[place].rows;
+            (index < rows.end - rows.start).then(|| rows.start + index)
         };
-        let elsewhere = || {
-            near.set(self.spans.partition_point(|span| self.integer(span, span.rows.start, column) <= id).max(1) - 1);
+        in_span(near.get()).or_else(|| {
+            near.set(first_ids.partition_point(|&first| first <= id).max(1) - 1);
             in_span(near.get())
-        };
-        in_span(near.get()).or_else(elsewhere)
+        })
     }
 
     /// The rows of one part within `bounds` of a column that ascends in it.
@@ -257,37 +303,23 @@ impl Relation {
         self.arg_indexes.borrow_mut().entry((column, path.to_owned())).or_insert_with(make).clone()
     }
 
-    /// Passes `each` every row and its cell, until it gives `None`.
-    pub fn scan(&self, column: usize, mut each: impl FnMut(u32, &Cell) -> Option<()>) -> Option<()> {
-        self.in_pieces(&mut |span, mut rows| rows.try_for_each(|row| each(row, &self.cell(span, row, column))))
-    }
-
-    /// As [`Self::scan`] with a number for each cell: that of an earlier one which is equal, or else the next.
-    pub fn scan_numbered(&self, column: usize, mut each: impl FnMut(u32, u32) -> Option<()>) -> Option<()> {
-        let mut numbering = Numbering::for_rows(self.all_rows);
-        let mark = |span: &PartSpan, row: u32| match self.is_run_id(column) {
-            true => self.cell(span, row, column),
-            false => self.parts.mark(span.part, (row - span.rows.start) as usize, column),
-        };
-        self.in_pieces(&mut |span, mut rows| rows.try_for_each(|row| each(row, numbering.number(&mark(span, row)))))
-    }
-
+    /// Passes `each` all the rows, a batch at a time. A browser optimises WebAssembly only between calls, so it is `dyn`.
     #[inline(never)]
-    fn in_pieces(&self, each: &mut dyn FnMut(&PartSpan, Range<u32>) -> Option<()>) -> Option<()> {
-        for span in &self.spans {
-            for start in span.rows.clone().step_by(ROWS_A_CALL as usize) {
-                each(span, start..span.rows.end.min(start.saturating_add(ROWS_A_CALL)))?;
-            }
+    pub fn scan(&self, each: &mut dyn FnMut(&[u32])) {
+        let mut batch = Vec::new();
+        for start in (0..self.row_count()).step_by(BATCH_ROWS) {
+            batch.clear();
+            batch.extend(start..self.row_count().min(start.saturating_add(BATCH_ROWS as u32)));
+            each(&batch);
         }
-        Some(())
     }
 
-    /// The rows merged by `keys`, if that is worth it.
-    pub fn groups(&self, keys: Vec<usize>) -> Option<Rc<Groups>> {
+    /// All the rows merged by `keys`, if that is worth it. The result is kept for later queries.
+    pub fn groups(&self, keys: &[Formula], measures: &[Measure]) -> Option<Rc<Groups>> {
         let mut kept = self.groups.borrow_mut();
-        let groups = match kept.iter().position(|groups| groups.keys == keys) {
+        let groups = match kept.iter().position(|groups| groups.answers(keys, measures)) {
             Some(place) => kept.remove(place),
-            None => Rc::new(Groups::new(self, keys)?),
+            None => Rc::new(Groups::new(self, &mut Walk::over_all(self), keys, measures, &mut 0)?),
         };
         kept.truncate(GROUPS_KEPT - 1);
         kept.insert(0, groups.clone());
@@ -295,16 +327,17 @@ impl Relation {
     }
 
     /// A table of these `rows`, which ascend. Its [`Order::Id`] column cannot be searched.
-    pub fn only(&self, rows: &[u32]) -> Self {
-        let place = |row| rows.partition_point(|&other| other < row);
-        let parts = self.spans.iter().map(|span| {
-            let inside = &rows[place(span.rows.start)..place(span.rows.end)];
+    pub fn only(&self, mut rows: &[u32]) -> Self {
+        let mut parts = Vec::new();
+        while let Some(&first) = rows.first() {
+            let span = &self.spans[self.span_of(first)];
+            let (inside, later) = rows.split_at(span.count_leading(rows));
             let indexes = inside.iter().map(|row| row - span.rows.start).collect();
-            Part { run: span.run, rows: inside.len(), data: (span.part, indexes) }
-        });
-        let some = SomeRows { all: self.parts.clone(), parts: parts.filter(|part| part.rows > 0).collect() };
-        let only = Self::of_parts(self.definition, Rc::new(some)).expect("it has no more rows than this");
-        Self { all_rows: self.all_rows, ..only }
+            parts.push(Part { run: span.run, rows: inside.len(), data: (span.part, indexes) });
+            rows = later;
+        }
+        let some = SomeRows { all: self.parts.clone(), parts };
+        Self::of_parts(self.definition, Rc::new(some)).expect("it has no more rows than this")
     }
 }
 
@@ -324,8 +357,9 @@ impl Parts for SomeRows {
         self.all.cell(*part, indexes[index] as usize, column)
     }
 
-    fn mark(&self, part: usize, index: usize, column: usize) -> Cell<'_> {
+    fn marks<'a>(&'a self, part: usize, batch: Batch, column: usize, marks: &mut Vec<Cell<'a>>) {
         let (part, indexes) = &self.parts[part].data;
-        self.all.mark(*part, indexes[index] as usize, column)
+        let rows = Vec::from_iter(batch.indexes().map(|index| indexes[index]));
+        self.all.marks(*part, Batch { rows: &rows, first_row: 0 }, column, marks);
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use tracedrop_analysis::tables::{Kind, Order};
+use tracedrop_analysis::tables::Order;
 use tracedrop_base::table::Cell;
 
 use crate::arg::ArgReader;
@@ -97,9 +97,7 @@ impl<'a> Search<'a> {
                 if count <= FEW_ROWS || self.value(column, Operator::Equal).is_some() != wants_equality {
                     continue;
                 }
-                // Names are few, and the next query is likely to ask by name again.
-                let is_text = relation.definition.columns[column].kind == Kind::Text;
-                let has_index = relation.has_index(column) || examined >= all || is_text && count == all;
+                let has_index = relation.has_index(column) || examined >= all;
                 if has_index && window != Some(column) && (wants_equality || self.has_few_values(column, count)) {
                     best = best.or_fewer(self.by_index(column), keeps_order);
                 }

@@ -13,20 +13,26 @@ use tracedrop_base::table::Cell;
 
 use crate::arg::ArgReader;
 use crate::filter::Filter;
+use crate::groups::Groups;
+use crate::merging::Merging;
 use crate::plan::{Plan, Term};
 use crate::relation::Relation;
 use crate::scan::{Scan, Search};
 use crate::sort::{Leaders, sort_rows};
+use crate::walk::Walk;
+use crate::window::Partitions;
 
-/// The most rows in a batch. Their slices fit in the processor's cache.
-pub const BATCH_ROWS: usize = 256;
 /// How many rows the first pass of a sort picks.
 const FIRST_SORTED_ROWS: usize = if cfg!(test) { 2 } else { 1024 };
 /// Sorting a row takes about as long as passing over this many in an index.
 const INDEXED_PER_SORTED: usize = 16;
 
 pub struct Selection {
-    relation: Rc<Relation>,
+    /// The table that the rows are numbered in. If they were merged, it has the first row of each of `groups`.
+    pub relation: Rc<Relation>,
+    pub groups: Option<Rc<Groups>>,
+    /// For window functions, all its rows.
+    pub partitions: Option<Rc<Partitions>>,
     source: Source,
 }
 
@@ -34,6 +40,8 @@ enum Source {
     Walk(Walk),
     Merge(Merge),
     Sort(Box<Sort>),
+    /// The places in `partitions` that are left.
+    Window(Range<usize>),
 }
 
 /// How a plan's order follows from the order in which rows are stored.
@@ -46,6 +54,29 @@ enum Stored {
 impl Selection {
     /// `examined` counts the rows that this loop of the query has looked at, and includes this selection's from now on.
     pub fn new(relation: &Rc<Relation>, plan: &Plan, values: &[Cell], args: &ArgReader, examined: &mut usize) -> Self {
+        if let Some(window) = &plan.window {
+            let partitions = Rc::new(Partitions::new(relation, window, &values[0]));
+            let source = Source::Window(0..partitions.rows.len());
+            return Self { relation: relation.clone(), groups: None, partitions: Some(partitions), source };
+        }
+        match plan.merging.as_ref().and_then(|merging| merging.of_whole_table(relation)) {
+            Some(groups) => Self::among(&groups.firsts, plan, None, values, args, examined).standing_for(groups),
+            None => Self::among(relation, plan, plan.merging.as_ref(), values, args, examined),
+        }
+    }
+
+    fn standing_for(self, groups: Rc<Groups>) -> Self {
+        Self { groups: Some(groups), ..self }
+    }
+
+    fn among(
+        relation: &Rc<Relation>,
+        plan: &Plan,
+        merging: Option<&Merging>,
+        values: &[Cell],
+        args: &ArgReader,
+        examined: &mut usize,
+    ) -> Self {
         let search = Search::new(relation, plan, values, args);
         let stored = stored_order(relation, &search.rows, &plan.order);
         // In a loop that asks for the first row in some order, sorting each time would be quadratic.
@@ -54,10 +85,17 @@ impl Selection {
             Filter::new(column, relation.definition.columns[column].kind, operator, value)
         });
         let mut walk = Walk::new(scan, filters.collect());
+        if let Some(groups) = merging.and_then(|merging| merging.of_walk(relation, &mut walk, examined)) {
+            let in_order = Plan { order: plan.order.clone(), ..Plan::default() };
+            return Self::among(&groups.firsts, &in_order, None, &[], args, &mut 0).standing_for(groups);
+        }
         let index_column = walk.scan.index.as_ref().map(|index| index.column);
         let source = match (stored.filter(|_| walk.scan.is_as_stored()), &plan.order[..]) {
             (_, []) => Source::Walk(walk),
-            (Some(Stored::Throughout { descending }), _) => Source::Walk(Walk { backwards: descending, ..walk }),
+            (Some(Stored::Throughout { descending }), _) => {
+                walk.backwards = descending;
+                Source::Walk(walk)
+            }
             (Some(Stored::InEachPart(term)), _) => Source::Merge(Merge::new(relation, walk, term, examined)),
             (None, [only]) if index_column == Some(only.column) => {
                 if only.descending {
@@ -71,7 +109,7 @@ impl Selection {
                 Source::Sort(Box::new(Sort { walk, terms: plan.order.clone(), leaders, sorted: Default::default() }))
             }
         };
-        Self { relation: relation.clone(), source }
+        Self { relation: relation.clone(), groups: None, partitions: None, source }
     }
 
     /// Replaces `batch` with up to `most` further rows, which may be none although more follow.
@@ -81,6 +119,10 @@ impl Selection {
             Source::Walk(walk) => walk.fill(&self.relation, batch, most, examined),
             Source::Merge(merge) => merge.fill(&self.relation, batch, most, examined),
             Source::Sort(sort) => sort.fill(&self.relation, batch, most, examined),
+            Source::Window(places) => {
+                let rows = self.partitions.as_ref().map_or(&[][..], |partitions| &partitions.rows);
+                batch.extend(places.take(most).map(|place| rows[place]));
+            }
         }
     }
 
@@ -89,15 +131,7 @@ impl Selection {
             Source::Walk(walk) => walk.has_ended(),
             Source::Merge(merge) => merge.parts.is_empty(),
             Source::Sort(sort) => sort.leaders.is_none() && sort.sorted.len() == 0,
-        }
-    }
-
-    /// Whether consecutive rows are likely to lie far apart in memory.
-    pub fn is_scattered(&self) -> bool {
-        match &self.source {
-            Source::Walk(walk) => walk.scan.index.is_some(),
-            Source::Merge(_) => false,
-            Source::Sort(_) => true,
+            Source::Window(places) => places.start == places.end,
         }
     }
 }
@@ -138,105 +172,6 @@ fn is_worth_an_index(relation: &Relation, plan: &Plan, scan: &Scan) -> bool {
         terms => plan.is_grouping && terms.iter().all(|term| repeats(term) && !term.descending),
     };
     has_few_values && scan.len() >= relation.row_count() as usize / INDEXED_PER_SORTED
-}
-
-/// Goes through the ranges of a scan.
-struct Walk {
-    scan: Scan,
-    backwards: bool,
-    filters: Vec<Filter>,
-    /// If only some of the scan's rows are wanted, a bit for each row of the table.
-    wanted: Option<Vec<u64>>,
-    /// What is left of one range, and the number of ranges that have been entered.
-    current: Range<u32>,
-    entered: usize,
-}
-
-impl Walk {
-    fn new(scan: Scan, filters: Vec<Filter>) -> Self {
-        Self { scan, backwards: false, filters, wanted: None, current: 0..0, entered: 0 }
-    }
-
-    fn has_ended(&self) -> bool {
-        self.current.is_empty() && self.entered == self.scan.ranges.len()
-    }
-
-    fn fill(&mut self, relation: &Relation, batch: &mut Vec<u32>, most: usize, examined: &mut usize) {
-        while batch.len() < most && !self.has_ended() {
-            if self.current.is_empty() {
-                self.enter_next_range(relation);
-            }
-            let Range { start, end } = self.current;
-            let count = self.current.len().min(most - batch.len()) as u32;
-            let (places, before) = (if self.backwards { end - count..end } else { start..start + count }, batch.len());
-            self.current = if self.backwards { start..places.start } else { places.end..end };
-            match &self.scan.index {
-                Some(index) => batch.extend_from_slice(&index.rows[places.start as usize..places.end as usize]),
-                None => batch.extend(places),
-            }
-            if self.backwards {
-                batch[before..].reverse();
-            }
-        }
-        *examined = examined.saturating_add(batch.len());
-        if let Some(wanted) = &self.wanted {
-            batch.retain(|&row| wanted[row as usize / 64] >> (row % 64) & 1 == 1);
-        }
-        let checked = self.scan.index.as_ref().map(|index| index.column);
-        for filter in self.filters.iter_mut().filter(|filter| Some(filter.column) != checked) {
-            keep_accepted(relation, filter, batch);
-        }
-    }
-
-    /// The rows of an index's range have one value in its column, so the first stands for them all there.
-    fn enter_next_range(&mut self, relation: &Relation) {
-        let place = if self.backwards { self.scan.ranges.len() - 1 - self.entered } else { self.entered };
-        (self.current, self.entered) = (self.scan.ranges[place].clone(), self.entered + 1);
-        let Some(index) = self.scan.index.as_ref().filter(|_| !self.current.is_empty()) else { return };
-        let cell = || relation.cell_near(&Shared::new(0), index.rows[self.current.start as usize], index.column);
-        if !self.filters.iter_mut().all(|filter| filter.column != index.column || filter.accepts(&cell())) {
-            self.current = 0..0;
-        }
-    }
-
-    /// Passes `each` all the rows, a batch at a time.
-    fn for_each(&mut self, relation: &Relation, examined: &mut usize, mut each: impl FnMut(&[u32])) {
-        let mut batch = Vec::new();
-        (self.current, self.entered) = (0..0, 0);
-        while !self.has_ended() {
-            batch.clear();
-            self.fill(relation, &mut batch, BATCH_ROWS, examined);
-            each(&batch);
-        }
-    }
-
-    /// The same rows, in the order of the index of the plan's terms. They are filtered first, where they lie in sequence.
-    fn by_index(mut self, relation: &Relation, plan: &Plan, examined: &mut usize) -> Self {
-        let wanted = (!plan.constraints.is_empty()).then(|| {
-            let mut wanted = vec![0; relation.row_count() as usize / 64 + 1];
-            self.for_each(relation, examined, |rows| {
-                rows.iter().for_each(|&row| wanted[row as usize / 64] |= 1_u64 << (row % 64));
-            });
-            wanted
-        });
-        let index = relation.grouping(&Vec::from_iter(plan.order.iter().map(|term| term.column)));
-        let mut ranges = index.all();
-        if plan.order[0].descending {
-            ranges.reverse();
-        }
-        Self { wanted, ..Self::new(Scan { ranges, index: Some(index) }, Vec::new()) }
-    }
-}
-
-fn keep_accepted(relation: &Relation, filter: &mut Filter, rows: &mut Vec<u32>) {
-    let (near, column, mut kept) = (Shared::new(0), filter.column, 0);
-    // With no branch on the verdict, which the processor could not predict.
-    for place in 0..rows.len() {
-        let row = rows[place];
-        rows[kept] = row;
-        kept += usize::from(filter.accepts(&relation.cell_near(&near, row, column)));
-    }
-    rows.truncate(kept);
 }
 
 /// Merges the parts of a table, such as its tracks, by a column that ascends within each.
@@ -294,7 +229,7 @@ impl Merge {
             }
         }
         *examined = examined.saturating_add(batch.len());
-        self.filters.iter_mut().for_each(|filter| keep_accepted(relation, filter, batch));
+        self.filters.iter_mut().for_each(|filter| filter.keep_accepted(relation, batch));
     }
 }
 
@@ -316,7 +251,10 @@ struct Sort {
 impl Sort {
     fn fill(&mut self, relation: &Relation, batch: &mut Vec<u32>, most: usize, examined: &mut usize) {
         if let Some(mut leaders) = self.leaders.take_if(|_| self.sorted.len() == 0) {
-            self.walk.for_each(relation, examined, |rows| leaders.offer(relation, rows));
+            self.walk.for_each(relation, examined, &mut |rows| {
+                leaders.offer(relation, rows);
+                Some(())
+            });
             let (mut rows, next) = leaders.finish();
             sort_rows(relation, &mut rows, &self.terms);
             (self.sorted, self.leaders) = (rows.into_iter(), next);

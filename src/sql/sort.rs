@@ -1,14 +1,12 @@
 //! Puts rows in the order of an `ORDER BY` or a `GROUP BY`, which spares them SQLite's much slower sorter.
 
-use std::cell::Cell as Shared;
-
 use tracedrop_base::table::Cell;
 use tracedrop_model::sort::{entry, key_and_number};
 
 use crate::filter::byte_key;
 use crate::numbering::Numbering;
 use crate::plan::Term;
-use crate::relation::Relation;
+use crate::relation::{BATCH_ROWS, Relation};
 
 // The kinds of value in SQLite's order, above the 80 bits of a number's key. NULL is 0.
 const NUMBER: u128 = 1 << 80;
@@ -32,8 +30,8 @@ pub fn sort_rows(relation: &Relation, rows: &mut [u32], terms: &[Term]) {
 
 /// Each row with a key that has the term's order. The key of a text is its rank among the texts of these rows.
 fn entries(relation: &Relation, rows: &[u32], Term { column, descending }: Term) -> Vec<u128> {
-    let (near, mut numbering, mut texts) = (Shared::new(0), Numbering::default(), Vec::new());
-    let key_of = |row: &u32| match relation.cell_near(&near, *row, column) {
+    let (mut numbering, mut texts) = (Numbering::default(), Vec::new());
+    let key_of = |cell| match cell {
         Cell::Null => 0,
         cell @ (Cell::Integer(_) | Cell::Real(_)) => cell.number_key().map_or(0, |key| NUMBER | key),
         cell => {
@@ -42,7 +40,8 @@ fn entries(relation: &Relation, rows: &[u32], Term { column, descending }: Term)
             BYTES | u128::from(number)
         }
     };
-    let mut entries: Vec<_> = rows.iter().map(key_of).collect();
+    let mut entries = Vec::with_capacity(rows.len());
+    entries.extend(rows.chunks(BATCH_ROWS).flat_map(|rows| relation.cells(rows, column)).map(key_of));
     let ranks = ranks(&texts);
     for (key, &row) in entries.iter_mut().zip(rows) {
         let ranked = if *key >= BYTES { BYTES | u128::from(ranks[*key as u32 as usize]) } else { *key };
@@ -81,9 +80,8 @@ impl Leaders {
 
     /// The key is coarse: different cells may share one, and their rows are then kept or dropped together.
     pub fn offer(&mut self, relation: &Relation, rows: &[u32]) {
-        let near = Shared::new(0);
-        for &row in rows {
-            let key = match relation.cell_near(&near, row, self.term.column) {
+        for (&row, cell) in rows.iter().zip(&relation.cells(rows, self.term.column)) {
+            let key = match *cell {
                 Cell::Integer(integer) => integer as f64,
                 Cell::Real(real) if !real.is_nan() => real,
                 Cell::Null | Cell::Real(_) => f64::NEG_INFINITY,

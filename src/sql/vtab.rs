@@ -16,8 +16,9 @@ use tracedrop_database::quote;
 use crate::catalog::Catalog;
 use crate::connection::OneThread;
 use crate::cursor::{Cursor, write_cell};
-use crate::groups::Measure;
-use crate::plan::{Plan, plan_function, plan_merged, plan_table, reads};
+use crate::hidden::Hidden;
+use crate::merging::Merging;
+use crate::plan::{Plan, plan_function, plan_mergeable, plan_table, plan_window, reads};
 use crate::relation::Relation;
 
 /// Tables are made in `main`, since an attached table of the same name would hide an eponymous one.
@@ -40,7 +41,7 @@ pub struct VirtualTable {
     pub definition: &'static Definition,
     pub catalog: Rc<Catalog>,
     /// Its hidden columns, unless it has parameters.
-    measures: Vec<Measure>,
+    pub hidden: Rc<[Hidden]>,
     /// SQLite knows a plan by its place here.
     pub plans: RefCell<Vec<Rc<Plan>>>,
 }
@@ -51,6 +52,25 @@ unsafe impl Send for VirtualTable {}
 impl VirtualTable {
     pub fn load(&self, arguments: &[Value]) -> Result<Rc<Relation>> {
         self.catalog.relation(self.definition, arguments).map_err(|failure| Error::ModuleError(failure.message))
+    }
+
+    /// For a `SELECT` that [`crate::pushdown`] has marked.
+    fn plan_pushdown(&self, info: &mut IndexInfo) -> Result<Option<Plan>> {
+        let (relation, catalog) = (self.load(&[])?, &self.catalog);
+        let hidden = (self.definition.columns.len()..).zip(self.hidden.iter());
+        let used: Vec<_> = hidden.filter(|&(column, _)| reads(info, column)).map(|(_, hidden)| hidden).collect();
+        if used.contains(&&Hidden::Rows) {
+            let window =
+                used.iter().find_map(|hidden| if let Hidden::Window(window, _) = hidden { Some(window) } else { None });
+            catalog.is_pushed_down.set(true);
+            return Ok(plan_window(&relation, window.cloned().unwrap_or_default(), info));
+        }
+        let (plan, label) = (plan_mergeable(&relation, info), format!("{} {}", self.definition.name, info.col_used()));
+        info.set_idx_str(&label)?;
+        let read = catalog.columns_read.borrow().get(&label).copied();
+        let merging = read.and_then(|read| Merging::new(self.definition, &self.hidden, read, &plan));
+        catalog.is_pushed_down.update(|is_any| is_any || merging.is_some());
+        Ok(Some(Plan { merging, ..plan }))
     }
 }
 
@@ -78,18 +98,14 @@ unsafe impl VTab for VirtualTable {
         });
         // The sign keeps a parameter's name apart from those of the columns that a query joins it to.
         let parameters = definition.parameters.iter().map(|name| format!("\"${name}\" HIDDEN"));
-        let sums = catalog.sums.as_ref().filter(|sums| sums.table.name == name);
-        let measures = sums.map(|sums| sums.measures.clone()).unwrap_or_default();
-        let hidden = parameters.chain((0..measures.len()).map(|place| format!("\"${place}\" HIDDEN")));
-        let schema = format!("CREATE TABLE x({})", columns.chain(hidden).collect::<Vec<_>>().join(", "));
+        let hidden = catalog.pushdown.as_ref().map(|pushdown| pushdown.hidden_columns(definition)).unwrap_or_default();
+        let others = parameters.chain(
+            hidden.iter().enumerate().map(|(place, column)| format!("\"${place}\" {} HIDDEN", column.kind().sql())),
+        );
+        let schema = format!("CREATE TABLE x({})", columns.chain(others).collect::<Vec<_>>().join(", "));
         connection.config(VTabConfig::Innocuous)?;
-        let table = Self {
-            base: Default::default(),
-            definition,
-            catalog: catalog.clone(),
-            measures,
-            plans: RefCell::default(),
-        };
+        let table =
+            Self { base: Default::default(), definition, catalog: catalog.clone(), hidden, plans: RefCell::default() };
         Ok((CString::new(schema)?.into(), table))
     }
 
@@ -98,10 +114,7 @@ unsafe impl VTab for VirtualTable {
             self.catalog.check_prepared(column).map_err(|failure| Error::ModuleError(failure.message))?;
         }
         let plan = match self.definition.parameters {
-            [] if !self.measures.is_empty() && reads(info, self.definition.columns.len()) => {
-                let plan = plan_merged(&*self.load(&[])?, &self.measures, info);
-                Some(plan.ok_or_else(|| Error::ModuleError("these rows are not worth merging".into()))?)
-            }
+            [] if !self.hidden.is_empty() && reads(info, self.definition.columns.len()) => self.plan_pushdown(info)?,
             [] => Some(plan_table(&*self.load(&[])?, info)),
             _ => plan_function(self.definition, info)?,
         };

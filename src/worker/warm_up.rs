@@ -25,7 +25,7 @@ const ROUNDS: u64 = 6000;
 /// In each, `@` stands for a time and `#` for one of a few numbers.
 const PIECES: [&str; 3] = [
     r#"{"ph": "X", "cat": "c", "name": "inner function number #", "pid": 1, "tid": 1, "ts": @1.500, "dur": 1.250},
-    {"ph": "X", "cat": "d", "name": "outer", "pid": 1, "tid": 1, "ts": @0.000, "dur": 9.000, "args": {"a": [@, "b"]}},
+    {"ph": "X", "cat": "d", "name": "outer", "pid": 1, "tid": 1, "ts": @0.000, "dur": 9.000, "args": {"a": [@, "b"], "n": @}},
     {"name":"@","ph":"B","ts":"@0.000","pid":1,"tid":2#,"tts":@},{"ph":"E","ts":"@5.000","pid":1,"tid":2#},
     {"args":{"file":"a/b.cc","line":#},"cat":"e","name":"mark","ph":"I","pid":1,"s":"t","tid":2#,"ts":@2,"tts":@},
     {"ph":"s","id":@,"pid":1,"tid":1,"ts":@0},{"ph":"f","id":@,"pid":1,"tid":2#,"ts":@1,"bp":"e"},
@@ -39,12 +39,15 @@ const PIECES: [&str; 3] = [
 
 /// For the first piece. A browser never swaps a function's code while it runs, and SQLite runs a whole aggregate in
 /// one call, so without these the user's first long query would run unoptimised to its end.
-const QUERIES: [&str; 5] = [
+const QUERIES: [&str; 8] = [
     "select name, count(*), avg(dur) from slice where dur > 1 and category like '%' group by name order by 2",
-    "select ts / 100000, count(*), sum(dur), max(name) from slice group by 1",
+    "select ts / 100000, count(*), max(dur) from slice where ts between (select min(ts) from slice) and 1e18 group by 1",
     "select id, name from slice order by dur desc, ts limit 2000",
-    "select lower(p.name), count(distinct arg(p.id, 'a')) from slice c join slice p on p.id = c.parent_id group by 1",
-    "select sum(gap) from (select ts - lag(ts) over (partition by track_id order by ts) as gap from slice)",
+    "select p.name, p.category, avg(c.ts - p.ts) from slice c join slice p on p.id = c.parent_id group by 1, 2",
+    "select lower(p.name), sum(c.dur / 1e3) from slice c join slice p on p.id = c.parent_id group by 1",
+    "select count(distinct arg(id, 'n')), count(distinct arg(id, 'line')) from slice where category = 'd' or depth = 0",
+    "select sum(gap) from (select ts - lag(ts + dur) over (partition by track_id order by ts) as gap from slice)",
+    "select max(total) from (select sum(dur) over (order by ts) as total from slice where category = 'd')",
 ];
 
 fn recording(piece: &str, rounds: u64) -> Bytes {

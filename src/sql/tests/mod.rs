@@ -1,5 +1,6 @@
 //! Our planner and indexes against SQLite's own, on ordinary copies of the same tables.
 
+mod formulas;
 mod pushdown;
 
 use std::cell::Cell as Shared;
@@ -173,6 +174,14 @@ fn aggregates_of_merged_rows_agree_with_plain_tables() {
          GROUP BY tid"
             .to_owned(),
         "SELECT pid, count(1), sum(dur) FROM slice LEFT JOIN process ON pid = slice.name GROUP BY 1".to_owned(),
+        format!("SELECT name, {all} FROM slice WHERE dur > 20 AND ts > (SELECT min(ts) + 50 FROM slice) GROUP BY 1"),
+        format!("SELECT (ts - (SELECT min(ts) FROM slice)) / 10000, {all}, sum(dur > 20) FROM slice GROUP BY 1"),
+        "SELECT CASE WHEN dur < 9 THEN 'short' ELSE kind END, max(ts + dur) FROM slice GROUP BY 1".to_owned(),
+        "SELECT t.name, sum(dur) FROM track t JOIN slice s ON s.track_id = t.id GROUP BY 1".to_owned(),
+        "WITH totals AS (SELECT name, sum(dur) AS total FROM slice GROUP BY 1)
+         SELECT name, 100.0 * total / (SELECT sum(dur) FROM slice) FROM totals"
+            .to_owned(),
+        "SELECT count(DISTINCT name) FROM slice UNION ALL SELECT DISTINCT depth FROM slice".to_owned(),
     ];
     let unmerged = [
         "SELECT track_id, sum(value), min(value) FROM counter GROUP BY 1",
@@ -183,7 +192,7 @@ fn aggregates_of_merged_rows_agree_with_plain_tables() {
         "SELECT count(*) FROM slice WHERE rowid % 2",
         "SELECT name, count(*) OVER () FROM slice",
         "SELECT count(*) FILTER (WHERE depth), sum(1) FROM slice",
-        "SELECT count(*) FROM slice WHERE dur > 20",
+        "SELECT ts / 3, count(*), avg(dur), max(ts + dur) FROM slice GROUP BY 1",
     ];
     for sql in merged.iter().map(String::as_str).chain(unmerged) {
         assert_agrees(&trace, sql);

@@ -15,7 +15,7 @@ use tracedrop_trace::Trace;
 use super::{rows, run, start, trace};
 use crate::cursor::Output;
 
-const QUERIES: usize = 4000;
+const QUERIES: usize = 5000;
 /// Two of the users' databases have the names of our tables, and so do the tables in them.
 const SCHEMAS: [&str; 3] = ["slice", "thread", "extra"];
 const USERS_TABLES: &str = r#"
@@ -74,10 +74,10 @@ const FILTERS: &[&str] = &[
 ];
 
 /// A linear congruential generator, so that every run tries the same queries.
-struct Dice(u64);
+pub struct Dice(pub u64);
 
 impl Dice {
-    fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
+    pub fn pick<'a>(&mut self, choices: &[&'a str]) -> &'a str {
         self.0 = self.0.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         choices[(self.0 >> 33) as usize % choices.len()]
     }
@@ -101,7 +101,7 @@ impl Dice {
 }
 
 /// The trace with the users' databases open, and plain SQLite with the same contents.
-fn both_sides(families: i64) -> (Rc<Trace>, Connection) {
+pub fn both_sides(families: i64) -> (Rc<Trace>, Connection) {
     let (mut ours, mut plain) = (Trace::clone(&trace(families)), Connection::open_in_memory().unwrap());
     for schema in SCHEMAS {
         plain.execute_batch(&format!("ATTACH ':memory:' AS {{}}; {USERS_TABLES}").replace("{}", schema)).unwrap();
@@ -147,9 +147,9 @@ fn add_arg_function(ours: &Rc<Trace>, plain: &Connection) {
     function.unwrap();
 }
 
-/// Floats that were added up in another order count as equal.
+/// Floats that were added up in another order count as equal, if they differ only in their last bits.
 fn shown(cell: &Cell) -> String {
-    if let Cell::Real(real) = cell { format!("{real:.9e}") } else { format!("{cell:?}") }
+    if let Cell::Real(real) = cell { format!("{real:.13e}") } else { format!("{cell:?}") }
 }
 
 type Answers = [Option<Vec<Vec<String>>>; 2];
@@ -168,7 +168,7 @@ fn ordered_answers(ours: &Rc<Trace>, plain: &Connection, sql: &str) -> Answers {
 }
 
 /// As [`ordered_answers`], for a query that leaves the order open.
-fn answers(ours: &Rc<Trace>, plain: &Connection, sql: &str) -> Answers {
+pub fn answers(ours: &Rc<Trace>, plain: &Connection, sql: &str) -> Answers {
     ordered_answers(ours, plain, sql).map(|mut rows| {
         rows.iter_mut().for_each(|rows| rows.sort());
         rows
@@ -192,7 +192,7 @@ fn generated_aggregates_agree_with_plain_sqlite() {
         }
     }
     // Many queries name a column that their tables lack, so this makes sure that enough are left to mean something.
-    assert!(answered > QUERIES / 6 && pushed_down > QUERIES / 25, "{answered} answered, {pushed_down} pushed down");
+    assert!(answered > 950 && pushed_down > 250, "{answered} answered, {pushed_down} pushed down");
 }
 
 const TABLES_WITH_COLUMNS: &[(&str, &[&str])] = &[
@@ -204,6 +204,7 @@ const TABLES_WITH_COLUMNS: &[(&str, &[&str])] = &[
 ];
 const CONDITIONS: &[&str] = &[
     "{} = @",
+    "{} != @",
     "{} < @",
     "{} <= @",
     "{} > @",
