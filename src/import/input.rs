@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use futures_lite::AsyncReadExt;
-use futures_lite::io::AssertAsync;
+use futures_lite::io::{AssertAsync, Cursor};
 use tracedrop_base::Role;
 use tracedrop_model::{Bytes, Content, Layer, Source, Stream};
 
@@ -41,8 +41,20 @@ impl Input {
         if let Some(head) = &self.known_head {
             return Ok(head.clone());
         }
-        let mut head = Vec::new();
-        let content = Layer::decode_all(&self.layers, Box::pin(AssertAsync::new(self.stored.reader())));
+        self.head_after(self.stored_start()?).await
+    }
+
+    /// The first stored bytes, which mostly hold the whole head under any layers.
+    pub fn stored_start(&self) -> Result<Arc<[u8]>> {
+        let mut start = vec![0; self.stored.size().min(HEAD_BYTES as u64) as usize];
+        self.stored.read_at(0, &mut start)?;
+        Ok(start.into())
+    }
+
+    /// As [`Self::head`], for a caller that has read [`Self::stored_start`] already. Each read is slow in a browser.
+    pub async fn head_after(&self, start: Arc<[u8]>) -> Result<Arc<[u8]>> {
+        let (mut head, rest) = (Vec::new(), self.stored.slice(start.len() as u64, u64::MAX).reader());
+        let content = Layer::decode_all(&self.layers, Box::pin(Cursor::new(start).chain(AssertAsync::new(rest))));
         match content.take(HEAD_BYTES as u64).read_to_end(&mut head).await {
             Err(error) if head.is_empty() => Err(error.into()),
             _ => Ok(head.into()),

@@ -103,8 +103,9 @@ impl<'a> Loader<'a> {
         depth: usize,
         problems: &mut Problems,
     ) -> Result<Option<Vec<container::Member>>> {
+        let start = input.stored_start()?;
         while depth + input.layers.len() <= DEEPEST_WRAPPING {
-            let head = input.head().await?;
+            let head = input.head_after(start.clone()).await?;
             if head.is_empty() {
                 return Err(Error::NoTrace("it is empty".into()));
             } else if let Some(layer) = Layer::around(&head) {

@@ -83,11 +83,12 @@ impl Bytes {
     }
 
     pub fn stream(&self) -> Stream {
-        self.blob.stream(self.range.clone()).unwrap_or_else(|| Box::pin(AssertAsync::new(self.reader())))
+        let scanner = || BlockReader { shortest: *BlockReader::BLOCK_BYTES.end(), ..self.reader() };
+        self.blob.stream(self.range.clone()).unwrap_or_else(|| Box::pin(AssertAsync::new(scanner())))
     }
 
     pub fn reader(&self) -> BlockReader {
-        BlockReader { bytes: self.clone(), position: 0, recent: Vec::new() }
+        BlockReader { bytes: self.clone(), position: 0, shortest: *BlockReader::BLOCK_BYTES.start(), recent: Vec::new() }
     }
 }
 
@@ -95,6 +96,8 @@ impl Bytes {
 pub struct BlockReader {
     bytes: Bytes,
     position: u64,
+    /// The length of a block that follows no other.
+    shortest: usize,
     /// Offsets and contents, the latest used last.
     recent: Vec<(u64, Vec<u8>)>,
 }
@@ -116,7 +119,7 @@ impl BlockReader {
     }
 
     fn fetch(&mut self) -> io::Result<()> {
-        let (shortest, longest) = Self::BLOCK_BYTES.into_inner();
+        let (shortest, longest) = (self.shortest, *Self::BLOCK_BYTES.end());
         let start = self.position - self.position % shortest as u64;
         let before = self.recent.iter().rfind(|(earlier, block)| earlier + block.len() as u64 == start);
         let length = before.map_or(shortest, |(_, block)| longest.min(2 * block.len()));

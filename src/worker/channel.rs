@@ -24,10 +24,10 @@ impl Channel {
         Self { port, received, _listener }
     }
 
-    /// The chunks that the engine hands back to ask for more. `None` once it has dropped its end.
-    pub async fn next_request(&mut self) -> Option<Vec<Uint8Array>> {
+    /// Waits until the engine asks for a piece, and gives the used one if it hands one back. `None` once it has dropped its end.
+    pub async fn next_request(&mut self) -> Option<Option<Uint8Array>> {
         let used: Array = self.received.next().await?.dyn_into().ok()?;
-        Some(used.iter().map(JsCast::unchecked_into).collect())
+        Some(used.get(0).dyn_into().ok())
     }
 
     /// The byte arrays in an array are moved to the other worker, and anything else is copied.

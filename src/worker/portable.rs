@@ -24,10 +24,14 @@ pub fn content(description: &Array) -> Content {
     let packing = description.get(1).unchecked_into::<Uint8Array>().to_vec();
     let (range, layers): (Range<u64>, Vec<Layer>) = decode(&packing).expect("the engine is this module");
     let stored = bytes_of(description.get(0).unchecked_ref()).slice(range.start, range.end - range.start);
-    Content { stored: Bytes::new(ReadHere(stored)), layers }
+    Content { stored: read_here(stored), layers }
 }
 
-/// It has no stream of its own, which would start yet another worker.
+/// The same bytes without a stream of their own, which would start yet another worker.
+pub fn read_here(stored: Bytes) -> Bytes {
+    Bytes::new(ReadHere(stored))
+}
+
 struct ReadHere(Bytes);
 
 impl Blob for ReadHere {

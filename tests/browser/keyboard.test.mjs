@@ -58,6 +58,7 @@ test("many tracks are one stop for Tab, and G goes to a table", async (t) => {
   assert.equal(await page.locator(".track-header:has(button:not([tabindex='-1']))").count(), 1);
   await timeline.press("/", "s");
   await timeline.button("List the hits").click();
+  await page.getByRole("gridcell").first().waitFor();
   await timeline.press("/", "Escape", "g");
   assert.equal(await page.locator("[role=columnheader] :focus").innerText(), "Name");
 });

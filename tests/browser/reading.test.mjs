@@ -15,15 +15,23 @@ test("a streamed file arrives whole, and so does a second", async (t) => {
   assert.deepEqual(await app.query("select * from import_problem"), []);
 });
 
+test("a streamed file arrives whole in a browser that cannot read into our buffers", async (t) => {
+  const app = await openPage(t);
+  const reader = app.page.workers()[1] ?? (await app.page.waitForEvent("worker"));
+  await reader.evaluate(() => delete globalThis.ReadableStreamBYOBReader);
+  await app.open(largeTrace(t, "whole"));
+  assert.deepEqual(await app.query(TOTALS_QUERY), [LARGE_TRACE_TOTALS]);
+});
+
 test("a stream that fails part of the way keeps what came before, and says why", async (t) => {
   const app = await openPage(t);
   const reader = app.page.workers()[1] ?? (await app.page.waitForEvent("worker"));
   await reader.evaluate(() => {
-    const { read } = ReadableStreamDefaultReader.prototype;
+    const { read } = ReadableStreamBYOBReader.prototype;
     let bytes = 0;
-    ReadableStreamDefaultReader.prototype.read = async function () {
+    ReadableStreamBYOBReader.prototype.read = async function (view) {
       if (bytes > 3e6) throw new DOMException("gone", "NotReadableError");
-      const result = await read.call(this);
+      const result = await read.call(this, view);
       bytes += result.value.length;
       return result;
     };

@@ -136,6 +136,7 @@ export class Timeline {
   }
 
   async press(...keys) {
+    await this.idle();
     for (const key of keys) await this.page.keyboard.press(key);
     await this.idle();
   }

@@ -21,7 +21,7 @@ const MOST_CALLS_WITH_ONE_ID: usize = 1024;
 pub fn has_ops(run: &Run) -> bool {
     /// A stream's track may begin with waits, which are no ops.
     const SLICES_TRIED: usize = 256;
-    let first_ops = run.tracks.iter().filter_map(|track| {
+    let first_ops = run.tracks.iter().filter(|track| track.is_in_tables()).filter_map(|track| {
         let mut slices = track.slices()?.slices.iter().take(SLICES_TRIED);
         slices.find(|slice| matches!(Role::of(run, &run.labels[slice.label]), Role::Op(_)))
     });

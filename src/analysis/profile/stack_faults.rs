@@ -1,6 +1,6 @@
 //! What makes a flame graph of native code useless: functions with no names, and stacks with no callers.
 
-use tracedrop_model::{ModuleIx, Pace, Run, SampledEvent, is_unnamed};
+use tracedrop_model::{Location, LocationIx, ModuleIx, Pace, Run, SampledEvent, is_unnamed};
 
 /// Each share is of the event's samples.
 #[derive(Default)]
@@ -15,21 +15,27 @@ pub struct StackFaults {
 
 pub async fn stack_faults(run: &Run, event: &SampledEvent, pace: &Pace) -> StackFaults {
     let (stacks, frames) = (&run.stacks, run.stacks.frames());
+    let is_user = |at: &Location| at.address.is_some() && stacks.module(at.module).is_some_and(|it| !it.is_kernel());
+    let is_user: Vec<_> = stacks.locations.iter().map(is_user).collect();
     let mut user_frames = Vec::<u8>::with_capacity(stacks.count());
     for (_, stack) in stacks.iter() {
-        let location = stacks.locations[stack.location.index()];
-        let is_user = location.address.is_some() && stacks.module(location.module).is_some_and(|it| !it.is_kernel());
-        user_frames.push(stack.parent.map_or(0, |parent| user_frames[parent.index()]).saturating_add(is_user.into()));
+        let callers = stack.parent.map_or(0, |parent| user_frames[parent.index()]);
+        user_frames.push(callers.saturating_add(is_user[stack.location.index()].into()));
     }
-    let (mut unnamed, mut broken) = (vec![0.0; stacks.modules.len()], 0.0);
-    for (done, sample) in event.samples.iter().enumerate() {
-        let Some(stack) = sample.stack else { continue };
-        let function = frames.physical(stacks.get(stack).location);
-        if let Some(module) = frames.function(function).module.filter(|_| is_unnamed(frames.name(function))) {
-            unnamed[module.index()] += 1.0;
+    let (mut by_location, mut broken) = (vec![0.0; stacks.locations.len()], 0.0);
+    for piece in event.samples.pieces(0..usize::MAX) {
+        for stack in piece.iter().filter_map(|sample| sample.stack) {
+            by_location[stacks.get(stack).location.index()] += 1.0;
+            broken += f64::from(user_frames[stack.index()] == 1);
         }
-        broken += f64::from(user_frames[stack.index()] == 1);
-        pace.advance(1, done, event.samples.len()).await;
+        pace.spend(piece.len()).await;
+    }
+    let mut unnamed = vec![0.0; stacks.modules.len()];
+    for (location, count) in (0..).map(LocationIx).zip(by_location).filter(|&(_, count)| count > 0.0) {
+        let function = frames.physical(location);
+        if let Some(module) = frames.function(function).module.filter(|_| is_unnamed(frames.name(function))) {
+            unnamed[module.index()] += count;
+        }
     }
     let count = event.samples.len().max(1) as f64;
     let most = (0..).map(ModuleIx).zip(&unnamed).max_by(|one, other| f64::total_cmp(one.1, other.1));

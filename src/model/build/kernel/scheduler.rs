@@ -46,14 +46,29 @@ struct Lane {
     /// Since the latest switch.
     has_lost: bool,
     queue: QueueChanges,
+    /// The latest stretch in the queue, which is not among the changes yet. A thread's delay is followed by its stint,
+    /// and joining the two leaves half as many changes to sort.
+    queued: TimeRange,
 }
 
 impl Lane {
     #[inline]
     fn count_in_queue(&mut self, time: TimeRange) {
         if time.start < time.end {
-            self.queue.push(QueueChange(time.start << 1 | 1));
-            self.queue.push(QueueChange(time.end << 1));
+            if self.queued.end != time.start {
+                self.close_stretch();
+                self.queued.start = time.start;
+            }
+            self.queued.end = time.end;
+        }
+    }
+
+    #[inline]
+    fn close_stretch(&mut self) {
+        let TimeRange { start, end } = std::mem::take(&mut self.queued);
+        if start < end {
+            self.queue.push(QueueChange(start << 1 | 1));
+            self.queue.push(QueueChange(end << 1));
         }
     }
 
@@ -383,6 +398,7 @@ impl Scheduler {
         let mut threads: Vec<_> = threads.collect();
         threads.sort_by_key(|thread| thread.thread);
         self.lanes.sort_by_key(|lane| lane.cpu);
+        self.lanes.iter_mut().for_each(Lane::close_stretch);
         let cpus = self.lanes.into_iter();
         let (cpus, queues) =
             cpus.filter_map(|lane| Some((CpuSchedule { number: lane.cpu?, ..lane.schedule }, lane.queue))).unzip();
