@@ -12,21 +12,13 @@ use tracedrop_json::Value;
 
 use crate::{Column, Pace, Shared, Slice, gallop_from};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ArgsId(u32);
 
 impl ArgsId {
     pub const NONE: Self = Self(u32::MAX);
     /// Set on the ids of [`ArgsStore::merge`].
     const MERGED: u32 = 1 << 31;
-
-    pub(crate) fn to_bytes(self) -> [u8; 4] {
-        self.0.to_le_bytes()
-    }
-
-    pub(crate) fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        Some(Self(u32::from_le_bytes(bytes.try_into().ok()?)))
-    }
 }
 
 /// Threads share blocks, so a scan track by track may unpack one for each record. A block is therefore small, unless

@@ -88,7 +88,12 @@ impl Bytes {
     }
 
     pub fn reader(&self) -> BlockReader {
-        BlockReader { bytes: self.clone(), position: 0, shortest: *BlockReader::BLOCK_BYTES.start(), recent: Vec::new() }
+        BlockReader {
+            bytes: self.clone(),
+            position: 0,
+            shortest: *BlockReader::BLOCK_BYTES.start(),
+            recent: Vec::new(),
+        }
     }
 }
 

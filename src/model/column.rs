@@ -3,9 +3,11 @@
 
 use std::ops::{Index, IndexMut, Range};
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) const CHUNK_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Column<T> {
     /// All but the last are full.
     chunks: Vec<Vec<T>>,

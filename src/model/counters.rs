@@ -1,11 +1,12 @@
 //! A counter's values.
 
+use serde::{Deserialize, Serialize};
 use tracedrop_base::TimeRange;
 
 use crate::Column;
 
 /// A value holds until the next point, and the last until the run ends. NaN is a gap.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Point {
     pub ts: i64,
     pub value: f64,

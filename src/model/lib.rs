@@ -22,6 +22,7 @@ mod labels;
 pub mod mesh;
 mod namesakes;
 mod numa;
+pub mod parcel;
 mod problems;
 mod run;
 mod sample_tracks;

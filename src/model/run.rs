@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::{Deserialize, Serialize};
 use tracedrop_base::{RunKey, TimeRange, Totals, TrackKind};
 
 use crate::cpu_time::Streak;
@@ -13,7 +14,7 @@ use crate::{
 macro_rules! indexes {
     ($($name:ident),*) => {$(
         /// A place in its run's list, and so not unique across runs as the ids of an open run are.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
         pub struct $name(pub u32);
 
         impl $name {
@@ -30,13 +31,13 @@ pub(crate) use indexes;
 indexes!(ProcessIx, ThreadIx, TrackIx);
 
 /// A pid or tid as the file has it. It is a label: it may be 0, negative or a name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum OsId {
     Number(i64),
     Text(StrId),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Process {
     pub pid: OsId,
     pub name: Option<StrId>,
@@ -45,7 +46,7 @@ pub struct Process {
     pub sort_index: Option<i64>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Thread {
     pub tid: OsId,
     pub process: Option<ProcessIx>,
@@ -62,7 +63,7 @@ pub struct ThreadLabel {
 }
 
 /// Where a track's contents come from, and so where they count.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Provenance {
     Recorded,
     /// The producer's own sums, such as clang's `Total …`: in SQL, but left out of statistics.
@@ -73,7 +74,7 @@ pub enum Provenance {
     Superseded,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Track {
     pub kind: TrackKind,
     /// A thread's own track has none.
@@ -84,7 +85,7 @@ pub struct Track {
     pub data: TrackData,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub enum TrackData {
     Slices(Shared<SliceTrack>),
     /// By time.
@@ -118,14 +119,14 @@ impl Track {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct SliceIx {
     pub track: TrackIx,
     pub index: u32,
 }
 
 /// An arrow between two slices.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Flow {
     pub from: SliceIx,
     pub to: SliceIx,

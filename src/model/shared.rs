@@ -3,8 +3,10 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 /// Cloning shares the value. Writing copies it first if it is shared, which it is not while a builder fills it.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Shared<T>(Arc<T>);
 
 impl<T> Shared<T> {

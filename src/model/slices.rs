@@ -2,13 +2,15 @@
 
 use std::sync::OnceLock;
 
+use serde::{Deserialize, Serialize};
 use tracedrop_base::{SliceKind, TimeRange};
 
 use crate::gallop::gallop_from;
 use crate::{Ancestors, ArgsId, Column, Covered, LabelId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slice {
+    #[serde(with = "postcard::fixint::le")]
     pub start: i64,
     /// 0 for an instant. An unfinished slice lasts until its run ends.
     pub dur: i64,
@@ -77,12 +79,13 @@ impl Slice {
 
 /// Siblings may overlap, and on an async track families interleave, so the order is not always that of a tree walk.
 /// [`Ancestors`] follows parents in any case.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SliceTrack {
     /// By start, the longer first.
     pub slices: Column<Slice>,
     /// Where slices are drawn: for each row, the indexes of slices that do not overlap, ascending.
     pub rows: Vec<Vec<u32>>,
+    #[serde(skip)]
     pub(crate) self_durs: OnceLock<Column<i64>>,
 }
 

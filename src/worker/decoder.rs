@@ -10,7 +10,7 @@ use futures_lite::{FutureExt, StreamExt};
 use gloo::events::{EventListener, EventListenerOptions};
 use js_sys::{Array, Uint8Array};
 use tracedrop_base::Role;
-use tracedrop_model::snapshot::parcel;
+use tracedrop_model::parcel;
 use tracedrop_model::{Pace, Source};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::spawn_local;
@@ -56,5 +56,5 @@ async fn decode(request: &Array, port: MessagePort) -> Array {
         port.post_message(&progress.fraction.unwrap_or(0.0).into()).ok();
     });
     let (source, runs) = tracedrop_import::decode_alone(file, &pace).await;
-    parcel::pack(&source, &runs, &pace).await.iter().map(|parcel| Uint8Array::from(&parcel[..])).collect()
+    parcel::pack(&source, &runs).iter().map(|parcel| Uint8Array::from(&parcel[..])).collect()
 }

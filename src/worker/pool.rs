@@ -8,7 +8,7 @@ use futures_channel::{mpsc, oneshot};
 use futures_lite::{FutureExt, StreamExt, stream};
 use js_sys::{Array, Uint8Array};
 use tracedrop_base::Role;
-use tracedrop_model::snapshot::parcel;
+use tracedrop_model::parcel;
 use tracedrop_model::{Decoding, DecodingSteps, Pace, Run, Source};
 use tracedrop_protocol::message::Helper;
 use wasm_bindgen::prelude::*;
@@ -74,20 +74,14 @@ pub fn decode(file: Source) -> Option<DecodingSteps> {
 
 impl Pool {
     async fn decode(&self, file: Source, request: &Array, report: impl Fn(f32)) -> (Source, Vec<Run>) {
-        let parcel = match self.parcel(request, report).await {
-            Ok(parcel) => parcel,
+        match self.parcel(request, report).await {
+            Ok(Some(parcel)) => parcel::unpack(&file, &parcel),
+            Ok(None) => tracedrop_import::decode_alone(file, &Pace::new(Rc::new(BrowserHost::new()), |_| {})).await,
             Err(cause) => {
                 let role = Role::Unreadable(format!("the worker that read it stopped: {cause}"));
-                return (Source { role, ..file }, Vec::new());
+                (Source { role, ..file }, Vec::new())
             }
-        };
-        let pace = Pace::new(Rc::new(BrowserHost::new()), |_| {});
-        if let Some(parcel) = parcel
-            && let Some(decoded) = parcel::unpack(&file, &parcel, &pace).await
-        {
-            return decoded;
         }
-        tracedrop_import::decode_alone(file, &pace).await
     }
 
     /// `None` if the file's run does not go into a parcel, and an error if the worker died.

@@ -10,7 +10,6 @@
 //! new field does not compile until it has been given a place or left out on purpose.
 
 mod mesh;
-pub mod parcel;
 mod read;
 mod records;
 mod samples;

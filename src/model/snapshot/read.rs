@@ -9,8 +9,8 @@ use super::mesh::SavedMesh;
 use super::records::{self, Record};
 use crate::build::is_in_range;
 use crate::{
-    ArgsStore, Label, LabelId, OsId, Pace, Process, ProcessIx, Run, Schedule, StackId, StrId, Strings, Thread,
-    ThreadIx, ThreadLabel, TrackIx,
+    Label, LabelId, OsId, Pace, Process, ProcessIx, Run, Schedule, StackId, StrId, Strings, Thread, ThreadIx,
+    ThreadLabel, TrackIx,
 };
 
 /// A record makes no sense, or the last one is missing.
@@ -36,8 +36,6 @@ pub struct SnapshotReader {
     pub(super) rows: BTreeMap<u32, Vec<u32>>,
     /// The row of each slice of the latest track.
     pub(super) row_numbers: Vec<u32>,
-    /// Whether a slice has the id of its arguments in place of their text, as in a parcel.
-    pub(super) has_argument_ids: bool,
     cut_slices: u64,
     has_begun: bool,
     has_ended: bool,
@@ -60,11 +58,6 @@ pub(super) fn below(number: u32, count: usize) -> Option<u32> {
 }
 
 impl SnapshotReader {
-    /// For the snapshot in a parcel, whose slices refer to `args`.
-    pub(super) fn with_arguments(args: ArgsStore) -> Self {
-        Self { run: Run { args, ..Run::default() }, has_argument_ids: true, ..Self::default() }
-    }
-
     pub fn read_block(&mut self, mut block: &[u8]) -> Result<(), Damaged> {
         while !block.is_empty() {
             let record;

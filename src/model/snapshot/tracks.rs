@@ -28,7 +28,7 @@ impl WrittenSlices {
 }
 
 impl Writer<'_> {
-    pub(super) fn track(&mut self, index: TrackIx) -> u32 {
+    fn track(&mut self, index: TrackIx) -> u32 {
         if let Some(number) = self.tracks.get(index.index()) {
             return number;
         }
@@ -70,8 +70,8 @@ impl Writer<'_> {
             }
             let (time, label) = (slice.time().clipped(self.range), self.label(slice.label));
             self.cut_slices += u64::from(time != slice.time() && run.tracks[track.index()].is_in_tables());
-            let (id, arguments) = (slice.args.to_bytes(), (!self.is_parcel).then(|| run.args.of_part(slice, time)));
-            arguments.iter().for_each(|arguments| self.named_stacks(arguments.value()));
+            let arguments = run.args.of_part(slice, time);
+            self.named_stacks(arguments.value());
             self.put(&Record::Slice {
                 after: time.start - std::mem::replace(&mut previous, time.start),
                 dur: time.duration(),
@@ -79,7 +79,7 @@ impl Writer<'_> {
                 label,
                 parent: slice.parent().and_then(|parent| written.number(parent)),
                 row: slices.row_of(index).unwrap_or(slice.depth()),
-                arguments: arguments.as_ref().map_or(&id, |arguments| arguments.value().raw()),
+                arguments: arguments.value().raw(),
             });
             written.reaching.extend((index < written.first).then_some(index));
             written.count += 1;
@@ -156,11 +156,7 @@ impl SnapshotReader {
                 ensure(neighbours.last().is_none_or(|&last| earlier[last as usize].end() <= start))?;
                 neighbours.push(index);
                 self.row_numbers.push(row);
-                let arguments = match arguments {
-                    id if self.has_argument_ids => ArgsId::from_bytes(id)?,
-                    [] => ArgsId::NONE,
-                    json => self.run.args.add(json),
-                };
+                let arguments = if arguments.is_empty() { ArgsId::NONE } else { self.run.args.add(arguments) };
                 let slice = Slice::new(
                     time,
                     SliceKind::numbered(kind)?,

@@ -47,7 +47,6 @@ pub(super) struct Writer<'a> {
     pub has_track: &'a dyn Fn(TrackIx) -> bool,
     /// By [`ThreadIx`], whether it has a sample in the range.
     pub is_sampled: Vec<bool>,
-    pub is_parcel: bool,
     output: &'a mut dyn Write,
     pace: &'a Pace,
     block: Vec<u8>,
@@ -70,38 +69,14 @@ pub async fn write(
     output: &mut dyn Write,
     pace: &Pace,
 ) -> io::Result<()> {
-    write_as(run, mesh, part, false, output, pace).await
-}
-
-/// Writes all of `run` under its own numbers, with empty tracks too, and with only the ids of its slices' arguments.
-pub(super) async fn write_for_parcel(run: &Run, output: &mut dyn Write, pace: &Pace) -> io::Result<()> {
-    let part = Part { range: None, has_track: &|_| true, metadata: run.metadata.iter().collect(), has_host: true };
-    write_as(run, None, part, true, output, pace).await
-}
-
-async fn write_as(
-    run: &Run,
-    mesh: Option<&Mesh>,
-    part: Part<'_>,
-    is_parcel: bool,
-    output: &mut dyn Write,
-    pace: &Pace,
-) -> io::Result<()> {
     output.write_all(MAGIC)?;
-    let mut writer = Writer { is_parcel, ..Writer::new(run, &part, output, pace) };
+    let mut writer = Writer::new(run, &part, output, pace);
     writer.run_record(part.has_host);
-    if is_parcel {
-        (0..run.processes.len() as u32).for_each(|index| _ = writer.process(ProcessIx(index)));
-        (0..run.threads.len() as u32).for_each(|index| _ = writer.thread(ThreadIx(index)));
-    }
     for (key, value) in part.metadata {
         writer.put(&Record::Metadata { key, json: run.args.read(*value).value().raw() });
     }
     for track in (0..run.tracks.len() as u32).map(TrackIx).filter(|&track| (part.has_track)(track)) {
         pace.set_done(track.0.into(), run.tracks.len() as u64);
-        if is_parcel {
-            writer.track(track);
-        }
         writer.track_with_contents(track).await?;
     }
     for flow in run.flows.iter() {
@@ -137,7 +112,6 @@ impl<'a> Writer<'a> {
             run,
             range,
             is_sampled,
-            is_parcel: false,
             has_thread: has_thread.into_iter().map(|has| has.unwrap_or(true)).collect(),
             has_track: part.has_track,
             output,
@@ -219,7 +193,7 @@ impl<'a> Writer<'a> {
             let single_threaded = run.single_threaded(self.pace).await.into_iter().filter_map(written).collect();
             self.put(&Record::Crop { cut_slices: self.cut_slices, single_threaded });
         } else if (0..run.tracks.len() as u32).map(TrackIx).all(self.has_track)
-            && let Some(key) = run.snapshot_of.or(run.key.known().filter(|_| !self.is_parcel))
+            && let Some(key) = run.snapshot_of.or(run.key.known())
         {
             self.put(&Record::Original(&key.to_string()));
         }

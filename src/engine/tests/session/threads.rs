@@ -9,7 +9,7 @@ use futures_lite::future::block_on;
 use futures_lite::stream;
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
-use tracedrop_model::snapshot::parcel;
+use tracedrop_model::parcel;
 use tracedrop_model::{Decoding, DecodingSteps, Host, MemoryHost, Pace, Source, Spill};
 
 use crate::support::{Session, gzip, trace};
@@ -95,8 +95,8 @@ fn a_thread_that_dies_costs_only_its_file() {
 fn through_parcel(file: Source, parcels: &Cell<usize>) -> Option<DecodingSteps> {
     let pace = Pace::uninterrupted();
     let (source, runs) = block_on(tracedrop_import::decode_alone(file.clone(), &pace));
-    let packed = block_on(parcel::pack(&source, &runs, &pace))?;
-    let (source, runs) = block_on(parcel::unpack(&file, &packed, &pace)).unwrap_or_else(|| panic!("{}", file.name));
+    let packed = parcel::pack(&source, &runs)?;
+    let (source, runs) = parcel::unpack(&file, &packed);
     parcels.update(|count| count + runs.len());
     Some(Box::pin(stream::once(Decoding::Done(Box::new(source), runs))))
 }
