@@ -37,6 +37,7 @@ async function hotspotsOf(app) {
     pick: async (name, label) => {
       const select = page.getByRole("combobox", { name, exact: true });
       await select.selectOption(await select.locator("option", { hasText: label }).getAttribute("value"));
+      await idle(page);
     },
   };
 }
