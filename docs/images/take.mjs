@@ -10,7 +10,7 @@ import { fixture, openPage, root } from "../../tests/browser/harness.mjs";
 
 const VIEWPORT = { width: 1280, height: 720 };
 /** Every picture is inside tracedrop.html, where the whole manual may take 0.6 MB. */
-const COLOURS = "96";
+const COLOURS = "48";
 /** For pictures that are mostly text. */
 const SMALL = { viewport: { width: 960, height: 420 }, colours: "24" };
 const COMMAND = process.env.TRACEDROP_CLI ?? join(root, "target/release/tracedrop");
@@ -39,12 +39,13 @@ const PICTURES = {
       await app.tab("Bottom-up");
       await firstRow(app.page).dblclick();
     },
+    { colours: SMALL.colours },
   ],
   serving: ["LLM serving", "Serving"],
   gpu: ["GPU and NPU", "GPU", (app) => app.tab("Ranks")],
   scheduling: ["Scheduling", "Scheduling"],
   mesh: ["Mesh networks", "Mesh"],
-  compare: ["Before and after", "Compare"],
+  compare: ["Before and after", "Compare", undefined, { colours: SMALL.colours }],
   curves: ["LLM serving", "Curves"],
   traces: [["spans/shop.otlp.jsonl"], "Traces", undefined, { ...SMALL, viewport: { width: 960, height: 560 } }],
   languages: [["languages/go/cpu.pb.gz"], "Hotspots", (app) => app.tab("Bottom-up"), { ...SMALL, viewport: { width: 1120, height: 340 } }],
