@@ -12,14 +12,14 @@ use tracedrop_trace::{Footprint, Inputs, Trace};
 #[derive(Default)]
 pub struct Names {
     /// For each run, the number of each of its labels.
-    runs: Vec<(RunId, Rc<Run>, Vec<u32>)>,
+    runs: Vec<(RunId, Rc<Run>, Rc<[u32]>)>,
     /// For each number, the first label that has it, with its run's place in `runs`.
     first: Vec<(u32, LabelId)>,
 }
 
 impl Footprint for Names {
     fn bytes(&self) -> usize {
-        self.runs.iter().map(|(.., numbers)| numbers.bytes()).sum::<usize>() + self.first.bytes()
+        self.runs.iter().map(|(.., numbers)| size_of_val(&**numbers)).sum::<usize>() + self.first.bytes()
     }
 }
 
@@ -52,7 +52,7 @@ impl Names {
                     pace.pause().await;
                 }
             }
-            names.runs.push((run.id, run.run.clone(), numbers));
+            names.runs.push((run.id, run.run.clone(), numbers.into()));
         }
         names
     }
@@ -62,7 +62,7 @@ impl Names {
     }
 
     /// The number of each label of `run`, by [`LabelId::index`].
-    pub fn numbers(&self, run: RunId) -> &[u32] {
+    pub fn numbers(&self, run: RunId) -> &Rc<[u32]> {
         &self.runs[self.runs.partition_point(|&(id, ..)| id < run)].2
     }
 

@@ -1,19 +1,21 @@
 //! Who called whom, with weights: what every source of a call tree is turned into.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::ops::Range;
 use std::rc::Rc;
 
 use indexmap::IndexSet;
 use tracedrop_base::Failure;
 use tracedrop_base::table::ColumnInfo;
 use tracedrop_model::{Column, FunctionIdentity, is_finer_detail};
-use tracedrop_protocol::call_tree::{Frame, Measure, Step, Weights};
+use tracedrop_protocol::call_tree::{Frame, Measure, Step};
 use tracedrop_protocol::ownership::Ownership;
 use tracedrop_protocol::profile::Weighting;
 use tracedrop_trace::Footprint;
 
 use super::FunctionWeights;
 use super::difference::Division;
+use super::in_place::InPlace;
 use crate::profile::OwnCosts;
 
 /// A source's frames, numbered from 0. No two have the same text.
@@ -53,7 +55,9 @@ pub struct Breakdown {
     pub has_labels: bool,
 }
 
-const NONE: u32 = u32::MAX;
+pub(super) const NONE: u32 = u32::MAX;
+/// About a gigabyte, of the four that the page has.
+pub(super) const MOST_CALLS: usize = 25_000_000;
 
 #[derive(Clone, Copy)]
 pub(super) struct Call {
@@ -63,12 +67,29 @@ pub(super) struct Call {
     pub frame: u32,
     /// Whatever leads the source back to the heaviest occurrence.
     pub origin: u32,
-    parent: u32,
-    last_child: u32,
-    previous_sibling: u32,
+    pub parent: u32,
+}
+
+/// A call that is stored, and may stand for many equal ones.
+pub(super) struct Merged {
+    pub call: Call,
+    pub last_child: u32,
+    pub previous_sibling: u32,
+}
+
+/// What is known of a call without a look at its own callees.
+pub(super) struct Callee {
+    pub call: u32,
+    pub frame: u32,
+    pub count: u32,
+    pub total: f64,
 }
 
 impl Call {
+    pub fn thread(frame: u32, origin: u32) -> Self {
+        Self { total: 0.0, own: 0.0, count: 0, frame, origin, parent: NONE }
+    }
+
     /// `None` for a thread.
     pub fn parent(&self) -> Option<u32> {
         (self.parent != NONE).then_some(self.parent)
@@ -76,6 +97,8 @@ impl Call {
 }
 
 /// A forest whose roots are threads. Parents precede children, and siblings may have the same frame.
+///
+/// Each thread is followed by its calls. The threads that were merged come first, and then those that are read in place.
 pub struct Calls {
     pub measure: Measure,
     pub breakdown: Option<Breakdown>,
@@ -86,38 +109,146 @@ pub struct Calls {
     /// Numbered after the source's frames.
     thread_frames: IndexSet<Frame>,
     pub(super) threads: Vec<u32>,
-    pub(super) calls: Column<Call>,
+    pub(super) merged: Column<Merged>,
+    in_place: Vec<InPlace>,
+    /// The place in `in_place` that was used last.
+    latest_in_place: Cell<usize>,
     /// Of all threads, which several views ask for.
     pub(super) ranked: OnceCell<Vec<(u32, FunctionWeights)>>,
 }
 
 impl Footprint for Calls {
     fn bytes(&self) -> usize {
-        self.calls.bytes() + self.ranked.get().map_or(0, |ranked| size_of_val(&ranked[..]))
+        self.merged.bytes() + self.ranked.get().map_or(0, |ranked| size_of_val(&ranked[..]))
     }
 }
 
 impl Calls {
-    #[inline]
-    pub(super) fn get(&self, call: u32) -> &Call {
-        &self.calls[call as usize]
+    pub(super) fn new(frames: Rc<dyn Frames>, measure: Measure) -> Self {
+        Self {
+            measure,
+            breakdown: None,
+            is_of_stacks: false,
+            division: None,
+            frames,
+            thread_frames: IndexSet::new(),
+            threads: Vec::new(),
+            merged: Column::default(),
+            in_place: Vec::new(),
+            latest_in_place: Cell::new(0),
+            ranked: OnceCell::new(),
+        }
     }
 
-    pub(super) fn children(&self, call: u32) -> impl Iterator<Item = (u32, &Call)> {
-        let found = |call| (call != NONE).then(|| (call, self.get(call)));
-        std::iter::successors(found(self.get(call).last_child), move |(_, child)| found(child.previous_sibling))
+    /// The frame of a thread's title.
+    pub(super) fn number_thread(&mut self, title: Frame) -> u32 {
+        (self.frames.count() + self.thread_frames.insert_full(title).0) as u32
     }
 
-    /// What is counted for the self weight of `call`.
+    pub(super) fn add_in_place(&mut self, title: Frame, origin: u32, mut thread: InPlace) {
+        (thread.root, thread.thread_frame, thread.thread_origin) = (self.end(), self.number_thread(title), origin);
+        self.threads.push(thread.root);
+        self.in_place.push(thread);
+    }
+
+    /// The number after that of the last call.
+    pub(super) fn end(&self) -> u32 {
+        self.in_place.last().map_or(self.merged.len() as u32, |last| last.calls().end)
+    }
+
+    /// Calls that are read in place take no memory, so there may be too many for work that keeps something for each.
+    pub fn check_size(&self) -> Result<(), Failure> {
+        if self.end() as usize > MOST_CALLS { Err(too_many_stacks()) } else { Ok(()) }
+    }
+
+    /// For a call that is not among the merged ones.
+    #[inline(always)]
+    fn in_place_of(&self, call: u32) -> &InPlace {
+        let latest = &self.in_place[self.latest_in_place.get()];
+        if latest.calls().contains(&call) { latest } else { self.find_in_place(call) }
+    }
+
+    #[cold]
+    fn find_in_place(&self, call: u32) -> &InPlace {
+        self.latest_in_place.set(self.in_place.partition_point(|thread| thread.root <= call) - 1);
+        &self.in_place[self.latest_in_place.get()]
+    }
+
     #[inline]
-    pub(super) fn own_count(&self, call: u32) -> u32 {
-        let below = if self.is_of_stacks { self.children(call).map(|(_, child)| child.count).sum() } else { 0 };
-        self.get(call).count.saturating_sub(below)
+    pub(super) fn get(&self, call: u32) -> Call {
+        self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).get(call), |merged| merged.call)
+    }
+
+    #[inline]
+    pub(super) fn frame_of(&self, call: u32) -> u32 {
+        self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).frame(call), |merged| merged.call.frame)
+    }
+
+    /// `None` for a thread.
+    #[inline]
+    pub(super) fn parent_of(&self, call: u32) -> Option<u32> {
+        self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).parent(call), |it| it.call.parent())
+    }
+
+    pub(super) fn thread_of(&self, call: u32) -> u32 {
+        self.threads[self.threads.partition_point(|&thread| thread <= call) - 1]
+    }
+
+    /// Whether `call`, which has the number `id`, only stands for an instant of a track that is read in place.
+    #[inline(always)]
+    fn is_instant(&self, id: u32, call: &Call) -> bool {
+        call.count == 0 && id as usize >= self.merged.len() && call.parent().is_some()
+    }
+
+    /// The calls and threads that have these numbers. Some numbers have none.
+    pub(super) fn among(&self, ids: Range<u32>) -> impl DoubleEndedIterator<Item = (u32, Call)> {
+        ids.map(|id| (id, self.get(id))).filter(|(id, call)| !self.is_instant(*id, call))
+    }
+
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (u32, Call)> {
+        self.among(0..self.end())
+    }
+
+    /// Returns the self weight of `call`.
+    #[inline]
+    pub(super) fn each_callee(&self, call: u32, mut each: impl FnMut(Callee)) -> f64 {
+        let Some(caller) = self.merged.get(call as usize) else {
+            return self.in_place_of(call).each_callee(call, each);
+        };
+        let mut next = caller.last_child;
+        while let Some(Merged { call, previous_sibling, .. }) = self.merged.get(next as usize) {
+            each(Callee { call: next, frame: call.frame, count: call.count, total: call.total });
+            next = *previous_sibling;
+        }
+        caller.call.own
+    }
+
+    /// Visits `top` and all the calls below it, depth first.
+    pub(super) fn walk(&self, top: u32, mut visit: impl FnMut(u32, &Call)) {
+        if top as usize >= self.merged.len() {
+            let later = self.among(top..self.in_place_of(top).calls().end);
+            return later.take_while(|(id, call)| *id == top || call.parent >= top).for_each(|(id, it)| visit(id, &it));
+        }
+        let mut waiting = vec![top];
+        while let Some(id) = waiting.pop() {
+            visit(id, &self.get(id));
+            self.each_callee(id, |callee| waiting.push(callee.call));
+        }
+    }
+
+    /// What is counted for the self weight of `call`, which has the number `id`.
+    #[inline]
+    pub(super) fn own_count(&self, id: u32, call: &Call) -> u32 {
+        let mut count = call.count;
+        if self.is_of_stacks {
+            self.each_callee(id, |callee| count = count.saturating_sub(callee.count));
+        }
+        count
     }
 
     /// `call`, its caller and so on, ending with its thread.
     pub(super) fn stack(&self, call: u32) -> impl Iterator<Item = u32> {
-        std::iter::successors(Some(call), |&call| self.get(call).parent())
+        std::iter::successors(Some(call), |&call| self.parent_of(call))
     }
 
     pub(super) fn frame_count(&self) -> usize {
@@ -179,128 +310,16 @@ impl Calls {
 
     /// For each call, whether it or one of its callers has a frame that `is_wanted`.
     pub(super) fn within(&self, is_wanted: impl Fn(u32) -> bool) -> Vec<bool> {
-        let mut within = Vec::with_capacity(self.calls.len());
-        for call in self.calls.iter() {
-            within.push(call.parent().is_some_and(|parent| within[parent as usize]) || is_wanted(call.frame));
+        let mut within = Vec::with_capacity(self.end() as usize);
+        for call in 0..self.end() {
+            let is_below = self.parent_of(call).is_some_and(|parent| within[parent as usize]);
+            within.push(is_below || is_wanted(self.frame_of(call)));
         }
         within
     }
 }
 
 #[cold]
-fn too_many_stacks() -> Failure {
+pub(super) fn too_many_stacks() -> Failure {
     Failure::new("There are too many different stacks to hold at once. Select a shorter range.")
-}
-
-#[derive(Clone, Copy)]
-struct Recent {
-    parent: u32,
-    frame: u32,
-    call: u32,
-    heaviest: f32,
-}
-
-/// Merges a call with an equal one that it has seen lately. That is nearly all of them in a real program, and unlike a
-/// full hash table it stays in the processor's cache when stacks do not repeat.
-pub struct CallsBuilder {
-    pub(super) built: Calls,
-    recent: Vec<Recent>,
-}
-
-impl CallsBuilder {
-    const RECENT_BITS: u32 = 14;
-    /// About a gigabyte, of the four that the page has.
-    const MOST_CALLS: usize = 25_000_000;
-
-    pub fn new(frames: Rc<dyn Frames>, measure: Measure) -> Self {
-        let (thread_frames, threads, calls) = Default::default();
-        let built = Calls {
-            measure,
-            breakdown: None,
-            is_of_stacks: false,
-            division: None,
-            frames,
-            thread_frames,
-            threads,
-            calls,
-            ranked: OnceCell::new(),
-        };
-        let empty = Recent { parent: NONE, frame: NONE, call: NONE, heaviest: 0.0 };
-        Self { built, recent: vec![empty; 1 << Self::RECENT_BITS] }
-    }
-
-    /// For calls that are given only their self weights and counts; the totals follow from those.
-    pub(super) fn of_stacks(frames: Rc<dyn Frames>, measure: Measure) -> Self {
-        let mut builder = Self::new(frames, measure);
-        builder.built.is_of_stacks = true;
-        builder
-    }
-
-    /// Adds a root, to be the parent of a thread's outermost calls.
-    pub fn thread(&mut self, title: Frame, origin: u32) -> u32 {
-        let frame = self.built.frames.count() + self.built.thread_frames.insert_full(title).0;
-        let call = self.push(NONE, frame as u32, NONE, origin, Weights::default());
-        self.built.threads.push(call);
-        call
-    }
-
-    /// Adds a call, and returns the parent for its callees.
-    #[inline(always)]
-    pub fn call(&mut self, parent: u32, frame: u32, weights: Weights, origin: u32) -> Result<u32, Failure> {
-        let hash = (parent.wrapping_mul(0x85EB_CA6B) ^ frame).wrapping_mul(0x9E37_79B1);
-        let slot = (hash >> (u32::BITS - Self::RECENT_BITS)) as usize;
-        let heaviest = weights.total as f32;
-        let recent = &mut self.recent[slot];
-        if (recent.parent, recent.frame) != (parent, frame) {
-            if self.built.calls.len() >= Self::MOST_CALLS {
-                return Err(too_many_stacks());
-            }
-            *recent = Recent { parent, frame, call: self.built.calls.len() as u32, heaviest };
-            let sibling = std::mem::replace(&mut self.built.calls[parent as usize].last_child, recent.call);
-            return Ok(self.push(parent, frame, sibling, origin, weights));
-        } else if heaviest > recent.heaviest {
-            recent.heaviest = heaviest;
-            self.built.calls[recent.call as usize].origin = origin;
-        }
-        let call = recent.call;
-        self.add_weights(call, weights);
-        Ok(call)
-    }
-
-    #[inline]
-    fn push(&mut self, parent: u32, frame: u32, previous_sibling: u32, origin: u32, weights: Weights) -> u32 {
-        let Weights { total, own, count } = weights;
-        let call = Call { total, own, count: count as u32, frame, origin, parent, last_child: NONE, previous_sibling };
-        self.built.calls.push(call);
-        self.built.calls.len() as u32 - 1
-    }
-
-    #[inline]
-    pub fn add_weights(&mut self, call: u32, weights: Weights) {
-        let call = &mut self.built.calls[call as usize];
-        call.total += weights.total;
-        call.own += weights.own;
-        call.count = call.count.saturating_add(weights.count as u32);
-    }
-
-    pub fn add_total(&mut self, call: u32, total: f64) {
-        self.add_weights(call, Weights { total, ..Weights::default() });
-    }
-
-    pub fn finish(mut self) -> Calls {
-        if self.built.is_of_stacks {
-            for id in (0..self.built.calls.len() as u32).rev() {
-                let (mut total, mut count) = (self.built.get(id).own, self.built.get(id).count);
-                for (_, child) in self.built.children(id) {
-                    (total, count) = (total + child.total, count.saturating_add(child.count));
-                }
-                let call = &mut self.built.calls[id as usize];
-                (call.total, call.count) = (total, count);
-            }
-        }
-        for &thread in &self.built.threads {
-            self.built.calls[thread as usize].total = self.built.children(thread).map(|(_, child)| child.total).sum();
-        }
-        self.built
-    }
 }

@@ -64,13 +64,14 @@ impl Calls {
         let numbers: Vec<_> = numbers.collect();
         let mut builder = CallsBuilder::new(Rc::new(matched), measure);
         for (Share { calls, scale, .. }, numbers) in shares.iter().zip(numbers) {
-            let mut moved = Vec::with_capacity(calls.calls.len());
-            for call in calls.calls.iter() {
+            calls.check_size()?;
+            let mut moved = vec![0; calls.end() as usize];
+            for (id, call) in calls.iter() {
                 let weights = Weights { total: call.total * scale, own: call.own * scale, count: call.count.into() };
-                moved.push(match call.parent() {
+                moved[id as usize] = match call.parent() {
                     Some(up) => builder.call(moved[up as usize], numbers[call.frame as usize], weights, call.origin)?,
                     None => builder.thread(Frame { detail: None, ..calls.frame(call.frame) }, call.origin),
-                });
+                };
                 if pace.is_due(1) {
                     pace.pause().await;
                 }
@@ -89,13 +90,13 @@ impl Calls {
 
     /// The first call of the thread at `place`, or the end of all.
     fn start_of_thread(&self, place: usize) -> u32 {
-        self.threads.get(place).copied().unwrap_or(self.calls.len() as u32)
+        self.threads.get(place).copied().unwrap_or(self.end())
     }
 
     /// As [`Self::functions`], for each side of joined calls.
     pub fn functions_by_side(&self) -> [Vec<(Frame, FunctionWeights)>; 2] {
         let first_after = self.start_of_thread(self.division.map_or(0, |division| division.threads_before));
-        [0..first_after, first_after..self.calls.len() as u32]
+        [0..first_after, first_after..self.end()]
             .map(|side| self.ranked(&[side]).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect())
     }
 

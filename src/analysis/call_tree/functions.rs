@@ -5,6 +5,7 @@ use std::ops::Range;
 use tracedrop_protocol::call_tree::Frame;
 
 use super::Calls;
+use super::calls::Call;
 use crate::profile::Counted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,21 +38,26 @@ impl Calls {
 
     /// Whether any stack holds `frame`.
     pub fn has_weight_in(&self, frame: u32) -> bool {
-        self.calls.iter().any(|call| call.parent().is_some() && call.frame == frame)
+        !self.is_thread(frame) && self.with_frame(frame, 0..self.end()).next().is_some()
+    }
+
+    /// The calls of `frame` among `ids`.
+    pub(super) fn with_frame(&self, frame: u32, ids: Range<u32>) -> impl Iterator<Item = (u32, Call)> {
+        ids.filter(move |&id| self.frame_of(id) == frame).flat_map(|id| self.among(id..id + 1))
     }
 
     /// The threads that have any calls.
     pub fn busy_threads(&self) -> usize {
-        self.thread_ranges().filter(|calls| calls.len() > 1).count()
+        self.thread_ranges().filter(|ids| self.among(ids.clone()).nth(1).is_some()).count()
     }
 
     pub(crate) fn all(&self) -> [Range<u32>; 1] {
-        [Range { start: 0, end: self.calls.len() as u32 }]
+        [Range { start: 0, end: self.end() }]
     }
 
     /// Each thread's root, followed by its calls.
     pub(super) fn thread_ranges(&self) -> impl Iterator<Item = Range<u32>> {
-        let ends = self.threads.iter().skip(1).copied().chain([self.calls.len() as u32]);
+        let ends = self.threads.iter().skip(1).copied().chain([self.end()]);
         self.threads.iter().zip(ends).map(|(&start, end)| start..end)
     }
 
@@ -64,19 +70,19 @@ impl Calls {
         let mut sums = vec![FunctionWeights::default(); self.frame_count()];
         let mut depths = vec![0u32; self.frame_count()];
         let threads = self.threads.iter().filter(|thread| ranges.iter().any(|range| range.contains(thread)));
-        let mut path = Vec::new();
+        // The latest call and its callers, each with its frame.
+        let mut path = Vec::<(u32, u32)>::new();
         for &thread in threads {
-            path.push((self.get(thread).frame, self.children(thread)));
-            depths[self.get(thread).frame as usize] += 1;
-            while let Some((caller, callees)) = path.last_mut() {
-                let Some((id, call)) = callees.next() else {
-                    depths[*caller as usize] -= 1;
-                    path.pop();
-                    continue;
-                };
+            self.walk(thread, |id, call| {
+                while let Some((_, frame)) = path.pop_if(|(caller, _)| Some(*caller) != call.parent()) {
+                    depths[frame as usize] -= 1;
+                }
+                if id == thread {
+                    return;
+                }
                 let (sum, depth) = (&mut sums[call.frame as usize], &mut depths[call.frame as usize]);
                 sum.own += call.own;
-                let own_count = self.own_count(id);
+                let own_count = self.own_count(id, call);
                 sum.own_count += u64::from(own_count);
                 sum.has_callers |= own_count > 0 && call.parent() != Some(thread);
                 if *depth == 0 {
@@ -86,8 +92,8 @@ impl Calls {
                     sum.total_count += u64::from(call.count);
                 }
                 *depth += 1;
-                path.push((call.frame, self.children(id)));
-            }
+                path.push((id, call.frame));
+            });
         }
         // Estimated stacks get the totals of recursive functions wrong, and the profile has the true ones.
         for (sum, figures) in sums.iter_mut().zip(self.counted().iter().flat_map(|counted| &counted.functions)) {

@@ -1,8 +1,7 @@
 //! The different stacks behind a function's self weight.
 
-use std::ops::Range;
-
 use rustc_hash::FxHashMap;
+use tracedrop_base::Failure;
 use tracedrop_model::Pace;
 use tracedrop_protocol::hotspots::{RankedStack, StackFrame, Subject};
 use tracedrop_trace::Footprint;
@@ -11,7 +10,7 @@ use super::Calls;
 
 const UNSEEN: u32 = u32::MAX;
 /// Ranking all the stacks of a larger tree takes seconds, and so waits until a row is chosen.
-const MOST_CALLS_UNASKED: usize = 1_000_000;
+const MOST_CALLS_UNASKED: u32 = 1_000_000;
 /// Each becomes an element of the page.
 const MOST_FRAMES: usize = 1000;
 
@@ -29,26 +28,26 @@ impl Footprint for RankedStacks {
 
 impl RankedStacks {
     /// A subject with no function stands for all those of its group.
-    pub async fn new(calls: &Calls, subject: &Subject, pace: &Pace) -> Self {
-        if *subject == Subject::default() && calls.calls.len() > MOST_CALLS_UNASKED {
-            return Self { stacks: Vec::new() };
+    pub async fn new(calls: &Calls, subject: &Subject, pace: &Pace) -> Result<Self, Failure> {
+        if *subject == Subject::default() && calls.end() > MOST_CALLS_UNASKED {
+            return Ok(Self { stacks: Vec::new() });
         }
+        calls.check_size()?;
         let group = subject.group.as_ref();
         let is_leaf = |frame| calls.is_in(frame, group) && subject.frames.first().is_none_or(|it| calls.is(frame, it));
         let is_leaf: Vec<_> = (0..calls.frames.count() as u32).map(is_leaf).collect();
         let mut paths =
-            Paths { calls, numbers: vec![UNSEEN; calls.calls.len()], known: Default::default(), new: Vec::new() };
+            Paths { calls, numbers: vec![UNSEEN; calls.end() as usize], known: Default::default(), new: Vec::new() };
         let mut sums = FxHashMap::default();
-        for id in calls.ranges_of(group).into_iter().flat_map(Range::into_iter) {
+        for (id, call) in calls.ranges_of(group).into_iter().flat_map(|ids| calls.among(ids)) {
             if pace.is_due(1) {
-                pace.set_done(id.into(), calls.calls.len() as u64);
+                pace.set_done(id.into(), calls.end().into());
                 pace.pause().await;
             }
-            let call = calls.get(id);
             let Some(caller) = call.parent().filter(|_| call.own > 0.0 && is_leaf[call.frame as usize]) else {
                 continue;
             };
-            let mut callers = calls.stack(caller).map(|up| calls.get(up).frame);
+            let mut callers = calls.stack(caller).map(|up| calls.frame_of(up));
             if subject.frames.iter().skip(1).all(|wanted| callers.next().is_some_and(|frame| calls.is(frame, wanted))) {
                 let function = subject.frames.is_empty().then(|| calls.text(call.frame));
                 let (weight, leaf) = sums.entry((paths.number(caller), function)).or_insert((0.0, id));
@@ -58,7 +57,7 @@ impl RankedStacks {
         }
         let mut stacks: Vec<(f64, u32)> = sums.into_values().collect();
         stacks.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-        Self { stacks }
+        Ok(Self { stacks })
     }
 
     /// `calls` are those that it was made of.
@@ -93,13 +92,13 @@ struct Paths<'a> {
 
 impl Paths<'_> {
     fn number(&mut self, mut call: u32) -> u32 {
-        while let (UNSEEN, Some(parent)) = (self.numbers[call as usize], self.calls.get(call).parent()) {
+        while let (UNSEEN, Some(parent)) = (self.numbers[call as usize], self.calls.parent_of(call)) {
             self.new.push(std::mem::replace(&mut call, parent));
         }
         let mut number = self.numbers[call as usize];
         while let Some(call) = self.new.pop() {
             let next = self.known.len() as u32;
-            number = *self.known.entry((number, self.calls.get(call).frame)).or_insert(next);
+            number = *self.known.entry((number, self.calls.frame_of(call))).or_insert(next);
             self.numbers[call as usize] = number;
         }
         number

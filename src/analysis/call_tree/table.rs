@@ -127,7 +127,7 @@ impl CallTable {
         let mut costs = vec![Costs::default(); calls.breakdown.as_ref().map_or(0, |_| calls.frame_count())];
         for (call, own) in calls.breakdown.iter().flat_map(|breakdown| breakdown.own.parts()) {
             if ranges.iter().any(|range| range.contains(&call)) {
-                costs[calls.get(call).frame as usize] += own;
+                costs[calls.frame_of(call) as usize] += own;
             }
         }
         let mut functions = calls.ranked(&ranges);
@@ -147,11 +147,11 @@ impl CallTable {
 
     fn threads(&self) -> Vec<Row> {
         let calls = &self.calls;
-        sum_by_group(calls.thread_ranges().filter(|range| range.len() > 1).map(|range| {
+        sum_by_group(calls.thread_ranges().filter_map(|range| {
             let inside = range.start + 1..range.end;
-            let own = inside.clone().map(|call| calls.get(call).own).sum();
-            let count = inside.clone().map(|call| u64::from(calls.own_count(call))).sum();
-            (Group::Thread(calls.frame(calls.get(range.start).frame)), own, count, self.costs_of(inside))
+            let weights = calls.among(inside.clone()).map(|(id, call)| (call.own, calls.own_count(id, &call).into()));
+            let (own, count) = weights.reduce(|sum: (f64, u64), more| (sum.0 + more.0, sum.1 + more.1))?;
+            Some((Group::Thread(calls.frame(calls.frame_of(range.start))), own, count, self.costs_of(inside)))
         }))
     }
 
@@ -303,7 +303,7 @@ impl Calls {
     /// The calls of a group's threads.
     pub(super) fn ranges_of(&self, group: Option<&Group>) -> Vec<Range<u32>> {
         let Some(Group::Thread(title)) = group else { return self.all().into() };
-        self.thread_ranges().filter(|range| self.is(self.get(range.start).frame, title)).collect()
+        self.thread_ranges().filter(|range| self.is(self.frame_of(range.start), title)).collect()
     }
 
     /// Whether the function `frame` can belong to a group.

@@ -16,8 +16,14 @@ fn frame(name: &str) -> Frame {
 }
 
 fn calls(trace: &Trace, selection: &Selection, shape: &TreeShape) -> Calls {
+    calls_with(trace, selection, shape, [false; 4])
+}
+
+/// `in_place` says for each track whether to try reading it in place.
+fn calls_with(trace: &Trace, selection: &Selection, shape: &TreeShape, in_place: [bool; 4]) -> Calls {
     let pace = Pace::uninterrupted();
-    let calls = block_on(calls_of_slices(trace, selection, &pace)).unwrap();
+    let calls = slices::merge_unless(trace, selection, |open, _, _, _| in_place[open.id.0 as usize], &pace);
+    let calls = block_on(calls).unwrap();
     if shape.fold_recursion { block_on(calls.without_recursion(&pace)).unwrap() } else { calls }
 }
 
@@ -131,10 +137,11 @@ proptest! {
         events in any_nested_events(),
         selection in any_selection(),
         [inverted, by_thread, fold_recursion, is_focused] in any::<[bool; 4]>(),
+        in_place in any::<[bool; 4]>(),
     ) {
         let shape = TreeShape { inverted, by_thread, fold_recursion, focus: is_focused.then(|| frame("b")) };
         let trace = trace_of(&events);
-        let (calls, stacks) = (calls(&trace, &selection, &shape), plain_stacks(&trace, &selection, &shape));
+        let (calls, stacks) = (calls_with(&trace, &selection, &shape, in_place), plain_stacks(&trace, &selection, &shape));
 
         prop_assert_eq!(&folded(&calls, &shape, &[]), &stacks);
         let flame = lay_out(&calls, &shape, &[], 100_000, "c");
@@ -148,9 +155,10 @@ proptest! {
     fn a_chain_of_transforms_agrees_with_transformed_stacks(
         events in any_nested_events(),
         steps in prop::collection::vec(any_transform(), 1..4),
+        in_place in any::<[bool; 4]>(),
     ) {
         let (trace, selection, shape) = (trace_of(&events), Selection::default(), TreeShape::default());
-        let (mut calls, mut stacks) = (calls(&trace, &selection, &shape), plain_stacks(&trace, &selection, &shape));
+        let (mut calls, mut stacks) = (calls_with(&trace, &selection, &shape, in_place), plain_stacks(&trace, &selection, &shape));
         for step in &steps {
             calls = block_on(calls.transformed(step, &Pace::uninterrupted())).unwrap();
             for (stack, own) in std::mem::take(&mut stacks) {
@@ -163,9 +171,13 @@ proptest! {
     }
 
     #[test]
-    fn overlapping_slices_keep_their_times_and_fit_their_parents(events in any_events(), selection in any_selection()) {
+    fn overlapping_slices_keep_their_times_and_fit_their_parents(
+        events in prop_oneof![any_events(), any_nested_events()],
+        selection in any_selection(),
+        in_place in any::<[bool; 4]>(),
+    ) {
         let (trace, shape) = (trace_of(&events), TreeShape::default());
-        let flame = lay_out(&calls(&trace, &selection, &shape), &shape, &[], u32::MAX, "");
+        let flame = lay_out(&calls_with(&trace, &selection, &shape, in_place), &shape, &[], u32::MAX, "");
         let slices = measured(&trace, &selection);
         for (index, found) in flame.boxes.iter().enumerate().skip(1) {
             let path = path_text(&flame, index);
@@ -179,6 +191,29 @@ proptest! {
             prop_assert!(parent.left <= found.left && found.left + found.width <= parent.left + parent.width + 1e-5);
         }
     }
+
+    #[test]
+    fn functions_and_threads_are_the_same_in_place(events in any_nested_events(), selection in any_selection()) {
+        let (trace, shape) = (trace_of(&events), TreeShape::default());
+        let [merged, in_place] = [false, true].map(|in_place| {
+            let calls = calls_with(&trace, &selection, &shape, [in_place; 4]);
+            let has_weight = ["a", "b"].map(|name| calls.find(&frame(name)).map(|it| calls.has_weight_in(it)));
+            (calls.functions(), calls.total(), calls.busy_threads(), has_weight)
+        });
+        prop_assert_eq!(merged, in_place);
+    }
+}
+
+#[test]
+fn only_stacks_that_do_not_repeat_are_read_in_place() {
+    let stored_calls = |names: i64| {
+        let pair = |at: i64| [Event::span(&format!("{}", at % names), 10 * at, 9), Event::span("inner", 10 * at, 4)];
+        let trace = trace_of(&Vec::from_iter((0..4000).flat_map(pair)));
+        let calls = block_on(calls_of_slices(&trace, &Selection::default(), &Pace::uninterrupted())).unwrap();
+        assert_eq!(calls.total(), 4000.0 * 9.0);
+        calls.merged.len()
+    };
+    assert_eq!((stored_calls(3), stored_calls(4000)), (1 + 2 * 3, 0));
 }
 
 #[test]
@@ -218,9 +253,11 @@ fn a_node_leads_to_its_longest_slice() {
     let events = [("a", 0, 10), ("b", 1, 2), ("b", 4, 5), ("b", 9, 1), ("b", 20, 50)];
     let trace = trace_of(&events.map(|(name, start, dur)| Event::span(name, start, dur)));
     let shape = TreeShape::default();
-    let calls = calls(&trace, &Selection::default(), &shape);
-    let node = View::new(&calls, &shape).find(&["a", "b"].map(|name| Step::Frame(frame(name)))).unwrap();
-    assert_eq!(trace.slice(longest_slice(&trace, &calls, &node).unwrap()).unwrap().1.dur, 5);
+    for in_place in [false, true] {
+        let calls = calls_with(&trace, &Selection::default(), &shape, [in_place; 4]);
+        let node = View::new(&calls, &shape).find(&["a", "b"].map(|name| Step::Frame(frame(name)))).unwrap();
+        assert_eq!(trace.slice(longest_slice(&trace, &calls, &node).unwrap()).unwrap().1.dur, 5);
+    }
 }
 
 #[test]

@@ -67,6 +67,7 @@ enum Fate {
 
 impl Calls {
     pub async fn transformed(&self, transform: &Transform, pace: &Pace) -> Result<Self, Failure> {
+        self.check_size()?;
         let is_target = self.targets_of(transform);
         let (frames, added) = self.frames_after(transform, &is_target);
         let is_target = |frame: u32| is_target.get(frame as usize) == Some(&true);
@@ -76,24 +77,24 @@ impl Calls {
         (built.built.is_of_stacks, built.built.division) = (self.is_of_stacks, self.division);
 
         // For each call, the new call that has its self weight. That also has its callees, unless it is a merged root.
-        let mut moved: Vec<Option<u32>> = Vec::with_capacity(self.calls.len());
-        let (mut thread, mut is_merged_root) = (0, vec![false; self.calls.len()]);
-        for (id, call) in (0..).zip(self.calls.iter()) {
+        let mut moved: Vec<Option<u32>> = vec![None; self.end() as usize];
+        let (mut thread, mut is_merged_root) = (0, vec![false; moved.len()]);
+        for (id, call) in self.iter() {
             let Some(caller) = call.parent() else {
                 thread = built.thread(self.frame(call.frame), call.origin);
-                moved.push(Some(thread));
+                moved[id as usize] = Some(thread);
                 continue;
             };
             let parent = moved[caller as usize].filter(|_| !is_merged_root[caller as usize]).unwrap_or(thread);
             let is_below_target = within[caller as usize];
             let (is_within, (held_total, held_count)) = (within[id as usize], held[id as usize]);
             let holds_nothing_else = held_count == call.count && held_total >= call.total * (1.0 - 1e-12);
-            let own_count = self.own_count(id).into();
+            let own_count = self.own_count(id, &call).into();
             let mut weights = Weights { total: call.total, own: call.own, count: own_count };
             let fate = match transform {
                 Transform::Merge(_) if is_target(call.frame) => Fate::Merges,
                 Transform::CollapseLibrary(_) if is_target(call.frame) => {
-                    if is_target(self.get(caller).frame) {
+                    if is_target(self.frame_of(caller)) {
                         Fate::Merges
                     } else {
                         Fate::Stays(added)
@@ -116,7 +117,7 @@ impl Calls {
                 _ => Fate::Stays(call.frame),
             };
             let own = Weights { total: 0.0, own: call.own, count: if self.is_of_stacks { own_count } else { 0 } };
-            moved.push(match fate {
+            moved[id as usize] = match fate {
                 Fate::Stays(frame) => Some(built.call(parent, frame, weights, call.origin)?),
                 Fate::Swallows => {
                     let whole = Weights { total: call.total, own: call.total, count: call.count.into() };
@@ -129,9 +130,9 @@ impl Calls {
                 Fate::Merges => Some(parent).inspect(|&parent| built.add_weights(parent, own)),
                 Fate::Swallowed => Some(parent),
                 Fate::Goes => None,
-            });
+            };
             if pace.is_due(2) {
-                pace.set_done(id.into(), self.calls.len() as u64);
+                pace.set_done(id.into(), self.end().into());
                 pace.pause().await;
             }
         }
@@ -179,9 +180,9 @@ impl Calls {
 
     /// For each call that is not `within`, the total and the count of the outermost calls below it that are.
     fn weights_of_outermost(&self, within: &[bool]) -> Vec<(f64, u32)> {
-        let mut held = vec![(0.0, 0_u32); self.calls.len()];
-        for (id, call) in (0..held.len()).rev().zip(self.calls.iter().rev()) {
-            let (total, count) = if within[id] { (call.total, call.count) } else { held[id] };
+        let mut held = vec![(0.0, 0_u32); within.len()];
+        for (id, call) in self.iter().rev() {
+            let (total, count) = if within[id as usize] { (call.total, call.count) } else { held[id as usize] };
             if let Some(sum) = call.parent().map(|parent| &mut held[parent as usize]) {
                 *sum = (sum.0 + total, sum.1.saturating_add(count));
             }

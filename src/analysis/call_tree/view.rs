@@ -7,7 +7,7 @@ use tracedrop_base::table::Cell;
 use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
 
 use super::Calls;
-use super::calls::Call;
+use super::calls::{Call, Callee};
 
 /// One of the calls that a node merges. In an inverted tree it carries the weight of the callee that it came from.
 #[derive(Clone, Copy)]
@@ -25,9 +25,13 @@ impl Member {
         Self { call: id, first: id, frame: call.frame, count: call.count, total: call.total }
     }
 
+    fn of_callee(Callee { call, frame, count, total }: Callee) -> Self {
+        Self { call, first: call, frame, count, total }
+    }
+
     /// `None` for a call that no stack ends in.
     fn own(calls: &Calls, id: u32, call: &Call) -> Option<Self> {
-        let count = calls.own_count(id);
+        let count = calls.own_count(id, call);
         (count > 0 || call.own != 0.0).then(|| Self { total: call.own, count, ..Self::whole(id, call) })
     }
 }
@@ -62,8 +66,8 @@ impl Node {
 
     /// In an inverted tree, the function `frame` as far as its calls lie in `ranges`.
     pub(super) fn of_self_weight(calls: &Calls, frame: u32, ranges: &[Range<u32>]) -> Self {
-        let all = ranges.iter().cloned().flatten().map(|id| (id, calls.get(id)));
-        let members = all.filter(|(_, call)| call.frame == frame).filter_map(|(id, call)| Member::own(calls, id, call));
+        let all = ranges.iter().flat_map(|ids| calls.with_frame(frame, ids.clone()));
+        let members = all.filter_map(|(id, call)| Member::own(calls, id, &call));
         Self { members: members.collect(), ..Self::new(Some(frame), Level::Calls) }
     }
 
@@ -98,8 +102,6 @@ pub struct View<'a> {
     shape: &'a TreeShape,
     /// For each frame, its place among the children being merged. All `UNSEEN` between merges.
     places: Vec<u32>,
-    /// For each call, its thread's frame; only when threads are apart.
-    thread_frames: Vec<u32>,
 }
 
 const UNSEEN: u32 = u32::MAX;
@@ -107,36 +109,29 @@ const UNSEEN: u32 = u32::MAX;
 impl<'a> View<'a> {
     /// Recursion is folded beforehand, by [`Calls::without_recursion`].
     pub fn new(calls: &'a Calls, shape: &'a TreeShape) -> Self {
-        let mut thread_frames = Vec::new();
-        if shape.by_thread {
-            thread_frames.reserve_exact(calls.calls.len());
-            for call in calls.calls.iter() {
-                thread_frames.push(call.parent().map_or(call.frame, |parent| thread_frames[parent as usize]));
-            }
-        }
-        Self { calls, shape, places: vec![UNSEEN; calls.frame_count()], thread_frames }
+        Self { calls, shape, places: vec![UNSEEN; calls.frame_count()] }
     }
 
     /// The whole tree.
     pub fn root(&self) -> Node {
         let calls = self.calls;
-        let all = (0..).zip(calls.calls.iter());
         let mut root = Node::new(None, Level::Whole);
-        root.members = if let Some(focus) = &self.shape.focus {
+        let members = &mut root.members;
+        if let Some(focus) = &self.shape.focus {
             let focus = calls.find(focus);
             let within = calls.within(|frame| Some(frame) == focus);
             let is_outermost = |call: &Call| call.parent().is_some_and(|parent| !within[parent as usize]);
-            let outermost = all.filter(|(id, call)| within[*id as usize] && is_outermost(call));
-            outermost.map(|(id, call)| Member::whole(id, call)).collect()
+            let all = focus.into_iter().flat_map(|frame| calls.with_frame(frame, 0..calls.end()));
+            members.extend(all.filter(|(_, call)| is_outermost(call)).map(|(id, call)| Member::whole(id, &call)));
         } else if self.shape.inverted {
-            let mut members = Vec::with_capacity(calls.calls.len());
-            let inside_threads = all.filter(|(_, call)| call.parent().is_some());
-            members.extend(inside_threads.filter_map(|(id, call)| Member::own(calls, id, call)));
-            members
+            members.reserve_exact(calls.end() as usize);
+            let inside_threads = calls.iter().filter(|(_, call)| call.parent().is_some());
+            inside_threads.filter_map(|(id, call)| Member::own(calls, id, &call)).for_each(|it| members.push(it));
         } else {
-            let outermost = calls.threads.iter().flat_map(|&thread| calls.children(thread));
-            outermost.map(|(id, call)| Member::whole(id, call)).collect()
-        };
+            for &thread in &calls.threads {
+                calls.each_callee(thread, |callee| members.push(Member::of_callee(callee)));
+            }
+        }
         root.weights.total = root.members.iter().map(|member| member.total).sum();
         root.weights.count = root.members.iter().map(|member| u64::from(member.count)).sum();
         root
@@ -145,7 +140,11 @@ impl<'a> View<'a> {
     pub(super) fn has_children(&self, node: &Node) -> bool {
         let goes_on = |call| match self.shape.inverted {
             true => self.calls.stack(call).nth(2).is_some(),
-            false => self.calls.children(call).next().is_some(),
+            false => {
+                let mut has_callees = false;
+                self.calls.each_callee(call, |_| has_callees = true);
+                has_callees
+            }
         };
         node.level != Level::Calls || node.calls().any(goes_on)
     }
@@ -161,25 +160,26 @@ impl<'a> View<'a> {
         let calls = self.calls;
         match node.level {
             Level::Whole if self.shape.by_thread => {
-                members.iter_mut().for_each(|member| member.frame = self.thread_frames[member.call as usize]);
+                members.iter_mut().for_each(|member| member.frame = calls.frame_of(calls.thread_of(member.call)));
                 return (Level::Threads, members);
             }
             Level::Whole => {}
-            Level::Threads => members.iter_mut().for_each(|member| member.frame = calls.get(member.call).frame),
-            Level::Calls if self.shape.inverted => members.retain_mut(|member| {
-                member.call = calls.get(member.call).parent().expect("no member is a thread");
-                let caller = calls.get(member.call);
-                member.frame = caller.frame;
-                if caller.parent().is_none() {
-                    node.weights.own += member.total;
-                }
-                caller.parent().is_some()
-            }),
+            Level::Threads => members.iter_mut().for_each(|member| member.frame = calls.frame_of(member.call)),
+            Level::Calls if self.shape.inverted => {
+                let first_thread_frame = calls.frames.count() as u32;
+                members.retain_mut(|member| {
+                    member.call = calls.parent_of(member.call).expect("no member is a thread");
+                    member.frame = calls.frame_of(member.call);
+                    if member.frame >= first_thread_frame {
+                        node.weights.own += member.total;
+                    }
+                    member.frame < first_thread_frame
+                });
+            }
             Level::Calls => {
                 let mut callees = Vec::new();
                 for member in members {
-                    node.weights.own += calls.get(member.call).own;
-                    callees.extend(calls.children(member.call).map(|(id, call)| Member::whole(id, call)));
+                    node.weights.own += calls.each_callee(member.call, |it| callees.push(Member::of_callee(it)));
                 }
                 members = callees;
             }
@@ -272,26 +272,35 @@ impl<'a> View<'a> {
     /// The weight of the stacks under `root` that hold a frame which `is_match`. A stack counts once.
     pub(super) fn matched(&self, root: &Node, is_match: &[bool]) -> f64 {
         let calls = self.calls;
-        let is_thread_match = |call: usize| self.thread_frames.get(call).is_some_and(|&frame| is_match[frame as usize]);
-        let is_call_match = |call: &Call| call.parent().is_some() && is_match[call.frame as usize];
-        // For each call, the share of its weight that matches: by its callers, or else by its callees.
-        let mut shares = vec![0.0; calls.calls.len()];
-        if self.shape.inverted {
-            for (id, call) in calls.calls.iter().enumerate() {
-                let inherited = call.parent().map_or(0.0, |parent| shares[parent as usize]);
-                shares[id] = if is_call_match(call) { 1.0 } else { inherited };
-            }
-        } else {
-            for (id, call) in (0..shares.len()).rev().zip(calls.calls.iter().rev()) {
-                // Callees that overlap can weigh more than their caller.
-                let weight = if is_call_match(call) { call.total } else { call.total.min(shares[id]) };
-                shares[id] = if weight > 0.0 { weight / call.total } else { 0.0 };
-                if let Some(parent) = call.parent() {
-                    shares[parent as usize] += weight;
-                }
-            }
-        }
-        let share = |call: usize| if is_thread_match(call) { 1.0 } else { shares[call] };
-        root.members.iter().map(|member| member.total * share(member.call as usize)).sum()
+        let is_call_match = |frame: u32| is_match[frame as usize] && !calls.is_thread(frame);
+        let below_match = self.shape.inverted.then(|| calls.within(is_call_match));
+        let matched = |member: &Member| match &below_match {
+            _ if self.shape.by_thread && is_match[calls.frame_of(calls.thread_of(member.call)) as usize] => member.total,
+            Some(below_match) if below_match[member.call as usize] => member.total,
+            Some(_) => 0.0,
+            None => matched_from(calls, member.call, is_match),
+        };
+        root.members.iter().map(matched).sum()
     }
+}
+
+/// The part of the total of `top` that it or its callees spend in a frame which `is_match`.
+fn matched_from(calls: &Calls, top: u32, is_match: &[bool]) -> f64 {
+    /// A call whose callees are still being visited.
+    struct Open {
+        call: u32,
+        total: f64,
+        matched: f64,
+    }
+    // Callees that overlap can weigh more than their caller.
+    let close = |open: Open| open.matched.min(open.total);
+    let mut path = Vec::<Open>::new();
+    calls.walk(top, |id, call| {
+        while let Some(matched) = path.pop_if(|open| Some(open.call) != call.parent()).map(close) {
+            path.last_mut().expect("the top stays open").matched += matched;
+        }
+        let matched = if is_match[call.frame as usize] { call.total } else { 0.0 };
+        path.push(Open { call: id, total: call.total, matched });
+    });
+    path.into_iter().rfold(0.0, |below, open| close(Open { matched: open.matched + below, ..open })).max(0.0)
 }

@@ -247,7 +247,7 @@ proptest! {
             }
         }
         let calls = analysed(&trace, &request, frames(&trace).by_line()).1;
-        let ranked = block_on(RankedStacks::new(&calls, &Subject { group: None, frames: vec![named("a")] }, &Pace::uninterrupted()));
+        let ranked = block_on(RankedStacks::new(&calls, &Subject { group: None, frames: vec![named("a")] }, &Pace::uninterrupted())).unwrap();
         let found: Vec<_> = (0..expected.len() as u32).map(|rank| ranked.get(&calls, rank).unwrap()).collect();
         prop_assert!(found.is_sorted_by(|a, b| a.weight >= b.weight) && found.iter().all(|it| it.stacks as usize == expected.len()));
         let callers = found.iter().map(|it| (it.frames[1..].iter().rev().map(|at| (at.function.name.clone(), at.line.unwrap())).collect(), it.weight));

@@ -155,6 +155,6 @@ impl Answer for GetStack {
         };
         let (key, inputs) = ((self.source.clone(), self.subject.clone()), call_tree::inputs(&self.source));
         let rank = RankedStacks::new(&calls, &self.subject, &context.pace);
-        Ok(context.trace.cache.get(key, inputs, rank).await.get(&calls, self.rank))
+        Ok(context.trace.cache.try_get(key, inputs, rank).await?.get(&calls, self.rank))
     }
 }
