@@ -79,6 +79,15 @@ fn hide_spare(summary: &mut Summary, offered: &Files) {
     summary.sources = summary.sources.iter().filter(|source| !is_spare(source)).cloned().collect();
 }
 
+/// glibc keeps what a thread has freed for that thread. The pool's threads are done, so it would lie unused.
+fn release_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 impl Options {
     pub fn settings(&self) -> Settings {
         self.settings.iter().cloned().collect()
@@ -101,6 +110,7 @@ impl Options {
         [symbols, &found].into_iter().for_each(|offered| hide_spare(&mut summary, offered));
         block_on(engine.ask(CheckSettings))?;
         files.append(found);
+        release_free_memory();
         Ok(Session { engine, summary, files })
     }
 

@@ -82,7 +82,8 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
         };
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
     };
-    let calls = trace.cache.try_get((tree.source.clone(), tree.shape.fold_recursion), inputs(&tree.source), make).await?;
+    let calls =
+        trace.cache.try_get((tree.source.clone(), tree.shape.fold_recursion), inputs(&tree.source), make).await?;
     // Every call is among the roots of an inverted tree.
     if tree.shape.inverted && tree.shape.focus.is_none() {
         calls.check_size()?;

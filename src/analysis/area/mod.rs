@@ -6,6 +6,7 @@ mod tables;
 #[cfg(test)]
 mod tests;
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -20,7 +21,7 @@ use tracedrop_trace::{Footprint, Trace};
 
 pub use self::tables::OccurrenceRows;
 use crate::distribution::{Spread, histogram};
-use crate::names::Names;
+use crate::names::{Names, full_name};
 use crate::pieces::Piece;
 
 const UNSEEN: u32 = u32::MAX;
@@ -74,7 +75,8 @@ pub struct NameStatistics<'a> {
 }
 
 impl AreaStatistics {
-    pub async fn of(trace: &Trace, area: &Area, pace: &Pace) -> Self {
+    /// The first of the two passes, which leaves out the durations.
+    async fn sums_of(trace: &Trace, area: &Area, pace: &Pace) -> Self {
         let mut statistics = Self {
             area: area.clone(),
             columns: tables::group_columns(area),
@@ -97,7 +99,12 @@ impl AreaStatistics {
             statistics.tally(&piece, names.numbers(piece.open.run.id), &mut ancestors);
             pace.advance(piece.slices.len(), piece.earlier, 2 * count).await;
         }
+        statistics
+    }
 
+    pub async fn of(trace: &Trace, area: &Area, pace: &Pace) -> Self {
+        let mut statistics = Self::sums_of(trace, area, pace).await;
+        let (names, count) = (statistics.names.clone(), Piece::count(trace, &area.selection));
         let mut filled = 0;
         for group in &mut statistics.groups {
             group.end = filled;
@@ -221,6 +228,27 @@ impl AreaStatistics {
             arguments: some_arguments(trace, selection),
         }
     }
+}
+
+/// The slices of one name in a whole trace.
+pub struct NameSums {
+    pub name: String,
+    pub count: u32,
+    /// Self time and total time, unless none of them has a duration.
+    pub times: Option<[i64; 2]>,
+}
+
+/// The `most` names with the most self time, and the number of all names. It keeps nothing for each slice.
+pub async fn heaviest_names(trace: &Trace, most: usize, pace: &Pace) -> (Vec<NameSums>, usize) {
+    let area = Area { selection: Selection::default(), argument: None };
+    let AreaStatistics { mut groups, names, .. } = AreaStatistics::sums_of(trace, &area, pace).await;
+    groups.sort_by_key(|group| (Reverse(group.own), names.text(group.name)));
+    let sums = groups.iter().take(most).map(|group| NameSums {
+        name: full_name(names.text(group.name)).into_owned(),
+        count: group.count,
+        times: (group.spans > 0).then_some([group.own, group.wall]),
+    });
+    (sums.collect(), groups.len())
 }
 
 fn counter_points(trace: &Trace, selection: &Selection) -> u64 {

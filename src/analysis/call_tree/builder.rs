@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tracedrop_base::Failure;
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 
-use super::calls::{Call, Merged, MOST_CALLS, NONE, too_many_stacks};
+use super::calls::{Call, MOST_CALLS, Merged, NONE, too_many_stacks};
 use super::{Calls, Frames};
 
 #[derive(Clone, Copy)]

@@ -81,7 +81,13 @@ impl Probe {
 
 pub async fn calls_of_slices(trace: &Trace, selection: &Selection, pace: &Pace) -> Result<Calls, Failure> {
     let mut probe = Probe { recent: vec![0; 1 << CallsBuilder::RECENT_BITS] };
-    merge_unless(trace, selection, |open, track, frames, range| probe.has_mostly_new_stacks(open, track, frames, range), pace).await
+    merge_unless(
+        trace,
+        selection,
+        |open, track, frames, range| probe.has_mostly_new_stacks(open, track, frames, range),
+        pace,
+    )
+    .await
 }
 
 /// A track that `suits_in_place` is read in place, if its slices allow that. The weights are the same either way.
@@ -133,8 +139,7 @@ impl Walk {
     #[inline(never)]
     fn add(&mut self, first: u32, slices: &[Slice], frames: &[u32], calls: &mut CallsBuilder) -> Result<(), Failure> {
         let Self { thread, range, ancestors, unfinished } = self;
-        for (index, slice) in (first..).zip(slices).filter(|(_, slice)| slice.kind() != SliceKind::Instant)
-        {
+        for (index, slice) in (first..).zip(slices).filter(|(_, slice)| slice.kind() != SliceKind::Instant) {
             let (time, is_span) = (slice.time().clipped(*range), slice.kind() == SliceKind::Span);
             let total = if is_span { time.duration() as f64 } else { 0.0 };
             let (parent, unfinished_parent) = match ancestors.parent(slice) {

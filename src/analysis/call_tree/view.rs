@@ -275,7 +275,9 @@ impl<'a> View<'a> {
         let is_call_match = |frame: u32| is_match[frame as usize] && !calls.is_thread(frame);
         let below_match = self.shape.inverted.then(|| calls.within(is_call_match));
         let matched = |member: &Member| match &below_match {
-            _ if self.shape.by_thread && is_match[calls.frame_of(calls.thread_of(member.call)) as usize] => member.total,
+            _ if self.shape.by_thread && is_match[calls.frame_of(calls.thread_of(member.call)) as usize] => {
+                member.total
+            }
             Some(below_match) if below_match[member.call as usize] => member.total,
             Some(_) => 0.0,
             None => matched_from(calls, member.call, is_match),

@@ -3,6 +3,8 @@
 //! Ops are chosen as msprof's Overlap Analysis chooses them. A collective is one slice of the process `HCCL` or
 //! `Communication`. The tasks that carry it out, and those that only wait or signal, are no ops.
 
+use std::rc::Rc;
+
 use indexmap::IndexMap;
 use rustc_hash::FxHashMap;
 use tracedrop_base::{SliceKind, TimeRange};
@@ -82,7 +84,7 @@ fn connection(args: &Object) -> Option<i64> {
     args.get("connection_id").or(args.get("connectionId"))?.integer()
 }
 
-pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> {
+pub async fn read(run: &Rc<Run>, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> {
     let mut wanted = Vec::new();
     for (track, slices) in super::recorded_tracks(run) {
         let Some(layer) = layer_of(run, &run.tracks[track.index()]) else { continue };
@@ -132,14 +134,14 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
         // A database does not say which device a collective ran on, and each holds one rank.
         let is_known = is_task || devices.contains_key(&stated);
         let number = if is_known { stated } else { devices.first().map_or(stated, |(&number, _)| number) };
-        let builder = devices.entry(number).or_insert_with(|| DeviceBuilder::new("NPU", number, None));
+        let builder = devices.entry(number).or_insert_with(|| DeviceBuilder::new(run, "NPU", number, None));
         let stream = track.thread.filter(|_| is_task).and_then(|thread| number_of(run.threads[thread.index()].tid));
         builder.device.streams.insert(place.track, stream);
 
         let operator = operators_by_flow.get(&place).map(|&from| operator_around(run, roles, from).unwrap_or(from));
         // The lowest level of profiling records no calls, and the operator is then the nearest thing to a launch.
-        let launch = call.or(operator).map(|call| builder.launch(run, call, || operator));
-        builder.add_op(run, place, kind, launch, moved);
+        let launch = call.or(operator).map(|call| builder.launch(call, || operator));
+        builder.add_op(place, kind, launch, moved);
         pace.advance(8, 1, 1).await;
     }
     devices.into_values().collect()

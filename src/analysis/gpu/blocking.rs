@@ -35,7 +35,9 @@ pub fn find_blocking_calls(run: &Run, device: &Device, waits: impl Iterator<Item
     // A thread that launches nothing, such as NCCL's watchdog, holds nothing up by waiting. Threads are compared by tid,
     // since Ascend has a thread's calls and its operators on different tracks.
     let tid_of = |place: SliceIx| run.tracks[place.track.index()].thread.map(|thread| run.threads[thread.index()].tid);
-    let launching: FxHashSet<_> = device.launches.iter().flat_map(|it| [it.slice, it.caller()]).map(tid_of).collect();
+    let stretches =
+        device.launches.chunk_by(|a, b| (a.slice.track, a.caller().track) == (b.slice.track, b.caller().track));
+    let launching: FxHashSet<_> = stretches.flat_map(|alike| [alike[0].slice, alike[0].caller()]).map(tid_of).collect();
     let waits = waits.filter(|&call| launching.contains(&tid_of(call)));
 
     let copies = device.launches.iter().filter(|launch| {
@@ -46,7 +48,7 @@ pub fn find_blocking_calls(run: &Run, device: &Device, waits: impl Iterator<Item
             let is_synchronous = call.contains("Memcpy") && !call.contains("Async") && !is_within_device;
             !always_blocks(call) && (is_synchronous || is_pageable_copy(run, op.slice))
         };
-        op.kind == OpKind::Memory && !launch.is_graph && is_blocking(name_at(run, launch.slice))
+        op.kind() == OpKind::Memory && !launch.is_graph && is_blocking(name_at(run, launch.slice))
     });
     let calls =
         waits.map(|call| (call, name_at(run, call).contains("Memcpy"))).chain(copies.map(|it| (it.slice, true)));
@@ -62,9 +64,9 @@ fn charge(device: &Device, calls: &mut [BlockingCall]) {
     /// A shorter call found the device done already. `Tensor.item` makes such a call just after its blocking copy.
     const REAL_WAIT: i64 = 50_000;
     let (mut next, mut charged, mut allowance) = (0, 0, 0);
-    for gap in &device.gaps {
+    for gap in if calls.is_empty() { &[] } else { &device.gaps[..] } {
         let Some(launch) = device.launch_of(device.op_after(gap)) else { continue };
-        while let Some(call) = calls.get(next).filter(|call| call.time.end <= launch.time.start) {
+        while let Some(call) = calls.get(next).filter(|call| call.time.end <= device.time_of(launch).start) {
             // A wait for an old event, or for a side stream, leaves the device with work and the host still ahead.
             let has_drained = || {
                 let around = TimeRange::new(call.time.end, call.time.end + REAL_WAIT);

@@ -112,7 +112,7 @@ impl Collectives {
         // For each job, group and name: the devices that have such ops, each with their places.
         let mut series = IndexMap::<_, Vec<(u32, Vec<u32>)>, FxBuildHasher>::default();
         for (device, open) in (0..).zip(devices) {
-            for (index, op) in (0..).zip(&open.ops).filter(|(_, op)| op.kind == OpKind::Communication) {
+            for (index, op) in (0..).zip(&open.ops).filter(|(_, op)| op.kind() == OpKind::Communication) {
                 let name = without_hccl_serial(open.run.name_of(op.label)).split(['(', '<']).next();
                 let group = open.transfer_of(op).and_then(|transfer| transfer.group.as_deref());
                 let ranks = series.entry((paired.jobs[device as usize], group, name)).or_default();

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 use tracedrop_base::SliceKind;
 use tracedrop_json::Value;
-use tracedrop_model::{ArgsId, Pace, ProcessIx, Run, SliceIx};
+use tracedrop_model::{ArgsId, Pace, ProcessIx, Run, SliceIx, gallop_from};
 
 use super::device::{DeviceBuilder, OpKind, Transfer, slice_at};
 use super::names::{Role, mentions_op_category, operator_around};
@@ -88,21 +88,26 @@ async fn ops_and_calls(run: &Run, roles: &[Role], pace: &Pace) -> [Vec<(ArgsId, 
         pace.advance(slices.slices.len() / 4, track.index(), run.tracks.len()).await;
     }
     for list in &mut found {
-        list.sort_unstable();
+        // Each track's are nearly in order, which only the stable sort makes use of.
+        list.sort();
+        list.shrink_to_fit();
         pace.breathe().await;
     }
     found
 }
 
-pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> {
+pub async fn read(run: &Rc<Run>, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> {
     let [ops, calls] = ops_and_calls(run, roles, pace).await;
     let process_of = |place: SliceIx| run.tracks[place.track.index()].process;
 
     // Correlation ids repeat across processes. Nsight's streams lie in the process that used them. PyTorch's lie in a
     // made-up process for each device, and its file has one real process.
     // In a container that process may have the pid 1, and so be taken for the process of GPU 1.
-    let has_ops: FxHashSet<_> = ops.iter().map(|&(_, op)| process_of(op)).collect();
-    let has_calls: FxHashSet<_> = calls.iter().map(|&(_, call)| process_of(call)).collect();
+    let [has_ops, has_calls] = [&ops, &calls].map(|list| {
+        let mut is_used = vec![false; run.tracks.len()];
+        list.iter().for_each(|(_, place)| is_used[place.track.index()] = true);
+        FxHashSet::from_iter(run.tracks.iter().zip(is_used).filter(|(_, is_used)| *is_used).map(|(it, _)| it.process))
+    });
     let streams_lie_with_hosts = has_calls.len() > 1 && !has_ops.is_disjoint(&has_calls)
         || ops.first().is_some_and(|(_, op)| run.tracks[op.track.index()].thread.is_none());
 
@@ -116,8 +121,10 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
         pace.advance(8, done, call_count + ops.len()).await;
     }
     by_correlation.sort_by_key(|&(correlation, _)| correlation);
-    let calls_of = |correlation: i64, host: Option<ProcessIx>| {
-        let rest = &by_correlation[by_correlation.partition_point(|&(own, _)| own < correlation)..];
+    let (by_correlation, mut latest) = (&by_correlation, 0);
+    let mut calls_of = |correlation: i64, host: Option<ProcessIx>| {
+        latest = gallop_from(latest, by_correlation.len(), |place| by_correlation[place].0 < correlation);
+        let rest = &by_correlation[latest..];
         let same = rest.iter().take(MOST_CALLS_WITH_ONE_ID).take_while(move |(own, _)| *own == correlation);
         same.map(|&(_, call)| call).filter(move |&call| !streams_lie_with_hosts || process_of(call) == host)
     };
@@ -130,7 +137,8 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
         let [device, stream, correlation] = numbers(args.value(), ["device", "stream", "correlation"]);
         let number = device.or_else(|| number_of(run.processes[track.process?.index()].pid));
         let host = track.process.filter(|_| streams_lie_with_hosts);
-        let builder = devices.entry((track.process, number)).or_insert_with(|| DeviceBuilder::new("GPU", number, host));
+        let builder =
+            devices.entry((track.process, number)).or_insert_with(|| DeviceBuilder::new(run, "GPU", number, host));
         let own_stream = || stream.or_else(|| number_of(run.threads[track.thread?.index()].tid));
         builder.device.streams.entry(op.track).or_insert_with(own_stream);
 
@@ -142,14 +150,14 @@ pub async fn read(run: &Run, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> 
             calls.all(|call| process_of(call) == process_of(first)).then_some(first).or_else(by_flow)
         });
         builder.host = builder.host.or_else(|| process_of(call?));
-        let launch = call.map(|call| builder.launch(run, call, || operator_around(run, roles, call)));
+        let launch = call.map(|call| builder.launch(call, || operator_around(run, roles, call)));
         let mut moved = (kind != OpKind::Compute).then(|| transfer(args.value(), &mut texts));
         if let (OpKind::Memory, Some(Transfer { bytes: bytes @ None, .. }), Some(call)) = (kind, &mut moved, call) {
             // ROCm's copies may have their size only on the call.
             let [size] = numbers(read_args(slice_at(run, call).args).value(), ["bytes"]);
             *bytes = size.and_then(|size| size.try_into().ok());
         }
-        builder.add_op(run, op, kind, launch, moved);
+        builder.add_op(op, kind, launch, moved);
         pace.advance(16, call_count + done, call_count + ops.len()).await;
     }
     devices.into_values().collect()

@@ -3,12 +3,15 @@
 //! An *op* is a kernel, copy or memset on a device. Its *launch* is the host call that queued it, and its *operator* is
 //! the framework's function around that call. Times are on the run's own clock.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use indexmap::IndexSet;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use tracedrop_base::TimeRange;
 use tracedrop_model::{LabelId, ProcessIx, Run, Slice, SliceIx, TrackIx};
+use tracedrop_protocol::gpu::DeviceTime;
 
 use super::blocking::BlockingCall;
 use super::idle::Gap;
@@ -33,7 +36,7 @@ impl OpKind {
     }
 }
 
-/// An index that no list reaches. It keeps an [`Op`] at 40 bytes, where an `Option` would not.
+/// An index that no list reaches. A job has millions of ops and launches, which an `Option` would make larger.
 const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
@@ -41,20 +44,31 @@ pub struct Op {
     pub time: TimeRange,
     pub slice: SliceIx,
     pub label: LabelId,
-    pub kind: OpKind,
-    launch: u32,
-    transfer: u32,
+    /// The place of its launch plus one, or else 0, and then two bits for its kind.
+    launch_and_kind: u32,
 }
 
+const _: () = assert!(size_of::<Op>() == 32 && size_of::<Launch>() == 32);
+
 impl Op {
+    #[inline]
+    pub fn kind(&self) -> OpKind {
+        match self.launch_and_kind & 3 {
+            kind if kind == OpKind::Compute as u32 => OpKind::Compute,
+            kind if kind == OpKind::Communication as u32 => OpKind::Communication,
+            _ => OpKind::Memory,
+        }
+    }
+
     /// Its launch's place in [`Device::launches`].
+    #[inline]
     pub fn launch_index(&self) -> Option<usize> {
-        (self.launch != NONE).then_some(self.launch as usize)
+        (self.launch_and_kind as usize >> 2).checked_sub(1)
     }
 }
 
 /// What a copy or a collective moved, as far as that was recorded.
-#[derive(Default)]
+#[derive(PartialEq, Eq, Hash)]
 pub struct Transfer {
     pub bytes: Option<u64>,
     pub group: Option<Rc<str>>,
@@ -64,21 +78,28 @@ pub struct Transfer {
 }
 
 pub struct Launch {
-    pub time: TimeRange,
     pub slice: SliceIx,
-    pub operator: Option<SliceIx>,
+    operator: SliceIx,
     /// The place in [`Device::ops`] of the first op that it queued, and how many it queued.
     pub first_op: u32,
     pub ops: u32,
-    pub step: Option<u32>,
+    step: u32,
     pub is_graph: bool,
 }
 
 impl Launch {
+    pub fn operator(&self) -> Option<SliceIx> {
+        (self.operator.index != NONE).then_some(self.operator)
+    }
+
+    pub fn set_step(&mut self, step: Option<u32>) {
+        self.step = step.unwrap_or(NONE);
+    }
+
     /// The host slice whose ancestors are the stack that asked for the launch. On Ascend a second thread makes the
     /// calls, so there it is the operator.
     pub fn caller(&self) -> SliceIx {
-        self.operator.filter(|operator| operator.track != self.slice.track).unwrap_or(self.slice)
+        self.operator().filter(|operator| operator.track != self.slice.track).unwrap_or(self.slice)
     }
 }
 
@@ -97,25 +118,40 @@ pub struct Device {
     pub steps: Vec<Step>,
     /// In time order.
     pub gaps: Vec<Gap>,
+    /// The host slices that gaps are blamed on.
+    pub culprits: Vec<SliceIx>,
     pub blocking_calls: Vec<BlockingCall>,
     /// From the first op's start to the last op's end.
     pub extent: TimeRange,
     pub has_python_stacks: bool,
-    transfers: Vec<Transfer>,
+    /// How all its time divides, which most views ask for.
+    pub whole_time: OnceCell<DeviceTime>,
+    run: Rc<Run>,
+    /// The same few come again and again.
+    transfers: IndexSet<Transfer, FxBuildHasher>,
+    transfer_places: FxHashMap<SliceIx, u32>,
     longest_op: i64,
 }
 
 impl Device {
+    #[inline]
     pub fn launch_of(&self, op: &Op) -> Option<&Launch> {
-        self.launches.get(op.launch as usize)
+        self.launches.get(op.launch_index()?)
+    }
+
+    /// When the host made the call.
+    #[inline]
+    pub fn time_of(&self, launch: &Launch) -> TimeRange {
+        slice_at(&self.run, launch.slice).time()
     }
 
     pub fn transfer_of(&self, op: &Op) -> Option<&Transfer> {
-        self.transfers.get(op.transfer as usize)
+        let place = (op.kind() != OpKind::Compute).then(|| self.transfer_places.get(&op.slice))??;
+        self.transfers.get_index(*place as usize)
     }
 
     pub fn step_of(&self, op: &Op) -> Option<u32> {
-        self.launch_of(op)?.step
+        Some(self.launch_of(op)?.step).filter(|&step| step != NONE)
     }
 
     /// The places of the ops that start in `range`.
@@ -140,43 +176,57 @@ pub struct DeviceBuilder {
     pub device: Device,
     /// The process whose host slices are about this device, or `None` if those of the whole run are.
     pub host: Option<ProcessIx>,
-    launches_by_call: FxHashMap<SliceIx, u32>,
+    /// Ops come nearly in the order of their calls. For each host track, these are the launches that kept that order.
+    ordered_launches: FxHashMap<TrackIx, Vec<u32>>,
+    other_launches: FxHashMap<SliceIx, u32>,
 }
 
 impl DeviceBuilder {
-    pub fn new(noun: &'static str, number: Option<i64>, host: Option<ProcessIx>) -> Self {
-        Self { device: Device { noun, number, ..Device::default() }, host, launches_by_call: FxHashMap::default() }
+    pub fn new(run: &Rc<Run>, noun: &'static str, number: Option<i64>, host: Option<ProcessIx>) -> Self {
+        let device = Device { noun, number, run: run.clone(), ..Device::default() };
+        Self { device, host, ordered_launches: FxHashMap::default(), other_launches: FxHashMap::default() }
     }
 
     /// Notes that `call` queued an op. `find_operator` is asked once for each call.
-    pub fn launch(&mut self, run: &Run, call: SliceIx, find_operator: impl FnOnce() -> Option<SliceIx>) -> u32 {
-        let launches = &mut self.device.launches;
-        *self.launches_by_call.entry(call).or_insert_with(|| {
-            let slice = slice_at(run, call);
+    pub fn launch(&mut self, call: SliceIx, find_operator: impl FnOnce() -> Option<SliceIx>) -> u32 {
+        let Device { run, launches, .. } = &mut self.device;
+        let (ordered, new) = (self.ordered_launches.entry(call.track).or_default(), launches.len() as u32);
+        let index_of = |launch: &u32| launches[*launch as usize].slice.index;
+        let place = match ordered.last().map(index_of) < Some(call.index) {
+            true => {
+                ordered.push(new);
+                new
+            }
+            false => match ordered.binary_search_by_key(&call.index, index_of) {
+                Ok(found) => ordered[found],
+                Err(_) => *self.other_launches.entry(call).or_insert(new),
+            },
+        };
+        if place == new {
             launches.push(Launch {
-                time: slice.time(),
                 slice: call,
-                operator: find_operator(),
+                operator: find_operator().unwrap_or(SliceIx { index: NONE, ..call }),
                 first_op: NONE,
                 ops: 0,
-                step: None,
-                is_graph: is_graph_launch(run.name_of(slice.label)),
+                step: NONE,
+                is_graph: is_graph_launch(name_at(run, call)),
             });
-            launches.len() as u32 - 1
-        })
+        }
+        place
     }
 
     /// `launch` comes from [`Self::launch`].
-    pub fn add_op(&mut self, run: &Run, place: SliceIx, kind: OpKind, launch: Option<u32>, moved: Option<Transfer>) {
-        let (device, slice) = (&mut self.device, slice_at(run, place));
-        let transfer = moved.as_ref().map_or(NONE, |_| device.transfers.len() as u32);
-        device.transfers.extend(moved);
-        let launch = launch.unwrap_or(NONE);
-        device.ops.push(Op { time: slice.time(), slice: place, label: slice.label, kind, launch, transfer });
+    pub fn add_op(&mut self, place: SliceIx, kind: OpKind, launch: Option<u32>, moved: Option<Transfer>) {
+        let Device { run, ops, transfers, transfer_places, .. } = &mut self.device;
+        if let Some(moved) = moved {
+            transfer_places.insert(place, transfers.insert_full(moved).0 as u32);
+        }
+        let (slice, launch_and_kind) = (slice_at(run, place), launch.map_or(0, |launch| launch + 1) << 2 | kind as u32);
+        ops.push(Op { time: slice.time(), slice: place, label: slice.label, launch_and_kind });
     }
 
     /// Sorts the ops, of which there is at least one. Those with equal times keep the order in which they were added.
-    pub fn finish(self, run: &Run) -> Device {
+    pub fn finish(self) -> Device {
         let mut device = self.device;
         device.ops.sort_by_key(|op| (op.time.start, op.time.end));
         device.ops.shrink_to_fit();
@@ -185,18 +235,19 @@ impl DeviceBuilder {
         for (index, op) in (0..).zip(&device.ops) {
             device.extent = device.extent.union(op.time);
             device.longest_op = device.longest_op.max(op.time.duration());
-            if let Some(launch) = device.launches.get_mut(op.launch as usize) {
+            if let Some(launch) = op.launch_index().map(|launch| &mut device.launches[launch]) {
                 launch.first_op = launch.first_op.min(index);
                 launch.ops += 1;
             }
         }
         let owner = device.launches.first().map_or(device.ops[0].slice, Launch::caller);
-        device.process = run.tracks[owner.track.index()].process;
+        device.process = device.run.tracks[owner.track.index()].process;
         device
     }
 }
 
 /// The slice at a place that was found in this run.
+#[inline]
 pub fn slice_at(run: &Run, place: SliceIx) -> &Slice {
     let slices = run.tracks[place.track.index()].slices().expect("the place is that of a slice");
     &slices.slices[place.index as usize]

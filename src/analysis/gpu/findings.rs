@@ -186,7 +186,7 @@ impl<'a> Job<'a> {
         });
         let title = format!("{} kept the other ranks waiting for {}", late.open.title, duration(caused));
         let worst = worst.map(|worst| (worst.last.find(self.devices).1, worst.delay));
-        let first_op = late.open.ops.iter().find(|op| op.kind == OpKind::Communication).map(|op| op.slice);
+        let first_op = late.open.ops.iter().find(|op| op.kind() == OpKind::Communication).map(|op| op.slice);
         let at_first =
             worst.filter(|&(op, delay)| Some(op.slice) == first_op && collectives > 1 && delay >= caused / 2);
         let at_first = at_first.map_or(String::new(), |(_, delay)| {
@@ -268,7 +268,7 @@ impl<'a> Job<'a> {
         let costly = || self.members.iter().filter(|it| it.is_costly(cost(it), EXPOSED_FROM));
         let subject = costly().max_by_key(|it| cost(it))?;
         let kernels = by_kernel(&[(subject.open, TimeRange::ALL)], pace).await;
-        let main = kernels.iter().find(|group| group.tally.longest.1.kind == OpKind::Communication)?;
+        let main = kernels.iter().find(|group| group.tally.longest.1.kind() == OpKind::Communication)?;
         let (time, waited) = (subject.time, subject.standing.waited);
         let waits = match (subject.standing.collectives, for_late_ranks[subject.place]) {
             (0, _) => "Open the other ranks' traces with it, to tell transfer from waiting.".into(),

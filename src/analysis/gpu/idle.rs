@@ -30,16 +30,26 @@ pub const NO_CULPRIT: &str = "(short calls, or code that is not recorded)";
 
 pub struct Gap {
     pub time: TimeRange,
-    /// The host function that was running while the host was late.
-    pub culprit: Option<SliceIx>,
     /// The place of the op that ends it.
     next_op: u32,
-    is_in_graph: bool,
+    /// A place in [`Device::culprits`], or one of the two marks.
+    blame: u32,
+}
+
+impl Gap {
+    const NO_CULPRIT: u32 = u32::MAX;
+    /// It lies between two ops of one graph launch.
+    const IN_GRAPH: u32 = u32::MAX - 1;
 }
 
 impl Device {
     pub fn op_after(&self, gap: &Gap) -> &Op {
         &self.ops[gap.next_op as usize]
+    }
+
+    /// The host function that was running while the host was late.
+    pub fn culprit_of(&self, gap: &Gap) -> Option<SliceIx> {
+        self.culprits.get(gap.blame as usize).copied()
     }
 
     /// The cause of most of the part of `gap` that lies in `range`.
@@ -52,7 +62,7 @@ impl Device {
     pub fn slice_behind(&self, gap: &Gap) -> SliceIx {
         let next = self.op_after(gap);
         match (self.main_cause(gap, gap.time), self.launch_of(next)) {
-            (HOST_LATE, Some(launch)) => gap.culprit.unwrap_or(launch.slice),
+            (HOST_LATE, Some(launch)) => self.culprit_of(gap).unwrap_or(launch.slice),
             (LAUNCHING, Some(launch)) => launch.slice,
             _ => next.slice,
         }
@@ -70,11 +80,12 @@ impl Device {
         let until = |end: i64| time.overlap(TimeRange::new(time.start, end));
         match self.launch_of(self.op_after(gap)) {
             None => causes[UNKNOWN] = until(time.end),
-            Some(_) if gap.is_in_graph => causes[IN_GRAPH] = until(time.end),
+            Some(_) if gap.blame == Gap::IN_GRAPH => causes[IN_GRAPH] = until(time.end),
             Some(launch) => {
-                causes[HOST_LATE] = until(launch.time.start);
-                causes[LAUNCHING] = until(launch.time.end) - until(launch.time.start);
-                causes[QUEUED] = until(time.end) - until(launch.time.end);
+                let call = self.time_of(launch);
+                causes[HOST_LATE] = until(call.start);
+                causes[LAUNCHING] = until(call.end) - until(call.start);
+                causes[QUEUED] = until(time.end) - until(call.end);
             }
         }
         causes
@@ -104,19 +115,22 @@ fn culprit(run: &Run, roles: &[Role], late: TimeRange, next: &Launch, previous: 
     untried.into_iter().find_map(|place| covering(run, roles, tracks[place]?, late))
 }
 
-pub async fn find_gaps(run: &Run, roles: &[Role], device: &Device, pace: &Pace) -> Vec<Gap> {
-    let mut gaps = Vec::new();
+/// Gives `device` its gaps and their culprits.
+pub async fn add_gaps(run: &Run, roles: &[Role], device: &mut Device, pace: &Pace) {
+    let (mut gaps, mut culprits) = (Vec::with_capacity(device.ops.len()), Vec::new());
     let mut furthest = &device.ops[0];
     for (index, op) in (0..).zip(&device.ops) {
         if op.time.start > furthest.time.end {
             let (time, launch) = (TimeRange::new(furthest.time.end, op.time.start), device.launch_of(op));
             let is_in_graph =
                 launch.is_some_and(|launch| launch.is_graph) && op.launch_index() == furthest.launch_index();
-            let culprit = launch.filter(|launch| launch.time.start > time.start).and_then(|launch| {
-                let late = TimeRange::new(time.start, launch.time.start.min(time.end));
-                culprit(run, roles, late, launch, device.launch_of(furthest))
+            let culprit = launch.filter(|_| !is_in_graph).and_then(|launch| {
+                let late = TimeRange::new(time.start, device.time_of(launch).start.min(time.end));
+                (late.end > late.start).then(|| culprit(run, roles, late, launch, device.launch_of(furthest)))?
             });
-            gaps.push(Gap { time, culprit, next_op: index, is_in_graph });
+            let mark = if is_in_graph { Gap::IN_GRAPH } else { Gap::NO_CULPRIT };
+            gaps.push(Gap { time, next_op: index, blame: culprit.map_or(mark, |_| culprits.len() as u32) });
+            culprits.extend(culprit);
             pace.advance(4, index as usize, device.ops.len()).await;
         }
         if op.time.end > furthest.time.end {
@@ -124,7 +138,8 @@ pub async fn find_gaps(run: &Run, roles: &[Role], device: &Device, pace: &Pace) 
         }
     }
     gaps.shrink_to_fit();
-    gaps
+    culprits.shrink_to_fit();
+    (device.gaps, device.culprits) = (gaps, culprits);
 }
 
 /// The idle time during one host function.
@@ -146,7 +161,7 @@ pub async fn blame<'a>(scope: &[(&'a OpenDevice, TimeRange)], pace: &Pace) -> Ve
         let mut rows = FxHashMap::default();
         for gap in open.gaps_in(range) {
             let (causes, launch) = (open.causes(gap, range), open.launch_of(open.op_after(gap)));
-            for (cause, slice) in [(HOST_LATE, gap.culprit), (LAUNCHING, launch.map(|launch| launch.slice))] {
+            for (cause, slice) in [(HOST_LATE, open.culprit_of(gap)), (LAUNCHING, launch.map(|launch| launch.slice))] {
                 if causes[cause] == 0 {
                     continue;
                 }

@@ -136,7 +136,7 @@ pub async fn by_operator<'a>(trace: &Trace, scope: &Scoped<'a>, pace: &Pace) -> 
                 Some((launch, _)) if launch.is_graph => (Origin::Graph(launch.ops), Some(launch.slice)),
                 Some((launch, index)) => (
                     shapes.of_launch[index].map_or(Origin::NoOperator, Origin::Operator),
-                    launch.operator.or(Some(launch.slice)),
+                    launch.operator().or(Some(launch.slice)),
                 ),
             };
             let mut tally =
@@ -154,7 +154,7 @@ pub async fn by_operator<'a>(trace: &Trace, scope: &Scoped<'a>, pace: &Pace) -> 
         for (origin, tally) in by_origin {
             let launch = open.launch_of(tally.longest.1);
             let call = launch.map_or("", |launch| name_at(&open.run, launch.slice));
-            let (name, variant) = match (origin, launch.and_then(|launch| launch.operator)) {
+            let (name, variant) = match (origin, launch.and_then(|launch| launch.operator())) {
                 (Origin::Operator(shape), Some(operator)) => {
                     (host_function(name_at(&open.run, operator)), shapes.distinct[shape as usize].0.clone().into())
                 }

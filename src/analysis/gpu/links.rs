@@ -24,13 +24,13 @@ pub fn device_links(trace: &Trace, devices: &[OpenDevice], wanted: SliceRef) -> 
         let inside = |inner: SliceIx| {
             inner.track == place.track && inner.index >= place.index && slice_at(run, inner).end() <= slice.end()
         };
-        inside(launch.slice) || launch.operator.is_some_and(inside)
+        inside(launch.slice) || launch.operator().is_some_and(inside)
     };
     for open in devices.iter().filter(|open| open.run.id == run.id) {
         if open.streams.contains_key(&place.track) {
             let op = open.near(slice.time().shifted(1).union(slice.time())).iter().find(|op| op.slice == place);
             if let Some(launch) = op.and_then(|op| open.launch_of(op)) {
-                (links.launch, links.operator) = (Some(named(launch.slice)), launch.operator.map(named));
+                (links.launch, links.operator) = (Some(named(launch.slice)), launch.operator().map(named));
             }
             continue;
         }

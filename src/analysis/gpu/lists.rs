@@ -99,7 +99,7 @@ fn longest_gaps(scope: &Scoped) -> Listing {
     for (length, &(open, range), gap) in gaps {
         let (run, cause, next) = (&open.run, open.main_cause(gap, range), open.op_after(gap));
         let function = match cause {
-            HOST_LATE => gap.culprit,
+            HOST_LATE => open.culprit_of(gap),
             LAUNCHING => open.launch_of(next).map(|launch| launch.slice),
             _ => None,
         };
@@ -185,7 +185,7 @@ fn kernels(groups: &[Group]) -> Listing {
     let name = column("Kernel", Plain, "Its name without templates. Open a row for the full names");
     groups_with_time(groups, name, columns, |tally| {
         vec![
-            tally.longest.1.kind.name().into(),
+            tally.longest.1.kind().name().into(),
             tally.ops.into(),
             (tally.time as f64 / tally.ops as f64).into(),
             tally.shortest.into(),

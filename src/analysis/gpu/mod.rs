@@ -85,10 +85,10 @@ impl Footprint for RunDevices {
 
 impl RunDevices {
     async fn of(trace: &Trace, run: &OpenRun, pace: &Pace) -> Rc<Self> {
-        trace.cache.get(run.id, Inputs::EVENTS.of_run(run.id), Self::read(run, pace)).await
+        trace.cache.get(run.id, Inputs::EVENTS.of_run(run.id), Self::read(&run.run, pace)).await
     }
 
-    async fn read(run: &Run, pace: &Pace) -> Self {
+    async fn read(run: &Rc<Run>, pace: &Pace) -> Self {
         if !has_device_ops(run) {
             return Self(Vec::new());
         }
@@ -116,9 +116,9 @@ impl RunDevices {
         for builder in builders {
             let host = builder.host;
             let is_of_host = |place: &SliceIx| host.is_none() || run.tracks[place.track.index()].process == host;
-            let mut device = builder.finish(run);
+            let mut device = builder.finish();
             device.has_python_stacks = roles.contains(&Role::Python);
-            device.gaps = idle::find_gaps(run, &roles, &device, pace).await;
+            idle::add_gaps(run, &roles, &mut device, pace).await;
             let own_annotations: Vec<_> = annotations.iter().copied().filter(|(_, place)| is_of_host(place)).collect();
             steps::add_steps(run, &mut device, &own_annotations);
             device.blocking_calls =

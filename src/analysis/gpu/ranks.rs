@@ -116,7 +116,8 @@ async fn activities(
         let place = open.place_of_gap(blame.longest.2);
         spent.entry((Activity::Host, blame.function.into_owned())).or_insert((0, Some(place))).0 += blame.idle;
     }
-    for group in by_kernel(&scope, pace).await.into_iter().filter(|it| it.tally.longest.1.kind != OpKind::Communication)
+    for group in
+        by_kernel(&scope, pace).await.into_iter().filter(|it| it.tally.longest.1.kind() != OpKind::Communication)
     {
         let place = open.place_of_slice(group.tally.longest.1.slice);
         spent.insert((Activity::Kernel, group.name.into_owned()), (group.tally.time, Some(place)));

@@ -118,7 +118,7 @@ impl Shapes {
     async fn read(open: &OpenDevice, pace: &Pace) -> Self {
         const KEYS: [&[u8]; 5] = [b"Input Dims", b"Input dims", b"Input type", b"inputShapes", b"inputDtypes"];
         let operators = open.launches.iter().enumerate().filter_map(|(launch, it)| {
-            let operator = slice_at(&open.run, it.operator?);
+            let operator = slice_at(&open.run, it.operator()?);
             Some((operator.args, operator.label, launch))
         });
         let mut operators: Vec<_> = operators.collect();

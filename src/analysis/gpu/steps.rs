@@ -180,7 +180,7 @@ pub fn add_steps(run: &Run, device: &mut Device, annotations: &[(StepFamily, Sli
     for launch in &mut device.launches {
         // On Ascend the call may come from a queue, after the operator's step has ended.
         let asked_at = slice_at(run, launch.caller()).start;
-        launch.step = (steps.partition_point(|step| step.host_time.start <= asked_at) as u32).checked_sub(1);
+        launch.set_step((steps.partition_point(|step| step.host_time.start <= asked_at) as u32).checked_sub(1));
     }
     let mut unions = vec![[Covered::default(); 2]; steps.len()];
     for op in &device.ops {
@@ -189,7 +189,7 @@ pub fn add_steps(run: &Run, device: &mut Device, annotations: &[(StepFamily, Sli
         step.ops += 1;
         step.device_time = Some(step.device_time.map_or(op.time, |time| time.union(op.time)));
         step.busy += all.add(op.time);
-        if op.kind == OpKind::Compute {
+        if op.kind() == OpKind::Compute {
             step.compute += compute.add(op.time);
         }
     }

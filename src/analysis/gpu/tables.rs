@@ -54,7 +54,7 @@ fn ops() -> Definition {
     });
     with_device(table)
         .column("stream", Integer, "Its stream", |it, row| it.0.streams[&it.0.ops[row].slice.track].into())
-        .column("kind", Text, "compute, communication or memory", |it, row| it.0.ops[row].kind.name().into())
+        .column("kind", Text, "compute, communication or memory", |it, row| it.0.ops[row].kind().name().into())
         .column("name", Text, "Its full name", |it, row| it.0.run.name_of(it.0.ops[row].label).into())
         .marked(|it, row| (u64::from(it.0.run.id.0) << 32 | it.0.ops[row].label.index() as u64).into())
         .ordered("ts", AscendingInPart, "When it started", |it, row| it.0.ops[row].time.start.into())
@@ -67,7 +67,7 @@ fn ops() -> Definition {
             Integer,
             "The innermost operator around that call: slice.id",
             |OfDevice(open, ()), row| {
-                open.launch_of(&open.ops[row]).and_then(|launch| Some(open.run.slice_id(launch.operator?))).into()
+                open.launch_of(&open.ops[row]).and_then(|launch| Some(open.run.slice_id(launch.operator()?))).into()
             },
         )
         .column("step", Integer, "The step that launched it: gpu_step.step", |it, row| {
@@ -147,7 +147,7 @@ fn kernels() -> Definition {
         let groups = by_kernel(&within(&devices, Scope::default()), pace).await;
         let kernels = groups.into_iter().map(|group| {
             let (tally, (_, longest)) = (group.tally, group.tally.longest);
-            let (kind, longest) = (longest.kind.name(), longest.time.duration());
+            let (kind, longest) = (longest.kind().name(), longest.time.duration());
             Kernel { name: group.name.into_owned(), kind, ops: tally.ops, time: tally.time, longest }
         });
         let kernels: Vec<_> = kernels.collect();

@@ -17,7 +17,7 @@ impl Device {
         let mut unions = [Covered::default(); 3];
         for op in self.near(range) {
             let time = op.time.clipped(range);
-            for (level, union) in unions.iter_mut().enumerate().skip(op.kind as usize) {
+            for (level, union) in unions.iter_mut().enumerate().skip(op.kind() as usize) {
                 let fresh = union.add(time);
                 if fresh > 0 {
                     add(level, TimeRange::new(time.end - fresh, time.end));
@@ -27,9 +27,16 @@ impl Device {
     }
 
     pub fn time_in(&self, range: TimeRange) -> DeviceTime {
+        match range.union(self.extent) == range {
+            true => *self.whole_time.get_or_init(|| self.add_up(range)),
+            false => self.add_up(range),
+        }
+    }
+
+    fn add_up(&self, range: TimeRange) -> DeviceTime {
         let (mut lengths, mut union) = ([0; 3], Covered::default());
         self.unions(range, |level, time| lengths[level] += time.duration());
-        let communicating = self.near(range).iter().filter(|op| op.kind == OpKind::Communication);
+        let communicating = self.near(range).iter().filter(|op| op.kind() == OpKind::Communication);
         let mut idle_causes = [0; 5];
         for gap in self.gaps_in(range) {
             idle_causes.iter_mut().zip(self.causes(gap, range)).for_each(|(sum, part)| *sum += part);
@@ -119,7 +126,7 @@ pub async fn queue_depth(scope: &Scoped<'_>, range: Option<SessionRange>, count:
         let own = open.run.shift().to_own(buckets);
         let later = &open.ops[open.starting_in(TimeRange::new(range.start, i64::MAX))];
         for (op, launch) in later.iter().filter_map(|op| Some((op, open.launch_of(op)?))) {
-            queued.add(own, TimeRange::new(launch.time.start, op.time.start));
+            queued.add(own, TimeRange::new(open.time_of(launch).start, op.time.start));
         }
         pace.advance(later.len(), done, scope.len()).await;
     }
@@ -141,8 +148,8 @@ fn count_launches(scope: &[(&OpenDevice, TimeRange)]) -> (Launches, Vec<i64>) {
             if launch.first_op as usize == index {
                 counted.calls += 1;
                 counted.graph_calls += u64::from(launch.is_graph);
-                counted.call_time = counted.call_time.saturating_add(launch.time.duration());
-                delays.push((op.time.start - launch.time.end).max(0));
+                counted.call_time = counted.call_time.saturating_add(open.time_of(launch).duration());
+                delays.push((op.time.start - open.time_of(launch).end).max(0));
             }
         }
     }

@@ -1,11 +1,8 @@
 //! The table that answers a domain's first question, such as which functions are the hottest.
 
-use std::cmp::Reverse;
-
-use tracedrop_analysis::names::full_name;
+use tracedrop_analysis::area::heaviest_names;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table, Unit};
-use tracedrop_base::{Failure, RunId, Selection};
-use tracedrop_protocol::area::Area;
+use tracedrop_base::{Failure, RunId};
 use tracedrop_protocol::domain::{GetMainTables, MainRows, RankedTable, Relevance};
 
 use super::{DOMAINS, Domain, named};
@@ -82,12 +79,11 @@ impl Answer for GetMainTables {
 /// Slices belong to no domain, and are what a plain trace is about. As in the page's statistics, a profiler's own spans
 /// and sums are left out.
 async fn top_slices(most_rows: u32, context: &Context) -> Option<RankedTable> {
-    let statistics = crate::area::statistics(&Area { selection: Selection::default(), argument: None }, context).await;
-    let mut groups: Vec<_> = statistics.by_name().collect();
-    groups.sort_by_key(|group| (Reverse(group.own), group.name));
-    let rows = groups.iter().take(most_rows as usize).map(|group| {
-        let [own, wall] = [group.own, group.wall].map(|time| (!group.durations.is_empty()).then_some(time).into());
-        vec![full_name(group.name).into_owned().into(), own, wall, group.count.into(), Cell::Null]
+    context.pace.set_activity("Adding up slices");
+    let (heaviest, name_count) = heaviest_names(&context.trace, most_rows as usize, &context.pace).await;
+    let rows = heaviest.into_iter().map(|sums| {
+        let [own, wall] = sums.times.map_or([Cell::Null, Cell::Null], |times| times.map(Cell::from));
+        vec![sums.name.into(), own, wall, sums.count.into(), Cell::Null]
     });
     let columns = vec![
         ColumnInfo::new("Name", Unit::Plain, "The name of the slices, in all runs"),
@@ -96,6 +92,6 @@ async fn top_slices(most_rows: u32, context: &Context) -> Option<RankedTable> {
         ColumnInfo::new("Count", Unit::Count, "Slices, with instants and unfinished ones"),
         ColumnInfo::hidden("run_id"),
     ];
-    let (table, row_count) = (Table { columns, rows: rows.collect() }, groups.len() as u64);
+    let (table, row_count) = (Table { columns, rows: rows.collect() }, name_count as u64);
     (row_count > 0).then(|| RankedTable { domain: "Timeline".into(), title: "Top slices".into(), table, row_count })
 }
