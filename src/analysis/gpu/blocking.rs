@@ -40,15 +40,14 @@ pub fn find_blocking_calls(run: &Run, device: &Device, waits: impl Iterator<Item
     let launching: FxHashSet<_> = stretches.flat_map(|alike| [alike[0].slice, alike[0].caller()]).map(tid_of).collect();
     let waits = waits.filter(|&call| launching.contains(&tid_of(call)));
 
-    let copies = device.launches.iter().filter(|launch| {
-        let op = &device.ops[launch.first_op as usize];
+    let copies = device.ops.iter().filter(|op| op.kind() == OpKind::Memory && op.is_first()).filter_map(|op| {
         let is_blocking = |call: &str| {
             let is_within_device = run.name_of(op.label).contains("DtoD")
                 || run.text(run.labels[op.label].detail).is_some_and(|detail| detail.contains("DtoD"));
             let is_synchronous = call.contains("Memcpy") && !call.contains("Async") && !is_within_device;
             !always_blocks(call) && (is_synchronous || is_pageable_copy(run, op.slice))
         };
-        op.kind() == OpKind::Memory && !launch.is_graph && is_blocking(name_at(run, launch.slice))
+        device.launch_of(op).filter(|launch| !launch.is_graph() && is_blocking(name_at(run, launch.slice)))
     });
     let calls =
         waits.map(|call| (call, name_at(run, call).contains("Memcpy"))).chain(copies.map(|it| (it.slice, true)));

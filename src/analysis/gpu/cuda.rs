@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tracedrop_base::SliceKind;
 use tracedrop_json::Value;
 use tracedrop_model::{ArgsId, Pace, ProcessIx, Run, SliceIx, gallop_from};
@@ -96,6 +96,15 @@ async fn ops_and_calls(run: &Run, roles: &[Role], pace: &Pace) -> [Vec<(ArgsId, 
     found
 }
 
+/// For each track that has any of `list`, how many it has and the first of them.
+fn by_track(run: &Run, list: &[(ArgsId, SliceIx)]) -> Vec<(usize, (ArgsId, SliceIx))> {
+    let mut tracks = vec![None; run.tracks.len()];
+    for &item in list {
+        tracks[item.1.track.index()].get_or_insert((0, item)).0 += 1;
+    }
+    tracks.into_iter().flatten().collect()
+}
+
 pub async fn read(run: &Rc<Run>, roles: &[Role], pace: &Pace) -> Vec<DeviceBuilder> {
     let [ops, calls] = ops_and_calls(run, roles, pace).await;
     let process_of = |place: SliceIx| run.tracks[place.track.index()].process;
@@ -103,11 +112,9 @@ pub async fn read(run: &Rc<Run>, roles: &[Role], pace: &Pace) -> Vec<DeviceBuild
     // Correlation ids repeat across processes. Nsight's streams lie in the process that used them. PyTorch's lie in a
     // made-up process for each device, and its file has one real process.
     // In a container that process may have the pid 1, and so be taken for the process of GPU 1.
-    let [has_ops, has_calls] = [&ops, &calls].map(|list| {
-        let mut is_used = vec![false; run.tracks.len()];
-        list.iter().for_each(|(_, place)| is_used[place.track.index()] = true);
-        FxHashSet::from_iter(run.tracks.iter().zip(is_used).filter(|(_, is_used)| *is_used).map(|(it, _)| it.process))
-    });
+    let [op_tracks, call_tracks] = [&ops, &calls].map(|list| by_track(run, list));
+    let [has_ops, has_calls] = [&op_tracks, &call_tracks]
+        .map(|tracks| FxHashSet::from_iter(tracks.iter().map(|&(_, (_, first))| process_of(first))));
     let streams_lie_with_hosts = has_calls.len() > 1 && !has_ops.is_disjoint(&has_calls)
         || ops.first().is_some_and(|(_, op)| run.tracks[op.track.index()].thread.is_none());
 
@@ -129,16 +136,28 @@ pub async fn read(run: &Rc<Run>, roles: &[Role], pace: &Pace) -> Vec<DeviceBuild
         same.map(|&(_, call)| call).filter(move |&call| !streams_lie_with_hosts || process_of(call) == host)
     };
 
+    let number_of_device =
+        |stated: Option<i64>, op: SliceIx| stated.or_else(|| number_of(run.processes[process_of(op)?.index()].pid));
+    let mut op_counts = FxHashMap::<_, usize>::default();
+    for (count, (args, op)) in op_tracks {
+        let [device] = numbers(read_args(args).value(), ["device"]);
+        *op_counts.entry((process_of(op), number_of_device(device, op))).or_default() += count;
+    }
+
     let mut calls_by_flow = None;
     let (mut devices, mut texts) = (IndexMap::<_, DeviceBuilder, FxBuildHasher>::default(), Texts::default());
     for (done, &(args, op)) in ops.iter().enumerate() {
         let Role::Op(kind) = roles[slice_at(run, op).label.index()] else { continue };
         let (args, track) = (read_args(args), &run.tracks[op.track.index()]);
         let [device, stream, correlation] = numbers(args.value(), ["device", "stream", "correlation"]);
-        let number = device.or_else(|| number_of(run.processes[track.process?.index()].pid));
+        let number = number_of_device(device, op);
         let host = track.process.filter(|_| streams_lie_with_hosts);
-        let builder =
-            devices.entry((track.process, number)).or_insert_with(|| DeviceBuilder::new(run, "GPU", number, host));
+        let builder = devices.entry((track.process, number)).or_insert_with(|| {
+            let mut builder = DeviceBuilder::new(run, "GPU", number, host);
+            let count = op_counts.get(&(track.process, number)).copied().unwrap_or(0);
+            builder.reserve(count, count.min(call_count));
+            builder
+        });
         let own_stream = || stream.or_else(|| number_of(run.threads[track.thread?.index()].tid));
         builder.device.streams.entry(op.track).or_insert_with(own_stream);
 

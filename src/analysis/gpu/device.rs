@@ -4,6 +4,7 @@
 //! the framework's function around that call. Times are on the run's own clock.
 
 use std::cell::OnceCell;
+use std::num::NonZeroU32;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -44,13 +45,21 @@ pub struct Op {
     pub time: TimeRange,
     pub slice: SliceIx,
     pub label: LabelId,
-    /// The place of its launch plus one, or else 0, and then two bits for its kind.
+    /// The place of its launch plus one, or else 0. Then a bit for [`Self::is_first`], and two for its kind.
     launch_and_kind: u32,
 }
 
-const _: () = assert!(size_of::<Op>() == 32 && size_of::<Launch>() == 32);
+const _: () = assert!(size_of::<Op>() == 32 && size_of::<Launch>() == 24);
 
 impl Op {
+    const FIRST: u32 = 1 << 2;
+    const LAUNCH_SHIFT: u32 = 3;
+
+    /// Whether it is the earliest op of a launch.
+    pub fn is_first(&self) -> bool {
+        self.launch_and_kind & Self::FIRST != 0
+    }
+
     #[inline]
     pub fn kind(&self) -> OpKind {
         match self.launch_and_kind & 3 {
@@ -63,7 +72,7 @@ impl Op {
     /// Its launch's place in [`Device::launches`].
     #[inline]
     pub fn launch_index(&self) -> Option<usize> {
-        (self.launch_and_kind as usize >> 2).checked_sub(1)
+        (self.launch_and_kind as usize >> Self::LAUNCH_SHIFT).checked_sub(1)
     }
 }
 
@@ -80,14 +89,16 @@ pub struct Transfer {
 pub struct Launch {
     pub slice: SliceIx,
     operator: SliceIx,
-    /// The place in [`Device::ops`] of the first op that it queued, and how many it queued.
-    pub first_op: u32,
-    pub ops: u32,
     step: u32,
-    pub is_graph: bool,
+    /// The number of ops, if it launched a graph.
+    pub graph_ops: Option<NonZeroU32>,
 }
 
 impl Launch {
+    pub fn is_graph(&self) -> bool {
+        self.graph_ops.is_some()
+    }
+
     pub fn operator(&self) -> Option<SliceIx> {
         (self.operator.index != NONE).then_some(self.operator)
     }
@@ -187,6 +198,12 @@ impl DeviceBuilder {
         Self { device, host, ordered_launches: FxHashMap::default(), other_launches: FxHashMap::default() }
     }
 
+    /// Lists that grow by doubling leave holes as large as themselves.
+    pub fn reserve(&mut self, ops: usize, launches: usize) {
+        self.device.ops.reserve_exact(ops);
+        self.device.launches.reserve_exact(launches);
+    }
+
     /// Notes that `call` queued an op. `find_operator` is asked once for each call.
     pub fn launch(&mut self, call: SliceIx, find_operator: impl FnOnce() -> Option<SliceIx>) -> u32 {
         let Device { run, launches, .. } = &mut self.device;
@@ -206,10 +223,8 @@ impl DeviceBuilder {
             launches.push(Launch {
                 slice: call,
                 operator: find_operator().unwrap_or(SliceIx { index: NONE, ..call }),
-                first_op: NONE,
-                ops: 0,
                 step: NONE,
-                is_graph: is_graph_launch(name_at(run, call)),
+                graph_ops: is_graph_launch(name_at(run, call)).then_some(NonZeroU32::MIN),
             });
         }
         place
@@ -221,7 +236,8 @@ impl DeviceBuilder {
         if let Some(moved) = moved {
             transfer_places.insert(place, transfers.insert_full(moved).0 as u32);
         }
-        let (slice, launch_and_kind) = (slice_at(run, place), launch.map_or(0, |launch| launch + 1) << 2 | kind as u32);
+        let (slice, launch_and_kind) =
+            (slice_at(run, place), launch.map_or(0, |launch| launch + 1) << Op::LAUNCH_SHIFT | kind as u32);
         ops.push(Op { time: slice.time(), slice: place, label: slice.label, launch_and_kind });
     }
 
@@ -232,12 +248,15 @@ impl DeviceBuilder {
         device.ops.shrink_to_fit();
         device.launches.shrink_to_fit();
         device.extent = device.ops[0].time;
-        for (index, op) in (0..).zip(&device.ops) {
+        let mut has_op = vec![false; device.launches.len()];
+        for op in &mut device.ops {
             device.extent = device.extent.union(op.time);
             device.longest_op = device.longest_op.max(op.time.duration());
-            if let Some(launch) = op.launch_index().map(|launch| &mut device.launches[launch]) {
-                launch.first_op = launch.first_op.min(index);
-                launch.ops += 1;
+            let Some(launch) = op.launch_index() else { continue };
+            if !std::mem::replace(&mut has_op[launch], true) {
+                op.launch_and_kind |= Op::FIRST;
+            } else if let Some(count) = &mut device.launches[launch].graph_ops {
+                *count = count.saturating_add(1);
             }
         }
         let owner = device.launches.first().map_or(device.ops[0].slice, Launch::caller);

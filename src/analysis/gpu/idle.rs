@@ -123,7 +123,7 @@ pub async fn add_gaps(run: &Run, roles: &[Role], device: &mut Device, pace: &Pac
         if op.time.start > furthest.time.end {
             let (time, launch) = (TimeRange::new(furthest.time.end, op.time.start), device.launch_of(op));
             let is_in_graph =
-                launch.is_some_and(|launch| launch.is_graph) && op.launch_index() == furthest.launch_index();
+                launch.is_some_and(|launch| launch.is_graph()) && op.launch_index() == furthest.launch_index();
             let culprit = launch.filter(|_| !is_in_graph).and_then(|launch| {
                 let late = TimeRange::new(time.start, device.time_of(launch).start.min(time.end));
                 (late.end > late.start).then(|| culprit(run, roles, late, launch, device.launch_of(furthest)))?

@@ -8,7 +8,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use tracedrop_model::Pace;
 use tracedrop_trace::Trace;
 
-use super::device::{Op, name_at};
+use super::device::{Launch, Op, name_at};
 use super::names::{host_function, short_op_name};
 use super::shapes::Shapes;
 use super::{OpenDevice, Scoped};
@@ -133,7 +133,7 @@ pub async fn by_operator<'a>(trace: &Trace, scope: &Scoped<'a>, pace: &Pace) -> 
         for op in &open.ops[open.starting_in(range)] {
             let (origin, call) = match open.launch_of(op).zip(op.launch_index()) {
                 None => (Origin::NoLaunch, None),
-                Some((launch, _)) if launch.is_graph => (Origin::Graph(launch.ops), Some(launch.slice)),
+                Some((Launch { graph_ops: Some(ops), slice, .. }, _)) => (Origin::Graph(ops.get()), Some(*slice)),
                 Some((launch, index)) => (
                     shapes.of_launch[index].map_or(Origin::NoOperator, Origin::Operator),
                     launch.operator().or(Some(launch.slice)),

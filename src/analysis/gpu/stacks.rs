@@ -122,7 +122,7 @@ async fn trees_of(open: &OpenDevice, ops: &[Op], names: &mut FrameNames, pace: &
                 }
                 // `cudaLaunchKernel` would stand above nearly every kernel, and say nothing.
                 let is_plain_call =
-                    !launch.is_graph && launch.operator() != Some(launch.slice) && launch.caller() == launch.slice;
+                    !launch.is_graph() && launch.operator() != Some(launch.slice) && launch.caller() == launch.slice;
                 let depth = tree.latest_stack.len() - 1;
                 tree.latest_stack[depth.saturating_sub(is_plain_call.into())].1
             }

@@ -137,17 +137,16 @@ pub async fn queue_depth(scope: &Scoped<'_>, range: Option<SessionRange>, count:
 fn count_launches(scope: &[(&OpenDevice, TimeRange)]) -> (Launches, Vec<i64>) {
     let (mut counted, mut delays) = (Launches::default(), Vec::new());
     for &(open, range) in scope {
-        for index in open.starting_in(range) {
-            let op = &open.ops[index];
+        for op in &open.ops[open.starting_in(range)] {
             counted.ops += 1;
             let Some(launch) = open.launch_of(op) else {
                 counted.ops_without_launch += 1;
                 continue;
             };
-            counted.ops_in_graphs += u64::from(launch.is_graph);
-            if launch.first_op as usize == index {
+            counted.ops_in_graphs += u64::from(launch.is_graph());
+            if op.is_first() {
                 counted.calls += 1;
-                counted.graph_calls += u64::from(launch.is_graph);
+                counted.graph_calls += u64::from(launch.is_graph());
                 counted.call_time = counted.call_time.saturating_add(open.time_of(launch).duration());
                 delays.push((op.time.start - open.time_of(launch).end).max(0));
             }
