@@ -56,19 +56,23 @@ impl Cell<'_> {
     }
 
     /// [`Self::number`], to the nearest integer.
+    #[inline]
     pub fn integer(&self) -> Option<i64> {
-        match self.number()? {
-            Cell::Integer(integer) => Some(integer),
-            real => real.real().map(|real| real.round() as i64),
+        match *self {
+            Self::Integer(integer) => Some(integer),
+            Self::Text(_) => self.number()?.integer(),
+            _ => self.real().map(|real| real.round() as i64),
         }
     }
 
     /// [`Self::number`], as a float.
+    #[inline]
     pub fn real(&self) -> Option<f64> {
-        match self.number()? {
-            Cell::Integer(integer) => Some(integer as f64),
-            Cell::Real(real) => Some(real),
-            _ => None,
+        match *self {
+            Self::Integer(integer) => Some(integer as f64),
+            Self::Real(real) => (!real.is_nan()).then_some(real),
+            Self::Text(_) => self.number()?.real(),
+            Self::Null | Self::Blob(_) => None,
         }
     }
 

@@ -65,6 +65,7 @@ impl TableWriter {
         self.add_record()
     }
 
+    #[inline]
     fn add_record(&mut self) -> io::Result<()> {
         let [types, values, mut cell] = std::mem::take(&mut self.buffers);
         // The header's length includes the bytes that spell it.

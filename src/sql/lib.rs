@@ -41,7 +41,7 @@ mod window;
 mod window_text;
 mod words;
 
-pub use query::Query;
+pub use query::{Cells, Query};
 pub use result::QueryResult;
 pub use schema::{database_schema, qualified, schema_of, select_all};
 pub use tables::with_model_tables;

@@ -31,6 +31,9 @@ self_cell!(
     }
 );
 
+/// Gives a row's cells by column.
+pub type Cells<'a> = &'a dyn Fn(usize) -> Cell<'a>;
+
 pub struct Query {
     prepared: Prepared,
     columns: Vec<ColumnInfo>,
@@ -129,13 +132,22 @@ impl Query {
 
     /// Passes rows to `each` while it returns true. Returns whether there may be more to read.
     pub fn read(&mut self, mut each: impl FnMut(&mut dyn Iterator<Item = Cell<'_>>) -> bool) -> Result<bool, SqlError> {
+        let width = self.columns.len();
+        self.step(|row| each(&mut (0..width).map(|column| row.get_ref(column).map_or(Cell::Null, cell))))
+    }
+
+    /// As [`Self::read`], but `each` asks for the columns that it needs.
+    pub fn read_columns(&mut self, each: &mut dyn FnMut(Cells) -> bool) -> Result<bool, SqlError> {
+        self.step(|row| each(&|column| row.get_ref(column).map_or(Cell::Null, cell)))
+    }
+
+    fn step(&mut self, mut each: impl FnMut(&rusqlite::Row) -> bool) -> Result<bool, SqlError> {
         if self.ending.is_none() {
-            let width = self.columns.len();
             let outcome = self.prepared.with_dependent_mut(|_, statement| {
                 // Dropping the rows would reset the statement, and the next read goes on from here.
                 let mut rows = ManuallyDrop::new(statement.raw_query());
                 while let Some(row) = rows.next()? {
-                    if !each(&mut (0..width).map(|column| row.get_ref(column).map_or(Cell::Null, cell))) {
+                    if !each(row) {
                         return Ok(None);
                     }
                 }

@@ -58,14 +58,13 @@ impl Clock {
         match (self, cell) {
             (Self::Text, Cell::Text(text)) => parse_datetime(text.trim_ascii(), 0),
             (Self::Text, _) => None,
-            (Self::Number(unit), _) => match cell.number()? {
-                Cell::Integer(integer) => integer.checked_mul(unit),
-                // The whole part is exact, which the product of two floats would not be.
-                number => {
-                    let real = number.real().filter(|real| real.is_finite())?;
-                    (real as i64).checked_mul(unit)?.checked_add((real.fract() * unit as f64).round() as i64)
-                }
-            },
+            (Self::Number(unit), Cell::Integer(integer)) => integer.checked_mul(unit),
+            (Self::Number(_), Cell::Text(_)) => self.read(&cell.number()?),
+            // The whole part is exact, which the product of two floats would not be.
+            (Self::Number(unit), _) => {
+                let real = cell.real().filter(|real| real.is_finite())?;
+                (real as i64).checked_mul(unit)?.checked_add((real.fract() * unit as f64).round() as i64)
+            }
         }
     }
 }

@@ -14,7 +14,7 @@ use tracedrop_protocol::curve::{
 };
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::Place;
-use tracedrop_sql::QueryResult;
+use tracedrop_sql::{Cells, QueryResult};
 use tracedrop_trace::Footprint;
 
 use self::source::{Data, OpenCurve, gone, inputs};
@@ -97,7 +97,7 @@ impl MakeTable for CurveRows {
         let open = OpenCurve::of(&self.curve, context).await?;
         let (layout, span) = (open.layout.clone(), self.span);
         let mut row = 0;
-        let mut is_next_kept = move |cells: source::Cells| {
+        let mut is_next_kept = move |cells: Cells| {
             row += 1;
             span.is_none_or(|span| layout.x(row - 1, cells).is_some_and(|x| span.contains(x)))
         };

@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 use std::rc::Rc;
 
 use tracedrop_analysis::curve::{BlockRows, CounterRows, CurveLayout, CurveStyle};
-use tracedrop_base::table::{Cell, ColumnInfo, Rows, Table};
+use tracedrop_base::table::{ColumnInfo, Rows, Table};
 use tracedrop_base::{Failure, format};
 use tracedrop_grid::read_until;
 use tracedrop_protocol::curve::{Curve, CurveSource, Mark};
 use tracedrop_protocol::grid::Arrangement;
 use tracedrop_protocol::sql::DatabaseTable;
-use tracedrop_sql::QueryResult;
+use tracedrop_sql::{Cells, QueryResult};
 use tracedrop_trace::{Footprint, Inputs};
 
 use super::SomeRows;
@@ -36,9 +36,6 @@ impl Footprint for OpenCurve {
         }
     }
 }
-
-/// Gives a row's cells by column.
-pub(super) type Cells<'a> = &'a dyn Fn(usize) -> Cell<'a>;
 
 pub(super) fn gone() -> Failure {
     Failure::new("What this curve was made from is no longer open.")
@@ -132,11 +129,11 @@ impl Data {
             Self::Database(table) => {
                 let (mut query, mut count, mut flow) =
                     (start_table(context, table).await?, 0u64, ControlFlow::Continue(()));
+                let width = query.columns().len();
                 loop {
-                    let has_more = query.read(|row| {
-                        let cells: Vec<_> = row.collect();
+                    let has_more = query.read_columns(&mut |cells| {
                         count += 1;
-                        flow = each(cells.len(), &|column| cells[column].borrowed());
+                        flow = each(width, cells);
                         // A row of a view may take any time, so the clock is read often.
                         flow.is_continue() && !pace.is_due(256)
                     });

@@ -8,7 +8,7 @@ use tracedrop_database::quote;
 use tracedrop_model::{ProblemKind, Problems};
 
 use super::MOST_COLUMNS;
-use super::numbers::{ColumnType, Evidence, column_types};
+use super::numbers::{ColumnType, Evidence, Number, column_types};
 
 const ODD_CELLS: ProblemKind = ProblemKind {
     name: "odd_cell",
@@ -20,23 +20,29 @@ const AMBIGUOUS_NUMBERS: ProblemKind = ProblemKind {
 };
 
 /// What the rows so far say about each place in a row.
-pub struct Survey(Vec<Evidence>);
+pub struct Survey {
+    evidence: Vec<Evidence>,
+    latest: Vec<Option<Number>>,
+}
 
 impl Survey {
     pub fn new(width: usize) -> Self {
-        Self(vec![Evidence::default(); width])
+        Self { evidence: vec![Evidence::default(); width], latest: Vec::new() }
     }
 
+    /// Returns the cells that it has read as numbers with a decimal point, so that they need not be read again.
     #[inline]
-    pub fn add(&mut self, row: &ByteRecord) {
-        if row.len() > self.0.len() {
-            self.0.resize(row.len().min(MOST_COLUMNS), Evidence::default());
+    pub fn add(&mut self, row: &ByteRecord) -> &[Option<Number>] {
+        if row.len() > self.evidence.len() {
+            self.evidence.resize(row.len().min(MOST_COLUMNS), Evidence::default());
         }
-        self.0.iter_mut().zip(row).for_each(|(evidence, cell)| evidence.add(cell));
+        self.latest.clear();
+        self.latest.extend(self.evidence.iter_mut().zip(row).map(|(evidence, cell)| evidence.add(cell)));
+        &self.latest
     }
 
     pub fn into_columns(self, header: &[String], delimiter: u8, problems: &mut Problems) -> Columns {
-        let Self(mut evidence) = self;
+        let mut evidence = self.evidence;
         // A delimiter at the end of each line starts no column.
         if header.get(evidence.len() - 1).is_none_or(String::is_empty) {
             evidence.pop_if(|last| last.is_empty());
@@ -74,9 +80,13 @@ impl Columns {
         format!("create table {} ({})", quote(name), columns.collect::<Vec<_>>().join(", "))
     }
 
+    /// `known` comes from [`Survey::add`], or is empty.
     #[inline]
-    pub fn cells<'a>(&self, row: &'a ByteRecord) -> impl Iterator<Item = Cell<'a>> {
-        self.types.iter().map(|&(cell, kind)| kind.value(row.get(cell).unwrap_or_default()))
+    pub fn cells<'a>(&self, row: &'a ByteRecord, known: &[Option<Number>]) -> impl Iterator<Item = Cell<'a>> {
+        self.types.iter().map(|&(cell, kind)| match (kind, known.get(cell)) {
+            (ColumnType::Number { decimal: b'.', is_real }, Some(Some(number))) => number.cell(is_real),
+            _ => kind.value(row.get(cell).unwrap_or_default()),
+        })
     }
 }
 

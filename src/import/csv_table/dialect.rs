@@ -1,5 +1,7 @@
 //! Where a table starts in its file, and what separates its cells.
 
+use std::ops::Range;
+
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::margins::{holds_units, is_under_groups, numeric_columns};
@@ -35,7 +37,7 @@ impl Dialect {
     fn with(head: &[u8], delimiter: u8) -> Option<((usize, usize), Self)> {
         let mut reader = Self { delimiter, width: 0, header: None, units: None, body: 0 }.rows(head);
         let mut rows: Vec<_> =
-            std::iter::from_fn(|| reader.next_row().map(|(offset, row)| (offset, row.clone()))).collect();
+            std::iter::from_fn(|| reader.next_row().map(|(place, row)| (place.start, row.clone()))).collect();
         if head.len() + 3 >= HEAD_BYTES && rows.len() > 2 {
             rows.pop();
         }
@@ -66,8 +68,8 @@ impl Dialect {
     }
 
     /// `rows` start with the first of the table.
-    fn laid_out(mut rows: &[(u64, ByteRecord)], delimiter: u8, width: usize, has_header: bool) -> Self {
-        let offset = |(offset, _): &(u64, ByteRecord)| *offset as usize;
+    fn laid_out(mut rows: &[(usize, ByteRecord)], delimiter: u8, width: usize, has_header: bool) -> Self {
+        let offset = |(offset, _): &(usize, ByteRecord)| *offset;
         let (mut header, mut units) = (None, None);
         if has_header {
             let sample = rows.iter().skip(2).take(ROWS_SAMPLED).map(|(_, row)| row);
@@ -90,32 +92,34 @@ impl Dialect {
     }
 
     pub fn first_row(self, text: &[u8]) -> Option<ByteRecord> {
-        Self { body: 0, ..self }.rows(text).next_row().map(|(_, row)| row.clone())
+        self.rows(text).next_row().map(|(_, row)| row.clone())
     }
 
+    /// Whether `byte` keeps a row from being empty.
+    pub fn is_content(self, byte: u8) -> bool {
+        !byte.is_ascii_whitespace() && byte != self.delimiter
+    }
+
+    /// `text` starts with a row.
     pub fn rows(self, text: &[u8]) -> Rows<'_> {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(self.delimiter).flexible(true).has_headers(false);
-        Rows {
-            reader: builder.from_reader(text.get(self.body..).unwrap_or_default()),
-            start: self.body as u64,
-            row: ByteRecord::new(),
-        }
+        Rows { reader: builder.from_reader(text), row: ByteRecord::new() }
     }
 }
 
 pub struct Rows<'a> {
     reader: Reader<&'a [u8]>,
-    start: u64,
     row: ByteRecord,
 }
 
 impl Rows<'_> {
-    /// The next row that has any content, with its offset.
-    pub fn next_row(&mut self) -> Option<(u64, &ByteRecord)> {
+    /// The next row that has any content, with its place in the text.
+    #[inline]
+    pub fn next_row(&mut self) -> Option<(Range<usize>, &ByteRecord)> {
         while self.reader.read_byte_record(&mut self.row).ok()? {
             if !self.row.as_slice().trim_ascii().is_empty() {
-                return Some((self.start + self.row.position()?.byte(), &self.row));
+                return Some((self.row.position()?.byte() as usize..self.reader.position().byte() as usize, &self.row));
             }
         }
         None

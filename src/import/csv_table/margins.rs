@@ -1,11 +1,14 @@
 //! The rows around a table's data that are no data: groups above the header, units below it, and totals and remarks at the end.
 
 use csv::ByteRecord;
-use tracedrop_base::table::Value;
-use tracedrop_model::{Pace, ProblemKind, Problems};
+use tracedrop_model::{ProblemKind, Problems};
 
 use super::dialect::Dialect;
-use super::numbers::{is_missing, is_number, parse};
+use super::numbers::{Number, is_missing, is_number, parse};
+use super::text::{Text, read_again};
+use crate::error::Result;
+use crate::input::Input;
+use crate::job::Job;
 
 pub const UNIT_ROW: ProblemKind =
     ProblemKind { name: "unit_row", message: "The row under the header holds units, and is left out of the table:" };
@@ -43,43 +46,46 @@ pub fn holds_units(row: &ByteRecord, numeric: &[bool]) -> bool {
         && filled.all(|(cell, &is_numeric)| if is_numeric { !is_number(cell) } else { is_label(cell) })
 }
 
-pub fn report(kind: ProblemKind, text: &[u8], offset: usize, problems: &mut Problems) {
-    let line = text[offset..].trim_ascii_start().split(is_line_end).next().unwrap_or_default();
+/// `at` is a place in the bytes that `text` has now.
+pub fn report(kind: ProblemKind, text: &Text, at: usize, problems: &mut Problems) {
+    let line = text.bytes()[at..].trim_ascii_start().split(is_line_end).next().unwrap_or_default();
     let quote = String::from_utf8_lossy(&line[..line.len().min(LONGEST_QUOTE)]);
-    problems.add_many(kind, 1, Some(offset as u64), || quote.into_owned());
+    problems.add_many(kind, 1, Some((text.offset + at) as u64), || quote.into_owned());
 }
 
 fn is_line_end(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
-/// `text` up to the end of its data.
-pub async fn without_footer<'a>(
-    mut text: &'a [u8],
+/// The offset at which the data ends. `tail` has the last rows of `input`, and at least one row of data.
+pub async fn end_of_data(
+    tail: &Text<'_>,
+    input: &Input,
+    job: &Job<'_>,
     dialect: Dialect,
-    pace: &Pace,
     problems: &mut Problems,
-) -> &'a [u8] {
-    let last_line = |text: &'a [u8]| {
-        let is_content = |byte: &u8| !byte.is_ascii_whitespace() && *byte != dialect.delimiter;
-        let start = text[..text.iter().rposition(is_content)?].iter().rposition(is_line_end)? + 1;
+) -> Result<usize> {
+    let last_line = |end: usize| {
+        let text = &tail.bytes()[..end];
+        let start = text[..text.iter().rposition(|&byte| dialect.is_content(byte))?].iter().rposition(is_line_end)? + 1;
         let line = &text[start..];
         // With an odd quote, it ends a cell of several lines.
-        let is_own_row = start > dialect.body && memchr::memchr_iter(b'"', line).count().is_multiple_of(2);
+        let is_own_row = memchr::memchr_iter(b'"', line).count().is_multiple_of(2);
         Some((start, dialect.first_row(line).filter(|_| is_own_row)?))
     };
+    let mut end = tail.bytes().len();
     for _ in 0..MOST_REMARKS {
-        let Some((start, _)) = last_line(text).filter(|(_, row)| row.len() == 1 && !is_number(&row[0])) else { break };
-        report(REMARK_ROW, text, start, problems);
-        text = &text[..start];
+        let Some((start, _)) = last_line(end).filter(|(_, row)| row.len() == 1 && !is_number(&row[0])) else { break };
+        report(REMARK_ROW, tail, start, problems);
+        end = start;
     }
-    match last_line(text) {
-        Some((start, row)) if is_labelled_total(&row) && adds_up(&text[..start], &row, dialect, pace).await => {
-            report(TOTAL_ROW, text, start, problems);
-            &text[..start]
-        }
-        _ => text,
+    if let Some((start, row)) = last_line(end).filter(|(_, row)| is_labelled_total(row))
+        && adds_up(&row, input, job, dialect, tail.offset + start).await?
+    {
+        report(TOTAL_ROW, tail, start, problems);
+        end = start;
     }
+    Ok(tail.offset + end)
 }
 
 fn is_labelled_total(row: &ByteRecord) -> bool {
@@ -87,23 +93,17 @@ fn is_labelled_total(row: &ByteRecord) -> bool {
     TOTAL_LABELS.contains(&String::from_utf8_lossy(label).to_lowercase().trim_end_matches(':'))
 }
 
-/// Whether a cell of `total` is the sum of its column in `text`, with either decimal mark. A label alone proves nothing.
-async fn adds_up(text: &[u8], total: &ByteRecord, dialect: Dialect, pace: &Pace) -> bool {
-    let readings = |cell: &[u8]| {
-        [b'.', b','].map(|decimal| match parse(cell.trim_ascii(), decimal) {
-            Some(Value::Integer(integer)) => integer as f64,
-            Some(Value::Real(real)) => real,
-            _ => 0.0,
-        })
-    };
-    let (mut sums, mut count, mut rows) = (vec![0.0; 2 * total.len()], 0_usize, dialect.rows(text));
-    while let Some((_, row)) = rows.next_row() {
+/// Whether a cell of `total` is the sum of its column before `end`, with either decimal mark. A label alone proves nothing.
+async fn adds_up(total: &ByteRecord, input: &Input, job: &Job<'_>, dialect: Dialect, end: usize) -> Result<bool> {
+    let readings =
+        |cell: &[u8]| [b'.', b','].map(|decimal| parse(cell.trim_ascii(), decimal).map_or(0.0, Number::real));
+    let (mut sums, mut count) = (vec![0.0; 2 * total.len()], 0_usize);
+    let add = |_, row: &ByteRecord| {
         sums.iter_mut().zip(row.iter().flat_map(readings)).for_each(|(sum, value)| *sum += value);
         count += 1;
-        if pace.is_due(row.len()) {
-            pace.pause().await;
-        }
-    }
+        Ok(())
+    };
+    read_again(input, job, dialect, end, add).await?;
     let is_close = |(stated, sum): (f64, f64)| (stated - sum).abs() < stated.abs() * TOTAL_TOLERANCE;
-    count > 1 && total.iter().flat_map(readings).zip(sums).any(is_close)
+    Ok(count > 1 && total.iter().flat_map(readings).zip(sums).any(is_close))
 }

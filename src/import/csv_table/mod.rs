@@ -4,16 +4,20 @@ mod columns;
 mod dialect;
 mod margins;
 mod numbers;
+mod storage;
+mod text;
 
-use std::io;
+use std::ops::Range;
 
 use csv::ByteRecord;
 use tracedrop_base::Role;
 use tracedrop_database::TableWriter;
-use tracedrop_model::{Bytes, DatabaseFiles, Pace, ProblemKind, Problems, Source};
+use tracedrop_model::{Bytes, DatabaseFiles, ProblemKind, Problems, Source};
 
 use self::columns::{Columns, Survey};
-use self::dialect::{Dialect, Rows};
+use self::dialect::Dialect;
+use self::storage::MemoryFirst;
+use self::text::{Text, read_again};
 use crate::decoder::Decoder;
 use crate::error::{Error, Result};
 use crate::format::{Format, Reader};
@@ -52,9 +56,9 @@ async fn read(input: Input, decoder: &mut Decoder<'_>) {
 }
 
 async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Result<Bytes> {
-    let whole = input.whole(job, problems).await?;
-    let dialect =
-        Dialect::of(&whole[..whole.len().min(HEAD_BYTES)]).ok_or_else(|| Error::NoTrace("it is no table".into()))?;
+    let mut text = Text::open(input, job).await?;
+    let head = &text.bytes()[..text.bytes().len().min(HEAD_BYTES)];
+    let dialect = Dialect::of(head).ok_or_else(|| Error::NoTrace("it is no table".into()))?;
     if dialect.width > MOST_COLUMNS {
         return Err(Error::Unreadable(format!(
             "it has {} columns, and a table can have {MOST_COLUMNS}",
@@ -62,60 +66,43 @@ async fn convert(input: &Input, job: &Job<'_>, problems: &mut Problems) -> Resul
         )));
     }
     if let Some(offset) = dialect.units {
-        margins::report(margins::UNIT_ROW, &whole, offset, problems);
+        margins::report(margins::UNIT_ROW, &text, offset, problems);
     }
-    let text = margins::without_footer(&whole, dialect, job.pace, problems).await;
-    let (header, stem) = (dialect.names(text), input.file_name().split('.').next());
+    let (header, stem) = (dialect.names(text.bytes()), input.file_name().split('.').next());
     let name = stem.filter(|stem| !stem.is_empty() && !stem.to_lowercase().starts_with("sqlite_")).unwrap_or("data");
     let start_writing = |columns: &Columns| -> Result<_> {
-        let writer = TableWriter::new(&columns.create_table(name), job.pace.host().spill()?);
+        let writer =
+            TableWriter::new(&columns.create_table(name), Box::new(MemoryFirst::new(job.pace.host().spill()?)));
         writer.map_err(|error| Error::Unreadable(tracedrop_database::failure(error).message))
     };
 
     // The first rows nearly always give the right types, so the rows are written while the rest are surveyed.
-    let (mut first_rows, mut survey) = (dialect.rows(text), Survey::new(dialect.width));
-    (0..ROWS_FOR_GUESS).map_while(|_| first_rows.next_row().map(|(_, row)| survey.add(row))).count();
+    let (first_text, mut survey) = (&text.bytes()[dialect.body..], Survey::new(dialect.width));
+    let mut first_rows = dialect.rows(first_text);
+    for _ in 0..ROWS_FOR_GUESS {
+        // The last row may be cut short.
+        let is_whole = |place: &Range<usize>| place.start == 0 || place.end < first_text.len();
+        let Some((_, row)) = first_rows.next_row().filter(|(place, _)| is_whole(place)) else { break };
+        survey.add(row);
+    }
     let guessed = survey.into_columns(&header, dialect.delimiter, &mut Problems::default());
     let (mut writer, mut survey) = (start_writing(&guessed)?, Survey::new(dialect.width));
-    let add_row = |offset, row: &ByteRecord| {
+    let mut ragged_rows = Problems::default();
+    let mut add_row = |offset, row: &ByteRecord| {
         if row.len() != dialect.width {
-            problems.add(RAGGED_ROW, offset);
+            ragged_rows.add(RAGGED_ROW, offset);
         }
-        survey.add(row);
-        writer.add_row(guessed.cells(row))
+        writer.add_row(guessed.cells(row, survey.add(row)))
     };
-    each_row(dialect.rows(text), job.pace, add_row).await?;
+    text.read_to_tail(dialect, &mut add_row).await?;
+    text.report_damage(problems);
+    let end = margins::end_of_data(&text, input, job, dialect, problems).await?;
+    text.read_tail(dialect, end, &mut add_row)?;
+    problems.append(ragged_rows);
     let columns = survey.into_columns(&header, dialect.delimiter, problems);
     if columns != guessed {
         writer = start_writing(&columns)?;
-        each_row(dialect.rows(text), job.pace, |_, row| writer.add_row(columns.cells(row))).await?;
+        read_again(input, job, dialect, end, |_, row: &ByteRecord| writer.add_row(columns.cells(row, &[]))).await?;
     }
     Ok(writer.finish()?)
-}
-
-async fn each_row(
-    mut rows: Rows<'_>,
-    pace: &Pace,
-    mut each: impl FnMut(u64, &ByteRecord) -> io::Result<()>,
-) -> io::Result<()> {
-    while !some_rows(&mut rows, pace, &mut each)? {
-        pace.pause().await;
-    }
-    Ok(())
-}
-
-/// Returns whether they were the last. It is a function of its own because WebAssembly is optimised only between calls.
-#[inline(never)]
-fn some_rows(
-    rows: &mut Rows,
-    pace: &Pace,
-    each: &mut impl FnMut(u64, &ByteRecord) -> io::Result<()>,
-) -> io::Result<bool> {
-    while let Some((offset, row)) = rows.next_row() {
-        each(offset, row)?;
-        if pace.is_due(row.len()) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
 }

@@ -8,25 +8,50 @@ pub fn is_missing(cell: &[u8]) -> bool {
     !cell.last().is_some_and(u8::is_ascii_digit) && words.iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+#[derive(Clone, Copy)]
+pub enum Number {
+    Integer(i64),
+    Real(f64),
+}
+
+impl Number {
+    #[inline]
+    pub fn real(self) -> f64 {
+        match self {
+            Self::Integer(integer) => integer as f64,
+            Self::Real(real) => real,
+        }
+    }
+
+    #[inline]
+    pub fn cell(self, is_real: bool) -> Value {
+        match self {
+            Self::Integer(integer) if !is_real => Cell::Integer(integer),
+            number => Cell::Real(number.real()),
+        }
+    }
+}
+
 /// Reads `cell` with `decimal` as its decimal mark. The other mark, or a space, may group thousands.
-pub fn parse(cell: &[u8], decimal: u8) -> Option<Value> {
+pub fn parse(cell: &[u8], decimal: u8) -> Option<Number> {
     let sign = usize::from(matches!(cell, [b'-' | b'+', ..]));
-    let digits = cell[sign..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let (mut digits, mut size) = (0, 0_i64);
+    while let Some(digit @ b'0'..=b'9') = cell.get(sign + digits) {
+        (digits, size) = (digits + 1, size.wrapping_mul(10).wrapping_add(i64::from(digit - b'0')));
+    }
     match (&cell[sign..], cell.get(sign + digits)) {
         // A leading zero marks a code, which stays text.
         ([b'0', next, ..], _) if ![decimal, b'e', b'E'].contains(next) => None,
         // Eighteen digits cannot overflow.
-        (unsigned, None) if (1..=18).contains(&digits) => {
-            let size = unsigned.iter().fold(0, |size, digit| 10 * size + i64::from(digit - b'0'));
-            Some(Value::Integer(if cell[0] == b'-' { -size } else { size }))
-        }
-        (_, None) => str::from_utf8(cell).ok()?.parse().ok().map(Value::Integer),
-        (_, Some(b'.' | b'e' | b'E')) if decimal == b'.' => fast_float2::parse(cell).ok().map(Value::Real),
+        (_, None) if (1..=18).contains(&digits) => Some(Number::Integer(if cell[0] == b'-' { -size } else { size })),
+        (_, None) => str::from_utf8(cell).ok()?.parse().ok().map(Number::Integer),
+        (_, Some(b'.' | b'e' | b'E')) if decimal == b'.' => fast_float2::parse(cell).ok().map(Number::Real),
         _ => parse_regional(str::from_utf8(cell).ok()?, decimal),
     }
 }
 
-fn parse_regional(text: &str, decimal: u8) -> Option<Value> {
+#[cold]
+fn parse_regional(text: &str, decimal: u8) -> Option<Number> {
     let unsigned = text.strip_prefix(['-', '+']).unwrap_or(text);
     let (whole, rest) = unsigned.split_at(unsigned.find([char::from(decimal), 'e', 'E']).unwrap_or(unsigned.len()));
     let is_digits = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
@@ -68,14 +93,16 @@ pub struct Evidence {
 }
 
 impl Evidence {
-    pub fn add(&mut self, cell: &[u8]) {
+    /// Returns the cell's value with a decimal point, if it has read one.
+    #[inline]
+    pub fn add(&mut self, cell: &[u8]) -> Option<Number> {
         let cell = cell.trim_ascii();
         if self.is_text || is_missing(cell) {
-            return;
+            return None;
         }
+        let with_point = parse(cell, b'.');
         let (has_point, has_comma) =
             cell.iter().fold((false, false), |(point, comma), &byte| (point | (byte == b'.'), comma | (byte == b',')));
-        let with_point = parse(cell, b'.');
         let fits_comma = match has_point || has_comma {
             true => self.not_with_comma < self.not_with_point + HOPELESS && parse(cell, b',').is_some(),
             false => with_point.is_some(),
@@ -84,12 +111,13 @@ impl Evidence {
         self.not_with_point += usize::from(with_point.is_none());
         self.not_with_comma += usize::from(!fits_comma);
         if with_point.is_some() || fits_comma {
-            self.has_real |= matches!(with_point, Some(Value::Real(_))) && !has_point;
+            self.has_real |= matches!(with_point, Some(Number::Real(_))) && !has_point;
             self.has_point |= has_point;
             self.has_comma |= has_comma;
         } else {
             self.is_text = cell.iter().all(u8::is_ascii_digit) || 2 * self.odd_cells() > self.values + HOPELESS;
         }
+        with_point
     }
 
     pub fn is_empty(&self) -> bool {
@@ -158,10 +186,9 @@ impl ColumnType {
     #[inline]
     pub fn value(self, cell: &[u8]) -> Cell<'_> {
         match self {
-            Self::Number { decimal, is_real } => match parse(cell.trim_ascii(), decimal) {
-                Some(Cell::Integer(integer)) if is_real => Cell::Real(integer as f64),
-                number => number.unwrap_or(Cell::Null),
-            },
+            Self::Number { decimal, is_real } => {
+                parse(cell.trim_ascii(), decimal).map_or(Cell::Null, |it| it.cell(is_real))
+            }
             Self::OddCells { decimal } if !is_odd(cell, decimal) => Value::Null,
             _ if cell.is_empty() => Value::Null,
             _ => tracedrop_database::text(cell).into(),

@@ -96,6 +96,19 @@ fn units_totals_and_remarks_are_no_data_and_are_quoted_in_a_notice() {
 }
 
 #[test]
+fn a_long_table_keeps_its_quoted_lines_its_late_types_and_its_total() {
+    const ROWS: usize = 40_000;
+    let ms = |row: usize| if row == ROWS - 9000 { "2.5" } else { "2" };
+    let rows: String = (0..ROWS).map(|row| format!("\"line\r\n{row}\",{}\r\n", ms(row))).collect();
+    let text = format!("name,ms\r\n{rows}Total,{}.5\r\n{}", 2 * ROWS, ",\r\n".repeat(100_000));
+    let expected = (0..ROWS).map(|row| format!("'line\r\n{row}' {:?}", ms(row).parse::<f64>().unwrap()));
+    assert!(table(&text)[1..] == Vec::from_iter(expected));
+    let trace = open(&text);
+    assert_eq!(problems(&trace), ["1 total_row"]);
+    assert_eq!(trace.sources[0].problems.list()[0].first_offset, text.find("Total").map(|at| at as u64));
+}
+
+#[test]
 fn rows_that_only_look_like_units_totals_or_remarks_are_data() {
     assert_eq!(table("step,ms\na,failed\nb,1\nc,2\n")[1], "'a' NULL 'failed'");
     assert_eq!(table("figure,value\nmin,1\nmax,4\nsum,9\n")[3], "'sum' 9");
