@@ -18,7 +18,7 @@ pub struct Image {
     pub shortfall: Option<String>,
     /// The end of the file's last whole page.
     stored: u64,
-    main: RefCell<BlockReader>,
+    pub main: RefCell<BlockReader>,
     log: Option<(Overlay, RefCell<BlockReader>)>,
 }
 

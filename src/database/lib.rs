@@ -20,7 +20,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 use tracedrop_base::Failure;
 use tracedrop_base::table::Cell;
-use tracedrop_model::DatabaseFiles;
+use tracedrop_model::{DatabaseFiles, ReadAhead};
 
 pub use self::guard::guard;
 use self::image::{Image, cut_short};
@@ -59,6 +59,11 @@ impl Database {
         self.mount.image.shortfall.as_deref()
     }
 
+    /// Call it between the rows of a long scan, which then does not wait for the file.
+    pub async fn read_ahead(&self, ahead: &mut ReadAhead) {
+        ahead.feed(&self.mount.image.main).await;
+    }
+
     /// What another connection on this thread can `ATTACH`, while this one lives.
     pub fn uri(&self) -> String {
         self.mount.uri()
@@ -94,6 +99,7 @@ pub fn failure(error: rusqlite::Error) -> Failure {
     })
 }
 
+#[inline]
 pub fn cell(value: ValueRef<'_>) -> Cell<'_> {
     match value {
         ValueRef::Null => Cell::Null,

@@ -156,8 +156,8 @@ impl Blob for HashingBlob {
     }
 
     fn stream(&self, range: Range<u64>) -> Option<Stream> {
+        let stream = Some(self.bytes.slice(range.start, range.end - range.start).fast_stream()?);
         self.catch_up(range.start);
-        let stream = Some(self.bytes.slice(range.start, range.end - range.start).stream());
         Some(Box::pin(HashingStream { stream, offset: range.start, digest: self.digest.clone(), whole: None }))
     }
 }

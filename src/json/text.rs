@@ -7,7 +7,8 @@ use std::fmt::Write;
 /// was written with no escaping, most likely as a Windows path, and keeps all its backslashes.
 pub fn unescape(raw: &[u8]) -> Cow<'_, str> {
     if memchr::memchr(b'\\', raw).is_none() {
-        return String::from_utf8_lossy(raw);
+        // The strict check is several times as fast as the lossy one.
+        return str::from_utf8(raw).map_or_else(|_| String::from_utf8_lossy(raw), Cow::from);
     }
     decode_escapes(raw).unwrap_or_else(|| literal(raw)).into()
 }

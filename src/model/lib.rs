@@ -41,7 +41,7 @@ mod walk;
 
 pub use args::{Args, ArgsId, ArgsStore, ByRecord, MatchingArgs};
 pub use balance::{BEFORE_HISTORY, OUT_OF_MEMORY, Peak};
-pub use bytes::{Blob, BlockReader, Bytes, Stream};
+pub use bytes::{Blob, BlockReader, Bytes, ReadAhead, Stream};
 pub use call_graph::{CallEdge, CallFigures, CallGraph};
 pub use column::Column;
 pub use content::{Content, Layer, metered};

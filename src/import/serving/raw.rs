@@ -4,7 +4,6 @@
 //! by every route.
 
 use std::borrow::Cow;
-use std::io::Write;
 
 use tracedrop_base::table::Cell;
 use tracedrop_json::{Kind, Value};
@@ -124,7 +123,8 @@ impl RawFile {
     /// `pid` is the one that the file's process has in the run.
     pub async fn read(&self, pid: OsId, builder: &mut RunBuilder, pace: &Pace) {
         let process = builder.process(pid);
-        let mut reader = Reader { builder, pid, process, args: Vec::new(), role: None, kv_blocks: None };
+        let (args, tid, track_name) = (Vec::new(), (0, "0".into()), String::new());
+        let mut reader = Reader { builder, pid, process, args, tid, track_name, role: None, kv_blocks: None };
         self.tables.scan(self.table, self.columns, pace, |cells| reader.add(&Row::new(&cells))).await;
         let Reader { builder, role, kv_blocks, .. } = reader;
         read_counters(&self.tables, builder, pace, |_, _| process).await;
@@ -166,6 +166,9 @@ struct Reader<'a> {
     pid: OsId,
     process: ProcessIx,
     args: Vec<u8>,
+    /// The latest row's thread, also as text. It seldom changes.
+    tid: (i64, String),
+    track_name: String,
     role: Option<ProcessRole>,
     kv_blocks: Option<i64>,
 }
@@ -179,6 +182,9 @@ impl Reader<'_> {
                 return;
             }
         }
+        if self.tid.0 != row.tid {
+            self.tid = (row.tid, row.tid.to_string());
+        }
         let (is_link, new_state) = self.rewrite_attributes(row);
         let (name, domain) = match (&*row.name, new_state) {
             ("ReqState", Some(state)) => (state, "RequestState"),
@@ -188,9 +194,11 @@ impl Reader<'_> {
         };
         self.note_role(row.event());
         let run = &mut self.builder.run;
-        let tid =
-            if SHARED_DOMAINS.contains(&domain) { domain.into() } else { Cow::from(format!("{domain}({})", row.tid)) };
-        let tid = OsId::Text(run.strings.intern(&tid));
+        domain.clone_into(&mut self.track_name);
+        if !SHARED_DOMAINS.contains(&domain) {
+            self.track_name.extend(["(", &self.tid.1, ")"]);
+        }
+        let tid = OsId::Text(run.strings.intern(&self.track_name));
         let (label, args) = (run.labels.intern(Label::named(run.strings.intern(name))), run.args.add(&self.args));
         let thread = self.builder.thread(self.pid, tid);
         let track = self.builder.thread_track(thread);
@@ -253,7 +261,7 @@ impl Reader<'_> {
                 self.args.extend_from_slice(part);
             }
         }
-        write!(self.args, "\"tid\":{}}}", row.tid).expect("a Vec takes any bytes");
+        ["\"tid\":", &self.tid.1, "}"].iter().for_each(|part| self.args.extend_from_slice(part.as_bytes()));
         (is_link, new_state)
     }
 }

@@ -1,6 +1,6 @@
 //! What a capture's run needs beyond its file: flows that raw files lack, and a KV counter that can be believed.
 
-use tracedrop_model::serving::{Event, KV_BLOCKS, RequestIds, members, slices_by_time};
+use tracedrop_model::serving::{Event, KV_BLOCKS, RecentLists, RequestIds, slices_by_time};
 use tracedrop_model::{Column, Flow, Label, Pace, Point, Provenance, Run, SliceIx, Track, TrackData};
 
 const FLOW_PREFIX: &str = "flow_";
@@ -11,14 +11,12 @@ pub const USE_AFTER_FREES: &str = "KV-cache use after each Free";
 
 /// Gives each request one chain of flows through the slices that name it, in place of any that it has.
 pub async fn link_requests(run: &mut Run, pace: &Pace) {
-    let mut ids = RequestIds::of(run);
+    let (mut ids, mut recent) = (RequestIds::of(run), RecentLists::default());
     let mut paths: Vec<Vec<SliceIx>> = Vec::new();
     for (place, slice) in slices_by_time(run, |_| true) {
-        for (id, _) in members(run.args.read(slice.args).value()) {
-            let request = ids.intern(&id).index();
-            paths.resize_with(paths.len().max(request + 1), Vec::new);
-            paths[request].push(place);
-        }
+        let requests = recent.requests(run.args.read(slice.args).value(), &mut ids);
+        paths.resize_with(ids.names.count(), Vec::new);
+        requests.iter().for_each(|request| paths[request.index()].push(place));
         if pace.is_due(64) {
             pace.pause().await;
         }

@@ -6,7 +6,7 @@ use tracedrop_base::Failure;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_database::{Database, cell, failure, quote};
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT};
-use tracedrop_model::{ArgsId, DatabaseFiles, LabelId, Pace, ProblemKind, Problems, TrackIx};
+use tracedrop_model::{ArgsId, DatabaseFiles, LabelId, Pace, ProblemKind, Problems, ReadAhead, TrackIx};
 
 const DAMAGED_TABLE: ProblemKind = ProblemKind {
     name: "damaged_table",
@@ -74,10 +74,11 @@ impl Tables {
         let (mut done, total) = (0, self.last_row(table).max(0) as u64);
         let mut read = async || {
             let mut statement = self.database.prepare(&sql)?;
-            let mut rows = statement.raw_query();
+            let (mut rows, mut ahead) = (statement.raw_query(), ReadAhead::default());
             while let Some(row) = rows.next()? {
                 each(cells(row));
                 done += 1;
+                self.database.read_ahead(&mut ahead).await;
                 if pace.is_due(32) {
                     pace.set_done(done, total);
                     pace.pause().await;

@@ -3,7 +3,7 @@
 pub mod benchmark;
 mod ids;
 
-pub use self::ids::{LINK, RequestIds, members};
+pub use self::ids::{LINK, RecentLists, RequestIds, members};
 use crate::{OsId, Provenance, Run, Slice, SliceIx, Track, TrackIx};
 
 /// The [`crate::Source::format`] of the collector's own files.
