@@ -110,7 +110,7 @@ pub struct Calls {
     thread_frames: IndexSet<Frame>,
     pub(super) threads: Vec<u32>,
     pub(super) merged: Column<Merged>,
-    in_place: Vec<InPlace>,
+    pub(super) in_place: Vec<InPlace>,
     /// The place in `in_place` that was used last.
     latest_in_place: Cell<usize>,
     /// Of all threads, which several views ask for.
@@ -188,6 +188,15 @@ impl Calls {
     #[inline]
     pub(super) fn parent_of(&self, call: u32) -> Option<u32> {
         self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).parent(call), |it| it.call.parent())
+    }
+
+    /// The parent of `call` and its frame, with one look-up. `None` for a thread.
+    #[inline(always)]
+    pub(super) fn caller_of(&self, call: u32) -> Option<(u32, u32)> {
+        match self.merged.get(call as usize) {
+            Some(merged) => merged.call.parent().map(|parent| (parent, self.merged[parent as usize].call.frame)),
+            None => self.in_place_of(call).caller(call),
+        }
     }
 
     pub(super) fn thread_of(&self, call: u32) -> u32 {

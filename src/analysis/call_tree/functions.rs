@@ -6,6 +6,7 @@ use tracedrop_protocol::call_tree::Frame;
 
 use super::Calls;
 use super::calls::Call;
+use super::in_place::InPlace;
 use crate::profile::Counted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,7 +70,11 @@ impl Calls {
     fn rank(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
         let mut sums = vec![FunctionWeights::default(); self.frame_count()];
         let mut depths = vec![0u32; self.frame_count()];
-        let threads = self.threads.iter().filter(|thread| ranges.iter().any(|range| range.contains(thread)));
+        let is_wanted = |thread: &u32| ranges.iter().any(|range| range.contains(thread));
+        for thread in self.in_place.iter().filter(|thread| is_wanted(&thread.root)) {
+            add_in_place(thread, &mut sums, &mut depths);
+        }
+        let threads = self.threads.iter().filter(|&thread| (*thread as usize) < self.merged.len() && is_wanted(thread));
         // The latest call and its callers, each with its frame.
         let mut path = Vec::<(u32, u32)>::new();
         for &thread in threads {
@@ -103,4 +108,27 @@ impl Calls {
         ranked.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
         ranked
     }
+}
+
+/// `depths` counts how often each frame is on the stack, and is all zeros before and after.
+fn add_in_place(thread: &InPlace, sums: &mut [FunctionWeights], depths: &mut [u32]) {
+    let mut path = Vec::<usize>::new();
+    thread.each_call(|depth, call| {
+        while path.len() > depth {
+            depths[path[path.len() - 1]] -= 1;
+            path.pop();
+        }
+        if let Some(&caller) = path.last() {
+            sums[caller].own -= call.total;
+        }
+        let frame = call.frame as usize;
+        let sum = &mut sums[frame];
+        sum.own += call.total;
+        sum.total += if depths[frame] == 0 { call.total } else { 0.0 };
+        (sum.own_count, sum.total_count) = (sum.own_count + 1, sum.total_count + 1);
+        sum.has_callers |= depth > 0;
+        depths[frame] += 1;
+        path.push(frame);
+    });
+    path.into_iter().for_each(|frame| depths[frame] -= 1);
 }

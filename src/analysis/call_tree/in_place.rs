@@ -165,6 +165,40 @@ impl InPlace {
         self.slice(call).map(|(_, slice)| self.parent_of(slice))
     }
 
+    /// The parent of `call`, which is no thread, and that parent's frame.
+    #[inline(always)]
+    pub fn caller(&self, call: u32) -> Option<(u32, u32)> {
+        let (_, slice) = self.slice(call)?;
+        Some(slice.parent().map_or((self.root, self.thread_frame), |parent| {
+            let label = self.track.slices[parent as usize].label;
+            (self.call_at(parent, slice.depth() - 1), self.frames[label.index()])
+        }))
+    }
+
+    /// Visits every call but the thread, depth first and with its depth. It is several times as fast as [`Self::get`]
+    /// on each, since it leaves the self weights to the visitor.
+    pub fn each_call(&self, mut visit: impl FnMut(usize, Callee)) {
+        for (first, slices) in self.track.pieces_touching(self.range) {
+            self.each_call_of(first, slices, &mut visit);
+        }
+    }
+
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
+    fn each_call_of(&self, first: u32, slices: &[Slice], visit: &mut impl FnMut(usize, Callee)) {
+        for (index, slice) in (first..).zip(slices) {
+            if slice.kind() != SliceKind::Instant {
+                visit(slice.depth() as usize, self.callee(index, slice));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn callee(&self, index: u32, slice: &Slice) -> Callee {
+        let (call, frame) = (self.call_at(index, slice.depth()), self.frames[slice.label.index()]);
+        Callee { call, frame, count: 1, total: self.total_of(slice) }
+    }
+
     /// Returns the self weight of `call`.
     #[inline]
     pub fn each_callee(&self, call: u32, each: impl FnMut(Callee)) -> f64 {
@@ -190,9 +224,9 @@ impl InPlace {
             if slice.parent() != parent {
                 break;
             } else if slice.kind() != SliceKind::Instant {
-                let (frame, total) = (self.frames[slice.label.index()], self.total_of(slice));
-                each(Callee { call: self.call_at(index, depth), frame, count: 1, total });
-                sum += total;
+                let callee = self.callee(index, slice);
+                sum += callee.total;
+                each(callee);
             }
             place += 1;
         }

@@ -125,8 +125,20 @@ impl<'a> View<'a> {
             members.extend(all.filter(|(_, call)| is_outermost(call)).map(|(id, call)| Member::whole(id, &call)));
         } else if self.shape.inverted {
             members.reserve_exact(calls.end() as usize);
-            let inside_threads = calls.iter().filter(|(_, call)| call.parent().is_some());
+            let inside_threads = calls.among(0..calls.merged.len() as u32).filter(|(_, call)| call.parent().is_some());
             inside_threads.filter_map(|(id, call)| Member::own(calls, id, &call)).for_each(|it| members.push(it));
+            // By depth, the places of the latest call and its callers. Each gives up its callees' totals.
+            let mut path = Vec::<usize>::new();
+            for thread in &calls.in_place {
+                thread.each_call(|depth, call| {
+                    path.truncate(depth);
+                    if let Some(&caller) = path.last() {
+                        members[caller].total -= call.total;
+                    }
+                    path.push(members.len());
+                    members.push(Member::of_callee(call));
+                });
+            }
         } else {
             for &thread in &calls.threads {
                 calls.each_callee(thread, |callee| members.push(Member::of_callee(callee)));
@@ -168,8 +180,7 @@ impl<'a> View<'a> {
             Level::Calls if self.shape.inverted => {
                 let first_thread_frame = calls.frames.count() as u32;
                 members.retain_mut(|member| {
-                    member.call = calls.parent_of(member.call).expect("no member is a thread");
-                    member.frame = calls.frame_of(member.call);
+                    (member.call, member.frame) = calls.caller_of(member.call).expect("no member is a thread");
                     if member.frame >= first_thread_frame {
                         node.weights.own += member.total;
                     }
@@ -199,6 +210,8 @@ impl<'a> View<'a> {
         self.split(others.level, others.members, is_apart)
     }
 
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
     fn split(
         &mut self,
         level: Level,
