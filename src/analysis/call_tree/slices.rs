@@ -100,7 +100,9 @@ pub(super) async fn merge_unless(
     let (names, count) = (Names::of(trace, pace).await, Piece::count(trace, selection));
     let mut calls = CallsBuilder::new(names.clone(), Measure { unit: Unit::Duration, counted: "Calls".into() });
     let (mut in_place, mut done) = (Vec::new(), 0);
-    for (open, _) in trace.selected_tracks(selection).into_iter().filter(|(open, _)| !is_span_track(open.run, open.track)) {
+    for (open, _) in
+        trace.selected_tracks(selection).into_iter().filter(|(open, _)| !is_span_track(open.run, open.track))
+    {
         let TrackData::Slices(track) = &open.track.data else { continue };
         let (frames, range) = (names.numbers(open.run.id), open.run.own_time(selection.range));
         if suits_in_place(open, track, frames, range)
