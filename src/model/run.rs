@@ -200,8 +200,15 @@ impl Run {
             slices: self.tracks.iter().map(|track| track.slice_rows() as u64).sum(),
             counter_points: in_tables.filter_map(Track::points).map(|points| points.len() as u64).sum(),
             flows: self.flow_rows() as u64,
-            samples: self.sampled.iter().map(SampledEvent::total_count).sum(),
+            samples: self.sample_count(),
         }
+    }
+
+    /// Events with no times are columns of one table, as pprof's sample types are, so they count the same samples.
+    fn sample_count(&self) -> u64 {
+        let counts = |has_times| self.sampled.iter().filter(move |event| event.has_times == has_times);
+        let [timed, untimed] = [true, false].map(|has_times| counts(has_times).map(SampledEvent::total_count));
+        timed.sum::<u64>() + untimed.max().unwrap_or(0)
     }
 
     #[inline]

@@ -12,6 +12,13 @@ fn a_folded_row_counts_as_its_samples() {
 }
 
 #[test]
+fn a_profile_with_two_sample_types_has_each_sample_once() {
+    let session = Session::of(std::fs::read(tracedrop_testing::fixture("languages/go/cpu.pb.gz")).unwrap());
+    let counted = session.rows("SELECT CAST(sum(weight) AS INTEGER) FROM sample WHERE event = 'samples'");
+    assert_eq!(counted, [session.0.trace().runs()[0].totals().samples.to_string()]);
+}
+
+#[test]
 fn fractions_and_periods_are_no_numbers_of_samples() {
     assert_eq!(Session::of("main;work 2.5\nmain 2\n").rows(FUNCTIONS), ["main|1|2|2", "work|1|1|2.5"]);
     assert_eq!(Session::of("main;work 9000000000\nmain 2\n").rows(FUNCTIONS), ["main|1|2|2", "work|1|1|9000000000"]);
