@@ -10,7 +10,9 @@ use crate::{
 };
 
 /// A file goes to the first format that recognises it, and formats read in this order.
-pub const FORMATS: &[&Format] = &[
+///
+/// The lists here are statics, because every crate that used a constant would compile its own copy of all the readers.
+pub static FORMATS: &[&Format] = &[
     &SQLITE,
     &snapshot::FORMAT,
     &trace_dat::FORMAT,
@@ -52,7 +54,7 @@ pub const FORMATS: &[&Format] = &[
 ];
 
 /// A database goes to the first producer that recognises its tables, and producers read in this order.
-const PRODUCERS: &[&Producer] = &[
+static PRODUCERS: &[&Producer] = &[
     // Before the database that the parser makes of them, as they are more exact.
     &serving::RAW,
     &akita::DATABASE,
@@ -61,7 +63,7 @@ const PRODUCERS: &[&Producer] = &[
     &nsight::DATABASE,
 ];
 
-const SQLITE: Format = Format {
+static SQLITE: Format = Format {
     name: "sqlite",
     may_hide_commands: false,
     recognises: sqlite::recognises,
@@ -79,4 +81,4 @@ pub fn may_hide_commands(name: &str) -> bool {
 type Refiner = fn(&mut Run, &str, &[String]) -> bool;
 
 /// A run goes to each in turn, until one knows it.
-pub const REFINERS: &[Refiner] = &[serving::refine, ascend::refine];
+pub static REFINERS: &[Refiner] = &[serving::refine, ascend::refine];

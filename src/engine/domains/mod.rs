@@ -32,7 +32,7 @@ use crate::Context;
 use crate::router::Router;
 
 /// In the order of their tables, and of their topics in Compare.
-pub(crate) const DOMAINS: &[Domain] =
+pub(crate) static DOMAINS: &[Domain] =
     &[hotspots::DOMAIN, serving::DOMAIN, spans::DOMAIN, gpu::DOMAIN, sched::DOMAIN, mesh::DOMAIN];
 
 /// No field has a default, so that a domain which forgets one does not compile.
