@@ -80,11 +80,13 @@ fn hide_spare(summary: &mut Summary, offered: &Files) {
 }
 
 /// glibc keeps what a thread has freed for that thread. The pool's threads are done, so it would lie unused.
+/// An analysis makes a few large lists, and glibc returns those when they are freed only if its threshold is fixed.
 fn release_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it touches only memory that is free.
+    // SAFETY: neither touches memory that is in use.
     unsafe {
         libc::malloc_trim(0);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 512 << 10);
     }
 }
 
