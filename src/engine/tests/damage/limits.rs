@@ -66,10 +66,11 @@ fn gzip(content: impl AsRef<[u8]>) -> Vec<u8> {
 }
 
 #[test]
-fn a_file_that_is_read_at_once_is_refused_by_its_size_or_as_it_unpacks() {
+fn a_file_that_is_too_large_for_its_format_is_refused_by_its_size_or_as_it_unpacks() {
     assert_refused(repeated("a,b\n", megabyte_of("1,2\n"), 5000, ""), USUAL_MB, "at most 1 GB");
     // The allocator of these tests holds both blocks while one grows.
-    assert_refused(repeated(gzip("a,b\n"), gzip(megabyte_of("1,2\n")), 100_000, ""), 1600, "at most 1 GB");
+    let speedscope = gzip(r#"{"shared": {"frames": ["#);
+    assert_refused(repeated(speedscope, gzip(megabyte_of("{ },")), 100_000, ""), 1600, "at most 1 GB");
 }
 
 #[test]
