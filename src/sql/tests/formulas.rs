@@ -1,6 +1,6 @@
 //! Generated aggregates and window functions, with arithmetic, joins and subqueries, against plain SQLite.
 
-use super::pushdown::{Dice, answers, both_sides};
+use super::pushdown::{Dice, answers, assert_all_agree, both_sides};
 use super::start;
 
 const QUERIES: usize = 3000;
@@ -124,19 +124,13 @@ fn expression(dice: &mut Dice) -> String {
 #[test]
 fn generated_formulas_agree_with_plain_sqlite() {
     let ((ours, plain), mut dice) = (both_sides(25), Dice(5));
-    let (mut answered, mut pushed_down) = (0, 0);
-    for _ in 0..QUERIES {
+    let queries = (0..QUERIES).map(|_| {
         let [sum, condition] = [AGGREGATES, CONDITIONS].map(|forms| fill(dice.pick(forms), || expression(&mut dice)));
         let rows = format!("FROM {} WHERE ({condition})", dice.pick(TABLES));
         let key = expression(&mut dice);
-        let sql = dice.pick(SHAPES).replace("{key}", &key).replace("{sum}", &sum).replace("{rows}", &rows);
-        let [our_rows, plain_rows] = answers(&ours, &plain, &sql);
-        assert_eq!(our_rows, plain_rows, "{sql}");
-        if our_rows.is_some() {
-            answered += 1;
-            pushed_down += usize::from(start(&ours, &sql, f64::INFINITY).unwrap().is_pushed_down());
-        }
-    }
+        dice.pick(SHAPES).replace("{key}", &key).replace("{sum}", &sum).replace("{rows}", &rows)
+    });
+    let (answered, pushed_down) = assert_all_agree(&ours, &plain, queries);
     assert!(answered > 2500 && pushed_down > 1000, "{answered} answered, {pushed_down} pushed down");
 }
 

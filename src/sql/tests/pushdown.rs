@@ -175,6 +175,20 @@ pub fn answers(ours: &Rc<Trace>, plain: &Connection, sql: &str) -> Answers {
     })
 }
 
+/// Returns how many of the queries had an answer and no error, and how many of those were pushed down.
+pub fn assert_all_agree(ours: &Rc<Trace>, plain: &Connection, queries: impl Iterator<Item = String>) -> (usize, usize) {
+    let (mut answered, mut pushed_down) = (0, 0);
+    for sql in queries {
+        let [our_rows, plain_rows] = answers(ours, plain, &sql);
+        assert_eq!(our_rows, plain_rows, "{sql}");
+        if our_rows.is_some() {
+            answered += 1;
+            pushed_down += usize::from(start(ours, &sql, f64::INFINITY).unwrap().is_pushed_down());
+        }
+    }
+    (answered, pushed_down)
+}
+
 #[test]
 fn generated_aggregates_agree_with_plain_sqlite() {
     let ((ours, plain), mut dice) = (both_sides(6), Dice(1));
@@ -182,15 +196,8 @@ fn generated_aggregates_agree_with_plain_sqlite() {
         "SELECT count(*) FROM slice.slice b LEFT JOIN slice USING (name)",
         r#"SELECT count(*) FROM slice WHERE "$0" = 1"#,
     ];
-    let (mut answered, mut pushed_down) = (0, 0);
-    for sql in known_faults.map(str::to_owned).into_iter().chain((0..QUERIES).map(|_| dice.query())) {
-        let [our_rows, plain_rows] = answers(&ours, &plain, &sql);
-        assert_eq!(our_rows, plain_rows, "{sql}");
-        if our_rows.is_some() {
-            answered += 1;
-            pushed_down += usize::from(start(&ours, &sql, f64::INFINITY).unwrap().is_pushed_down());
-        }
-    }
+    let queries = known_faults.map(str::to_owned).into_iter().chain((0..QUERIES).map(|_| dice.query()));
+    let (answered, pushed_down) = assert_all_agree(&ours, &plain, queries);
     // Many queries name a column that their tables lack, so this makes sure that enough are left to mean something.
     assert!(answered > 950 && pushed_down > 250, "{answered} answered, {pushed_down} pushed down");
 }
