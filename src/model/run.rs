@@ -204,11 +204,10 @@ impl Run {
         }
     }
 
-    /// Events with no times are columns of one table, as pprof's sample types are, so they count the same samples.
     fn sample_count(&self) -> u64 {
-        let counts = |has_times| self.sampled.iter().filter(move |event| event.has_times == has_times);
-        let [timed, untimed] = [true, false].map(|has_times| counts(has_times).map(SampledEvent::total_count));
-        timed.sum::<u64>() + untimed.max().unwrap_or(0)
+        let counts = |shares| self.sampled.iter().filter(move |event| event.shares_samples == shares);
+        let [own, shared] = [false, true].map(|shares| counts(shares).map(SampledEvent::total_count));
+        own.sum::<u64>() + shared.max().unwrap_or(0)
     }
 
     #[inline]

@@ -65,6 +65,8 @@ pub struct SampledEvent {
     /// Its samples add to a balance or, with negative weights, take back an earlier one of the same stack. Views then show
     /// what makes up the balance at its [peak](Self::peak_in).
     pub is_balance: bool,
+    /// It is one of several measures of the same samples, as each of pprof's sample types is.
+    pub shares_samples: bool,
     /// What a profiler recorded in place of stacks, such as Python's cProfile. The samples are an estimate from it.
     pub call_graph: Option<CallGraph>,
     /// By time.

@@ -98,9 +98,9 @@ pub fn add_events(
             None => SampleCounts::One,
         };
         let cpu_time = if it.is_cpu_time() { CpuTime::Weight } else { CpuTime::Unknown };
-        let event =
-            builder.add_event(SampledEvent { name: it.name.into(), unit, counts, cpu_time, ..Default::default() });
-        (column, SampleType { event, scale, counter })
+        let name = it.name.into();
+        let event = SampledEvent { name, unit, counts, cpu_time, shares_samples: true, ..Default::default() };
+        (column, SampleType { event: builder.add_event(event), scale, counter })
     });
     let mut added: Vec<_> = added.collect();
     added.sort_by_key(|&(column, _)| column);

@@ -176,6 +176,7 @@ impl SnapshotReader {
             | Record::CpuUseTrack(_) => self.track_record(record)?,
             Record::Event { .. }
             | Record::Balance
+            | Record::SharesSamples
             | Record::Sample { .. }
             | Record::LeadIn { .. }
             | Record::Function { .. }

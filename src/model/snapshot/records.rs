@@ -248,6 +248,8 @@ pub enum Record<'a> {
         key: u32,
         value: u32,
     },
+    /// The latest event measures the same samples as the others that have this record.
+    SharesSamples,
 }
 
 /// Calls, primitive calls, own nanoseconds and total nanoseconds.

@@ -22,6 +22,7 @@ impl Writer<'_> {
             measured: _,
             has_times,
             is_balance,
+            shares_samples,
             samples: _,
             call_graph,
         } = event;
@@ -48,6 +49,9 @@ impl Writer<'_> {
                 self.put(&Record::Event { name, unit, counts, cpu_time, wall_interval, has_times });
                 if *is_balance {
                     self.put(&Record::Balance);
+                }
+                if *shares_samples {
+                    self.put(&Record::SharesSamples);
                 }
                 self.lead_in(event);
             }
@@ -114,11 +118,13 @@ impl SnapshotReader {
                     measured,
                     has_times,
                     is_balance: false,
+                    shares_samples: false,
                     samples,
                     call_graph: None,
                 });
             }
             Record::Balance => self.run.sampled.last_mut().filter(|event| event.has_times)?.is_balance = true,
+            Record::SharesSamples => self.run.sampled.last_mut()?.shares_samples = true,
             Record::Sample { ts, weight, stack, thread, cpu, is_idle, count, cpu_time } => {
                 let (stack, thread) = (optional(stack, |stack| self.stack(stack))?, self.thread(thread)?);
                 let is_within = self.time(ts).is_some();

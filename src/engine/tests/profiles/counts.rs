@@ -19,6 +19,12 @@ fn a_profile_with_two_sample_types_has_each_sample_once() {
 }
 
 #[test]
+fn the_two_sides_of_a_differential_file_are_different_samples() {
+    let session = Session::of("main;work 500 300\nmain 2 1\n");
+    assert_eq!(session.0.trace().runs()[0].totals().samples, 803);
+}
+
+#[test]
 fn fractions_and_periods_are_no_numbers_of_samples() {
     assert_eq!(Session::of("main;work 2.5\nmain 2\n").rows(FUNCTIONS), ["main|1|2|2", "work|1|1|2.5"]);
     assert_eq!(Session::of("main;work 9000000000\nmain 2\n").rows(FUNCTIONS), ["main|1|2|2", "work|1|1|9000000000"]);
