@@ -19,6 +19,10 @@ const BAD_TIME: ProblemKind = ProblemKind {
     name: "bad_task_time",
     message: "A task's start or end is no time in seconds from 0 on, or it ends before it starts. It was skipped.",
 };
+const NO_TIMES: ProblemKind = ProblemKind {
+    name: "no_task_times",
+    message: "Every task's time is 0, as Akita's JSON tracer writes it. Record with its CSV or SQLite tracer.",
+};
 const BAD_LINK: ProblemKind = ProblemKind {
     name: "bad_link",
     message: "A link task's location does not name two neighbouring switches. It is on the timeline, but not counted.",
@@ -194,6 +198,9 @@ impl Importer {
             self.builder.flow_anchor(child, 0, id, FlowLink::Enters, 0);
         }
         drop((parents, self.tasks, self.children));
+        if self.builder.run.range.is_some_and(|range| range.end == 0) {
+            self.builder.problems.add(NO_TIMES, None);
+        }
         // Frames count from simulated time 0, and so should the time axis.
         self.builder.run.recording_start = self.builder.run.range.map(|range| range.start);
         self.builder.cover(0);

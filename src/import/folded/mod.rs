@@ -36,7 +36,13 @@ fn recognises(head: &[u8]) -> bool {
         && stacks
             .iter()
             .all(|stack| !stack.iter().any(u8::is_ascii_whitespace) && stack.iter().any(u8::is_ascii_alphabetic));
+    let semicolons = |line: &[u8]| memchr::memchr_iter(b';', line).count();
+    // A table's last cell may end in a number too, as `rank 3` does. Its header has as many cells as each row.
+    let is_table = matches!(&lines[..], [header, rows @ ..] if split_weight(header).is_none()
+        && semicolons(header) > 0
+        && rows.iter().all(|row| semicolons(row) == semicolons(header)));
     !stacks.is_empty()
+        && !is_table
         && !head.contains(&0)
         && !matches!(lines[0], [b'{', b'"' | b' ', ..] | [b'[', b'{', ..])
         && stacks.len() * 2 >= lines.len()

@@ -10,6 +10,9 @@ use super::device::flow_id;
 use super::{GlobalId, Reader, moment};
 use crate::sqlite::tables::BAD_ROW;
 
+/// Values of `OSRT_API.eventClass` for the profiler's own notes, which are no calls and belong to no thread.
+const PROFILING_STARTED_OR_ENDED: [i64; 2] = [31, 32];
+
 // Values of `NVTX_EVENTS.eventType`. Those of ranges and marks are each followed by that for an imported NVTXT file.
 const MARKS: [i64; 2] = [34, 69];
 const NESTED_RANGES: [i64; 2] = [59, 70];
@@ -108,7 +111,10 @@ impl Reader<'_> {
 
     pub(super) async fn read_system_calls(&mut self) {
         let (tables, pace, stacks) = (self.tables, self.pace, self.read_stacks("OSRT_CALLCHAINS").await);
-        let add = |[start, end, owner, name, stack]: [Cell; 5]| {
+        let add = |[start, end, owner, name, stack, class]: [Cell; 6]| {
+            if class.integer().is_some_and(|class| PROFILING_STARTED_OR_ENDED.contains(&class)) {
+                return;
+            }
             let Some((start, dur, owner)) = self.placed(&start, &end, &owner) else { return };
             if let Some((id, &stack)) = stack.integer().and_then(|id| stacks.get_key_value(&id)) {
                 // A slice names its stack as a Chrome trace's does.
@@ -121,6 +127,6 @@ impl Reader<'_> {
                 (self.label_by_id(&name, "os_runtime", |name| name), self.builder.thread_track(thread));
             self.builder.span(track, start, Some(dur), label, args);
         };
-        tables.scan("OSRT_API", ["start", "end", "globalTid", "nameId", "callchainId"], pace, add).await;
+        tables.scan("OSRT_API", ["start", "end", "globalTid", "nameId", "callchainId", "eventClass"], pace, add).await;
     }
 }

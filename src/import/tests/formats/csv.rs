@@ -33,6 +33,11 @@ fn a_table_is_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_table_whose_rows_end_in_a_word_and_a_number_is_no_folded_stacks() {
+    assert_eq!(table("ms;where\n15;rank 0\n20;rank 1\n"), ["ms where", "15 'rank 0'", "20 'rank 1'"]);
+}
+
+#[test]
 fn codes_and_huge_numbers_stay_text_and_names_become_unique() {
     assert_eq!(
         table("id,ID,,n\n007,18446744073709551615,=1+1,9007199254740993\n8,1,x,2\n"),
