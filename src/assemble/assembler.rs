@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use tracedrop_base::format::unique_name;
 use tracedrop_base::{Role, RunId, RunKey, SourceId};
 use tracedrop_import::{Decoded, Loader, Recording, SavedState};
-use tracedrop_model::{Attachment, Content, Pace, Run, Source};
+use tracedrop_model::{Attachment, Content, Pace, Run, Source, Task, outlined};
 use tracedrop_trace::Trace;
 
 use crate::sameness::{self, Arrival, Likeness, Open};
@@ -37,15 +37,18 @@ impl<'a> Assembler<'a> {
     }
 
     /// Decodes `files` and adds each reader's share before the next is read, so a duplicate is freed at once.
-    pub async fn read(&mut self, files: Vec<(String, Content)>) -> Option<SavedState> {
-        let mut loader = Loader::new(files, self.pace).await;
-        while let Some(Decoded { sources, recordings }) = loader.next(&self.binaries).await {
-            let ids: Vec<_> = sources.into_iter().map(|source| self.list(source)).collect();
-            for Recording { run, files, detail } in recordings {
-                self.add(Arrival { run, files: files.iter().map(|file| ids[file.0]).collect(), detail }).await;
+    pub fn read(&mut self, files: Vec<(String, Content)>) -> Task<'_, Option<SavedState>> {
+        outlined(async {
+            let mut loader = outlined(Loader::new(files, self.pace)).await;
+            while let Some(Decoded { sources, recordings }) = outlined(loader.next(&self.binaries)).await {
+                let ids: Vec<_> = sources.into_iter().map(|source| self.list(source)).collect();
+                for Recording { run, files, detail } in recordings {
+                    outlined(self.add(Arrival { run, files: files.iter().map(|file| ids[file.0]).collect(), detail }))
+                        .await;
+                }
             }
-        }
-        loader.saved
+            loader.saved
+        })
     }
 
     /// Builds `runs` anew from the files that they have now, and from `more`. A run that has none left is removed.

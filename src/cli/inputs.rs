@@ -81,7 +81,7 @@ fn hide_spare(summary: &mut Summary, offered: &Files) {
 
 /// glibc keeps what a thread has freed for that thread. The pool's threads are done, so it would lie unused.
 /// An analysis makes a few large lists, and glibc returns those when they are freed only if its threshold is fixed.
-fn release_free_memory() {
+fn return_free_memory_from_now_on() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: neither touches memory that is in use.
     unsafe {
@@ -112,7 +112,7 @@ impl Options {
         [symbols, &found].into_iter().for_each(|offered| hide_spare(&mut summary, offered));
         block_on(engine.ask(CheckSettings))?;
         files.append(found);
-        release_free_memory();
+        return_free_memory_from_now_on();
         Ok(Session { engine, summary, files })
     }
 

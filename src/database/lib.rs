@@ -110,10 +110,10 @@ pub fn cell(value: ValueRef<'_>) -> Cell<'_> {
     }
 }
 
-/// As [`String::from_utf8_lossy`], which goes byte by byte where the check for valid text goes by words.
+/// As [`String::from_utf8_lossy`], which goes byte by byte where the check for valid text uses SIMD.
 #[inline]
 pub fn text(bytes: &[u8]) -> Cow<'_, str> {
-    str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
+    simdutf8::basic::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::from)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use tracedrop_base::{Role, RunKey};
 use tracedrop_model::build::RunBuilder;
-use tracedrop_model::{Digest, LazyKey, Run, Source};
+use tracedrop_model::{Digest, LazyKey, Run, Source, outlined};
 
 use crate::decoded::{Decoded, Detail, FileIx, Recording};
 use crate::format::ReadRun;
@@ -57,7 +57,7 @@ impl<'a> Decoder<'a> {
         let mut builder = RunBuilder::default();
         builder.run.name = input.file_name().to_owned();
         match read(input, &mut builder, self.job).await {
-            Ok(()) => self.finish(input.source(Role::Events), [builder]).await,
+            Ok(()) => outlined(self.finish(input.source(Role::Events), [builder])).await,
             Err(error) => self.list(input.source(error.into())),
         };
     }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use tracedrop_base::Role;
-use tracedrop_model::{Attachment, Content, Layer, Pace, Problems, Source};
+use tracedrop_model::{Attachment, Content, Layer, Pace, Problems, Source, outlined};
 
 use crate::container::{self, Archive, MOST_FILES, SavedPage};
 use crate::decoded::{Decoded, Detail};
@@ -172,9 +172,9 @@ impl<'a> Loader<'a> {
         match format.reader {
             Reader::AllFiles(read) => read(std::mem::take(inputs).into(), &mut decoder).await,
             Reader::EachFileWith(read) => read(inputs.pop_front()?, &mut decoder).await,
-            Reader::EachFile(read) => decoder.read_run(&inputs.pop_front()?, read).await,
+            Reader::EachFile(read) => outlined(decoder.read_run(&inputs.pop_front()?, read)).await,
         }
-        Some(decoder.into_decoded().await)
+        Some(outlined(decoder.into_decoded()).await)
     }
 }
 

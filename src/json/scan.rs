@@ -25,9 +25,14 @@ fn load(bytes: &[u8], at: usize) -> Scan<u8x16> {
 #[cold]
 fn load_tail(bytes: &[u8], at: usize) -> Scan<[u8; LANES]> {
     let tail = bytes.get(at..).filter(|tail| !tail.is_empty()).ok_or(Stop::Incomplete)?;
-    let mut block = [0; LANES];
-    block[..tail.len()].copy_from_slice(tail);
-    Ok(block)
+    // Each stored argument is a slice of its own, so ends are met often. A copy of any length is a call in WebAssembly.
+    Ok(match bytes.last_chunk::<LANES>() {
+        Some(&last) => {
+            let places = u8x16::from_array(std::array::from_fn(|lane| lane as u8));
+            u8x16::from_array(last).shuffle_zeroing(places + u8x16::splat((LANES - tail.len()) as u8)).to_array()
+        }
+        None => std::array::from_fn(|lane| tail.get(lane).copied().unwrap_or(0)),
+    })
 }
 
 #[inline(always)]
@@ -110,39 +115,103 @@ fn word(bytes: &[u8], start: usize) -> Scan<usize> {
     if at == start { Err(Stop::Malformed) } else { Ok(at) }
 }
 
+/// A bit for each of 32 bytes, the first byte's lowest.
+struct Marks {
+    quotes: u32,
+    backslashes: u32,
+    brackets: u32,
+    /// Colons and commas.
+    separators: u32,
+}
+
+impl Marks {
+    const WIDTH: usize = 2 * LANES;
+
+    #[inline(always)]
+    fn at(bytes: &[u8], at: usize) -> Scan<Self> {
+        let (low, high) = (load(bytes, at)?, load(bytes, at + LANES).unwrap_or(u8x16::ZERO));
+        let bits = |test: fn(u8x16) -> u8x16| test(low).to_bitmask() | test(high).to_bitmask() << LANES;
+        Ok(Self {
+            quotes: bits(|block| equal(block, b'"')),
+            backslashes: bits(|block| equal(block, b'\\')),
+            // Setting this bit turns `[` into `{` and `]` into `}`.
+            brackets: bits(|block| equal(block | u8x16::splat(0x20), b'{') | equal(block | u8x16::splat(0x20), b'}')),
+            separators: bits(|block| equal(block, b':') | equal(block, b',')),
+        })
+    }
+
+    /// The bytes that have an odd number of quotes up to and including them.
+    #[inline(always)]
+    fn after_odd_quotes(&self) -> u32 {
+        [1, 2, 4, 8, 16].into_iter().fold(self.quotes, |odd, distance| odd ^ odd << distance)
+    }
+}
+
 /// Counts brackets outside strings. It also checks what follows each string, for after one unescaped quote inside and
 /// outside are swapped, and the container would swallow the rest of the file.
+///
+/// Most strings have no escape and are followed at once by a separator. Those are passed without being visited.
+#[inline(never)]
 fn container(bytes: &[u8], mut base: usize) -> Scan<usize> {
-    let mut depth = 0usize;
-    let mut in_string = false;
+    let (mut depth, mut starts_in_string) = (0usize, false);
     'blocks: loop {
-        let block = load(bytes, base)?;
-        // Setting this bit turns `[` into `{` and `]` into `}`.
-        let folded = block | u8x16::splat(0x20);
-        let mut marks =
-            (equal(block, b'"') | equal(block, b'\\') | equal(folded, b'{') | equal(folded, b'}')).to_bitmask();
-        while marks != 0 {
-            let at = base + marks.trailing_zeros() as usize;
-            marks &= marks - 1;
-            let byte = byte_at(bytes, at)?;
-            if byte == b'"' {
-                if in_string && !matches!(token(bytes, at + 1)?.0, b':' | b',' | b'}' | b']') {
-                    return Err(Stop::Malformed);
+        let marks = Marks::at(bytes, base)?;
+        // Each string from its opening quote up to its closing one. It is right only as far as the first backslash.
+        let in_string = marks.after_odd_quotes() ^ u32::from(starts_in_string).wrapping_neg();
+        let doubtful_ends = marks.quotes & !(marks.separators >> 1);
+        let mut visits = (doubtful_ends | marks.brackets) & !in_string | marks.backslashes;
+        while visits != 0 {
+            let place = visits.trailing_zeros();
+            let at = base + place as usize;
+            visits &= visits - 1;
+            match byte_at(bytes, at)? {
+                b'"' if matches!(token(bytes, at + 1)?.0, b':' | b',' | b'}' | b']') => {}
+                b'"' => return Err(Stop::Malformed),
+                b'\\' => {
+                    (base, starts_in_string) = (at + 2, in_string >> place & 1 == 1);
+                    continue 'blocks;
                 }
-                in_string = !in_string;
-            } else if byte == b'\\' {
-                base = at + 2;
-                continue 'blocks;
-            } else if in_string {
-                continue;
-            } else if byte | 0x20 == b'{' {
-                depth += 1;
-            } else if depth <= 1 {
-                return Ok(at + 1);
-            } else {
-                depth -= 1;
+                b'{' | b'[' => depth += 1,
+                _ if depth <= 1 => return Ok(at + 1),
+                _ => depth -= 1,
             }
         }
-        base += LANES;
+        (base, starts_in_string) = (base + Marks::WIDTH, in_string >> (Marks::WIDTH - 1) == 1);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn container_byte_by_byte(bytes: &[u8]) -> Scan<usize> {
+        let (mut at, mut depth, mut in_string) = (0, 0, false);
+        loop {
+            match byte_at(bytes, at)? {
+                b'\\' => at += 1,
+                b'"' if in_string && !b":,}]".contains(&token(bytes, at + 1)?.0) => return Err(Stop::Malformed),
+                b'"' => in_string = !in_string,
+                _ if in_string => {}
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' if depth == 1 => return Ok(at + 1),
+                b'}' | b']' => depth -= 1,
+                _ => {}
+            }
+            at += 1;
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 5000, ..Default::default() })]
+
+        #[test]
+        fn a_container_ends_where_a_scan_byte_by_byte_ends(
+            text in r#"\[\[("([a\]{,]|\\["\\]){0,20}" ?[:,\]]|[1 \[{}]){0,30}["\\]?("a*"[:,\]]|\]){0,9}"#,
+        ) {
+            prop_assert_eq!(container(text.as_bytes(), 0), container_byte_by_byte(text.as_bytes()));
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use bytemuck::{Pod, Zeroable};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tracedrop_base::TimeRange;
@@ -12,7 +13,8 @@ use tracedrop_json::Value;
 
 use crate::{Column, Pace, Shared, Slice, gallop_from};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Pod, Zeroable)]
+#[repr(transparent)]
 pub struct ArgsId(u32);
 
 impl ArgsId {
@@ -112,7 +114,7 @@ pub struct ArgsStore {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct StoredArgs<'a> {
     #[serde(borrow)]
-    blocks: Vec<(u32, usize, &'a [u8])>,
+    blocks: Vec<(u32, usize, &'a serde_bytes::Bytes)>,
     merged: Vec<[u32; 2]>,
     count: u32,
 }
@@ -120,7 +122,7 @@ pub(crate) struct StoredArgs<'a> {
 impl From<StoredArgs<'_>> for ArgsStore {
     fn from(StoredArgs { blocks, merged, count }: StoredArgs) -> Self {
         let blocks =
-            blocks.into_iter().map(|(first, length, bytes)| Packed { first, length, compressed: bytes.into() });
+            blocks.into_iter().map(|(first, length, bytes)| Packed { first, length, compressed: bytes[..].into() });
         let merged: Column<_> = merged.into_iter().map(|parts| parts.map(ArgsId)).collect();
         Self {
             blocks: Vec::from_iter(blocks).into(),
@@ -201,7 +203,11 @@ impl ArgsStore {
     }
 
     pub(crate) fn stored(&self) -> StoredArgs<'_> {
-        let blocks = self.blocks.iter().map(|block| (block.first, block.length, &*block.compressed)).collect();
+        let blocks = self
+            .blocks
+            .iter()
+            .map(|block| (block.first, block.length, serde_bytes::Bytes::new(&block.compressed)))
+            .collect();
         StoredArgs { blocks, merged: self.merged.iter().map(|parts| parts.map(|id| id.0)).collect(), count: self.count }
     }
 

@@ -140,6 +140,25 @@ impl<T> FromIterator<T> for Column<T> {
     }
 }
 
+/// For `#[serde(with)]`: sends the chunks as they lie in memory, which only another copy of this program can read.
+pub(crate) mod as_bytes {
+    use bytemuck::Pod;
+    use serde::{Deserialize, Deserializer, Serializer};
+    use serde_bytes::Bytes;
+
+    use super::Column;
+
+    pub fn serialize<T: Pod, S: Serializer>(column: &Column<T>, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(column.chunks.iter().map(|chunk| Bytes::new(bytemuck::cast_slice(chunk))))
+    }
+
+    pub fn deserialize<'a, T: Pod, D: Deserializer<'a>>(deserializer: D) -> Result<Column<T>, D::Error> {
+        let chunks = Vec::<&Bytes>::deserialize(deserializer)?;
+        let chunks: Vec<Vec<T>> = chunks.into_iter().map(|bytes| bytemuck::pod_collect_to_vec(bytes)).collect();
+        Ok(Column { len: chunks.iter().map(Vec::len).sum(), chunks })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

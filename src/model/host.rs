@@ -15,6 +15,12 @@ use crate::{Bytes, Content, Run, Source, Stream};
 /// Work that pauses, as a function pointer returns it.
 pub type Task<'a, Output> = Pin<Box<dyn Future<Output = Output> + 'a>>;
 
+/// Keeps `work` from being inlined into the future that awaits it, which `#[inline(never)]` does not do for an `async fn`.
+/// A browser optimises a whole function once any part of it has run often, and a large one takes it 40 ms or more.
+pub fn outlined<'a, Output>(work: impl Future<Output = Output> + 'a) -> Task<'a, Output> {
+    Box::pin(work)
+}
+
 pub trait Host {
     /// Milliseconds on any steady clock.
     fn now_ms(&self) -> f64;

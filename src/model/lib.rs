@@ -6,6 +6,7 @@
 mod absorb;
 mod args;
 mod balance;
+mod block_reader;
 pub mod build;
 mod bytes;
 mod call_graph;
@@ -41,7 +42,8 @@ mod walk;
 
 pub use args::{Args, ArgsId, ArgsStore, ByRecord, MatchingArgs};
 pub use balance::{BEFORE_HISTORY, OUT_OF_MEMORY, Peak};
-pub use bytes::{Blob, BlockReader, Bytes, ReadAhead, Stream};
+pub use block_reader::{BlockReader, ReadAhead};
+pub use bytes::{Blob, Bytes, Stream};
 pub use call_graph::{CallEdge, CallFigures, CallGraph};
 pub use column::Column;
 pub use content::{Content, Layer, metered};
@@ -51,7 +53,7 @@ pub use frames::{
     Binding, Frame, FrameText, Frames, Function, FunctionIx, UNKNOWN_FUNCTION, is_unnamed, unnamed_function,
 };
 pub use gallop::{gallop, gallop_from};
-pub use host::{Decoding, DecodingSteps, Host, MemoryHost, Pace, Spill, Task};
+pub use host::{Decoding, DecodingSteps, Host, MemoryHost, Pace, Spill, Task, outlined};
 pub use key::{Digest, LazyKey};
 pub use labels::{Label, LabelId, Labels};
 pub use namesakes::{DistinctFunctions, FunctionIdentity, details, is_finer_detail, path_parts};

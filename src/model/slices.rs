@@ -2,15 +2,16 @@
 
 use std::sync::OnceLock;
 
+use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 use tracedrop_base::{SliceKind, TimeRange};
 
 use crate::gallop::gallop_from;
 use crate::{Ancestors, ArgsId, Column, Covered, LabelId};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Slice {
-    #[serde(with = "postcard::fixint::le")]
     pub start: i64,
     /// 0 for an instant. An unfinished slice lasts until its run ends.
     pub dur: i64,
@@ -82,6 +83,7 @@ impl Slice {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SliceTrack {
     /// By start, the longer first.
+    #[serde(with = "crate::column::as_bytes")]
     pub slices: Column<Slice>,
     /// Where slices are drawn: for each row, the indexes of slices that do not overlap, ascending.
     pub rows: Vec<Vec<u32>>,

@@ -45,7 +45,10 @@ async fn read_text(stream: tracedrop_model::Stream) -> std::io::Result<String> {
 
 /// The lines that are not blank, however they end.
 fn lines(text: &str) -> impl Iterator<Item = &str> + Clone {
-    text.split(['\n', '\r']).filter(|line| !line.trim().is_empty())
+    // `str::split` decodes every character, which takes most of the time that a kernel's symbols need.
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
+    let lines = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end + 1)..end]));
+    lines.filter(|line| !line.trim_ascii().is_empty())
 }
 
 /// Whether the first whole lines of a file pass `test`, below a title or a tool's chatter if that is shorter than they are.

@@ -16,8 +16,9 @@ pub fn has_run_out() -> bool {
     HAS_RUN_OUT.load(Relaxed)
 }
 
-/// Growing the memory is a slow call into the browser, which the standard allocator makes for every 64 KB.
-const GROWTH_BYTES: usize = 4 << 20;
+/// Growing the memory is a slow call into the browser, which the standard allocator makes for every 64 KB. Pages take no
+/// real memory until they are written.
+const GROWTH_BYTES: usize = 32 << 20;
 
 #[cfg_attr(target_arch = "wasm32", global_allocator)]
 #[cfg_attr(not(target_arch = "wasm32"), expect(dead_code))]

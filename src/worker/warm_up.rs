@@ -3,14 +3,17 @@
 //! A browser first compiles WebAssembly quickly and badly, and optimises a function only after it has run for a while.
 //! Without a rehearsal, the first part of the first file is read at that lower speed.
 
+use std::io::Read;
 use std::rc::Rc;
 
+use flate2::Compression;
+use flate2::bufread::GzEncoder;
 use gloo::timers::callback::Timeout;
 use tracedrop_base::{Buckets, RunId, TrackId};
 use tracedrop_engine::Engine;
 use tracedrop_model::{Bytes, Host};
 use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
-use tracedrop_protocol::profile::Samples;
+use tracedrop_protocol::profile::{GetProfileChoices, Samples};
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight, DescribeSchedule, Scope};
 use tracedrop_protocol::sql::Query;
 use tracedrop_protocol::timeline::{GetLanes, Lane};
@@ -50,10 +53,40 @@ const QUERIES: [&str; 8] = [
     "select max(total) from (select sum(dur) over (order by ts) as total from slice where category = 'd')",
 ];
 
-fn recording(piece: &str, rounds: u64) -> Bytes {
+fn text(piece: &str, rounds: u64) -> String {
     let rounds = (0..rounds)
         .map(|round| piece.replace('@', &(100_000 + round).to_string()).replace('#', &(round % 7).to_string()));
-    Bytes::new(rounds.collect::<String>().into_bytes())
+    rounds.collect()
+}
+
+fn recording(piece: &str, rounds: u64) -> Bytes {
+    Bytes::new(text(piece, rounds).into_bytes())
+}
+
+/// Many copies of one short member, so that the compressor does not run long enough to be optimised too.
+fn gzipped(piece: &str) -> Bytes {
+    const MEMBER_ROUNDS: u64 = 100;
+    let mut member = Vec::new();
+    let text = text(piece, MEMBER_ROUNDS);
+    GzEncoder::new(text.as_bytes(), Compression::default()).read_to_end(&mut member).expect("it is all in memory");
+    Bytes::new(member.repeat((ROUNDS / MEMBER_ROUNDS) as usize))
+}
+
+/// What `perf record -g -o -` writes: a header, the record that describes the event, and samples.
+fn perf_data() -> Bytes {
+    const DEPTH: u64 = 12;
+    const IN_USER_SPACE: u64 = 2 << 32;
+    // The address, the thread, the time, the period and the call chain.
+    const SAMPLE_FIELDS: u64 = 0x127;
+    let record =
+        |kind: u64, body: Vec<u64>| [vec![kind | IN_USER_SPACE | (8 + 8 * body.len() as u64) << 48], body].concat();
+    let event = record(64, vec![1 | 64 << 32, 0, 1000, SAMPLE_FIELDS, 0, 0, 0, 0]);
+    let samples = (0..3 * ROUNDS).flat_map(|round| {
+        let chain = (0..DEPTH).map(|depth| 0x1000 * (depth + 1) + (round >> depth) % 3);
+        record(9, [0x1000, 1 << 32 | 1, 1000 * (round + 1), 1000, DEPTH].into_iter().chain(chain).collect())
+    });
+    let words = [u64::from_le_bytes(*b"PERFILE2"), 16].into_iter().chain(event).chain(samples);
+    Bytes::new(words.flat_map(u64::to_le_bytes).collect::<Vec<_>>())
 }
 
 /// Opens the recording, and asks for what its first page shows. Views that it has no data for fail.
@@ -65,6 +98,7 @@ async fn perform(recording: Bytes) -> Rc<Engine> {
     let lanes = GetLanes { buckets, lanes, stacks: Vec::new(), coloring: Default::default(), search: None };
     ask(&engine, lanes).await;
     ask(&engine, DescribeSchedule(run)).await;
+    ask(&engine, GetProfileChoices(summary.first_profile())).await;
     let waits = ColdStacks { scope: Scope { run, range: None }, thread: None, state: None, weight: ColdWeight::Time };
     for source in [waits.into(), TreeSource::Samples(Samples::of_run(run))] {
         let tree = Tree { source, shape: Default::default() };
@@ -87,9 +121,11 @@ pub async fn rehearse() {
     rung.await.unwrap_or_default();
     crate::reader::start_early();
     let with_slices = perform(recording(PIECES[0], ROUNDS)).await;
+    perform(gzipped(PIECES[0])).await;
     for piece in &PIECES[1..] {
         perform(recording(piece, ROUNDS)).await;
     }
+    perform(perf_data()).await;
     for sql in QUERIES {
         ask(&with_slices, Query(sql.to_owned())).await;
         BrowserHost::new().pause().await;
@@ -105,13 +141,14 @@ mod tests {
 
     #[test]
     fn each_piece_is_read_by_the_importer_that_it_is_meant_for() {
-        let formats = PIECES.map(|piece| {
-            let files = vec![(String::new(), recording(piece, ROUNDS))];
+        let [json, script, ftrace] = PIECES.map(|piece| recording(piece, ROUNDS));
+        let formats = [json, script, ftrace, gzipped(PIECES[0]), perf_data()].map(|content| {
+            let files = vec![(String::new(), content)];
             let opened = block_on(Engine::new(MemoryHost).open(files, Default::default(), |_| {}));
             assert_eq!(opened.error, None);
             opened.summary.sources[0].format.clone().unwrap()
         });
-        assert_eq!(formats, ["chrome-json", "perf-script", "ftrace"]);
+        assert_eq!(formats, ["chrome-json", "perf-script", "ftrace", "chrome-json", "perf-data"]);
     }
 
     #[test]

@@ -4,8 +4,8 @@
 
 use tracedrop_json::scan::{self, Scan, Stop};
 use tracedrop_json::{Value, unescape};
-use tracedrop_model::ProblemKind;
 use tracedrop_model::build::RunBuilder;
+use tracedrop_model::{ProblemKind, outlined};
 
 use super::event::Event;
 use super::header::{self, KEYS_AFTER_EVENTS};
@@ -85,9 +85,9 @@ impl<'a> Document<'a> {
         let mut around_list = Place::Outside;
         while place != Place::End {
             place = match place {
-                Place::InList => self.read_list(around_list).await,
-                Place::InObject => self.read_member().await,
-                _ => self.read_outside().await,
+                Place::InList => outlined(self.read_list(around_list)).await,
+                Place::InObject => outlined(self.read_member()).await,
+                _ => outlined(self.read_outside()).await,
             };
             if place != Place::InList {
                 around_list = place;
@@ -294,10 +294,10 @@ impl<'a> Document<'a> {
                 }
                 // A list that is never closed is legal: the process was killed, or still runs.
                 Err(_) if self.window.bytes().is_empty() => return Place::End,
-                Err(Stop::Malformed) if self.repair_event().await => continue,
+                Err(Stop::Malformed) if outlined(self.repair_event()).await => continue,
                 Err(stop) => stop,
             };
-            match self.recover(stop, MALFORMED_EVENT).await {
+            match outlined(self.recover(stop, MALFORMED_EVENT)).await {
                 Place::InList => {}
                 place => return place,
             }

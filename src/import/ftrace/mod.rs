@@ -30,6 +30,9 @@ const LINES_TRIED: usize = 1100;
 const MOST_LINES_ABOVE: usize = 20;
 
 fn is_text(head: &[u8]) -> bool {
+    if head.trim_ascii_start().starts_with(b"{") || head.contains(&0) {
+        return false;
+    }
     // perf script writes an exiting thread as `:-1    -1`.
     let is_event =
         |text| line::parse(text, 0).is_some_and(|line| !line.name.ends_with(b" ") && !line.name.contains(&b'"'));
@@ -45,8 +48,7 @@ fn is_text(head: &[u8]) -> bool {
             _ => others += 1,
         }
     }
-    let is_json = head.trim_ascii_start().starts_with(b"{");
-    !is_json && !head.contains(&0) && (has_header || events > 0 && others <= (3 * events).max(MOST_LINES_ABOVE))
+    has_header || events > 0 && others <= (3 * events).max(MOST_LINES_ABOVE)
 }
 
 async fn read_text(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {

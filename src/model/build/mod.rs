@@ -37,8 +37,8 @@ pub use self::stacks::StacksBuilder;
 pub use self::unsorted::{Keyed, Unsorted};
 use self::zero_times::ZeroTimes;
 use crate::{
-    ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, ProcessIx, Provenance, Run, StrId, Thread, ThreadIx,
-    Track, TrackData, TrackIx,
+    ArgsId, LabelId, OsId, Pace, Point, ProblemKind, Problems, ProcessIx, Provenance, Run, StrId, Task, Thread,
+    ThreadIx, Track, TrackData, TrackIx, outlined,
 };
 
 /// The year 2112, as nanoseconds since 1970.
@@ -209,14 +209,18 @@ impl RunBuilder {
     }
 
     /// Sorts, pairs and nests track by track, handing each track's memory on to the next.
-    pub async fn finish(mut self, pace: &Pace) -> (Run, Problems) {
+    pub fn finish(self, pace: &Pace) -> Task<'_, (Run, Problems)> {
+        outlined(self.arrange(pace))
+    }
+
+    async fn arrange(mut self, pace: &Pace) -> (Run, Problems) {
         self.cover_kernel_events();
         self.settle_zero_times();
         let frame = self.settle_clock();
         self.pending.iter_mut().for_each(PendingTrack::set_edges_aside);
-        let run_queues = self.replay_kernel_events(frame, pace).await;
+        let run_queues = outlined(self.replay_kernel_events(frame, pace)).await;
         self.run.stacks = std::mem::take(&mut self.stacks).built;
-        *self.run.sampled = samples::finish(std::mem::take(&mut self.events), frame.offset, pace).await;
+        *self.run.sampled = outlined(samples::finish(std::mem::take(&mut self.events), frame.offset, pace)).await;
         let mut pairing = Pairing::new(self.run.strings.count());
         let pending = std::mem::take(&mut self.pending);
         for (index, pending) in pending.into_iter().enumerate() {
@@ -228,10 +232,10 @@ impl RunBuilder {
                 )
             };
         }
-        self.async_slices.finish(frame, &mut pairing, &mut self.run, &mut self.problems, pace).await;
-        self.flows.bind(frame, &self.thread_tracks, &mut self.run, &mut self.problems, pace).await;
-        self.run.add_sample_tracks(pace).await;
-        kernel::tracks::draw(&mut self.run, run_queues, pace).await;
+        outlined(self.async_slices.finish(frame, &mut pairing, &mut self.run, &mut self.problems, pace)).await;
+        outlined(self.flows.bind(frame, &self.thread_tracks, &mut self.run, &mut self.problems, pace)).await;
+        outlined(self.run.add_sample_tracks(pace)).await;
+        outlined(kernel::tracks::draw(&mut self.run, run_queues, pace)).await;
         self.run.args.seal();
         (self.run, self.problems)
     }

@@ -42,6 +42,10 @@ const UNUSED_LINES: [&[u8]; 5] = [b"|", b" ABI:", b" ilen: ", b" insn: ", b"PERF
 fn recognises(head: &[u8]) -> bool {
     let lines = lines::split(head, 0).map(|line| line.text).filter(|line| !line.starts_with(b"#"));
     let lines: Vec<_> = lines.skip_while(|line| line.trim_ascii().is_empty()).take(LINES_TRIED).collect();
+    let is_json = lines.first().is_some_and(|line| matches!(line.trim_ascii(), [b'{', ..] | [b'['] | [b'[', b'{', ..]));
+    if is_json {
+        return false;
+    }
     let frame = |text: &[u8]| FrameLine::parse(&String::from_utf8_lossy(text)).map(|frame| frame.module.is_some());
     let starts_sample = |(index, line): (usize, &&[u8])| {
         let next = lines.get(index + 1);
@@ -61,11 +65,10 @@ fn recognises(head: &[u8]) -> bool {
         }
     };
     let has_header = head.starts_with(b"# ========") && memmem::find(head, b"# captured on").is_some();
-    let is_json = lines.first().is_some_and(|line| matches!(line.trim_ascii(), [b'{', ..] | [b'['] | [b'[', b'{', ..]));
     let samples = lines.iter().enumerate().filter(|&line| starts_sample(line)).count();
     // perf's warnings come first when both of its outputs go to one file, but source code may quote a sample.
     let in_chains = lines.iter().filter(|line| line.trim_ascii().is_empty() || frame(line).is_some()).count();
-    has_header && lines.is_empty() || !is_json && samples > 0 && (samples + in_chains) * 3 > lines.len()
+    has_header && lines.is_empty() || samples > 0 && (samples + in_chains) * 3 > lines.len()
 }
 
 async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<()> {
