@@ -43,7 +43,7 @@ mod words;
 
 pub use query::{Cells, Query};
 pub use result::QueryResult;
-pub use schema::{database_schema, qualified, schema_of, select_all};
+pub use schema::{database_schema, qualified, schema_of, select_all, select_some};
 pub use tables::with_model_tables;
 
 #[cfg(test)]

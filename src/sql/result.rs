@@ -17,6 +17,7 @@ const FIRST_READING_MS: f64 = 250.0;
 /// In a browser, reading the clock takes longer than a row does.
 const ROWS_BETWEEN_CLOCKS: usize = 16;
 const FIRST_ROWS: usize = 200;
+const FIRST_ROWS_UNDER_CURVE: usize = 20_000;
 const MOST_BYTES: usize = 1_000_000_000;
 
 enum Stored {
@@ -74,11 +75,16 @@ pub struct QueryResult {
 impl QueryResult {
     /// Reads the first rows.
     pub async fn new(query: Query, pace: &Pace) -> Result<Self, SqlError> {
-        Self::filtered(query, None, pace).await
+        Self::start(query, None, usize::MAX, pace).await
     }
 
-    /// As [`Self::new`], with only the rows that `keep` accepts.
-    pub async fn filtered(query: Query, keep: Option<RowFilter>, pace: &Pace) -> Result<Self, SqlError> {
+    /// As [`Self::new`], with only the rows that `keep` accepts. It is for the table under a curve, which reads few rows
+    /// at first, since the curve itself is waiting to read them all.
+    pub async fn under_curve(query: Query, keep: RowFilter, pace: &Pace) -> Result<Self, SqlError> {
+        Self::start(query, Some(keep), FIRST_ROWS_UNDER_CURVE, pace).await
+    }
+
+    async fn start(query: Query, keep: Option<RowFilter>, enough_rows: usize, pace: &Pace) -> Result<Self, SqlError> {
         let host = pace.host();
         let result = Self {
             columns: query.columns().to_vec(),
@@ -89,7 +95,8 @@ impl QueryResult {
             store: RefCell::default(),
         };
         let until = host.now_ms() + FIRST_READING_MS;
-        while !result.is_complete() && (result.row_count() < FIRST_ROWS || host.now_ms() < until) {
+        let wants_more = |rows| rows < FIRST_ROWS || rows < enough_rows && host.now_ms() < until;
+        while !result.is_complete() && wants_more(result.row_count()) {
             result.step()?;
             pace.breathe().await;
         }

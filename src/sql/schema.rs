@@ -43,6 +43,15 @@ pub fn select_all(files: &DatabaseFiles, table: &str) -> String {
     format!("SELECT * FROM {}", qualified(files, table))
 }
 
+/// As [`select_all`], with the rows in the same order and NULL for each column that has no name in `columns`. `None` for a
+/// view, whose order may depend on which columns are read.
+pub fn select_some(files: &DatabaseFiles, table: &str, columns: &[Option<&str>]) -> Option<String> {
+    let is_stored = "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND rootpage > 0 AND name = ?";
+    Database::open(files).ok()?.query_row(is_stored, [table], |_| Ok(())).ok()?;
+    let columns: Vec<_> = columns.iter().map(|name| name.map_or("NULL".to_owned(), quote)).collect();
+    Some(format!("SELECT {} FROM {} NOT INDEXED", columns.join(", "), qualified(files, table)))
+}
+
 pub fn database_schema(files: &DatabaseFiles) -> Result<Vec<TableSchema>, Failure> {
     let database = Database::open(files)?;
     let describe = |name: String| {

@@ -85,6 +85,12 @@ impl CurveLayout {
         Self { info, columns, style, reader }
     }
 
+    /// For each column, its name if the curve's points are made from it.
+    pub fn needed_columns(&self) -> Vec<Option<&str>> {
+        let is_needed = |column| self.info.x == XColumn::Column(column) || self.info.series.contains(&column);
+        self.columns.iter().enumerate().map(|(column, info)| is_needed(column).then_some(&*info.name)).collect()
+    }
+
     /// The x of row number `row`, whose cells are given by column.
     pub fn x<'a>(&self, row: usize, cell: impl Fn(usize) -> Cell<'a>) -> Option<f64> {
         match self.info.x {

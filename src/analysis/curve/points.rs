@@ -132,6 +132,7 @@ impl Points {
 
     /// A bucket's first and last points, and for each series its lowest, its highest and a gap. The sum of the series
     /// counts as one more, since a stacked chart draws that.
+    #[inline(never)]
     fn extremes(&self, bucket: Range<usize>) -> Vec<usize> {
         let mut kept: Vec<_> = bucket.clone().take(1).chain(bucket.clone().next_back()).collect();
         for ys in &self.ys {

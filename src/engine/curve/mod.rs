@@ -45,7 +45,8 @@ impl Answer for DescribeCurve {
 async fn read_points(curve: &Curve, context: &Context, may_go_on: &dyn Fn(&Points) -> bool) -> Result<Points, Failure> {
     let open = OpenCurve::of(curve, context).await?;
     let (mut points, mut outcome) = (Points::new(open.layout.clone()), Ok(()));
-    let scan = open.data.scan(context, |_, cells| {
+    let needed = open.layout.needed_columns();
+    let scan = open.data.scan(context, Some(&needed), |_, cells| {
         outcome = points.push(cells);
         if outcome.is_ok() && may_go_on(&points) { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
@@ -105,7 +106,7 @@ impl MakeTable for CurveRows {
             Data::Rows(rows) if span.is_none() => rows.clone(),
             Data::Rows(rows) => {
                 let (mut kept, mut numbers) = (Vec::new(), 0..u32::MAX);
-                let scan = open.data.scan(context, |_, cells| {
+                let scan = open.data.scan(context, None, |_, cells| {
                     kept.extend(numbers.next().filter(|_| is_next_kept(cells)));
                     ControlFlow::Continue(())
                 });
@@ -114,7 +115,8 @@ impl MakeTable for CurveRows {
             }
             Data::Database(table) => {
                 let keep = Box::new(move |cells: &[Cell]| is_next_kept(&|column| cells[column].borrowed()));
-                let result = QueryResult::filtered(start_table(context, table).await?, Some(keep), &context.pace).await;
+                let result =
+                    QueryResult::under_curve(start_table(context, table, None).await?, keep, &context.pace).await;
                 Rc::new(result.map_err(|error| unreadable(table, &error))?)
             }
         })

@@ -91,7 +91,7 @@ impl OpenCurve {
         let make = async {
             let (data, style) = data_of(&curve.source, context).await?;
             let mut rows = Vec::new();
-            let columns = data.scan(context, |width, cells| {
+            let columns = data.scan(context, None, |width, cells| {
                 rows.push((0..width).map(|column| cells(column).into_owned()).collect());
                 if rows.len() < CurveLayout::SAMPLE_ROWS { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
             });
@@ -103,10 +103,12 @@ impl OpenCurve {
 }
 
 impl Data {
-    /// Passes `each` the number of columns and the cells of one row after another, and returns the columns.
+    /// Passes `each` the number of columns and the cells of one row after another, and returns the columns. `needed`
+    /// is as for [`start_table`].
     pub async fn scan(
         &self,
         context: &Context,
+        needed: Option<&[Option<&str>]>,
         mut each: impl FnMut(usize, Cells) -> ControlFlow<()>,
     ) -> Result<Vec<ColumnInfo>, Failure> {
         let pace = &context.pace;
@@ -128,7 +130,7 @@ impl Data {
             }
             Self::Database(table) => {
                 let (mut query, mut count, mut flow) =
-                    (start_table(context, table).await?, 0u64, ControlFlow::Continue(()));
+                    (start_table(context, table, needed).await?, 0u64, ControlFlow::Continue(()));
                 let width = query.columns().len();
                 loop {
                     let has_more = query.read_columns(&mut |cells| {

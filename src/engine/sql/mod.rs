@@ -117,11 +117,17 @@ pub(crate) fn explain_table(context: &Context, table: &DatabaseTable) -> Option<
 }
 
 /// Starts to read every row of a user's table, put right if it is a view that its producer is known to get wrong.
-pub(crate) async fn start_table(context: &Context, table: &DatabaseTable) -> Result<tracedrop_sql::Query, Failure> {
-    let sql = match explain_table(context, table).and_then(|explanation| explanation.repair) {
-        Some(repair) => repair,
-        None => tracedrop_sql::select_all(database(context, table.source)?, &table.table),
-    };
+/// If `needed` lists its columns, those that have no name there may come as NULL.
+pub(crate) async fn start_table(
+    context: &Context,
+    table: &DatabaseTable,
+    needed: Option<&[Option<&str>]>,
+) -> Result<tracedrop_sql::Query, Failure> {
+    let files = database(context, table.source)?;
+    let sql = explain_table(context, table)
+        .and_then(|explanation| explanation.repair)
+        .or_else(|| tracedrop_sql::select_some(files, &table.table, needed?))
+        .unwrap_or_else(|| tracedrop_sql::select_all(files, &table.table));
     start(context, &sql, TIME_LIMIT_MS).await.map_err(|error| unreadable(table, &error))
 }
 
@@ -131,7 +137,7 @@ pub(crate) fn unreadable(table: &DatabaseTable, error: &SqlError) -> Failure {
 
 impl MakeTable for DatabaseTable {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        QueryResult::new(start_table(context, &self).await?, &context.pace)
+        QueryResult::new(start_table(context, &self, None).await?, &context.pace)
             .await
             .map_err(|error| unreadable(&self, &error))
     }

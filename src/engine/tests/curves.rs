@@ -1,14 +1,14 @@
-//! The charts of a slice's durations and bubbles, against values counted from the same recordings by another program.
+//! Curves. Those of a slice's durations and bubbles are checked against values that another program counted.
 
 use std::path::Path;
 
 use futures_lite::future::block_on;
 use serde_json::Value as Json;
-use tracedrop_base::SliceRef;
+use tracedrop_base::{SliceRef, SourceId};
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::{NativeHost, files_at};
 use tracedrop_protocol::curve::{CurveSource, GetPlot, LocateOnCurve, OnCurve};
-use tracedrop_protocol::sql::Place;
+use tracedrop_protocol::sql::{DatabaseTable, Place};
 use tracedrop_testing::{corpus, fixture};
 
 fn check_charts(folder: &Path) {
@@ -46,6 +46,19 @@ fn check_charts(folder: &Path) {
             assert_eq!(start.x(), if kind == "bubble" { at + max } else { at });
         }
     }
+}
+
+#[test]
+fn a_table_is_drawn_in_its_own_order_though_an_index_has_the_drawn_columns() {
+    let folder = tempfile::tempdir().unwrap();
+    let make = "create table t (name, remark, ms); create index by_name on t (name, ms);
+                insert into t values ('c', 'x', 1), ('a', 'y', 2), ('b', 'z', 3)";
+    rusqlite::Connection::open(folder.path().join("t.db")).unwrap().execute_batch(make).unwrap();
+    let engine = Engine::new(NativeHost::default());
+    assert_eq!(block_on(engine.open(files_at(folder.path()).unwrap(), Default::default(), |_| {})).error, None);
+    let curve = CurveSource::Database(DatabaseTable { source: SourceId(0), table: "t".into() }).into();
+    let plot = block_on(engine.ask(GetPlot { curve, span: None, buckets: 10 })).unwrap();
+    assert_eq!((plot.labels.concat(), &plot.series[0].ys[..]), ("cab".to_owned(), &[1.0, 2.0, 3.0][..]));
 }
 
 #[test]
