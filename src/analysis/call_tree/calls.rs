@@ -179,23 +179,20 @@ impl Calls {
         self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).get(call), |merged| merged.call)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn frame_of(&self, call: u32) -> u32 {
-        self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).frame(call), |merged| merged.call.frame)
+        match self.merged.get(call as usize) {
+            Some(merged) => merged.call.frame,
+            None => self.in_place_of(call).frame(call),
+        }
     }
 
     /// `None` for a thread.
-    #[inline]
-    pub(super) fn parent_of(&self, call: u32) -> Option<u32> {
-        self.merged.get(call as usize).map_or_else(|| self.in_place_of(call).parent(call), |it| it.call.parent())
-    }
-
-    /// The parent of `call` and its frame, with one look-up. `None` for a thread.
     #[inline(always)]
-    pub(super) fn caller_of(&self, call: u32) -> Option<(u32, u32)> {
+    pub(super) fn parent_of(&self, call: u32) -> Option<u32> {
         match self.merged.get(call as usize) {
-            Some(merged) => merged.call.parent().map(|parent| (parent, self.merged[parent as usize].call.frame)),
-            None => self.in_place_of(call).caller(call),
+            Some(merged) => merged.call.parent(),
+            None => self.in_place_of(call).parent(call),
         }
     }
 

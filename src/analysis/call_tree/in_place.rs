@@ -155,24 +155,14 @@ impl InPlace {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn frame(&self, call: u32) -> u32 {
         self.slice(call).map_or(self.thread_frame, |(_, slice)| self.frames[slice.label.index()])
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn parent(&self, call: u32) -> Option<u32> {
         self.slice(call).map(|(_, slice)| self.parent_of(slice))
-    }
-
-    /// The parent of `call`, which is no thread, and that parent's frame.
-    #[inline(always)]
-    pub fn caller(&self, call: u32) -> Option<(u32, u32)> {
-        let (_, slice) = self.slice(call)?;
-        Some(slice.parent().map_or((self.root, self.thread_frame), |parent| {
-            let label = self.track.slices[parent as usize].label;
-            (self.call_at(parent, slice.depth() - 1), self.frames[label.index()])
-        }))
     }
 
     /// Visits every call but the thread, depth first and with its depth. It is several times as fast as [`Self::get`]

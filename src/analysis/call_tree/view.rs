@@ -105,6 +105,8 @@ pub struct View<'a> {
 }
 
 const UNSEEN: u32 = u32::MAX;
+/// So few that their calls stay in the processor's cache between two passes.
+const STEPPED_TOGETHER: usize = 256;
 
 impl<'a> View<'a> {
     /// Recursion is folded beforehand, by [`Calls::without_recursion`].
@@ -178,9 +180,9 @@ impl<'a> View<'a> {
             Level::Whole => {}
             Level::Threads => members.iter_mut().for_each(|member| member.frame = calls.frame_of(member.call)),
             Level::Calls if self.shape.inverted => {
+                members.chunks_mut(STEPPED_TOGETHER).for_each(|members| step_to_callers(calls, members));
                 let first_thread_frame = calls.frames.count() as u32;
-                members.retain_mut(|member| {
-                    (member.call, member.frame) = calls.caller_of(member.call).expect("no member is a thread");
+                members.retain(|member| {
                     if member.frame >= first_thread_frame {
                         node.weights.own += member.total;
                     }
@@ -296,6 +298,17 @@ impl<'a> View<'a> {
             None => matched_from(calls, member.call, is_match),
         };
         root.members.iter().map(matched).sum()
+    }
+}
+
+/// The calls lie far apart. In two short loops, the processor waits for the memory of many at once.
+#[inline(never)]
+fn step_to_callers(calls: &Calls, members: &mut [Member]) {
+    for member in members.iter_mut() {
+        member.call = calls.parent_of(member.call).expect("no member is a thread");
+    }
+    for member in members {
+        member.frame = calls.frame_of(member.call);
     }
 }
 

@@ -11,8 +11,9 @@ use tracedrop_protocol::hotspots::{PAGE, file_name};
 use tracedrop_protocol::profile::{ProfileId, Samples, Weighting};
 use tracedrop_trace::{OpenRun, Trace};
 
+use super::heat::hottest_line;
 use super::memory::out_of_memory;
-use super::{Busy, Tally, calls_of_samples, doubt_about, function_heat};
+use super::{Busy, Tally, calls_of_samples, doubt_about};
 use crate::call_tree::{Frames, SampleFrames};
 use crate::names::full_name;
 
@@ -104,11 +105,9 @@ impl Finder<'_> {
         let hot = ranked.into_iter().take(MOST_HOTSPOTS).filter(|&(_, own)| own >= whole * HOT_FROM);
         let finding = |(frame, own): (u32, f64)| {
             let title = format!("{} {verb} {} of the {measured}", self.name(frame), share(own / whole));
-            let heat = function_heat(&tally, &self.frames, frame);
-            let hottest = heat.lines.iter().filter(|(_, it)| it.own > 0.0).max_by(|a, b| a.1.own.total_cmp(&b.1.own));
-            let advice = match heat.file.as_deref().zip(hottest) {
-                Some((file, (line, it))) => {
-                    format!("{} of that is at {}:{line}.", share(it.own / own), file_name(file))
+            let advice = match hottest_line(&tally, &self.frames, frame) {
+                Some((file, line, weight)) => {
+                    format!("{} of that is at {}:{line}.", share(weight / own), file_name(file))
                 }
                 None if is_unnamed(self.frames.text(frame).0) => {
                     "To name it, add the symbols of its module, such as its debug file.".into()

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
-use tracedrop_model::{Frame, LocationIx, StackId, StrId};
+use tracedrop_model::{Frame, LocationIx, StackId, Stacks, StrId};
 use tracedrop_protocol::hotspots::Heat;
 
 use super::Tally;
@@ -29,38 +29,83 @@ struct Site<'a> {
     is_own: bool,
 }
 
+/// Where a function is in the stacks.
+struct Occurrences<'a> {
+    stacks: &'a Stacks,
+    /// By location.
+    sites: Vec<Option<Site<'a>>>,
+    /// For each stack, its longest part that ends in the function.
+    nearest: Vec<Option<StackId>>,
+    /// Of those parts.
+    weights: FxHashMap<StackId, Heat>,
+    /// The one that most of its weight is in.
+    file: Option<StrId>,
+}
+
+impl<'a> Occurrences<'a> {
+    fn of(tally: &'a Tally, numbers: &SampleFrames, function: u32) -> Self {
+        let (stacks, frames) = (&tally.run.stacks, tally.run.stacks.frames());
+        let splits_inlined = tally.request.options.splits_inlined;
+        let site = |at: LocationIx| {
+            let all = frames.at(at);
+            let visible = if splits_inlined { all } else { &all[..1] };
+            let first = visible.iter().position(|frame| numbers.number(frame.function) == function)?;
+            let before = u64::from(stacks.locations[at.index()].is_return);
+            let is_own = visible.last().is_some_and(|frame| numbers.number(frame.function) == function);
+            Some(Site {
+                frames: &all[first..],
+                address: frames.address(at).map(|it| it.saturating_sub(before)),
+                is_own,
+            })
+        };
+        let sites: Vec<_> = (0..stacks.locations.len() as u32).map(LocationIx).map(site).collect();
+        let (nearest, weights) = weights_by_nearest(tally, |at| sites[at.index()].is_some());
+        let this = Self { stacks, sites, nearest, weights, file: None };
+        let files = this.weights.iter().map(|(&stack, heat)| (this.site_of(stack).frames[0].file, heat.total));
+        Self { file: heaviest(files).map(|(file, _)| file), ..this }
+    }
+
+    fn site_of(&self, stack: StackId) -> &Site<'a> {
+        self.sites[self.stacks.get(stack).location.index()].as_ref().expect("it ends in the function")
+    }
+
+    /// The lines of [`Self::file`] that `stack` is at, the innermost last.
+    fn lines_of(&self, stack: StackId) -> impl DoubleEndedIterator<Item = u32> {
+        let in_file = self.site_of(stack).frames.iter().filter(|frame| self.file.is_some() && frame.file == self.file);
+        in_file.filter_map(|frame| frame.line.map(u32::from))
+    }
+
+    /// The weights, where a function that was inlined into this one has kept its own self weight.
+    fn heats(&self) -> impl Iterator<Item = (StackId, Heat)> {
+        let own = |stack, heat: Heat| if self.site_of(stack).is_own { heat } else { Heat { own: 0.0, ..heat } };
+        self.weights.iter().map(move |(&stack, &heat)| (stack, own(stack, heat)))
+    }
+}
+
 /// `function` is a number of `numbers`.
 pub fn function_heat(tally: &Tally, numbers: &SampleFrames, function: u32) -> FunctionHeat {
-    let (stacks, frames) = (&tally.run.stacks, tally.run.stacks.frames());
-    let splits_inlined = tally.request.options.splits_inlined;
-    let site = |at: LocationIx| {
-        let all = frames.at(at);
-        let visible = if splits_inlined { all } else { &all[..1] };
-        let first = visible.iter().position(|frame| numbers.number(frame.function) == function)?;
-        let before = u64::from(stacks.locations[at.index()].is_return);
-        let is_own = visible.last().is_some_and(|frame| numbers.number(frame.function) == function);
-        Some(Site { frames: &all[first..], address: frames.address(at).map(|it| it.saturating_sub(before)), is_own })
-    };
-    let sites: Vec<_> = (0..stacks.locations.len() as u32).map(LocationIx).map(site).collect();
-    let (nearest, weights) = weights_by_nearest(tally, |at| sites[at.index()].is_some());
-    let site_of = |stack| sites[stacks.get(stack).location.index()].as_ref().expect("it ends in the function");
-    let file = heaviest_file(weights.iter().map(|(&stack, heat)| (site_of(stack).frames[0].file, heat.total)));
-
-    let mut found = FunctionHeat { file: file.map(|file| frames.strings[file].into()), ..FunctionHeat::default() };
-    let (mut lines, mut addresses) = (Vec::new(), Vec::new());
-    for (stack, heat) in weights {
-        let line_of = |frame: &Frame| frame.line.filter(|_| file.is_some() && frame.file == file).map(u32::from);
-        for outer in std::iter::successors(Some(stack), |&inner| nearest[stacks.get(inner).parent?.index()]) {
-            lines.extend(site_of(outer).frames.iter().filter_map(line_of));
-            addresses.extend(site_of(outer).address);
+    let (stacks, all) = (&tally.run.stacks, Occurrences::of(tally, numbers, function));
+    let file = all.file.map(|file| stacks.frames().strings[file].into());
+    let (mut found, mut lines, mut addresses) =
+        (FunctionHeat { file, ..FunctionHeat::default() }, Vec::new(), Vec::new());
+    for (stack, heat) in all.heats() {
+        for outer in std::iter::successors(Some(stack), |&inner| all.nearest[stacks.get(inner).parent?.index()]) {
+            lines.extend(all.lines_of(outer));
+            addresses.extend(all.site_of(outer).address);
         }
-        let site = site_of(stack);
-        let own = if site.is_own { heat.own } else { 0.0 };
-        add(&mut found.lines, &mut lines, site.frames.iter().rev().find_map(line_of), Heat { own, ..heat });
-        add(&mut found.addresses, &mut addresses, site.address, Heat { own, ..heat });
-        found.whole += Heat { own, ..heat };
+        add(&mut found.lines, &mut lines, all.lines_of(stack).next_back(), heat);
+        add(&mut found.addresses, &mut addresses, all.site_of(stack).address, heat);
+        found.whole += heat;
     }
     found
+}
+
+/// The file, the line and the self weight of the hottest line of [`function_heat`]. It needs no totals, which are slow
+/// to add up for a recursive function.
+pub fn hottest_line<'a>(tally: &'a Tally, numbers: &SampleFrames, function: u32) -> Option<(&'a str, u32, f64)> {
+    let all = Occurrences::of(tally, numbers, function);
+    let (line, own) = heaviest(all.heats().map(|(stack, heat)| (all.lines_of(stack).next_back(), heat.own)))?;
+    (own > 0.0).then_some((&tally.run.stacks.frames().strings[all.file?], line, own))
 }
 
 /// The weights of the lines of every function in the file at `path`.
@@ -102,12 +147,11 @@ fn weights_by_nearest(
     (nearest, weights)
 }
 
-fn heaviest_file(files: impl Iterator<Item = (Option<StrId>, f64)>) -> Option<StrId> {
-    let mut sums = FxHashMap::<_, f64>::default();
-    files
-        .filter_map(|(file, weight)| Some((file?, weight)))
-        .for_each(|(file, it)| *sums.entry(file).or_default() += it);
-    sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(file, _)| file)
+/// The key whose weights add up to the most, with that sum.
+fn heaviest<Key: Ord>(weights: impl Iterator<Item = (Option<Key>, f64)>) -> Option<(Key, f64)> {
+    let mut sums = BTreeMap::<_, f64>::new();
+    weights.filter_map(|(key, weight)| Some((key?, weight))).for_each(|(key, it)| *sums.entry(key).or_default() += it);
+    sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))
 }
 
 /// Adds the total once to each place `on_stack`, which it empties, and the self weight to `leaf`.

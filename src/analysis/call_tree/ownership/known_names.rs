@@ -1,5 +1,8 @@
 //! Standard libraries and well-known packages, for the profiles that do not say where their code was installed.
 
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
 use tracedrop_protocol::ownership::CodeKind::{self, Library, Runtime};
 
 /// The modules and packages of `sys.stdlib_module_names` that are written in Python, but for the obsolete ones.
@@ -52,9 +55,13 @@ const JVM_PACKAGES: &str = "akka cats ch.qos.logback com.alibaba.* com.amazonaws
 /// The extensions of the files that a class can come from.
 const JVM_SOURCES: [&str; 5] = [".java", ".kt", ".scala", ".groovy", ".clj"];
 
-fn lists(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
-}
+/// Every function of a profile is looked up, so the long lists are split once.
+static PYTHON_NAMES: LazyLock<FxHashMap<&str, CodeKind>> = LazyLock::new(|| {
+    let lists = [(PYTHON_PACKAGES, Library), (PYTHON_STANDARD, Runtime)];
+    lists.into_iter().flat_map(|(names, kind)| names.split(' ').map(move |name| (name, kind))).collect()
+});
+static JVM_STANDARD_LIST: LazyLock<Vec<&str>> = LazyLock::new(|| JVM_STANDARD.split(' ').collect());
+static JVM_PACKAGE_LIST: LazyLock<Vec<&str>> = LazyLock::new(|| JVM_PACKAGES.split(' ').collect());
 
 /// The kind of a function's code, and its library.
 pub fn of_known_name<'a>(name: &'a str, file: &'a str) -> Option<(CodeKind, &'a str)> {
@@ -62,27 +69,26 @@ pub fn of_known_name<'a>(name: &'a str, file: &'a str) -> Option<(CodeKind, &'a 
     let first = file.split(['/', '\\']).next().unwrap_or_default();
     if file.ends_with(".py") {
         let package = first.strip_suffix(".py").unwrap_or(first);
-        let library = || lists(PYTHON_PACKAGES, package).then_some((Library, package));
-        lists(PYTHON_STANDARD, package).then_some((Runtime, "Python")).or_else(library)
+        PYTHON_NAMES.get(package).map(|&kind| (kind, if kind == Runtime { "Python" } else { package }))
     } else if file.ends_with(".go") || file.ends_with(".s") {
         // The path of any other package starts with that of its module, which may be `image-server` but not `image`.
         let package = name.split(['/', '.']).next().unwrap_or_default();
         let is_in_root = first == package || file.contains(&format!("/src/{package}/"));
-        (is_in_root && lists(GO_STANDARD, package)).then_some((Runtime, "Go"))
+        (is_in_root && GO_STANDARD.split(' ').any(|known| known == package)).then_some((Runtime, "Go"))
     } else if file.is_empty() || JVM_SOURCES.iter().any(|extension| file.ends_with(extension)) {
-        let library = || Some((Library, jvm_package(JVM_PACKAGES, name)?));
-        jvm_package(JVM_STANDARD, name).map(|_| (Runtime, "Java")).or_else(library)
+        let library = || Some((Library, jvm_package(&JVM_PACKAGE_LIST, name)?));
+        jvm_package(&JVM_STANDARD_LIST, name).map(|_| (Runtime, "Java")).or_else(library)
     } else {
         None
     }
 }
 
 /// The start of `method` that is one of `packages`. Some profilers write a class with slashes, and a perf map after an `L`.
-fn jvm_package<'a>(packages: &str, method: &'a str) -> Option<&'a str> {
+fn jvm_package<'a>(packages: &[&str], method: &'a str) -> Option<&'a str> {
     const SEPARATORS: [char; 2] = ['.', '/'];
     let method = method.strip_prefix('L').unwrap_or(method);
     let (first, _) = method.split_once(SEPARATORS)?;
-    packages.split(' ').filter(|package| package.starts_with(first)).find_map(|package| {
+    packages.iter().filter(|package| package.starts_with(first)).find_map(|package| {
         let (mut parts, mut length) = (method.split_inclusive(SEPARATORS), 0);
         for wanted in package.split('.') {
             let part = parts.next()?.strip_suffix(SEPARATORS).filter(|&part| part == wanted || wanted == "*")?;
