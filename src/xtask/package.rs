@@ -117,10 +117,11 @@ fn gather(workspace: &Workspace, Modules { ui, worker }: Modules, options: Optio
     let style = sheets.iter().map(|name| read_text(&www.join("css").join(name))).collect::<Result<Vec<_>>>()?;
 
     let worker_script = worker.glue + &read_text(&www.join("worker.js"))?;
+    // www/loader.js starts on each as soon as it is parsed, so those that lead to the longest work come first.
     let mut assets = vec![
-        Asset { name: "ui.wasm".into(), gzipped: ui.gzipped_wasm },
-        Asset { name: "worker.wasm".into(), gzipped: worker.gzipped_wasm },
         Asset { name: "worker.js".into(), gzipped: options.gzip(worker_script.as_bytes())? },
+        Asset { name: "worker.wasm".into(), gzipped: worker.gzipped_wasm },
+        Asset { name: "ui.wasm".into(), gzipped: ui.gzipped_wasm },
     ];
     for path in files_under(&www.join("examples"))?.iter().filter(|path| path.contains('/')) {
         let name = format!("examples/{path}");

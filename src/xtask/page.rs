@@ -48,7 +48,7 @@ impl Page {
     pub fn html(&self, form: Form) -> Result<String> {
         let assets = self.assets.iter().map(|asset| asset.block(form)).collect();
         let ((style, _), (script, _)) = (inline("style", &self.style)?, inline("script", &self.script)?);
-        fill(self.frame(form)?, [("saved", String::new()), ("style", style), ("assets", assets), ("script", script)])
+        fill(self.frame(form)?, [("saved", String::new()), ("style", style), ("script", script), ("assets", assets)])
     }
 
     /// With only the policy filled in. www/loader.js fills the other slots when the user saves a page.
@@ -86,6 +86,8 @@ pub fn inline(tag: &str, text: &str) -> Result<(String, String)> {
     for ending in [&format!("</{tag}"), "<!--"] {
         ensure!(!text.to_ascii_lowercase().contains(ending), "the page's {tag} holds `{ending}`, so cannot be inlined");
     }
+    // With one other character, a browser's developer tools take twice as long to keep their copy of the page.
+    ensure!(text.is_ascii(), "the page's {tag} has a character that is not ASCII; write it as an escape");
     let source = format!("'sha256-{}'", BASE64_STANDARD.encode(Sha256::digest(&text)));
     Ok((format!("<{tag} id=\"own-{tag}\">{text}</{tag}>"), source))
 }

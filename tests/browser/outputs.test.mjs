@@ -1,8 +1,10 @@
 // The two built forms of the page: that each starts, keeps to its policy, and says so when it cannot start.
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { temporaryFolder } from "./exports.mjs";
 import { FORMS, openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
 
@@ -83,6 +85,15 @@ test("the site shows its page before the engine has arrived, and a file waits fo
 test("the single file starts in a browser without Uint8Array.fromBase64", async (t) => {
   const app = await openPage(t, { initScript: () => delete Uint8Array.fromBase64 });
   await app.open(trace([{ ph: "X", name: "a", ts: 0, dur: 1 }]));
+});
+
+test("a single file that was cut off says so", async (t) => {
+  const [whole, path] = [readFileSync(join(root, "pkg/tracedrop.html")), join(temporaryFolder(t), "cut.html")];
+  writeFileSync(path, whole.subarray(0, whole.length / 2));
+  const app = await openPage(t, { url: pathToFileURL(path).href, state: "error" });
+  assert.match(await app.page.getByRole("alert").innerText(), /could not start: .* cut off/);
+  await app.page.close();
+  app.takeProblems();
 });
 
 test("the site, opened from a disk, names the form that works there", async (t) => {
