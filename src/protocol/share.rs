@@ -101,17 +101,15 @@ pub enum WriteExport {
     Sqlite,
 }
 
+/// The view in the saved page that was opened last, as JSON.
 #[derive(Serialize, Deserialize)]
-pub struct GetOrigins;
-call!(GetOrigins => Origins);
+pub struct GetSavedView;
+call!(GetSavedView => Option<String>);
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Origins {
-    /// For each run, the hash under which version 0.1.0 stored its markers and notes.
-    pub format_1_fingerprints: Vec<(RunId, u64)>,
-    /// The view in the saved page that was opened last, as JSON.
-    pub saved_view: Option<String>,
-}
+/// For each run, the hash under which version 0.1.0 stored its markers and notes. It reads parts of each file again.
+#[derive(Serialize, Deserialize)]
+pub struct GetFormat1Fingerprints;
+call!(GetFormat1Fingerprints => Vec<(RunId, u64)>);
 
 /// Works out the keys of the large databases, which are not read whole when they are opened.
 #[derive(Serialize, Deserialize)]

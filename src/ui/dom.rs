@@ -113,6 +113,15 @@ pub async fn sleep(milliseconds: u32) {
     receiver.await.unwrap_or_default();
 }
 
+/// Waits for a message to ourselves. A timer would wait a whole second in a tab that is hidden.
+pub async fn next_task() {
+    let channel = web_sys::MessageChannel::new().expect("pages have channels");
+    let arrival = js_sys::Promise::new(&mut |resolve, _| channel.port1().set_onmessage(Some(&resolve)));
+    channel.port2().post_message(&JsValue::NULL).expect("null can be posted");
+    wasm_bindgen_futures::JsFuture::from(arrival).await.ok();
+    channel.port1().close();
+}
+
 pub fn element(node: NodeRef) -> HtmlElement {
     untrack(|| node.get()).unchecked_into()
 }

@@ -1,8 +1,12 @@
 //! The Flame graph page: the slices or samples of the selection as a call tree, above their top functions.
 
+use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
+use tracedrop_protocol::profile::Samples;
+use tracedrop_protocol::session::Summary;
+
 use crate::app::use_app;
 use crate::dom::prelude::*;
-use crate::pages::{Fit, Page};
+use crate::pages::{self, Fit, Page};
 use crate::parts::flame::FlameGraph;
 use crate::parts::pane::{Side, pane};
 use crate::parts::profile_bar::ProfileBar;
@@ -13,6 +17,13 @@ pub const PAGE: Page = Page {
     follows_selection: true,
     view,
 };
+
+/// If the files are a profile that opens here, a request that leaves their call tree in the engine's cache.
+pub fn preparation(summary: &Summary) -> Option<GetFlame> {
+    let profile = summary.first_profile().filter(|_| pages::opening(summary).is_some_and(|it| it.name == PAGE.name))?;
+    let tree = Tree { source: TreeSource::Samples(Samples::of_run(profile.run)), shape: Default::default() };
+    Some(GetFlame { tree, zoom: Vec::new(), columns: 1, search: None })
+}
 
 fn view() -> View {
     let bar = ProfileBar::new(false);

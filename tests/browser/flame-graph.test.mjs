@@ -213,3 +213,19 @@ test("samples without times say that they cover the whole recording while a time
   await page.getByRole("combobox", { name: "Event" }).selectOption({ label: "cpu-clock" });
   assert.equal(await notes(), 0);
 });
+
+test("a list of hundreds of threads is whole, and shows its choice on the next page", async (t) => {
+  const threads = 600;
+  const events = Array.from({ length: threads }, (_, index) => span(`work ${index + 1}`, 0, threads - index, index + 1));
+  const { app, page, read } = await openFlameGraph(t, events);
+  const picker = page.getByRole("combobox", { name: "Thread" }).filter({ visible: true });
+  await app.settled();
+  const titles = await picker.getByRole("option").allTextContents();
+  assert.equal(titles.length, threads + 1);
+  const last = titles.find((title) => /\b600\b/.test(title));
+  await picker.selectOption({ label: last });
+  assert.match(await read(0.5, 1), /work 600/);
+  await app.tab("Hotspots");
+  await app.settled();
+  assert.equal(await picker.evaluate((select) => select.selectedOptions[0].text), last);
+});

@@ -11,7 +11,8 @@ use tracedrop_export::chrome_json::{self, Crop};
 use tracedrop_export::saved_page;
 use tracedrop_model::Bytes;
 use tracedrop_protocol::share::{
-    FindSlice, GetOrigins, Item, ListSavable, ListSnapshots, ReadKeys, SavableList, WriteExport,
+    FindSlice, GetFormat1Fingerprints, GetSavedView, Item, ListSavable, ListSnapshots, ReadKeys, SavableList,
+    WriteExport,
 };
 
 use crate::router::Router;
@@ -21,7 +22,8 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<ListSavable>();
     router.add::<ListSnapshots>();
     router.add::<ReadKeys>();
-    router.add::<GetOrigins>();
+    router.add::<GetSavedView>();
+    router.add::<GetFormat1Fingerprints>();
     router.add::<FindSlice>();
 }
 

@@ -3,10 +3,10 @@
 use std::io;
 
 use flate2::Crc;
-use tracedrop_base::{Failure, Role};
+use tracedrop_base::{Failure, Role, RunId};
 use tracedrop_model::Source;
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::share::{GetOrigins, Origins, ReadKeys};
+use tracedrop_protocol::share::{GetFormat1Fingerprints, GetSavedView, ReadKeys};
 
 use crate::{Answer, Context};
 
@@ -30,8 +30,14 @@ fn fingerprint<'a>(files: impl Iterator<Item = &'a Source>, saved_view: &str) ->
     Ok(size << 32 | u64::from(crc.sum()))
 }
 
-impl Answer for GetOrigins {
-    async fn answer(self, Context { trace, pace, .. }: &Context) -> Result<Origins, Failure> {
+impl Answer for GetSavedView {
+    async fn answer(self, context: &Context) -> Result<Option<String>, Failure> {
+        Ok(context.trace.saved_view.as_deref().map(str::to_owned))
+    }
+}
+
+impl Answer for GetFormat1Fingerprints {
+    async fn answer(self, Context { trace, pace, .. }: &Context) -> Result<Vec<(RunId, u64)>, Failure> {
         let saved_view = trace.saved_view.as_deref();
         let mut fingerprints = Vec::new();
         for run in trace.runs().iter().filter(|run| !run.is_from_query) {
@@ -45,7 +51,7 @@ impl Answer for GetOrigins {
             }
             pace.breathe().await;
         }
-        Ok(Origins { format_1_fingerprints: fingerprints, saved_view: saved_view.map(str::to_owned) })
+        Ok(fingerprints)
     }
 }
 

@@ -129,9 +129,10 @@ impl Exchange {
                 sleep(SLOW_AFTER_MS).await;
                 this.slow.set(true);
             });
+            // It is sent at once, so that the engine works on it while the rest of a page is built.
+            let on_progress = Rc::new(move |progress| this.progress.set(Some(progress)));
+            let reply = app.client.get_clone_untracked().call_encoded(name, &request.bytes, on_progress);
             spawn(async move {
-                let on_progress = Rc::new(move |progress| this.progress.set(Some(progress)));
-                let reply = app.client.get_clone_untracked().call_encoded(name, &request.bytes, on_progress);
                 let outcome = reply.await.and_then(|bytes| decode(&bytes));
                 this.settle(Some(request), outcome.map(Some));
             });

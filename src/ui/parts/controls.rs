@@ -1,10 +1,15 @@
 //! Buttons and other small controls. Each returns its element, so that the caller can add to it.
 
 use sycamore::web::tags::{HtmlButton, HtmlDiv, HtmlLabel, HtmlProgress, HtmlSelect};
+use web_sys::HtmlOptionElement;
 
+use super::busy::Busy;
 use super::icons::Icon;
 use crate::dom::prelude::*;
-use crate::dom::{aria, input_value, is_checked};
+use crate::dom::{aria, element, input_value, is_checked, next_task, spawn};
+
+/// A list of thousands is filled in steps, as it would be a long task.
+const OPTIONS_PER_TASK: usize = 250;
 
 pub fn text_button(text: impl Into<View>, mut action: impl FnMut() + 'static) -> HtmlButton {
     button().r#type("button").class("button").children(text).on(events::click, move |_| action())
@@ -54,22 +59,41 @@ pub fn picker<T: Clone + PartialEq + 'static>(
     mut choose: impl FnMut(T) + 'static,
 ) -> HtmlSelect {
     let (values, texts): (Vec<T>, Vec<String>) = choices.into_iter().unzip();
-    let options =
-        texts.into_iter().enumerate().map(|(index, text)| option().value(index.to_string()).children(text).into());
-    let known = values.clone();
+    let (node, all_added, known) = (create_node_ref(), transient(()), values.clone());
+    let mut options = texts.into_iter().enumerate();
+    let first = options.by_ref().take(OPTIONS_PER_TASK);
+    let first: Vec<View> = first.map(|(index, text)| option().value(index.to_string()).children(text).into()).collect();
+    if options.len() > 0 {
+        let busy = Busy::begin();
+        spawn(async move {
+            append_options(node, options).await;
+            all_added.set(());
+            drop(busy);
+        });
+    }
     let chosen_index = move || {
+        all_added.track();
         let chosen = chosen();
         known.iter().position(|value| *value == chosen).map_or(-1, |index| index as i32)
     };
-    select()
-        .attr("aria-label", name.to_owned())
-        .children(options.collect::<Vec<View>>())
-        .prop("selectedIndex", chosen_index)
-        .on(events::change, move |event: web_sys::Event| {
+    select().r#ref(node).attr("aria-label", name.to_owned()).children(first).prop("selectedIndex", chosen_index).on(
+        events::change,
+        move |event: web_sys::Event| {
             if let Some(value) = input_value(&event).parse().ok().and_then(|index: usize| values.get(index)) {
                 choose(value.clone());
             }
-        })
+        },
+    )
+}
+
+async fn append_options(select: NodeRef, options: impl Iterator<Item = (usize, String)>) {
+    for (index, text) in options {
+        if index % OPTIONS_PER_TASK == 0 {
+            next_task().await;
+        }
+        let option = HtmlOptionElement::new_with_text_and_value(&text, &index.to_string()).expect("pages have options");
+        element(select).append_child(&option).expect("a select takes options");
+    }
 }
 
 /// `None` is progress of unknown length.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use futures_channel::oneshot;
 use tracedrop_base::{Failure, RunKey, SourceId};
 use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
-use tracedrop_protocol::share::{Origins, ReadKeys, snapshot_ending};
+use tracedrop_protocol::share::{ReadKeys, snapshot_ending};
 
 use super::annotations::{all_runs, sorted, subjects};
 use super::awaited::missing;
@@ -58,13 +58,13 @@ impl Investigation {
     }
 
     /// A view of either format. A view of format 1 comes with whether it is for the open files, if it says.
-    fn parse(self, json: &str) -> Result<(SavedView, Option<bool>), Failure> {
+    async fn parse(self, json: &str) -> Result<(SavedView, Option<bool>), Failure> {
         let (value, version) = parse_versioned(json)?;
         if version > 1 {
             return Ok((from_value(value)?, None));
         }
-        let (old, summary) = (OldView::new(value)?, self.app.summary.get_clone());
-        let is_for_these = old.is_for(&self.format_1_fingerprints.get_clone());
+        let old = OldView::new(value)?;
+        let (is_for_these, summary) = (old.is_for_open_files(self.app).await?, self.app.summary.get_clone());
         Ok((old.migrate(&summary, sorted(subjects(&summary).into_iter().map(run_word))), is_for_these))
     }
 
@@ -102,12 +102,12 @@ impl Investigation {
 
     pub fn welcome(
         self,
-        origins: impl Future<Output = Result<Origins, Failure>> + 'static,
+        saved_view: impl Future<Output = Result<Option<String>, Failure>> + 'static,
         links: Vec<String>,
         arrived: Arrived,
     ) -> oneshot::Receiver<()> {
         self.change(async move {
-            let Origins { format_1_fingerprints: fingerprints, saved_view } = origins.await?;
+            let (saved_view, fingerprints) = (saved_view.await?, format_1::fingerprints_to_look_up(self.app).await?);
             let page = saved_view.clone().filter(|_| self.page_view.replace(saved_view.clone()) != saved_view);
             let summary = self.app.summary.get_clone();
             let has_notes = |source: &&SourceInfo| storage::get(&noted_key(source)).is_some();
@@ -121,7 +121,6 @@ impl Investigation {
             let summary = self.app.summary.get_clone();
             let known = self.known_keys.replace(all_runs(&summary).map(run_word).collect());
             let new: BTreeSet<_> = all_runs(&summary).map(run_word).filter(|key| !known.contains(key)).collect();
-            self.format_1_fingerprints.set(fingerprints.clone());
             self.links.set(links);
 
             // The engine still has the view of an earlier page when other files are added.
@@ -137,7 +136,7 @@ impl Investigation {
             }
             let was_edited_in_format_1 = format_1::take_stored(self.annotations, &summary, &fingerprints);
             if let Some((json, hash)) = page.zip(origin) {
-                let (mut view, _) = self.parse(&json)?;
+                let (mut view, _) = self.parse(&json).await?;
                 self.follow_files(&mut view, true);
                 // The page's own markers and notes are copied once, and from then on the reader's edits count.
                 let (markers, notes) = (std::mem::take(&mut view.markers), std::mem::take(&mut view.notes));
@@ -156,7 +155,7 @@ impl Investigation {
 
     /// `is_own` is for an entry of this tab's history, and `is_first` for the address that the page was loaded with.
     pub(super) async fn follow_address(self, json: &str, is_own: bool, is_first: bool) -> Result<(), Failure> {
-        let (mut view, is_for_these) = self.parse(json)?;
+        let (mut view, is_for_these) = self.parse(json).await?;
         // The files of a link may have been recorded anew. The place still makes sense then, but what was written does not.
         if !self.links.with(Vec::is_empty) && self.follow_files(&mut view, false) {
             view = view.without_annotations();

@@ -9,12 +9,17 @@ use tracedrop_base::format::unique_name;
 use tracedrop_base::{Failure, RunId};
 use tracedrop_protocol::serving;
 use tracedrop_protocol::session::{RunInfo, Summary};
+use tracedrop_protocol::share::GetFormat1Fingerprints;
 use wasm_bindgen::JsValue;
 
 use super::annotations::Annotations;
 use super::saved_view::{Note, SavedView, from_value, parse_versioned, to_json};
+use crate::app::App;
 use crate::state::{run_word, told_apart};
 use crate::storage;
+
+/// In the browser's storage, a run's fingerprint follows it.
+const STORED_PREFIX: &str = "tracedrop.view.";
 
 /// The controls that name runs, with the places of the words that do.
 const RUN_WORDS: [(&str, &[usize]); 11] = [
@@ -69,9 +74,10 @@ impl OldView {
     }
 
     /// `None` if it does not say which files it is for.
-    pub fn is_for(&self, fingerprints: &[(RunId, u64)]) -> Option<bool> {
-        let sum = fingerprints.iter().fold(0, |sum, (_, one)| one.wrapping_add(sum));
-        self.recording.as_ref().map(|recording| *recording == format!("{sum:x}"))
+    pub async fn is_for_open_files(&self, app: App) -> Result<Option<bool>, Failure> {
+        let Some(recording) = &self.recording else { return Ok(None) };
+        let sum = app.call(&GetFormat1Fingerprints).await?.iter().fold(0, |sum, (_, one)| one.wrapping_add(sum));
+        Ok(Some(*recording == format!("{sum:x}")))
     }
 
     /// For the runs that are open now. Its note is taken to be about all of them.
@@ -104,6 +110,15 @@ impl OldView {
     }
 }
 
+/// Those of the open runs, or none if nothing is stored under any. Working them out takes 10 ms for each file.
+pub async fn fingerprints_to_look_up(app: App) -> Result<Vec<(RunId, u64)>, Failure> {
+    if storage::keys_starting(STORED_PREFIX).is_empty() {
+        Ok(Vec::new())
+    } else {
+        app.call(&GetFormat1Fingerprints).await
+    }
+}
+
 /// Copies what is stored for the open runs into `annotations`, each thing once, and returns whether anything is stored.
 ///
 /// The old items stay, because a page that version 0.1.0 saved still holds that version, and looks for them.
@@ -128,7 +143,7 @@ pub fn take_stored(annotations: Annotations, summary: &Summary, fingerprints: &[
 
 pub fn stored<'a>(summary: &'a Summary, fingerprints: &[(RunId, u64)]) -> impl Iterator<Item = (&'a RunInfo, OldView)> {
     fingerprints.iter().filter_map(|&(run, fingerprint)| {
-        let (value, _) = parse_versioned(&storage::get(&format!("tracedrop.view.{fingerprint:x}"))?).ok()?;
+        let (value, _) = parse_versioned(&storage::get(&format!("{STORED_PREFIX}{fingerprint:x}"))?).ok()?;
         summary.run(run).zip(OldView::new(value).ok())
     })
 }

@@ -24,7 +24,7 @@ use std::rc::Rc;
 
 use futures_channel::oneshot;
 use sycamore::prelude::*;
-use tracedrop_base::{Failure, RunId};
+use tracedrop_base::Failure;
 use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::timeline::LocateSlice;
 
@@ -55,7 +55,6 @@ pub struct Investigation {
     awaited: Awaited,
     /// Those of the runs that have been welcomed.
     known_keys: Signal<BTreeSet<String>>,
-    format_1_fingerprints: Signal<Vec<(RunId, u64)>>,
     /// The addresses that all the files came from, if they did.
     links: Signal<Vec<String>>,
     /// From the name of a file that came in a saved page to the path of that page.
@@ -83,7 +82,6 @@ impl Investigation {
             annotations: use_context(),
             awaited: use_context(),
             known_keys: transient(BTreeSet::new()),
-            format_1_fingerprints: transient(Vec::new()),
             links: transient(Vec::new()),
             pages_of_files: transient(BTreeMap::new()),
             page_view: transient(None),

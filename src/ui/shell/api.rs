@@ -9,11 +9,11 @@ use tracedrop_base::{Failure, Settings};
 use tracedrop_protocol::sql::Query;
 use tracedrop_protocol::{Call, decode_next, encode};
 use wasm_bindgen::prelude::*;
-use wasm_bindgen_futures::{JsFuture, future_to_promise};
-use web_sys::MessageChannel;
+use wasm_bindgen_futures::future_to_promise;
 
 use super::files::picked_files;
 use super::loader::{Loader, Mode};
+use crate::dom::next_task;
 
 pub fn install(loader: Loader) {
     let api = Object::new();
@@ -46,15 +46,6 @@ async fn row_objects(mut table: &[u8]) -> Result<JsValue, Failure> {
         }
     }
     Ok(rows.into())
-}
-
-/// Waits for a message to ourselves. A timer would wait a whole second in a tab that is hidden.
-async fn next_task() {
-    let channel = MessageChannel::new().expect("pages have channels");
-    let arrival = Promise::new(&mut |resolve, _| channel.port1().set_onmessage(Some(&resolve)));
-    channel.port2().post_message(&JsValue::NULL).expect("null can be posted");
-    JsFuture::from(arrival).await.ok();
-    channel.port1().close();
 }
 
 fn row_object(names: &[JsValue], row: &[Value]) -> Object {

@@ -9,8 +9,9 @@ use js_sys::Function;
 use tracedrop_base::{Failure, Progress, Role, Settings, format};
 use tracedrop_protocol::compare;
 use tracedrop_protocol::session::{ChangeSettings, Close, Open, Opened, SourceInfo, Summary};
-use tracedrop_protocol::share::GetOrigins;
+use tracedrop_protocol::share::GetSavedView;
 use tracedrop_render::Theme;
+use wasm_bindgen_futures::spawn_local;
 use web_sys::File;
 
 use super::closing::{Closed, let_go};
@@ -19,12 +20,12 @@ use super::preview::{PreviewWork, open_beginning};
 use super::recovery::Recovery;
 use crate::app::App;
 use crate::dom::prelude::*;
-use crate::dom::{Queue, root_element, sleep};
+use crate::dom::{Queue, next_task, root_element};
 use crate::engine::Client;
-use crate::pages;
 use crate::parts::busy;
 use crate::parts::controls::{progress_bar, text_button};
 use crate::share::{Address, Arrived, Awaited, Investigation, Routed};
+use crate::{flame_page, pages};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
@@ -182,11 +183,11 @@ impl Loader {
                 Ok(summary) => {
                     self.recovery.offer_undo(self, earlier, format!("Closed {}.", closed.title()));
                     self.recovery.remember_closing(closed);
-                    let origins = self.app.call(&GetOrigins);
+                    let saved_view = self.app.call(&GetSavedView);
                     self.carry_view_to(summary).await;
                     if let Some(investigation) = self.investigation.get() {
                         investigation
-                            .welcome(origins, self.recovery.links(), Arrived::default())
+                            .welcome(saved_view, self.recovery.links(), Arrived::default())
                             .await
                             .unwrap_or_default();
                     }
@@ -200,7 +201,7 @@ impl Loader {
     async fn carry_view_to(self, summary: Summary) {
         let carried = self.investigation.get().and_then(|open| Some((open, open.capture_for(&summary)?)));
         let_go(self.app, &summary);
-        self.show(summary);
+        self.show(summary).await;
         if let Some((investigation, view)) = carried {
             investigation.show(view).await.unwrap_or_default();
         }
@@ -287,9 +288,14 @@ impl Loader {
             app.notices.offer(text, "Details", move || app.tab.set(pages::SOURCES));
         }
         // Asked for now, so that the worker is not idle while the pages are built.
-        let origins = client.call(&GetOrigins);
+        let saved_view = client.call(&GetSavedView);
+        if let Some(request) = flame_page::preparation(&opened.summary).filter(|_| !was_open) {
+            // Dropping the reply would cancel the work. A failure shows when the page asks for itself.
+            let reply = client.call(&request);
+            spawn_local(async { drop(reply.await) });
+        }
         // With many tracks, decoding and building would be one long task.
-        sleep(0).await;
+        next_task().await;
         if self.is_preview.get() {
             self.previewed.end(self.investigation.get());
         }
@@ -305,7 +311,7 @@ impl Loader {
         if let Some(investigation) = self.investigation.get() {
             let sources = if request.is_baseline { Vec::new() } else { opened.added };
             investigation
-                .welcome(origins, self.recovery.links(), Arrived { paths: request.paths, sources })
+                .welcome(saved_view, self.recovery.links(), Arrived { paths: request.paths, sources })
                 .await
                 .unwrap_or_default();
             if let Some(view) = previewed {
@@ -320,16 +326,20 @@ impl Loader {
         if let Some((client, summary)) = open_beginning(request, files, fraction_read, || self.new_client()).await {
             self.is_preview.set(true);
             self.app.start_over(client, Summary::default());
-            self.show(summary);
+            self.show(summary).await;
             self.previewed.begin(self.investigation.get(), &request.paths, files);
         }
     }
 
-    fn show(self, summary: Summary) {
+    async fn show(self, summary: Summary) {
         let app = self.app;
         let stays = pages::supported(&summary).any(|page| page.name == app.tab.get_untracked());
         let opening = pages::opening(&summary).filter(|_| !stays);
         app.summary.set(Rc::new(summary));
+        // Building the frame and the first page would be one long task.
+        if app.tab.get_untracked().is_empty() {
+            next_task().await;
+        }
         opening.inspect(|page| app.tab.set(page.name));
     }
 
@@ -339,9 +349,9 @@ impl Loader {
         if shown.sources.is_empty() {
             self.app.client.set(self.new_client());
         } else if let Ok(summary) = self.app.call(&ChangeSettings(Settings::new())).await
-            && summary != *shown
+            && (summary != *shown || self.app.tab.get_untracked().is_empty())
         {
-            self.show(summary);
+            self.show(summary).await;
         }
     }
 

@@ -33,6 +33,8 @@ pub struct Board {
     pub hovered_slice: Signal<Option<SliceRef>>,
     /// Whether deep tracks are only as tall as what is in view needs.
     pub is_fitted: Signal<bool>,
+    /// False until the tracks have their first heights, which decide the rows that are fetched.
+    pub has_heights: Signal<bool>,
     hovered: Query<LocateSlice>,
     selected: Query<LocateSlice>,
     lanes: Query<GetLanes>,
@@ -55,13 +57,14 @@ impl Board {
         let hits =
             create_query(move || Some(CountHits { search: search.get_clone()?, selected: app.selected_slice.get() }));
         let stacks = create_selector(move || timeline.layout.get_clone().stacks());
+        let has_heights = transient(false);
         let lanes = create_query(move || {
             let options = options.get_clone();
             // Only a search that has been made is drawn, so panning never waits for one.
             let search = hits.answer().map(|(counted, _)| (counted.search.clone(), options.misses));
             let search = search.filter(|(_, misses)| *misses != Misses::Keep);
             Some(GetLanes {
-                buckets: buckets.get()?,
+                buckets: buckets.get().filter(|_| has_heights.get())?,
                 lanes: stage.get_clone().lanes(),
                 stacks: stacks.get_clone(),
                 coloring: options.coloring,
@@ -103,6 +106,7 @@ impl Board {
             arrows,
             hovered_slice,
             is_fitted: kept("timeline.fit_tracks", true),
+            has_heights,
             hovered: create_query(move || hovered_slice.get().map(LocateSlice)),
             selected: create_query(move || app.selected_slice.get().map(LocateSlice)),
             lanes,

@@ -12,7 +12,7 @@ use crate::dom::prelude::*;
 use crate::dom::{sleep, spawn};
 use crate::engine::create_query;
 use crate::parts::busy::Busy;
-use crate::state::on_change;
+use crate::state::{on_change, set_if_changed};
 
 /// Heights change only once the view has been still for this long, so that nothing jumps during a zoom.
 const REST_MS: u32 = 200;
@@ -70,5 +70,10 @@ pub fn follow_view(board: Board) {
             timeline.scroll.set(after.scrolled_like(&before, y));
         }
         timeline.depths.set(depths.get_clone());
+    });
+    create_effect(move || {
+        if !query.is_pending() {
+            set_if_changed(board.has_heights, true);
+        }
     });
 }

@@ -129,21 +129,27 @@ impl State {
     fn receive(self, request: &GetRows, page: &Option<RowsPage>) {
         let columns = self.columns.get_clone();
         let Some(page) = page.as_ref().filter(|page| page.sums.len() == columns.len()) else { return };
-        if self.table.get().is_some() {
+        if self.table.get().is_none() {
+            return;
+        }
+        // A tree opens a level with each reply. Laying out every one of those would take many times as long as the replies.
+        let is_outdated = self.open_by_itself(page);
+        if !is_outdated || self.count() == 0 {
             self.widths.update(|widths| widths.fit(&columns, page, request.places.start == 0));
             self.page.set(Rc::new(page.clone()));
-            self.open_by_itself(page);
         }
     }
 
-    fn open_by_itself(self, page: &RowsPage) {
-        let options = self.options();
+    /// Returns whether any row has opened, so that the rows are asked for again.
+    fn open_by_itself(self, page: &RowsPage) -> bool {
+        let (options, mut has_opened) = (self.options(), false);
         let wanted = page.rows.iter().filter(|row| options.opening.as_ref().is_some_and(|test| test(row)));
         for key in wanted.filter_map(|row| Some(row.branch?.key)) {
             if self.opened_once.update(|opened| opened.insert(key)) {
-                self.arrangement.update(|arrangement| arrangement.open.insert(key));
+                has_opened |= self.arrangement.update(|arrangement| arrangement.open.insert(key));
             }
         }
+        has_opened
     }
 
     /// Changes the order or the filters, after which places mean other rows.
