@@ -6,20 +6,20 @@ import { checkTotals, prepareInput } from "./input.mjs";
 import { SLICE_QUERIES } from "./queries.mjs";
 import { caseRows, formatFigure, formatTables, medians } from "./table.mjs";
 import { MEMORY, OPEN, timeViewer } from "./timing.mjs";
-import { tracedrop } from "./viewers.mjs";
+import { otherBuild, tracedrop } from "./viewers.mjs";
 
-/** @import { Case, Figures } from "./types.js" */
+/** @import { Case, Figures, Viewer } from "./types.js" */
 
 function readOptions() {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
-    options: { runs: { type: "string" }, megabytes: { type: "string" }, "no-peers": { type: "boolean" } },
+    options: { runs: { type: "string" }, megabytes: { type: "string" }, "no-peers": { type: "boolean" }, beside: { type: "string" } },
   });
   const [runs, megabytes] = [values.runs, values.megabytes].map((text) => {
     if (text !== undefined && !/^[1-9]\d*$/.test(text)) throw new Error(`${text} is not a positive whole number.`);
     return text === undefined ? undefined : Number(text);
   });
-  return { filters: positionals, runs: runs ?? 3, megabytes, withPeers: !values["no-peers"] };
+  return { filters: positionals, runs: runs ?? 3, megabytes, withPeers: !values["no-peers"], beside: values.beside };
 }
 
 /**
@@ -41,7 +41,7 @@ async function selectCases(filters) {
  * @param {Case} benchCase
  * @param {ReturnType<typeof readOptions>} options
  */
-async function timeCase(benchCase, { runs, megabytes, withPeers }) {
+async function timeCase(benchCase, { runs, megabytes, withPeers, beside }) {
   const { name, peer, queries = SLICE_QUERIES } = benchCase;
   const { path, totals } = await prepareInput(benchCase, megabytes);
   /** @type {Case["measure"]} */
@@ -49,12 +49,16 @@ async function timeCase(benchCase, { runs, megabytes, withPeers }) {
     await checkTotals(page, benchCase, totals);
     return (await benchCase.measure?.(page, opening)) ?? {};
   };
-  const viewers = peer && withPeers ? [tracedrop, peer] : [tracedrop];
-  const timings = viewers.map((viewer) => ({ viewer, runs: /** @type {Figures[]} */ ([]) }));
+  /** @type {[Viewer, Case["measure"]?][]} */
+  const viewers = [[tracedrop, inspect]];
+  // An older build may lack the tables that the totals come from.
+  if (beside) viewers.push([otherBuild(beside), benchCase.measure ?? (async () => ({}))]);
+  if (peer && withPeers) viewers.push([peer]);
+  const timings = viewers.map(([viewer, measure]) => ({ viewer, measure, runs: /** @type {Figures[]} */ ([]) }));
   // The viewers take turns, so that a busy spell of the machine slows both.
   for (let run = 1; run <= runs; run++) {
-    for (const { viewer, runs } of timings) {
-      const figures = await timeViewer(viewer, path, { ...benchCase, queries }, viewer === tracedrop ? inspect : undefined);
+    for (const { viewer, measure, runs } of timings) {
+      const figures = await timeViewer(viewer, path, { ...benchCase, queries }, measure);
       const [open, memory] = [figures[OPEN], figures[MEMORY]].map(formatFigure);
       console.error(`${name}, ${viewer.name}, run ${run}: ${open} ms, ${memory} MB`);
       runs.push(figures);

@@ -1,4 +1,5 @@
 // The programs that are timed. timing.mjs treats them all alike.
+import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { hostFolder } from "../tests/browser/static-host.mjs";
 import { perfettoUiFolder } from "./python.mjs";
@@ -20,6 +21,13 @@ export const tracedrop = {
   query: (sql) => window.tracedrop.query(sql),
   argument: "arg(id, '$1')",
 };
+
+/**
+ * Another build of the single file, such as the last release's.
+ * @param {string} path
+ * @returns {Viewer}
+ */
+export const otherBuild = (path) => ({ ...tracedrop, name: basename(path), host: async () => ({ url: pathToFileURL(path).href }) });
 
 /** @type {Viewer} */
 export const perfetto = {

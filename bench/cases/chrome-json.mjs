@@ -61,10 +61,13 @@ const onGpuTrace = (name, differences) => ({ ...generated("gpu"), name, input: "
 
 const cold = onGpuTrace("gpu-cold", { isCold: true, queries: {} });
 const everyday = onGpuTrace("gpu-everyday", { queries: EVERYDAY_QUERIES });
+// Tracedrop rewrites no query that follows another statement, or that names a collation.
+const asTyped = Object.entries(EVERYDAY_QUERIES).map(([name, sql]) => [name, `select 'a' collate binary; ${sql}`]);
+const everydayAsTyped = onGpuTrace("gpu-everyday-as-typed", { queries: Object.fromEntries(asTyped) });
 
 /** @type {Case[]} */
 export default [
-  ...[...plain, ...plain.map(gzipped), cold, everyday, startUp].map((benchCase) => ({ ...benchCase, peer: perfetto })),
+  ...[...plain, ...plain.map(gzipped), cold, everyday, everydayAsTyped, startUp].map((benchCase) => ({ ...benchCase, peer: perfetto })),
   onGpuTrace("gpu-lookups", { queries: LOOKUP_QUERIES }),
   ...["calls", "service"].map((shape) => ({ ...generated(shape), name: `${shape}-3gb`, megabytes: 3000, measure: measureAtScale })),
   ...["calls", "gpu"].map((shape) => ({ ...generated(shape), name: `${shape}-10gb`, megabytes: 10_000, queries: {} })),

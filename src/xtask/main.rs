@@ -38,7 +38,7 @@ enum Task {
     Damage,
     /// Time opening large traces, beside other viewers
     Bench {
-        /// [FILTER] [--runs N] [--no-peers] [--megabytes N]
+        /// [FILTER] [--runs N] [--no-peers] [--beside PAGE] [--megabytes N]
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<String>,
     },
