@@ -224,7 +224,7 @@ test("a list of hundreds of threads is whole, and shows its choice on the next p
   assert.equal(titles.length, threads + 1);
   const last = titles.find((title) => /\b600\b/.test(title));
   await picker.selectOption({ label: last });
-  assert.match(await read(0.5, 1), /work 600/);
+  assert.equal((await read(0.5, 1)).title, "work 600");
   await app.tab("Hotspots");
   await app.settled();
   assert.equal(await picker.evaluate((select) => select.selectedOptions[0].text), last);
