@@ -71,6 +71,8 @@ impl CurveLayout {
             }
         };
         let shown = columns.iter().enumerate().take_while(|(_, column)| !column.hidden);
+        // With more rows than the sample holds, bars would be so narrow that one series hides the others.
+        let suits_bars = reader.axis == Axis::Labels && (series.len() == 1 || rows.len() < Self::SAMPLE_ROWS);
         let info = CurveInfo {
             title: style.title.clone(),
             description: style.description.clone(),
@@ -80,7 +82,7 @@ impl CurveLayout {
             x,
             series,
             axis: reader.axis,
-            mark: style.mark.unwrap_or(if reader.axis == Axis::Labels { Mark::Bars } else { Mark::Line }),
+            mark: style.mark.unwrap_or(if suits_bars { Mark::Bars } else { Mark::Line }),
         };
         Self { info, columns, style, reader }
     }

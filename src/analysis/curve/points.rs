@@ -22,6 +22,8 @@ pub struct Points {
     ys: Vec<Column<f64>>,
     labels: (Strings, Column<StrId>),
     rows: usize,
+    /// Whether the rows have come in the order of their x.
+    is_sorted: bool,
 }
 
 impl Footprint for Points {
@@ -33,7 +35,7 @@ impl Footprint for Points {
 impl Points {
     pub fn new(layout: CurveLayout) -> Self {
         let ys = vec![Column::default(); layout.info.series.len()];
-        Self { layout, xs: Column::default(), ys, labels: Default::default(), rows: 0 }
+        Self { layout, xs: Column::default(), ys, labels: Default::default(), rows: 0, is_sorted: true }
     }
 
     /// Adds the table's next row, whose cells are given by column. Call [`Self::sort`] after the last.
@@ -45,6 +47,7 @@ impl Points {
                 "This is too many values to draw. Choose fewer series, or chart a query's result.",
             ));
         }
+        self.is_sorted &= self.xs.last().is_none_or(|&last| last <= x);
         self.xs.push(x);
         for (ys, &column) in self.ys.iter_mut().zip(&self.layout.info.series) {
             ys.push(cell(column).real().filter(|y| y.is_finite()).unwrap_or(f64::NAN));
@@ -65,7 +68,7 @@ impl Points {
     }
 
     pub async fn sort(&mut self, pace: &Pace) {
-        if self.xs.iter().is_sorted() {
+        if self.is_sorted {
             return;
         }
         let keys = self.xs.iter().map(|&x| Cell::Real(x).number_key().unwrap_or(0));
@@ -170,7 +173,7 @@ mod tests {
     use proptest::prelude::*;
     use tracedrop_base::TrackId;
     use tracedrop_base::table::{ColumnInfo, Table, Value};
-    use tracedrop_protocol::curve::CurveSource;
+    use tracedrop_protocol::curve::{CurveSource, Mark};
     use tracedrop_trace::Trace;
 
     use super::*;
@@ -196,6 +199,15 @@ mod tests {
         let plot = block_on(points(rows).plot(None, 100, &Pace::uninterrupted()));
         assert_eq!((plot.xs, plot.series.len(), plot.unplaced), (vec![1.0, 2.0, 3.0], 1, 1));
         assert_eq!(format!("{:?}", plot.series[0].ys), "[NaN, NaN, 4.5]");
+    }
+
+    #[test]
+    fn labelled_rows_are_bars_unless_one_series_would_hide_another() {
+        let mark = |rows, series| {
+            let row = std::iter::once("name".into()).chain(vec![1_i64.into(); series]).collect();
+            points(vec![row; rows]).layout.info.mark
+        };
+        assert_eq!([mark(20, 2), mark(500, 1), mark(500, 2)], [Mark::Bars, Mark::Bars, Mark::Line]);
     }
 
     proptest! {

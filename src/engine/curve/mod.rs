@@ -23,7 +23,8 @@ use crate::router::Router;
 use crate::sql::{start_table, unreadable};
 use crate::{Answer, Context};
 
-const PREVIEW_MS: f64 = 300.0;
+/// It is taken from the reading of the whole curve, which goes on meanwhile.
+const PREVIEW_MS: f64 = 100.0;
 /// A view may take longer than that for its first row.
 const PREVIEW_ROWS: usize = 20_000;
 

@@ -147,10 +147,17 @@ impl<Backend: DrawingBackend> Painter<'_, Backend> {
             .map(|pair| chart.pixel_of(pair[1]) - chart.pixel_of(pair[0]));
         let room = gaps.filter(|&gap| gap > 0.0).fold(chart.area.width, f64::min) * 0.8;
         let width = (room / layers as f64).min(WIDEST_BAR);
-        self.points(layer).try_for_each(|(x, y)| {
-            let left = chart.pixel_of(x) + width * (place as f64 - layers as f64 / 2.0);
-            self.bar(left, left + width, y, self.color(layer))
-        })
+        let left_of = |x| chart.pixel_of(x) + width * (place as f64 - layers as f64 / 2.0);
+        let mut bars: Vec<_> = self.points(layer).map(|(x, y)| (left_of(x), y)).collect();
+        // Bars are opaque, so of those that share their pixels only the longest in each direction shows.
+        bars.dedup_by(|(left, y), (kept_left, kept_y)| {
+            let is_merged = self.pixels(*left) == self.pixels(*kept_left) && (*y < 0.0) == (*kept_y < 0.0);
+            if is_merged && y.abs() > kept_y.abs() {
+                *kept_y = *y;
+            }
+            is_merged
+        });
+        bars.into_iter().try_for_each(|(left, y)| self.bar(left, left + width, y, self.color(layer)))
     }
 
     fn bins(&self, layer: &Layer) -> Drawn<Backend> {

@@ -324,6 +324,26 @@ mod tests {
     }
 
     #[test]
+    fn of_the_bars_in_a_pixel_the_longest_each_way_are_drawn() {
+        const COUNT: u32 = 20_000;
+        let y_of = |bar| match bar {
+            7001 => 9.0,
+            7003 => -4.0,
+            _ => 1.0,
+        };
+        let series =
+            Series { name: "y".into(), unit: Unit::Plain, is_reference: false, ys: (0..COUNT).map(y_of).collect() };
+        let plot = Plot::new(Axis::Labels, "x", (1..=COUNT).map(f64::from).collect(), vec![series]);
+        let mut surface = Recording { size: Size { width: 300.0, height: 200.0 }, ..Recording::default() };
+        let chart = ChartLayout::new(plot.into(), Mark::Bars, &[], None, surface.size);
+        chart.draw_marks_on(&mut surface, &Theme::default());
+        assert!(surface.rects.len() < COUNT as usize / 5, "{}", surface.rects.len());
+        let is_at = |edge: f64, y| (edge - chart.pixel_of_y(y)).abs() < 0.2;
+        assert!(surface.rects.iter().any(|(rect, _)| is_at(rect.y, 9.0)));
+        assert!(surface.rects.iter().any(|(rect, _)| is_at(rect.bottom(), -4.0)));
+    }
+
+    #[test]
     fn stacks_add_up_and_time_is_spaced_as_time() {
         let stacked = chart(Mark::Stacked, None, &[[1.0, f64::NAN, 3.0, 4.0], [10.0; 4]]);
         assert_eq!(stacked.layers[1].ys, [11.0, 10.0, 13.0, 14.0]);
