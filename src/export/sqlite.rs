@@ -6,7 +6,7 @@ use std::rc::Rc;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, MAIN_DB, params_from_iter};
 use tracedrop_analysis::tables::Definition;
-use tracedrop_base::table::{Cell, Value};
+use tracedrop_base::table::Cell;
 use tracedrop_database::{failure, quote};
 use tracedrop_model::Pace;
 use tracedrop_trace::Trace;
@@ -42,14 +42,17 @@ pub async fn fill(
     for table in ExportedTable::all(tables) {
         let name = quote(&table.name);
         let columns = table.columns.iter().map(|(name, kind)| format!("{} {}", quote(name), declared_type(*kind)));
-        let create = format!("CREATE TABLE IF NOT EXISTS {name} ({})", Vec::from_iter(columns).join(", "));
+        let create = format!("CREATE TABLE {name} ({})", Vec::from_iter(columns).join(", "));
         let insert = format!("INSERT INTO {name} VALUES ({})", vec!["?"; table.columns.len()].join(", "));
-        let add = |rows: &[Vec<Value>]| {
-            database.execute_batch(&create)?;
-            let mut insert = database.prepare(&insert)?;
-            rows.iter().try_for_each(|row| insert.execute(params_from_iter(row.iter().map(parameter))).map(drop))
+        let mut prepared = None;
+        let mut add = |row: &[Cell]| {
+            let insert = match &mut prepared {
+                Some(insert) => insert,
+                None => prepared.insert(database.execute_batch(&create).and_then(|()| database.prepare(&insert))?),
+            };
+            insert.execute(params_from_iter(row.iter().map(parameter))).map(drop)
         };
-        table.read(trace, "true", pace, |rows| add(rows).map_err(failed)).await?;
+        table.read(trace, "true", pace, |row| add(row).map_err(failed)).await?;
     }
     database.execute_batch("COMMIT").map_err(failed)
 }
@@ -64,7 +67,7 @@ fn declared_type(kind: ColumnType) -> &'static str {
     }
 }
 
-fn parameter(cell: &Value) -> ValueRef<'_> {
+fn parameter<'a>(cell: &'a Cell) -> ValueRef<'a> {
     match cell {
         Cell::Null => ValueRef::Null,
         Cell::Integer(integer) => ValueRef::Integer(*integer),

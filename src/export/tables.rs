@@ -4,14 +4,14 @@ use std::io;
 use std::rc::Rc;
 
 use tracedrop_analysis::tables::Definition;
-use tracedrop_base::table::{Cell, Value};
+use tracedrop_base::table::Cell;
 use tracedrop_json::strict_into;
 use tracedrop_model::{ArgsId, Pace};
 use tracedrop_protocol::sql::SqlError;
 use tracedrop_sql::{Query, schema_of};
 use tracedrop_trace::Trace;
 
-const BATCH_ROWS: usize = 1024;
+const ROWS_BETWEEN_PAUSES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ColumnType {
@@ -43,13 +43,13 @@ impl ExportedTable {
         })
     }
 
-    /// Passes the rows that meet the SQL `condition` to `take`, in batches that are never empty.
+    /// Passes the rows that meet the SQL `condition` to `take`, one at a time.
     pub async fn read(
         &self,
         trace: &Rc<Trace>,
         condition: &str,
         pace: &Pace,
-        mut take: impl FnMut(&[Vec<Value>]) -> io::Result<()>,
+        mut take: impl FnMut(&[Cell]) -> io::Result<()>,
     ) -> io::Result<()> {
         pace.set_activity(format!("Writing the table {}", self.name));
         let failed = |error: SqlError| io::Error::other(format!("in the table {}, {}", self.name, error.message));
@@ -58,20 +58,18 @@ impl ExportedTable {
         let has_arguments = self.columns.last().is_some_and(|(_, kind)| *kind == ColumnType::Json);
         let mut has_more = true;
         while has_more {
-            let mut rows = Vec::new();
+            let (mut count, mut taken) = (0, Ok(()));
             let read = query.read(|cells| {
                 let mut row = Vec::with_capacity(self.columns.len());
-                row.extend(cells.map(Cell::into_owned));
+                row.extend(cells);
                 if has_arguments {
                     row.push(arguments_of(trace, &row[0]).into());
                 }
-                rows.push(row);
-                rows.len() < BATCH_ROWS
+                (count, taken) = (count + 1, take(&row));
+                taken.is_ok() && count < ROWS_BETWEEN_PAUSES
             });
             has_more = read.map_err(failed)?;
-            if !rows.is_empty() {
-                take(&rows)?;
-            }
+            taken?;
             pace.breathe().await;
         }
         Ok(())
@@ -79,9 +77,10 @@ impl ExportedTable {
 }
 
 /// Traces hold JSON that only lenient readers take, such as `NaN`. This is JSON for every reader.
-fn arguments_of(trace: &Trace, slice_id: &Value) -> Option<String> {
+fn arguments_of(trace: &Trace, slice_id: &Cell) -> Option<String> {
     let (track, slice) = trace.slice(trace.slice_by_id(slice_id.integer()?.try_into().ok()?)?)?;
-    let mut json = String::new();
-    strict_into(&mut json, (slice.args != ArgsId::NONE).then(|| track.run.args.read(slice.args))?.value().raw());
+    let args = (slice.args != ArgsId::NONE).then(|| track.run.args.read(slice.args))?;
+    let mut json = String::with_capacity(args.value().raw().len());
+    strict_into(&mut json, args.value().raw());
     Some(json)
 }

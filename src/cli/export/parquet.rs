@@ -46,11 +46,11 @@ pub async fn write(trace: &Rc<Trace>, folder: &Path, pace: &Pace) -> Result<()> 
         };
         for table in ExportedTable::all(Engine::sql_tables()) {
             let (path, mut file) = (folder.join(&table.name).join(&name), None);
-            let add = |rows: &[Vec<Value>]| {
-                let started = file.take().map_or_else(|| TableFile::new(&table, &path, &key), Ok);
-                started.and_then(|started| file.insert(started).add(rows)).map_err(io::Error::other)
+            let mut add = |row: &[Cell]| match &mut file {
+                Some(file) => TableFile::add(file, row),
+                None => file.insert(TableFile::new(&table, &path, &key)?).add(row),
             };
-            table.read(trace, &condition, pace, add).await?;
+            table.read(trace, &condition, pace, |row| add(row).map_err(io::Error::other)).await?;
             match file {
                 Some(file) => file.finish()?,
                 // An earlier export of this run may have had rows here, as with other symbols or settings.
@@ -100,7 +100,7 @@ impl Column {
         Ok(field.with_repetition(Repetition::OPTIONAL).build()?.into())
     }
 
-    fn push(&mut self, cell: &Value) -> Result<()> {
+    fn push(&mut self, cell: &Cell) -> Result<()> {
         let kept = match &mut self.values {
             _ if *cell == Cell::Null => None,
             Values::Integers(values) => cell.integer().map(|value| values.push(value)),
@@ -142,14 +142,11 @@ impl TableFile {
         Ok(Self { writer, columns, key: key.clone() })
     }
 
-    fn add(&mut self, rows: &[Vec<Value>]) -> Result<()> {
+    fn add(&mut self, row: &[Cell]) -> Result<()> {
         if self.columns[0].levels.len() >= ROWS_PER_GROUP {
             self.write_group()?;
         }
-        for column in &mut self.columns {
-            rows.iter().try_for_each(|row| column.push(column.place.map_or(&self.key, |place| &row[place])))?;
-        }
-        Ok(())
+        self.columns.iter_mut().try_for_each(|column| column.push(column.place.map_or(&self.key, |place| &row[place])))
     }
 
     fn write_group(&mut self) -> Result<()> {
