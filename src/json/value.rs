@@ -65,7 +65,7 @@ impl<'a> Value<'a> {
     /// A whole number that fits, however it is spelled: `7`, `7.0` and `"7"` are all 7.
     pub fn integer(self) -> Option<i64> {
         let whole = scaled(self.bare(), 0)?;
-        (self.real()? == whole as f64).then_some(whole)
+        (self.bare().iter().all(u8::is_ascii_digit) || self.real()? == whole as f64).then_some(whole)
     }
 
     /// A place in a list. It has at most 32 bits, so that the page and the native command read a file alike.

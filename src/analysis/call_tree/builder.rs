@@ -88,6 +88,8 @@ impl CallsBuilder {
         self.add_weights(call, Weights { total, ..Weights::default() });
     }
 
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
     pub fn finish(mut self) -> Calls {
         if self.built.is_of_stacks {
             for id in (0..self.built.merged.len() as u32).rev() {

@@ -168,6 +168,11 @@ impl Calls {
         if latest.calls().contains(&call) { latest } else { self.find_in_place(call) }
     }
 
+    /// `None` for a call that is among the merged ones.
+    pub(super) fn thread_in_place(&self, call: u32) -> Option<&InPlace> {
+        (call as usize >= self.merged.len()).then(|| self.in_place_of(call))
+    }
+
     #[cold]
     fn find_in_place(&self, call: u32) -> &InPlace {
         self.latest_in_place.set(self.in_place.partition_point(|thread| thread.root <= call) - 1);

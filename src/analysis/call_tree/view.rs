@@ -8,6 +8,7 @@ use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
 
 use super::Calls;
 use super::calls::{Call, Callee};
+use super::in_place::InPlace;
 
 /// One of the calls that a node merges. In an inverted tree it carries the weight of the callee that it came from.
 #[derive(Clone, Copy)]
@@ -180,7 +181,11 @@ impl<'a> View<'a> {
             Level::Whole => {}
             Level::Threads => members.iter_mut().for_each(|member| member.frame = calls.frame_of(member.call)),
             Level::Calls if self.shape.inverted => {
-                members.chunks_mut(STEPPED_TOGETHER).for_each(|members| step_to_callers(calls, members));
+                let mut rest = &mut members[..];
+                while !rest.is_empty() {
+                    let stepped = step_to_callers(calls, rest);
+                    rest = &mut rest[stepped..];
+                }
                 let first_thread_frame = calls.frames.count() as u32;
                 members.retain(|member| {
                     if member.frame >= first_thread_frame {
@@ -301,15 +306,23 @@ impl<'a> View<'a> {
     }
 }
 
-/// The calls lie far apart. In two short loops, the processor waits for the memory of many at once.
+/// Moves some of the first `members` to their callers, and returns how many.
 #[inline(never)]
-fn step_to_callers(calls: &Calls, members: &mut [Member]) {
-    for member in members.iter_mut() {
-        member.call = calls.parent_of(member.call).expect("no member is a thread");
+fn step_to_callers(calls: &Calls, members: &mut [Member]) -> usize {
+    /// The calls lie far apart. In two short loops, the processor waits for the memory of many at once.
+    #[inline(always)]
+    fn step(members: &mut [Member], parent: impl Fn(u32) -> Option<u32>, frame: impl Fn(u32) -> u32) {
+        members.iter_mut().for_each(|member| member.call = parent(member.call).expect("no member is a thread"));
+        members.iter_mut().for_each(|member| member.frame = frame(member.call));
     }
-    for member in members {
-        member.frame = calls.frame_of(member.call);
+    let thread = calls.thread_in_place(members[0].call);
+    let alike = thread.map_or(0..calls.merged.len() as u32, InPlace::calls);
+    let count = members.iter().take(STEPPED_TOGETHER).take_while(|member| alike.contains(&member.call)).count();
+    match thread {
+        Some(thread) => step(&mut members[..count], |call| thread.parent(call), |call| thread.frame(call)),
+        None => step(&mut members[..count], |call| calls.parent_of(call), |call| calls.frame_of(call)),
     }
+    count
 }
 
 /// The part of the total of `top` that it or its callees spend in a frame which `is_match`.

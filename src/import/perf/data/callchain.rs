@@ -81,14 +81,15 @@ impl Callchains {
         let (kernel_space, user_space) = memory.spaces(sample.at.pid, is_in_kernel);
         kernel.clear();
         user.clear();
-        let mut marker = if is_in_kernel { KERNEL_MARKER } else { USER_MARKER };
-        for address in sample.chain.iter() {
-            match marker {
-                _ if address >= FIRST_MARKER => marker = address,
-                KERNEL_MARKER => kernel.push(address),
-                USER_MARKER => user.push(address),
+        let (mut marker, mut rest) = (Some(if is_in_kernel { KERNEL_MARKER } else { USER_MARKER }), sample.chain);
+        while let Some(owner) = marker {
+            let length = rest.iter().take_while(|&address| address < FIRST_MARKER).count();
+            match owner {
+                KERNEL_MARKER => kernel.extend(Words(&rest.0[..length]).iter()),
+                USER_MARKER => user.extend(Words(&rest.0[..length]).iter()),
                 _ => {}
             }
+            (marker, rest) = (rest.get(length), Words(rest.0.get(length + 1..).unwrap_or_default()));
         }
         let length = kernel.len() + user.len();
         *longest = length.max(*longest);
@@ -137,14 +138,16 @@ impl Callchains {
         }
         // No address of a chain is a marker, so those can stand for the cuts.
         let root = cut.map(|cut| FIRST_MARKER + cut as u64);
-        let callers = root.into_iter().chain(user.get(1..).unwrap_or_default().iter().rev().copied());
+        let leaves = user.len().min(1);
+        user.extend(root);
+        let callers = user[leaves..].iter().rev().copied();
         let mut stack = path.located_stack(callers, stacks, |address, stacks| match cut {
             Some(cut) if Some(address) == root => {
                 *cuts[cut as usize].get_or_insert_with(|| named(cut.frame_name(), stacks))
             }
             _ => user_space.location(address, true, stacks),
         });
-        for (addresses, space) in [(&user[..user.len().min(1)], user_space), (kernel, kernel_space)] {
+        for (addresses, space) in [(&user[..leaves], user_space), (kernel, kernel_space)] {
             for (depth, &address) in addresses.iter().enumerate().rev() {
                 let location = space.location(address, depth > 0, stacks);
                 stack = Some(stacks.push(stack, location));
