@@ -64,7 +64,7 @@ async function timeCase(benchCase, { runs, megabytes, withPeers, beside }) {
       runs.push(figures);
     }
   }
-  return caseRows(name, timings.map(({ viewer, runs }) => ({ viewer: viewer.name, figures: medians(runs) })));
+  return caseRows(name, timings.map(({ viewer, runs }) => ({ viewer: viewer.name, figures: medians(runs), isPeer: viewer !== tracedrop })));
 }
 
 /**

@@ -24,7 +24,7 @@ export function formatFigure(value) {
 /**
  * A case's rows: ours, and for each peer its row and how many times ours each of its figures is.
  * @param {string} name
- * @param {{ viewer: string, figures: Figures }[]} results Tracedrop's, then the peers'.
+ * @param {{ viewer: string, figures: Figures, isPeer: boolean }[]} results The first is ours.
  * @returns {Row[]}
  */
 export function caseRows(name, results) {
@@ -37,9 +37,9 @@ export function caseRows(name, results) {
   const [ours] = results;
   /** @type {(value: number, figure: string) => string} */
   const ratio = (value, figure) => `${formatFigure(value / ours.figures[figure])}×`;
-  return results.flatMap(({ viewer, figures }, place) => [
+  return results.flatMap(({ viewer, figures, isPeer }) => [
     row(viewer, figures, formatFigure),
-    ...(place > 0 ? [row("ratio", figures, ratio)] : []),
+    ...(isPeer ? [row("ratio", figures, ratio)] : []),
   ]);
 }
 

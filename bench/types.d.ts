@@ -18,7 +18,7 @@ export interface Case {
   totals?: Record<string, string>;
   /** The viewer to time beside Tracedrop, if any can open the input. */
   peer?: Viewer;
-  /** Command lines for the input, by name. The first is Tracedrop's, and the others are timed beside it. */
+  /** Command lines for the input, by name. The first is Tracedrop's, and other programs are compared with it. */
   commands?: Record<string, (path: string) => string[]>;
   /** Whether the time runs from navigation, with no pause before the input is chosen. */
   includesStart?: boolean;
