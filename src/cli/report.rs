@@ -90,7 +90,11 @@ fn write_files(document: &mut Document, summary: &Summary, most_rows: usize) -> 
 
     let runs = summary.runs.iter().filter_map(|run| {
         let held = totals(run).into_iter().filter(|&(_, count)| count > 0);
-        let held = held.map(|(name, count)| format::counted(count, name.replace('_', " ").trim_end_matches('s')));
+        let plural = |name: String| match &*name {
+            "samples" => run.samples_heading().0.to_lowercase(),
+            _ => name.replace('_', " "),
+        };
+        let held = held.map(|(name, count)| format::counted(count, plural(name).trim_end_matches('s')));
         let held = held.collect::<Vec<_>>().join(", ");
         let length = run.range.map(|range| format::duration(range.duration()));
         (!held.is_empty()).then(|| vec![Name(run.name.clone()), Right(length.unwrap_or_default()), Left(held)])

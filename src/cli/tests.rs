@@ -140,6 +140,16 @@ fn a_report_ranks_functions_and_slices() {
 }
 
 #[test]
+fn a_report_calls_no_stack_a_sample_unless_the_file_counts_samples() {
+    let folder = Folder::with_files(&[("two.folded", "a;b 3\na;c 4\n")]);
+    assert!(folder.run(&["report", "two.folded"]).output.contains(" 7 samples\n"));
+    // cProfile counts calls, and takes no samples.
+    let profile = fixture("languages/python/shop.prof");
+    let report = folder.run(&["report", profile.to_str().unwrap()]).output;
+    assert!(report.contains(" stacks\n") && !report.contains("samples"), "{report}");
+}
+
+#[test]
 fn completions_offer_the_options() {
     assert!(Folder::with_trace().run(&["completions", "bash"]).output.contains("--fail-any-above"));
 }

@@ -132,6 +132,7 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
         clock: run.clock,
         range: run.range.map(|range| run.shift().to_session(range)),
         totals: run.totals(),
+        counts_stacks: !run.sampled.iter().any(|event| event.has_counts()),
         domains: crate::domains::of_run(trace, run),
         processes: processes.collect(),
     }

@@ -118,6 +118,8 @@ pub struct RunInfo {
     /// `None` for a run with no events, such as a plain database.
     pub range: Option<SessionRange>,
     pub totals: Totals,
+    /// The file does not tell how many samples there were, so `totals.samples` counts weighted stacks.
+    pub counts_stacks: bool,
     /// Those that apply to it.
     pub domains: Vec<RunDomain>,
     /// In display order.
@@ -133,6 +135,11 @@ impl RunInfo {
     /// Whether it was recorded for what the domain of this name shows.
     pub fn is_about(&self, domain: &str) -> bool {
         self.domains.iter().any(|own| own.name == domain && own.relevance == Relevance::Main)
+    }
+
+    /// The heading of `totals.samples`, and what it means.
+    pub fn samples_heading(&self) -> (&'static str, &'static str) {
+        if self.counts_stacks { ("Stacks", "Call stacks with a weight") } else { ("Samples", "Sampled call stacks") }
     }
 
     pub fn tracks(&self) -> impl Iterator<Item = &TrackInfo> {

@@ -183,7 +183,7 @@ fn facts(run: &RunInfo) -> Vec<(String, String)> {
         ("Slices", counted(run.totals.slices)),
         ("Counter points", counted(run.totals.counter_points)),
         ("Flows", counted(run.totals.flows)),
-        ("Samples", counted(run.totals.samples)),
+        (run.samples_heading().0, counted(run.totals.samples)),
         ("Key", run.key.map(|key| key.to_string())),
         ("Events", run.range.is_none().then(|| "None with a time".to_owned())),
     ];

@@ -40,6 +40,10 @@ pub fn is_under_groups(above: &ByteRecord, row: &ByteRecord, numeric: &[bool]) -
 
 /// Whether `row` has words where the others have numbers, and names nothing where they have text.
 pub fn holds_units(row: &ByteRecord, numeric: &[bool]) -> bool {
+    // A dash is the unit of a pure number.
+    if row.iter().all(|cell| cell.trim_ascii() == b"-") {
+        return true;
+    }
     let mut filled = row.iter().map(<[u8]>::trim_ascii).zip(numeric).filter(|(cell, _)| !is_missing(cell));
     let is_label = |cell: &[u8]| cell.to_ascii_lowercase().starts_with(b"unit");
     filled.clone().any(|(_, &is_numeric)| is_numeric)

@@ -102,6 +102,7 @@ fn view() -> View {
 
 fn plain_figures(run: &RunInfo) -> Vec<Figure> {
     let processes = run.processes.iter().filter(|process| process.id.is_some());
+    let (samples, samples_meaning) = run.samples_heading();
     let all = [
         (
             "Duration",
@@ -112,7 +113,7 @@ fn plain_figures(run: &RunInfo) -> Vec<Figure> {
         ("Slices", "Spans and instants", run.totals.slices, Unit::Count),
         ("Processes", "Those with events", processes.count() as u64, Unit::Count),
         ("Tracks", "Rows of the timeline", run.tracks().count() as u64, Unit::Count),
-        ("Samples", "Sampled call stacks", run.totals.samples, Unit::Count),
+        (samples, samples_meaning, run.totals.samples, Unit::Count),
         ("Counter points", "Values of all counters", run.totals.counter_points, Unit::Count),
         ("Flows", "Arrows between slices", run.totals.flows, Unit::Count),
     ];

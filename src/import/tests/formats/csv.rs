@@ -89,6 +89,7 @@ fn units_totals_and_remarks_are_no_data_and_are_quoted_in_a_notice() {
     let clean = table(&format!("id;name;time\n{rows}"));
     for (units, footer, kind, quoted) in [
         (";;ms\n", "", "unit_row", ";;ms"),
+        ("-;-;-\n", "", "unit_row", "-;-;-"),
         ("", "Total:;;15,0\r\n;;\r\n", "total_row", "Total:;;15,0"),
         ("", "(10 rows)\n", "remark_row", "(10 rows)"),
     ] {
