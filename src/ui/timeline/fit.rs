@@ -70,9 +70,11 @@ pub fn follow_view(board: Board) {
             timeline.scroll.set(after.scrolled_like(&before, y));
         }
         timeline.depths.set(depths.get_clone());
+        // Any sooner, and the rows of the layout before it would be fetched in vain.
+        set_if_changed(board.has_heights, true);
     });
     create_effect(move || {
-        if !query.is_pending() {
+        if !query.is_pending() && depths.with(Depths::is_empty) {
             set_if_changed(board.has_heights, true);
         }
     });
