@@ -7,7 +7,10 @@ export default [
   { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
   {
     files: ["www/**/*.js"],
-    languageOptions: { sourceType: "script", globals: { ...globals.browser, wasm_bindgen: "readonly", BUILD: "readonly" } },
+    languageOptions: {
+      sourceType: "script",
+      globals: { ...globals.browser, wasm_bindgen: "readonly", newUnpacker: "readonly", BUILD: "readonly" },
+    },
   },
   {
     // Tests and benchmarks run in Node, and send functions to the page.

@@ -6,19 +6,20 @@
   // This script comes before the assets, so that the first of them are unpacked while the others are still being parsed.
   const parsed = new Promise((resolve) => document.addEventListener("DOMContentLoaded", resolve));
 
-  // Each asset is gzipped, and has an inert block that holds it as base64 (single file) or gives its URL (site).
+  // Each asset is packed, and has an inert block that holds it as base64 (single file) or gives its URL (site).
+  // Both are attributes, which the browser parses faster than text.
   const blocks = () => [.../** @type {NodeListOf<HTMLElement>} */ (document.querySelectorAll("script[data-asset]"))];
   /** @param {HTMLElement} block */
   const nameOf = (block) => block.dataset.asset ?? "";
 
   /**
-   * A block is whole once something follows it.
+   * Waits until it has been parsed.
    * @param {string} name
    * @returns {Promise<HTMLElement>}
    */
   const blockNamed = (name) =>
     new Promise((resolve, reject) => {
-      const look = () => blocks().filter((block) => nameOf(block) === name && block.nextSibling).forEach(resolve);
+      const look = () => blocks().filter((block) => nameOf(block) === name).forEach(resolve);
       const observer = new MutationObserver(look);
       observer.observe(document.head, { childList: true });
       look();
@@ -40,15 +41,19 @@
   }
 
   /** @param {HTMLElement} block */
-  async function packedBytes({ dataset: { url }, textContent }) {
-    const response = url ? await fetch(url) : new Response(decode(textContent ?? ""));
+  async function packedBytes({ dataset: { url, base64 } }) {
+    if (!url) return decode(base64 ?? "");
+    const response = await fetch(url);
     if (!response.ok) throw new Error(`the server answered ${response.status} for ${url}`);
-    return response;
+    return new Uint8Array(await response.arrayBuffer());
   }
 
-  /** @param {string} name */
+  /**
+   * For any but the two large modules, which are not gzipped.
+   * @param {string} name
+   */
   async function readAsset(name) {
-    const packed = await packedBytes(await blockNamed(name));
+    const packed = new Response(await packedBytes(await blockNamed(name)));
     return new Response(packed.body?.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
   }
 
@@ -59,13 +64,13 @@
     return Promise.all(names.map(async (name) => new File([await readAsset(name)], name.replace("examples/", ""))));
   }
 
-  /** @param {Blob} blob @returns {Promise<string>} */
-  const toBase64 = (blob) =>
+  /** @param {BlobPart} bytes @returns {Promise<string>} */
+  const toBase64 = (bytes) =>
     new Promise((resolve, reject) => {
       const reader = new FileReader();
       reader.onload = () => resolve(String(reader.result).split(",")[1]);
       reader.onerror = () => reject(reader.error);
-      reader.readAsDataURL(new Blob([blob]));
+      reader.readAsDataURL(new Blob([bytes]));
     });
 
   /**
@@ -79,7 +84,7 @@
     const inlined = kept.map(async (asset) => {
       const copy = Object.assign(document.createElement("script"), { type: "application/octet-stream" });
       copy.dataset.asset = nameOf(asset);
-      copy.textContent = await toBase64(await (await packedBytes(asset)).blob());
+      copy.dataset.base64 = asset.dataset.base64 ?? (await toBase64(await packedBytes(asset)));
       return `${copy.outerHTML}\n`;
     });
     const slots = [block, [style], [script], await Promise.all(inlined)];
@@ -94,26 +99,34 @@
   }
 
   /**
-   * Has a worker that has no module yet unpack the engine's, which would be a long task for the page.
+   * Has a worker that has no module yet unpack one of the two large ones, which would be a long task for the page.
+   * @param {string} name
    * @param {Worker} worker
-   * @returns {Promise<ArrayBuffer>}
+   * @param {Promise<ArrayBuffer>} unpackerBytes
+   * @returns {Promise<Uint8Array<ArrayBuffer>>}
    */
-  const unpackEngineIn = (worker) =>
-    new Promise((resolve, reject) => {
-      worker.addEventListener("message", ({ data }) => resolve(data), { once: true });
-      worker.addEventListener("error", ({ message }) => reject(message ?? "its worker could not start"), { once: true });
-      const packed = blockNamed("worker.wasm").then(({ textContent }) => decode(textContent ?? "").buffer);
-      packed.then((packed) => worker.postMessage({ packed }, [packed]), reject);
-    });
+  async function readModule(name, worker, unpackerBytes) {
+    const [packed, unpacker] = await Promise.all([blockNamed(name).then(packedBytes), unpackerBytes]);
+    const { port1: reply, port2 } = new MessageChannel();
+    worker.postMessage({ packed, unpacker }, [packed.buffer, port2]);
+    return new Promise((resolve) => (reply.onmessage = ({ data }) => resolve(data)));
+  }
 
   /** @param {boolean} isSite */
   async function start(isSite) {
-    const ui = readAsset("ui.wasm");
+    const unpacker = readAsset("unpack.wasm");
     const workerUrl = URL.createObjectURL(new Blob([await readAsset("worker.js")], { type: "text/javascript" }));
-    // A worker takes a while to start, so the first does that while the modules are unpacked.
-    const started = [new Worker(workerUrl)];
-    const engineBytes = isSite ? readAsset("worker.wasm") : unpackEngineIn(started[0]);
+    const first = new Worker(workerUrl);
+    /** @type {Promise<never>} */
+    const failure = new Promise((_, reject) => {
+      first.addEventListener("error", ({ message }) => reject(message ?? "its worker could not start"));
+    });
+    const [ui, engineBytes] = ["ui.wasm", "worker.wasm"].map((name) => Promise.race([readModule(name, first, unpacker), failure]));
     const engine = engineBytes.then(WebAssembly.compile);
+    // A worker takes a while to start, so the first goes on to other work. The page may end a worker at any time,
+    // so it gets this one only when both modules are back.
+    const started = /** @type {Worker[]} */ ([]);
+    const unpacked = Promise.all([ui, engineBytes]).then(() => started.push(first));
     /** @param {string} entry @param {MessagePort} [toEngine] */
     const spawnWorker = (entry, toEngine) => {
       const worker = started.pop() ?? new Worker(workerUrl);
@@ -121,9 +134,9 @@
       return worker;
     };
     // The engine is most of the download, so the site shows without it. Files that are dropped meanwhile wait.
-    await Promise.all([wasm_bindgen({ module_or_path: ui }), parsed, isSite || engineBytes]);
+    await Promise.all([wasm_bindgen({ module_or_path: ui }), parsed, isSite || unpacked]);
     wasm_bindgen.start(spawnWorker, loadAssets, wrapInViewer, takeSavedBlock());
-    await engine;
+    await Promise.all([engine, unpacked]);
     // The page works without it, where the host or the browser's policy refuses one.
     if (isSite) navigator.serviceWorker?.register("offline.js").catch(() => {});
   }

@@ -13,6 +13,12 @@ declare const wasm_bindgen: {
   ): void;
 };
 
+/** The glue of the module that unpacks those two. */
+declare function newUnpacker(): {
+  initSync(options: { module: BufferSource }): unknown;
+  unpack(packed: Uint8Array): Uint8Array<ArrayBuffer>;
+};
+
 interface Uint8ArrayConstructor {
   fromBase64?(text: string): Uint8Array<ArrayBuffer>;
 }

@@ -1,20 +1,24 @@
 // Starts the engine's module in its worker, and in the workers that read and decode files for it.
-// The build puts that module's wasm-bindgen glue in front of this script.
+// The build puts wasm-bindgen's glue in front of this script, for that module and for the one that unpacks it.
 // Starting is synchronous, so that a failure is uncaught and reaches the page as the Worker's `error` event.
-self.onmessage = ({ data: { packed, module, entry }, ports: [toEngine] }) => {
-  if (packed) return void sendUnpacked(packed);
+self.onmessage = ({ data: { packed, unpacker, module, entry }, ports: [port] }) => {
+  if (packed) return sendUnpacked(packed, unpacker, port);
   self.onmessage = null;
   wasm_bindgen.initSync({ module });
-  wasm_bindgen[/** @type {"serveEngine" | "serveReading" | "serveDecoding"} */ (entry)](toEngine);
+  wasm_bindgen[/** @type {"serveEngine" | "serveReading" | "serveDecoding"} */ (entry)](port);
 };
 
 /**
  * The page compiles the module, as Chromium lets no worker of a `file://` page send one back.
- * @param {ArrayBuffer} packed
+ * @param {Uint8Array} packed
+ * @param {ArrayBuffer} unpackerBytes
+ * @param {MessagePort} reply
  */
-async function sendUnpacked(packed) {
-  const bytes = await new Response(new Response(packed).body?.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
-  self.postMessage(bytes, { transfer: [bytes] });
+function sendUnpacked(packed, unpackerBytes, reply) {
+  const unpacker = newUnpacker();
+  unpacker.initSync({ module: unpackerBytes });
+  const bytes = unpacker.unpack(packed);
+  reply.postMessage(bytes, [bytes.buffer]);
 }
 
 // Unlike an exception, neither of these reaches the page by itself.

@@ -1,6 +1,6 @@
 //! Puts a module's functions in the order of their names and lengths, and drops the names.
 //!
-//! The copies of a generic function then lie side by side, within gzip's reach, which saves a twentieth of the download.
+//! The copies of a generic function then lie side by side, which makes the download smaller.
 
 use std::convert::Infallible;
 

@@ -1,4 +1,4 @@
-//! Compiles the two WebAssembly modules and binds them to JavaScript.
+//! Compiles the WebAssembly modules and binds them to JavaScript.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs};
@@ -10,20 +10,21 @@ use crate::function_order;
 use crate::package::Options;
 use crate::workspace::{Workspace, read, read_text, run, write};
 
-/// The cargo arguments that select both modules. One call compiles their shared crates once.
-pub const SELECTION: &str = "--target wasm32-unknown-unknown --package tracedrop-worker --package tracedrop-ui";
-
-const BOUND_WITH_NAMES: &str = "bound-with-names";
+/// The cargo arguments that select all modules. One call compiles their shared crates once.
+pub const SELECTION: &str =
+    "--target wasm32-unknown-unknown --package tracedrop-worker --package tracedrop-ui --package tracedrop-unpack";
 
 pub struct Module {
     /// A classic script that defines `wasm_bindgen`.
     pub glue: String,
-    pub gzipped_wasm: Vec<u8>,
+    pub packed_wasm: Vec<u8>,
 }
 
 pub struct Modules {
     pub ui: Module,
     pub worker: Module,
+    /// Unpacks the others, and is itself gzipped.
+    pub unpack: Module,
 }
 
 pub fn build(workspace: &Workspace, options: Options) -> Result<Modules> {
@@ -31,15 +32,26 @@ pub fn build(workspace: &Workspace, options: Options) -> Result<Modules> {
     let mut cargo = workspace.command(&format!("cargo build --profile {profile} {SELECTION}"));
     run(cargo.args((!options.dev).then(without_own_paths).map(|setting| format!("--config={setting}"))))?;
     let folder = workspace.target.join("wasm32-unknown-unknown").join(folder);
-    Ok(Modules { ui: bind(&folder, "tracedrop_ui", options)?, worker: bind(&folder, "tracedrop_worker", options)? })
+    let module = |name, pack: fn(Options, &[u8]) -> Result<Vec<u8>>| -> Result<Module> {
+        let bound = bind(&folder, name, options)?;
+        let (wasm, packed) = (bound.with_extension("wasm"), bound.with_extension("packed"));
+        if is_outdated(&packed, &wasm) {
+            write(&packed, pack(options, &read(&wasm)?)?)?;
+        }
+        Ok(Module { glue: read_text(&bound.with_extension("js"))?, packed_wasm: read(&packed)? })
+    };
+    Ok(Modules {
+        ui: module("tracedrop_ui", Options::zstd)?,
+        worker: module("tracedrop_worker", Options::zstd)?,
+        unpack: module("tracedrop_unpack", Options::gzip)?,
+    })
 }
 
 /// Builds the damage tests' module with overflow checks. Returns the path of its two files, without their extensions.
 pub fn build_damage_tests(workspace: &Workspace) -> Result<PathBuf> {
     run(&mut workspace.command(&format!("cargo build {SELECTION} --example damage")))?;
     let folder = workspace.target.join("wasm32-unknown-unknown/debug/examples");
-    bind(&folder, "damage", Options { dev: true, names: false })?;
-    Ok(folder.join(BOUND_WITH_NAMES).join("damage"))
+    bind(&folder, "damage", Options { dev: true, names: false })
 }
 
 /// Panic messages name their source files, which would put the builder's home folder into every page.
@@ -50,15 +62,19 @@ fn without_own_paths() -> String {
     format!("target.wasm32-unknown-unknown.rustflags={}", serde_json::json!(flags))
 }
 
-/// Binding and compressing take seconds, so the result is kept until cargo writes the module again.
-fn bind(folder: &Path, name: &str, options: Options) -> Result<Module> {
+/// Binding and packing take seconds, so their results are kept until cargo writes the module again.
+fn is_outdated(result: &Path, source: &Path) -> bool {
+    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
+    modified(result) <= modified(source)
+}
+
+/// Returns the path of the module and its glue, without their extensions.
+fn bind(folder: &Path, name: &str, options: Options) -> Result<PathBuf> {
     let keep_names = !options.is_for_users();
     let compiled = folder.join(name).with_extension("wasm");
-    let bound = folder.join(if keep_names { BOUND_WITH_NAMES } else { "bound" }).join(name);
-    let (glue, gzipped_wasm) = (bound.with_extension("js"), bound.with_extension("wasm.gz"));
-
-    let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
-    if modified(&glue) <= modified(&compiled) {
+    let bound = folder.join(if keep_names { "bound-with-names" } else { "bound" }).join(name);
+    let (glue, bound_wasm) = (bound.with_extension("js"), bound.with_extension("wasm"));
+    if is_outdated(&bound_wasm, &compiled) {
         let mut output = Bindgen::new()
             .input_path(&compiled)
             .no_modules(true)?
@@ -67,9 +83,9 @@ fn bind(folder: &Path, name: &str, options: Options) -> Result<Module> {
             .generate_output()
             .with_context(|| format!("wasm-bindgen failed on {}", compiled.display()))?;
         let wasm = output.wasm_mut().emit_wasm();
-        write(&gzipped_wasm, options.gzip(&if keep_names { wasm } else { function_order::by_name(&wasm)? })?)?;
-        // Written last, as its time vouches for both files.
         write(&glue, output.js())?;
+        // Written last, as its time vouches for both files.
+        write(&bound_wasm, if keep_names { wasm } else { function_order::by_name(&wasm)? })?;
     }
-    Ok(Module { glue: read_text(&glue)?, gzipped_wasm: read(&gzipped_wasm)? })
+    Ok(bound)
 }

@@ -42,6 +42,13 @@ impl Options {
         packed.truncate(length);
         Ok(packed)
     }
+
+    pub fn zstd(self, bytes: &[u8]) -> Result<Vec<u8>> {
+        let level = if self.is_for_users() { *zstd::compression_level_range().end() } else { 0 };
+        let mut compressor = zstd::bulk::Compressor::new(level)?;
+        compressor.include_checksum(true)?;
+        Ok(compressor.compress(bytes)?)
+    }
 }
 
 /// Builds the page and, unless the options are about the page, the native command with the page inside it.
@@ -63,7 +70,7 @@ pub fn command_without_page(workspace: &Workspace) -> Result<()> {
 pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     let mut page = gather(workspace, modules::build(workspace, options)?, options)?;
     let licenses = licenses::notice(workspace, modules::SELECTION, "wasm32-unknown-unknown")?;
-    page.assets.push(Asset { name: LICENSES.into(), gzipped: options.gzip(licenses.as_bytes())? });
+    page.assets.push(Asset { name: LICENSES.into(), packed: options.gzip(licenses.as_bytes())? });
 
     let manual = options.gzip(manual::html(&workspace.root, &page.manual_style)?.as_bytes())?;
     let manual_bytes = manual.len().div_ceil(3) * 4;
@@ -71,10 +78,10 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
         manual_bytes <= MOST_MANUAL_BYTES || !options.is_for_users(),
         "the manual takes {manual_bytes} bytes of the page and may take {MOST_MANUAL_BYTES}; shrink docs/images"
     );
-    page.assets.push(Asset { name: "manual.html".into(), gzipped: manual });
+    page.assets.push(Asset { name: "manual.html".into(), packed: manual });
 
     let viewer = options.gzip(page.frame(Form::SingleFile)?.as_bytes())?;
-    page.assets.push(Asset { name: "viewer.html".into(), gzipped: viewer });
+    page.assets.push(Asset { name: "viewer.html".into(), packed: viewer });
 
     let single_file = page.html(Form::SingleFile)?;
     write(&workspace.root.join("pkg/tracedrop.html"), &single_file)?;
@@ -88,7 +95,7 @@ pub fn page(workspace: &Workspace, options: Options) -> Result<PathBuf> {
     write(&site.join("index.html"), index)?;
     write(&site.join(LICENSES), licenses)?;
     for asset in &page.assets {
-        write(&site.join(asset.url()), &asset.gzipped)?;
+        write(&site.join(asset.url()), &asset.packed)?;
     }
 
     let [megabytes, most] = [single_file.len(), MOST_SINGLE_FILE_BYTES].map(|bytes| bytes as f64 / 1e6);
@@ -108,7 +115,7 @@ fn offline_script(workspace: &Workspace, page: &Page, index: &str) -> Result<Str
     Ok(format!("const BUILD = {build};\n{}", read_text(&workspace.root.join("www/offline.js"))?))
 }
 
-fn gather(workspace: &Workspace, Modules { ui, worker }: Modules, options: Options) -> Result<Page> {
+fn gather(workspace: &Workspace, Modules { ui, worker, unpack }: Modules, options: Options) -> Result<Page> {
     let www = workspace.root.join("www");
 
     let mut sheets = files_under(&www.join("css"))?;
@@ -116,16 +123,19 @@ fn gather(workspace: &Workspace, Modules { ui, worker }: Modules, options: Optio
     sheets.sort_by_key(|name| name != "base.css");
     let style = sheets.iter().map(|name| read_text(&www.join("css").join(name))).collect::<Result<Vec<_>>>()?;
 
-    let worker_script = worker.glue + &read_text(&www.join("worker.js"))?;
-    // www/loader.js starts on each as soon as it is parsed, so those that lead to the longest work come first.
+    // Inside a function, the glue has a name of its own, and its module's memory can be freed after use.
+    let unpack_glue = format!("function newUnpacker() {{\n{}\nreturn wasm_bindgen;\n}}\n", unpack.glue);
+    let worker_script = unpack_glue + &worker.glue + &read_text(&www.join("worker.js"))?;
+    // www/loader.js starts on each as soon as it is parsed, so they are in the order in which it needs them.
     let mut assets = vec![
-        Asset { name: "worker.js".into(), gzipped: options.gzip(worker_script.as_bytes())? },
-        Asset { name: "worker.wasm".into(), gzipped: worker.gzipped_wasm },
-        Asset { name: "ui.wasm".into(), gzipped: ui.gzipped_wasm },
+        Asset { name: "worker.js".into(), packed: options.gzip(worker_script.as_bytes())? },
+        Asset { name: "unpack.wasm".into(), packed: unpack.packed_wasm },
+        Asset { name: "ui.wasm".into(), packed: ui.packed_wasm },
+        Asset { name: "worker.wasm".into(), packed: worker.packed_wasm },
     ];
     for path in files_under(&www.join("examples"))?.iter().filter(|path| path.contains('/')) {
         let name = format!("examples/{path}");
-        assets.push(Asset { gzipped: options.gzip(&read(&www.join(&name))?)?, name });
+        assets.push(Asset { packed: options.gzip(&read(&www.join(&name))?)?, name });
     }
 
     Ok(Page {

@@ -16,7 +16,8 @@ pub struct Page {
 /// A file that www/loader.js reads by name.
 pub struct Asset {
     pub name: String,
-    pub gzipped: Vec<u8>,
+    /// With zstd for the two large modules, and otherwise with gzip.
+    pub packed: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,14 +32,14 @@ impl Asset {
     /// Named by content, so that a cache never pairs a page with another build's module.
     /// It does not end in `.gz`, which some hosts would have the browser inflate.
     pub fn url(&self) -> String {
-        format!("assets/{:.16x}.bin", Sha256::digest(&self.gzipped))
+        format!("assets/{:.16x}.bin", Sha256::digest(&self.packed))
     }
 
     fn block(&self, form: Form) -> String {
         let name = self.name.replace('&', "&amp;").replace('"', "&quot;");
         let tag = format!(r#"<script type="application/octet-stream" data-asset="{name}""#);
         match form {
-            Form::SingleFile => format!("{tag}>{}</script>\n", BASE64_STANDARD.encode(&self.gzipped)),
+            Form::SingleFile => format!("{tag} data-base64=\"{}\"></script>\n", BASE64_STANDARD.encode(&self.packed)),
             Form::Site => format!("{tag} data-url=\"{}\"></script>\n", self.url()),
         }
     }

@@ -59,7 +59,7 @@ test("the site fetches only its modules at the start, from its own path", async 
   await openPage(t, { url: `${host.origin}/site/`, initScript: () => delete Navigator.prototype.serviceWorker });
   assert.deepEqual(
     host.requests.map((path) => path.replace(/\w+\.bin$/, "")),
-    ["/site/", "/site/assets/", "/site/assets/", "/site/assets/"],
+    ["/site/", "/site/assets/", "/site/assets/", "/site/assets/", "/site/assets/"],
   );
 });
 
@@ -92,6 +92,16 @@ test("a single file that was cut off says so", async (t) => {
   writeFileSync(path, whole.subarray(0, whole.length / 2));
   const app = await openPage(t, { url: pathToFileURL(path).href, state: "error" });
   assert.match(await app.page.getByRole("alert").innerText(), /could not start: .* cut off/);
+  await app.page.close();
+  app.takeProblems();
+});
+
+test("a single file whose module is damaged says so", async (t) => {
+  const [whole, path] = [readFileSync(join(root, "pkg/tracedrop.html")), join(temporaryFolder(t), "damaged.html")];
+  const inEngine = whole.indexOf('data-asset="worker.wasm"') + 100_000;
+  writeFileSync(path, whole.fill("A", inEngine, inEngine + 8));
+  const app = await openPage(t, { url: pathToFileURL(path).href, state: "error" });
+  assert.match(await app.page.getByRole("alert").innerText(), /could not start: .*a module is damaged/);
   await app.page.close();
   app.takeProblems();
 });

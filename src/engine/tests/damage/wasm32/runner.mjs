@@ -5,7 +5,6 @@ import process from "node:process";
 import { Buffer } from "node:buffer";
 import { createInterface } from "node:readline";
 import { runInNewContext, runInThisContext } from "node:vm";
-import { gunzipSync } from "node:zlib";
 
 const PATIENCE_MS = 120_000;
 /** The module's memory never shrinks, so this is for all files so far. It is twice what one may take natively. */
@@ -13,7 +12,7 @@ const MOST_BYTES = 256 << 20;
 
 const path = process.argv[2];
 const bindings = runInThisContext(`${readFileSync(`${path}.js`, "utf8")}; wasm_bindgen`);
-const { memory } = bindings.initSync({ module: gunzipSync(readFileSync(`${path}.wasm.gz`)) });
+const { memory } = bindings.initSync({ module: readFileSync(`${path}.wasm`) });
 
 for await (const line of createInterface({ input: process.stdin })) {
   const files = JSON.parse(line);
