@@ -69,7 +69,7 @@ async fn write_slices(
             write_label(writer.raw(phase).at(run, ts, &ids), run, slice.label);
             if is_async {
                 let root = std::iter::successors(Some(index), |&child| slices.get(child)?.parent()).last();
-                writer.raw(format_args!(r#""tid":0,"id":"0x{track_id:x}{:08x}""#, root.unwrap_or(index)));
+                writer.formatted(format_args!(r#""tid":0,"id":"0x{track_id:x}{:08x}""#, root.unwrap_or(index)));
             }
         };
         begin(writer, phase, time.start);
@@ -77,7 +77,7 @@ async fn write_slices(
             writer.duration("dur", time.duration());
         }
         if let Some(anchor) = anchors.get(&SliceIx { track: track_ix, index }) {
-            writer.raw(anchor);
+            writer.formatted(anchor);
         }
         write_arguments(writer, run, slice, time);
         writer.end().await?;
@@ -108,10 +108,10 @@ async fn write_counter(
     for point in within {
         writer.raw(r#""ph":"C""#).at(run, point.ts, &ids).text("name", name);
         if let Some(id) = id {
-            writer.raw(format_args!(r#""id":{id}"#));
+            writer.formatted(format_args!(r#""id":{id}"#));
         }
         let quote = if point.value.is_finite() { "" } else { "\"" };
-        writer.raw(format_args!(r#""args":{{{quoted_key}:{quote}{}{quote}}}"#, point.value)).end().await?;
+        writer.formatted(format_args!(r#""args":{{{quoted_key}:{quote}{}{quote}}}"#, point.value)).end().await?;
     }
     Ok(())
 }

@@ -76,7 +76,7 @@ pub async fn write(writer: &mut Writer<'_>, crop: &Crop<'_>) -> io::Result<()> {
         let mut point = async |phase: char, at: SliceIx| {
             let ids = writer.track(crop.run, at.track)?;
             moment = crop.moment_of(at, moment);
-            writer.raw(format_args!(r#""ph":"{phase}","id":{id},"bp":"e""#)).at(crop.run, moment, &ids);
+            writer.formatted(format_args!(r#""ph":"{phase}","id":{id},"bp":"e""#)).at(crop.run, moment, &ids);
             write_label(writer, crop.run, label);
             writer.end().await
         };

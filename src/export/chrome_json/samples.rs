@@ -40,7 +40,7 @@ pub async fn write(writer: &mut Writer<'_>, crops: &[Crop<'_>]) -> io::Result<()
                     writer.text("category", module.name());
                 }
                 if let Some(parent) = stack.parent {
-                    writer.raw(format_args!(r#""parent":"{}.{}""#, run.id.0, parent.index()));
+                    writer.formatted(format_args!(r#""parent":"{}.{}""#, run.id.0, parent.index()));
                 }
                 writer.end_as(&format!(r#""{}.{}":"#, run.id.0, id.index()))?;
             }
@@ -53,12 +53,12 @@ pub async fn write(writer: &mut Writer<'_>, crops: &[Crop<'_>]) -> io::Result<()
             writer
                 .at(run, sample.ts, &ids)
                 .text("name", &event.name)
-                .raw(format_args!(r#""weight":{}"#, sample.weight));
+                .formatted(format_args!(r#""weight":{}"#, sample.weight));
             if let Some(cpu) = sample.cpu {
-                writer.raw(format_args!(r#""cpu":{cpu}"#));
+                writer.formatted(format_args!(r#""cpu":{cpu}"#));
             }
             match sample.stack {
-                Some(stack) => writer.raw(format_args!(r#""sf":"{}.{}""#, run.id.0, stack.index())),
+                Some(stack) => writer.formatted(format_args!(r#""sf":"{}.{}""#, run.id.0, stack.index())),
                 None => writer.raw(r#""stack":[]"#),
             };
             writer.end().await?;

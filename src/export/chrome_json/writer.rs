@@ -57,20 +57,39 @@ impl<'a> Writer<'a> {
     }
 
     /// Adds members that are JSON already.
-    pub fn raw(&mut self, members: impl Display) -> &mut Self {
+    pub fn raw(&mut self, members: &str) -> &mut Self {
+        self.members.push(',');
+        self.members.push_str(members);
+        self
+    }
+
+    /// As [`Self::raw`]. Formatting takes several times as long, so it is not for what every event has.
+    pub fn formatted(&mut self, members: impl Display) -> &mut Self {
         write!(self.members, ",{members}").expect("a String takes any text");
         self
     }
 
+    fn key(&mut self, key: &str) -> &mut String {
+        self.raw("\"").members.push_str(key);
+        self.members.push_str("\":");
+        &mut self.members
+    }
+
     pub fn text(&mut self, key: &str, text: &str) -> &mut Self {
-        self.members.extend([",\"", key, "\":"]);
-        quote_into(&mut self.members, text);
+        quote_into(self.key(key), text);
         self
     }
 
     pub fn duration(&mut self, key: &str, nanoseconds: i64) -> &mut Self {
-        let (sign, size) = (if nanoseconds < 0 { "-" } else { "" }, nanoseconds.unsigned_abs());
-        self.raw(format_args!(r#""{key}":{sign}{}.{:03}"#, size / 1000, size % 1000))
+        let (members, size) = (self.key(key), nanoseconds.unsigned_abs());
+        if nanoseconds < 0 {
+            members.push('-');
+        }
+        members.push_str(itoa::Buffer::new().format(size / 1000));
+        members.push('.');
+        // The thousand keeps the zeros that lead the fraction.
+        members.push_str(&itoa::Buffer::new().format(1000 + size % 1000)[1..]);
+        self
     }
 
     /// Starts an event.
@@ -80,8 +99,8 @@ impl<'a> Writer<'a> {
 
     /// Writes the members so far as an item of the list, after `key` if that is an object.
     pub fn end_as(&mut self, key: &str) -> io::Result<()> {
-        let separator = if std::mem::take(&mut self.is_first) { "" } else { "," };
-        for part in [separator, "\n", key, "{", &self.members[1..], "}"] {
+        let separator = if std::mem::take(&mut self.is_first) { "\n" } else { ",\n" };
+        for part in [separator, key, "{", &self.members[1..], "}"] {
             self.output.write_all(part.as_bytes())?;
         }
         self.members.clear();
@@ -120,14 +139,17 @@ impl<'a> Writer<'a> {
 
     fn describe(&mut self, ids: &str, event: &str, key: &str, text: Option<&str>) -> io::Result<()> {
         let Some(text) = text else { return Ok(()) };
-        quote_into(&mut self.raw(format_args!(r#""ph":"M",{ids},"name":"{event}","args":{{"{key}":"#)).members, text);
+        quote_into(
+            &mut self.formatted(format_args!(r#""ph":"M",{ids},"name":"{event}","args":{{"{key}":"#)).members,
+            text,
+        );
         self.members.push('}');
         self.end_as("")
     }
 
     fn place(&mut self, ids: &str, what: &str, sort_index: Option<i64>) -> io::Result<()> {
         let Some(index) = sort_index else { return Ok(()) };
-        self.raw(format_args!(r#""ph":"M",{ids},"name":"{what}_sort_index","args":{{"sort_index":{index}}}"#))
+        self.formatted(format_args!(r#""ph":"M",{ids},"name":"{what}_sort_index","args":{{"sort_index":{index}}}"#))
             .end_as("")
     }
 
