@@ -36,8 +36,33 @@ pub fn plain_scaled(bytes: &[u8], start: usize, decimals: usize) -> Option<(i64,
     if count == 0 || !ends { None } else { Some((i64::try_from(value).ok()?, at)) }
 }
 
+/// The value of the up to nine digits that lead `text`, and their number.
+#[inline(always)]
+pub fn short_whole(text: &[u8]) -> (u32, usize) {
+    let (mut value, mut count) = (0, 0);
+    while let (Some(digit @ b'0'..=b'9'), ..9) = (text.get(count), count) {
+        (value, count) = (value * 10 + u32::from(digit - b'0'), count + 1);
+    }
+    (value, count)
+}
+
 /// `text` × 10^`decimals`, rounded half away from zero. `None` when it is no finite number or does not fit.
 pub fn scaled(text: &[u8], decimals: u32) -> Option<i64> {
+    short_scaled(text, decimals as usize).or_else(|| any_scaled(text, decimals))
+}
+
+/// For the usual number, which has no sign and no exponent, and needs no rounding.
+#[inline]
+fn short_scaled(text: &[u8], decimals: usize) -> Option<i64> {
+    let (whole, count @ 1..) = short_whole(text) else { return None };
+    let fraction_text = if count == text.len() { &[] } else { text[count..].strip_prefix(b".")? };
+    let (fraction, places) = short_whole(fraction_text);
+    let [unit, last_place] = [*POWERS_OF_TEN.get(decimals)?, POWERS_OF_TEN[decimals.checked_sub(places)?]];
+    let value = u64::from(whole) * unit + u64::from(fraction) * last_place;
+    (places == fraction_text.len()).then_some(value.cast_signed())
+}
+
+fn any_scaled(text: &[u8], decimals: u32) -> Option<i64> {
     let (negative, text) = match text.trim_ascii() {
         [b'-', rest @ ..] => (true, rest),
         [b'+', rest @ ..] | rest => (false, rest),
@@ -71,6 +96,18 @@ pub fn scaled(text: &[u8], decimals: u32) -> Option<i64> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn short_numbers_are_read_as_any_other() {
+        let parts = ["", "0", "7", "012", "999999999", "1000000000"];
+        let texts = parts.iter().flat_map(|whole| parts.map(|fraction| format!("{whole}.{fraction}")));
+        for text in texts.chain(parts.map(String::from)).chain(["1.5e1", "1 ", "1..", "2x"].map(String::from)) {
+            for decimals in 0..=9 {
+                assert_eq!(scaled(text.as_bytes(), decimals), any_scaled(text.as_bytes(), decimals), "{text}");
+            }
+        }
+        assert_eq!(short_scaled(b"12.05", 3), Some(12_050));
+    }
 
     #[test]
     fn every_spelling_is_exact() {

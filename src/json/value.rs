@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::decimal::short_whole;
 use crate::{scaled, scan, unescape};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,16 +72,28 @@ impl<'a> Value<'a> {
     /// A place in a list. It has at most 32 bits, so that the page and the native command read a file alike.
     #[inline]
     pub fn index(self) -> Option<usize> {
-        let append = |index: u32, digit: &u8| index.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?);
-        let plain = self.0.iter().try_fold(0, append).filter(|_| !self.0.is_empty());
-        plain.or_else(|| self.integer()?.try_into().ok()).map(|index| index as usize)
+        match short_whole(self.0) {
+            (index, digits @ 1..) if digits == self.0.len() => Some(index as usize),
+            _ => Some(u32::try_from(self.integer()?).ok()? as usize),
+        }
     }
 
     /// An array's items as [`Self::index`] reads them, faster than through [`Self::items`].
     #[inline]
     pub fn indexes(self) -> impl Iterator<Item = Option<usize>> {
-        let inside = if let [b'[', inside @ .., b']'] = self.0 { inside.trim_ascii() } else { &[] };
-        inside.split(|&byte| byte == b',').filter(|item| !item.is_empty()).map(|item| Value::new(item).index())
+        let mut rest = if let [b'[', inside @ .., b']'] = self.0 { inside } else { &[] };
+        std::iter::from_fn(move || {
+            while let [b',' | ..=b' ', later @ ..] = rest {
+                rest = later;
+            }
+            let (index, digits) = short_whole(rest);
+            if let [b',', later @ ..] = &rest[digits..] {
+                rest = later;
+                return Some(Some(index as usize));
+            }
+            let item = rest.split_off(..rest.iter().position(|&byte| byte == b',').unwrap_or(rest.len()))?;
+            (!item.is_empty()).then(|| Value::new(item).index())
+        })
     }
 
     /// A number or a numeric string; `NaN` and infinities too.
@@ -200,6 +213,15 @@ mod tests {
         assert_eq!(at(".file").as_deref(), Some("x.rs"));
         assert_eq!(value.at("a.z").and_then(Value::integer), Some(i64::MAX));
         assert_eq!(at("a.bb"), None);
+    }
+
+    #[test]
+    fn indexes_are_read_however_they_are_spaced_and_spelled() {
+        let list = Value::new(b"[0,12, 7 ,\n\t999999999,4294967295,4294967296,-1,null,3.0,2e1,1.5,8]");
+        let large = [Some(999_999_999), Some(u32::MAX as usize), None];
+        let expected = [&[Some(0), Some(12), Some(7)], &large[..], &[None, None, Some(3), Some(20), None, Some(8)]];
+        assert_eq!(Vec::from_iter(list.indexes()), expected.concat());
+        assert_eq!(Value::new(b"[ ]").indexes().count(), 0);
     }
 
     fn any_json() -> impl Strategy<Value = Json> {

@@ -94,7 +94,7 @@ impl<T> Column<T> {
         self.chunks.get(whole).map_or(self.len, |chunk| whole * Self::CHUNK + chunk.partition_point(is_before))
     }
 
-    pub(crate) fn into_chunks(self) -> Vec<Vec<T>> {
+    pub fn into_chunks(self) -> Vec<Vec<T>> {
         self.chunks
     }
 }

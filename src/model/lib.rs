@@ -6,6 +6,7 @@
 mod absorb;
 mod args;
 mod balance;
+mod batches;
 mod block_reader;
 pub mod build;
 mod bytes;
@@ -42,6 +43,7 @@ mod walk;
 
 pub use args::{Args, ArgsId, ArgsStore, ByRecord, MatchingArgs};
 pub use balance::{BEFORE_HISTORY, OUT_OF_MEMORY, Peak};
+pub use batches::for_each_in_batches;
 pub use block_reader::{BlockReader, ReadAhead};
 pub use bytes::{Blob, Bytes, Stream};
 pub use call_graph::{CallEdge, CallFigures, CallGraph};

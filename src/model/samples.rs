@@ -113,7 +113,11 @@ impl SampledEvent {
     pub fn total_count(&self) -> u64 {
         match &self.counts {
             SampleCounts::One => self.samples.len() as u64,
-            _ => self.counted_in(TimeRange::ALL).map(|(_, count)| count as u64).sum(),
+            _ => {
+                let mut total = 0;
+                crate::for_each_in_batches(self.counted_in(TimeRange::ALL), |(_, count)| total += count as u64);
+                total
+            }
         }
     }
 

@@ -2,7 +2,7 @@
 
 use tracedrop_json::{Object, Value};
 use tracedrop_model::build::StacksBuilder;
-use tracedrop_model::{FrameText, Location, LocationIx, StackId};
+use tracedrop_model::{FrameText, Location, LocationIx, StackId, for_each_in_batches};
 
 use super::table::Table;
 use super::{Context, raw_frames};
@@ -31,7 +31,8 @@ pub fn stacks(owner: &Object, context: &Context, builder: &mut StacksBuilder) ->
             "it is a Firefox profile of a version whose tables Tracedrop does not know".into(),
         ));
     }
-    let rows: Vec<_> = parents(&table).zip(table.column("frame").map(Value::index)).collect();
+    let mut rows = Vec::new();
+    for_each_in_batches(parents(&table).zip(table.column("frame").map(Value::index)), |row| rows.push(row));
     let locations = if frames.has_column("location") {
         raw_frames::locations(&frames, &rows, context, builder)
     } else {
@@ -39,10 +40,10 @@ pub fn stacks(owner: &Object, context: &Context, builder: &mut StacksBuilder) ->
         rows.iter().map(|&(_, frame)| locations.get(frame?).copied()).collect()
     };
     let mut stacks = Vec::with_capacity(rows.len());
-    for ((parent, _), location) in rows.into_iter().zip(locations) {
+    for_each_in_batches(rows.into_iter().zip(locations), |((parent, _), location)| {
         let parent = parent.and_then(|parent| *stacks.get(parent)?);
         stacks.push(location.map(|location| builder.push(parent, location)).or(parent));
-    }
+    });
     Ok(stacks)
 }
 

@@ -122,6 +122,7 @@ impl<'a> Tables<'a> {
         Location { module, address, ..Location::default() }
     }
 
+    #[inline(never)]
     fn step(&self, location: Wire, pruning: Option<&Pruning>, stacks: &mut StacksBuilder) -> Step {
         let lines = location.fields().filter(|&(number, _)| number == 4).map(|(_, line)| {
             let [_, function, line] = line.by_number().map(|value| or_default(value).unsigned());
@@ -169,13 +170,16 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
     let [drop, keep] = [DROP_FRAMES, KEEP_FRAMES].map(|number| tables.text(tables.setting(number)));
     let pruning = Pruning::new(drop, keep).inspect_err(|_| builder.problems.add(BAD_PATTERN, None)).unwrap_or(None);
 
-    let (mut steps, mut labels) = (FxHashMap::default(), LabelSets::default());
+    // Most writers number their locations from 1, and those need no hashing.
+    let (mut low_steps, mut high_steps) = (vec![None; tables.locations.len() + 1], FxHashMap::default());
+    let mut labels = LabelSets::default();
     let (mut paths, mut path, mut values) = (StackPaths::default(), Vec::new(), Vec::new());
     for (_, sample) in Fields::new(&profile).filter(|&(number, _)| number == SAMPLE) {
         path.clear();
         values.clear();
         let mut step = |id: u64| {
-            *steps.entry(id).or_insert_with(|| {
+            let low = usize::try_from(id).ok().and_then(|id| low_steps.get_mut(id));
+            *low.unwrap_or_else(|| high_steps.entry(id).or_default()).get_or_insert_with(|| {
                 let location = tables.locations.get(&id).copied();
                 if location.is_none() {
                     builder.problems.add(MISSING_LOCATION, None);
@@ -185,7 +189,7 @@ async fn read(input: &Input, builder: &mut RunBuilder, job: &Job<'_>) -> Result<
         };
         for (number, value) in sample.fields() {
             match number {
-                1 => path.extend(value.varints().map(&mut step)),
+                1 => value.varints().for_each(|id| path.push(step(id))),
                 2 => values.extend(value.varints()),
                 3 => labels.add(value, &tables),
                 _ => {}

@@ -10,7 +10,9 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::table::Unit;
 use tracedrop_json::Value;
 use tracedrop_model::build::{EventKey, RunBuilder, StacksBuilder, TIME_LIMIT, is_in_range};
-use tracedrop_model::{Column, FrameText, ProblemKind, Sample, SampleCounts, SampledEvent, Stack, StackId, ThreadIx};
+use tracedrop_model::{
+    Column, FrameText, ProblemKind, Sample, SampleCounts, SampledEvent, Stack, StackId, ThreadIx, for_each_in_batches,
+};
 
 use self::tree::{Linked, Tree};
 
@@ -185,9 +187,16 @@ impl Profile {
     /// For a profile that has times. `start` is used if it states none.
     pub fn finish(mut self, event: EventKey, thread: ThreadIx, start: i64, builder: &mut RunBuilder) {
         let (Linked { places, stacks }, mut lined) = (self.tree.link(&mut builder.stacks), LinedStacks::default());
-        for &place in self.samples.iter().filter_map(|id| places.get(id)) {
-            self.tree.nodes[place as usize].lines.iter_mut().for_each(|lines| lines.expect_sample());
+        if self.tree.nodes.iter().any(|node| node.lines.is_some()) {
+            for_each_in_batches(self.samples.iter().filter_map(|id| places.get(id)), |&place| {
+                self.tree.nodes[place as usize].lines.iter_mut().for_each(|lines| lines.expect_sample());
+            });
         }
+        let leaves = FxHashMap::from_iter(places.into_iter().map(|(id, place)| {
+            let node = &self.tree.nodes[place as usize];
+            let (is_idle, has_lines) = (node.function.is_idle, node.lines.is_some());
+            (id, Leaf { place, stack: stacks[place as usize], is_idle, has_lines })
+        }));
         let mut ts = self.start[usize::from(self.is_oldest_form)].unwrap_or(start).clamp(-TIME_LIMIT, TIME_LIMIT);
         let length = self.end[usize::from(self.is_oldest_form)].map(|end| end.saturating_sub(ts).max(0));
         let even_step = length.filter(|_| self.deltas.is_empty()).map(|length| length / self.samples.len() as i64);
@@ -195,18 +204,18 @@ impl Profile {
         let extra = self.timestamps.len().saturating_sub(self.samples.len()).min(1);
         let (mut deltas, mut timestamps) = (self.deltas.into_iter(), self.timestamps.into_iter().skip(extra));
         let mut lines = self.lines.into_iter();
-        for id in self.samples {
+        for_each_in_batches(looked_up(self.samples, &leaves), |leaf| {
             let summed = deltas.next().or(even_step).and_then(|step| ts.checked_add(step));
             match timestamps.next().or(summed).filter(|&ts| is_in_range(ts)) {
                 Some(next) => ts = next,
                 None => builder.problems.add(MISSING_TIMES, None),
             }
             let line = lines.next().filter(|&line| line > 0);
-            let (stack, is_idle) = match places.get(&id) {
-                Some(&place) => {
-                    let node = &mut self.tree.nodes[place as usize];
-                    let line = line.or_else(|| Some(node.lines.as_mut()?.next_line())).unwrap_or(0);
-                    (lined.at(stacks[place as usize], line, &mut builder.stacks), node.function.is_idle)
+            let (stack, is_idle) = match leaf {
+                Some(Leaf { place, stack, is_idle, has_lines }) => {
+                    let hot_lines = has_lines.then(|| self.tree.nodes[place as usize].lines.as_mut()).flatten();
+                    let line = line.or_else(|| Some(hot_lines?.next_line())).unwrap_or(0);
+                    (lined.at(stack, line, &mut builder.stacks), is_idle)
                 }
                 None => {
                     builder.problems.add(UNKNOWN_FRAME, None);
@@ -214,8 +223,22 @@ impl Profile {
                 }
             };
             builder.sample(event, Sample { ts, weight: 1.0, stack, thread, cpu: None, is_idle });
-        }
+        });
     }
+}
+
+/// What a sample needs of its node, in one place, since each read of a large tree waits for memory.
+#[derive(Clone, Copy)]
+struct Leaf {
+    place: u32,
+    stack: Option<StackId>,
+    is_idle: bool,
+    has_lines: bool,
+}
+
+/// In a short loop of their own, the processor waits for the memory of many look-ups at once.
+fn looked_up(ids: Column<i64>, leaves: &FxHashMap<i64, Leaf>) -> impl Iterator<Item = Option<Leaf>> {
+    ids.into_chunks().into_iter().flat_map(|ids| Vec::from_iter(ids.iter().map(|id| leaves.get(id).copied())))
 }
 
 /// The stacks whose innermost function is known to be at a line.
