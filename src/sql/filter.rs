@@ -139,13 +139,15 @@ pub struct Pattern {
     text: CString,
     /// By the address and length of interned text, since a table repeats a few names many times.
     matches: FxHashMap<(usize, usize), bool>,
+    /// The latest text, with the zero that SQLite needs at its end.
+    terminated: Vec<u8>,
 }
 
 impl Pattern {
     pub fn new(operator: Operator, value: &Cell) -> Option<Self> {
         let Cell::Text(text) = value else { return None };
         let text = CString::new(text.as_bytes()).ok()?;
-        Some(Self { is_glob: operator == Operator::Glob, text, matches: FxHashMap::default() })
+        Some(Self { is_glob: operator == Operator::Glob, text, matches: FxHashMap::default(), terminated: Vec::new() })
     }
 
     /// `terminated` ends in a zero byte.
@@ -158,16 +160,21 @@ impl Pattern {
         }
     }
 
+    fn matches_text(&mut self, text: &str) -> bool {
+        self.terminated.clear();
+        self.terminated.extend_from_slice(text.as_bytes());
+        self.terminated.push(0);
+        self.matches(&self.terminated)
+    }
+
     fn matches_cell(&mut self, cell: &Cell) -> bool {
-        let Cell::Text(Cow::Borrowed(text)) = cell else {
-            return self.matches(&[cell.text().as_bytes(), &[0]].concat());
-        };
+        let Cell::Text(Cow::Borrowed(text)) = cell else { return self.matches_text(&cell.text()) };
         let identity = (text.as_ptr().addr(), text.len());
         self.matches.get(&identity).copied().unwrap_or_else(|| {
             if self.matches.len() >= MOST_MATCHES_REMEMBERED {
                 self.matches.clear();
             }
-            let matches = self.matches(&[text.as_bytes(), &[0]].concat());
+            let matches = self.matches_text(text);
             self.matches.insert(identity, matches);
             matches
         })

@@ -98,17 +98,22 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 let has_index = relation.has_index(column) || examined >= all;
-                if has_index && window != Some(column) && (wants_equality || self.has_few_values(column, count)) {
-                    best = best.or_fewer(self.by_index(column), keeps_order);
+                if !has_index || window == Some(column) {
+                    continue;
+                }
+                // An index gives a range for each value, and its rows lie all over the table. So it is worth using if it
+                // has few values, or if few of them match a pattern, which it can try on texts that lie side by side.
+                let values = relation.index(column).key_count();
+                let is_plainly_better = wants_equality || values <= count / 2;
+                if is_plainly_better || values <= count && self.pattern(column).is_some() {
+                    let found = self.by_index(column);
+                    if is_plainly_better || found.len() <= count / 4 {
+                        best = best.or_fewer(found, keeps_order);
+                    }
                 }
             }
         }
         best
-    }
-
-    /// An index gives a range for each value, and its rows lie all over the table.
-    fn has_few_values(&self, column: usize, rows: usize) -> bool {
-        self.relation.index(column).key_count() <= rows / 2
     }
 
     /// The columns that have such an order and a constraint that narrows a search, each once.
@@ -130,6 +135,10 @@ impl<'a> Search<'a> {
         Some(&self.values[self.plan.constraints.iter().position(|&constraint| constraint == (column, operator))?])
     }
 
+    fn pattern(&self, column: usize) -> Option<(Operator, &Cell<'a>)> {
+        [Operator::Glob, Operator::Like].into_iter().find_map(|how| Some((how, self.value(column, how)?)))
+    }
+
     fn bounds(&self, column: usize) -> Bounds {
         let mut bounds = Bounds::ALL;
         for (&(_, operator), value) in
@@ -142,9 +151,7 @@ impl<'a> Search<'a> {
 
     fn by_index(&self, column: usize) -> Scan {
         let index = self.relation.index(column);
-        let pattern =
-            [Operator::Glob, Operator::Like].into_iter().find_map(|how| Some((how, self.value(column, how)?)));
-        let ranges = match (self.value(column, Operator::Equal), pattern, self.bounds(column)) {
+        let ranges = match (self.value(column, Operator::Equal), self.pattern(column), self.bounds(column)) {
             (Some(value), ..) => index.equal_to(value),
             (_, Some((operator, pattern)), _) => index.matching(operator, pattern),
             (.., Bounds::ALL) => index.all(),

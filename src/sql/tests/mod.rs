@@ -159,6 +159,27 @@ fn orders_groups_patterns_and_joins_agree_with_plain_tables() {
 }
 
 #[test]
+fn a_pattern_finds_the_same_in_an_index_whose_names_all_differ() {
+    let mut builder = RunBuilder::default();
+    let thread = builder.thread(OsId::Number(1), OsId::Number(1));
+    let track = builder.thread_track(thread);
+    for number in 0..1000 {
+        let label = builder.run.labels.intern(Label::named(builder.run.strings.intern(&format!("job {number}"))));
+        builder.span(track, number * 10, Some(5), label, ArgsId::NONE);
+    }
+    let mut trace = Trace::default();
+    trace.add_run(block_on(builder.finish(&Pace::uninterrupted())).0);
+    let trace = Rc::new(trace);
+    // Sorting by name leaves the index behind.
+    assert_eq!(rows(&trace, "SELECT name FROM slice ORDER BY name").len(), 1000);
+    for (pattern, count) in [("GLOB '*99*'", 19), ("LIKE 'JOB 1_'", 10), ("GLOB 'job *'", 1000), ("LIKE 'x'", 0)] {
+        let sql = format!("SELECT ts FROM slice WHERE name {pattern}");
+        assert_eq!(rows(&trace, &sql).len(), count, "{sql}");
+        assert_agrees(&trace, &format!("{sql} ORDER BY id DESC"));
+    }
+}
+
+#[test]
 fn aggregates_of_merged_rows_agree_with_plain_tables() {
     let trace = trace(200);
     let all =
