@@ -8,7 +8,7 @@ use futures_channel::oneshot;
 use gloo::events::{EventListener, EventListenerOptions, EventListenerPhase};
 use sycamore::prelude::*;
 use wasm_bindgen::prelude::*;
-use web_sys::{Element, Event, EventTarget, HtmlElement, HtmlInputElement};
+use web_sys::{Element, Event, EventTarget, HtmlElement, HtmlInputElement, ResizeObserver};
 
 use crate::state::transient;
 
@@ -64,6 +64,17 @@ pub fn listen_in<E: JsCast + 'static>(
     let mut handler = in_scope(handler);
     let options = EventListenerOptions { phase, passive: false };
     keep(EventListener::new_with_options(target, name, options, move |event| handler(event.clone().unchecked_into())));
+}
+
+/// Calls back after the element has been laid out at a new size and before that is painted, while the current scope lives.
+pub fn on_resize(element: &Element, mut callback: impl FnMut() + 'static) {
+    let callback = Closure::<dyn FnMut(JsValue)>::new(in_scope(move |_| callback()));
+    let observer = ResizeObserver::new(callback.as_ref().unchecked_ref()).expect("the callback is a function");
+    observer.observe(element);
+    on_cleanup(move || {
+        observer.disconnect();
+        drop(callback);
+    });
 }
 
 /// Runs tasks one after another, in the scope that made it.

@@ -6,13 +6,12 @@ use std::rc::Rc;
 use gloo::render::request_animation_frame;
 use sycamore::web::tags::HtmlCanvas;
 use tracedrop_render::{Point, Size, Surface};
-use wasm_bindgen::prelude::*;
-use web_sys::{MouseEvent, ResizeObserver};
+use web_sys::MouseEvent;
 
 use super::busy::Busy;
 use super::canvas_surface::CanvasSurface;
 use crate::dom::prelude::*;
-use crate::dom::{element, in_scope, keep, listen};
+use crate::dom::{element, keep, listen, on_resize};
 
 type Drawing = Box<dyn FnMut(&mut dyn Surface)>;
 
@@ -82,16 +81,10 @@ impl Canvas {
         });
 
         // Drawing at once spares the user a frame of the old picture, stretched.
-        let on_resize = Closure::<dyn FnMut(JsValue)>::new(in_scope(move |_| {
+        on_resize(&canvas, move || {
             if self.measure() {
                 draw_now();
             }
-        }));
-        let observer = ResizeObserver::new(on_resize.as_ref().unchecked_ref()).expect("the callback is a function");
-        observer.observe(&canvas);
-        on_cleanup(move || {
-            observer.disconnect();
-            drop(on_resize);
         });
         // The pixel ratio can change while the size does not.
         listen(&window(), "resize", move |_: web_sys::Event| frame.set(()));

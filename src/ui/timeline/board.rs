@@ -31,8 +31,6 @@ pub struct Board {
     pub hits: Query<CountHits>,
     pub arrows: Query<GetArrows>,
     pub hovered_slice: Signal<Option<SliceRef>>,
-    /// Whether deep tracks are only as tall as what is in view needs.
-    pub is_fitted: Signal<bool>,
     /// False until the tracks have their first heights, which decide the rows that are fetched.
     pub has_heights: Signal<bool>,
     hovered: Query<LocateSlice>,
@@ -105,7 +103,6 @@ impl Board {
             hits,
             arrows,
             hovered_slice,
-            is_fitted: kept("timeline.fit_tracks", true),
             has_heights,
             hovered: create_query(move || hovered_slice.get().map(LocateSlice)),
             selected: create_query(move || app.selected_slice.get().map(LocateSlice)),

@@ -162,11 +162,13 @@ impl Headers {
         let folded_rows = create_selector(move || item.with(|item| item.folded_rows));
         let folded = move || {
             (folded_rows.get() > 0).then(|| -> View {
-                text_button(format::counted(folded_rows.get(), "deeper row"), move || board.is_fitted.set(false))
-                    .class("link folded-rows")
-                    .title("They have little in view. Zoom in to see them, or click to show all rows of every track.")
-                    .tabindex(tabindex)
-                    .into()
+                text_button(format::counted(folded_rows.get(), "deeper row"), move || {
+                    board.timeline.fitting.is_on.set(false)
+                })
+                .class("link folded-rows")
+                .title("They have little in view. Zoom in to see them, or click to show all rows of every track.")
+                .tabindex(tabindex)
+                .into()
             })
         };
         div()

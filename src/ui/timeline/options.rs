@@ -59,8 +59,8 @@ fn panel(board: Board) -> View {
             snap,
             checkbox(
                 "Fit deep tracks to what is in view",
-                move || board.is_fitted.get(),
-                move |on| board.is_fitted.set(on),
+                move || board.timeline.fitting.is_on.get(),
+                move |on| board.timeline.fitting.is_on.set(on),
             ),
         ))
         .into()

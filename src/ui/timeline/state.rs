@@ -12,6 +12,7 @@ use tracedrop_protocol::timeline::{FlowChoice, Misses};
 use tracedrop_render::timeline::{Arrangement, Depths, Layout, Marker, Scroll, Viewport, ZoomHistory};
 
 use super::details::Details;
+use super::fit::Fitting;
 use crate::app::App;
 use crate::dom::prelude::*;
 use crate::dom::{Queue, now_ms};
@@ -55,6 +56,7 @@ pub struct Timeline {
     pub(super) history: Signal<ZoomHistory>,
     /// How much of each deep track is shown.
     pub(super) depths: Signal<Depths>,
+    pub(super) fitting: Fitting,
     pub(super) layout: ReadSignal<Rc<Layout>>,
     /// A track's row that stays on screen while panes open, until the user scrolls.
     pub(super) kept_in_view: Signal<Option<(TrackId, u32)>>,
@@ -73,10 +75,11 @@ impl Timeline {
             color: shown.marker.color.into(),
             time: shown.time,
         };
+        let viewport = Viewport::whole(app.summary.get_clone_untracked().focus);
         let this = Self {
             app,
             closer: use_context(),
-            viewport: kept_in_parts(Viewport::whole(app.summary.get_clone_untracked().focus)),
+            viewport: kept_in_parts(viewport),
             arrangement,
             scroll: kept_in_parts(Scroll::default()),
             annotations,
@@ -89,6 +92,7 @@ impl Timeline {
             details: Details::default(),
             history: transient(ZoomHistory::default()),
             depths,
+            fitting: Fitting::new(app, viewport.range()),
             layout: create_memo(move || {
                 Rc::new(Layout::fitted(&app.summary.get_clone(), &arrangement.get_clone(), &depths.get_clone()))
             }),

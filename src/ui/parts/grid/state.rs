@@ -11,7 +11,7 @@ use super::Grid;
 use super::viewport::{ROW_HEIGHT, Viewport};
 use super::widths::Widths;
 use crate::dom::prelude::*;
-use crate::dom::{element, focus, listen};
+use crate::dom::{element, focus, on_resize};
 use crate::engine::{Query, create_query};
 use crate::state::kept_in_parts;
 
@@ -47,6 +47,8 @@ pub struct State {
     pub opened_once: Signal<BTreeSet<u64>>,
     pub viewport: Signal<Viewport>,
     pub scroller: NodeRef,
+    /// The most that the scroller has been high. Rows are kept when it shrinks or is hidden.
+    tallest: Signal<f64>,
     number: u32,
 }
 
@@ -54,9 +56,7 @@ impl State {
     pub fn new(options: Grid, source: Box<dyn Fn() -> Option<Rc<HeldTable>>>) -> Self {
         let (table, arrangement) = (transient(None), kept_in_parts(Arrangement::default()));
         let viewport = transient(Viewport::default());
-        let window_height = || window().inner_height().ok().and_then(|height| height.as_f64()).unwrap_or_default();
-        let tallest = transient(window_height());
-        listen(&window(), "resize", move |_: web_sys::Event| tallest.set(window_height()));
+        let tallest = transient(0.0);
         let places = create_selector(move || viewport.get().places(tallest.get()));
         let rows = create_query(move || {
             Some(GetRows { table: table.get()?, arrangement: arrangement.get_clone(), places: places.get_clone() })
@@ -76,8 +76,13 @@ impl State {
             unannounced: transient(false),
             viewport,
             scroller: create_node_ref(),
+            tallest,
             number: (js_sys::Math::random() * 1e9) as u32,
         };
+        on_mount(move || {
+            this.measure();
+            on_resize(&element(this.scroller), move || this.measure());
+        });
         let source = create_selector(source);
         create_effect(on(source, move || batch(|| this.show(source.get_clone()))));
         create_effect(move || {
@@ -92,6 +97,13 @@ impl State {
             }
         });
         this
+    }
+
+    fn measure(self) {
+        let height = f64::from(element(self.scroller).client_height());
+        if height > self.tallest.get_untracked() {
+            self.tallest.set(height);
+        }
     }
 
     pub fn options(self) -> Rc<Grid> {

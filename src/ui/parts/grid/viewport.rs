@@ -43,8 +43,9 @@ impl Viewport {
     /// The rows to have at hand for a view of up to this height.
     pub fn places(self, height: f64) -> Range<u32> {
         let block = |offset: f64| (offset / ROW_HEIGHT) as u32 / BLOCK_ROWS;
-        let first = block(self.offset);
-        first.saturating_sub(1) * BLOCK_ROWS..(first + block(height) + 3).saturating_mul(BLOCK_ROWS)
+        // At the top, the view starts where a block does, and so reaches into one fewer. Most tables stay there.
+        let (first, in_view) = (block(self.offset), block(height) + 1 + u32::from(self.offset > 0.0));
+        first.saturating_sub(1) * BLOCK_ROWS..(first + in_view + 1).saturating_mul(BLOCK_ROWS)
     }
 
     /// Where in the body the row at `place` goes.
@@ -56,6 +57,17 @@ impl Viewport {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_block_is_at_hand_on_either_side_of_the_rows_in_view() {
+        for (offset, height) in [0, 1, 351, 352, 5000].into_iter().flat_map(|at| [0, 220, 352, 900].map(|it| (at, it)))
+        {
+            let places = Viewport { offset: offset.into(), scroll_top: 0.0 }.places(height.into());
+            let [first, last] = [offset, offset + height].map(|pixels| pixels / ROW_HEIGHT as u32);
+            assert!(places.start <= first.saturating_sub(BLOCK_ROWS) && places.contains(&(last + BLOCK_ROWS)));
+        }
+        assert_eq!(Viewport::default().places(220.0), 0..2 * BLOCK_ROWS);
+    }
 
     #[test]
     fn the_end_of_the_scroll_bar_shows_the_last_row_of_any_table() {
