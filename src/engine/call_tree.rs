@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use tracedrop_analysis::call_tree::{Calls, Node, SampleFrames, View, calls_of_slices, flame, longest_slice};
+use tracedrop_analysis::call_tree::{Calls, Node, View, calls_of_slices, flame, longest_slice};
 use tracedrop_analysis::compare::{calls_of_comparison, place_behind};
 use tracedrop_analysis::matcher::Matcher;
-use tracedrop_analysis::profile::{calls_of_samples, sample_place};
+use tracedrop_analysis::profile::{FramesBy, inputs_of, sample_place, tree_of};
 use tracedrop_base::Failure;
 use tracedrop_model::{Pace, Task};
 use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeShape, TreeSource};
@@ -15,7 +15,7 @@ use tracedrop_protocol::transform::Transform;
 use tracedrop_trace::Inputs;
 
 use crate::router::Router;
-use crate::{Answer, Context, compare, profile};
+use crate::{Answer, Context, compare};
 
 pub(crate) fn routes(router: &mut Router) {
     router.add::<GetFlame>();
@@ -54,7 +54,7 @@ impl TreeRoute {
 pub(crate) fn inputs(source: &TreeSource) -> Inputs {
     match source {
         TreeSource::Slices(_) => Inputs::DRAWN.and(Inputs::SHIFTS),
-        TreeSource::Samples(samples) => profile::inputs(samples),
+        TreeSource::Samples(samples) => inputs_of(samples),
         TreeSource::Domain { .. } => Inputs::SYMBOLS.and(Inputs::SHIFTS).and(Inputs::SETTINGS),
         TreeSource::Difference(_) => Inputs::ALL,
         TreeSource::Transformed(source, _) => inputs(source),
@@ -75,15 +75,17 @@ pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, F
                 let base = Tree { source: (**source).clone(), shape: TreeShape::default() };
                 transformed(&*Box::pin(calls(&base, context)).await?, steps, pace).await?
             }
+            // The plain tree of samples is cached by `tree_of`, so only the folded one is made here.
             TreeSource::Samples(samples) => {
-                let tally = profile::tally(samples, context).await?;
-                calls_of_samples(&tally, SampleFrames::of(trace, &tally.run), pace).await?
+                return tree_of(trace, samples, FramesBy::Function, pace).await?.without_recursion(pace).await;
             }
         };
         if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
     };
-    let calls =
-        trace.cache.try_get((tree.source.clone(), tree.shape.fold_recursion), inputs(&tree.source), make).await?;
+    let calls = match (&tree.source, tree.shape.fold_recursion) {
+        (TreeSource::Samples(samples), false) => tree_of(trace, samples, FramesBy::Function, pace).await?,
+        (source, folds) => trace.cache.try_get((source.clone(), folds), inputs(source), make).await?,
+    };
     // Every call is among the roots of an inverted tree.
     if tree.shape.inverted && tree.shape.focus.is_none() {
         calls.check_size()?;
@@ -105,8 +107,8 @@ impl Answer for GetFlame {
         let matcher = self.search.as_ref().map(Matcher::new).transpose();
         let is_match = matcher.iter().flatten().next().map(|matcher| move |text: &str| matcher.is_match(text));
         let search = is_match.as_ref().map(|is_match| is_match as &dyn Fn(&str) -> bool);
-        let flame =
-            flame(&mut View::new(&calls, &self.tree.shape), &self.zoom, self.columns, search, &context.pace).await;
+        let mut view = View::new(&calls, &self.tree.shape);
+        let flame = flame(&mut view, &self.zoom, self.room, search, &context.pace).await;
         Ok(Flame { search_failure: matcher.err(), ..flame })
     }
 }

@@ -11,7 +11,7 @@ use tracedrop_protocol::profile::{
 };
 use tracedrop_protocol::session::Summary;
 use tracedrop_symbols::missing_file;
-use tracedrop_trace::{Inputs, Trace};
+use tracedrop_trace::Trace;
 
 use crate::router::Router;
 use crate::{Answer, Context};
@@ -23,17 +23,8 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<DrawSamples>();
 }
 
-/// What any analysis of these samples is made from.
-pub(crate) fn inputs(samples: &Samples) -> Inputs {
-    Inputs::SYMBOLS.and(Inputs::SHIFTS).of_run(samples.profile.run)
-}
-
 pub(crate) async fn tally(samples: &Samples, context: &Context) -> Result<Rc<Tally>, Failure> {
-    context
-        .trace
-        .cache
-        .try_get(samples.clone(), inputs(samples), Tally::new(&context.trace, samples, &context.pace))
-        .await
+    Tally::of(&context.trace, samples, &context.pace).await
 }
 
 impl Answer for GetStackAdvice {

@@ -145,11 +145,26 @@ pub struct GetFlame {
     pub tree: Tree,
     /// The path to the node that fills the width. Steps that lead nowhere are dropped.
     pub zoom: Vec<Step>,
-    /// How many of the narrowest boxes fit across.
-    pub columns: u32,
+    pub room: Room,
     pub search: Option<TextSearch>,
 }
 call!(GetFlame => Flame);
+
+/// How much of a tree a picture can show.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Room {
+    /// How many of the narrowest boxes fit across.
+    pub columns: u32,
+    /// Deeper boxes are left out. The whole tree's box has a depth of 0.
+    pub depth: u32,
+}
+
+impl Room {
+    /// For a picture that is as tall as its tree.
+    pub fn across(columns: u32) -> Self {
+        Self { columns, depth: u32::MAX }
+    }
+}
 
 /// The boxes that are wide enough to see.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! The Flame graph page: the slices or samples of the selection as a call tree, above their top functions.
 
-use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
+use tracedrop_protocol::call_tree::{GetFlame, Room, Tree, TreeSource};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_protocol::session::Summary;
 
@@ -22,7 +22,7 @@ pub const PAGE: Page = Page {
 pub fn preparation(summary: &Summary) -> Option<GetFlame> {
     let profile = summary.first_profile().filter(|_| pages::opening(summary).is_some_and(|it| it.name == PAGE.name))?;
     let tree = Tree { source: TreeSource::Samples(Samples::of_run(profile.run)), shape: Default::default() };
-    Some(GetFlame { tree, zoom: Vec::new(), columns: 1, search: None })
+    Some(GetFlame { tree, zoom: Vec::new(), room: Room { columns: 1, depth: 0 }, search: None })
 }
 
 fn view() -> View {

@@ -12,7 +12,7 @@ use gloo::timers::callback::Timeout;
 use tracedrop_base::{Buckets, RunId, TrackId};
 use tracedrop_engine::Engine;
 use tracedrop_model::{Bytes, Host};
-use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeSource};
+use tracedrop_protocol::call_tree::{GetFlame, Room, Tree, TreeSource};
 use tracedrop_protocol::profile::{GetProfileChoices, Samples};
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight, DescribeSchedule, Scope};
 use tracedrop_protocol::sql::Query;
@@ -102,7 +102,7 @@ async fn perform(recording: Bytes) -> Rc<Engine> {
     let waits = ColdStacks { scope: Scope { run, range: None }, thread: None, state: None, weight: ColdWeight::Time };
     for source in [waits.into(), TreeSource::Samples(Samples::of_run(run))] {
         let tree = Tree { source, shape: Default::default() };
-        ask(&engine, GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None }).await;
+        ask(&engine, GetFlame { tree, zoom: Vec::new(), room: Room::across(1000), search: None }).await;
     }
     BrowserHost::new().pause().await;
     engine

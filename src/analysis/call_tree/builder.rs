@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use tracedrop_base::Failure;
+use tracedrop_model::for_each_in_batches;
 use tracedrop_protocol::call_tree::{Frame, Measure, Weights};
 
 use super::calls::{Call, MOST_CALLS, Merged, NONE, too_many_stacks};
@@ -88,18 +89,18 @@ impl CallsBuilder {
         self.add_weights(call, Weights { total, ..Weights::default() });
     }
 
-    /// It is a function of its own because WebAssembly is optimised only between calls.
-    #[inline(never)]
     pub fn finish(mut self) -> Calls {
         if self.built.is_of_stacks {
-            for id in (0..self.built.merged.len() as u32).rev() {
-                let Call { own: mut total, mut count, .. } = self.built.get(id);
-                self.built.each_callee(id, |callee| {
-                    (total, count) = (total + callee.total, count.saturating_add(callee.count));
-                });
-                let call = &mut self.built.merged[id as usize].call;
-                (call.total, call.count) = (total, count);
-            }
+            let merged = &mut self.built.merged;
+            for_each_in_batches(0..merged.len(), |id| merged[id].call.total = merged[id].call.own);
+            // Callees come after their callers, so going backwards each call is complete when it is reached.
+            for_each_in_batches((0..merged.len()).rev(), |id| {
+                let call = merged[id].call;
+                if let Some(caller) = call.parent() {
+                    let caller = &mut merged[caller as usize].call;
+                    (caller.total, caller.count) = (caller.total + call.total, caller.count.saturating_add(call.count));
+                }
+            });
         }
         for &thread in &self.built.threads {
             let mut total = 0.0;

@@ -314,7 +314,7 @@ impl Calls {
     /// The frame that a view names. If that has turned out to be several functions, it is the heaviest of them.
     pub fn find(&self, wanted: &Frame) -> Option<u32> {
         (0..self.frame_count() as u32).find(|&frame| self.is(frame, wanted)).or_else(|| {
-            let parts = self.ranked(&self.all()).into_iter().filter(|&(frame, _)| self.was(frame, wanted));
+            let parts = self.ranked().filter(|&(frame, _)| self.was(frame, wanted));
             parts.max_by(|(_, one), (_, other)| one.total.total_cmp(&other.total)).map(|(frame, _)| frame)
         })
     }

@@ -96,8 +96,9 @@ impl Calls {
     /// As [`Self::functions`], for each side of joined calls.
     pub fn functions_by_side(&self) -> [Vec<(Frame, FunctionWeights)>; 2] {
         let first_after = self.start_of_thread(self.division.map_or(0, |division| division.threads_before));
-        [0..first_after, first_after..self.end()]
-            .map(|side| self.ranked(&[side]).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect())
+        [0..first_after, first_after..self.end()].map(|side| {
+            self.ranked_in(&[side]).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect()
+        })
     }
 
     /// The weight of `node` on each side, if these calls were joined.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 use tracedrop_model::Pace;
-use tracedrop_protocol::call_tree::{Flame, FlameBox, Step};
+use tracedrop_protocol::call_tree::{Flame, FlameBox, Room, Step};
 use tracedrop_protocol::ownership::CodeKind;
 
 use super::{Node, View};
@@ -37,7 +37,7 @@ struct Layout<'a, 'b> {
 pub async fn flame(
     view: &mut View<'_>,
     zoom: &[Step],
-    columns: u32,
+    room: Room,
     search: Option<&dyn Fn(&str) -> bool>,
     pace: &Pace,
 ) -> Flame {
@@ -53,7 +53,7 @@ pub async fn flame(
     let knows_user_code = ownerships.any(|it| it.kind == CodeKind::User);
     let mut layout = Layout {
         view,
-        narrowest: 1.0 / f64::from(columns.max(1)),
+        narrowest: 1.0 / f64::from(room.columns.max(1)),
         is_match,
         flame: Flame { measure: calls.measure.clone(), matched, knows_user_code, ..Flame::default() },
         step_of_frame: FxHashMap::default(),
@@ -63,7 +63,9 @@ pub async fn flame(
         layout.flame.boxes.clear();
         layout.zoom(layout.view.root(), &zoom[..steps_that_exist]).expect("these steps were just taken");
     }
-    while let Some(mut placed) = layout.waiting.pop_front() {
+    while let Some(mut placed) = layout.waiting.pop_front()
+        && layout.flame.boxes[placed.index].depth < room.depth
+    {
         let work = placed.node.calls().len();
         let below = placed.node.weights.total * layout.narrowest / placed.width;
         let children = layout.view.children(&mut placed.node, |_, total| total >= below && total > 0.0);

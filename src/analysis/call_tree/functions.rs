@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
+use tracedrop_model::for_each_in_batches;
 use tracedrop_protocol::call_tree::Frame;
 
 use super::Calls;
-use super::calls::Call;
-use super::in_place::InPlace;
+use super::calls::{Call, Callee};
 use crate::profile::Counted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -29,7 +29,7 @@ impl Calls {
 
     /// The functions that occur, the heaviest by self weight first.
     pub fn functions(&self) -> Vec<(Frame, FunctionWeights)> {
-        self.ranked(&self.all()).into_iter().map(|(frame, weights)| (self.frame(frame), weights)).collect()
+        self.ranked().map(|(frame, weights)| (self.frame(frame), weights)).collect()
     }
 
     /// The profiler's own figures, if it counted every call and no transform has changed the tree.
@@ -52,7 +52,7 @@ impl Calls {
         self.thread_ranges().filter(|ids| self.among(ids.clone()).nth(1).is_some()).count()
     }
 
-    pub(crate) fn all(&self) -> [Range<u32>; 1] {
+    pub(super) fn all(&self) -> [Range<u32>; 1] {
         [Range { start: 0, end: self.end() }]
     }
 
@@ -63,72 +63,88 @@ impl Calls {
     }
 
     /// As [`Self::functions`], by frame number and for the threads in `ranges`.
-    pub(crate) fn ranked(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
-        if ranges == self.all() { self.ranked.get_or_init(|| self.rank(ranges)).clone() } else { self.rank(ranges) }
+    pub(crate) fn ranked_in(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
+        if ranges == self.all() { self.ranked().collect() } else { self.rank(ranges) }
+    }
+
+    /// As [`Self::functions`], by frame number.
+    pub(crate) fn ranked(&self) -> impl Iterator<Item = (u32, FunctionWeights)> {
+        self.ranked.get_or_init(|| self.rank(&self.all())).iter().copied()
     }
 
     fn rank(&self, ranges: &[Range<u32>]) -> Vec<(u32, FunctionWeights)> {
-        let mut sums = vec![FunctionWeights::default(); self.frame_count()];
-        let mut depths = vec![0u32; self.frame_count()];
-        let is_wanted = |thread: &u32| ranges.iter().any(|range| range.contains(thread));
-        for thread in self.in_place.iter().filter(|thread| is_wanted(&thread.root)) {
-            add_in_place(thread, &mut sums, &mut depths);
+        let mut sums = Sums::new(self);
+        for &thread in self.threads.iter().filter(|thread| ranges.iter().any(|range| range.contains(thread))) {
+            match self.thread_in_place(thread) {
+                Some(thread) => thread.each_call(|depth, call| {
+                    let (own, own_count) = (call.total, call.count);
+                    if let Some(caller) = sums.add(depth, call, own, own_count) {
+                        caller.own -= own;
+                    }
+                }),
+                None => self.add_merged(thread, &mut sums),
+            }
         }
-        let threads = self.threads.iter().filter(|&thread| (*thread as usize) < self.merged.len() && is_wanted(thread));
-        // The latest call and its callers, each with its frame.
-        let mut path = Vec::<(u32, u32)>::new();
-        for &thread in threads {
-            self.walk(thread, |id, call| {
-                while let Some((_, frame)) = path.pop_if(|(caller, _)| Some(*caller) != call.parent()) {
-                    depths[frame as usize] -= 1;
-                }
-                if id == thread {
-                    return;
-                }
-                let (sum, depth) = (&mut sums[call.frame as usize], &mut depths[call.frame as usize]);
-                sum.own += call.own;
-                let own_count = self.own_count(id, call);
-                sum.own_count += u64::from(own_count);
-                sum.has_callers |= own_count > 0 && call.parent() != Some(thread);
-                if *depth == 0 {
-                    sum.total += call.total;
-                }
-                if *depth == 0 || !self.is_of_stacks {
-                    sum.total_count += u64::from(call.count);
-                }
-                *depth += 1;
-                path.push((id, call.frame));
-            });
-        }
+        let mut sums = sums.by_frame;
         // Estimated stacks get the totals of recursive functions wrong, and the profile has the true ones.
-        for (sum, figures) in sums.iter_mut().zip(self.counted().iter().flat_map(|counted| &counted.functions)) {
+        for ((sum, _), figures) in sums.iter_mut().zip(self.counted().iter().flat_map(|counted| &counted.functions)) {
             sum.total = figures.total;
         }
-        let mut ranked: Vec<_> = (0..).zip(sums).filter(|(_, sum)| sum.total_count > 0 || sum.total > 0.0).collect();
+        let mut ranked: Vec<_> = sums.into_iter().zip(0..).map(|((sum, _), frame)| (frame, sum)).collect();
+        ranked.retain(|(_, sum)| sum.total_count > 0 || sum.total > 0.0);
         ranked.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
         ranked
     }
+
+    fn add_merged(&self, thread: u32, sums: &mut Sums) {
+        let mut waiting = Vec::new();
+        self.each_callee(thread, |callee| waiting.push((0, callee)));
+        let depth_first = std::iter::from_fn(|| {
+            let (depth, call) = waiting.pop()?;
+            let mut callees_count = 0_u32;
+            let own = self.each_callee(call.call, |callee| {
+                callees_count = callees_count.saturating_add(callee.count);
+                waiting.push((depth + 1, callee));
+            });
+            let own_count = call.count.saturating_sub(if self.is_of_stacks { callees_count } else { 0 });
+            Some((depth, call, own, own_count))
+        });
+        for_each_in_batches(depth_first, |(depth, call, own, own_count)| _ = sums.add(depth, call, own, own_count));
+    }
 }
 
-/// `depths` counts how often each frame is on the stack, and is all zeros before and after.
-fn add_in_place(thread: &InPlace, sums: &mut [FunctionWeights], depths: &mut [u32]) {
-    let mut path = Vec::<usize>::new();
-    thread.each_call(|depth, call| {
-        while path.len() > depth {
-            depths[path[path.len() - 1]] -= 1;
-            path.pop();
+/// Adds up calls that come depth first.
+struct Sums {
+    /// Each with how often it is in `path`.
+    by_frame: Vec<(FunctionWeights, u32)>,
+    /// The frames of the latest call's stack, the outermost first.
+    path: Vec<usize>,
+    is_of_stacks: bool,
+}
+
+impl Sums {
+    fn new(calls: &Calls) -> Self {
+        let by_frame = vec![Default::default(); calls.frame_count()];
+        Self { by_frame, path: Vec::new(), is_of_stacks: calls.is_of_stacks }
+    }
+
+    /// Returns the weights of the call's caller.
+    #[inline(always)]
+    fn add(&mut self, depth: usize, call: Callee, own: f64, own_count: u32) -> Option<&mut FunctionWeights> {
+        while self.path.len() > depth {
+            self.by_frame[self.path[self.path.len() - 1]].1 -= 1;
+            self.path.pop();
         }
-        if let Some(&caller) = path.last() {
-            sums[caller].own -= call.total;
-        }
-        let frame = call.frame as usize;
-        let sum = &mut sums[frame];
-        sum.own += call.total;
-        sum.total += if depths[frame] == 0 { call.total } else { 0.0 };
-        (sum.own_count, sum.total_count) = (sum.own_count + 1, sum.total_count + 1);
-        sum.has_callers |= depth > 0;
-        depths[frame] += 1;
-        path.push(frame);
-    });
-    path.into_iter().for_each(|frame| depths[frame] -= 1);
+        let (frame, caller) = (call.frame as usize, self.path.last().copied());
+        let (sum, repeats) = &mut self.by_frame[frame];
+        let is_outermost = *repeats == 0;
+        sum.own += own;
+        sum.own_count += u64::from(own_count);
+        sum.has_callers |= own_count > 0 && depth > 0;
+        sum.total += if is_outermost { call.total } else { 0.0 };
+        sum.total_count += if is_outermost || !self.is_of_stacks { call.count.into() } else { 0 };
+        *repeats += 1;
+        self.path.push(frame);
+        Some(&mut self.by_frame[caller?].0)
+    }
 }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use indexmap::IndexMap;
 use tracedrop_base::table::{Cell, ColumnInfo, Rows, Unit};
-use tracedrop_model::CallFigures;
+use tracedrop_model::{CallFigures, for_each_in_batches};
 use tracedrop_protocol::call_tree::TreeShape;
 use tracedrop_protocol::hotspots::{Group, Grouping, Subject, file_name};
 use tracedrop_protocol::profile::Weighting;
@@ -33,7 +33,8 @@ struct Row {
     /// `None` where it would mean nothing, as for a caller in a bottom-up table.
     total: Option<f64>,
     count: u64,
-    costs: Costs,
+    /// Only a bottom-up table of samples has them, and other tables may have millions of rows.
+    costs: Option<Box<Costs>>,
     below: Below,
 }
 
@@ -66,7 +67,7 @@ impl CallTable {
     /// Every function, the heaviest in total first.
     pub fn functions(calls: Rc<Calls>) -> Self {
         Self::new(columns::functions(&calls), calls, TreeShape::default(), |table| {
-            let mut functions = table.calls.ranked(&table.calls.all());
+            let mut functions = Vec::from_iter(table.calls.ranked());
             functions.sort_by(|(_, a), (_, b)| b.total.total_cmp(&a.total));
             functions.into_iter().map(|(frame, weights)| Row::of_function(None, frame, weights)).collect()
         })
@@ -75,8 +76,7 @@ impl CallTable {
     /// Every function, the heaviest by self weight first.
     pub fn top_functions(calls: Rc<Calls>) -> Self {
         Self::new(columns::top_functions(&calls), calls, TreeShape::default(), |table| {
-            let functions = table.calls.ranked(&table.calls.all()).into_iter();
-            functions.map(|(frame, weights)| Row::of_function(None, frame, weights)).collect()
+            table.calls.ranked().map(|(frame, weights)| Row::of_function(None, frame, weights)).collect()
         })
     }
 
@@ -125,15 +125,15 @@ impl CallTable {
     fn spending_functions(&self, parent: Option<u32>, group: Option<&Group>) -> Vec<Row> {
         let (calls, ranges) = (&self.calls, self.calls.ranges_of(group));
         let mut costs = vec![Costs::default(); calls.breakdown.as_ref().map_or(0, |_| calls.frame_count())];
-        for (call, own) in calls.breakdown.iter().flat_map(|breakdown| breakdown.own.parts()) {
+        for_each_in_batches(calls.breakdown.iter().flat_map(|breakdown| breakdown.own.parts()), |(call, own)| {
             if ranges.iter().any(|range| range.contains(&call)) {
                 costs[calls.frame_of(call) as usize] += own;
             }
-        }
-        let mut functions = calls.ranked(&ranges);
+        });
+        let mut functions = calls.ranked_in(&ranges);
         functions.retain(|&(frame, weights)| weights.own_count > 0 && calls.is_in(frame, group));
         let row = |(frame, weights): (u32, FunctionWeights)| Row {
-            costs: costs.get(frame as usize).copied().unwrap_or_default(),
+            costs: costs.get(frame as usize).copied().map(Box::new),
             below: if weights.has_callers { Below::Callers } else { Below::Nothing },
             ..Row::of_function(parent, frame, weights)
         };
@@ -142,7 +142,7 @@ impl CallTable {
 
     fn groups(&self, group_of: impl Fn(u32) -> Group) -> Vec<Row> {
         let functions = self.spending_functions(None, None).into_iter();
-        sum_by_group(functions.filter_map(|row| Some((group_of(row.frame()?), row.own, row.count, row.costs))))
+        sum_by_group(functions.filter_map(|row| Some((group_of(row.frame()?), row.own, row.count, row.costs()))))
     }
 
     fn threads(&self) -> Vec<Row> {
@@ -173,7 +173,7 @@ impl CallTable {
             own: if is_bottom_up { node.weights.total } else { view.own_weight(&node) },
             total: (!is_bottom_up).then_some(node.weights.total),
             count: node.weights.count,
-            costs: self.costs_of(node.weighed_calls().filter(|_| is_bottom_up)),
+            costs: is_bottom_up.then(|| self.costs_of(node.weighed_calls()).into()),
             below: if view.has_children(&node) { Below::Children(node.into()) } else { Below::Nothing },
         };
         children.into_iter().map(row).collect()
@@ -215,7 +215,7 @@ fn sum_by_group(parts: impl Iterator<Item = (Group, f64, u64, Costs)>) -> Vec<Ro
         own,
         total: None,
         count,
-        costs,
+        costs: Some(Box::new(costs)),
         below: Below::Functions,
     };
     sums.into_iter().map(row).collect()
@@ -224,8 +224,11 @@ fn sum_by_group(parts: impl Iterator<Item = (Group, f64, u64, Costs)>) -> Vec<Ro
 impl Row {
     fn of_function(parent: Option<u32>, frame: u32, weights: FunctionWeights) -> Self {
         let FunctionWeights { own, total, own_count: count, .. } = weights;
-        let (title, costs) = (Title::Frame(frame), Costs::default());
-        Self { parent, title, own, total: Some(total), count, costs, below: Below::Nothing }
+        Self { parent, title: Title::Frame(frame), own, total: Some(total), count, costs: None, below: Below::Nothing }
+    }
+
+    fn costs(&self) -> Costs {
+        self.costs.as_deref().copied().unwrap_or_default()
     }
 
     fn frame(&self) -> Option<u32> {
@@ -256,7 +259,7 @@ impl Rows for CallTable {
             Field::Total => row.total.map_or(Cell::Null, |total| self.weight(total, column)),
             Field::TotalShare => row.total.map_or(Cell::Null, share),
             Field::Count | Field::Cost(Weighting::Samples) => row.count.into(),
-            Field::Cost(weighting) => self.weight(row.costs[weighting], column),
+            Field::Cost(weighting) => self.weight(row.costs()[weighting], column),
             // A row with no total is a caller, which accounts for only a part of the calls.
             Field::Calls => {
                 let counted = self.calls.counted().zip(row.frame().filter(|_| row.total.is_some()));

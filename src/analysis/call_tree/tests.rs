@@ -4,7 +4,7 @@ use futures_lite::future::block_on;
 use proptest::prelude::*;
 use tracedrop_base::{Selection, SliceKind};
 use tracedrop_model::Pace;
-use tracedrop_protocol::call_tree::{Flame, Frame, Step, TreeShape};
+use tracedrop_protocol::call_tree::{Flame, Frame, Room, Step, TreeShape};
 use tracedrop_protocol::transform::Transform;
 use tracedrop_trace::Trace;
 
@@ -29,7 +29,7 @@ fn calls_with(trace: &Trace, selection: &Selection, shape: &TreeShape, in_place:
 
 fn lay_out(calls: &Calls, shape: &TreeShape, zoom: &[Step], columns: u32, search: &str) -> Flame {
     let search = |name: &str| name == search;
-    block_on(flame(&mut View::new(calls, shape), zoom, columns, Some(&search), &Pace::uninterrupted()))
+    block_on(flame(&mut View::new(calls, shape), zoom, Room::across(columns), Some(&search), &Pace::uninterrupted()))
 }
 
 fn path_text(flame: &Flame, index: usize) -> String {
@@ -236,6 +236,15 @@ fn narrow_frames_share_a_box_that_shows_their_callees_and_opens_when_zoomed() {
 
     let stacks = folded(&calls, &shape, &whole.path(3));
     assert_eq!(stacks, (0..10).map(|request| (format!("request {request};parse"), 8)).collect());
+}
+
+#[test]
+fn boxes_below_the_room_are_left_out() {
+    let events = [("a", 0, 10), ("b", 2, 6), ("c", 3, 2), ("d", 20, 30)];
+    let (trace, shape) = (trace_of(&events.map(|(name, ts, dur)| Event::span(name, ts, dur))), TreeShape::default());
+    let (calls, room) = (calls(&trace, &Selection::default(), &shape), Room { columns: 100, depth: 2 });
+    let flame = block_on(flame(&mut View::new(&calls, &shape), &[], room, None, &Pace::uninterrupted()));
+    assert_eq!(totals(&flame), [("d".into(), 30.0), ("a".into(), 10.0), ("a;b".into(), 6.0)]);
 }
 
 #[test]

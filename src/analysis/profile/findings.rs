@@ -13,7 +13,8 @@ use tracedrop_trace::{OpenRun, Trace};
 
 use super::heat::hottest_line;
 use super::memory::out_of_memory;
-use super::{Busy, Tally, calls_of_samples, doubt_about};
+use super::tally::weightings;
+use super::{Busy, FramesBy, Tally, doubt_about, tree_of};
 use crate::call_tree::{Frames, SampleFrames};
 use crate::names::full_name;
 
@@ -46,7 +47,8 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
     for (event, weighting) in events {
         let mut samples =
             Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
-        samples.options.weighting = Some(weighting);
+        // Views leave the usual weighting unnamed, and the same request shares their tree.
+        samples.options.weighting = (weighting != weightings(&run.sampled[event])[0].0).then_some(weighting);
         let finder = Finder { trace, run, pace, samples, frames: SampleFrames::of(trace, run) };
         // A tree that is too large to hold has its own message on the page.
         let mut own = finder.hotspots().await.unwrap_or_default();
@@ -70,12 +72,12 @@ fn timed_event(run: &OpenRun) -> Option<(usize, Weighting)> {
 
 impl Finder<'_> {
     /// The samples in `range`, and their functions with self weights, the heaviest first.
-    async fn ranked(&self, range: Option<SessionRange>) -> Result<(Tally, Vec<(u32, f64)>), Failure> {
+    async fn ranked(&self, range: Option<SessionRange>) -> Result<(Rc<Tally>, Vec<(u32, f64)>), Failure> {
         let mut samples = self.samples.clone();
         samples.selection.range = range;
-        let tally = Tally::new(self.trace, &samples, self.pace).await?;
-        let calls = calls_of_samples(&tally, self.frames.clone(), self.pace).await?;
-        let ranked = calls.ranked(&calls.all()).into_iter().map(|(frame, weights)| (frame, weights.own));
+        let tally = Tally::of(self.trace, &samples, self.pace).await?;
+        let calls = tree_of(self.trace, &samples, FramesBy::Function, self.pace).await?;
+        let ranked = calls.ranked().map(|(frame, weights)| (frame, weights.own));
         Ok((tally, ranked.filter(|&(_, own)| own > 0.0).collect()))
     }
 

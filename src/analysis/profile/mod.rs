@@ -1,6 +1,7 @@
 //! Analyses of sampled stacks. All start from a [`Tally`], so that the page and SQL cannot disagree.
 
 mod busy;
+mod cached;
 mod call_graph;
 mod calls;
 mod choices;
@@ -17,6 +18,7 @@ mod tally;
 mod tests;
 
 pub use busy::Busy;
+pub use cached::{FramesBy, inputs_of, tree_of};
 pub use call_graph::Counted;
 pub(crate) use calls::thread_title;
 pub use calls::{OwnCosts, calls_of_samples, sample_place};

@@ -17,6 +17,14 @@ pub async fn stack_faults(run: &Run, event: &SampledEvent, pace: &Pace) -> Stack
     let (stacks, frames) = (&run.stacks, run.stacks.frames());
     let is_user = |at: &Location| at.address.is_some() && stacks.module(at.module).is_some_and(|it| !it.is_kernel());
     let is_user: Vec<_> = stacks.locations.iter().map(is_user).collect();
+    let unnamed_module = |location| {
+        let function = frames.physical(location);
+        frames.function(function).module.filter(|_| is_unnamed(frames.name(function)))
+    };
+    let unnamed_modules: Vec<_> = (0..is_user.len() as u32).map(LocationIx).map(unnamed_module).collect();
+    if !is_user.contains(&true) && unnamed_modules.iter().all(Option::is_none) {
+        return StackFaults::default();
+    }
     let mut user_frames = Vec::<u8>::with_capacity(stacks.count());
     for (_, stack) in stacks.iter() {
         let callers = stack.parent.map_or(0, |parent| user_frames[parent.index()]);
@@ -31,11 +39,8 @@ pub async fn stack_faults(run: &Run, event: &SampledEvent, pace: &Pace) -> Stack
         pace.spend(piece.len()).await;
     }
     let mut unnamed = vec![0.0; stacks.modules.len()];
-    for (location, count) in (0..).map(LocationIx).zip(by_location).filter(|&(_, count)| count > 0.0) {
-        let function = frames.physical(location);
-        if let Some(module) = frames.function(function).module.filter(|_| is_unnamed(frames.name(function))) {
-            unnamed[module.index()] += count;
-        }
+    for (module, count) in unnamed_modules.into_iter().zip(by_location) {
+        module.into_iter().for_each(|module| unnamed[module.index()] += count);
     }
     let count = event.samples.len().max(1) as f64;
     let most = (0..).map(ModuleIx).zip(&unnamed).max_by(|one, other| f64::total_cmp(one.1, other.1));

@@ -49,7 +49,7 @@ pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result
     let frames = SampleFrames::of(trace, run);
     let calls = calls_of_samples(&tally, frames.clone(), pace).await?;
     let has_samples = tally.event().call_graph.is_none();
-    Ok(Some(FunctionStats { frames, ranked: calls.ranked(&calls.all()), whole: calls.total(), has_samples }))
+    Ok(Some(FunctionStats { frames, ranked: calls.ranked().collect(), whole: calls.total(), has_samples }))
 }
 
 /// With their self samples, the most first.

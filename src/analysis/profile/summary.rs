@@ -17,10 +17,8 @@ const TOP: usize = 8;
 
 /// What any call tree has.
 fn top_hotspots(calls: &Calls) -> Hotspots {
-    let mut ranked = calls.ranked(&calls.all());
-    ranked.retain(|(_, weights)| weights.own > 0.0);
-    let others = ranked.split_off(TOP.min(ranked.len()));
-    let top = ranked.into_iter().map(|(frame, weights)| Hotspot {
+    let spending = || calls.ranked().filter(|(_, weights)| weights.own > 0.0);
+    let top = spending().take(TOP).map(|(frame, weights)| Hotspot {
         function: calls.frame(frame),
         module: calls.place(frame).module.map(Into::into),
         own: weights.own,
@@ -30,7 +28,7 @@ fn top_hotspots(calls: &Calls) -> Hotspots {
         weight: calls.total(),
         threads: calls.busy_threads() as u32,
         top: top.collect(),
-        others: (others.iter().map(|(_, weights)| weights.own).sum(), others.len() as u32),
+        others: spending().skip(TOP).fold((0.0, 0), |(own, count), (_, weights)| (own + weights.own, count + 1)),
         ..Hotspots::default()
     }
 }
@@ -55,7 +53,7 @@ pub async fn summary_of_samples(
     let (run, request) = (&tally.run, &tally.request);
     let range = run.own_time(request.selection.range);
     let has_cpu_time = tally.columns.iter().any(|(column, _)| *column == Weighting::CpuTime);
-    let hottest = calls.ranked(&calls.all()).into_iter().filter(|(_, weights)| weights.own > 0.0);
+    let hottest = calls.ranked().filter(|(_, weights)| weights.own > 0.0);
     let mut usage = None;
     if has_cpu_time && tally.event().has_times {
         let (busy, is_share) = (Busy::of(trace, run, request.options.process, pace).await, is_part_of_usage(request));
@@ -102,8 +100,7 @@ pub fn doubt_about(stacks: &Stacks, functions: impl IntoIterator<Item = Function
 pub fn unnamed_modules(tally: &Tally, frames: &SampleFrames, calls: &Calls) -> Vec<(ModuleIx, Heat)> {
     let known = tally.run.stacks.frames();
     let mut modules = IndexMap::<ModuleIx, Heat, FxBuildHasher>::default();
-    for (frame, weights) in calls.ranked(&calls.all()).into_iter().filter(|&(frame, _)| is_unnamed(calls.text(frame).0))
-    {
+    for (frame, weights) in calls.ranked().filter(|&(frame, _)| is_unnamed(calls.text(frame).0)) {
         if let Some(module) = frames.function(frame).and_then(|function| known.function(function).module) {
             // The functions of a stripped module call each other, so their totals cannot be added up.
             let heat = modules.entry(module).or_default();

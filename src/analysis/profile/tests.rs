@@ -9,7 +9,7 @@ use tracedrop_base::table::{Rows, Unit};
 use tracedrop_base::{RunId, Selection, SessionRange, SessionTime, ThreadId, TimeRange};
 use tracedrop_model::build::RunBuilder;
 use tracedrop_model::{CpuTime, FrameText, Location, OsId, Pace, Sample, SampledEvent, ThreadIx};
-use tracedrop_protocol::call_tree::{Frame, TreeShape};
+use tracedrop_protocol::call_tree::{Frame, Room, TreeShape};
 use tracedrop_protocol::hotspots::{Grouping, Subject};
 use tracedrop_protocol::profile::{SampleOptions, Samples, Weighting};
 use tracedrop_trace::Trace;
@@ -233,7 +233,7 @@ proptest! {
             calls = block_on(calls.without_recursion(&pace)).unwrap().into();
         }
         let shape = TreeShape { inverted, ..TreeShape::default() };
-        let whole = block_on(flame(&mut View::new(&calls, &shape), &[], 10_000, None, &pace)).boxes[0].weights;
+        let whole = block_on(flame(&mut View::new(&calls, &shape), &[], Room::across(10_000), None, &pace)).boxes[0].weights;
         prop_assert_eq!((whole.count, whole.total), (chosen.len() as u64, chosen.iter().map(|sample| sample.weight).sum()));
     }
 

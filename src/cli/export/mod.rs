@@ -16,7 +16,7 @@ use tracedrop_base::saved::{BLOCK_END, BLOCK_START, VERSION};
 use tracedrop_engine::Engine;
 use tracedrop_engine::native::NativeHost;
 use tracedrop_model::Pace;
-use tracedrop_protocol::call_tree::{Flame, GetFlame, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{Flame, GetFlame, Room, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::profile::Samples;
 use tracedrop_protocol::session::Summary;
 use tracedrop_protocol::share::{Item, Kind, ListSavable, Savable, Saving, WriteExport};
@@ -177,7 +177,7 @@ fn copy(session: &Session, request: WriteExport, output: &mut impl Write) -> Res
 /// The samples if there are any, and otherwise the slices.
 fn flame_graph(Session { engine, summary, .. }: &Session) -> Result<(Tree, Flame)> {
     let tree = Tree { source: flame_source(summary), shape: TreeShape::default() };
-    let request = GetFlame { tree: tree.clone(), zoom: Vec::new(), columns: SVG_WIDTH, search: None };
+    let request = GetFlame { tree: tree.clone(), zoom: Vec::new(), room: Room::across(SVG_WIDTH), search: None };
     let flame = with_bar("Merging stacks", |report| engine.ask_reporting(request, report))?;
     ensure!(
         flame.boxes[0].weights.total > 0.0,

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use tracedrop_protocol::call_tree::{GetFlame, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{GetFlame, Room, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::curve::{CurveSource, GetPlot, Mark, Plot};
 use tracedrop_protocol::domain::GetGlance;
 use tracedrop_protocol::session::TrackShape;
@@ -19,6 +19,8 @@ use crate::parts::controls::text_button;
 
 /// How many of the narrowest boxes, or points, fit across.
 const COLUMNS: u32 = 400;
+/// More rows of a flame graph would each be thinner than a pixel.
+const DEPTH: u32 = 256;
 
 pub(super) fn view(subject: ReadSignal<Option<Subject>>, glance: Query<GetGlance>) -> View {
     View::from_dynamic(move || {
@@ -54,8 +56,14 @@ fn first_counter(subject: &Subject) -> Option<View> {
 
 fn flame_graph(source: TreeSource) -> View {
     let (app, tree) = (use_app(), Tree { source: source.clone(), shape: TreeShape::default() });
-    let flame =
-        create_query(move || Some(GetFlame { tree: tree.clone(), zoom: Vec::new(), columns: COLUMNS, search: None }));
+    let flame = create_query(move || {
+        Some(GetFlame {
+            tree: tree.clone(),
+            zoom: Vec::new(),
+            room: Room { columns: COLUMNS, depth: DEPTH },
+            search: None,
+        })
+    });
     let open = move || {
         share_with_other_pages(&source);
         app.tab.set(crate::flame_page::PAGE.name);

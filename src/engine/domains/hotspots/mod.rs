@@ -8,7 +8,8 @@ use std::rc::Rc;
 use tracedrop_analysis::call_tree::{CallTable, Calls, RankedStacks, SampleFrames};
 use tracedrop_analysis::compare::FUNCTIONS;
 use tracedrop_analysis::profile::{
-    Tally, calls_of_samples, findings, is_part_of_usage, summary_of_samples, summary_of_slices, tables, unnamed_modules,
+    FramesBy, Tally, findings, is_part_of_usage, summary_of_samples, summary_of_slices, tables, tree_of,
+    unnamed_modules,
 };
 use tracedrop_base::Failure;
 use tracedrop_base::table::{Rows, Unit};
@@ -143,13 +144,7 @@ impl Answer for GetStanding {
 impl Answer for GetStack {
     async fn answer(self, context: &Context) -> Result<Option<RankedStack>, Failure> {
         let calls = match &self.source {
-            TreeSource::Samples(samples) => {
-                let by_line = async {
-                    let tally = profile::tally(samples, context).await?;
-                    calls_of_samples(&tally, Rc::new(SampleFrames::new(&tally.run.run).by_line()), &context.pace).await
-                };
-                context.trace.cache.try_get(samples.clone(), profile::inputs(samples), by_line).await?
-            }
+            TreeSource::Samples(samples) => tree_of(&context.trace, samples, FramesBy::Line, &context.pace).await?,
             // Transforms work on whole functions, so transformed stacks do not have the line of each call.
             source => calls(source, context).await?,
         };

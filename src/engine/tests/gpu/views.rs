@@ -2,7 +2,7 @@ use futures_lite::future::block_on;
 use serde_json::json;
 use tracedrop_base::{SessionRange, SessionTime};
 use tracedrop_model::Bytes;
-use tracedrop_protocol::call_tree::{FindInTimeline, GetFlame, Step, Tree};
+use tracedrop_protocol::call_tree::{FindInTimeline, GetFlame, Room, Step, Tree};
 use tracedrop_protocol::compare::{Changes, Comparison, ListChanges, Side};
 use tracedrop_protocol::domain::GetMainTables;
 use tracedrop_protocol::gpu::*;
@@ -76,7 +76,7 @@ fn an_op_and_its_host_slices_lead_to_each_other_without_flows() {
 fn the_flame_graph_has_each_op_under_its_launching_stack() {
     let session = open_fixture("quirks");
     let tree = Tree { source: DeviceStacks(ALL).into(), shape: Default::default() };
-    let flame = session.ask(GetFlame { tree: tree.clone(), zoom: Vec::new(), columns: 1000, search: None });
+    let flame = session.ask(GetFlame { tree: tree.clone(), zoom: Vec::new(), room: Room::across(1000), search: None });
     let name = |step: &Step| if let Step::Frame(frame) = step { frame.name.clone() } else { "?".into() };
     let leaves = (0..flame.boxes.len()).filter(|&index| flame.boxes[index].weights.own > 0.0);
     let line = |index| {
@@ -117,7 +117,7 @@ fn the_flame_graph_leaves_out_start_up_frames_and_wrappers() {
     ]);
     let session = Session::open(vec![("trace.json".into(), Bytes::new(events.to_string().into_bytes()))]);
     let tree = Tree { source: DeviceStacks(ALL).into(), shape: Default::default() };
-    let flame = session.ask(GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None });
+    let flame = session.ask(GetFlame { tree, zoom: Vec::new(), room: Room::across(1000), search: None });
     let name = |step: Step| if let Step::Frame(frame) = step { frame.name } else { "?".into() };
     let path = Vec::from_iter(flame.path(flame.boxes.len() - 1).into_iter().map(name));
     assert_eq!(path, ["serve (server.py:5)", "forward (model.py:7)", "gemm"]);

@@ -6,7 +6,7 @@ use std::path::Path;
 use futures_lite::future::block_on;
 use serde_json::Value;
 use tracedrop_model::Bytes;
-use tracedrop_protocol::call_tree::{FindInTimeline, Frame, GetFlame, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{FindInTimeline, Frame, GetFlame, Room, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::compare::{Change, Changes, Comparison, DescribeChange, ListChanges, Side};
 use tracedrop_testing::corpus;
 
@@ -53,7 +53,9 @@ fn every_shape_of_the_flame_graph_keeps_the_sides_apart() {
     let session = Session::of("a;b 30\na;new 5\n").against("before", "a;b;a;b 7\na;b 3\na;old 20\n");
     let boxes = |shape: TreeShape, is_normalised| {
         let tree = Tree { source: TreeSource::Difference(Comparison { is_normalised, ..about("Functions") }), shape };
-        let flame = block_on(session.0.ask(GetFlame { tree, zoom: Vec::new(), columns: 1000, search: None })).unwrap();
+        let flame =
+            block_on(session.0.ask(GetFlame { tree, zoom: Vec::new(), room: Room::across(1000), search: None }))
+                .unwrap();
         let text = |index: usize| {
             let [before, after, ..] = flame.boxes[index].change.unwrap().texts(flame.measure.unit);
             format!("{} {before} {after}", flame.boxes[index].depth)
@@ -74,7 +76,7 @@ fn a_box_leads_to_the_timeline_only_if_the_open_run_has_it() {
     let trace = |name| format!(r#"[{{"ph":"X","name":"{name}","pid":1,"tid":1,"ts":0,"dur":{}}}]"#, str::len(name));
     let session = Session::of(trace("new")).against("before", trace("older"));
     let tree = Tree { source: TreeSource::Difference(about("Slices")), shape: TreeShape::default() };
-    let request = GetFlame { tree: tree.clone(), zoom: Vec::new(), columns: 100, search: None };
+    let request = GetFlame { tree: tree.clone(), zoom: Vec::new(), room: Room::across(100), search: None };
     let flame = block_on(session.0.ask(request)).unwrap();
     let find = |index| block_on(session.0.ask(FindInTimeline { tree: tree.clone(), path: flame.path(index) })).unwrap();
     assert_eq!([find(1).is_some(), find(2).is_some()], [false, true]);

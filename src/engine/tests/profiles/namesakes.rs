@@ -3,7 +3,7 @@
 use futures_lite::future::block_on;
 use serde_json::json;
 use tracedrop_base::RunId;
-use tracedrop_protocol::call_tree::{Frame, GetFlame, Step, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{Frame, GetFlame, Room, Step, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::hotspots::{GetCode, GetHotspots};
 use tracedrop_protocol::profile::Samples;
 
@@ -113,7 +113,7 @@ fn a_view_that_names_a_function_without_its_file_opens_on_the_heaviest() {
     let code = block_on(session.0.ask(GetCode { source: samples(), function: step.clone() })).unwrap();
     assert_eq!(code.heat.own, 38.0 * 2e6);
     let flame = |shape, zoom| {
-        let request = GetFlame { tree: Tree { source: samples(), shape }, zoom, columns: 100, search: None };
+        let request = GetFlame { tree: Tree { source: samples(), shape }, zoom, room: Room::across(100), search: None };
         block_on(session.0.ask(request)).unwrap()
     };
     let focused = flame(TreeShape { focus: Some(step.clone()), ..TreeShape::default() }, Vec::new());

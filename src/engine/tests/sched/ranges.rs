@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tracedrop_base::ThreadId;
 use tracedrop_engine::Answer;
-use tracedrop_protocol::call_tree::{GetFlame, Tree};
+use tracedrop_protocol::call_tree::{GetFlame, Room, Tree};
 use tracedrop_protocol::grid::{Fill, GetRows, HeldTable, Slot, TableRequest};
 use tracedrop_protocol::sched::{ColdStacks, ColdWeight, GetUsagePlot, Grouping, Stacking, UsageTree};
 
@@ -76,6 +76,6 @@ fn a_new_threads_cold_graph_has_its_wait_for_its_first_run() {
     let thread = Some(ThreadId(utid.parse().unwrap()));
     let source = ColdStacks { scope: WHOLE, thread, state: None, weight: ColdWeight::Time }.into();
     let tree = Tree { source, shape: Default::default() };
-    let flame = session.ask(GetFlame { tree, zoom: Vec::new(), columns: 100, search: None });
+    let flame = session.ask(GetFlame { tree, zoom: Vec::new(), room: Room::across(100), search: None });
     assert_eq!((off_cpu, flame.boxes[0].weights.total), ("27000", 27_000.0));
 }

@@ -26,11 +26,16 @@ pub(super) fn view(graph: FlameGraph) -> View {
             graph.marked.set(Subject::function_of_row(&row.cells));
         });
     };
+    // Ranking a million functions would hold up the graph, so the table follows it.
+    let source = move || match graph.query.failure() {
+        Some(_) => Some(graph.source.get_clone()),
+        None => graph.tree().map(|tree| tree.source),
+    };
     Grid::new("Top functions")
         .when_empty("No function passes the selection, the filters and the transforms")
         .following(move || graph.chosen_function().map(|function| function.to_string()))
         .on_select(mark)
         .on_activate(move |row| Subject::function_of_row(&row.cells).into_iter().for_each(|it| graph.show_code(it)))
         .menu(menu)
-        .view(move || Some(TopFunctions(graph.source.get_clone())))
+        .view(move || source().map(TopFunctions))
 }

@@ -11,7 +11,7 @@ pub mod transforms;
 
 use std::rc::Rc;
 
-use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Step, Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, Frame, GetFlame, Room, Step, Tree, TreeShape, TreeSource};
 use tracedrop_protocol::transform::Transform;
 
 pub use self::saved::{remember_shape, remember_transforms};
@@ -67,7 +67,7 @@ impl FlameGraph {
             (width > 0.0).then(|| GetFlame {
                 tree: Tree { source: source.get_clone(), shape: shape.get_clone() },
                 zoom: zoom.get_clone(),
-                columns: (width / NARROWEST_BOX) as u32,
+                room: Room::across((width / NARROWEST_BOX) as u32),
                 search: Some(app.search.get_clone()).filter(|search| !search.text.is_empty()),
             })
         });
