@@ -11,15 +11,16 @@ use tracedrop_trace::{Footprint, Inputs, Trace};
 /// A name here includes its label's detail, since that is what tells slices of a generic name apart.
 #[derive(Default)]
 pub struct Names {
+    runs: Vec<Rc<Run>>,
     /// For each run, the number of each of its labels.
-    runs: Vec<(RunId, Rc<Run>, Rc<[u32]>)>,
+    numbers: FxHashMap<RunId, Rc<[u32]>>,
     /// For each number, the first label that has it, with its run's place in `runs`.
     first: Vec<(u32, LabelId)>,
 }
 
 impl Footprint for Names {
     fn bytes(&self) -> usize {
-        self.runs.iter().map(|(.., numbers)| size_of_val(&**numbers)).sum::<usize>() + self.first.bytes()
+        self.numbers.values().map(|numbers| size_of_val(&**numbers)).sum::<usize>() + self.first.bytes()
     }
 }
 
@@ -52,7 +53,8 @@ impl Names {
                     pace.pause().await;
                 }
             }
-            names.runs.push((run.id, run.run.clone(), numbers.into()));
+            names.runs.push(run.run.clone());
+            names.numbers.insert(run.id, numbers.into());
         }
         names
     }
@@ -63,13 +65,13 @@ impl Names {
 
     /// The number of each label of `run`, by [`LabelId::index`].
     pub fn numbers(&self, run: RunId) -> &Rc<[u32]> {
-        &self.runs[self.runs.partition_point(|&(id, ..)| id < run)].2
+        &self.numbers[&run]
     }
 
     /// The name and the detail.
     pub fn text(&self, number: u32) -> (&str, Option<&str>) {
         let (place, label) = self.first[number as usize];
-        let run = &self.runs[place as usize].1;
+        let run = &self.runs[place as usize];
         (run.name_of(label), run.text(run.labels[label].detail))
     }
 }

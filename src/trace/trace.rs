@@ -163,6 +163,7 @@ impl OpenTrack<'_> {
 }
 
 impl Trace {
+    /// In the order of their tracks' ids. That is not the order of their own, once a run has been numbered anew.
     pub fn runs(&self) -> &[OpenRun] {
         &self.runs
     }

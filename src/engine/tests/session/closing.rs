@@ -1,6 +1,7 @@
 use futures_lite::future::block_on;
 use tracedrop_base::{RunId, SessionTime, Shift};
 use tracedrop_engine::native::files_at;
+use tracedrop_protocol::call_tree::{GetFlame, Room, Step, Tree, TreeSource};
 use tracedrop_protocol::session::SetShift;
 
 use crate::support::*;
@@ -93,6 +94,41 @@ fn a_capture_without_one_file_is_what_the_other_files_give() {
         without.add_bytes(files.iter().filter(|(name, _)| name != closed).cloned().collect());
         facts.iter().for_each(|sql| assert_eq!(session.rows(sql), without.rows(sql), "{closed}: {sql}"));
     }
+}
+
+/// The names at the foot of the flame graph of all slices, with their times.
+fn outermost_names(session: &Session) -> Vec<(String, f64)> {
+    let tree = Tree { source: TreeSource::Slices(Default::default()), shape: Default::default() };
+    let request = GetFlame { tree, zoom: Vec::new(), room: Room { columns: u32::MAX, depth: 1 }, search: None };
+    let flame = block_on(session.0.ask(request)).unwrap();
+    let named = flame.boxes.iter().filter_map(|it| match &flame.steps[it.step? as usize] {
+        Step::Frame(frame) => Some((frame.to_string(), it.weights.total)),
+        _ => None,
+    });
+    named.collect()
+}
+
+#[test]
+fn a_run_that_is_numbered_anew_does_not_swap_names_with_the_runs_after_it() {
+    let mut files = files_at(&tracedrop_testing::fixture("mindie-tiny")).unwrap();
+    files.retain(|(name, _)| !name.ends_with("expected.json"));
+    let mut was_numbered_anew = false;
+    for (closed, _) in &files {
+        let (session, without) = (Session::of([]), Session::of([]));
+        session.add_bytes(files.clone());
+        without.add_bytes(files.iter().filter(|(name, _)| name != closed).cloned().collect());
+        [&session, &without].iter().for_each(|it| _ = it.add([("later", trace("later", 1))]));
+        let runs = session.close_file(closed).runs;
+        was_numbered_anew |= !runs.is_sorted_by_key(|run| run.id);
+
+        assert!(outermost_names(&session).contains(&("later".into(), 10_000.0)), "{closed}");
+        assert_eq!(outermost_names(&session), outermost_names(&without), "{closed}");
+        let id = runs.iter().find(|run| run.name == "later").unwrap().id.0;
+        for rows in ["run WHERE id", "slice WHERE run_id"] {
+            assert_eq!(session.rows(&format!("SELECT name FROM {rows} = {id}")), ["later"], "{closed}: {rows}");
+        }
+    }
+    assert!(was_numbered_anew);
 }
 
 #[test]
