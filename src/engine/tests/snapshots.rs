@@ -90,6 +90,18 @@ fn a_snapshot_of_all_time_has_the_rows_of_its_files() {
 }
 
 #[test]
+fn a_snapshot_keeps_every_value_of_a_counter_exactly() {
+    let values = [7.0, 9.0, -3.0, 0.5, 2.0, -0.0, 0.0, 4e18, -4e18, 9.3e18, 1e300, 9_007_199_254_740_994.0, 1.0];
+    let point = |(ts, value)| format!(r#"{{"ph":"C","name":"c","pid":1,"ts":{ts},"args":{{"v":{value:?}}}}}"#);
+    let events = Vec::from_iter(values.iter().enumerate().map(point)).join(",");
+    let snapshot = cropped(&open(vec![("c.json".into(), Bytes::new(format!("[{events}]").into_bytes()))]), None);
+    let trace = snapshot.trace();
+    let points = trace.tracks().find_map(|open| open.track.points()).unwrap();
+    let expected = (0..).step_by(1000).zip(values.map(f64::to_bits));
+    assert_eq!(Vec::from_iter(points.iter().map(|it| (it.ts, it.value.to_bits()))), Vec::from_iter(expected));
+}
+
+#[test]
 fn a_benchmark_is_saved_with_its_requests_and_without_its_own_file() {
     for name in ["simulated-vllm-bench.json.gz", "simulated-sglang-bench.json.gz", "simulated-guidellm.json.gz"] {
         let original = open_fixtures(&[&format!("benchmarks/{name}")]);

@@ -171,6 +171,7 @@ impl SnapshotReader {
             Record::Track { .. }
             | Record::Slice { .. }
             | Record::Point { .. }
+            | Record::Step { .. }
             | Record::Flow { .. }
             | Record::StacksTrack(_)
             | Record::CpuUseTrack(_) => self.track_record(record)?,

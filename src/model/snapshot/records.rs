@@ -250,6 +250,11 @@ pub enum Record<'a> {
     },
     /// The latest event measures the same samples as the others that have this record.
     SharesSamples,
+    /// A point whose value is whole, as is that of the track's previous point. Both fields are differences from that point.
+    Step {
+        after: i64,
+        change: i64,
+    },
 }
 
 /// Calls, primitive calls, own nanoseconds and total nanoseconds.

@@ -27,6 +27,17 @@ impl WrittenSlices {
     }
 }
 
+/// `value` as an integer, if that gives it back bit for bit and leaves room for a difference.
+fn whole(value: f64) -> Option<i64> {
+    let integer = value as i64;
+    ((integer as f64).to_bits() == value.to_bits() && integer.unsigned_abs() < 1 << 62).then_some(integer)
+}
+
+/// Differences are half as long as points, and compress several times better.
+fn step_between(from: Point, to: Point) -> Option<Record<'static>> {
+    Some(Record::Step { after: to.ts - from.ts, change: whole(to.value)? - whole(from.value)? })
+}
+
 impl Writer<'_> {
     fn track(&mut self, index: TrackIx) -> u32 {
         if let Some(number) = self.tracks.get(index.index()) {
@@ -102,8 +113,10 @@ impl Writer<'_> {
         if self.run.stack_tracks.cpu_use == Some(track) {
             self.put(&Record::CpuUseTrack(number));
         }
-        for Point { ts, value } in within {
-            self.put(&Record::Point { ts, value });
+        let mut previous = None;
+        for point in within {
+            let step = previous.replace(point).and_then(|previous| step_between(previous, point));
+            self.put(&step.unwrap_or(Record::Point { ts: point.ts, value: point.value }));
             self.step().await?;
         }
         Ok(())
@@ -173,6 +186,11 @@ impl SnapshotReader {
                 let TrackData::Counter(points) = &mut self.run.tracks.last_mut()?.data else { return None };
                 ensure(!value.is_infinite() && points.last().is_none_or(|last| last.ts <= ts))?;
                 points.push(Point { ts, value });
+            }
+            Record::Step { after, change } => {
+                let last = self.run.tracks.last()?.points()?.last()?;
+                let (ts, value) = (last.ts.checked_add(after)?, whole(last.value)?.checked_add(change)? as f64);
+                self.track_record(Record::Point { ts, value })?;
             }
             Record::Flow { from, to, label, chain } => {
                 let end = |(track, index)| {

@@ -134,7 +134,7 @@ impl<'a> Writer<'a> {
     }
 
     pub fn put(&mut self, record: &Record) {
-        self.block = postcard::to_extend(record, std::mem::take(&mut self.block)).expect("records have known lengths");
+        postcard::to_io(record, &mut self.block).expect("records have known lengths");
     }
 
     fn flush(&mut self) -> io::Result<()> {
