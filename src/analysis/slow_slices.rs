@@ -45,20 +45,36 @@ impl Outlier<'_> {
     }
 }
 
-pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
+/// The number of a name's slices in one run, and their total duration.
+type Sum = (u64, i64);
+
+pub async fn findings(trace: &Trace, runs: &[&OpenRun], pace: &Pace) -> Vec<Finding> {
+    if runs.is_empty() {
+        return Vec::new();
+    }
+    let (names, mut found) = (Names::of(trace, pace).await, Vec::new());
+    // Thousands of runs may each have names of their own, so they all use one table.
+    let mut sums = vec![Sum::default(); names.count()];
+    for run in runs {
+        names.numbers(run.id).iter().for_each(|&name| sums[name as usize] = Sum::default());
+        found.extend(in_run(trace, run, &names, &mut sums, pace).await);
+    }
+    found
+}
+
+async fn in_run(trace: &Trace, run: &OpenRun, names: &Names, sums: &mut [Sum], pace: &Pace) -> Vec<Finding> {
     let tracks =
         run.open_tracks().filter(|open| open.track.provenance == Provenance::Recorded && open.track.slices().is_some());
     let selection = Selection { range: None, tracks: Some(tracks.map(|open| open.id).collect()) };
-    let (names, length) = (Names::of(trace, pace).await, run.range.map_or(0, |range| range.duration()));
+    let length = run.range.map_or(0, |range| range.duration());
     let (numbers, least_cost) = (names.numbers(run.id), ((length as f64 * COSTLY_FROM) as i64).max(1));
 
     // A trace may have millions of names, and only those of long slices need more than a count.
-    let mut counts = vec![(0_u64, 0_i64); names.count()];
     let mut longest = FxHashMap::<u32, (TimeRange, OpenTrack)>::default();
     for piece in Piece::all(trace, &selection) {
         for slice in piece.slices.iter().filter(|slice| slice.kind() == SliceKind::Span) {
             let name = numbers[slice.label.index()];
-            let (count, total) = &mut counts[name as usize];
+            let (count, total) = &mut sums[name as usize];
             (*count, *total) = (*count + 1, total.saturating_add(slice.dur));
             if slice.dur >= least_cost && longest.get(&name).is_none_or(|(time, _)| time.duration() < slice.dur) {
                 longest.insert(name, (slice.time(), piece.open));
@@ -67,7 +83,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         pace.spend(piece.slices.len()).await;
     }
     let mut suspects = Vec::from_iter(longest.into_iter().filter(|&(name, (time, _))| {
-        let (count, total) = counts[name as usize];
+        let (count, total) = sums[name as usize];
         count >= FEWEST && time.duration() / 2 >= total / count as i64
     }));
     suspects.sort_by_key(|&(name, (time, _))| (Reverse(time.duration()), name));
@@ -76,11 +92,13 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
         return Vec::new();
     }
 
-    let (mut places, mut durations) = (vec![u8::MAX; names.count()], vec![Vec::new(); suspects.len()]);
-    (0..).zip(&suspects).for_each(|(place, &(name, _))| places[name as usize] = place);
+    // By label, the place of its name among the suspects.
+    let places: FxHashMap<_, _> = suspects.iter().map(|&(name, _)| name).zip(0..).collect();
+    let places = Vec::from_iter(numbers.iter().map(|name| places.get(name).copied().unwrap_or(u8::MAX)));
+    let mut durations = vec![Vec::new(); suspects.len()];
     for piece in Piece::all(trace, &selection) {
         for slice in piece.slices.iter().filter(|slice| slice.kind() == SliceKind::Span) {
-            if let Some(all) = durations.get_mut(usize::from(places[numbers[slice.label.index()] as usize])) {
+            if let Some(all) = durations.get_mut(usize::from(places[slice.label.index()])) {
                 all.push(slice.dur);
             }
         }
@@ -98,7 +116,7 @@ pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding>
     let mut innermost: Vec<_> =
         outliers.iter().filter(|outer| !outliers.iter().any(|it| outer.is_explained_by(it))).collect();
     innermost.sort_by_key(|outlier| Reverse(outlier.excess()));
-    innermost.into_iter().take(MOST_FINDINGS).map(|outlier| describe(outlier, run, &names)).collect()
+    innermost.into_iter().take(MOST_FINDINGS).map(|outlier| describe(outlier, run, names)).collect()
 }
 
 fn describe(outlier: &Outlier, run: &OpenRun, names: &Names) -> Finding {

@@ -43,7 +43,7 @@ fn capture_of_raw_files(open: &Open, arrival: &Arrival) -> Option<RunId> {
 
 /// An Ascend rank's trace may be embedded in a capture, or exported twice.
 pub fn same_system_trace(open: &Open, arrival: &mut Arrival) -> Match {
-    let new = Some(&arrival.run).filter(|run| !is_capture(run))?;
+    let new = Some(&arrival.run).filter(|run| !is_capture(run) && identity::is_system_trace(run))?;
     let known = open.runs().find(|known| identity::holds_system_trace(known, new))?;
     Some((known.id, new.totals().slices.cmp(&known.totals().slices).into()))
 }

@@ -8,7 +8,7 @@ use tracedrop_analysis::matcher::Matcher;
 use tracedrop_analysis::profile::{FramesBy, inputs_of, sample_place, tree_of};
 use tracedrop_base::Failure;
 use tracedrop_model::{Pace, Task};
-use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::{FindInTimeline, Flame, GetFlame, Tree, TreeRequest, TreeSource};
 use tracedrop_protocol::decode;
 use tracedrop_protocol::sql::Place;
 use tracedrop_protocol::transform::Transform;
@@ -61,36 +61,45 @@ pub(crate) fn inputs(source: &TreeSource) -> Inputs {
     }
 }
 
+/// In a cache key, it sets a tree without recursion apart from the plain one.
+#[derive(PartialEq)]
+struct Folded;
+
 pub(crate) async fn calls(tree: &Tree, context: &Context) -> Result<Rc<Calls>, Failure> {
     let Context { trace, pace, .. } = context;
-    pace.set_activity("Merging stacks");
-    let make = async {
-        let calls = match &tree.source {
-            TreeSource::Slices(selection) => calls_of_slices(trace, selection, pace).await?,
-            TreeSource::Difference(comparison) => {
-                calls_of_comparison(&compare::pair(comparison, context)?, pace).await?
-            }
-            TreeSource::Domain { name, request } => (context.engine.router.tree(name)?.calls)(request, context).await?,
-            TreeSource::Transformed(source, steps) => {
-                let base = Tree { source: (**source).clone(), shape: TreeShape::default() };
-                transformed(&*Box::pin(calls(&base, context)).await?, steps, pace).await?
-            }
-            // The plain tree of samples is cached by `tree_of`, so only the folded one is made here.
-            TreeSource::Samples(samples) => {
-                return tree_of(trace, samples, FramesBy::Function, pace).await?.without_recursion(pace).await;
-            }
-        };
-        if tree.shape.fold_recursion { calls.without_recursion(pace).await } else { Ok(calls) }
-    };
-    let calls = match (&tree.source, tree.shape.fold_recursion) {
-        (TreeSource::Samples(samples), false) => tree_of(trace, samples, FramesBy::Function, pace).await?,
-        (source, folds) => trace.cache.try_get((source.clone(), folds), inputs(source), make).await?,
+    let calls = if tree.shape.fold_recursion {
+        let fold = async { plain_calls(&tree.source, context).await?.without_recursion(pace).await };
+        trace.cache.try_get((tree.source.clone(), Folded), inputs(&tree.source), fold).await?
+    } else {
+        plain_calls(&tree.source, context).await?
     };
     // Every call is among the roots of an inverted tree.
     if tree.shape.inverted && tree.shape.focus.is_none() {
         calls.check_size()?;
     }
     Ok(calls)
+}
+
+/// The calls of `source` as they were made, recursion included.
+pub(crate) fn plain_calls<'a>(source: &'a TreeSource, context: &'a Context) -> Answered<'a, Rc<Calls>> {
+    let Context { trace, pace, engine } = context;
+    let cached = move |make: Answered<'a, Calls>| -> Answered<'a, Rc<Calls>> {
+        Box::pin(trace.cache.try_get(source.clone(), inputs(source), make))
+    };
+    pace.set_activity("Merging stacks");
+    match source {
+        TreeSource::Samples(samples) => Box::pin(tree_of(trace, samples, FramesBy::Function, pace)),
+        TreeSource::Slices(selection) => cached(Box::pin(calls_of_slices(trace, selection, pace))),
+        TreeSource::Difference(comparison) => {
+            cached(Box::pin(async { calls_of_comparison(&compare::pair(comparison, context)?, pace).await }))
+        }
+        TreeSource::Domain { name, request } => {
+            cached(Box::pin(async { (engine.router.tree(name)?.calls)(request, context).await }))
+        }
+        TreeSource::Transformed(base, steps) => {
+            cached(Box::pin(async { transformed(&*plain_calls(base, context).await?, steps, pace).await }))
+        }
+    }
 }
 
 pub(crate) async fn transformed(base: &Calls, steps: &[Transform], pace: &Pace) -> Result<Calls, Failure> {

@@ -1,5 +1,6 @@
 //! The output of `lscpu` or `numactl --hardware`, for the NUMA map that most scheduler recordings lack.
 
+use memchr::memmem;
 use tracedrop_base::Role;
 use tracedrop_base::sched::NUMA_SETTING;
 use tracedrop_model::{Attachment, NumaMap, Source};
@@ -11,9 +12,15 @@ use crate::input::Input;
 pub const FORMAT: Format = Format {
     name: "lscpu",
     may_hide_commands: false,
-    recognises: |head| !node_lists(&String::from_utf8_lossy(head)).is_empty(),
+    recognises,
     reader: Reader::EachFileWith(|input, decoder| Box::pin(read(input, decoder))),
 };
+
+fn recognises(head: &[u8]) -> bool {
+    // Every file that is opened comes by here, and most can be turned away without being split into lines.
+    ["NUMA", "CPU", " cpus"].iter().any(|word| memmem::find(head, word.as_bytes()).is_some())
+        && !node_lists(&String::from_utf8_lossy(head)).is_empty()
+}
 
 async fn read(input: Input, decoder: &mut Decoder<'_>) {
     let head = input.head().await.unwrap_or_default();

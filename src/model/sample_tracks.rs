@@ -8,8 +8,8 @@ use tracedrop_base::{SliceKind, TimeRange, TrackKind};
 
 use crate::cpu_time::Streak;
 use crate::{
-    ArgsId, Binding, Column, FunctionIdentity, Label, LabelId, Pace, Point, Provenance, Run, Sample, SampledEvent,
-    Slice, SliceTrack, StackId, ThreadIx, Track, TrackData, TrackIx,
+    ArgsId, Binding, Column, FunctionIdentity, Label, LabelId, LocationIx, Pace, Point, Provenance, Run, Sample,
+    SampledEvent, Slice, SliceTrack, StackId, Stacks, ThreadIx, Track, TrackData, TrackIx,
 };
 
 const BUCKETS: i64 = 2000;
@@ -137,7 +137,6 @@ impl Run {
         let usual_interval = range.duration() as f64 / count as f64;
 
         let mut painters: Vec<_> = self.threads.iter().map(|_| Painter::default()).collect();
-        let mut path = Vec::new();
         for sample in event.samples.iter().filter(|sample| !sample.is_idle) {
             let painter = &mut painters[sample.thread.index()];
             let length = length(event, sample).unwrap_or(usual_interval).max(0.0);
@@ -146,13 +145,10 @@ impl Run {
             let start = sample.ts.saturating_sub(earlier).max(painter.streak.map_or(range.start, |it| it.time.end));
             let start = start.min(sample.ts);
             painter.advance(Streak::new(start, length).until(Streak::new(sample.ts, length)));
-            if painter.seen.is_multiple_of(stride) && (painter.stack != sample.stack || painter.open.is_empty()) {
-                path.clear();
-                let frames = stacks.locations_of(sample.stack).flat_map(|at| stacks.shown_at(at).iter().rev());
-                path.extend(frames.map(|frame| labels[frame.function.index()]));
-                path.reverse();
-                painter.paint(start, &path);
-                painter.stack = sample.stack;
+            if painter.seen.is_multiple_of(stride) && (painter.path.stack() != sample.stack || painter.open.is_empty())
+            {
+                painter.path.go_to(sample.stack, stacks, &labels);
+                painter.paint(start);
             }
             painter.seen += 1;
             if pace.is_due(4) {
@@ -224,13 +220,51 @@ impl Usage {
     }
 }
 
+/// The frames of one stack after another. Stacks that follow each other mostly start alike, so only the rest is looked up.
+#[derive(Default)]
+struct Path {
+    /// The root first.
+    labels: Vec<LabelId>,
+    /// The stack and its callers, the root first, each with the number of `labels` that lead up to it.
+    stacks: Vec<(StackId, usize)>,
+    /// Those still to be added, the leaf first.
+    new: Vec<(StackId, LocationIx)>,
+}
+
+impl Path {
+    fn stack(&self) -> Option<StackId> {
+        self.stacks.last().map(|&(stack, _)| stack)
+    }
+
+    /// `labels` are by function.
+    #[inline(never)]
+    fn go_to(&mut self, mut next: Option<StackId>, stacks: &Stacks, labels: &[LabelId]) {
+        // A caller has a lower id than its callees, so the two stacks meet if the higher one always steps up.
+        while next != self.stack() {
+            match next.filter(|next| self.stack().is_none_or(|known| known.index() < next.index())) {
+                Some(id) => {
+                    let stack = stacks.get(id);
+                    self.new.push((id, stack.location));
+                    next = stack.parent;
+                }
+                None => _ = self.stacks.pop(),
+            }
+        }
+        self.labels.truncate(self.stacks.last().map_or(0, |&(_, length)| length));
+        while let Some((id, location)) = self.new.pop() {
+            stacks.shown_at(location).iter().for_each(|frame| self.labels.push(labels[frame.function.index()]));
+            self.stacks.push((id, self.labels.len()));
+        }
+    }
+}
+
 /// Turns one thread's samples into slices. A frame lasts for as long as the samples that follow on have it.
 #[derive(Default)]
 struct Painter {
     track: SliceTrack,
     /// The slices of the latest stack, the root first.
     open: Vec<u32>,
-    stack: Option<StackId>,
+    path: Path,
     streak: Option<Streak>,
     seen: usize,
 }
@@ -244,11 +278,12 @@ impl Painter {
         }
     }
 
-    fn paint(&mut self, ts: i64, path: &[LabelId]) {
-        let same =
-            self.open.iter().zip(path).take_while(|&(&open, &label)| self.track.slices[open as usize].label == label);
-        let kept = same.count();
+    /// Brings the open slices into line with the path.
+    fn paint(&mut self, ts: i64) {
+        let open = self.open.iter().map(|&open| self.track.slices[open as usize].label);
+        let kept = open.zip(&self.path.labels).take_while(|(open, label)| open == *label).count();
         self.close_from(kept, ts);
+        let path = &self.path.labels;
         self.track.rows.resize_with(self.track.rows.len().max(path.len()), Vec::new);
         for (depth, &label) in path.iter().enumerate().skip(kept) {
             let (index, parent) = (self.track.slices.len() as u32, self.open.last().copied());

@@ -149,7 +149,7 @@ impl AnalysisCache {
     fn slot<Key: PartialEq + 'static, Value: Footprint>(&self, key: Key, inputs: Inputs) -> Rc<Slot<Key, Value>> {
         let kind = TypeId::of::<Slot<Key, Value>>();
         let has_key = |slot: &dyn Any| slot.downcast_ref::<Slot<Key, Value>>().is_some_and(|slot| slot.key == key);
-        if let Some(slot) = self.touch(kind, &has_key).and_then(|slot| slot.downcast().ok()) {
+        if let Some(slot) = self.touch(kind, inputs, &has_key).and_then(|slot| slot.downcast().ok()) {
             return slot;
         }
         let slot = Rc::new(Slot { key, making: Mutex::new(()), value: OnceCell::new() });
@@ -157,10 +157,12 @@ impl AnalysisCache {
         slot
     }
 
-    /// Finds an entry, and makes it the most recently used.
-    fn touch(&self, kind: TypeId, has_key: &dyn Fn(&dyn Any) -> bool) -> Option<Rc<dyn Any>> {
+    /// Finds an entry, and makes it the most recently used. Thousands of runs may each have one of a kind, and `inputs`
+    /// tells those apart far sooner than their keys do.
+    fn touch(&self, kind: TypeId, inputs: Inputs, has_key: &dyn Fn(&dyn Any) -> bool) -> Option<Rc<dyn Any>> {
         let mut entries = self.entries.borrow_mut();
-        let place = entries.iter().rposition(|entry| entry.kind == kind && has_key(&*entry.slot))?;
+        let place =
+            entries.iter().rposition(|entry| entry.inputs == inputs && entry.kind == kind && has_key(&*entry.slot))?;
         entries[place..].rotate_left(1);
         let entry = entries.last_mut()?;
         entry.is_measured = false;

@@ -90,9 +90,13 @@ impl Calls {
         for ((sum, _), figures) in sums.iter_mut().zip(self.counted().iter().flat_map(|counted| &counted.functions)) {
             sum.total = figures.total;
         }
-        let mut ranked: Vec<_> = sums.into_iter().zip(0..).map(|((sum, _), frame)| (frame, sum)).collect();
+        // There may be millions, so they are numbered and sorted where they lie.
+        let mut ranked: Vec<_> = sums.into_iter().enumerate().map(|(frame, (sum, _))| (frame as u32, sum)).collect();
         ranked.retain(|(_, sum)| sum.total_count > 0 || sum.total > 0.0);
-        ranked.sort_by(|(_, a), (_, b)| b.own.total_cmp(&a.own).then(b.total.total_cmp(&a.total)));
+        ranked.sort_unstable_by(|(first, a), (second, b)| {
+            b.own.total_cmp(&a.own).then_with(|| b.total.total_cmp(&a.total)).then(first.cmp(second))
+        });
+        ranked.shrink_to_fit();
         ranked
     }
 

@@ -9,7 +9,6 @@ use tracedrop_trace::Footprint;
 use super::Calls;
 
 const UNSEEN: u32 = u32::MAX;
-/// Ranking all the stacks of a larger tree takes seconds, and so waits until a row is chosen.
 const MOST_CALLS_UNASKED: u32 = 1_000_000;
 /// Each becomes an element of the page.
 const MOST_FRAMES: usize = 1000;
@@ -27,11 +26,13 @@ impl Footprint for RankedStacks {
 }
 
 impl RankedStacks {
+    /// Ranking all the stacks of a large tree takes seconds, and so waits until a row is chosen.
+    pub fn wait_for_a_row(calls: &Calls, subject: &Subject) -> bool {
+        *subject == Subject::default() && calls.end() > MOST_CALLS_UNASKED
+    }
+
     /// A subject with no function stands for all those of its group.
     pub async fn new(calls: &Calls, subject: &Subject, pace: &Pace) -> Result<Self, Failure> {
-        if *subject == Subject::default() && calls.end() > MOST_CALLS_UNASKED {
-            return Ok(Self { stacks: Vec::new() });
-        }
         calls.check_size()?;
         let group = subject.group.as_ref();
         let is_leaf = |frame| calls.is_in(frame, group) && subject.frames.first().is_none_or(|it| calls.is(frame, it));

@@ -247,7 +247,7 @@ impl Rows for CallTable {
 
     fn cell(&self, index: usize, column: usize) -> Cell<'_> {
         let row = &self.rows.borrow()[index];
-        let place = row.frame().map(|frame| self.place(frame)).unwrap_or_default();
+        let place = || row.frame().map(|frame| self.place(frame)).unwrap_or_default();
         let share = |weight: f64| Cell::from(weight / self.whole);
         match self.fields[column] {
             Field::Title => match &row.title {
@@ -265,8 +265,8 @@ impl Rows for CallTable {
                 let counted = self.calls.counted().zip(row.frame().filter(|_| row.total.is_some()));
                 counted.and_then(|(counted, frame)| Some(counted.functions.get(frame as usize)?.calls)).into()
             }
-            Field::Module => place.module.into(),
-            Field::File => place.file.map(file_name).into(),
+            Field::Module => place().module.into(),
+            Field::File => place().file.map(file_name).into(),
             Field::Subject => self.subject(index).to_cell(),
         }
     }

@@ -103,6 +103,8 @@ pub struct View<'a> {
     shape: &'a TreeShape,
     /// For each frame, its place among the children being merged. All `UNSEEN` between merges.
     places: Vec<u32>,
+    /// By those places, each frame with its weights and its number of members. Empty between merges.
+    sums: Vec<(u32, f64, u64, u32)>,
 }
 
 const UNSEEN: u32 = u32::MAX;
@@ -112,7 +114,7 @@ const STEPPED_TOGETHER: usize = 256;
 impl<'a> View<'a> {
     /// Recursion is folded beforehand, by [`Calls::without_recursion`].
     pub fn new(calls: &'a Calls, shape: &'a TreeShape) -> Self {
-        Self { calls, shape, places: vec![UNSEEN; calls.frame_count()] }
+        Self { calls, shape, places: vec![UNSEEN; calls.frame_count()], sums: Vec::new() }
     }
 
     /// The whole tree.
@@ -225,8 +227,7 @@ impl<'a> View<'a> {
         mut members: Vec<Member>,
         is_apart: impl Fn(u32, f64) -> bool,
     ) -> (Vec<Node>, Node) {
-        // Each frame with its weights and its number of members.
-        let mut sums: Vec<(u32, f64, u64, u32)> = Vec::new();
+        let sums = &mut self.sums;
         for member in &members {
             let place = &mut self.places[member.frame as usize];
             if *place == UNSEEN {
@@ -240,7 +241,7 @@ impl<'a> View<'a> {
         }
 
         let (mut apart, mut others) = (Vec::new(), Node::new(None, level));
-        for (frame, total, count, length) in sums {
+        for (frame, total, count, length) in sums.drain(..) {
             let node = if is_apart(frame, total) {
                 self.places[frame as usize] = apart.len() as u32;
                 apart.push(Node { members: Vec::with_capacity(length as usize), ..Node::new(Some(frame), level) });
@@ -259,6 +260,7 @@ impl<'a> View<'a> {
                 node.map(|node| node.members.push(*member)).is_none()
             });
         }
+        members.shrink_to_fit();
         others.members = members;
 
         apart.iter().filter_map(|node| node.frame).for_each(|frame| self.places[frame as usize] = UNSEEN);

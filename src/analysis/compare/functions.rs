@@ -1,7 +1,5 @@
 //! Sampled functions, and which events of two sides can be set against each other.
 
-use std::rc::Rc;
-
 use rustc_hash::FxHashSet;
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Failure, Selection, format};
@@ -15,7 +13,7 @@ use super::namesakes::matching;
 use super::sheet::{Measure, Sheet};
 use super::tree::{Piece, join};
 use crate::call_tree::SampleFrames;
-use crate::profile::{Tally, calls_of_samples, unnamed_modules};
+use crate::profile::{FramesBy, Tally, tree_of, unnamed_modules};
 
 const MOST_MODULES_NAMED: usize = 3;
 
@@ -133,10 +131,10 @@ impl EventPair {
                 let profile = ProfileId { run: run.id, event: event as u32 };
                 let options = SampleOptions { weighting: Some(self.weighting), ..SampleOptions::default() };
                 let selection = Selection { range: part.side.range, tracks: None };
-                let tally = Tally::new(&part.trace, &Samples { profile, selection, options }, pace).await?;
-                let frames = Rc::new(SampleFrames::new(&run.run));
-                let calls = calls_of_samples(&tally, frames.clone(), pace).await?;
-                for (module, heat) in unnamed_modules(&tally, &frames, &calls) {
+                let samples = Samples { profile, selection, options };
+                let tally = Tally::of(&part.trace, &samples, pace).await?;
+                let calls = tree_of(&part.trace, &samples, FramesBy::Function, pace).await?;
+                for (module, heat) in unnamed_modules(&tally, &SampleFrames::of(&part.trace, run), &calls) {
                     modules.extend((heat.own > 0.0).then(|| run.stacks.modules[module.index()].name()));
                     unnamed += heat.own;
                 }

@@ -1,5 +1,7 @@
 //! The call tree of a comparison, for its flame graph.
 
+use std::rc::Rc;
+
 use tracedrop_base::Failure;
 use tracedrop_base::table::Unit;
 use tracedrop_model::Pace;
@@ -13,7 +15,7 @@ use crate::profile::sample_place;
 
 /// The calls of a side's slices, or of the samples of one of its runs.
 pub(super) struct Piece {
-    pub calls: Calls,
+    pub calls: Rc<Calls>,
     pub side: usize,
     pub profile: Option<ProfileId>,
 }
@@ -44,7 +46,7 @@ async fn pieces(pair: &Pair, pace: &Pace) -> Result<Vec<Piece>, Failure> {
     let mut pieces = Vec::new();
     for (side, part) in pair.parts.iter().enumerate() {
         let calls = calls_of_slices(&part.trace, &slices::selection(part), pace).await?;
-        pieces.push(Piece { calls, side, profile: None });
+        pieces.push(Piece { calls: calls.into(), side, profile: None });
     }
     Ok(pieces)
 }

@@ -85,13 +85,13 @@ impl Footprint for RunDevices {
 
 impl RunDevices {
     async fn of(trace: &Trace, run: &OpenRun, pace: &Pace) -> Rc<Self> {
+        if !has_device_ops(run) {
+            return Rc::new(Self(Vec::new()));
+        }
         trace.cache.get(run.id, Inputs::EVENTS.of_run(run.id), Self::read(&run.run, pace)).await
     }
 
     async fn read(run: &Rc<Run>, pace: &Pace) -> Self {
-        if !has_device_ops(run) {
-            return Self(Vec::new());
-        }
         pace.set_activity("Joining kernels to their launches");
         let roles = Role::of_labels(run);
         let builders = match ascend::has_ops(run) {

@@ -54,7 +54,7 @@ pub fn has_network(trace: &Trace, run: &OpenRun) -> bool {
 }
 
 pub async fn counted(trace: &Trace, run: RunId, counting: Counting, pace: &Pace) -> Result<Rc<Counted>, Failure> {
-    let open = trace.run(run).zip(trace.meshes.get(&run));
+    let open = trace.meshes.get(&run).and_then(|mesh| Some((trace.run(run)?, mesh)));
     let (open, mesh) = open.ok_or_else(|| Failure::new("That run is no longer open."))?;
     let count =
         async { Counted::new(mesh, counting, &MeshSettings::parse(&trace.settings)?, open.shift(), pace).await };

@@ -7,6 +7,7 @@ use tracedrop_model::Pace;
 use tracedrop_protocol::profile::Samples;
 use tracedrop_trace::{Inputs, Trace};
 
+use super::tally::{find, weightings};
 use super::{Tally, calls_of_samples};
 use crate::call_tree::{Calls, SampleFrames};
 
@@ -23,10 +24,17 @@ pub fn inputs_of(samples: &Samples) -> Inputs {
     Inputs::SYMBOLS.and(Inputs::SHIFTS).of_run(samples.profile.run)
 }
 
+/// The same request with the usual weighting left unnamed, so that both ways of asking for it share one entry.
+fn as_key(trace: &Trace, samples: &Samples) -> Result<Samples, Failure> {
+    let ((_, event), mut key) = (find(trace, samples.profile)?, samples.clone());
+    key.options.weighting.take_if(|asked| *asked == weightings(event)[0].0);
+    Ok(key)
+}
+
 impl Tally {
     /// As [`Self::new`], from the cache.
     pub async fn of(trace: &Trace, samples: &Samples, pace: &Pace) -> Result<Rc<Self>, Failure> {
-        trace.cache.try_get(samples.clone(), inputs_of(samples), Self::new(trace, samples, pace)).await
+        trace.cache.try_get(as_key(trace, samples)?, inputs_of(samples), Self::new(trace, samples, pace)).await
     }
 }
 
@@ -39,5 +47,5 @@ pub async fn tree_of(trace: &Trace, samples: &Samples, by: FramesBy, pace: &Pace
         };
         calls_of_samples(&tally, frames, pace).await
     };
-    trace.cache.try_get((samples.clone(), by), inputs_of(samples), make).await
+    trace.cache.try_get((as_key(trace, samples)?, by), inputs_of(samples), make).await
 }

@@ -13,7 +13,6 @@ use tracedrop_trace::{OpenRun, Trace};
 
 use super::heat::hottest_line;
 use super::memory::out_of_memory;
-use super::tally::weightings;
 use super::{Busy, FramesBy, Tally, doubt_about, tree_of};
 use crate::call_tree::{Frames, SampleFrames};
 use crate::names::full_name;
@@ -37,22 +36,21 @@ struct Finder<'a> {
 
 pub async fn findings(trace: &Trace, run: &OpenRun, pace: &Pace) -> Vec<Finding> {
     let in_bytes = run.sampled.iter().position(|event| event.unit == Unit::Bytes);
-    let mut events =
-        Vec::from_iter(timed_event(run).into_iter().chain(in_bytes.map(|event| (event, Weighting::Recorded))));
+    let measured = timed_event(run).into_iter().chain(in_bytes.map(|event| (event, Weighting::Recorded)));
+    let mut events = Vec::from_iter(measured.map(|(event, weighting)| (event, Some(weighting))));
     // The samples of a scheduler's tracepoints are all in the code that switches.
     if events.is_empty() && !run.sampled.is_empty() && run.schedule.is_none() {
-        events.push((0, Weighting::Recorded));
+        events.push((0, None));
     }
     let mut found = Vec::from_iter(out_of_memory(run));
     for (event, weighting) in events {
         let mut samples =
             Samples { profile: ProfileId { run: run.id, event: event as u32 }, ..Samples::of_run(run.id) };
-        // Views leave the usual weighting unnamed, and the same request shares their tree.
-        samples.options.weighting = (weighting != weightings(&run.sampled[event])[0].0).then_some(weighting);
+        samples.options.weighting = weighting;
         let finder = Finder { trace, run, pace, samples, frames: SampleFrames::of(trace, run) };
         // A tree that is too large to hold has its own message on the page.
         let mut own = finder.hotspots().await.unwrap_or_default();
-        if weighting == Weighting::CpuTime {
+        if weighting == Some(Weighting::CpuTime) {
             own.extend(finder.serial_phases().await.unwrap_or_default());
         }
         found.extend(own.into_iter().map(|finding| Finding { event: event as u32, ..finding }));

@@ -9,7 +9,7 @@ use tracedrop_model::{LocationIx, Pace};
 use tracedrop_protocol::profile::{Samples, Weighting};
 use tracedrop_trace::{OpenRun, Trace};
 
-use super::{Tally, calls_of_samples};
+use super::{FramesBy, Tally, tree_of};
 use crate::call_tree::{FunctionWeights, SampleFrames};
 
 pub struct FunctionStats {
@@ -37,17 +37,21 @@ pub struct Instruction {
     pub address: u64,
 }
 
-async fn tally(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Option<Tally>, Failure> {
+fn recorded(run: &OpenRun) -> Samples {
     let mut samples = Samples::of_run(run.id);
     samples.options.weighting = Some(Weighting::Recorded);
-    if run.sampled.is_empty() { Ok(None) } else { Tally::new(trace, &samples, pace).await.map(Some) }
+    samples
+}
+
+async fn tally(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Option<Rc<Tally>>, Failure> {
+    if run.sampled.is_empty() { Ok(None) } else { Tally::of(trace, &recorded(run), pace).await.map(Some) }
 }
 
 /// For the default event and by the recorded weights. `None` for a run with no samples.
 pub async fn function_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Result<Option<FunctionStats>, Failure> {
     let Some(tally) = tally(trace, run, pace).await? else { return Ok(None) };
     let frames = SampleFrames::of(trace, run);
-    let calls = calls_of_samples(&tally, frames.clone(), pace).await?;
+    let calls = tree_of(trace, &recorded(run), FramesBy::Function, pace).await?;
     let has_samples = tally.event().call_graph.is_none();
     Ok(Some(FunctionStats { frames, ranked: calls.ranked().collect(), whole: calls.total(), has_samples }))
 }
@@ -72,9 +76,12 @@ pub async fn instruction_stats(trace: &Trace, run: &OpenRun, pace: &Pace) -> Res
     Ok(self_samples(tally(trace, run, pace).await?, instruction))
 }
 
-fn self_samples<Key: Hash + Ord>(tally: Option<Tally>, key_of: impl Fn(LocationIx) -> Option<Key>) -> Vec<(Key, u64)> {
+fn self_samples<Key: Hash + Ord>(
+    tally: Option<Rc<Tally>>,
+    key_of: impl Fn(LocationIx) -> Option<Key>,
+) -> Vec<(Key, u64)> {
     let mut sums = FxHashMap::<_, u64>::default();
-    for (location, costs) in tally.iter().flat_map(Tally::by_location) {
+    for (location, costs) in tally.iter().flat_map(|tally| tally.by_location()) {
         key_of(location).into_iter().for_each(|key| *sums.entry(key).or_default() += costs[Weighting::Samples] as u64);
     }
     let mut sums: Vec<_> = sums.into_iter().collect();

@@ -40,9 +40,8 @@ async fn findings(trace: &Trace, pace: &Pace) -> Rc<Findings> {
         }
         // A domain knows better what is unusual in a run that was recorded for it.
         let is_plain = |run: &&OpenRun| DOMAINS.iter().all(|domain| (domain.relevance)(trace, run) != Relevance::Main);
-        for run in trace.runs().iter().filter(|run| !run.is_from_query && run.totals().slices > 0).filter(is_plain) {
-            found.extend(slow_slices::findings(trace, run, pace).await);
-        }
+        let with_slices = trace.runs().iter().filter(|run| !run.is_from_query && run.totals().slices > 0);
+        found.extend(slow_slices::findings(trace, &Vec::from_iter(with_slices.filter(is_plain)), pace).await);
         // Running out of memory ends a program, whatever its size.
         found.sort_by_key(|it| (it.kind != "out_of_memory", Reverse((it.impact_ns, it.bytes_cost())), it.run));
         Findings(found)

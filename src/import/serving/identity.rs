@@ -111,15 +111,18 @@ pub(super) fn holds_database(open: &Run, tables: &Tables) -> bool {
         && pids.into_iter().all(|pid| process_with_pid(open, &pid).is_some())
 }
 
-/// Whether `open` has the NPU tasks of `new` and no fewer slices, as when the parser has embedded a rank's trace or the
-/// profiler has exported it twice. The pids of such layers are made up, so they do not count.
+/// Whether `run` has NPU tasks, by which [`holds_system_trace`] can know it.
+pub fn is_system_trace(run: &Run) -> bool {
+    ascend::hardware(run).next().is_some()
+}
+
+/// Whether `open` has the NPU tasks of the system trace `new` and no fewer slices, as when the parser has embedded a rank's
+/// trace or the profiler has exported it twice. The pids of such layers are made up, so they do not count.
 pub fn holds_system_trace(open: &Run, new: &Run) -> bool {
     let is_held = |process| {
         let mut starts = tracks(new, process).flat_map(|track| track.slices.iter()).take(LANDMARKS).peekable();
         starts.peek().is_some()
             && starts.all(|slice| ascend::hardware(open).any(|known| has_slice_at(open, known, slice.start)))
     };
-    ascend::hardware(new).next().is_some()
-        && ascend::hardware(new).all(is_held)
-        && open.totals().slices >= new.totals().slices
+    ascend::hardware(new).all(is_held) && open.totals().slices >= new.totals().slices
 }

@@ -19,9 +19,9 @@ pub(super) fn view(app: App) -> View {
 }
 
 /// The first few of `items`, and how many more there are.
-fn short_list(items: impl Iterator<Item = View>) -> View {
+fn short_list<Item>(items: impl Iterator<Item = Item>, view: impl Fn(Item) -> View) -> View {
     let mut items = items.fuse();
-    let mut shown: Vec<_> = items.by_ref().take(MOST_LISTED).collect();
+    let mut shown: Vec<_> = items.by_ref().take(MOST_LISTED).map(view).collect();
     shown.extend(
         Some(items.count() as u64)
             .filter(|&more| more > 0)
@@ -43,11 +43,11 @@ fn runs(summary: &Summary) -> View {
         li().children((title, p().class("muted").children(facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))))
             .into()
     };
-    section().children((heading("Runs", View::new()), short_list(recordings(summary).map(entry)))).into()
+    section().children((heading("Runs", View::new()), short_list(recordings(summary), entry))).into()
 }
 
 fn problems(app: App, summary: &Summary) -> View {
-    let entry = |kind: String, file: &str, message: &str| -> View {
+    let entry = |(kind, file, message): (String, &str, &str)| -> View {
         let name = span()
             .class("muted ellipsis")
             .title(file.to_owned())
@@ -61,13 +61,13 @@ fn problems(app: App, summary: &Summary) -> View {
     let entries = summary.sources.iter().flat_map(|source| {
         let unreadable = source.role.refusal().filter(|_| matches!(source.role, Role::Unreadable(_)));
         let problems = source.problems.iter().map(|problem| {
-            entry(format!("{} × {}", format::count(problem.count), problem.kind), &source.name, &problem.message)
+            (format!("{} × {}", format::count(problem.count), problem.kind), &*source.name, &*problem.message)
         });
-        unreadable.map(|cause| entry("unreadable".into(), &source.name, cause)).into_iter().chain(problems)
+        unreadable.map(|cause| ("unreadable".into(), &*source.name, cause)).into_iter().chain(problems)
     });
     let mut entries = entries.peekable();
     let list = match entries.peek() {
-        Some(_) => short_list(entries),
+        Some(_) => short_list(entries, entry),
         None => p().class("overview-note").children((Icon::CHECK, "Nothing was damaged or repaired.")).into(),
     };
     let all = text_button("All sources", move || app.tab.set(SOURCES)).class("link");

@@ -5,13 +5,15 @@ mod findings;
 mod picture;
 mod table;
 
+use std::collections::BTreeSet;
+
 use tracedrop_base::table::Unit;
 use tracedrop_base::{Role, RunId, Selection, format};
 use tracedrop_protocol::call_tree::TreeSource;
 use tracedrop_protocol::domain::{Figure, GetGlance, Relevance, RunDomain};
 use tracedrop_protocol::hotspots;
 use tracedrop_protocol::profile::Samples;
-use tracedrop_protocol::session::{RunInfo, Summary};
+use tracedrop_protocol::session::{RunInfo, SourceInfo, Summary};
 
 pub use self::findings::finding_summary;
 use crate::app::use_app;
@@ -29,9 +31,9 @@ pub const PAGE: Page = Page {
 
 /// A plain database or a query's track is a run too, but no recording.
 fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> + Clone {
-    let has_events =
-        |run: &&RunInfo| summary.sources.iter().any(|source| source.is_of(run.id) && source.role == Role::Events);
-    summary.runs.iter().filter(has_events)
+    let with_events = summary.sources.iter().filter(|source| source.role == Role::Events).flat_map(SourceInfo::runs);
+    let with_events = BTreeSet::from_iter(with_events);
+    summary.runs.iter().filter(move |run| with_events.contains(&run.id))
 }
 
 /// The run that the figures, the table and the picture are about.

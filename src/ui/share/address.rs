@@ -1,5 +1,7 @@
 //! The view in the address's fragment: Back and Forward, and links to a trace on the page's own site.
 
+use std::collections::BTreeSet;
+
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use js_sys::{decode_uri_component, encode_uri_component};
 use miniz_oxide::deflate::compress_to_vec;
@@ -78,8 +80,9 @@ impl Investigation {
     fn address(self, view: SavedView) -> Address {
         let (summary, mut files) = (self.app.summary.get_clone(), Vec::new());
         for (side, baseline) in summary.sides() {
+            let keyed = BTreeSet::from_iter(side.runs.iter().filter(|run| run.key.is_some()).map(|run| run.id));
             files.extend(side.sources.iter().filter(|source| source.role.refusal().is_none()).map(|source| {
-                let has_keyed_run = side.run(source.run).is_some_and(|run| run.key.is_some()) && source.is_recording;
+                let has_keyed_run = source.run.is_some_and(|run| keyed.contains(&run)) && source.is_recording;
                 let page = self.pages_of_files.with(|pages| pages.get(&source.name).cloned());
                 File { name: source.name.clone(), bytes: source.bytes, baseline, extra: !has_keyed_run, page }
             }));

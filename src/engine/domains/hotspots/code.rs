@@ -14,6 +14,7 @@ use tracedrop_symbols::{Listing, disassemble, place_of_slice, source_text};
 use tracedrop_trace::Trace;
 
 use super::reference::reference;
+use crate::call_tree::plain_calls;
 use crate::{Answer, Context};
 
 /// Minified scripts have lines of megabytes.
@@ -26,7 +27,7 @@ impl Answer for GetCode {
         match self.source.samples() {
             Some(samples) => code_of_samples(&self, samples, context).await,
             None => {
-                Ok(code_of_slices(&*super::calls(&self.source, context).await?, &self.function, &context.trace).await)
+                Ok(code_of_slices(&*plain_calls(&self.source, context).await?, &self.function, &context.trace).await)
             }
         }
     }
@@ -39,7 +40,7 @@ async fn code_of_samples(
 ) -> Result<Code, Failure> {
     let (trace, tally) = (&context.trace, super::tally_behind(source, samples, context).await?);
     let (run, frames) = (&tally.run, SampleFrames::of(trace, &tally.run));
-    let calls = super::calls(source.base(), context).await?;
+    let calls = plain_calls(source.base(), context).await?;
     let found = calls.find(function).and_then(|number| Some((number, frames.function(number)?)));
     let (number, index) = found.ok_or_else(|| Failure::new(format!("This profile has no function {function}.")))?;
     let (heat, place) = (function_heat(&tally, &frames, number), frames.place(number));

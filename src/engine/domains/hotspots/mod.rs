@@ -5,7 +5,7 @@ mod reference;
 
 use std::rc::Rc;
 
-use tracedrop_analysis::call_tree::{CallTable, Calls, RankedStacks, SampleFrames};
+use tracedrop_analysis::call_tree::{CallTable, RankedStacks, SampleFrames};
 use tracedrop_analysis::compare::FUNCTIONS;
 use tracedrop_analysis::profile::{
     FramesBy, Tally, findings, is_part_of_usage, summary_of_samples, summary_of_slices, tables, tree_of,
@@ -13,7 +13,7 @@ use tracedrop_analysis::profile::{
 };
 use tracedrop_base::Failure;
 use tracedrop_base::table::{Rows, Unit};
-use tracedrop_protocol::call_tree::{Tree, TreeShape, TreeSource};
+use tracedrop_protocol::call_tree::TreeSource;
 use tracedrop_protocol::domain::Relevance;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::hotspots::{
@@ -24,6 +24,7 @@ use tracedrop_protocol::profile::Samples;
 use tracedrop_symbols::missing_file;
 
 use super::{Domain, MainTable, in_each_run};
+use crate::call_tree::plain_calls;
 use crate::grid::MakeTable;
 use crate::router::Router;
 use crate::{Answer, Context, call_tree, profile};
@@ -66,14 +67,10 @@ fn routes(router: &mut Router) {
     router.add::<GetCode>();
 }
 
-async fn calls(source: &TreeSource, context: &Context) -> Result<Rc<Calls>, Failure> {
-    call_tree::calls(&Tree { source: source.clone(), shape: TreeShape::default() }, context).await
-}
-
 /// The `samples` of `source` that its transforms have left.
 async fn tally_behind(source: &TreeSource, samples: &Samples, context: &Context) -> Result<Rc<Tally>, Failure> {
     let all = profile::tally(samples, context).await?;
-    Ok(if source.transforms().is_empty() { all } else { Rc::new(all.kept_in(&*calls(source, context).await?)) })
+    Ok(if source.transforms().is_empty() { all } else { Rc::new(all.kept_in(&*plain_calls(source, context).await?)) })
 }
 
 impl Answer for GetHotspots {
@@ -81,7 +78,7 @@ impl Answer for GetHotspots {
         if let Some(samples) = self.0.samples_mut() {
             samples.options.splits_bands |= is_part_of_usage(samples);
         }
-        let (trace, calls) = (&context.trace, calls(&self.0, context).await?);
+        let (trace, calls) = (&context.trace, plain_calls(&self.0, context).await?);
         let samples = match self.0.base() {
             TreeSource::Samples(samples) => samples,
             TreeSource::Slices(selection) => return Ok(summary_of_slices(trace, selection, &calls)),
@@ -108,19 +105,19 @@ impl Answer for GetHotspots {
 
 impl MakeTable for BottomUp {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(CallTable::bottom_up(calls(&self.0, context).await?, self.1))
+        Ok(CallTable::bottom_up(plain_calls(&self.0, context).await?, self.1))
     }
 }
 
 impl MakeTable for Functions {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(CallTable::functions(calls(&self.0, context).await?))
+        Ok(CallTable::functions(plain_calls(&self.0, context).await?))
     }
 }
 
 impl MakeTable for TopFunctions {
     async fn table(self, context: &Context) -> Result<impl Rows + 'static, Failure> {
-        Ok(CallTable::top_functions(calls(&self.0, context).await?))
+        Ok(CallTable::top_functions(plain_calls(&self.0, context).await?))
     }
 }
 
@@ -132,7 +129,7 @@ impl MakeTable for TreeRows {
 
 impl Answer for GetStanding {
     async fn answer(self, context: &Context) -> Result<Standing, Failure> {
-        let calls = calls(&self.0, context).await?;
+        let calls = plain_calls(&self.0, context).await?;
         Ok(match calls.find(&self.1) {
             Some(frame) if calls.has_weight_in(frame) => Standing::Present,
             None if self.0.samples().is_some() => Standing::Gone,
@@ -143,10 +140,14 @@ impl Answer for GetStanding {
 
 impl Answer for GetStack {
     async fn answer(self, context: &Context) -> Result<Option<RankedStack>, Failure> {
+        // This is asked first, since the tree by lines is at least as large and has yet to be made.
+        if RankedStacks::wait_for_a_row(&*plain_calls(&self.source, context).await?, &self.subject) {
+            return Ok(None);
+        }
         let calls = match &self.source {
             TreeSource::Samples(samples) => tree_of(&context.trace, samples, FramesBy::Line, &context.pace).await?,
             // Transforms work on whole functions, so transformed stacks do not have the line of each call.
-            source => calls(source, context).await?,
+            source => plain_calls(source, context).await?,
         };
         let (key, inputs) = ((self.source.clone(), self.subject.clone()), call_tree::inputs(&self.source));
         let rank = RankedStacks::new(&calls, &self.subject, &context.pace);
