@@ -16,6 +16,7 @@ use super::sort::sorted;
 
 /// Few scroll further, and finding these is far quicker than sorting millions.
 const FIRST_SORTED: u32 = 20_000;
+const MEASURED_TOGETHER: u32 = 1024;
 
 /// A row as it stands in a tree.
 #[derive(Clone, Copy)]
@@ -101,23 +102,37 @@ impl Top {
 
     async fn measure(&mut self, rows: &dyn Rows, column: usize, pace: &Pace) {
         let info = &rows.columns()[column];
-        let (mut sum, mut largest) = (Cell::Null, 0.0_f64);
-        for place in (0..self.len()).take_while(|_| info.bar || info.summed) {
-            let cell = rows.cell(self.row(place) as usize, column);
-            if let Some(real) = cell.real() {
-                largest = largest.max(real.abs());
-                sum = match (sum, cell) {
-                    (Cell::Null, first) => first.number().into(),
-                    (Cell::Integer(a), Cell::Integer(b)) if a.checked_add(b).is_some() => Cell::Integer(a + b),
-                    (sum, _) => Cell::Real(sum.real().unwrap_or(0.0) + real),
-                };
-            }
-            if pace.is_due(1) {
-                pace.pause().await;
-            }
+        let mut measure = Measure { sum: Cell::Null, largest: 0.0 };
+        for first in (0..self.len()).step_by(MEASURED_TOGETHER as usize).take_while(|_| info.bar || info.summed) {
+            let places = first..self.len().min(first.saturating_add(MEASURED_TOGETHER));
+            measure.add(places.map(|place| rows.cell(self.row(place) as usize, column)));
+            pace.spend(MEASURED_TOGETHER as usize).await;
         }
-        self.sums.push(if info.summed { sum } else { Cell::Null });
-        self.bar_scales.push(largest);
+        self.sums.push(if info.summed { measure.sum } else { Cell::Null });
+        self.bar_scales.push(measure.largest);
+    }
+}
+
+/// Of the numbers in a column.
+struct Measure {
+    sum: Value,
+    /// Without its sign.
+    largest: f64,
+}
+
+impl Measure {
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
+    fn add<'a>(&mut self, cells: impl Iterator<Item = Cell<'a>>) {
+        for cell in cells {
+            let Some(real) = cell.real() else { continue };
+            self.largest = self.largest.max(real.abs());
+            self.sum = match (&self.sum, cell) {
+                (Cell::Null, first) => first.number().into(),
+                (Cell::Integer(a), Cell::Integer(b)) if a.checked_add(b).is_some() => Cell::Integer(a + b),
+                (sum, _) => Cell::Real(sum.real().unwrap_or(0.0) + real),
+            };
+        }
     }
 }
 

@@ -37,6 +37,10 @@ impl RankedStacks {
         let group = subject.group.as_ref();
         let is_leaf = |frame| calls.is_in(frame, group) && subject.frames.first().is_none_or(|it| calls.is(frame, it));
         let is_leaf: Vec<_> = (0..calls.frames.count() as u32).map(is_leaf).collect();
+        // The lines of a function are frames of one text. Each is counted as the first of them.
+        let mut firsts = FxHashMap::default();
+        let first = |frame| *firsts.entry(calls.text(frame)).or_insert(frame);
+        let functions: Vec<_> = (0..calls.frames.count() as u32).map(first).collect();
         let mut paths =
             Paths { calls, numbers: vec![UNSEEN; calls.end() as usize], known: Default::default(), new: Vec::new() };
         let mut sums = FxHashMap::default();
@@ -50,7 +54,7 @@ impl RankedStacks {
             };
             let mut callers = calls.stack(caller).map(|up| calls.frame_of(up));
             if subject.frames.iter().skip(1).all(|wanted| callers.next().is_some_and(|frame| calls.is(frame, wanted))) {
-                let function = subject.frames.is_empty().then(|| calls.text(call.frame));
+                let function = subject.frames.is_empty().then(|| functions[call.frame as usize]);
                 let (weight, leaf) = sums.entry((paths.number(caller), function)).or_insert((0.0, id));
                 *weight += call.own;
                 *leaf = if call.own > calls.get(*leaf).own { id } else { *leaf };
@@ -92,6 +96,8 @@ struct Paths<'a> {
 }
 
 impl Paths<'_> {
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
     fn number(&mut self, mut call: u32) -> u32 {
         while let (UNSEEN, Some(parent)) = (self.numbers[call as usize], self.calls.parent_of(call)) {
             self.new.push(std::mem::replace(&mut call, parent));

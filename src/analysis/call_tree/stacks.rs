@@ -66,6 +66,11 @@ impl SampleFrames {
         Self { run: run.clone(), numbers, named, lines: IndexSet::default(), marks: vec![NO_STACK.into()] }
     }
 
+    /// Whether [`Self::by_line`] would tell any more than the functions do.
+    pub fn has_lines(run: &Run) -> bool {
+        all_frames(run).any(|frame| frame.line.is_some() || frame.file.is_some())
+    }
+
     /// Keeps the lines of a function apart. Such frames share their texts, so they are not for a [`super::View`].
     pub fn by_line(self) -> Self {
         Self { lines: all_frames(&self.run).collect(), ..self }

@@ -39,6 +39,11 @@ impl Tally {
 }
 
 pub async fn tree_of(trace: &Trace, samples: &Samples, by: FramesBy, pace: &Pace) -> Result<Rc<Calls>, Failure> {
+    let by = if by == FramesBy::Line && SampleFrames::has_lines(find(trace, samples.profile)?.0) {
+        by
+    } else {
+        FramesBy::Function
+    };
     let make = async {
         let tally = Tally::of(trace, samples, pace).await?;
         let frames = match by {

@@ -122,6 +122,7 @@ impl<'a> Tables<'a> {
         Location { module, address, ..Location::default() }
     }
 
+    /// It runs once for each location, and would only swell the loop over the frames of all samples.
     #[inline(never)]
     fn step(&self, location: Wire, pruning: Option<&Pruning>, stacks: &mut StacksBuilder) -> Step {
         let lines = location.fields().filter(|&(number, _)| number == 4).map(|(_, line)| {

@@ -9,6 +9,8 @@
 //! Each part of a run has a module that writes and reads it. They take the model's structs apart field by field, so that a
 //! new field does not compile until it has been given a place or left out on purpose.
 
+mod arguments;
+mod block;
 mod mesh;
 mod read;
 mod records;

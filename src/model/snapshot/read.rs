@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 
 use tracedrop_base::TimeRange;
 
+use super::arguments::RecentArguments;
 use super::mesh::SavedMesh;
 use super::records::{self, Record};
 use crate::build::is_in_range;
 use crate::{
-    Label, LabelId, OsId, Pace, Process, ProcessIx, Run, Schedule, StackId, StrId, Strings, Thread, ThreadIx,
+    ArgsId, Label, LabelId, OsId, Pace, Process, ProcessIx, Run, Schedule, StackId, StrId, Strings, Thread, ThreadIx,
     ThreadLabel, TrackIx,
 };
 
@@ -36,6 +37,9 @@ pub struct SnapshotReader {
     pub(super) rows: BTreeMap<u32, Vec<u32>>,
     /// The row of each slice of the latest track.
     pub(super) row_numbers: Vec<u32>,
+    pub(super) arguments: RecentArguments,
+    /// Those of the next slice, if they had a record of their own.
+    pub(super) next_arguments: Option<ArgsId>,
     cut_slices: u64,
     has_begun: bool,
     has_ended: bool,
@@ -171,7 +175,8 @@ impl SnapshotReader {
             Record::Track { .. }
             | Record::Slice { .. }
             | Record::Point { .. }
-            | Record::Step { .. }
+            | Record::Steps(_)
+            | Record::Arguments { .. }
             | Record::Flow { .. }
             | Record::StacksTrack(_)
             | Record::CpuUseTrack(_) => self.track_record(record)?,

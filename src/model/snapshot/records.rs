@@ -90,7 +90,8 @@ pub enum Record<'a> {
         process: Option<u32>,
         thread: Option<u32>,
     },
-    /// `after` is the time since the start of the track's previous slice, or since zero. Empty `arguments` are none.
+    /// `after` is the time since the start of the track's previous slice, or since zero. Empty `arguments` are none,
+    /// unless [`Record::Arguments`] came first.
     Slice {
         after: i64,
         dur: i64,
@@ -250,10 +251,13 @@ pub enum Record<'a> {
     },
     /// The latest event measures the same samples as the others that have this record.
     SharesSamples,
-    /// A point whose value is whole, as is that of the track's previous point. Both fields are differences from that point.
-    Step {
-        after: i64,
-        change: i64,
+    /// Points whose values are whole, as is that of the track's previous point. Each is how far its time and its value are
+    /// from those of the point before it.
+    Steps(Vec<(i64, i64)>),
+    /// The arguments of the next slice, which are also kept in `slot` for later ones. Empty `json` is what the slot holds.
+    Arguments {
+        slot: u16,
+        json: &'a [u8],
     },
 }
 

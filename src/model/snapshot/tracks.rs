@@ -1,6 +1,7 @@
 //! The tracks of a snapshot, with their slices, points and flows.
 
 use std::io;
+use std::iter::Peekable;
 
 use tracedrop_base::{SliceKind, TrackKind};
 
@@ -15,6 +16,7 @@ pub(super) struct WrittenSlices {
     reaching: Vec<u32>,
     first: u32,
     count: u32,
+    latest_start: i64,
 }
 
 impl WrittenSlices {
@@ -33,9 +35,18 @@ fn whole(value: f64) -> Option<i64> {
     ((integer as f64).to_bits() == value.to_bits() && integer.unsigned_abs() < 1 << 62).then_some(integer)
 }
 
-/// Differences are half as long as points, and compress several times better.
-fn step_between(from: Point, to: Point) -> Option<Record<'static>> {
-    Some(Record::Step { after: to.ts - from.ts, change: whole(to.value)? - whole(from.value)? })
+/// Takes some of the points after `last`, as long as their values are whole. Their differences are half as long as they
+/// are, and compress several times better.
+#[inline(never)]
+fn steps_from(mut last: Point, points: &mut Peekable<impl Iterator<Item = Point>>) -> Vec<(i64, i64)> {
+    const MOST_STEPS: usize = 256;
+    let step = || {
+        let next = *points.peek()?;
+        let step = (next.ts - last.ts, whole(next.value)? - whole(last.value)?);
+        last = points.next()?;
+        Some(step)
+    };
+    std::iter::from_fn(step).take(MOST_STEPS).collect()
 }
 
 impl Writer<'_> {
@@ -73,31 +84,37 @@ impl Writer<'_> {
     }
 
     async fn slices(&mut self, track: TrackIx, slices: &SliceTrack) -> io::Result<()> {
-        let (run, mut previous) = (self.run, 0);
         let mut written = WrittenSlices { first: slices.first_from(self.range.start), ..WrittenSlices::default() };
         for (index, slice) in slices.touching(self.range) {
-            if written.count == 0 {
-                self.track(track);
-            }
-            let (time, label) = (slice.time().clipped(self.range), self.label(slice.label));
-            self.cut_slices += u64::from(time != slice.time() && run.tracks[track.index()].is_in_tables());
-            let arguments = run.args.of_part(slice, time);
-            self.named_stacks(arguments.value());
-            self.put(&Record::Slice {
-                after: time.start - std::mem::replace(&mut previous, time.start),
-                dur: time.duration(),
-                kind: slice.kind().number(),
-                label,
-                parent: slice.parent().and_then(|parent| written.number(parent)),
-                row: slices.row_of(index).unwrap_or(slice.depth()),
-                arguments: arguments.value().raw(),
-            });
+            self.slice(track, slices.row_of(index).unwrap_or(slice.depth()), slice, &mut written);
             written.reaching.extend((index < written.first).then_some(index));
             written.count += 1;
             self.step().await?;
         }
         self.slices.insert(track, written);
         Ok(())
+    }
+
+    /// It is a function of its own because WebAssembly is optimised only between calls.
+    #[inline(never)]
+    fn slice(&mut self, track: TrackIx, row: u32, slice: &Slice, written: &mut WrittenSlices) {
+        if written.count == 0 {
+            self.track(track);
+        }
+        let (run, time, label) = (self.run, slice.time().clipped(self.range), self.label(slice.label));
+        self.cut_slices += u64::from(time != slice.time() && run.tracks[track.index()].is_in_tables());
+        let arguments = run.args.of_part(slice, time);
+        self.named_stacks(arguments.value());
+        let apart = self.arguments.record(arguments.value().raw()).inspect(|record| self.put(record));
+        self.put(&Record::Slice {
+            after: time.start - std::mem::replace(&mut written.latest_start, time.start),
+            dur: time.duration(),
+            kind: slice.kind().number(),
+            label,
+            parent: slice.parent().and_then(|parent| written.number(parent)),
+            row,
+            arguments: if apart.is_some() { &[] } else { arguments.value().raw() },
+        });
     }
 
     async fn points(&mut self, track: TrackIx, points: &Column<Point>) -> io::Result<()> {
@@ -113,10 +130,12 @@ impl Writer<'_> {
         if self.run.stack_tracks.cpu_use == Some(track) {
             self.put(&Record::CpuUseTrack(number));
         }
-        let mut previous = None;
-        for point in within {
-            let step = previous.replace(point).and_then(|previous| step_between(previous, point));
-            self.put(&step.unwrap_or(Record::Point { ts: point.ts, value: point.value }));
+        while let Some(first) = within.next() {
+            self.put(&Record::Point { ts: first.ts, value: first.value });
+            let steps = steps_from(first, &mut within);
+            if !steps.is_empty() {
+                self.put(&Record::Steps(steps));
+            }
             self.step().await?;
         }
         Ok(())
@@ -169,7 +188,8 @@ impl SnapshotReader {
                 ensure(neighbours.last().is_none_or(|&last| earlier[last as usize].end() <= start))?;
                 neighbours.push(index);
                 self.row_numbers.push(row);
-                let arguments = if arguments.is_empty() { ArgsId::NONE } else { self.run.args.add(arguments) };
+                let own = (!arguments.is_empty()).then(|| self.run.args.add(arguments));
+                let arguments = self.next_arguments.take().or(own).unwrap_or(ArgsId::NONE);
                 let slice = Slice::new(
                     time,
                     SliceKind::numbered(kind)?,
@@ -187,10 +207,15 @@ impl SnapshotReader {
                 ensure(!value.is_infinite() && points.last().is_none_or(|last| last.ts <= ts))?;
                 points.push(Point { ts, value });
             }
-            Record::Step { after, change } => {
-                let last = self.run.tracks.last()?.points()?.last()?;
-                let (ts, value) = (last.ts.checked_add(after)?, whole(last.value)?.checked_add(change)? as f64);
-                self.track_record(Record::Point { ts, value })?;
+            Record::Steps(steps) => {
+                for (after, change) in steps {
+                    let last = self.run.tracks.last()?.points()?.last()?;
+                    let (ts, value) = (last.ts.checked_add(after)?, whole(last.value)?.checked_add(change)? as f64);
+                    self.track_record(Record::Point { ts, value })?;
+                }
+            }
+            Record::Arguments { slot, json } => {
+                self.next_arguments = Some(self.run.args.add(self.arguments.read(slot, json)?));
             }
             Record::Flow { from, to, label, chain } => {
                 let end = |(track, index)| {

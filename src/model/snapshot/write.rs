@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use tracedrop_base::TimeRange;
 
 use super::MAGIC;
+use super::arguments::RecentArguments;
 use super::records::{self, Record};
 use super::tracks::WrittenSlices;
 use crate::mesh::Mesh;
@@ -59,6 +60,7 @@ pub(super) struct Writer<'a> {
     pub stacks: Numbers,
     pub tracks: Numbers,
     pub slices: FxHashMap<TrackIx, WrittenSlices>,
+    pub arguments: RecentArguments,
     pub cut_slices: u64,
 }
 
@@ -126,6 +128,7 @@ impl<'a> Writer<'a> {
             stacks,
             tracks,
             slices,
+            arguments: RecentArguments::default(),
             cut_slices: 0,
         };
         // A table of strings starts with the empty one.
@@ -134,7 +137,7 @@ impl<'a> Writer<'a> {
     }
 
     pub fn put(&mut self, record: &Record) {
-        postcard::to_io(record, &mut self.block).expect("records have known lengths");
+        super::block::append(record, &mut self.block);
     }
 
     fn flush(&mut self) -> io::Result<()> {
