@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use rustc_hash::FxHashSet;
 use tracedrop_base::format::unique_name;
 use tracedrop_base::{Role, RunId, RunKey, SourceId};
-use tracedrop_import::{Decoded, Loader, Recording, SavedState};
-use tracedrop_model::{Attachment, Content, Pace, Run, Source, Task, outlined};
+use tracedrop_import::{Batch, Decoded, Loader, Recording, SavedState};
+use tracedrop_model::{Attachment, Pace, Run, Source, Task, outlined};
 use tracedrop_trace::Trace;
 
 use crate::sameness::{self, Arrival, Likeness, Open};
@@ -15,6 +15,8 @@ use crate::{mesh, serving, symbols, titles};
 pub struct Assembler<'a> {
     pub trace: &'a mut Trace,
     pace: &'a Pace,
+    /// See [`Source::batch`].
+    batch: u32,
     /// The sources that were added or read again.
     changed: BTreeSet<SourceId>,
     /// The sources that are being read again, and keep their ids.
@@ -33,13 +35,13 @@ impl<'a> Assembler<'a> {
         let databases = trace.sources.iter().filter_map(|source| source.database.as_ref());
         let schemas = databases.map(|database| database.schema.to_ascii_lowercase()).collect();
         let (changed, slots, vacant, closed_runs) = Default::default();
-        Self { trace, pace, changed, slots, vacant, closed_runs, binaries, schemas }
+        Self { batch: trace.sources.len() as u32, trace, pace, changed, slots, vacant, closed_runs, binaries, schemas }
     }
 
     /// Decodes `files` and adds each reader's share before the next is read, so a duplicate is freed at once.
-    pub fn read(&mut self, files: Vec<(String, Content)>) -> Task<'_, Option<SavedState>> {
+    pub fn read(&mut self, batch: Batch) -> Task<'_, SavedState> {
         outlined(async {
-            let mut loader = outlined(Loader::new(files, self.pace)).await;
+            let mut loader = outlined(Loader::new(batch, self.pace)).await;
             while let Some(Decoded { sources, recordings }) = outlined(loader.next(&self.binaries)).await {
                 let ids: Vec<_> = sources.into_iter().map(|source| self.list(source)).collect();
                 for Recording { run, files, detail } in recordings {
@@ -58,12 +60,12 @@ impl<'a> Assembler<'a> {
         };
         let sources: Vec<_> = self.trace.sources().filter(is_wanted).collect();
         let files = sources.iter().filter_map(|(_, source)| Some((source.name.clone(), source.content.clone()?)));
-        let files = files.collect();
+        let files: Vec<_> = files.collect();
         self.slots = sources.iter().map(|(id, _)| *id).collect();
         self.closed_runs.extend(sources.iter().flat_map(|(_, source)| &source.closed_runs));
         let all_runs = runs.iter().copied().chain(sources.iter().flat_map(|(_, source)| source.runs()));
         self.vacant = BTreeSet::from_iter(all_runs).into_iter().collect();
-        self.read(files).await;
+        self.read(files.into()).await;
         for run in std::mem::take(&mut self.vacant) {
             self.trace.remove_run(run);
         }
@@ -80,6 +82,7 @@ impl<'a> Assembler<'a> {
         let is_same_file = |earlier: &Source| (&earlier.name, earlier.bytes) == (&source.name, source.bytes);
         let slot = self.slots.iter().position(|id| is_same_file(&self.trace.sources[id.0 as usize]));
         let slot = slot.map(|place| self.slots.remove(place));
+        source.batch = slot.map_or(self.batch, |id| self.trace.sources[id.0 as usize].batch);
         if let Some(database) = &mut source.database {
             let earlier = slot.and_then(|id| self.trace.sources[id.0 as usize].database.as_ref());
             database.schema = match earlier {

@@ -11,7 +11,9 @@ mod serving;
 mod symbols;
 mod titles;
 
-use tracedrop_model::{Bytes, Content, Pace};
+use rustc_hash::FxHashMap;
+use tracedrop_import::{Batch, SavedState};
+use tracedrop_model::{Bytes, Pace};
 use tracedrop_trace::Trace;
 
 use self::assembler::Assembler;
@@ -20,25 +22,40 @@ pub use self::close::{close_file, close_run};
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
 pub async fn open(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
-    let saved_baseline = add(trace, files.into_iter().map(|(path, bytes)| (path, bytes.into())).collect(), pace).await;
-    if !saved_baseline.is_empty() {
+    let SavedState { view, later, baseline: baseline_batches } = add_all(trace, without_namesakes(files), pace).await;
+    add_all(trace, later, pace).await;
+    trace.saved_view = view.map(Into::into).or(trace.saved_view.take());
+    if !baseline_batches.is_empty() {
         let mut baseline = Trace::default();
         baseline.settings = trace.settings.clone();
-        add(&mut baseline, saved_baseline, pace).await;
+        add_all(&mut baseline, baseline_batches, pace).await;
         trace.baseline = Some(baseline.into());
     }
 }
 
-/// Returns the files of a baseline that came in a saved page.
-async fn add(trace: &mut Trace, files: Vec<(String, Content)>, pace: &Pace) -> Vec<(String, Content)> {
-    let first_new = trace.sources.len();
-    let mut assembler = Assembler::new(trace, pace);
-    let saved = assembler.read(files).await;
-    logs::pair_late_logs(&mut assembler, first_new).await;
-    assembler.finish().await;
-    tracedrop_import::name_folders(&mut trace.sources[first_new..]);
-    trace.line_up();
-    let Some(saved) = saved else { return Vec::new() };
-    trace.saved_view = Some(saved.view.into());
-    saved.baseline
+/// Readers find the files that belong together by their paths, so a file whose path is taken waits for a later batch.
+fn without_namesakes(files: Vec<(String, Bytes)>) -> Vec<Batch> {
+    let (mut batches, mut counts) = (vec![Batch::default()], FxHashMap::<String, usize>::default());
+    for (path, bytes) in files {
+        let count = counts.entry(path.clone()).or_default();
+        batches.resize_with(batches.len().max(*count + 1), Batch::default);
+        batches[*count].files.push((path, bytes.into()));
+        *count += 1;
+    }
+    batches
+}
+
+/// Returns what else the saved pages among the files hold.
+async fn add_all(trace: &mut Trace, batches: Vec<Batch>, pace: &Pace) -> SavedState {
+    let mut saved = SavedState::default();
+    for batch in batches {
+        let first_new = trace.sources.len();
+        let mut assembler = Assembler::new(trace, pace);
+        saved.add(assembler.read(batch).await);
+        logs::pair_late_logs(&mut assembler, first_new).await;
+        assembler.finish().await;
+        tracedrop_import::name_folders(&mut trace.sources[first_new..]);
+        trace.line_up();
+    }
+    saved
 }

@@ -8,7 +8,8 @@ use tracedrop_analysis::titles::{process_title, track_title};
 use tracedrop_base::{Failure, Role, SessionRange, SourceId, TrackKind};
 use tracedrop_model::{OsId, Provenance, Source, TrackData, serving};
 use tracedrop_protocol::session::{
-    ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo, TrackShape,
+    ArrangeRuns, ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo,
+    TrackShape,
 };
 use tracedrop_trace::{OpenRun, OpenTrack, Trace};
 
@@ -21,6 +22,7 @@ const LONGEST_METADATA: usize = 4000;
 pub(crate) fn routes(router: &mut Router) {
     router.add::<Close>();
     router.add::<SetShift>();
+    router.add::<ArrangeRuns>();
     router.add::<ChangeSettings>();
     router.add::<GetMetadata>();
 }
@@ -32,6 +34,12 @@ impl Answer for Close {
             Self::File(file) => tracedrop_assemble::close_file(trace, file, &context.pace).await,
         };
         Ok(context.engine.change(close).await)
+    }
+}
+
+impl Answer for ArrangeRuns {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        Ok(context.engine.change(async |trace| trace.arrange_runs(&self.0)).await)
     }
 }
 
@@ -76,10 +84,12 @@ pub(crate) fn summarize(trace: &Trace) -> Summary {
         .iter()
         .filter_map(|run| Some(run.shift().to_session(run.recording_start.or(Some(run.range?.start))?)));
     let focus_start = starts.min().filter(|&start| start < range.end).unwrap_or(range.start);
+    let mut runs = Vec::from_iter(trace.runs());
+    runs.sort_by_key(|run| run.listed_at);
     Summary {
         range,
         focus: SessionRange::new(focus_start, range.end),
-        runs: trace.runs().iter().map(|run| describe_run(trace, run)).collect(),
+        runs: runs.into_iter().map(|run| describe_run(trace, run)).collect(),
         sources: trace.sources().map(describe_source).collect(),
         settings: trace.settings.clone(),
         baseline: trace.baseline.as_ref().map(|baseline| Box::new(summarize(baseline))),
@@ -94,6 +104,7 @@ fn describe_source((id, source): (SourceId, &Source)) -> SourceInfo {
         name: source.name.clone(),
         format: source.format.map(str::to_owned),
         bytes: source.bytes,
+        batch: source.batch,
         role: source.role.clone(),
         is_recording: source.is_recording(),
         sql_schema: source.database.as_ref().map(|database| database.schema.clone()),

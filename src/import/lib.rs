@@ -57,7 +57,7 @@ mod window;
 pub use attachments::why_unrecognised;
 pub use decoded::{Decoded, Detail, FileIx, Recording};
 pub use foreign::name_folders;
-pub use loader::{Loader, SavedState};
+pub use loader::{Batch, Loader, SavedState};
 pub use perf::data::unwind_again;
 pub use pool::decode_alone;
 pub use sqlite::{LOG_SUFFIXES, is_log, is_log_of, is_lone_log};

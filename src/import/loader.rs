@@ -21,18 +21,47 @@ const DEEPEST_WRAPPING: usize = 8;
 /// A folder of thousands of files would otherwise be held in memory.
 const MOST_HEADS_KEPT: usize = 64;
 
-/// What a saved page holds beside the files that were open.
+/// Files that are opened together.
+#[derive(Default)]
+pub struct Batch {
+    /// Each with its path.
+    pub files: Vec<(String, Content)>,
+    /// It is one of a saved page's. A page among its files is read as one batch, or pages could nest without end.
+    is_saved: bool,
+}
+
+impl From<Vec<(String, Content)>> for Batch {
+    fn from(files: Vec<(String, Content)>) -> Self {
+        Self { files, is_saved: false }
+    }
+}
+
+/// What saved pages hold beside the files that were opened first.
+#[derive(Default)]
 pub struct SavedState {
-    /// As JSON.
-    pub view: String,
-    /// The files of the Compare page's baseline.
-    pub baseline: Vec<(String, Content)>,
+    /// Of the last page, as JSON.
+    pub view: Option<String>,
+    /// To be opened one after the other, as they were before they were saved.
+    pub later: Vec<Batch>,
+    /// The same for the Compare page's baseline, of the last page.
+    pub baseline: Vec<Batch>,
+}
+
+impl SavedState {
+    /// `next` is of pages that came later.
+    pub fn add(&mut self, next: Self) {
+        self.later.extend(next.later);
+        if next.view.is_some() {
+            (self.view, self.baseline) = (next.view, next.baseline);
+        }
+    }
 }
 
 /// Decodes a set of files, one reader's share at a time. Every file is in the sources of one share, usable or not.
 pub struct Loader<'a> {
-    /// Of the last saved page among the files.
-    pub saved: Option<SavedState>,
+    pub saved: SavedState,
+    /// See [`Batch::is_saved`].
+    is_saved: bool,
     job: Job<'a>,
     /// The files that need no reader: damaged archives, and those that cannot be opened.
     refused: Vec<Source>,
@@ -46,12 +75,13 @@ pub struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    /// Finds and recognises `files`, which are given with their paths.
-    pub async fn new(files: Vec<(String, Content)>, pace: &'a Pace) -> Self {
-        let (refused, waiting, paths) = Default::default();
+    /// Finds and recognises the files.
+    pub async fn new(batch: impl Into<Batch>, pace: &'a Pace) -> Self {
+        let Batch { files, is_saved } = batch.into();
+        let (saved, refused, waiting, paths) = Default::default();
         let (job, formats) = (Job::new(pace), FORMATS.iter());
         let mut this =
-            Self { saved: None, job, refused, waiting, paths, formats, current: None, pool: Pool::default() };
+            Self { saved, is_saved, job, refused, waiting, paths, formats, current: None, pool: Pool::default() };
         this.discover(files.into_iter().map(|(path, content)| Input::new(path, content)).collect()).await;
         this.waiting.sort_by_cached_key(|input| natural_order(&input.path));
         this.paths = this.waiting.iter().map(|input| input.path.clone()).collect();
@@ -115,9 +145,7 @@ impl<'a> Loader<'a> {
                 return archive.members(&input.path, content, &self.job, problems).await.map(Some);
             } else if SavedPage::starts(&head) {
                 let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
-                let baseline = page.baseline.iter().map(|input| (input.path.clone(), input.content())).collect();
-                self.saved = Some(SavedState { view: page.view, baseline });
-                return Ok(Some(page.members));
+                return Ok(Some(self.take_apart(page)));
             } else if let Some(advice) =
                 foreign::advice(input.file_name(), &head).or_else(|| container::unsupported(&head))
             {
@@ -130,6 +158,17 @@ impl<'a> Loader<'a> {
             }
         }
         Err(Error::Unreadable(format!("it is wrapped in more than {DEEPEST_WRAPPING} archives and compressions")))
+    }
+
+    /// Returns the files that are to be read now.
+    fn take_apart(&mut self, page: SavedPage) -> Vec<container::Member> {
+        let file = |input: Input| (input.path.clone(), input.content());
+        let batch = |inputs: Vec<Input>| Batch { files: inputs.into_iter().map(file).collect(), is_saved: true };
+        let mut batches = page.files.into_values();
+        let first: Vec<_> = batches.by_ref().take(if self.is_saved { usize::MAX } else { 1 }).flatten().collect();
+        let (later, baseline) = (batches.map(batch).collect(), page.baseline.into_values().map(batch).collect());
+        self.saved.add(SavedState { view: Some(page.view), later, baseline });
+        first.into_iter().map(|input| container::Member { input, refusal: None }).collect()
     }
 
     /// The next share, or `None` after the last. Stacks that a recording copied are unwound with `binaries`.

@@ -130,9 +130,25 @@ impl SliceTrack {
     }
 
     pub fn row_of(&self, index: u32) -> Option<u32> {
-        let depth = self.get(index)?.depth();
-        let mut rows = (depth..).zip(&self.rows[depth as usize..]);
-        rows.find(|(_, row)| row.binary_search(&index).is_ok()).map(|(number, _)| number)
+        self.find_row(index, |_, row| row.partition_point(|&other| other < index))
+    }
+
+    /// As [`Self::row_of`], for many slices that each lie close to the last.
+    pub fn rows_in_order(&self) -> impl FnMut(u32) -> Option<u32> {
+        let mut latest = vec![0; self.rows.len()];
+        move |index| {
+            self.find_row(index, |number, row| {
+                latest[number] = gallop_from(latest[number], row.len(), |place| row[place] < index);
+                latest[number]
+            })
+        }
+    }
+
+    /// `place_in` is given a row with its number, and says where slice `index` would be on it.
+    #[inline(never)]
+    fn find_row(&self, index: u32, mut place_in: impl FnMut(usize, &[u32]) -> usize) -> Option<u32> {
+        let mut rows = self.rows.iter().enumerate().skip(self.get(index)?.depth() as usize);
+        rows.find(|&(number, row)| row.get(place_in(number, row)) == Some(&index)).map(|(number, _)| number as u32)
     }
 
     /// The children of slice `index`, in order. It costs a step for each descendant.

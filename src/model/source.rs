@@ -11,6 +11,9 @@ pub struct Source {
     /// Its format can hold command lines or prompts that are in no metadata.
     pub may_hide_commands: bool,
     pub bytes: u64,
+    /// Files that were opened together have the same number, and later ones a higher. Some are one run only if they come
+    /// together, as files of spans are.
+    pub batch: u32,
     /// Of a file that holds several runs, the first that is open.
     pub run: Option<RunId>,
     pub further_runs: Vec<RunId>,
@@ -35,6 +38,7 @@ impl Source {
             format: None,
             may_hide_commands: false,
             bytes: 0,
+            batch: 0,
             run: None,
             further_runs: Vec::new(),
             closed_runs: Vec::new(),

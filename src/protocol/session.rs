@@ -45,6 +45,11 @@ pub struct SetShift {
 }
 call!(SetShift => Summary);
 
+/// Lists these runs in this order. A page that is about one run starts with the first that suits it.
+#[derive(Serialize, Deserialize)]
+pub struct ArrangeRuns(pub Vec<RunId>);
+call!(ArrangeRuns => Summary);
+
 /// Changes settings; an empty value removes its key.
 #[derive(Serialize, Deserialize)]
 pub struct ChangeSettings(pub Settings);
@@ -61,6 +66,7 @@ pub struct Summary {
     pub range: SessionRange,
     /// Where the view opens: `range` without the stray events that precede a recording.
     pub focus: SessionRange,
+    /// As they were opened, unless [`ArrangeRuns`] has said otherwise.
     pub runs: Vec<RunInfo>,
     /// By id. Closing a file leaves a gap in the ids.
     pub sources: Vec<SourceInfo>,
@@ -197,6 +203,8 @@ pub struct SourceInfo {
     pub format: Option<String>,
     /// As stored, so before any decompression.
     pub bytes: u64,
+    /// Files that were opened together have the same number, and later ones a higher.
+    pub batch: u32,
     pub role: Role,
     /// It holds a part of its run, as opposed to a binary or a source file that only describes one.
     pub is_recording: bool,

@@ -1,6 +1,6 @@
 //! Everything that is open: runs on one time axis, with ids that are unique across them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::rc::Rc;
 
@@ -80,6 +80,8 @@ pub struct OpenRun {
     pub run: Rc<Run>,
     /// The title to show: [`Run::name`], with whatever tells it from the other open runs of that name.
     pub name: String,
+    /// Users see the runs in the order of this number.
+    pub listed_at: u32,
     /// Runs with the same number share a clock.
     pub clock: u32,
     /// The time on this run's clock that is drawn at zero, unless the user moves it.
@@ -229,7 +231,7 @@ impl Trace {
         let (first_slices, end) = first.after(&run);
         self.next = if run.may_grow { end.with_room() } else { end };
         let (name, run, limit) = (run.name.clone(), Rc::new(run), self.next);
-        OpenRun { id, run, name, clock: 0, origin: 0, moved_by: 0, first, limit, first_slices }
+        OpenRun { id, run, name, listed_at: id.0, clock: 0, origin: 0, moved_by: 0, first, limit, first_slices }
     }
 
     /// The run keeps its id, its title and its place on the time axis. Its processes, threads, tracks and slices keep
@@ -243,8 +245,8 @@ impl Trace {
             (open.run, open.first_slices, open.limit) = (Rc::new(run), first_slices, limit);
             self.next = self.next.max(limit);
         } else {
-            let OpenRun { name, clock, origin, moved_by, .. } = self.runs.remove(index);
-            let renumbered = OpenRun { name, clock, origin, moved_by, ..self.number(id, run) };
+            let OpenRun { name, listed_at, clock, origin, moved_by, .. } = self.runs.remove(index);
+            let renumbered = OpenRun { name, listed_at, clock, origin, moved_by, ..self.number(id, run) };
             self.runs.push(renumbered);
         }
     }
@@ -259,6 +261,15 @@ impl Trace {
         if let Some(run) = self.runs.iter_mut().find(|run| run.id == id) {
             run.name = title;
         }
+    }
+
+    /// Lists these runs in this order, in the places that they have now.
+    pub fn arrange_runs(&mut self, order: &[RunId]) {
+        let wanted: BTreeMap<_, _> = order.iter().zip(0..).collect();
+        let mut runs = Vec::from_iter(self.runs.iter_mut().filter(|run| wanted.contains_key(&run.id)));
+        let places = BTreeSet::from_iter(runs.iter().map(|run| run.listed_at));
+        runs.sort_by_key(|run| wanted[&run.id]);
+        runs.into_iter().zip(places).for_each(|(run, place)| run.listed_at = place);
     }
 
     pub fn set_shift(&mut self, id: RunId, shift: Shift) {

@@ -17,6 +17,8 @@ pub struct Lines<'a> {
     output: &'a mut dyn Write,
     room: u64,
     pub is_baseline: bool,
+    /// The [`tracedrop_model::Source::batch`] of the files that are added.
+    pub batch: u32,
 }
 
 impl Write for Lines<'_> {
@@ -38,7 +40,7 @@ impl Write for Lines<'_> {
 
 impl<'a> Lines<'a> {
     pub fn new(output: &'a mut dyn Write) -> Self {
-        Self { output, room: MOST_SAVED_BYTES / 3 * 4, is_baseline: false }
+        Self { output, room: MOST_SAVED_BYTES / 3 * 4, is_baseline: false, batch: 0 }
     }
 
     pub async fn add(
@@ -50,7 +52,8 @@ impl<'a> Lines<'a> {
         let mut quoted = String::new();
         quote_into(&mut quoted, name);
         let side = if self.is_baseline { r#","baseline":true"# } else { "" };
-        writeln!(self, r#"{{"name":{}{side}}}"#, quoted.replace('<', "\\u003c"))?;
+        let batch = if self.batch > 0 { format!(r#","batch":{}"#, self.batch) } else { String::new() };
+        writeln!(self, r#"{{"name":{}{side}{batch}}}"#, quoted.replace('<', "\\u003c"))?;
         let mut base64 = EncoderWriter::new(self, &BASE64_STANDARD);
         if compresses {
             let mut gzip = GzEncoder::new(&mut base64, Compression::new(GZIP_LEVEL));

@@ -76,6 +76,7 @@ async fn write_side(side: &Side<'_>, saving: &Saving, lines: &mut Lines<'_>, pac
         trace.sources().any(|(_, it)| is_kept(it) && matches!(it.attachment, Some(Attachment::StackCopies(_))));
     for (id, source) in trace.sources().filter(|(_, source)| source.role.refusal().is_none()) {
         pace.set_activity(format!("Packing {}", source.file_name()));
+        lines.batch = source.batch;
         let outcome = match &source.attachment {
             _ if is_kept(source) || saving.items.contains(&side.file_item(id)) => write_file(source, lines, pace).await,
             Some(Attachment::Binary { content, .. }) if unwinds => {
@@ -87,6 +88,9 @@ async fn write_side(side: &Side<'_>, saving: &Saving, lines: &mut Lines<'_>, pac
         outcome.map_err(|error| io::Error::other(format!("at {}, {error}", source.name)))?;
     }
     for run in trace.runs().iter().filter(|run| saving.items.contains(&side.run_item(run.id))) {
+        // A query's track has no files, and comes last.
+        lines.batch =
+            side.files_of(run).iter().map(|(_, source)| source.batch).max().unwrap_or(trace.sources.len() as u32);
         if !as_files.contains(&run.id) {
             write_snapshot(side, run, saving, lines, pace).await?;
         } else if let Some(json) = saved_frames(run, &trace.sources) {

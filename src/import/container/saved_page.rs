@@ -1,5 +1,6 @@
 //! A page that Tracedrop saved. Its block has a line for the view, then two for each file: its name, and its base64.
 
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -7,8 +8,8 @@ use tracedrop_base::saved::{BLOCK_END, BLOCK_START, check_version};
 use tracedrop_json::Value;
 use tracedrop_model::{Bytes, Problems};
 
+use super::MOST_FILES;
 use super::archive::DAMAGED_ARCHIVE;
-use super::{MOST_FILES, Member};
 use crate::error::{Error, Result};
 use crate::input::{Input, UTF8_MARK};
 use crate::job::Job;
@@ -19,9 +20,10 @@ const PIECE_BYTES: u64 = 1 << 20;
 
 pub struct SavedPage {
     pub view: String,
-    pub members: Vec<Member>,
-    /// The files of the Compare page's baseline.
-    pub baseline: Vec<Input>,
+    /// By [`tracedrop_model::Source::batch`].
+    pub files: BTreeMap<i64, Vec<Input>>,
+    /// The same for the Compare page's baseline.
+    pub baseline: BTreeMap<i64, Vec<Input>>,
 }
 
 fn starts_block(line: &[u8]) -> bool {
@@ -67,7 +69,8 @@ impl SavedPage {
                 }
             }
             let is_baseline = Value::new(&header).get("baseline").is_some_and(|flag| flag.raw() == b"true");
-            files.push((name.text().into_owned(), start..written, is_baseline));
+            let batch = Value::new(&header).get("batch").and_then(|batch| batch.integer()).unwrap_or(0);
+            files.push((name.text().into_owned(), start..written, is_baseline, batch));
             header = line(reader, LONGEST_LINE)?;
         }
         if !header.starts_with(BLOCK_END.as_bytes()) {
@@ -75,10 +78,11 @@ impl SavedPage {
         }
         let all = spill.finish()?;
         let view = String::from_utf8_lossy(&view).into_owned();
-        let mut page = Self { view, members: Vec::new(), baseline: Vec::new() };
-        for (name, place, is_baseline) in files {
+        let mut page = Self { view, files: BTreeMap::new(), baseline: BTreeMap::new() };
+        for (name, place, is_baseline, batch) in files {
             let input = Input::new(name, all.slice(place.start, place.end - place.start));
-            if is_baseline { page.baseline.push(input) } else { page.members.push(Member { input, refusal: None }) }
+            let side = if is_baseline { &mut page.baseline } else { &mut page.files };
+            side.entry(batch).or_default().push(input);
         }
         Ok(page)
     }

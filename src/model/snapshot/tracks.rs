@@ -85,8 +85,9 @@ impl Writer<'_> {
 
     async fn slices(&mut self, track: TrackIx, slices: &SliceTrack) -> io::Result<()> {
         let mut written = WrittenSlices { first: slices.first_from(self.range.start), ..WrittenSlices::default() };
+        let mut row_of = slices.rows_in_order();
         for (index, slice) in slices.touching(self.range) {
-            self.slice(track, slices.row_of(index).unwrap_or(slice.depth()), slice, &mut written);
+            self.slice(track, row_of(index).unwrap_or(slice.depth()), slice, &mut written);
             written.reaching.extend((index < written.first).then_some(index));
             written.count += 1;
             self.step().await?;

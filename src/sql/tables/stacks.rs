@@ -3,6 +3,8 @@
 //! In the model, a stack ends at a location, which may stand for several frames. Its innermost keeps the model's index as
 //! its row, so that a sample's `stack_id` does not change when symbols arrive. The outer ones follow after all those.
 
+use std::collections::BTreeMap;
+
 use tracedrop_analysis::tables::Kind::{Any, Integer, Text};
 use tracedrop_analysis::tables::Order::Id;
 use tracedrop_analysis::tables::{Definition, Part, define, weight};
@@ -17,6 +19,11 @@ pub fn tables() -> Vec<Definition> {
 /// A run's stacks may be unwound again and grow in number, so each run has its own range of ids.
 fn id(run: &OpenRun, row: usize) -> u64 {
     u64::from(run.id.0) << 32 | row as u64
+}
+
+/// In the order of the ids that [`id`] gives.
+fn runs(trace: &Trace) -> impl Iterator<Item = &OpenRun> {
+    BTreeMap::from_iter(trace.runs().iter().map(|run| (run.id, run))).into_values()
 }
 
 struct EventRows {
@@ -134,7 +141,7 @@ fn stack() -> Definition {
         Part { run: Some(run.id), rows: numbering.rows(), data: StackRows { frames: FrameRows::of(run), numbering } }
     };
     define("stack", "Call stacks, each a frame and the stack that called it", move |trace, _| {
-        Ok(trace.runs().iter().map(part).collect())
+        Ok(runs(trace).map(part).collect())
     })
     .ordered("id", Id, "The stack's id", |rows, row| id(&rows.frames.run, row).into())
     .column("parent_id", Integer, "Its caller: stack.id", |StackRows { frames, numbering }, row| {
@@ -153,30 +160,28 @@ fn stack() -> Definition {
 
 fn frame() -> Definition {
     let part = |rows: FrameRows| Part { run: Some(rows.run.id), rows: rows.numbering.rows(), data: rows };
-    define("frame", "Places in the code", move |trace, _| {
-        Ok(trace.runs().iter().map(FrameRows::of).map(part).collect())
-    })
-    .ordered("id", Id, "The frame's id", |rows, row| id(&rows.run, row).into())
-    .column("name", Text, "Its function, or [unknown]", |rows, row| {
-        rows.run.stacks.frames().name(rows.get(row).function).into()
-    })
-    .column("module", Text, "The file name of its binary or script", |rows, row| {
-        let stacks = &rows.run.stacks;
-        stacks.module(stacks.locations[rows.location(row).index()].module).map(|module| module.name()).into()
-    })
-    .column("file", Text, "Its source file", |rows, row| rows.run.stacks.frames().file(rows.get(row)).into())
-    .column("line", Integer, "Its line; in a caller, that of the call", |rows, row| {
-        rows.get(row).line.map(u32::from).into()
-    })
-    .column("inlined", Integer, "1 if it was inlined into its caller", |rows, row| {
-        let is_inlined = rows.run.stacks.locations[rows.location(row).index()].is_inlined;
-        u32::from(is_inlined || rows.numbering.item_and_depth(row).1 > 0).into()
-    })
-    .column(
-        "address",
-        Integer,
-        "Its address in the module; negative in the kernel, so use printf('%x')",
-        |rows, row| rows.run.stacks.frames().address(rows.location(row)).map(|address| address as i64).into(),
-    )
-    .finish()
+    define("frame", "Places in the code", move |trace, _| Ok(runs(trace).map(FrameRows::of).map(part).collect()))
+        .ordered("id", Id, "The frame's id", |rows, row| id(&rows.run, row).into())
+        .column("name", Text, "Its function, or [unknown]", |rows, row| {
+            rows.run.stacks.frames().name(rows.get(row).function).into()
+        })
+        .column("module", Text, "The file name of its binary or script", |rows, row| {
+            let stacks = &rows.run.stacks;
+            stacks.module(stacks.locations[rows.location(row).index()].module).map(|module| module.name()).into()
+        })
+        .column("file", Text, "Its source file", |rows, row| rows.run.stacks.frames().file(rows.get(row)).into())
+        .column("line", Integer, "Its line; in a caller, that of the call", |rows, row| {
+            rows.get(row).line.map(u32::from).into()
+        })
+        .column("inlined", Integer, "1 if it was inlined into its caller", |rows, row| {
+            let is_inlined = rows.run.stacks.locations[rows.location(row).index()].is_inlined;
+            u32::from(is_inlined || rows.numbering.item_and_depth(row).1 > 0).into()
+        })
+        .column(
+            "address",
+            Integer,
+            "Its address in the module; negative in the kernel, so use printf('%x')",
+            |rows, row| rows.run.stacks.frames().address(rows.location(row)).map(|address| address as i64).into(),
+        )
+        .finish()
 }

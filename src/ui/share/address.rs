@@ -84,7 +84,14 @@ impl Investigation {
             files.extend(side.sources.iter().filter(|source| source.role.refusal().is_none()).map(|source| {
                 let has_keyed_run = source.run.is_some_and(|run| keyed.contains(&run)) && source.is_recording;
                 let page = self.pages_of_files.with(|pages| pages.get(&source.name).cloned());
-                File { name: source.name.clone(), bytes: source.bytes, baseline, extra: !has_keyed_run, page }
+                File {
+                    name: source.name.clone(),
+                    bytes: source.bytes,
+                    baseline,
+                    extra: !has_keyed_run,
+                    page,
+                    batch: source.batch,
+                }
             }));
         }
         Address {

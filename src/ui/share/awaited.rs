@@ -24,7 +24,8 @@ pub struct Awaited {
 
 /// The files to open now.
 pub struct Routed {
-    pub open: Vec<PickedFile>,
+    /// One batch after the other.
+    pub open: Vec<Vec<PickedFile>>,
     pub baseline: Vec<PickedFile>,
 }
 
@@ -55,6 +56,19 @@ pub(super) fn missing(view: &SavedView, summary: &Summary, is_open: impl Fn(&str
     let mut seen = BTreeSet::new();
     let paths = paths.map(|(path, is_baseline)| pages.get(path).map_or((path, is_baseline), |&page| (page, false)));
     paths.filter(|&entry| seen.insert(entry)).map(|(path, is_baseline)| (path.clone(), is_baseline)).collect()
+}
+
+/// Recordings that came apart the first time do so again, since together some would be one run. Other files go with the last.
+fn batches(picked: Vec<PickedFile>, awaited: &[File]) -> Vec<Vec<PickedFile>> {
+    let recordings = awaited.iter().filter(|file| !file.baseline && !file.extra);
+    let numbers: BTreeMap<_, _> = recordings.map(|file| ((file_name(&file.name), file.bytes), file.batch)).collect();
+    let number = |picked: &PickedFile| numbers.get(&(file_name(&picked.path), picked.file.size() as u64)).copied();
+    if BTreeSet::from_iter(numbers.values()).len() < 2 {
+        return vec![picked];
+    }
+    let (last, mut batches) = (picked.iter().filter_map(number).max(), BTreeMap::<_, Vec<_>>::new());
+    picked.into_iter().for_each(|it| batches.entry(number(&it).or(last)).or_default().push(it));
+    batches.into_values().collect()
 }
 
 impl Awaited {
@@ -98,9 +112,9 @@ impl Awaited {
         let (mut baseline, open): (Vec<_>, Vec<_>) = all.partition(|it| is_only(it, |file| file.baseline));
         if baseline.iter().all(|it| is_only(it, |file| file.extra)) && files.iter().any(|it| it.baseline && !it.extra) {
             // A baseline's binary goes in with its recording or, if that is open already, is lent to it.
-            return Routed { open: [open, std::mem::take(&mut baseline)].concat(), baseline };
+            return Routed { open: batches([open, std::mem::take(&mut baseline)].concat(), &files), baseline };
         }
-        Routed { open, baseline }
+        Routed { open: batches(open, &files), baseline }
     }
 
     /// Names the files that are still missing, while there are any.

@@ -8,7 +8,7 @@ use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::search::TextSearch;
-use tracedrop_protocol::session::{ChangeSettings, SetShift, TrackShape};
+use tracedrop_protocol::session::{ArrangeRuns, ChangeSettings, SetShift, TrackShape};
 use tracedrop_protocol::share::FindSlice;
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_protocol::timeline::{FlowChoice, Misses};
@@ -89,12 +89,20 @@ fn curve(names: &Names, saved: Curve, example: Option<SliceRef>) -> Option<Curve
 }
 
 impl Investigation {
-    /// Changes what the rest of the view refers to: the clocks, and which tracks there are.
+    /// Changes what the rest of the view refers to: the order of the runs, their clocks, and which tracks there are.
     async fn prepare(self, view: &SavedView) -> Result<(), Failure> {
         let app = self.app;
         if app.summary.with(|summary| view.settings.iter().any(|(key, value)| summary.settings.get(key) != Some(value)))
         {
             app.change(ChangeSettings(view.settings.clone())).await;
+        }
+        let names = self.names();
+        let order = Vec::from_iter(
+            view.runs.iter().filter(|run| !run.baseline).filter_map(|run| Some(names.run(&run.key)?.id)),
+        );
+        let known = BTreeSet::from_iter(&order);
+        if !names.summary.runs.iter().map(|run| &run.id).filter(|id| known.contains(id)).eq(&order) {
+            app.change(ArrangeRuns(order)).await;
         }
         for clock in &view.clocks {
             let Some((run, shift)) = self.names().run(&clock.run).map(|run| (run.id, run.shift)) else { continue };

@@ -81,6 +81,8 @@ records! {
         extra: bool,
         /// The path of the saved page that it came in, if it did.
         page: Option<String>,
+        /// Files that were opened together have the same number, and later ones a higher.
+        batch: u32,
     }
 
     /// On the clock of a run's own file.

@@ -248,7 +248,7 @@ impl Loader {
         }
         let is_anything_open = self.app.summary.with_untracked(|summary| !summary.sources.is_empty());
         let Routed { open, baseline } = self.awaited.route(picked, is_anything_open);
-        for (picked, mode) in [(open, mode), (baseline, Mode::Baseline)] {
+        for (picked, mode) in open.into_iter().map(|batch| (batch, mode)).chain([(baseline, Mode::Baseline)]) {
             if !picked.is_empty() {
                 self.load_picked(picked, settings.clone(), mode).await?;
             }

@@ -1,5 +1,7 @@
 use futures_lite::future::block_on;
+use tracedrop_analysis::tables::Order;
 use tracedrop_base::{RunId, SessionTime, Shift};
+use tracedrop_engine::Engine;
 use tracedrop_engine::native::files_at;
 use tracedrop_protocol::call_tree::{GetFlame, Room, Step, Tree, TreeSource};
 use tracedrop_protocol::session::SetShift;
@@ -129,6 +131,28 @@ fn a_run_that_is_numbered_anew_does_not_swap_names_with_the_runs_after_it() {
         }
     }
     assert!(was_numbered_anew);
+}
+
+#[test]
+fn a_run_that_is_numbered_anew_is_listed_where_it_was_and_ids_still_ascend_in_sql() {
+    let session = Session::of(["fixed.perf.data.gz", "fixed.perf-script.txt.gz"].map(hotspots));
+    session.add([hotspots("slow.perf-script-full.txt.gz")]);
+    session.add([("chrome.json", fixture("small/chrome.json"))]);
+    let joined = "SELECT count(*) FROM sample s JOIN stack ON stack.id = stack_id JOIN frame f ON f.id = frame_id
+        WHERE s.run_id = 1";
+    let samples = session.rows("SELECT count(stack_id) FROM sample WHERE run_id = 1");
+
+    let listed = session.close_file("fixed.perf.data.gz").runs;
+    assert_eq!(Vec::from_iter(session.0.trace().runs().iter().map(|run| run.id.0)), [1, 2, 0]);
+    assert_eq!(Vec::from_iter(listed.iter().map(|run| run.id.0)), [0, 1, 2]);
+    assert_eq!(session.rows(joined), samples);
+    // SQL searches such columns without an index, and would miss rows that are out of order.
+    for table in Engine::sql_tables() {
+        for column in table.columns.iter().filter(|column| matches!(column.order, Order::Id | Order::Ascending)) {
+            let stored = session.rows(&format!("SELECT {} + 0 FROM {}", column.name, table.name));
+            assert!(stored.is_sorted_by_key(|id| id.parse::<i64>().unwrap()), "{}.{}", table.name, column.name);
+        }
+    }
 }
 
 #[test]

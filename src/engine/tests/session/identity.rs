@@ -87,6 +87,13 @@ fn namesakes_with_no_folders_have_the_same_titles_in_either_order() {
 }
 
 #[test]
+fn two_archives_of_one_name_that_come_together_are_what_they_are_apart() {
+    let files = ["corners", "window"].map(|it| ("meshmetrics.tar.gz", fixture(&format!("mesh/{it}/meshmetrics.tar.gz"))));
+    let apart = files.clone().map(|file| Session::of([file]).keys().concat());
+    assert_eq!(Session::of(files).keys(), apart);
+}
+
+#[test]
 fn the_command_keeps_the_folders_that_tell_its_paths_apart() {
     let paths = ["/x/before/perf.data", "/x/after/perf.data", "/x/after/app", "/x/after/app"].map(PathBuf::from);
     assert_eq!(names_of(&paths), ["before/perf.data", "after/perf.data", "app", "app"]);
