@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { markers, savePage, temporaryFolder } from "./exports.mjs";
 import { fixture, openPage, trace } from "./harness.mjs";
-import { EVENTS, Timeline, openTimeline, span, thread } from "./timeline.mjs";
+import { EVENTS, Timeline, eventually, openTimeline, span, thread, viewIn } from "./timeline.mjs";
 
 const column = async (app, sql) => (await app.query(sql)).map((row) => Object.values(row)[0]);
 const runs = (app) => column(app, "SELECT name FROM run ORDER BY id");
@@ -95,6 +95,24 @@ test("namesakes have their folders, and Sources closes a binary, an encoding and
   await app.load(() => app.page.getByRole("button", { name: "Close run" }).click());
   assert.deepEqual(await column(app, "SELECT name FROM source"), ["work/before/perf.data"]);
   await visitEveryTab(app);
+});
+
+test("an area on drawn stacks stays selected when a richer encoding arrives", async (t) => {
+  const app = await openPage(t);
+  await app.open(fixture("hotspots/slow.perf-script-full.txt.gz"));
+  await app.page.getByRole("tab", { name: "Timeline" }).click();
+  await app.settled();
+  const header = await app.page.locator(".track-header", { hasText: "render-slow 145" }).last().boundingBox();
+  await app.page.mouse.move(500, header.y + 8);
+  await app.page.mouse.down();
+  await app.page.mouse.move(900, header.y + 12, { steps: 4 });
+  await app.page.mouse.up();
+  const selected = () => viewIn(app.page)?.selected_tracks?.map(({ run, track }) => [run, track]);
+  const expected = async () => [[(await column(app, "SELECT key FROM run"))[0], "render-slow 145 · stacks"]];
+  await eventually(selected, await expected());
+
+  await app.open(fixture("hotspots/slow.perf.data.gz"));
+  await eventually(selected, await expected());
 });
 
 test("neither a crash nor a saved page brings back what was closed", async (t) => {

@@ -6,10 +6,9 @@ import { test } from "node:test";
 import { exportItem, markers, notes, temporaryFolder } from "./exports.mjs";
 import { openPage, root, trace } from "./harness.mjs";
 import { hostFolder } from "./static-host.mjs";
-import { EVENTS, Timeline, eventually, openTimeline, span } from "./timeline.mjs";
+import { EVENTS, Timeline, eventually, openTimeline, span, viewIn } from "./timeline.mjs";
 
 const tab = (page) => page.getByRole("banner").getByRole("tab", { selected: true }).innerText();
-const viewIn = (page) => JSON.parse(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view"));
 const MARKED = [["Marker 1", "100 µs", "200 µs"]];
 
 async function markAndNote(timeline) {

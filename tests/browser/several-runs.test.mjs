@@ -4,17 +4,16 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { savePage } from "./exports.mjs";
 import { fixture, openPage } from "./harness.mjs";
-import { eventually } from "./timeline.mjs";
+import { eventually, viewIn } from "./timeline.mjs";
 
 const keys = async (app) => (await app.query("SELECT key FROM run ORDER BY key")).map(({ key }) => key);
-const tabInAddress = (page) => JSON.parse(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view"))?.tab;
 
 async function openEach(t, files, tab) {
   const app = await openPage(t);
   for (const file of files) await app.open(file);
   await app.page.getByRole("banner").getByRole("tab", { name: tab, exact: true }).click();
   await app.settled();
-  await eventually(() => tabInAddress(app.page), tab);
+  await eventually(() => viewIn(app.page)?.tab, tab);
   return app;
 }
 

@@ -152,3 +152,6 @@ export class Timeline {
     return this.canvas.evaluate(read, [x, y + below]);
   }
 }
+
+/** The view that the page's address holds. */
+export const viewIn = (page) => JSON.parse(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view"));

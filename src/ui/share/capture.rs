@@ -127,12 +127,11 @@ impl Investigation {
         self.capture_within(self.names(), SessionRange::ALL)
     }
 
-    /// What to show again once `next` is open, if a richer file has replaced the tracks of a run.
+    /// What to show again once `next` is open, if a richer file has replaced the tracks of a run or emptied its drawn stacks.
     pub fn capture_for(self, next: &Summary) -> Option<SavedView> {
-        let first_track = |run: &RunInfo| run.tracks().map(|track| track.id).min();
         let is_renewed = |run: &RunInfo| {
-            let later = next.run(run.id);
-            first_track(run).is_some() && later.is_some_and(|later| first_track(later) > first_track(run))
+            let later = next.run(run.id).map(|later| BTreeSet::from_iter(later.tracks().map(|track| track.id)));
+            later.is_some_and(|later| !run.tracks().all(|track| later.contains(&track.id)))
         };
         let is_any_renewed = self.app.summary.get_clone().runs.iter().any(is_renewed);
         is_any_renewed.then(|| SavedView { clocks: Vec::new(), ..self.capture().without_annotations() })

@@ -88,7 +88,8 @@ fn namesakes_with_no_folders_have_the_same_titles_in_either_order() {
 
 #[test]
 fn two_archives_of_one_name_that_come_together_are_what_they_are_apart() {
-    let files = ["corners", "window"].map(|it| ("meshmetrics.tar.gz", fixture(&format!("mesh/{it}/meshmetrics.tar.gz"))));
+    let files =
+        ["corners", "window"].map(|it| ("meshmetrics.tar.gz", fixture(&format!("mesh/{it}/meshmetrics.tar.gz"))));
     let apart = files.clone().map(|file| Session::of([file]).keys().concat());
     assert_eq!(Session::of(files).keys(), apart);
 }
