@@ -69,13 +69,17 @@ impl Annotations<'_> {
         write!(self.json, "{value}").expect("a String takes any text");
     }
 
+    fn integer(&mut self, value: impl itoa::Integer) {
+        self.json.push_str(itoa::Buffer::new().format(value));
+    }
+
     /// Of a `DebugAnnotation`.
     fn value(&mut self, annotation: Wire, depth: usize) {
         let value = annotation.fields().find(|(number, _)| matches!(number, 2..=9 | 11 | 12 | 17));
         match value.filter(|_| depth < DEEPEST_NESTING) {
             Some((2, flag)) => self.print(flag.unsigned() != 0),
-            Some((3, number)) => self.print(number.unsigned()),
-            Some((4, number)) => self.print(number.signed()),
+            Some((3, number)) => self.integer(number.unsigned()),
+            Some((4, number)) => self.integer(number.signed()),
             Some((5, number)) => self.print(number.double()),
             Some((7, pointer)) => self.print(format_args!("\"{:#x}\"", pointer.unsigned())),
             Some((8, nested)) => self.nested_value(nested, depth),
@@ -117,7 +121,7 @@ impl Annotations<'_> {
                 self.json.push('}');
             }
             [_, Some(Wire::Varint(2)), ..] => self.array(nested.repeated(4), Self::nested_value, depth),
-            [_, _, _, _, _, Some(number), _, _, _] => self.print(number.signed()),
+            [_, _, _, _, _, Some(number), _, _, _] => self.integer(number.signed()),
             [.., Some(number), _, _] => self.print(number.double()),
             [.., Some(flag), _] => self.print(flag.unsigned() != 0),
             [.., text] => quote_into(self.json, &or_default(text).text()),

@@ -112,7 +112,7 @@ async fn read_machines(input: &Input, job: &Job<'_>) -> BTreeMap<u64, RunBuilder
         }
         if machines.len() < MOST_MACHINES || machines.contains_key(&packet.machine) {
             let (builder, survey) = machines.entry(packet.machine).or_default();
-            survey.add(&packet, builder);
+            survey.add(packet, builder);
         }
     })
     .await;
@@ -126,7 +126,7 @@ async fn read_machines(input: &Input, job: &Job<'_>) -> BTreeMap<u64, RunBuilder
     packets::for_each(input.stream(job), job, &mut problems, |packet, offset| {
         let Some((importer, sequences)) = importers.get_mut(&packet.machine) else { return skipped += 1 };
         importer.offset = offset;
-        importer.read_packet(&packet, sequences.entry(packet.sequence).or_default());
+        importer.read_packet(packet, sequences.entry(packet.sequence).or_default());
     })
     .await;
     importers.into_values().for_each(|(importer, _)| importer.finish(buffers));
@@ -172,6 +172,8 @@ struct Importer<'a> {
     ftrace: ftrace::Ftrace,
     sampled: samples::Events,
     states: track_events::States,
+    /// For a list of categories and one more, the longer list.
+    joined_categories: FxHashMap<(StrId, StrId), StrId>,
     unread: Unread,
     scratch: track_events::Scratch,
     /// Of the current packet, or of the compressed one around it.
@@ -194,6 +196,7 @@ impl<'a> Importer<'a> {
             ftrace: ftrace::Ftrace::new(system_calls),
             sampled: Default::default(),
             states: Default::default(),
+            joined_categories: Default::default(),
             unread: Default::default(),
             scratch: Default::default(),
             offset: 0,

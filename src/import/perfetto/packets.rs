@@ -93,18 +93,19 @@ impl<'a> Packet<'a> {
 }
 
 /// Calls `visit` with each packet and its offset.
-pub async fn for_each(stream: Stream, job: &Job<'_>, problems: &mut Problems, mut visit: impl FnMut(Packet, u64)) {
+pub async fn for_each(stream: Stream, job: &Job<'_>, problems: &mut Problems, mut visit: impl FnMut(&Packet, u64)) {
     let mut window = Window::new(stream, job);
     let mut unpacked = Vec::new();
     while window.bytes().len() < LONGEST_PACKET && matches!(window.bytes(), [] | [b'\n', ..]) && window.fill().await {
         let mut packets = Fields::new(window.bytes());
         let mut used = 0;
         while let Some((1, packet)) = packets.next() {
-            let (packet, offset) = (Packet::new(packet), window.offset() + used as u64);
+            let offset = window.offset() + used as u64;
+            let packet = Packet::new(packet);
             used = window.bytes().len() - packets.rest().len();
             let Some((kind @ (field::DEFLATED_PACKETS | field::ZSTD_PACKETS), Wire::Bytes(packed))) = packet.data
             else {
-                visit(packet, offset);
+                visit(&packet, offset);
                 continue;
             };
             unpacked.clear();
@@ -114,7 +115,7 @@ pub async fn for_each(stream: Stream, job: &Job<'_>, problems: &mut Problems, mu
                 _ => ZstdDecoder::new(packed).take(limit).read_to_end(&mut unpacked).await,
             };
             let mut inner = Fields::new(&unpacked);
-            inner.by_ref().for_each(|(_, packet)| visit(Packet::new(packet), offset));
+            inner.by_ref().for_each(|(_, packet)| visit(&Packet::new(packet), offset));
             if outcome.is_err() || !inner.rest().is_empty() {
                 problems.add(DAMAGED, offset);
             }

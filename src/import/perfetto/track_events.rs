@@ -67,9 +67,10 @@ impl Importer<'_> {
                         if label.category.is_some_and(|earlier| strings[earlier].len() > LONGEST_CATEGORIES) {
                             break;
                         }
-                        let joined =
-                            label.category.map(|earlier| format!("{},{}", &strings[earlier], &strings[category]));
-                        label.category = Some(joined.map_or(category, |joined| strings.intern(&joined)));
+                        label.category = Some(label.category.map_or(category, |earlier| {
+                            let join = || strings.intern(&format!("{},{}", &strings[earlier], &strings[category]));
+                            *self.joined_categories.entry((earlier, category)).or_insert_with(join)
+                        }));
                     }
                 }
                 30 => value = Some(field.signed() as f64),
