@@ -154,16 +154,10 @@ impl<'a> Cursor<'a> {
     #[inline(never)]
     fn read_batch(&self, relation: &Relation, column: usize) -> &[Cell<'_>] {
         self.has_cells.set(true);
-        // The rows of an index lie all over the table, so it pays to find that they all have one text.
-        let is_grouped = self.selection.as_ref().and_then(Selection::grouped_column) == Some(column);
-        let ends = is_grouped.then(|| relation.cells(&[self.batch[0], self.batch[self.batch.len() - 1]], column));
-        let read = || match ends.as_deref() {
-            Some([first @ Cell::Text(_), last]) if first == last => vec![first.clone(); self.batch.len()],
-            _ => relation.cells(&self.batch, column),
-        };
         // SAFETY: the cells borrow from the relation of `current`. `clear_batch` drops them before that is replaced,
         // and they are lent only for as long as the cursor is.
-        self.cells[column].get_or_init(|| unsafe { transmute::<Vec<Cell>, Vec<Value>>(read()) })
+        self.cells[column]
+            .get_or_init(|| unsafe { transmute::<Vec<Cell>, Vec<Value>>(relation.cells(&self.batch, column)) })
     }
 
     #[inline(never)]

@@ -3,6 +3,7 @@
 use std::cell::Cell as Shared;
 use std::rc::Rc;
 
+use tracedrop_analysis::tables::Kind;
 use tracedrop_base::table::{Cell, Value};
 use tracedrop_trace::Footprint;
 
@@ -51,14 +52,21 @@ impl Groups {
     ) -> Option<Self> {
         let numbering = || Numbering::for_rows(walk.scan.len());
         let mut numberings: Vec<_> = keys.iter().map(|_| (numbering(), Numbering::default())).collect();
+        let mut texts: Vec<_> = keys.iter().map(|key| Texts::needed_for(key, relation)).collect();
         let (mut firsts, mut figures) = (Vec::new(), vec![Vec::new(); measures.len()]);
         let (mut groups, mut merged_rows) = (Vec::new(), 0);
         walk.for_each(relation, examined, &mut |rows| {
             groups.clear();
             groups.resize(rows.len(), 0);
             for (place, (key, (values, pairs))) in keys.iter().zip(&mut numberings).enumerate() {
-                let cells = key.marks(relation, rows);
-                split(&mut groups, &cells, values, (place > 0).then_some(pairs));
+                let (marks, pairs) = (key.marks(relation, rows), (place > 0).then_some(pairs));
+                let numbers = marks.iter().map(|mark| values.number(mark));
+                match &mut texts[place] {
+                    Some(texts) => {
+                        split(&mut groups, texts.unite(numbers, rows, |new| key.cells(relation, new)), pairs)
+                    }
+                    None => split(&mut groups, numbers, pairs),
+                }
             }
             for (&group, &row) in groups.iter().zip(rows) {
                 if group as usize == firsts.len() {
@@ -100,10 +108,41 @@ impl Groups {
     }
 }
 
+/// Each run marks its texts in its own way, which would leave a group for each name in each of hundreds of runs.
+#[derive(Default)]
+struct Texts {
+    contents: Numbering,
+    /// By the number of a mark, that of its content.
+    by_mark: Vec<u32>,
+}
+
+impl Texts {
+    fn needed_for(key: &Formula, relation: &Relation) -> Option<Self> {
+        let is_text = matches!(key, &Formula::Column(column) if relation.definition.columns[column].kind == Kind::Text);
+        (is_text && relation.has_several_runs()).then(Self::default)
+    }
+
+    /// Turns the numbers of the `marks` of `rows` into ones that hold in all runs. `read` gives the cells of some rows.
+    fn unite<'a>(
+        &mut self,
+        marks: impl Iterator<Item = u32>,
+        rows: &[u32],
+        read: impl FnOnce(&[u32]) -> Vec<Cell<'a>>,
+    ) -> impl Iterator<Item = u32> {
+        let (marks, mut new_rows) = (Vec::from_iter(marks), Vec::new());
+        for (&mark, &row) in marks.iter().zip(rows) {
+            if mark as usize == self.by_mark.len() + new_rows.len() {
+                new_rows.push(row);
+            }
+        }
+        self.by_mark.extend(read(&new_rows).iter().map(|cell| self.contents.number_by_content(cell)));
+        marks.into_iter().map(|mark| self.by_mark[mark as usize])
+    }
+}
+
 /// Splits each row's group by one more value. The first needs no `pairs`, as all rows are in one group until then.
-fn split(groups: &mut [u32], cells: &[Cell], values: &mut Numbering, mut pairs: Option<&mut Numbering>) {
-    for (group, cell) in groups.iter_mut().zip(cells) {
-        let value = values.number(cell);
+fn split(groups: &mut [u32], values: impl Iterator<Item = u32>, mut pairs: Option<&mut Numbering>) {
+    for (group, value) in groups.iter_mut().zip(values) {
         *group = pairs
             .as_mut()
             .map_or(value, |pairs| pairs.number(&Cell::Integer(i64::from(*group) << 32 | i64::from(value))));

@@ -143,11 +143,6 @@ impl Index {
         keys
     }
 
-    /// The column whose equal values all lie together in `rows`, if there is one.
-    pub fn grouped_column(&self) -> Option<usize> {
-        (self.keys.count() > 0).then_some(self.column)
-    }
-
     pub fn key_count(&self) -> usize {
         self.starts.len() - 1
     }

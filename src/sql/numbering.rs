@@ -17,8 +17,8 @@ pub struct Numbering {
     /// The integers below this are small.
     most_integers: usize,
     by_identity: FxHashMap<Identity, u32>,
-    /// With whether it is text.
-    by_content: FxHashMap<(bool, Vec<u8>), u32>,
+    /// Of blobs, and of texts.
+    by_content: [FxHashMap<Box<[u8]>, u32>; 2],
     /// Many columns change seldom.
     last: Option<(Identity, u32)>,
 }
@@ -33,6 +33,14 @@ impl Numbering {
     #[inline]
     pub fn number(&mut self, cell: &Cell) -> u32 {
         let number = self.known_or(cell, self.count);
+        self.count += u32::from(number == self.count);
+        number
+    }
+
+    /// As [`Self::number`], but one text has one number wherever it lies.
+    pub fn number_by_content(&mut self, cell: &Cell) -> u32 {
+        let Cell::Text(text) = cell else { return self.number(cell) };
+        let number = self.number_content(true, text.as_bytes(), self.count);
         self.count += u32::from(number == self.count);
         number
     }
@@ -62,6 +70,7 @@ impl Numbering {
     }
 
     fn number_content(&mut self, is_text: bool, bytes: &[u8], next: u32) -> u32 {
-        *self.by_content.entry((is_text, bytes.to_vec())).or_insert(next)
+        let known = &mut self.by_content[usize::from(is_text)];
+        known.get(bytes).copied().unwrap_or_else(|| *known.entry(bytes.into()).or_insert(next))
     }
 }

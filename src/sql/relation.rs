@@ -129,6 +129,10 @@ impl Relation {
         Self::of_parts(self.definition, self.parts.clone()).expect("it has as many rows as this")
     }
 
+    pub fn has_several_runs(&self) -> bool {
+        self.spans.first().map(|span| span.run) != self.spans.last().map(|span| span.run)
+    }
+
     pub fn has_rows_of(&self, other: &Self) -> bool {
         Rc::ptr_eq(&self.parts, &other.parts)
     }

@@ -126,12 +126,6 @@ impl Selection {
         }
     }
 
-    /// The column whose equal values all come one after another, if there is one.
-    pub fn grouped_column(&self) -> Option<usize> {
-        let Source::Walk(walk) = &self.source else { return None };
-        walk.scan.index.as_ref()?.grouped_column()
-    }
-
     pub fn has_ended(&self) -> bool {
         match &self.source {
             Source::Walk(walk) => walk.has_ended(),
