@@ -6,7 +6,7 @@ use tracedrop_model::for_each_in_batches;
 use tracedrop_protocol::call_tree::Frame;
 
 use super::Calls;
-use super::calls::{Call, Callee};
+use super::calls::{Call, Callee, Merged};
 use crate::profile::Counted;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -45,6 +45,28 @@ impl Calls {
     /// The calls of `frame` among `ids`.
     pub(super) fn with_frame(&self, frame: u32, ids: Range<u32>) -> impl Iterator<Item = (u32, Call)> {
         ids.filter(move |&id| self.frame_of(id) == frame).flat_map(|id| self.among(id..id + 1))
+    }
+
+    /// Visits the calls of `frame` that lie within no other call of it.
+    pub(super) fn each_outermost(&self, frame: u32, mut visit: impl FnMut(Callee)) {
+        let mut within = Vec::with_capacity(self.merged.len());
+        for_each_in_batches((0..).zip(self.merged.iter()), |(id, Merged { call, .. })| {
+            let is_below = call.parent().map(|parent| within[parent as usize]);
+            if call.frame == frame && is_below == Some(false) {
+                visit(Callee { call: id, frame, count: call.count, total: call.total });
+            }
+            within.push(call.frame == frame || is_below == Some(true));
+        });
+        for thread in &self.in_place {
+            let mut open_depth = None;
+            thread.each_call(|depth, call| {
+                open_depth.take_if(|open| depth <= *open);
+                if call.frame == frame && open_depth.is_none() {
+                    open_depth = Some(depth);
+                    visit(call);
+                }
+            });
+        }
     }
 
     /// The threads that have any calls.

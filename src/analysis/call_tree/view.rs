@@ -123,11 +123,9 @@ impl<'a> View<'a> {
         let mut root = Node::new(None, Level::Whole);
         let members = &mut root.members;
         if let Some(focus) = &self.shape.focus {
-            let focus = calls.find(focus);
-            let within = calls.within(|frame| Some(frame) == focus);
-            let is_outermost = |call: &Call| call.parent().is_some_and(|parent| !within[parent as usize]);
-            let all = focus.into_iter().flat_map(|frame| calls.with_frame(frame, 0..calls.end()));
-            members.extend(all.filter(|(_, call)| is_outermost(call)).map(|(id, call)| Member::whole(id, &call)));
+            if let Some(frame) = calls.find(focus) {
+                calls.each_outermost(frame, |call| members.push(Member::of_callee(call)));
+            }
         } else if self.shape.inverted {
             members.reserve_exact(calls.end() as usize);
             let inside_threads = calls.among(0..calls.merged.len() as u32).filter(|(_, call)| call.parent().is_some());

@@ -38,6 +38,16 @@ struct TrackHits {
     indexes: Vec<u32>,
 }
 
+/// It is a function of its own because WebAssembly is optimised only between calls.
+#[inline(never)]
+fn add_hits(first: u32, slices: &[Slice], is_hit: impl Fn(&Slice) -> bool, indexes: &mut Vec<u32>) {
+    for (index, slice) in (first..).zip(slices) {
+        if is_hit(slice) {
+            indexes.push(index);
+        }
+    }
+}
+
 impl Hits {
     pub async fn of(trace: &Trace, search: &SliceSearch, pace: &Pace) -> Result<Rc<Self>, Failure> {
         trace.cache.try_get(search.clone(), Inputs::DRAWN, Self::find(trace, search, pace)).await
@@ -61,7 +71,7 @@ impl Hits {
             for (id, track) in run.open_tracks().filter_map(|open| Some((open.id, open.track.slices()?))) {
                 let mut indexes = Vec::new();
                 for (first, slices) in track.pieces_touching(TimeRange::ALL) {
-                    indexes.extend((first..).zip(slices).filter(|(_, slice)| is_hit(slice)).map(|(index, _)| index));
+                    add_hits(first, slices, is_hit, &mut indexes);
                     done += slices.len();
                     pace.advance(slices.len(), done, total).await;
                 }

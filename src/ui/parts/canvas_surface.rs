@@ -1,9 +1,8 @@
 //! [`Surface`] on a 2D canvas. Crossing into JavaScript is the cost, so styles are set only when they change, and
 //! strings and character widths cross once.
 
-use std::collections::HashMap;
-
 use js_sys::JsString;
+use rustc_hash::FxHashMap;
 use sycamore::prelude::{document, window};
 use tracedrop_render::surface::column_rects;
 use tracedrop_render::{Align, Color, Point, Rect, Size, Surface, TextStyle};
@@ -43,11 +42,11 @@ pub struct CanvasSurface {
     family: String,
     fill: Option<Color>,
     font: Option<(f64, Align)>,
-    colors: HashMap<Color, JsString>,
-    strings: HashMap<String, JsString>,
+    colors: FxHashMap<Color, JsString>,
+    strings: FxHashMap<String, JsString>,
     /// 0 until measured.
     ascii_widths: [f64; 128],
-    other_widths: HashMap<char, f64>,
+    other_widths: FxHashMap<char, f64>,
 }
 
 fn context_of(canvas: &HtmlCanvasElement) -> Context {
@@ -68,10 +67,10 @@ impl CanvasSurface {
             family: family.filter(|family| !family.is_empty()).unwrap_or_else(|| "system-ui".to_owned()),
             fill: None,
             font: None,
-            colors: HashMap::new(),
-            strings: HashMap::new(),
+            colors: FxHashMap::default(),
+            strings: FxHashMap::default(),
             ascii_widths: [0.0; 128],
-            other_widths: HashMap::new(),
+            other_widths: FxHashMap::default(),
         }
     }
 

@@ -1,8 +1,8 @@
 //! Measures text in the grid's font. A canvas measures each letter once, which unlike an element needs no layout.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 
+use rustc_hash::FxHashMap;
 use web_sys::{CanvasRenderingContext2d, HtmlCanvasElement};
 
 use crate::dom::prelude::*;
@@ -22,7 +22,7 @@ struct Letters {
     context: CanvasRenderingContext2d,
     /// The size and the family.
     font: String,
-    widths: HashMap<(Weight, char), f64>,
+    widths: FxHashMap<(Weight, char), f64>,
 }
 
 impl Letters {
@@ -32,7 +32,7 @@ impl Letters {
         let [size, family] =
             ["font-size", "font-family"].map(|name| style.get_property_value(name).unwrap_or_default());
         let context = canvas.get_context("2d").ok()??.unchecked_into();
-        Some(Self { context, font: format!("{size} {family}"), widths: HashMap::new() })
+        Some(Self { context, font: format!("{size} {family}"), widths: FxHashMap::default() })
     }
 
     fn width(&mut self, letter: char, weight: Weight) -> f64 {
