@@ -12,8 +12,8 @@ mod symbols;
 mod titles;
 
 use rustc_hash::FxHashMap;
-use tracedrop_import::{Batch, SavedState};
-use tracedrop_model::{Bytes, Pace};
+use tracedrop_import::{Batch, SavedState, UNUSED_SOURCE_CODE, is_lone_log};
+use tracedrop_model::{Bytes, Pace, Source};
 use tracedrop_trace::Trace;
 
 use self::assembler::Assembler;
@@ -31,6 +31,11 @@ pub async fn open(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
         add_all(&mut baseline, baseline_batches, pace).await;
         trace.baseline = Some(baseline.into());
     }
+}
+
+/// Whether `source` is of no use yet, but may be when another file is opened.
+pub fn is_waiting(source: &Source) -> bool {
+    is_lone_log(source) || matches!(source.role.refusal(), Some(symbols::WAITING | UNUSED_SOURCE_CODE))
 }
 
 /// Readers find the files that belong together by their paths, so a file whose path is taken waits for a later batch.

@@ -69,10 +69,7 @@ impl Answer for GetLiveMemory {
 }
 
 impl Answer for DrawSamples {
-    async fn answer(self, context: &Context) -> Result<Option<Summary>, Failure> {
-        if !context.trace.runs().iter().any(|run| run.has_stacks_to_draw()) {
-            return Ok(None);
-        }
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
         context.pace.set_activity("Drawing the sampled stacks");
         let draw = async |trace: &mut Trace| {
             for open in trace.runs().to_vec().into_iter().filter(|run| run.has_stacks_to_draw()) {
@@ -81,6 +78,6 @@ impl Answer for DrawSamples {
                 trace.replace_run(open.id, drawn);
             }
         };
-        Ok(Some(context.engine.change(draw).await))
+        Ok(context.engine.change(draw).await)
     }
 }

@@ -159,12 +159,17 @@ pub struct LiveMemory {
     pub at_end: f64,
 }
 
-/// Fills the timeline's tracks of sampled stacks, which opening leaves empty. `None` when they are up to date.
+/// Fills the timeline's tracks of sampled stacks, which opening leaves empty. Ask while
+/// [`Summary::has_stacks_to_draw`].
 #[derive(Serialize, Deserialize)]
 pub struct DrawSamples;
-call!(DrawSamples => Option<Summary>);
+call!(DrawSamples => Summary);
 
 impl Summary {
+    pub fn has_stacks_to_draw(&self) -> bool {
+        self.runs.iter().any(|run| run.has_stacks_to_draw)
+    }
+
     pub fn has_slices(&self) -> bool {
         self.runs.iter().any(|run| run.totals.slices > 0)
     }

@@ -126,6 +126,8 @@ pub struct RunInfo {
     pub totals: Totals,
     /// The file does not tell how many samples there were, so `totals.samples` counts weighted stacks.
     pub counts_stacks: bool,
+    /// Its tracks of sampled stacks are empty, or have names from before a binary came.
+    pub has_stacks_to_draw: bool,
     /// Those that apply to it.
     pub domains: Vec<RunDomain>,
     /// In display order.
@@ -208,6 +210,8 @@ pub struct SourceInfo {
     pub role: Role,
     /// It holds a part of its run, as opposed to a binary or a source file that only describes one.
     pub is_recording: bool,
+    /// It is of no use yet, but may be when another file is opened, as a binary is with its recording.
+    pub is_waiting: bool,
     pub sql_schema: Option<String>,
     /// Its tables are worth charting, as those of a collector's raw events are not.
     pub has_curves: bool,

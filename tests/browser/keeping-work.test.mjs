@@ -158,7 +158,7 @@ test("namesakes keep their sides of a comparison and their shifts, in a saved pa
   await eventually(() => row(app), ["work", "400 µs", "100 µs"]);
   await app.tab("Timeline");
   const shifts = await (await timeline.panel("Clocks")).getByRole("textbox").evaluateAll((fields) => fields.map((field) => field.value));
-  assert.deepEqual(shifts, ["50 µs", "0 ns"]);
+  assert.deepEqual(shifts, ["0 ns", "50 µs"]);
 });
 
 test("a folder with before and after is compared in that order", async (t) => {

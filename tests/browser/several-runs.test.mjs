@@ -1,8 +1,9 @@
-// Several runs come back from a saved page, and after a reload, as they were: apart, and in their order.
+// Several runs come back from a saved page, and after a reload, as they were, in whatever order their files come.
 import assert from "node:assert/strict";
+import { basename } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { savePage } from "./exports.mjs";
+import { notes, savePage } from "./exports.mjs";
 import { fixture, openPage } from "./harness.mjs";
 import { eventually, viewIn } from "./timeline.mjs";
 
@@ -56,4 +57,56 @@ test("a page that was left on the first profile comes back on it, in whatever or
 
   await (await reloadWith(app, [fixed])).open(slow);
   assert.match(await shown(app), /slow/);
+});
+
+test("a run whose files came one at a time waits for them all after a reload, and keeps its place on the axis", async (t) => {
+  const files = [5500, 5200, 5340].map((pid) => fixture(`vllm-tiny/raw/ms_service_node-c-${pid}.db.gz`));
+  const app = await openEach(t, files, "SQL");
+  const { clocks } = viewIn(app.page);
+  const awaited = app.page.getByRole("region", { name: "Awaited files" }).getByRole("listitem");
+
+  await reloadWith(app, files);
+  await eventually(() => [viewIn(app.page).tab, viewIn(app.page).clocks], ["SQL", clocks]);
+  await reloadWith(app, [files[0]]);
+  assert.deepEqual(await awaited.allTextContents(), files.slice(1).map((path) => basename(path)));
+  await app.open(files[2], files[1]);
+  assert.equal(await awaited.count(), 0);
+  await eventually(() => [viewIn(app.page).tab, viewIn(app.page).clocks], ["SQL", clocks]);
+});
+
+test("a binary or a database's log that comes first is used when its recording comes", async (t) => {
+  const cases = [
+    ["hotspots/bin/render-slow", "hotspots/slow.perf.data.gz", "SELECT name FROM function_stats ORDER BY name"],
+    ["sqlite/shop.db-wal", "sqlite/shop.db", "SELECT name, role FROM source ORDER BY name"],
+  ];
+  for (const [first, recording, sql] of cases) {
+    const [apart, together] = [await openPage(t), await openPage(t)];
+    assert.equal(await apart.tryOpen(fixture(first)), "error");
+    await apart.open(fixture(recording));
+    await together.open(fixture(first), fixture(recording));
+    assert.deepEqual(await apart.query(sql), await together.query(sql));
+  }
+});
+
+test("two saved pages that are opened together both bring their notes", async (t) => {
+  const pages = [];
+  for (const [path, note] of [["small/chrome.json", "first note"], ["spans/shop.otlp.pb", "second note"]]) {
+    const sender = await openEach(t, [fixture(path)], "SQL");
+    await notes(sender, note);
+    pages.push(await savePage(t, sender));
+  }
+  const app = await openPage(t);
+  await app.open(...pages);
+  await app.page.getByRole("button", { name: "Notes" }).click();
+  const texts = () => app.page.getByRole("dialog", { name: "Notes" }).locator("textarea").evaluateAll((all) => all.map((it) => it.value));
+  await eventually(async () => (await texts()).filter(Boolean).sort(), ["first note", "second note"]);
+});
+
+test("a page that was saved from another tab draws a profile's stacks on its timeline", async (t) => {
+  const app = await openPage(t);
+  await app.open(fixture("hotspots/slow.perf.data.gz"), fixture("small/chrome.json"));
+  await app.page.getByRole("tab", { name: "SQL" }).click();
+  const saved = await reopenSaved(t, app);
+  await saved.page.getByRole("tab", { name: "Timeline" }).click();
+  await saved.page.locator(".track-label .name", { hasText: "render-slow 145 · stacks" }).waitFor();
 });

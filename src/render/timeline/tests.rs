@@ -48,6 +48,7 @@ fn summary(rows: u32) -> Summary {
         clock: 0,
         range: None,
         totals: Default::default(),
+        has_stacks_to_draw: false,
         counts_stacks: false,
         domains: Vec::new(),
         processes,

@@ -162,7 +162,11 @@ impl Investigation {
         }
         let summary = self.app.summary.get_clone();
         let missing = missing(&view, &summary, |key| self.is_open(key)).len();
+        // The first files of a run do not yet give it its key.
+        let recordings = || view.files.iter().filter(|file| !file.extra);
+        let has_a_part = || recordings().any(|it| it.is_in(&summary)) && !recordings().all(|it| it.is_in(&summary));
         let has_any = view.runs.iter().any(|run| self.is_open(&run.key))
+            || has_a_part()
             || view.runs.is_empty() && missing < view.files.len().max(1);
         if !is_for_these.unwrap_or(has_any) && self.links.with(Vec::is_empty) {
             self.awaited.forget();

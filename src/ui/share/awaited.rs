@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tracedrop_protocol::session::Summary;
 
 use super::annotations::all_runs;
-use super::saved_view::{File, SavedView, from_value, parse_versioned};
+use super::saved_view::{File, Run, SavedView, from_value, parse_versioned};
 use super::{Address, Investigation};
 use crate::dom::listen;
 use crate::dom::prelude::*;
@@ -33,10 +33,18 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
 
+fn side(summary: &Summary, is_baseline: bool) -> Option<&Summary> {
+    if is_baseline { summary.baseline.as_deref() } else { Some(summary) }
+}
+
 impl File {
     /// Its folder may be another by now.
     fn is(&self, path: &str, bytes: u64) -> bool {
         (file_name(&self.name), self.bytes) == (file_name(path), bytes)
+    }
+
+    pub(super) fn is_in(&self, summary: &Summary) -> bool {
+        side(summary, self.baseline).is_some_and(|side| side.sources.iter().any(|it| self.is(&it.name, it.bytes)))
     }
 
     fn is_picked(&self, picked: &PickedFile) -> bool {
@@ -46,12 +54,17 @@ impl File {
 
 /// The paths of the files that `view` is of and that are not open, each with whether it is the baseline's.
 pub(super) fn missing(view: &SavedView, summary: &Summary, is_open: impl Fn(&str) -> bool) -> Vec<(String, bool)> {
-    let side = |is_baseline: bool| if is_baseline { summary.baseline.as_deref() } else { Some(summary) };
-    let runs = view.runs.iter().filter(|run| !is_open(&run.key) || side(run.baseline).is_none());
-    let is_there =
-        |file: &File| side(file.baseline).is_some_and(|it| it.sources.iter().any(|it| file.is(&it.name, it.bytes)));
-    let extras = view.files.iter().filter(|file| file.extra && !is_there(file));
-    let paths = runs.map(|run| (&run.file, run.baseline)).chain(extras.map(|file| (&file.name, file.baseline)));
+    let (extras, absent): (Vec<_>, Vec<_>) = view.files.iter().filter(|it| !it.is_in(summary)).partition(|it| it.extra);
+    // A run of several files has its own key only once it has them all, so after its first file the others are awaited.
+    let keys = BTreeSet::from_iter(all_runs(summary).map(run_word));
+    let is_partly_open = |run: &&Run| {
+        let has_first_file = || view.files.iter().any(|file| file.name == run.file && file.is_in(summary));
+        !absent.is_empty() && !keys.contains(&run.key) && has_first_file()
+    };
+    let (partly_open, runs): (Vec<_>, Vec<_>) = view.runs.iter().partition(is_partly_open);
+    let runs = runs.into_iter().filter(|run| !is_open(&run.key) || side(summary, run.baseline).is_none());
+    let files = absent.iter().copied().filter(|_| !partly_open.is_empty()).chain(extras);
+    let paths = runs.map(|run| (&run.file, run.baseline)).chain(files.map(|file| (&file.name, file.baseline)));
     let pages: BTreeMap<_, _> = view.files.iter().filter_map(|file| Some((&file.name, file.page.as_ref()?))).collect();
     let mut seen = BTreeSet::new();
     let paths = paths.map(|(path, is_baseline)| pages.get(path).map_or((path, is_baseline), |&page| (page, false)));
@@ -94,6 +107,15 @@ impl Awaited {
     pub fn forget(self) {
         self.view.set(None);
         self.held.set(Vec::new());
+    }
+
+    /// Keeps those of `picked` that wait for a recording, to go with the next files. `refused` is what came of them.
+    pub fn hold_waiting(self, picked: Vec<PickedFile>, refused: &Summary) {
+        let waiting = refused.sources.iter().filter(|source| source.is_waiting).map(|source| &*source.name);
+        // The name of an archive's member starts with the archive's path.
+        let paths = waiting.flat_map(|name| name.match_indices('/').map(|(end, _)| &name[..end]).chain([name]));
+        let paths = BTreeSet::from_iter(paths);
+        self.held.update(|held| held.extend(picked.into_iter().filter(|file| paths.contains(&*file.path))));
     }
 
     /// Tells the baseline's files from the others, and holds back what cannot be opened yet.

@@ -115,8 +115,8 @@ impl Investigation {
         let names_thread = view.controls.as_ref().is_some_and(|controls| controls.contains_key(THREAD_KEY));
         let names_tracks =
             names_thread || view.tracks.is_some() || view.selected_tracks.is_some() || view.slice.is_some();
-        if names_tracks && let Some(summary) = app.call(&DrawSamples).await? {
-            app.summary.set(Rc::new(summary));
+        if names_tracks && app.summary.with(|summary| summary.has_stacks_to_draw()) {
+            app.summary.set(Rc::new(app.call(&DrawSamples).await?));
         }
         Ok(())
     }

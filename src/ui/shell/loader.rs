@@ -243,17 +243,24 @@ impl Loader {
         let picked = files.await?;
         if picked.is_empty() {
             return Err(Failure::new("There are no files to open."));
-        } else if mode != Mode::Add {
+        } else if mode == Mode::Baseline {
             return self.load_picked(picked, settings, mode).await;
         }
         let is_anything_open = self.app.summary.with_untracked(|summary| !summary.sources.is_empty());
-        let Routed { open, baseline } = self.awaited.route(picked, is_anything_open);
-        for (picked, mode) in open.into_iter().map(|batch| (batch, mode)).chain([(baseline, Mode::Baseline)]) {
-            if !picked.is_empty() {
-                self.load_picked(picked, settings.clone(), mode).await?;
-            }
+        let replaces = mode == Mode::Replace && is_anything_open;
+        let Routed { open, baseline } = match replaces {
+            true => Routed { open: vec![picked], baseline: Vec::new() },
+            false => self.awaited.route(picked, is_anything_open),
+        };
+        let batches = open.into_iter().flat_map(with_pages_apart).filter(|batch| !batch.is_empty());
+        let modes = replaces.then_some(Mode::Replace).into_iter().chain(std::iter::repeat(Mode::Add));
+        let mut outcome = Ok(());
+        for (picked, mode) in batches.zip(modes).chain((!baseline.is_empty()).then_some((baseline, Mode::Baseline))) {
+            let loaded = self.load_picked(picked, settings.clone(), mode).await;
+            // What was to take the place of the open files must not be added to them.
+            if mode == Mode::Replace { loaded? } else { outcome = outcome.and(loaded) }
         }
-        Ok(())
+        outcome
     }
 
     async fn load_picked(self, picked: Vec<PickedFile>, settings: Settings, mode: Mode) -> Result<(), Failure> {
@@ -278,6 +285,7 @@ impl Loader {
             if !was_open {
                 // The refused files are not to be listed beside those that are opened next.
                 app.client.set(self.new_client());
+                self.awaited.hold_waiting(picked, &opened.summary);
             } else if !starts_over && opened.summary.sources.iter().any(is_mismatched) {
                 // A refused binary is listed beside the module that it was meant for.
                 app.summary.set(opened.summary.into());
@@ -373,6 +381,18 @@ impl Loader {
             })
         })
     }
+}
+
+/// A load brings back the view and the notes of one saved page, so each further page gets a load of its own.
+fn with_pages_apart(mut picked: Vec<PickedFile>) -> Vec<Vec<PickedFile>> {
+    let mut pages = 0;
+    let is_further_page = |file: &mut PickedFile| {
+        let is_page = file.path.ends_with(".html") && !file.path.contains('/');
+        pages += usize::from(is_page);
+        is_page && pages > 1
+    };
+    let further = Vec::from_iter(picked.extract_if(.., is_further_page).map(|page| vec![page]));
+    [picked].into_iter().chain(further).collect()
 }
 
 /// A folder is expected to hold files that are no traces, so those are only listed among the sources.

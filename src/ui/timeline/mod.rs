@@ -52,10 +52,10 @@ fn view() -> View {
 /// The tracks of sampled stacks are filled only once the timeline is looked at.
 fn draw_samples() -> View {
     let app = use_app();
-    let query = create_query(move || app.summary.get_clone().first_profile().map(|_| DrawSamples));
+    let query = create_query(move || app.summary.get_clone().has_stacks_to_draw().then_some(DrawSamples));
     create_effect(move || {
-        if let Some(Some(summary)) = query.reply().as_deref() {
-            app.summary.set(summary.clone().into());
+        if let Some(summary) = query.reply() {
+            app.summary.set(summary);
         }
     });
     query.status()

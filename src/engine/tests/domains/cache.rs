@@ -42,7 +42,7 @@ fn each_change_empties_only_what_depends_on_it() {
 
     add(&engine, at("tests/fixtures/hotspots/bin"));
     assert_eq!(made(&engine), ["symbols", "anything"]);
-    assert!(block_on(engine.ask(DrawSamples)).unwrap().is_some());
+    assert!(!block_on(engine.ask(DrawSamples)).unwrap().has_stacks_to_draw());
     assert_eq!(made(&engine), ["drawn", "anything"]);
     block_on(engine.ask(ChangeSettings([("frame".into(), "2us".into())].into()))).unwrap();
     assert_eq!(made(&engine), ["settings", "anything"]);

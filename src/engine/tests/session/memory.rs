@@ -25,7 +25,7 @@ fn adding_a_binary_drawing_stacks_and_closing_the_binary_copy_no_samples() {
     let (summary, adding) = with_peak_mb(|| session.add([("render-slow", binary)]));
     assert_eq!(summary.sources[1].run, Some(summary.runs[0].id));
     let (drawn, drawing) = with_peak_mb(|| block_on(session.0.ask(DrawSamples)).unwrap());
-    assert!(drawn.unwrap().tracks().count() > summary.tracks().count());
+    assert!(drawn.tracks().count() > summary.tracks().count());
     let (_, closing) = with_peak_mb(|| session.close_file("render-slow"));
     assert!([adding, drawing, closing].iter().all(|&peak| peak < tenth_mb), "{adding}, {drawing} and {closing} MB");
 }
