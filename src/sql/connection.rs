@@ -1,4 +1,4 @@
-//! The connection of one query: our tables, and the users' databases that its text names.
+//! The connection of one query: those of our tables and of the users' databases that its text names.
 
 use std::panic::RefUnwindSafe;
 use std::rc::Rc;
@@ -59,7 +59,7 @@ impl Session {
         let shared = OneThread(catalog.clone());
         let is_late = move || shared.get().deadline.has_passed();
         let mut set_up = || {
-            vtab::create_tables(&connection, catalog)?;
+            vtab::create_tables(&connection, catalog, sql)?;
             arg::create_function(&connection, catalog)?;
             arg_joins::create_functions(&connection)?;
             distinct::create_function(&connection)?;

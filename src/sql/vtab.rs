@@ -21,8 +21,9 @@ use crate::merging::Merging;
 use crate::plan::{Plan, plan_function, plan_mergeable, plan_table, plan_window, reads};
 use crate::relation::Relation;
 
-/// Tables are made in `main`, since an attached table of the same name would hide an eponymous one.
-pub fn create_tables(connection: &Connection, catalog: &Rc<Catalog>) -> Result<()> {
+/// Tables are made in `main`, since an attached table of the same name would hide an eponymous one. Making them all takes
+/// longer than most queries do, so only those are made that `sql` may mean.
+pub fn create_tables(connection: &Connection, catalog: &Rc<Catalog>, sql: &str) -> Result<()> {
     // SAFETY: `Module` is a transparent wrapper of `sqlite3_module`, and the cursors of this one are those that
     // `write_cell` expects.
     const MODULE: Module<VirtualTable> = unsafe {
@@ -30,7 +31,9 @@ pub fn create_tables(connection: &Connection, catalog: &Rc<Catalog>) -> Result<(
         transmute::<sqlite3_module, Module<VirtualTable>>(sqlite3_module { xColumn: Some(write_cell), ..standard })
     };
     connection.create_module("tracedrop", &MODULE, Some(OneThread(catalog.clone())))?;
-    catalog.tables.iter().try_for_each(|table| {
+    let sql = sql.to_ascii_lowercase();
+    let may_list_tables = sql.contains("sqlite_") || sql.contains("pragma");
+    catalog.tables.iter().filter(|table| may_list_tables || sql.contains(table.name)).try_for_each(|table| {
         connection.execute_batch(&format!("CREATE VIRTUAL TABLE main.{} USING tracedrop", table.name))
     })
 }

@@ -170,7 +170,8 @@ impl CallTable {
         let row = |node: Node| Row {
             parent,
             title: Title::Frame(node.frame.expect("every child is apart")),
-            own: if is_bottom_up { node.weights.total } else { view.own_weight(&node) },
+            // A table of callers has no column for their self weights, which can take a second to add up.
+            own: if self.shape.inverted { node.weights.total } else { view.own_weight(&node) },
             total: (!is_bottom_up).then_some(node.weights.total),
             count: node.weights.count,
             costs: is_bottom_up.then(|| self.costs_of(node.weighed_calls()).into()),

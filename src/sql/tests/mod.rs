@@ -344,3 +344,15 @@ fn percentiles_interpolate_and_pass_over_nulls() {
         assert!(error.message.contains("() takes"), "{call}: {}", error.message);
     }
 }
+
+#[test]
+fn a_table_is_found_in_any_spelling_and_listed_without_being_named() {
+    let trace = trace(1);
+    for sql in [
+        r#"SELECT count(*) > 0 FROM "SLICE""#,
+        "SELECT count(*) FROM SQLITE_MASTER WHERE name = 'sli' || 'ce'",
+        "SELECT count(*) FROM pragma_table_info('sli' || 'ce') WHERE name = 'dur'",
+    ] {
+        assert_eq!(run(&trace, sql, f64::INFINITY).unwrap(), [[Cell::Integer(1)]], "{sql}");
+    }
+}
