@@ -121,7 +121,7 @@ fn a_run_that_is_numbered_anew_does_not_swap_names_with_the_runs_after_it() {
         without.add_bytes(files.iter().filter(|(name, _)| name != closed).cloned().collect());
         [&session, &without].iter().for_each(|it| _ = it.add([("later", trace("later", 1))]));
         let runs = session.close_file(closed).runs;
-        was_numbered_anew |= !runs.is_sorted_by_key(|run| run.id);
+        was_numbered_anew |= !session.0.trace().runs().is_sorted_by_key(|run| run.id);
 
         assert!(outermost_names(&session).contains(&("later".into(), 10_000.0)), "{closed}");
         assert_eq!(outermost_names(&session), outermost_names(&without), "{closed}");
