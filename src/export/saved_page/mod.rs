@@ -76,7 +76,8 @@ async fn write_side(side: &Side<'_>, saving: &Saving, lines: &mut Lines<'_>, pac
         trace.sources().any(|(_, it)| is_kept(it) && matches!(it.attachment, Some(Attachment::StackCopies(_))));
     for (id, source) in trace.sources().filter(|(_, source)| source.role.refusal().is_none()) {
         pace.set_activity(format!("Packing {}", source.file_name()));
-        lines.batch = source.batch;
+        // What only describes a run comes first, so that the tables that unwind its stacks are there when it is read.
+        lines.batch = if source.is_recording() { source.batch } else { 0 };
         let outcome = match &source.attachment {
             _ if is_kept(source) || saving.items.contains(&side.file_item(id)) => write_file(source, lines, pace).await,
             Some(Attachment::Binary { content, .. }) if unwinds => {
