@@ -12,8 +12,8 @@ mod symbols;
 mod titles;
 
 use rustc_hash::FxHashMap;
-use tracedrop_import::{Batch, SavedState, UNUSED_SOURCE_CODE, is_lone_log};
-use tracedrop_model::{Bytes, Pace, Source};
+use tracedrop_import::{Batch, SavedState, is_lone_log, is_source_code};
+use tracedrop_model::{Attachment, Bytes, Pace, Source};
 use tracedrop_trace::Trace;
 
 use self::assembler::Assembler;
@@ -35,7 +35,12 @@ pub async fn open(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
 
 /// Whether `source` is of no use yet, but may be when another file is opened.
 pub fn is_waiting(source: &Source) -> bool {
-    is_lone_log(source) || matches!(source.role.refusal(), Some(symbols::WAITING | UNUSED_SOURCE_CODE))
+    source.run.is_none()
+        && match source.attachment {
+            Some(Attachment::Binary { .. } | Attachment::KernelSymbols(_) | Attachment::JitSymbols(_)) => true,
+            Some(Attachment::Text(_)) => is_source_code(&source.name),
+            _ => is_lone_log(source),
+        }
 }
 
 /// Readers find the files that belong together by their paths, so a file whose path is taken waits for a later batch.

@@ -8,7 +8,7 @@ use tracedrop_model::{Attachment, Pace, ProblemKind, Run, Source};
 use tracedrop_symbols::{SourceFiles, binaries_for, resolve};
 use tracedrop_trace::{OpenRun, Trace};
 
-pub const WAITING: &str = "no open recording has code from it. It will be used when one is opened";
+const WAITING: &str = "no open recording has code from it. It will be used when one is opened";
 
 const OTHER_BUILD: ProblemKind = ProblemKind { name: "other_build", message: "It was not used for" };
 const UNVERIFIED: ProblemKind = ProblemKind {

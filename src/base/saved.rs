@@ -9,6 +9,16 @@ pub const VERSION: u64 = 2;
 pub const BLOCK_START: &str = r#"<script type="application/octet-stream" id="tracedrop-saved">"#;
 pub const BLOCK_END: &str = "</script>";
 
+pub fn starts_block(line: &[u8]) -> bool {
+    line.trim_ascii() == BLOCK_START.as_bytes()
+}
+
+/// Whether a file that starts with `head` is a saved page.
+pub fn is_page(head: &[u8]) -> bool {
+    let head = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head);
+    head.starts_with(b"<") && head.split(|&byte| byte == b'\n').any(starts_block)
+}
+
 pub fn check_version(version: Option<u64>) -> Result<(), Failure> {
     match version {
         Some(1..=VERSION) => Ok(()),

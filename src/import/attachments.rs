@@ -64,16 +64,23 @@ async fn keep_text(input: Input, decoder: &mut Decoder<'_>, attach: fn(Content) 
     decoder.list(Source { attachment: Some(attach(input.content())), ..input.source(Role::Companion) });
 }
 
-pub const UNUSED_SOURCE_CODE: &str =
-    "it is source code that nothing open refers to. It will be used when its recording and binary are open";
+const SOURCE_CODE_EXTENSIONS: &str = "c h cc cpp cxx hh hpp inc cu cuh s asm f f90 rs go zig swift py pyx js mjs cjs jsx ts tsx java kt scala cs rb php jl";
+
+fn has_extension(path: &str, wanted: &str) -> bool {
+    path.rsplit_once('.').is_some_and(|(_, extension)| extension.eq_ignore_ascii_case(wanted))
+}
+
+pub fn is_source_code(path: &str) -> bool {
+    SOURCE_CODE_EXTENSIONS.split(' ').any(|extension| has_extension(path, extension))
+}
 
 /// Why a file that no format recognises is skipped.
 pub fn why_unrecognised(path: &str) -> &'static str {
-    match path.rsplit_once('.').unwrap_or_default().1.to_ascii_lowercase().as_str() {
-        "csv" => "it has no rows of data, which need two or more columns and mostly hold a number",
-        "c" | "h" | "cc" | "cpp" | "cxx" | "hh" | "hpp" | "inc" | "cu" | "cuh" | "s" | "asm" | "f" | "f90" | "rs"
-        | "go" | "zig" | "swift" | "py" | "pyx" | "js" | "mjs" | "cjs" | "jsx" | "ts" | "tsx" | "java" | "kt"
-        | "scala" | "cs" | "rb" | "php" | "jl" => UNUSED_SOURCE_CODE,
-        _ => "it is in no format that Tracedrop reads",
+    if is_source_code(path) {
+        "it is source code that nothing open refers to. It will be used when its recording and binary are open"
+    } else if has_extension(path, "csv") {
+        "it has no rows of data, which need two or more columns and mostly hold a number"
+    } else {
+        "it is in no format that Tracedrop reads"
     }
 }

@@ -54,7 +54,7 @@ mod v8;
 mod whole;
 mod window;
 
-pub use attachments::{UNUSED_SOURCE_CODE, why_unrecognised};
+pub use attachments::{is_source_code, why_unrecognised};
 pub use decoded::{Decoded, Detail, FileIx, Recording};
 pub use foreign::name_folders;
 pub use loader::{Batch, Loader, SavedState};

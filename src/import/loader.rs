@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use tracedrop_base::Role;
+use tracedrop_base::{Role, saved};
 use tracedrop_model::{Attachment, Content, Layer, Pace, Problems, Source, outlined};
 
 use crate::container::{self, Archive, MOST_FILES, SavedPage};
@@ -143,7 +143,7 @@ impl<'a> Loader<'a> {
             } else if let Some(archive) = Archive::starting(&head) {
                 let content = input.seekable(&self.job, problems).await?;
                 return archive.members(&input.path, content, &self.job, problems).await.map(Some);
-            } else if SavedPage::starts(&head) {
+            } else if saved::is_page(&head) {
                 let page = SavedPage::read(input.seekable(&self.job, problems).await?, &self.job, problems).await?;
                 return Ok(Some(self.take_apart(page)));
             } else if let Some(advice) =

@@ -68,6 +68,10 @@ test("a baseline stays out of SQL, and what vanished is in the flame graph", asy
 
   await page.getByRole("button", { name: "Close the baseline" }).click();
   await page.getByText("See what changed").waitFor();
+  await page.getByRole("button", { name: "Undo" }).click();
+  await app.settled();
+  await page.locator(".compare .flame canvas").hover({ position: { x: 100, y: 55 } });
+  assert.deepEqual(await app.tooltip(), tip);
 });
 
 test("a drop on the left half is the baseline, and one that cannot be read leaves it", async (t) => {

@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { reopen as reopenFile, savePage } from "./exports.mjs";
 import { file, fixture, openPage, trace } from "./harness.mjs";
-import { Timeline, eventually, span } from "./timeline.mjs";
+import { Timeline, eventually, span, viewIn } from "./timeline.mjs";
 
 const tab = (app, name) => app.page.getByRole("tab", { name, exact: true }).click();
 const press = (app, name) => app.page.getByRole("button", { name, exact: true }).click();
 const reopen = async (t, app) => reopenFile(t, await savePage(t, app));
-const controls = ({ page }) => JSON.parse(new URLSearchParams(new URL(page.url()).hash.slice(1)).get("view")).controls;
+const controls = ({ page }) => viewIn(page).controls;
 const follow = ({ page }, view) => page.evaluate((hash) => (location.hash = hash), `view=${encodeURIComponent(JSON.stringify(view))}`);
 
 async function openExample(t, name) {

@@ -1,9 +1,10 @@
 // Several runs come back from a saved page, and after a reload, as they were, in whatever order their files come.
 import assert from "node:assert/strict";
-import { basename } from "node:path";
+import { copyFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
-import { notes, savePage } from "./exports.mjs";
+import { notes, savePage, temporaryFolder } from "./exports.mjs";
 import { fixture, openPage } from "./harness.mjs";
 import { eventually, viewIn } from "./timeline.mjs";
 
@@ -88,15 +89,16 @@ test("a binary or a database's log that comes first is used when its recording c
   }
 });
 
-test("two saved pages that are opened together both bring their notes", async (t) => {
-  const pages = [];
+test("two saved pages in one folder both bring their notes", async (t) => {
+  const folder = temporaryFolder(t);
   for (const [path, note] of [["small/chrome.json", "first note"], ["spans/shop.otlp.pb", "second note"]]) {
     const sender = await openEach(t, [fixture(path)], "SQL");
     await notes(sender, note);
-    pages.push(await savePage(t, sender));
+    copyFileSync(await savePage(t, sender), join(folder, `${note}.HTM`));
   }
+  writeFileSync(join(folder, "z.html"), "<p>No saved page");
   const app = await openPage(t);
-  await app.open(...pages);
+  await app.open(folder);
   await app.page.getByRole("button", { name: "Notes" }).click();
   const texts = () => app.page.getByRole("dialog", { name: "Notes" }).locator("textarea").evaluateAll((all) => all.map((it) => it.value));
   await eventually(async () => (await texts()).filter(Boolean).sort(), ["first note", "second note"]);

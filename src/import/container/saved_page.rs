@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use tracedrop_base::saved::{BLOCK_END, BLOCK_START, check_version};
+use tracedrop_base::saved::{BLOCK_END, check_version, starts_block};
 use tracedrop_json::Value;
 use tracedrop_model::{Bytes, Problems};
 
 use super::MOST_FILES;
 use super::archive::DAMAGED_ARCHIVE;
 use crate::error::{Error, Result};
-use crate::input::{Input, UTF8_MARK};
+use crate::input::Input;
 use crate::job::Job;
 
 const LONGEST_LINE: u64 = 64 << 20;
@@ -26,10 +26,6 @@ pub struct SavedPage {
     pub baseline: BTreeMap<i64, Vec<Input>>,
 }
 
-fn starts_block(line: &[u8]) -> bool {
-    line.trim_ascii() == BLOCK_START.as_bytes()
-}
-
 /// With its end, unless it is longer than `longest`.
 fn line(reader: &mut impl BufRead, longest: u64) -> Result<Vec<u8>> {
     let mut line = Vec::new();
@@ -38,11 +34,6 @@ fn line(reader: &mut impl BufRead, longest: u64) -> Result<Vec<u8>> {
 }
 
 impl SavedPage {
-    pub fn starts(head: &[u8]) -> bool {
-        let head = head.strip_prefix(UTF8_MARK).unwrap_or(head);
-        head.starts_with(b"<") && head.split(|&byte| byte == b'\n').any(starts_block)
-    }
-
     pub async fn read(content: Bytes, job: &Job<'_>, problems: &mut Problems) -> Result<Self> {
         let reader = &mut BufReader::new(content.reader());
         while Some(line(reader, LONGEST_LINE)?).is_some_and(|line| !line.is_empty() && !starts_block(&line)) {}

@@ -1,15 +1,14 @@
 //! Choosing the two sides.
 
 use tracedrop_base::{SessionRange, format};
-use tracedrop_protocol::compare::{CloseBaseline, SIDES, Side};
+use tracedrop_protocol::compare::{SIDES, Side};
 use tracedrop_protocol::session::{RunInfo, Summary};
 
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
-use crate::dom::spawn;
 use crate::parts::controls::{icon_button, picker, text_button};
 use crate::parts::icons::Icon;
-use crate::shell::{Mode, Pickers};
+use crate::shell::{Closer, Mode, Pickers};
 use crate::state::{Names, kept_in_parts, remember, run_word};
 
 type Choices = Vec<(Side, String)>;
@@ -120,14 +119,14 @@ impl Sides {
     }
 
     pub fn bar(self) -> View {
-        let app = self.app;
+        let (app, closer) = (self.app, use_context::<Closer>());
         let swap = icon_button(Icon::SWAP, "Swap before and after", move || self.change(|sides| sides.reverse()));
         let has_baseline = move || app.summary.with(|summary| summary.baseline.is_some());
         let open = self
             .pickers
             .menu_button((Icon::FOLDER, "Open baseline"), "Open", Mode::Baseline)
             .title("Open the files of the run before, or add binaries and symbols to it");
-        let close = icon_button(Icon::CLOSE, "Close the baseline", move || spawn(app.change(CloseBaseline)))
+        let close = icon_button(Icon::CLOSE, "Close the baseline", move || closer.close_baseline())
             .hidden(move || !has_baseline());
         let controls = (self.side(0), swap, self.side(1), div().class("spacer"), open, close);
         div().class("toolbar compare-sides").children(controls).into()

@@ -18,17 +18,11 @@ use crate::storage;
 /// What a load has just added. Closing a file adds nothing.
 #[derive(Default)]
 pub struct Arrived {
-    /// Of the files that the user chose.
-    pub paths: Vec<String>,
+    pub has_files: bool,
+    /// The path of the saved page, if one was chosen by itself.
+    pub page: Option<String>,
     /// Without those of a baseline.
     pub sources: Vec<SourceId>,
-}
-
-impl Arrived {
-    /// The path of the saved page, if one was chosen by itself.
-    fn page(&self) -> Option<&String> {
-        self.paths.first().filter(|path| self.paths.len() == 1 && path.ends_with(".html"))
-    }
 }
 
 /// The key of the item which says that a database of this size has been given notes.
@@ -124,14 +118,14 @@ impl Investigation {
             self.links.set(links);
 
             // The engine still has the view of an earlier page when other files are added.
-            let is_page = page.is_some() || arrived.page().is_some();
+            let is_page = page.is_some() || arrived.page.is_some();
             let origin = saved_view.filter(|_| is_page).map(|json| storage::hash(json.trim()));
             let sources = || summary.sources.iter().filter(|source| arrived.sources.contains(&source.id));
             let runs = sources().filter(|source| source.is_recording).flat_map(SourceInfo::runs);
             let mut keys: BTreeSet<_> = runs.filter_map(|run| summary.run(run)).map(run_word).collect();
-            keys.extend(new.iter().filter(|_| !arrived.paths.is_empty()).cloned());
+            keys.extend(new.iter().filter(|_| arrived.has_files).cloned());
             self.annotations.add_origin(&keys, &origin);
-            if let Some(page) = arrived.page() {
+            if let Some(page) = &arrived.page {
                 self.pages_of_files.update(|pages| pages.extend(sources().map(|it| (it.name.clone(), page.clone()))));
             }
             let was_edited_in_format_1 = format_1::take_stored(self.annotations, &summary, &fingerprints);

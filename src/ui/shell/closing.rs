@@ -17,6 +17,10 @@ impl Closer {
     pub fn close(self, what: Close) {
         self.0.close(move |_| Some(what));
     }
+
+    pub fn close_baseline(self) {
+        self.0.close_baseline();
+    }
 }
 
 /// What was closed, in terms that also hold in another worker, which may give the same files other ids.

@@ -18,6 +18,7 @@ use super::closing::{Closed, let_go};
 use super::files::{PickedFile, ask_sizes};
 use super::preview::{PreviewWork, open_beginning};
 use super::recovery::Recovery;
+use super::saved_pages::{lone_page, with_pages_apart};
 use crate::app::App;
 use crate::dom::prelude::*;
 use crate::dom::{Queue, next_task, root_element};
@@ -197,6 +198,14 @@ impl Loader {
         });
     }
 
+    pub fn close_baseline(self) {
+        self.afterwards(async move {
+            let earlier = self.recovery.record(self.app, self.investigation.get());
+            self.app.change(compare::CloseBaseline).await;
+            self.recovery.offer_undo(self, earlier, "Closed the baseline.".to_owned());
+        });
+    }
+
     /// Shows `summary`, with the pins and selections moved to any tracks that have been read anew.
     async fn carry_view_to(self, summary: Summary) {
         let carried = self.investigation.get().and_then(|open| Some((open, open.capture_for(&summary)?)));
@@ -252,10 +261,14 @@ impl Loader {
             true => Routed { open: vec![picked], baseline: Vec::new() },
             false => self.awaited.route(picked, is_anything_open),
         };
-        let batches = open.into_iter().flat_map(with_pages_apart).filter(|batch| !batch.is_empty());
+        let mut batches = Vec::new();
+        for picked in open.into_iter().filter(|batch| !batch.is_empty()) {
+            batches.extend(with_pages_apart(picked).await);
+        }
+        let baseline = (!baseline.is_empty()).then_some((baseline, Mode::Baseline));
         let modes = replaces.then_some(Mode::Replace).into_iter().chain(std::iter::repeat(Mode::Add));
         let mut outcome = Ok(());
-        for (picked, mode) in batches.zip(modes).chain((!baseline.is_empty()).then_some((baseline, Mode::Baseline))) {
+        for (picked, mode) in batches.into_iter().zip(modes).chain(baseline) {
             let loaded = self.load_picked(picked, settings.clone(), mode).await;
             // What was to take the place of the open files must not be added to them.
             if mode == Mode::Replace { loaded? } else { outcome = outcome.and(loaded) }
@@ -266,6 +279,7 @@ impl Loader {
     async fn load_picked(self, picked: Vec<PickedFile>, settings: Settings, mode: Mode) -> Result<(), Failure> {
         let (paths, files): (Vec<_>, Vec<_>) = picked.iter().map(|it| (it.path.clone(), it.file.clone())).unzip();
         ask_sizes(&files).await;
+        let page = lone_page(&picked).await;
         let app = self.app;
         let current = app.client.get_clone_untracked();
         let was_open = app.summary.with_untracked(|summary| !summary.sources.is_empty());
@@ -319,7 +333,7 @@ impl Loader {
         if let Some(investigation) = self.investigation.get() {
             let sources = if request.is_baseline { Vec::new() } else { opened.added };
             investigation
-                .welcome(saved_view, self.recovery.links(), Arrived { paths: request.paths, sources })
+                .welcome(saved_view, self.recovery.links(), Arrived { has_files: true, page, sources })
                 .await
                 .unwrap_or_default();
             if let Some(view) = previewed {
@@ -381,18 +395,6 @@ impl Loader {
             })
         })
     }
-}
-
-/// A load brings back the view and the notes of one saved page, so each further page gets a load of its own.
-fn with_pages_apart(mut picked: Vec<PickedFile>) -> Vec<Vec<PickedFile>> {
-    let mut pages = 0;
-    let is_further_page = |file: &mut PickedFile| {
-        let is_page = file.path.ends_with(".html") && !file.path.contains('/');
-        pages += usize::from(is_page);
-        is_page && pages > 1
-    };
-    let further = Vec::from_iter(picked.extract_if(.., is_further_page).map(|page| vec![page]));
-    [picked].into_iter().chain(further).collect()
 }
 
 /// A folder is expected to hold files that are no traces, so those are only listed among the sources.

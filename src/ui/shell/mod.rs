@@ -11,6 +11,7 @@ mod links;
 mod loader;
 mod preview;
 mod recovery;
+mod saved_pages;
 mod served;
 mod theme;
 mod top_bar;
