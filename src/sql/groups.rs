@@ -98,6 +98,13 @@ impl Groups {
         Some(Self { keys: keys.to_vec(), firsts: Rc::new(relation.only(&firsts)), figures })
     }
 
+    /// All rows as one group, of which only their number is known. That needs no pass over them.
+    pub fn counting(relation: &Relation) -> Self {
+        let count = (relation.row_count() > 0).then_some(Cell::Integer(relation.row_count().into()));
+        let firsts = Rc::new(relation.only(if count.is_some() { &[0] } else { &[] }));
+        Self { keys: Vec::new(), firsts, figures: vec![(Measure::Rows, Vec::from_iter(count))] }
+    }
+
     pub fn answers(&self, keys: &[Formula], measures: &[Measure]) -> bool {
         self.keys == keys && measures.iter().all(|measure| self.figures.iter().any(|(known, _)| known == measure))
     }

@@ -33,14 +33,18 @@ impl Numbering {
     #[inline]
     pub fn number(&mut self, cell: &Cell) -> u32 {
         let number = self.known_or(cell, self.count);
-        self.count += u32::from(number == self.count);
-        number
+        self.counted(number)
     }
 
     /// As [`Self::number`], but one text has one number wherever it lies.
     pub fn number_by_content(&mut self, cell: &Cell) -> u32 {
         let Cell::Text(text) = cell else { return self.number(cell) };
         let number = self.number_content(true, text.as_bytes(), self.count);
+        self.counted(number)
+    }
+
+    #[inline]
+    fn counted(&mut self, number: u32) -> u32 {
         self.count += u32::from(number == self.count);
         number
     }

@@ -323,6 +323,7 @@ impl Relation {
         let mut kept = self.groups.borrow_mut();
         let groups = match kept.iter().position(|groups| groups.answers(keys, measures)) {
             Some(place) => kept.remove(place),
+            None if keys.is_empty() && measures == [Measure::Rows] => Rc::new(Groups::counting(self)),
             None => Rc::new(Groups::new(self, &mut Walk::over_all(self), keys, measures, &mut 0)?),
         };
         kept.truncate(GROUPS_KEPT - 1);

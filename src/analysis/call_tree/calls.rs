@@ -192,6 +192,14 @@ impl Calls {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn own_of(&self, call: u32) -> f64 {
+        match self.merged.get(call as usize) {
+            Some(merged) => merged.call.own,
+            None => self.in_place_of(call).each_callee(call, |_| {}),
+        }
+    }
+
     /// `None` for a thread.
     #[inline(always)]
     pub(super) fn parent_of(&self, call: u32) -> Option<u32> {

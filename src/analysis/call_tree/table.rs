@@ -166,12 +166,11 @@ impl CallTable {
     fn children_of(&self, parent: Option<u32>, mut node: Node) -> Vec<Row> {
         let mut view = View::new(&self.calls, &self.shape);
         let is_bottom_up = self.shape.inverted && self.shape.focus.is_none();
-        let (children, _) = view.children(&mut node, |_, _| true);
-        let row = |node: Node| Row {
+        let children = view.children_with_own(&mut node);
+        let row = |(own, node): (f64, Node)| Row {
             parent,
             title: Title::Frame(node.frame.expect("every child is apart")),
-            // A table of callers has no column for their self weights, which can take a second to add up.
-            own: if self.shape.inverted { node.weights.total } else { view.own_weight(&node) },
+            own,
             total: (!is_bottom_up).then_some(node.weights.total),
             count: node.weights.count,
             costs: is_bottom_up.then(|| self.costs_of(node.weighed_calls()).into()),

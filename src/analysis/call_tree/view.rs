@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
 use tracedrop_base::table::Cell;
+use tracedrop_model::for_each_in_batches;
 use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
 
 use super::Calls;
@@ -164,9 +166,21 @@ impl<'a> View<'a> {
         node.level != Level::Calls || node.calls().any(goes_on)
     }
 
-    /// In a tree that is not inverted, the part of `node` that no child has.
-    pub(super) fn own_weight(&self, node: &Node) -> f64 {
-        node.calls().filter(|_| node.level == Level::Calls).fold(0.0, |sum, call| sum + self.calls.get(call).own)
+    /// All the children, each with its self weight. In an inverted tree that is its total, since no table of callers has a
+    /// column for the true one, which can take a second to add up.
+    pub(super) fn children_with_own(&mut self, node: &mut Node) -> Vec<(f64, Node)> {
+        let (level, members) = self.descend(node);
+        // Before they are split by frame, the calls are in the order in which they lie in memory.
+        let mut own = FxHashMap::<_, f64>::default();
+        if level == Level::Calls && !self.shape.inverted {
+            for_each_in_batches(members.iter(), |it| *own.entry(it.frame).or_default() += self.calls.own_of(it.call));
+        }
+        let (children, _) = self.split(level, members, |_, _| true);
+        let own_of = |child: &Node| match self.shape.inverted {
+            true => child.weights.total,
+            false => child.frame.and_then(|frame| own.get(&frame).copied()).unwrap_or(0.0),
+        };
+        children.into_iter().map(|child| (own_of(&child), child)).collect()
     }
 
     /// Takes the members out of `node`, and returns those of its children.
