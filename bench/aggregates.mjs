@@ -9,7 +9,13 @@
 export async function measureAggregates(page) {
   /** @param {"tab" | "button"} role @param {string} name */
   const timed = (role, name) => page.getByRole(role, { name }).evaluate(timeClick);
-  const flame = { "flame ms": await timed("tab", "Flame graph"), "inverted ms": await timed("button", "Inverted") };
+  const graph = await page.evaluateHandle(watchFlameGraph);
+  const wholePage = await timed("tab", "Flame graph");
+  const flame = {
+    "flame ms": await graph.evaluate(({ clicked, drawn }) => drawn - clicked),
+    "with table ms": wholePage,
+    "inverted ms": await timed("button", "Inverted"),
+  };
 
   // The Timeline page is behind, so the area is added up only when its tab is chosen.
   await timed("tab", "Curves");
@@ -23,6 +29,18 @@ export async function measureAggregates(page) {
   const area = await timed("tab", "Slice List");
   await page.getByRole("grid", { name: "Slices by name" }).getByRole("gridcell").first().waitFor();
   return { ...flame, "area ms": area };
+}
+
+/** Runs in the page. Notes the next click, and the end of the last frame that drew a flame graph. Its table comes later. */
+function watchFlameGraph() {
+  const times = { clicked: NaN, drawn: NaN };
+  addEventListener("click", () => (times.clicked = performance.now()), { capture: true, once: true });
+  const { clearRect } = CanvasRenderingContext2D.prototype;
+  CanvasRenderingContext2D.prototype.clearRect = function (...area) {
+    if (this.canvas.closest(".flame")) setTimeout(() => (times.drawn = performance.now()));
+    clearRect.apply(this, area);
+  };
+  return times;
 }
 
 /**
