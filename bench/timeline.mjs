@@ -22,6 +22,8 @@ export async function measureTimeline(page) {
   const onTime = frames.filter((frame) => frame < LATE_FRAME_MS).length / frames.length;
   const moving = { "frames on time %": 100 * onTime, "moving task ms": await longestTask() };
   await page.keyboard.press("0");
+  // The tracks are fitted a moment later, which would count towards whatever is timed next.
+  await page.waitForSelector("html:not([data-busy])");
   return { "find ms": find, ...moving };
 }
 
