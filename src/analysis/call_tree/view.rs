@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
 use tracedrop_base::table::Cell;
 use tracedrop_model::for_each_in_batches;
 use tracedrop_protocol::call_tree::{Step, TreeShape, Weights};
@@ -170,15 +169,15 @@ impl<'a> View<'a> {
     /// column for the true one, which can take a second to add up.
     pub(super) fn children_with_own(&mut self, node: &mut Node) -> Vec<(f64, Node)> {
         let (level, members) = self.descend(node);
-        // Before they are split by frame, the calls are in the order in which they lie in memory.
-        let mut own = FxHashMap::<_, f64>::default();
+        let mut own = vec![0.0; self.calls.frame_count()];
         if level == Level::Calls && !self.shape.inverted {
-            for_each_in_batches(members.iter(), |it| *own.entry(it.frame).or_default() += self.calls.own_of(it.call));
+            // Until they are split by frame, the calls are in the order in which they lie in memory.
+            for_each_in_batches(&members, |member| own[member.frame as usize] += self.calls.own_of(member.call));
         }
         let (children, _) = self.split(level, members, |_, _| true);
-        let own_of = |child: &Node| match self.shape.inverted {
-            true => child.weights.total,
-            false => child.frame.and_then(|frame| own.get(&frame).copied()).unwrap_or(0.0),
+        let own_of = |child: &Node| match child.frame {
+            Some(frame) if !self.shape.inverted => own[frame as usize],
+            _ => child.weights.total,
         };
         children.into_iter().map(|child| (own_of(&child), child)).collect()
     }
