@@ -5,13 +5,13 @@ use std::rc::Rc;
 use tracedrop_analysis::profile::{Tally, choices, live_memory, stack_faults};
 use tracedrop_base::Failure;
 use tracedrop_base::format::share;
-use tracedrop_model::Attachment;
+use tracedrop_model::{Attachment, LocationIx};
 use tracedrop_protocol::profile::{
     DrawSamples, GetLiveMemory, GetProfileChoices, GetStackAdvice, LiveMemory, ProfileChoices, Samples,
 };
 use tracedrop_protocol::session::Summary;
-use tracedrop_symbols::missing_file;
-use tracedrop_trace::Trace;
+use tracedrop_symbols::{Cut, missing_file};
+use tracedrop_trace::{OpenRun, Trace};
 
 use crate::router::Router;
 use crate::{Answer, Context};
@@ -40,15 +40,23 @@ impl Answer for GetStackAdvice {
             }
             advice.push((format!("{} of the samples are in code with no name.", share(faults.unnamed_share)), remedy));
         }
-        let mut sources = trace.sources.iter().filter(|source| source.run == Some(run.id));
-        let remedy = match sources.any(|source| matches!(source.attachment, Some(Attachment::StackCopies(_)))) {
-            true => "Drop the program and its libraries, whose unwinding tables lead to the callers.",
-            false => "Record with perf record --call-graph dwarf, which needs no frame pointers.",
-        };
         if faults.broken_share > 0.5 {
-            advice.push((format!("{} of the samples have no callers.", share(faults.broken_share)), remedy.into()));
+            let remedy = how_to_get_callers(run, trace).into();
+            advice.push((format!("{} of the samples have no callers.", share(faults.broken_share)), remedy));
         }
         Ok(advice)
+    }
+}
+
+fn how_to_get_callers(run: &OpenRun, trace: &Trace) -> &'static str {
+    let (mut sources, frames) = (trace.sources.iter().filter(|source| source.run == Some(run.id)), run.stacks.frames());
+    let mut locations = (0..run.stacks.locations.len() as u32).map(LocationIx);
+    if sources.any(|source| matches!(source.attachment, Some(Attachment::StackCopies(_)))) {
+        "Drop the program and its libraries, whose unwinding tables lead to the callers."
+    } else if locations.any(|at| frames.name(frames.physical(at)) == Cut::NoTables.frame_name()) {
+        "A snapshot has no copies of the stacks. Open the recording itself, with the program and its libraries."
+    } else {
+        "Record with perf record --call-graph dwarf, which needs no frame pointers."
     }
 }
 

@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { exported, filesIn, markers, notes, reopen, savePage, savedText } from "./exports.mjs";
 import { file, fixture, openPage, root, trace } from "./harness.mjs";
+import { openSql } from "./sql-page.mjs";
 import { hostFolder } from "./static-host.mjs";
 import { EVENTS, Timeline, openTimeline, span, thread } from "./timeline.mjs";
 
@@ -68,6 +69,29 @@ test("the site saves a page, under the policy of the single file", async (t) => 
   assert.ok(!host.requests.includes("/probe"));
   await saved.page.close();
   for (const problem of saved.takeProblems()) assert.match(problem, /policy/i);
+});
+
+test("the snapshot of a recording that was not unwound says how to get its callers", async (t) => {
+  const app = await openPage(t);
+  await app.open(fixture("hotspots/dwarf.perf.data.gz"));
+  const advice = ({ page }) => page.getByRole("note").filter({ hasText: "have no callers" }).innerText();
+  assert.match(await advice(app), /Drop the program and its libraries/);
+  assert.match(await advice(await reopen(t, await savePage(t, app))), /Open the recording itself/);
+});
+
+test("a query's track comes back from a saved page as no recording, and can be removed", async (t) => {
+  const { app, run } = await openSql(t, fixture("small/chrome.json"));
+  await run("select ts, dur, name from slice");
+  await app.page.getByRole("button", { name: "Add as a track" }).click();
+  await app.settled();
+  const saved = await reopen(t, await savePage(t, app));
+  await saved.page.getByRole("tab", { name: "Overview" }).click();
+  await saved.settled();
+  assert.equal(await saved.page.locator(".overview-run").count(), 0);
+  await saved.page.getByRole("tab", { name: "SQL" }).click();
+  await saved.page.getByRole("button", { name: "Remove the track Query 1" }).click();
+  await saved.page.getByRole("button", { name: "Query 1", exact: true }).waitFor({ state: "detached" });
+  assert.deepEqual(await saved.query("select count(*) as n from source"), [{ n: 1 }]);
 });
 
 test("binaries and sources go in only when ticked, and the stacks, names and lines stay", async (t) => {

@@ -90,7 +90,8 @@ impl Answer for RemoveTrack {
     async fn answer(self, context: &Context) -> Result<Summary, Failure> {
         let remove = async |trace: &mut Trace| {
             if trace.run(self.0).is_some_and(|run| run.is_from_query) {
-                trace.remove_run(self.0);
+                // One that came in a saved page has a file.
+                tracedrop_assemble::close_run(trace, self.0, &context.pace).await;
             }
         };
         Ok(context.engine.change(remove).await)

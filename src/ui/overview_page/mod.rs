@@ -33,7 +33,7 @@ pub const PAGE: Page = Page {
 fn recordings(summary: &Summary) -> impl Iterator<Item = &RunInfo> + Clone {
     let with_events = summary.sources.iter().filter(|source| source.role == Role::Events).flat_map(SourceInfo::runs);
     let with_events = BTreeSet::from_iter(with_events);
-    summary.runs.iter().filter(move |run| with_events.contains(&run.id))
+    summary.runs.iter().filter(move |run| with_events.contains(&run.id) && !run.is_from_query)
 }
 
 /// The run that the figures, the table and the picture are about.

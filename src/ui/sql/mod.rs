@@ -7,7 +7,7 @@ mod schema;
 
 use std::rc::Rc;
 
-use tracedrop_base::{RunId, format};
+use tracedrop_base::format;
 use tracedrop_protocol::grid::Slot;
 use tracedrop_protocol::sql::{RunSql, SqlError, SqlResult};
 
@@ -49,8 +49,6 @@ struct SqlPage {
     time_limit_s: Signal<u32>,
     running: Signal<Option<Attempt>>,
     outcome: Signal<Option<Rc<(Attempt, Outcome)>>>,
-    /// The tracks that were made from results, with their names.
-    tracks: Signal<Vec<(RunId, String)>>,
 }
 
 impl SqlPage {
@@ -68,7 +66,6 @@ impl SqlPage {
             }),
             running: transient(None),
             outcome: transient(None),
-            tracks: transient(Vec::new()),
         };
         let slot = use_slot();
         create_effect(move || this.running.get_clone().into_iter().for_each(|attempt| spawn(this.ask(slot, attempt))));

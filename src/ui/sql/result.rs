@@ -105,15 +105,21 @@ fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
     (toolbar, tab_panel(TABLE, tab, table), tab_panel(CHART, tab, chart)).into()
 }
 
+/// The tracks that were made from results, here or in a saved page, with their names.
+fn query_tracks(page: SqlPage) -> Vec<(RunId, String)> {
+    let summary = page.app.summary.get_clone();
+    let runs = summary.runs.iter().filter(|run| run.is_from_query);
+    runs.filter_map(|run| Some((run.id, run.tracks().next()?.title.clone()))).collect()
+}
+
 async fn add_track(page: SqlPage, table: TableId, arrangement: Arrangement) {
     let _busy = Busy::begin();
-    let tracks = page.tracks.get_clone();
+    let tracks = query_tracks(page);
     let mut names = (1..).map(|number| format!("Query {number}"));
     let name = names.find(|name| tracks.iter().all(|(_, taken)| taken != name)).unwrap_or_default();
-    match page.app.call(&AddTrack { table, arrangement, name: name.clone() }).await {
+    match page.app.call(&AddTrack { table, arrangement, name }).await {
         Ok((summary, run)) => {
             page.app.summary.set(Rc::new(summary));
-            page.tracks.update(|tracks| tracks.push((run, name)));
             show_track(page, run);
         }
         Err(failure) => page.app.notices.failure(failure),
@@ -137,7 +143,6 @@ pub fn track_list(page: SqlPage) -> View {
                 spawn(async move {
                     page.app.selected_slice.set(None);
                     page.app.change(RemoveTrack(run)).await;
-                    page.tracks.update(|tracks| tracks.retain(|(other, _)| *other != run));
                 });
             });
         };
@@ -149,6 +154,6 @@ pub fn track_list(page: SqlPage) -> View {
     };
     div()
         .class("spacer sql-tracks")
-        .children(move || page.tracks.get_clone().into_iter().map(chip).collect::<Vec<View>>())
+        .children(move || query_tracks(page).into_iter().map(chip).collect::<Vec<View>>())
         .into()
 }
