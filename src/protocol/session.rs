@@ -89,9 +89,9 @@ impl Summary {
         [(self, false)].into_iter().chain(self.baseline.as_deref().map(|baseline| (baseline, true)))
     }
 
-    /// The runs that have events, as opposed to tables that are only there to be queried.
+    /// The runs that have events, as opposed to queries' tracks and tables that are only there to be queried.
     pub fn recordings(&self) -> impl Iterator<Item = &RunInfo> {
-        self.runs.iter().filter(|run| {
+        self.runs.iter().filter(|run| !run.is_from_query).filter(|run| {
             run.range.is_some() || run.totals.samples > 0 || run.has(crate::mesh::PAGE) || run.has(crate::serving::PAGE)
         })
     }
@@ -225,6 +225,11 @@ impl SourceInfo {
 
     pub fn is_of(&self, run: RunId) -> bool {
         self.run == Some(run) || self.further_runs.contains(&run)
+    }
+
+    /// Its own path and those above it. The file that the user picked is one of them, unless that was a saved page.
+    pub fn paths(&self) -> impl Iterator<Item = &str> {
+        self.name.match_indices('/').map(|(end, _)| &self.name[..end]).chain([&*self.name])
     }
 
     pub fn file_name(&self) -> &str {

@@ -80,7 +80,7 @@ pub enum Place {
     Both(SliceRef, SessionRange),
 }
 
-/// Makes a timeline track of a result with `ts` and `dur`.
+/// Makes a timeline track of a result with `ts` and `dur`. It is a run, and is closed as one.
 #[derive(Serialize, Deserialize)]
 pub struct AddTrack {
     pub table: TableId,
@@ -89,11 +89,6 @@ pub struct AddTrack {
     pub name: String,
 }
 call!(AddTrack => (Summary, RunId));
-
-/// Removes what [`AddTrack`] added.
-#[derive(Serialize, Deserialize)]
-pub struct RemoveTrack(pub RunId);
-call!(RemoveTrack => Summary);
 
 /// A table or view of a user's database. It is read only as far as the user scrolls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

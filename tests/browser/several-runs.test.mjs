@@ -104,6 +104,19 @@ test("two saved pages in one folder both bring their notes", async (t) => {
   await eventually(async () => (await texts()).filter(Boolean).sort(), ["first note", "second note"]);
 });
 
+test("after a reload, a saved page that came with another file is asked for by its own name", async (t) => {
+  const saved = await savePage(t, await openEach(t, [fixture("hotspots/slow.perf.data.gz")], "SQL"));
+  const files = [saved, fixture("small/chrome.json")];
+  const app = await openPage(t);
+  await app.open(...files);
+  await eventually(() => viewIn(app.page)?.runs.length, 2);
+  const awaited = app.page.getByRole("region", { name: "Awaited files" }).getByRole("listitem");
+  await app.reload();
+  assert.deepEqual((await awaited.allTextContents()).sort(), files.map((path) => basename(path)).sort());
+  await app.open(...files);
+  assert.equal(await awaited.count(), 0);
+});
+
 test("a page that was saved from another tab draws a profile's stacks on its timeline", async (t) => {
   const app = await openPage(t);
   await app.open(fixture("hotspots/slow.perf.data.gz"), fixture("small/chrome.json"));

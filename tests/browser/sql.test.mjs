@@ -160,3 +160,44 @@ test("names with quotes and semicolons stay names in the queries that the page w
   await page.getByRole("tab", { name: "Curves" }).click();
   await page.getByText("3 points").waitFor();
 });
+
+test("a query's track is no run to compare, and comes back when its removal or a close is undone", async (t) => {
+  const { app, page, run } = await openSql(t, trace(events));
+  const press = (name) => app.load(() => page.getByRole("button", { name, exact: true }).click());
+  const chip = page.getByRole("button", { name: "Query 1", exact: true });
+  await run("select ts + dur as ts, 250000 as dur, 'after ' || name as name from slice where name = 'paint'");
+  await page.getByRole("button", { name: "Add as a track" }).click();
+  await page.getByRole("tab", { name: "Timeline", selected: true }).waitFor();
+  await app.tab("Compare");
+  assert.doesNotMatch(await page.locator(".page:not([hidden])").textContent(), /Query|2 runs/);
+
+  await app.tab("SQL");
+  for (const closing of ["Close all", "Remove the track Query 1"]) {
+    await press(closing);
+    assert.equal(await chip.count(), 0);
+    await press("Undo");
+    await chip.click();
+    await idle(page);
+    const detail = await page.getByRole("tabpanel", { name: "Slice Detail" }).innerText();
+    for (const text of ["after paint", "2.5 ms", "250 µs"]) assert.ok(detail.includes(text), detail);
+    await app.tab("SQL");
+  }
+
+  for (const name of ["Remove the track Query 1", "Close all", "Undo"]) await press(name);
+  await page.getByRole("tab", { name: "SQL", selected: true }).waitFor();
+  assert.equal(await chip.count(), 0);
+});
+
+test("a query that does not pause says so when it is stopped, and can be ended at once", async (t) => {
+  const { app, page, editor, run, grid } = await openSql(t, trace(events));
+  const endless = "with recursive n(i) as (select 1 union all select i + 1 from n) select count(*) from n";
+  await page.getByLabel("Time limit").selectOption({ label: "10 min" });
+  await editor.fill(endless);
+  await editor.press("Control+Enter");
+  await page.getByRole("button", { name: "Stop", exact: true }).click();
+  await page.getByText("It may go on until its time limit of 10 min").waitFor();
+  await app.load(() => page.getByRole("button", { name: "Stop at once" }).click());
+  assert.equal(await editor.inputValue(), endless);
+  await run("select count(*) from slice");
+  assert.deepEqual(await rowsOf(grid), [["3"]]);
+});

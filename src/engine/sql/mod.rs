@@ -12,7 +12,7 @@ use tracedrop_base::{Failure, SourceId, format};
 use tracedrop_model::DatabaseFiles;
 use tracedrop_protocol::grid::Fill;
 use tracedrop_protocol::sql::{
-    AddTrack, DatabaseTable, GetSchema, LocateRow, Query, RemoveTrack, RunSql, SqlError, SqlResult, TableSchema,
+    AddTrack, DatabaseTable, GetSchema, LocateRow, Query, RunSql, SqlError, SqlResult, TableSchema,
 };
 use tracedrop_sql::QueryResult;
 
@@ -34,7 +34,6 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<GetSchema>();
     router.add::<LocateRow>();
     router.add::<AddTrack>();
-    router.add::<RemoveTrack>();
 }
 
 static TABLES: LazyLock<Vec<Definition>> = LazyLock::new(|| {

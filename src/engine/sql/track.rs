@@ -6,7 +6,7 @@ use tracedrop_json::quote_into;
 use tracedrop_model::build::{RunBuilder, TIME_LIMIT, TrackKey};
 use tracedrop_model::{Label, Provenance};
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::sql::{AddTrack, RemoveTrack};
+use tracedrop_protocol::sql::AddTrack;
 use tracedrop_sql::QueryResult;
 use tracedrop_trace::Trace;
 
@@ -21,7 +21,7 @@ impl Answer for AddTrack {
         let (locator, names) = (Locator::new(&result), result.column_named("name"));
 
         let mut builder = RunBuilder::default();
-        (builder.run.name, builder.run.is_from_query) = ("Query".to_owned(), true);
+        (builder.run.name, builder.run.is_from_query) = (self.name.clone(), true);
         let track_name = builder.run.strings.intern(&self.name);
         let key = TrackKey { provenance: Provenance::Derived, ..TrackKey::new(TrackKind::Events, track_name, None) };
         let track = builder.track(key);
@@ -84,16 +84,4 @@ fn row_as_json(result: &QueryResult, row: usize) -> String {
         }
     }
     json + "}"
-}
-
-impl Answer for RemoveTrack {
-    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
-        let remove = async |trace: &mut Trace| {
-            if trace.run(self.0).is_some_and(|run| run.is_from_query) {
-                // One that came in a saved page has a file.
-                tracedrop_assemble::close_run(trace, self.0, &context.pace).await;
-            }
-        };
-        Ok(context.engine.change(remove).await)
-    }
 }

@@ -19,8 +19,8 @@ use crate::storage;
 #[derive(Default)]
 pub struct Arrived {
     pub has_files: bool,
-    /// The path of the saved page, if one was chosen by itself.
-    pub page: Option<String>,
+    /// The path of the saved page among them, and the names of the files that came out of it.
+    pub page: Option<(String, Vec<String>)>,
     /// Without those of a baseline.
     pub sources: Vec<SourceId>,
 }
@@ -120,13 +120,13 @@ impl Investigation {
             // The engine still has the view of an earlier page when other files are added.
             let is_page = page.is_some() || arrived.page.is_some();
             let origin = saved_view.filter(|_| is_page).map(|json| storage::hash(json.trim()));
-            let sources = || summary.sources.iter().filter(|source| arrived.sources.contains(&source.id));
-            let runs = sources().filter(|source| source.is_recording).flat_map(SourceInfo::runs);
+            let sources = summary.sources.iter().filter(|source| arrived.sources.contains(&source.id));
+            let runs = sources.filter(|source| source.is_recording).flat_map(SourceInfo::runs);
             let mut keys: BTreeSet<_> = runs.filter_map(|run| summary.run(run)).map(run_word).collect();
             keys.extend(new.iter().filter(|_| arrived.has_files).cloned());
             self.annotations.add_origin(&keys, &origin);
-            if let Some(page) = &arrived.page {
-                self.pages_of_files.update(|pages| pages.extend(sources().map(|it| (it.name.clone(), page.clone()))));
+            if let Some((page, files)) = &arrived.page {
+                self.pages_of_files.update(|pages| pages.extend(files.iter().map(|name| (name.clone(), page.clone()))));
             }
             let was_edited_in_format_1 = format_1::take_stored(self.annotations, &summary, &fingerprints);
             if let Some((json, hash)) = page.zip(origin) {

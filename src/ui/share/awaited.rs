@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tracedrop_protocol::session::Summary;
+use tracedrop_protocol::session::{SourceInfo, Summary};
 
 use super::annotations::all_runs;
 use super::saved_view::{File, Run, SavedView, from_value, parse_versioned};
@@ -111,10 +111,8 @@ impl Awaited {
 
     /// Keeps those of `picked` that wait for a recording, to go with the next files. `refused` is what came of them.
     pub fn hold_waiting(self, picked: Vec<PickedFile>, refused: &Summary) {
-        let waiting = refused.sources.iter().filter(|source| source.is_waiting).map(|source| &*source.name);
-        // The name of an archive's member starts with the archive's path.
-        let paths = waiting.flat_map(|name| name.match_indices('/').map(|(end, _)| &name[..end]).chain([name]));
-        let paths = BTreeSet::from_iter(paths);
+        let waiting = refused.sources.iter().filter(|source| source.is_waiting);
+        let paths = BTreeSet::from_iter(waiting.flat_map(SourceInfo::paths));
         self.held.update(|held| held.extend(picked.into_iter().filter(|file| paths.contains(&*file.path))));
     }
 

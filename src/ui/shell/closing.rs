@@ -21,6 +21,11 @@ impl Closer {
     pub fn close_baseline(self) {
         self.0.close_baseline();
     }
+
+    /// The only way to end work that does not pause.
+    pub fn close_and_reopen_all(self) {
+        self.0.close_and_reopen_all();
+    }
 }
 
 /// What was closed, in terms that also hold in another worker, which may give the same files other ids.

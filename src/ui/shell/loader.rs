@@ -18,7 +18,7 @@ use super::closing::{Closed, let_go};
 use super::files::{PickedFile, ask_sizes};
 use super::preview::{PreviewWork, open_beginning};
 use super::recovery::Recovery;
-use super::saved_pages::{lone_page, with_pages_apart};
+use super::saved_pages::{files_of_page, find_page, with_pages_apart};
 use crate::app::App;
 use crate::dom::prelude::*;
 use crate::dom::{Queue, next_task, root_element};
@@ -44,7 +44,7 @@ pub struct Loader {
     pub investigation: Signal<Option<Investigation>>,
     pub awaited: Awaited,
     previewed: PreviewWork,
-    recovery: Recovery,
+    pub(super) recovery: Recovery,
     spawn_worker: Signal<Function>,
     worker_changed: Signal<()>,
     /// Those that wait their turn too.
@@ -126,6 +126,12 @@ impl Loader {
         let before = self.recovery.record(self.app, self.investigation.get()).filter(|_| !self.is_preview.get());
         self.forget_all();
         self.recovery.offer_undo(self, before, "Closed all files.".to_owned());
+    }
+
+    pub fn close_and_reopen_all(self) {
+        if let Some(now) = self.recovery.record(self.app, self.investigation.get()) {
+            self.recovery.go_back(self, now);
+        }
     }
 
     pub(super) fn forget_all(self) {
@@ -279,7 +285,7 @@ impl Loader {
     async fn load_picked(self, picked: Vec<PickedFile>, settings: Settings, mode: Mode) -> Result<(), Failure> {
         let (paths, files): (Vec<_>, Vec<_>) = picked.iter().map(|it| (it.path.clone(), it.file.clone())).unzip();
         ask_sizes(&files).await;
-        let page = lone_page(&picked).await;
+        let page = find_page(&picked).await;
         let app = self.app;
         let current = app.client.get_clone_untracked();
         let was_open = app.summary.with_untracked(|summary| !summary.sources.is_empty());
@@ -325,6 +331,8 @@ impl Loader {
         if self.is_preview.replace(false) || starts_over {
             app.start_over(client, Summary::default());
         }
+        let added = opened.added.iter().filter(|_| !request.is_baseline).filter_map(|&id| opened.summary.source(id));
+        let page = page.map(|path| (path, files_of_page(added, &picked)));
         self.carry_view_to(opened.summary).await;
         if request.is_baseline {
             app.tab.set(compare::PAGE);

@@ -25,6 +25,7 @@ pub use self::closing::Closer;
 pub use self::files::{PickedFile, Pickers};
 use self::loader::Loader;
 pub use self::loader::Mode;
+pub use self::recovery::Recovery;
 use self::theme::ThemeChoice;
 use crate::dom::prelude::*;
 use crate::pages::{PAGES, Page};
@@ -49,6 +50,7 @@ pub fn view(spawn_worker: Function, load_assets: Function, wrap_in_viewer: Funct
     let (pickers, inputs) = Pickers::new(loader);
     provide_context(pickers);
     provide_context(Closer(loader));
+    provide_context(loader.recovery);
     let exporter = Exporter::new(app, wrap_in_viewer);
     let assets = Assets::new(load_assets, saved.is_none());
     links::open_first(loader, saved);

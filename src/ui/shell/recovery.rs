@@ -11,6 +11,7 @@ use super::loader::{Loader, Mode};
 use crate::app::App;
 use crate::dom::now_ms;
 use crate::share::{Investigation, SavedView};
+use crate::sql::TrackRecipe;
 use crate::state::transient;
 
 /// A worker that dies sooner than this after it was brought back would probably die again, so the user decides.
@@ -20,6 +21,7 @@ const STEADY_AFTER_MS: f64 = 30_000.0;
 enum Step {
     Open { files: Vec<PickedFile>, settings: Settings, mode: Mode },
     Close(Closed),
+    AddTrack(TrackRecipe),
 }
 
 pub struct Lost {
@@ -50,8 +52,19 @@ impl Recovery {
         });
     }
 
+    pub fn remember_track(self, recipe: TrackRecipe) {
+        self.loads.update(|loads| loads.push(Step::AddTrack(recipe)));
+    }
+
     pub fn remember_closing(self, closed: Closed) {
-        self.loads.update(|loads| loads.push(Step::Close(closed)));
+        let has_added_it = |step: &Step| match (step, &closed) {
+            (Step::AddTrack(recipe), Closed::Run { title }) => recipe.name == *title,
+            _ => false,
+        };
+        match self.loads.with(|loads| loads.iter().position(has_added_it)) {
+            Some(place) => self.loads.update(|loads| drop(loads.remove(place))),
+            None => self.loads.update(|loads| loads.push(Step::Close(closed))),
+        }
     }
 
     pub fn forget(self) {
@@ -63,6 +76,7 @@ impl Recovery {
         let of_step = |step: &Step| match step {
             Step::Open { files, .. } => files.iter().map(|file| file.link.clone()).collect(),
             Step::Close(_) => vec![None],
+            Step::AddTrack(_) => Vec::new(),
         };
         self.loads.with::<Option<_>>(|steps| steps.iter().flat_map(of_step).collect()).unwrap_or_default()
     }
@@ -100,11 +114,14 @@ impl Recovery {
     pub fn offer_undo(self, loader: Loader, lost: Option<Rc<Lost>>, text: String) {
         // Closing is also a step of bringing back what was lost.
         if let Some(lost) = lost.filter(|_| self.lost.with(Option::is_none)) {
-            loader.app.notices.offer_undo(text, move || {
-                loader.forget_all();
-                self.reopen(loader, lost.clone(), None);
-            });
+            loader.app.notices.offer_undo(text, move || self.go_back(loader, lost.clone()));
         }
+    }
+
+    /// Ends the worker, and gets to `lost` in a new one.
+    pub fn go_back(self, loader: Loader, lost: Rc<Lost>) {
+        loader.forget_all();
+        self.reopen(loader, lost, None);
     }
 
     fn reopen(self, loader: Loader, lost: Rc<Lost>, message: Option<String>) {
@@ -113,6 +130,7 @@ impl Recovery {
             match step {
                 Step::Open { files, settings, mode } => drop(loader.open(async { Ok(files) }, settings, mode)),
                 Step::Close(closed) => loader.close(move |summary| closed.find(summary)),
+                Step::AddTrack(recipe) => loader.afterwards(self.add_track_again(loader.app, recipe)),
             }
         }
         loader.afterwards(async move {
@@ -123,5 +141,12 @@ impl Recovery {
             self.lost.set(None);
             self.last_ms.set(now_ms());
         });
+    }
+
+    async fn add_track_again(self, app: App, recipe: TrackRecipe) {
+        match recipe.clone().follow(app).await {
+            Ok(()) => self.remember_track(recipe),
+            Err(failure) => app.notices.error(format!("The track {} could not be made again: {failure}", recipe.name)),
+        }
     }
 }

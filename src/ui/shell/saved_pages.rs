@@ -1,7 +1,10 @@
 //! Finds the saved pages among picked files. A load brings back the view and the notes of only one.
 
+use std::collections::BTreeSet;
+
 use js_sys::Uint8Array;
 use tracedrop_base::saved::is_page;
+use tracedrop_protocol::session::SourceInfo;
 use wasm_bindgen_futures::JsFuture;
 
 use super::files::PickedFile;
@@ -18,10 +21,20 @@ async fn is_saved_page(picked: &PickedFile) -> bool {
     JsFuture::from(head.array_buffer()).await.is_ok_and(|head| is_page(&Uint8Array::new(&head).to_vec()))
 }
 
-/// The path of the only file, if it is a saved page.
-pub async fn lone_page(picked: &[PickedFile]) -> Option<String> {
-    let [only] = picked else { return None };
-    is_saved_page(only).await.then(|| only.path.clone())
+/// The path of the saved page, if there is one.
+pub async fn find_page(picked: &[PickedFile]) -> Option<String> {
+    for file in picked {
+        if is_saved_page(file).await {
+            return Some(file.path.clone());
+        }
+    }
+    None
+}
+
+/// The names of those of the `added` files that came out of the saved page among `picked`. They are under no picked path.
+pub fn files_of_page<'a>(added: impl Iterator<Item = &'a SourceInfo>, picked: &[PickedFile]) -> Vec<String> {
+    let paths = BTreeSet::from_iter(picked.iter().map(|file| &*file.path));
+    added.filter(|it| !it.paths().any(|path| paths.contains(path))).map(|it| it.name.clone()).collect()
 }
 
 /// The files to load together. The first saved page goes with the other files, and each further one by itself.

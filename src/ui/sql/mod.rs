@@ -4,15 +4,17 @@ mod editor;
 mod library;
 mod result;
 mod schema;
+mod tracks;
 
 use std::rc::Rc;
 
 use tracedrop_base::format;
-use tracedrop_protocol::grid::Slot;
+use tracedrop_protocol::grid::{Release, Slot};
 use tracedrop_protocol::sql::{RunSql, SqlError, SqlResult};
 
 use self::editor::Editor;
 use self::library::History;
+pub use self::tracks::TrackRecipe;
 use crate::app::{App, use_app};
 use crate::dom::prelude::*;
 use crate::dom::spawn;
@@ -24,6 +26,7 @@ use crate::parts::icons::Icon;
 use crate::parts::keys::{Keys, key_cap};
 use crate::parts::pane::{Side, pane};
 use crate::parts::tabs::{tab_list, tab_panel};
+use crate::shell::{Closer, Recovery};
 use crate::state::{kept_as, kept_tab, value_in, words_of};
 
 pub const PAGE: Page = Page { name: "SQL", fit: |_| Fit::Available, follows_selection: false, view };
@@ -44,10 +47,15 @@ struct Attempt {
 #[derive(Clone, Copy)]
 struct SqlPage {
     app: App,
+    closer: Closer,
+    recovery: Recovery,
+    slot: Slot,
     editor: Editor,
     history: History,
     time_limit_s: Signal<u32>,
     running: Signal<Option<Attempt>>,
+    /// The time limit of a query that the user has stopped, until the engine answers again.
+    stopping: Signal<Option<u32>>,
     outcome: Signal<Option<Rc<(Attempt, Outcome)>>>,
 }
 
@@ -59,23 +67,27 @@ impl SqlPage {
         }
         let this = Self {
             app,
+            closer: use_context(),
+            recovery: use_context(),
+            slot: use_slot(),
             editor: Editor::new(app.query),
             history: History::restore(),
             time_limit_s: kept_as("sql.time_limit", USUAL_TIME_LIMIT, words_of, |names, words| {
                 value_in(names, words).filter(|limit| TIME_LIMITS.contains(limit))
             }),
             running: transient(None),
+            stopping: transient(None),
             outcome: transient(None),
         };
-        let slot = use_slot();
-        create_effect(move || this.running.get_clone().into_iter().for_each(|attempt| spawn(this.ask(slot, attempt))));
+        create_effect(move || this.running.get_clone().into_iter().for_each(|attempt| spawn(this.ask(attempt))));
+        create_effect(move || this.stopping.get().into_iter().for_each(|_| spawn(this.wait_for_engine())));
         this
     }
 
-    async fn ask(self, slot: Slot, attempt: Attempt) {
+    async fn ask(self, attempt: Attempt) {
         let _busy = Busy::begin();
         self.app.notices.forget_failure();
-        let request = RunSql { slot, sql: attempt.sql.clone(), time_limit_s: attempt.time_limit_s };
+        let request = RunSql { slot: self.slot, sql: attempt.sql.clone(), time_limit_s: attempt.time_limit_s };
         let outcome = self.app.call(&request).await.unwrap_or_else(|failure| Err(SqlError::new(failure.message)));
         batch(|| {
             let place = outcome.as_ref().err().and_then(|error| error.place.clone());
@@ -100,9 +112,15 @@ impl SqlPage {
     fn stop(self) {
         // The engine may have finished meanwhile, and put its result in place of the one on show.
         batch(|| {
-            self.running.set(None);
+            self.stopping.set(self.running.take().map(|attempt| attempt.time_limit_s));
             self.outcome.set(None);
         });
+    }
+
+    /// The engine takes requests in order, so it answers this one when the stopped query has let go.
+    async fn wait_for_engine(self) {
+        self.app.call(&Release(self.slot)).await.unwrap_or_default();
+        self.stopping.set(None);
     }
 
     fn toolbar(self) -> View {
@@ -113,7 +131,7 @@ impl SqlPage {
             .children((
                 text_button((Icon::PLAY, "Run"), move || self.run()).class("button primary"),
                 span().class("sql-run-key").children(key_cap("Ctrl+Enter")),
-                result::track_list(self),
+                tracks::list(self),
                 label().class("row muted").children(("Time limit", limit)),
             ))
             .into()

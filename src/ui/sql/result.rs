@@ -1,19 +1,15 @@
 //! What a query gave: its rows or its error, and the ways from there to a chart and the timeline.
 
-use std::rc::Rc;
-
-use tracedrop_base::{RunId, SliceRef, format};
+use tracedrop_base::format;
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::grid::{Arrangement, Row, TableId};
-use tracedrop_protocol::sql::{AddTrack, LocateRow, RemoveTrack, SqlError, SqlResult};
+use tracedrop_protocol::grid::{Arrangement, Row};
+use tracedrop_protocol::sql::{LocateRow, SqlError, SqlResult};
 
-use super::{Attempt, SqlPage, TIME_LIMITS, describe_limit};
-use crate::app::Reveal;
+use super::{Attempt, SqlPage, TIME_LIMITS, describe_limit, tracks};
 use crate::curves::{CurveView, CurveZoom};
 use crate::dom::prelude::*;
 use crate::dom::spawn;
-use crate::parts::busy::Busy;
-use crate::parts::controls::{empty_state, icon_button, progress_bar, text_button};
+use crate::parts::controls::{empty_state, progress_bar, text_button};
 use crate::parts::grid::Grid;
 use crate::parts::icons::Icon;
 use crate::parts::menu::MenuItem;
@@ -29,18 +25,27 @@ pub fn view(page: SqlPage) -> View {
         let outcome = page.outcome.get_clone();
         untrack(|| match outcome.as_deref() {
             None => empty_state("Run a query to see its rows", "Start from a table or an example on the left.").into(),
-            Some((_, Ok(result))) => rows(page, result.clone(), tab),
+            Some((attempt, Ok(result))) => rows(page, attempt.clone(), result.clone(), tab),
             Some((attempt, Err(error))) => failure(page, attempt.clone(), error),
         })
     };
     let running = move || {
-        page.running.with(Option::is_some).then(|| {
+        (page.running.with(Option::is_some) && page.stopping.get().is_none()).then(|| {
             let content =
                 (span().children("Running…"), progress_bar(|| None), text_button("Stop", move || page.stop()));
             div().class("query-status sql-running").role("status").children(content).into()
         })
     };
-    section().class("fill sql-result").attr("aria-label", "Result").children((outcome, running)).into()
+    let stopping = move || {
+        page.stopping.get().map(|time_limit_s| {
+            let text = format!("Stopping. It may go on until its time limit of {}.", describe_limit(time_limit_s));
+            let restart = text_button("Stop at once", move || page.closer.close_and_reopen_all())
+                .title("Starts the engine anew, and reads the files again. The view stays.");
+            let content = (span().children(text), restart);
+            div().class("query-status sql-running").role("status").children(content).into()
+        })
+    };
+    section().class("fill sql-result").attr("aria-label", "Result").children((outcome, running, stopping)).into()
 }
 
 fn failure(page: SqlPage, attempt: Attempt, error: &SqlError) -> View {
@@ -60,7 +65,7 @@ fn failure(page: SqlPage, attempt: Attempt, error: &SqlError) -> View {
         .into()
 }
 
-fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
+fn rows(page: SqlPage, attempt: Attempt, result: SqlResult, tab: Signal<&'static str>) -> View {
     let (scope, id, locatable) = (use_current_scope(), result.table.id, result.locatable);
     let locate =
         move |row| scope.run_in(|| page.app.ask(&LocateRow { table: id, row }, move |at| page.app.reveal(at.into())));
@@ -82,8 +87,9 @@ fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
     let is_adding = transient(false);
     let add = move || {
         is_adding.set(true);
+        let adding = tracks::add(page, attempt.clone(), id, arrangement.get_clone());
         spawn(async move {
-            add_track(page, id, arrangement.get_clone()).await;
+            adding.await;
             is_adding.set(false);
         });
     };
@@ -103,57 +109,4 @@ fn rows(page: SqlPage, result: SqlResult, tab: Signal<&'static str>) -> View {
         add,
     ));
     (toolbar, tab_panel(TABLE, tab, table), tab_panel(CHART, tab, chart)).into()
-}
-
-/// The tracks that were made from results, here or in a saved page, with their names.
-fn query_tracks(page: SqlPage) -> Vec<(RunId, String)> {
-    let summary = page.app.summary.get_clone();
-    let runs = summary.runs.iter().filter(|run| run.is_from_query);
-    runs.filter_map(|run| Some((run.id, run.tracks().next()?.title.clone()))).collect()
-}
-
-async fn add_track(page: SqlPage, table: TableId, arrangement: Arrangement) {
-    let _busy = Busy::begin();
-    let tracks = query_tracks(page);
-    let mut names = (1..).map(|number| format!("Query {number}"));
-    let name = names.find(|name| tracks.iter().all(|(_, taken)| taken != name)).unwrap_or_default();
-    match page.app.call(&AddTrack { table, arrangement, name }).await {
-        Ok((summary, run)) => {
-            page.app.summary.set(Rc::new(summary));
-            show_track(page, run);
-        }
-        Err(failure) => page.app.notices.failure(failure),
-    }
-}
-
-fn show_track(page: SqlPage, run: RunId) {
-    let summary = page.app.summary.get_clone();
-    let process = summary.run(run).and_then(|info| info.processes.first());
-    if let Some(process) = process {
-        page.app.reveal(Reveal::Slice(SliceRef { track: process.tracks[0].id, index: 0 }));
-    }
-}
-
-/// The tracks that were added, each with the button that removes it.
-pub fn track_list(page: SqlPage) -> View {
-    let scope = use_current_scope();
-    let chip = move |(run, name): (RunId, String)| {
-        let remove = move || {
-            scope.run_in(|| {
-                spawn(async move {
-                    page.app.selected_slice.set(None);
-                    page.app.change(RemoveTrack(run)).await;
-                });
-            });
-        };
-        let show = text_button((Icon::TIMELINE, name.clone()), move || show_track(page, run)).class("button quiet");
-        span()
-            .class("sql-track")
-            .children((show, icon_button(Icon::CLOSE, format!("Remove the track {name}"), remove)))
-            .into()
-    };
-    div()
-        .class("spacer sql-tracks")
-        .children(move || query_tracks(page).into_iter().map(chip).collect::<Vec<View>>())
-        .into()
 }

@@ -170,11 +170,15 @@ impl Grid {
     }
 }
 
-/// A place in the engine for one table at a time, which is freed with the current scope.
-pub fn use_slot() -> Slot {
+/// A place in the engine for one table at a time.
+pub fn new_slot() -> Slot {
     thread_local!(static LAST: Cell<u32> = const { Cell::new(0) });
-    let slot = Slot(LAST.replace(LAST.get() + 1));
-    let client = use_app().client;
+    Slot(LAST.replace(LAST.get() + 1))
+}
+
+/// A slot that is freed with the current scope.
+pub fn use_slot() -> Slot {
+    let (slot, client) = (new_slot(), use_app().client);
     on_cleanup(move || {
         let release = client.get_clone_untracked().call(&Release(slot));
         wasm_bindgen_futures::spawn_local(async { release.await.unwrap_or_default() });

@@ -88,6 +88,9 @@ impl State {
         create_effect(move || {
             if let Some((request, reply)) = rows.answer() {
                 untrack(|| batch(|| this.receive(&request, &reply)));
+            } else if rows.failure().is_some() {
+                // The last rows would pass for the answer to what was cancelled.
+                this.page.set(Rc::default());
             }
         });
         create_effect(move || {

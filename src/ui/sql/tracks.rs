@@ -1,0 +1,80 @@
+//! The timeline tracks that are made of queries' results.
+
+use std::rc::Rc;
+
+use tracedrop_base::{Failure, RunId, Shift, SliceRef};
+use tracedrop_protocol::grid::{Arrangement, Release, TableId};
+use tracedrop_protocol::session::{Close, RunInfo, SetShift};
+use tracedrop_protocol::sql::{AddTrack, RunSql};
+
+use super::{Attempt, SqlPage};
+use crate::app::{App, Reveal};
+use crate::dom::prelude::*;
+use crate::parts::busy::Busy;
+use crate::parts::controls::{icon_button, text_button};
+use crate::parts::grid::new_slot;
+use crate::parts::icons::Icon;
+
+/// What it takes to make a track again in another worker, since no file holds it.
+#[derive(Clone)]
+pub struct TrackRecipe {
+    pub name: String,
+    attempt: Attempt,
+    arrangement: Arrangement,
+    /// The user may have moved the run that it was lined up with.
+    shift: Shift,
+}
+
+impl TrackRecipe {
+    pub async fn follow(self, app: App) -> Result<(), Failure> {
+        let Self { name, attempt: Attempt { sql, time_limit_s }, arrangement, shift } = self;
+        let slot = new_slot();
+        let result = app.call(&RunSql { slot, sql, time_limit_s }).await?;
+        let table = result.map_err(|error| Failure::new(error.message))?.table.id;
+        let added = app.call(&AddTrack { table, arrangement, name }).await;
+        app.call(&Release(slot)).await?;
+        app.change(SetShift { run: added?.1, shift }).await;
+        Ok(())
+    }
+}
+
+/// Those that were made here or came in a saved page, with their names.
+fn query_tracks(app: App) -> Vec<(RunId, String)> {
+    let named = |run: &RunInfo| Some((run.id, run.tracks().next()?.title.clone()));
+    app.summary.with(|summary| summary.runs.iter().filter(|run| run.is_from_query).filter_map(named).collect())
+}
+
+/// `table` holds the result of `attempt`.
+pub(super) async fn add(page: SqlPage, attempt: Attempt, table: TableId, arrangement: Arrangement) {
+    let (_busy, app) = (Busy::begin(), page.app);
+    let tracks = query_tracks(app);
+    let mut names = (1..).map(|number| format!("Query {number}"));
+    let name = names.find(|name| tracks.iter().all(|(_, taken)| taken != name)).unwrap_or_default();
+    match app.call(&AddTrack { table, arrangement: arrangement.clone(), name: name.clone() }).await {
+        Ok((summary, run)) => {
+            let shift = summary.run(run).map_or(Shift::NONE, |run| run.shift);
+            page.recovery.remember_track(TrackRecipe { name, attempt, arrangement, shift });
+            app.summary.set(Rc::new(summary));
+            show(app, run);
+        }
+        Err(failure) => app.notices.failure(failure),
+    }
+}
+
+fn show(app: App, run: RunId) {
+    if let Some(track) = app.summary.with(|summary| Some(summary.run(run)?.tracks().next()?.id)) {
+        app.reveal(Reveal::Slice(SliceRef { track, index: 0 }));
+    }
+}
+
+/// Each track, with the button that removes it.
+pub(super) fn list(SqlPage { app, closer, .. }: SqlPage) -> View {
+    let chip = move |(run, name): (RunId, String)| {
+        let show = text_button((Icon::TIMELINE, name.clone()), move || show(app, run)).class("button quiet");
+        let remove =
+            icon_button(Icon::CLOSE, format!("Remove the track {name}"), move || closer.close(Close::Run(run)));
+        span().class("sql-track").children((show, remove)).into()
+    };
+    let chips = move || query_tracks(app).into_iter().map(chip).collect::<Vec<View>>();
+    div().class("spacer sql-tracks").children(chips).into()
+}
