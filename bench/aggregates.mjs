@@ -36,6 +36,7 @@ function watchFlameGraph() {
   const times = { clicked: NaN, drawn: NaN };
   addEventListener("click", () => (times.clicked = performance.now()), { capture: true, once: true });
   const { clearRect } = CanvasRenderingContext2D.prototype;
+  /** @param {Parameters<typeof clearRect>} area */
   CanvasRenderingContext2D.prototype.clearRect = function (...area) {
     if (this.canvas.closest(".flame")) setTimeout(() => (times.drawn = performance.now()));
     clearRect.apply(this, area);

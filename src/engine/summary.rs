@@ -8,8 +8,8 @@ use tracedrop_analysis::titles::{process_title, track_title};
 use tracedrop_base::{Failure, Role, SessionRange, SourceId, TrackKind};
 use tracedrop_model::{OsId, Provenance, Source, TrackData, serving};
 use tracedrop_protocol::session::{
-    ArrangeRuns, ChangeSettings, Close, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary, TrackInfo,
-    TrackShape,
+    ArrangeRuns, ChangeSettings, Close, Follow, GetMetadata, ProcessInfo, RunInfo, SetShift, SourceInfo, Summary,
+    TrackInfo, TrackShape,
 };
 use tracedrop_trace::{OpenRun, OpenTrack, Trace};
 
@@ -22,6 +22,7 @@ const LONGEST_METADATA: usize = 4000;
 pub(crate) fn routes(router: &mut Router) {
     router.add::<Close>();
     router.add::<SetShift>();
+    router.add::<Follow>();
     router.add::<ArrangeRuns>();
     router.add::<ChangeSettings>();
     router.add::<GetMetadata>();
@@ -30,7 +31,13 @@ pub(crate) fn routes(router: &mut Router) {
 impl Answer for Close {
     async fn answer(self, context: &Context) -> Result<Summary, Failure> {
         let close = async |trace: &mut Trace| match self {
-            Self::Run(run) => tracedrop_assemble::close_run(trace, run, &context.pace).await,
+            Self::Run(run) => {
+                let query = trace.run(run).and_then(OpenRun::query_name);
+                let goes = |open: &&OpenRun| open.id == run || query.is_some() && open.query_name() == query;
+                for run in Vec::from_iter(trace.runs().iter().filter(goes).map(|open| open.id)) {
+                    tracedrop_assemble::close_run(trace, run, &context.pace).await;
+                }
+            }
             Self::File(file) => tracedrop_assemble::close_file(trace, file, &context.pace).await,
         };
         Ok(context.engine.change(close).await)
@@ -46,6 +53,12 @@ impl Answer for ArrangeRuns {
 impl Answer for SetShift {
     async fn answer(self, context: &Context) -> Result<Summary, Failure> {
         Ok(context.engine.change(async |trace| trace.set_shift(self.run, self.shift)).await)
+    }
+}
+
+impl Answer for Follow {
+    async fn answer(self, context: &Context) -> Result<Summary, Failure> {
+        Ok(context.engine.change(async |trace| trace.follow(self.run, self.leader)).await)
     }
 }
 
@@ -138,6 +151,7 @@ fn describe_run(trace: &Trace, run: &OpenRun) -> RunInfo {
         key: run.key.known().filter(|_| !run.is_from_query),
         other_keys: other_keys.collect(),
         is_from_query: run.is_from_query,
+        follows: run.follows,
         rank: run.rank,
         host: run.host.clone(),
         shift: run.shift(),

@@ -30,7 +30,7 @@ pub struct Opened {
 /// Closes one thing that is open. The other runs keep their ids and their places on the time axis.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub enum Close {
-    /// With the files that hold it. Its binaries and source files stay.
+    /// With the files that hold it. Its binaries and source files stay. A query's tracks go together.
     Run(RunId),
     /// What is left is what the other files would have given by themselves.
     File(SourceId),
@@ -44,6 +44,14 @@ pub struct SetShift {
     pub shift: Shift,
 }
 call!(SetShift => Summary);
+
+/// Keeps a query's track where its recording is on the time axis.
+#[derive(Serialize, Deserialize)]
+pub struct Follow {
+    pub run: RunId,
+    pub leader: RunId,
+}
+call!(Follow => Summary);
 
 /// Lists these runs in this order. A page that is about one run starts with the first that suits it.
 #[derive(Serialize, Deserialize)]
@@ -114,6 +122,8 @@ pub struct RunInfo {
     pub other_keys: Vec<RunKey>,
     /// It was made from a query's result, to be drawn, and is no recording.
     pub is_from_query: bool,
+    /// For a query's track, the recording that its rows are of. Shifting one shifts both.
+    pub follows: Option<RunId>,
     /// Its number among the processes of a distributed job.
     pub rank: Option<u32>,
     pub host: Option<String>,
@@ -143,6 +153,11 @@ impl RunInfo {
     /// Whether it was recorded for what the domain of this name shows.
     pub fn is_about(&self, domain: &str) -> bool {
         self.domains.iter().any(|own| own.name == domain && own.relevance == Relevance::Main)
+    }
+
+    /// For a query's track, the name of the query, which may have given a track to each of several recordings.
+    pub fn query_name(&self) -> Option<&str> {
+        self.tracks().next().filter(|_| self.is_from_query).map(|track| &*track.title)
     }
 
     /// The heading of `totals.samples`, and what it means.

@@ -80,7 +80,7 @@ pub enum Place {
     Both(SliceRef, SessionRange),
 }
 
-/// Makes a timeline track of a result with `ts` and `dur`. It is a run, and is closed as one.
+/// Makes timeline tracks of a result with `ts` and `dur`, one for each recording. The reply has the run of the first.
 #[derive(Serialize, Deserialize)]
 pub struct AddTrack {
     pub table: TableId,

@@ -1,5 +1,6 @@
 //! Everything that is open: runs on one time axis, with ids that are unique across them.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::rc::Rc;
@@ -84,6 +85,8 @@ pub struct OpenRun {
     pub listed_at: u32,
     /// Runs with the same number share a clock.
     pub clock: u32,
+    /// For a query's track, the recording that its rows are of. The two have one place on the time axis.
+    pub follows: Option<RunId>,
     /// The time on this run's clock that is drawn at zero, unless the user moves it.
     origin: i64,
     moved_by: i64,
@@ -121,6 +124,11 @@ impl OpenRun {
     /// A range of session time on this run's own clock; `None` is all time.
     pub fn own_time(&self, range: Option<SessionRange>) -> TimeRange {
         range.map_or(TimeRange::ALL, |range| self.shift().to_own(range))
+    }
+
+    /// For a query's track, the name of the query, which may have given a track to each of several recordings.
+    pub fn query_name(&self) -> Option<Cow<'_, str>> {
+        self.tracks.first().filter(|_| self.is_from_query).map(|track| self.track_name(track))
     }
 
     pub(crate) fn has_ids_of(&self, other: &Self) -> bool {
@@ -231,7 +239,8 @@ impl Trace {
         let (first_slices, end) = first.after(&run);
         self.next = if run.may_grow { end.with_room() } else { end };
         let (name, run, limit) = (run.name.clone(), Rc::new(run), self.next);
-        OpenRun { id, run, name, listed_at: id.0, clock: 0, origin: 0, moved_by: 0, first, limit, first_slices }
+        let (listed_at, follows) = (id.0, None);
+        OpenRun { id, run, name, listed_at, clock: 0, follows, origin: 0, moved_by: 0, first, limit, first_slices }
     }
 
     /// The run keeps its id, its title and its place on the time axis. Its processes, threads, tracks and slices keep
@@ -254,6 +263,7 @@ impl Trace {
     /// Its ids are not used again, and the other runs stay where they are on the time axis.
     pub fn remove_run(&mut self, id: RunId) {
         self.runs.retain(|run| run.id != id);
+        self.runs.iter_mut().for_each(|run| _ = run.follows.take_if(|leader| *leader == id));
         self.meshes.remove(&id);
     }
 
@@ -275,8 +285,18 @@ impl Trace {
     pub fn set_shift(&mut self, id: RunId, shift: Shift) {
         /// Keeps every shifted time within an `i64`.
         const FURTHEST: i64 = 1 << 58;
-        if let Some(run) = self.runs.iter_mut().find(|run| run.id == id) {
+        let id = self.run(id).and_then(|run| run.follows).unwrap_or(id);
+        for run in self.runs.iter_mut().filter(|run| run.id == id || run.follows == Some(id)) {
             run.moved_by = shift.to_session(run.origin).0.clamp(-FURTHEST, FURTHEST);
+        }
+    }
+
+    /// From now on the query's track `id` lies where the recording `leader` does.
+    pub fn follow(&mut self, id: RunId, leader: RunId) {
+        let recording = self.run(leader).filter(|run| !run.is_from_query);
+        let Some(&OpenRun { clock, origin, moved_by, .. }) = recording else { return };
+        if let Some(run) = self.runs.iter_mut().find(|run| run.id == id && run.is_from_query) {
+            (run.follows, run.clock, run.origin, run.moved_by) = (Some(leader), clock, origin, moved_by);
         }
     }
 
@@ -296,6 +316,9 @@ impl Trace {
             }
             run.clock = clocks.len() as u32 - 1;
             run.origin = clocks[run.clock as usize].start;
+        }
+        for (id, leader) in Vec::from_iter(self.runs.iter().filter_map(|run| Some((run.id, run.follows?)))) {
+            self.follow(id, leader);
         }
     }
 }

@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { reopen, savePage } from "./exports.mjs";
 import { file, fixture, idle, openPage, rowsOf, trace } from "./harness.mjs";
 import { openSql } from "./sql-page.mjs";
+import { Timeline } from "./timeline.mjs";
 
 const span = (name, ts, dur, more) => ({ ph: "X", name, pid: 1, tid: 1, ts, dur, ...more });
 const events = [
@@ -200,4 +202,45 @@ test("a query that does not pause says so when it is stopped, and can be ended a
   assert.equal(await editor.inputValue(), endless);
   await run("select count(*) from slice");
   assert.deepEqual(await rowsOf(grid), [["3"]]);
+});
+
+test("each recording's rows get a track that moves with it, also in a saved page", async (t) => {
+  const { app, page, run } = await openSql(t, trace([span("a", 1000, 900)], "a.json"), trace([span("b", 1200, 100)], "b.json"));
+  const shiftB = async (app, by) => {
+    const timeline = new Timeline(app);
+    await app.tab("Timeline");
+    const clocks = await timeline.panel("Clocks");
+    assert.equal(await clocks.getByRole("textbox").count(), 2);
+    await clocks.getByLabel("b.json").fill(by);
+    await timeline.press("Enter", "Escape");
+    await app.tab("SQL");
+  };
+  const startOf = async (app, query) => {
+    await app.page.getByRole("button", { name: query, exact: true }).click();
+    await idle(app.page);
+    return /Start\s+(.*)/.exec(await app.page.getByRole("tabpanel", { name: "Slice Detail" }).innerText())[1];
+  };
+  const add = async (sql) => {
+    await run(sql);
+    await page.getByRole("button", { name: "Add as a track" }).click();
+    await idle(page);
+  };
+  await add("select ts, dur, run_id from slice where name = 'b'");
+  await shiftB(app, "3 ms");
+  assert.equal(await startOf(app, "Query 1"), "3.2 ms");
+
+  await app.tab("SQL");
+  await add("select ts, dur from slice where name = 'b'");
+  await page.getByText("may be of a.json or of b.json").waitFor();
+  await add("select id, ts, dur from slice");
+  const headings = async () => (await new Timeline(app).titles()).filter((title) => title.includes(" of "));
+  assert.deepEqual(await headings(), ["Query 1 of b.json", "Query 2 of a.json", "Query 2 of b.json"]);
+  await app.tab("SQL");
+  await app.load(() => page.getByRole("button", { name: "Remove the track Query 2" }).click());
+  await app.tab("Timeline");
+  assert.deepEqual(await headings(), ["Query 1 of b.json"]);
+
+  const saved = await reopen(t, await savePage(t, app));
+  await shiftB(saved, "1 ms");
+  assert.equal(await startOf(saved, "Query 1"), "1.2 ms");
 });

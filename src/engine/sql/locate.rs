@@ -1,7 +1,7 @@
 //! Where a row of a query's result is on the timeline.
 
 use tracedrop_base::table::Rows;
-use tracedrop_base::{Failure, RunId, SliceRef, TimeRange, TrackId};
+use tracedrop_base::{Failure, RunId, Shift, SliceRef, TimeRange, TrackId};
 use tracedrop_protocol::sql::{LocateRow, Place};
 use tracedrop_sql::QueryResult;
 use tracedrop_trace::{OpenRun, Trace};
@@ -47,15 +47,37 @@ impl Locator {
         Some(TimeRange::new(start, start.saturating_add(integer(result, row, self.dur).unwrap_or(0).max(0))))
     }
 
-    /// The run that a row names, or else the first, if it was recording at `time`.
-    pub fn run<'a>(&self, trace: &'a Trace, result: &QueryResult, row: usize, time: TimeRange) -> Option<&'a OpenRun> {
+    /// Where a row with this `time` lies on the shared axis, and the recording that it is of if that can be told.
+    pub fn place(&self, trace: &Trace, result: &QueryResult, row: usize, time: TimeRange) -> Result<Located, Failure> {
         let id = |column| u32::try_from(integer(result, row, column)?).ok();
         let track = self.slice(trace, result, row).map(|slice| slice.track).or_else(|| id(self.track).map(TrackId));
         let named = track.and_then(|track| Some(trace.track(track)?.run)).or_else(|| trace.run(RunId(id(self.run)?)));
-        let was_recording =
-            |run: &&OpenRun| run.range.is_some_and(|all| time.start <= all.end && all.start <= time.end);
-        named.into_iter().chain(trace.runs().iter().filter(|run| !run.is_from_query)).find(was_recording)
+        let was_recording = |run: &&OpenRun| {
+            !run.is_from_query && run.range.is_some_and(|all| time.start <= all.end && all.start <= time.end)
+        };
+        let located =
+            |run: &OpenRun| Located { run: Some(run.id), range: run.range.unwrap_or_default(), shift: run.shift() };
+        if let Some(run) = named.filter(was_recording) {
+            return Ok(located(run));
+        }
+        let mut candidates = trace.runs().iter().filter(was_recording);
+        let first = candidates.next().ok_or_else(|| outside(time))?;
+        candidates.try_fold(located(first), |so_far, other| match other.shift() == so_far.shift {
+            true => Ok(Located { run: None, range: so_far.range.union(located(other).range), ..so_far }),
+            false => Err(Failure::new(format!(
+                "A ts of {} may be of {} or of {}, which are shifted apart. Select run_id or the slice's id too.",
+                time.start, first.name, other.name
+            ))),
+        })
     }
+}
+
+pub struct Located {
+    /// `None` if several recordings last over the row's time, and it names none.
+    pub run: Option<RunId>,
+    /// Of that recording or those, on their own clock.
+    pub range: TimeRange,
+    pub shift: Shift,
 }
 
 fn integer(result: &QueryResult, row: usize, column: Option<usize>) -> Option<i64> {
@@ -70,8 +92,7 @@ impl Answer for LocateRow {
             return Ok(Place::Slice(slice));
         }
         let time = locator.time(&result, row).ok_or_else(|| Failure::new("This row has no time."))?;
-        let run = locator.run(&context.trace, &result, row, time).ok_or_else(|| outside(time))?;
-        Ok(Place::Time(run.shift().to_session(time)))
+        Ok(Place::Time(locator.place(&context.trace, &result, row, time)?.shift.to_session(time)))
     }
 }
 

@@ -92,11 +92,11 @@ pub fn list(open: &Trace, crop: Option<&Selection>) -> SavableList {
             // A table is what the user came for only if no recording is open, and it did not just lie in a folder.
             let is_wanted_table =
                 !has_recordings && (runs.len() == 1 || files.iter().all(|(_, it)| !it.name.contains('/')));
-            let query_track = run.tracks.first().filter(|_| run.is_from_query).map(|track| run.track_name(track));
+            let title = if run.is_from_query { format!("The track {}", run.name) } else { run.name.clone() };
             list.push(Savable {
                 item: side.run_item(run.id),
                 kind: if is_recording { Kind::Recording } else { Kind::OtherFile },
-                title: side.title(&query_track.map_or(run.name.clone(), |track| format!("The track {track}"))),
+                title: side.title(&title),
                 parts: files.iter().map(|(_, source)| source.name.clone()).collect(),
                 bytes: files.iter().map(|(_, source)| source.bytes).sum(),
                 named_host: side.named_host(run),

@@ -201,9 +201,13 @@ impl<'a> Builder<'a> {
                 let leads = self.groups.get(&track.id).is_none_or(|(members, _)| members[0] == track.id);
                 leads && self.is_shown(Node::Track(track.id)) && !self.arrangement.pinned.contains(&track.id)
             });
-        let items = tracks.map(|track| self.track(track, Some(node), u8::from(self.shows_runs) + 1, context.clone()));
+        // A query's one track needs no second heading.
+        let has_heading = !(run.is_from_query && self.shows_runs);
+        let parent = if has_heading { node } else { Node::Run(run.id) };
+        let level = u8::from(self.shows_runs) + u8::from(has_heading);
+        let items = tracks.map(|track| self.track(track, Some(parent), level, context.clone()));
         let items = items.filter(|item| passes || self.passes(&item.title)).collect();
-        self.group(node, Some(Node::Run(run.id)), &process.title, &run.name, items)
+        if has_heading { self.group(node, Some(Node::Run(run.id)), &process.title, &run.name, items) } else { items }
     }
 
     /// A heading with `items` under it, or in their place if it is collapsed; nothing if there are none.

@@ -40,6 +40,7 @@ fn summary(rows: u32) -> Summary {
         key: None,
         other_keys: Vec::new(),
         is_from_query: false,
+        follows: None,
         rank: None,
         id: RunId(0),
         name: "run".into(),

@@ -70,17 +70,20 @@ fn facts(slice: SliceRef, detail: &SliceDetail) -> View {
     facts.extend(detail.category.clone().map(|text| fact("Category", "As the file has it", text)));
     facts.push(fact("Start", "From the start of the trace", format::time(detail.start.0)));
     facts.push(fact("Raw start", "On the file's own clock", format!("{} ns", detail.raw_start)));
+    let is_from_query = app.summary.with_untracked(|summary| {
+        summary.runs.iter().filter(|run| run.is_from_query).flat_map(|run| run.tracks()).any(|it| it.id == slice.track)
+    });
     let wall = |text: String| fact("Wall duration", "From its start to its end", text);
     match (detail.durations, detail.kind) {
         (Some((dur, own)), _) => {
             let share =
                 (dur > 0).then(|| span().class("muted").children(format::share(own as f64 / dur as f64)).into());
             facts.push(wall(format::time(dur)));
-            facts.push(fact(
-                "Self time",
-                "Wall time that no child covers",
-                (span().children(format::time(own)), share),
-            ));
+            // On a query's track, a row that merely lies within another is drawn as its child.
+            if !is_from_query {
+                let own = (span().children(format::time(own)), share);
+                facts.push(fact("Self time", "Wall time that no child covers", own));
+            }
             facts.push(rank(slice));
         }
         (None, SliceKind::Instant) => facts.push(wall("Instant".into())),

@@ -144,7 +144,13 @@ impl Investigation {
         let example = self.charted.reply().and_then(|located| capture.slice(&located));
         let clocks = names.summary.runs.iter().filter(|run| run.range.is_some()).filter_map(|run| {
             let (zero, moved_by) = (run.shift.to_own(SessionTime::ZERO), shifts.get(&run.id).copied().unwrap_or(0));
-            Some(Clock { run: names.of_run(run.id)?, zero: Nanoseconds(zero), moved_by: Nanoseconds(moved_by) })
+            let follows = run.follows.and_then(|leader| names.of_run(leader));
+            Some(Clock {
+                run: names.of_run(run.id)?,
+                zero: Nanoseconds(zero),
+                moved_by: Nanoseconds(moved_by),
+                follows,
+            })
         });
         let TextSearch { text, match_case, whole_word, regex } = app.search.get_clone();
         SavedView {

@@ -8,7 +8,7 @@ use tracedrop_protocol::curve::CurveSource;
 use tracedrop_protocol::paint::Coloring;
 use tracedrop_protocol::profile::DrawSamples;
 use tracedrop_protocol::search::TextSearch;
-use tracedrop_protocol::session::{ArrangeRuns, ChangeSettings, SetShift, TrackShape};
+use tracedrop_protocol::session::{ArrangeRuns, ChangeSettings, Follow, RunInfo, SetShift, TrackShape};
 use tracedrop_protocol::share::FindSlice;
 use tracedrop_protocol::sql::DatabaseTable;
 use tracedrop_protocol::timeline::{FlowChoice, Misses};
@@ -105,10 +105,14 @@ impl Investigation {
             app.change(ArrangeRuns(order)).await;
         }
         for clock in &view.clocks {
-            let Some((run, shift)) = self.names().run(&clock.run).map(|run| (run.id, run.shift)) else { continue };
+            let names = self.names();
+            let Some(&RunInfo { id: run, shift, follows, .. }) = names.run(&clock.run) else { continue };
+            let leader = clock.follows.as_ref().and_then(|leader| Some(names.run(leader)?.id));
             let saved = Shift::placing(clock.zero.0, SessionTime::ZERO);
-            if shift != saved {
-                app.change(SetShift { run, shift: saved }).await;
+            match (follows, leader) {
+                (None, Some(leader)) => app.change(Follow { run, leader }).await,
+                (None, None) if shift != saved => app.change(SetShift { run, shift: saved }).await,
+                _ => {}
             }
             self.timeline.shifts.update(|shifts| shifts.insert(run, clock.moved_by.0.clamp(-1 << 58, 1 << 58)));
         }

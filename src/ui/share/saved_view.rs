@@ -171,6 +171,8 @@ records! {
         zero: Nanoseconds,
         /// How much of that is the user's doing.
         moved_by: Nanoseconds,
+        /// For a query's track, the recording that it moves with.
+        follows: Option<String>,
     }
 }
 
@@ -289,7 +291,7 @@ impl SavedView {
         fields.extend(zoom.iter_mut().chain(selection).map(|span| &mut span.run));
         fields.extend(markers.iter_mut().flat_map(|it| it.only_with.iter_mut().chain([&mut it.time.run])));
         fields.extend(notes.iter_mut().flat_map(|note| &mut note.runs));
-        fields.extend(clocks.iter_mut().map(|clock| &mut clock.run));
+        fields.extend(clocks.iter_mut().flat_map(|clock| clock.follows.iter_mut().chain([&mut clock.run])));
         fields
     }
 

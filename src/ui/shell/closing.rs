@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tracedrop_base::{Selection, TrackId};
 use tracedrop_protocol::curve::CurveSource;
-use tracedrop_protocol::session::{Close, Summary};
+use tracedrop_protocol::session::{Close, RunInfo, Summary};
 
 use super::loader::Loader;
 use crate::app::App;
@@ -41,10 +41,15 @@ pub enum Closed {
     },
 }
 
+/// A query's tracks close together, under its name.
+fn title_of(run: &RunInfo) -> &str {
+    run.query_name().unwrap_or(&run.name)
+}
+
 impl Closed {
     pub fn new(what: Close, summary: &Summary) -> Option<Self> {
         Some(match what {
-            Close::Run(run) => Self::Run { title: summary.run(run)?.name.clone() },
+            Close::Run(run) => Self::Run { title: title_of(summary.run(run)?).to_owned() },
             Close::File(file) => {
                 let name = summary.source(file)?.name.clone();
                 let namesakes = summary.sources.iter().filter(|other| other.name == name && other.id < file).count();
@@ -60,7 +65,7 @@ impl Closed {
 
     pub fn find(&self, summary: &Summary) -> Option<Close> {
         Some(match self {
-            Self::Run { title } => Close::Run(summary.runs.iter().find(|run| run.name == *title)?.id),
+            Self::Run { title } => Close::Run(summary.runs.iter().find(|run| title_of(run) == title)?.id),
             Self::File { name, namesakes } => {
                 Close::File(summary.sources.iter().filter(|source| source.name == *name).nth(*namesakes)?.id)
             }

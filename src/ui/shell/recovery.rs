@@ -144,7 +144,7 @@ impl Recovery {
     }
 
     async fn add_track_again(self, app: App, recipe: TrackRecipe) {
-        match recipe.clone().follow(app).await {
+        match recipe.clone().add_again(app).await {
             Ok(()) => self.remember_track(recipe),
             Err(failure) => app.notices.error(format!("The track {} could not be made again: {failure}", recipe.name)),
         }

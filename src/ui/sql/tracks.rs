@@ -1,10 +1,11 @@
 //! The timeline tracks that are made of queries' results.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use tracedrop_base::{Failure, RunId, Shift, SliceRef};
+use tracedrop_base::{Failure, RunId, SliceRef};
 use tracedrop_protocol::grid::{Arrangement, Release, TableId};
-use tracedrop_protocol::session::{Close, RunInfo, SetShift};
+use tracedrop_protocol::session::Close;
 use tracedrop_protocol::sql::{AddTrack, RunSql};
 
 use super::{Attempt, SqlPage};
@@ -21,39 +22,36 @@ pub struct TrackRecipe {
     pub name: String,
     attempt: Attempt,
     arrangement: Arrangement,
-    /// The user may have moved the run that it was lined up with.
-    shift: Shift,
 }
 
 impl TrackRecipe {
-    pub async fn follow(self, app: App) -> Result<(), Failure> {
-        let Self { name, attempt: Attempt { sql, time_limit_s }, arrangement, shift } = self;
+    pub async fn add_again(self, app: App) -> Result<(), Failure> {
+        let Self { name, attempt: Attempt { sql, time_limit_s }, arrangement } = self;
         let slot = new_slot();
         let result = app.call(&RunSql { slot, sql, time_limit_s }).await?;
         let table = result.map_err(|error| Failure::new(error.message))?.table.id;
         let added = app.call(&AddTrack { table, arrangement, name }).await;
         app.call(&Release(slot)).await?;
-        app.change(SetShift { run: added?.1, shift }).await;
+        app.summary.set(Rc::new(added?.0));
         Ok(())
     }
 }
 
-/// Those that were made here or came in a saved page, with their names.
-fn query_tracks(app: App) -> Vec<(RunId, String)> {
-    let named = |run: &RunInfo| Some((run.id, run.tracks().next()?.title.clone()));
-    app.summary.with(|summary| summary.runs.iter().filter(|run| run.is_from_query).filter_map(named).collect())
+/// The queries that have tracks, made here or in a saved page: by name, with the run of the first track.
+fn with_tracks(app: App) -> BTreeMap<String, RunId> {
+    let summary = app.summary.get_clone();
+    summary.runs.iter().rev().filter_map(|run| Some((run.query_name()?.to_owned(), run.id))).collect()
 }
 
 /// `table` holds the result of `attempt`.
 pub(super) async fn add(page: SqlPage, attempt: Attempt, table: TableId, arrangement: Arrangement) {
     let (_busy, app) = (Busy::begin(), page.app);
-    let tracks = query_tracks(app);
+    let taken = with_tracks(app);
     let mut names = (1..).map(|number| format!("Query {number}"));
-    let name = names.find(|name| tracks.iter().all(|(_, taken)| taken != name)).unwrap_or_default();
+    let name = names.find(|name| !taken.contains_key(name)).unwrap_or_default();
     match app.call(&AddTrack { table, arrangement: arrangement.clone(), name: name.clone() }).await {
         Ok((summary, run)) => {
-            let shift = summary.run(run).map_or(Shift::NONE, |run| run.shift);
-            page.recovery.remember_track(TrackRecipe { name, attempt, arrangement, shift });
+            page.recovery.remember_track(TrackRecipe { name, attempt, arrangement });
             app.summary.set(Rc::new(summary));
             show(app, run);
         }
@@ -67,14 +65,14 @@ fn show(app: App, run: RunId) {
     }
 }
 
-/// Each track, with the button that removes it.
+/// Each query that has tracks, with the button that removes them.
 pub(super) fn list(SqlPage { app, closer, .. }: SqlPage) -> View {
-    let chip = move |(run, name): (RunId, String)| {
+    let chip = move |(name, run): (String, RunId)| {
         let show = text_button((Icon::TIMELINE, name.clone()), move || show(app, run)).class("button quiet");
         let remove =
             icon_button(Icon::CLOSE, format!("Remove the track {name}"), move || closer.close(Close::Run(run)));
         span().class("sql-track").children((show, remove)).into()
     };
-    let chips = move || query_tracks(app).into_iter().map(chip).collect::<Vec<View>>();
+    let chips = move || with_tracks(app).into_iter().map(chip).collect::<Vec<View>>();
     div().class("spacer sql-tracks").children(chips).into()
 }

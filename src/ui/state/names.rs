@@ -42,10 +42,10 @@ pub fn told_apart(titles: impl Iterator<Item = String>) -> impl Iterator<Item = 
 
 /// What stands for a run in a saved view: its key, if it has one.
 pub fn run_word(run: &RunInfo) -> String {
-    match (run.key, run.tracks().next()) {
-        (Some(key), _) => key.to_string(),
-        (None, Some(track)) => format!("query {}", track.title),
-        (None, None) => format!("database {}", run.name),
+    match run.key {
+        Some(key) => key.to_string(),
+        None if run.is_from_query => format!("query {}", run.plain_name),
+        None => format!("database {}", run.name),
     }
 }
 

@@ -16,7 +16,7 @@ pub fn button(timeline: Timeline) -> View {
             summary
                 .runs
                 .iter()
-                .filter(|run| run.range.is_some())
+                .filter(|run| run.range.is_some() && run.follows.is_none())
                 .map(|run| (run.id, run.name.clone()))
                 .collect::<Vec<_>>()
         })

@@ -15,7 +15,7 @@ use crate::parts::controls::{icon_button, text_button};
 use crate::parts::icons::Icon;
 use crate::parts::tooltip::swatch;
 
-/// A marker on the selected slice, or on an area of one run's tracks, is that run's.
+/// A marker on the selected slice, or on an area of one run's tracks, is that run's. On a query's track it is the recording's.
 pub fn add(board: Board, time: SessionRange) {
     let (app, slice) = (board.app, board.selected().filter(|slice| slice.time == time));
     let tracks = app.selection.with(|selection| selection.tracks.clone().filter(|_| selection.range == Some(time)));
@@ -25,7 +25,7 @@ pub fn add(board: Board, time: SessionRange) {
         tracks.as_ref().is_some_and(|tracks| tracks.iter().all(|track| own.contains(track)))
     };
     let about = slice.map(|slice| slice.run).or_else(|| summary.runs.iter().find(holds_area).map(|run| run.id));
-    board.timeline.annotations.add_marker(time, about);
+    board.timeline.annotations.add_marker(time, summary.run(about).and_then(|run| run.follows).or(about));
 }
 
 pub fn delete(timeline: Timeline, number: usize) {

@@ -142,7 +142,11 @@ pub fn for_header(timeline: Timeline, item: &Item) -> Vec<MenuItem> {
         }
     }
     if let Node::Run(run) = node {
-        items.push(MenuItem::new("Close this run", move || timeline.closer.close(Close::Run(run))).starts_group());
+        let query = timeline.app.summary.with(|summary| Some(format!("Remove {}", summary.run(run)?.query_name()?)));
+        items.push(
+            MenuItem::new(query.unwrap_or("Close this run".to_owned()), move || timeline.closer.close(Close::Run(run)))
+                .starts_group(),
+        );
     }
     items
 }

@@ -154,7 +154,8 @@ impl Timeline {
 
     async fn apply_shifts(self, request: impl Call<Reply = Summary>) -> Result<(), Failure> {
         let (before, after) = (self.app.summary.get_clone(), self.app.call(&request).await?);
-        let moves = after.runs.iter().filter_map(|run| Some((run.id, run.shift.since(before.run(run.id)?.shift))));
+        let own_clocks = after.runs.iter().filter(|run| run.follows.is_none());
+        let moves = own_clocks.filter_map(|run| Some((run.id, run.shift.since(before.run(run.id)?.shift))));
         self.shifts.update(|shifts| moves.for_each(|(run, by)| *shifts.entry(run).or_default() += by));
         self.app.summary.set(Rc::new(after));
         Ok(())
