@@ -63,7 +63,7 @@ test("the chart and the track of a result have the rows that pass its filters", 
   }
   await page.getByRole("button", { name: "Add as a track" }).click();
   await page.getByRole("tab", { name: "Timeline", selected: true }).waitFor();
-  await page.locator(".track-header", { hasText: "Query 1" }).click({ button: "right" });
+  await page.locator(".track-header:not(.group)", { hasText: "Query 1" }).click({ button: "right" });
   await page.getByRole("menuitem", { name: "Select" }).click();
   assert.deepEqual((await app.gridRows("Slices by name")).map(([name]) => name), ["=cmd|<b>é</b>", "Alpha", "beta"]);
 });
