@@ -114,6 +114,13 @@ pub struct RowsPage {
     pub refusals: BTreeMap<usize, String>,
 }
 
+impl RowsPage {
+    /// Whether any of its rows has children or a parent.
+    pub fn shows_tree(&self) -> bool {
+        self.rows.iter().any(|row| row.branch.is_some() || row.depth > 0)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     /// Its number in the table as it was made, whatever the arrangement.

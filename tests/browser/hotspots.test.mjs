@@ -136,6 +136,7 @@ test("bottom-up splits by utilisation, follows filters, and shows stacks with th
 test("top-down opens the hot path, and a recursive function counts once", async (t) => {
   const { tab, grid, rows } = await openHotspots(t, ...EVERYTHING);
   await tab("Top-down");
+  await grid("Top-down").page().getByText(/^\d+ top-level rows?$/).waitFor();
   await grid("Top-down").getByText("init_jitter_buffer").click({ button: "right" });
   await grid("Top-down").page().getByRole("menuitem", { name: "Callers and callees" }).click();
   assert.deepEqual(await rows("Callers"), [["setup_buffers", "67.8%", "14.7 s"]]);

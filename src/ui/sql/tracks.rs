@@ -73,6 +73,10 @@ pub(super) fn list(SqlPage { app, closer, .. }: SqlPage) -> View {
             icon_button(Icon::CLOSE, format!("Remove the track {name}"), move || closer.close(Close::Run(run)));
         span().class("sql-track").children((show, remove)).into()
     };
-    let chips = move || with_tracks(app).into_iter().map(chip).collect::<Vec<View>>();
+    let chips = move || {
+        let mut queries = Vec::from_iter(with_tracks(app));
+        queries.sort_by_key(|&(_, run)| run);
+        queries.into_iter().map(chip).collect::<Vec<View>>()
+    };
     div().class("spacer sql-tracks").children(chips).into()
 }

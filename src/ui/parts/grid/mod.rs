@@ -146,7 +146,7 @@ impl Grid {
             create_effect(move || set_if_changed(told, state.arrangement.get_clone()));
         }
         follow::follow(state);
-        let is_tree = move || state.page.with(|page| page.rows.iter().any(|row| row.branch.is_some() || row.depth > 0));
+        let is_tree = move || state.page.with(|page| page.shows_tree());
         let empty = move || {
             let page = state.page.get_clone();
             let text = if page.unfiltered > 0 { "No row passes the filters" } else { when_empty };
@@ -205,7 +205,7 @@ pub fn focus_next_table() {
 fn foot(state: State) -> View {
     let count = move || {
         let page = state.page.get_clone();
-        let all = format::counted(page.unfiltered, "row");
+        let all = format::counted(page.unfiltered, if page.shows_tree() { "top-level row" } else { "row" });
         match (page.complete, page.passing < page.unfiltered) {
             (false, _) if page.unfiltered == 0 => String::new(),
             (false, _) => format!("First {all}; scroll for more"),
