@@ -22,9 +22,11 @@ pub use self::close::{close_file, close_run};
 
 /// Adds `files`, as (path, content), to `trace`. Every file ends up among its sources, whether or not it was usable.
 pub async fn open(trace: &mut Trace, files: Vec<(String, Bytes)>, pace: &Pace) {
-    let SavedState { view, later, baseline: baseline_batches } = add_all(trace, without_namesakes(files), pace).await;
+    let SavedState { views, later, baseline: baseline_batches } = add_all(trace, without_namesakes(files), pace).await;
     add_all(trace, later, pace).await;
-    trace.saved_view = view.map(Into::into).or(trace.saved_view.take());
+    if !views.is_empty() {
+        trace.saved_views = views.into();
+    }
     if !baseline_batches.is_empty() {
         let mut baseline = Trace::default();
         baseline.settings = trace.settings.clone();

@@ -39,8 +39,8 @@ impl From<Vec<(String, Content)>> for Batch {
 /// What saved pages hold beside the files that were opened first.
 #[derive(Default)]
 pub struct SavedState {
-    /// Of the last page, as JSON.
-    pub view: Option<String>,
+    /// Of each page, as JSON.
+    pub views: Vec<String>,
     /// To be opened one after the other, as they were before they were saved.
     pub later: Vec<Batch>,
     /// The same for the Compare page's baseline, of the last page.
@@ -51,9 +51,10 @@ impl SavedState {
     /// `next` is of pages that came later.
     pub fn add(&mut self, next: Self) {
         self.later.extend(next.later);
-        if next.view.is_some() {
-            (self.view, self.baseline) = (next.view, next.baseline);
+        if !next.views.is_empty() {
+            self.baseline = next.baseline;
         }
+        self.views.extend(next.views);
     }
 }
 
@@ -167,7 +168,7 @@ impl<'a> Loader<'a> {
         let mut batches = page.files.into_values();
         let first: Vec<_> = batches.by_ref().take(if self.is_saved { usize::MAX } else { 1 }).flatten().collect();
         let (later, baseline) = (batches.map(batch).collect(), page.baseline.into_values().map(batch).collect());
-        self.saved.add(SavedState { view: Some(page.view), later, baseline });
+        self.saved.add(SavedState { views: vec![page.view], later, baseline });
         first.into_iter().map(|input| container::Member { input, refusal: None }).collect()
     }
 

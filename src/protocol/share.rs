@@ -101,10 +101,10 @@ pub enum WriteExport {
     Sqlite,
 }
 
-/// The view in the saved page that was opened last, as JSON.
+/// The views in the saved pages that were opened last, as JSON. An archive may hold several.
 #[derive(Serialize, Deserialize)]
-pub struct GetSavedView;
-call!(GetSavedView => Option<String>);
+pub struct GetSavedViews;
+call!(GetSavedViews => Vec<String>);
 
 /// For each run, the hash under which version 0.1.0 stored its markers and notes. It reads parts of each file again.
 #[derive(Serialize, Deserialize)]

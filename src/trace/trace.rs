@@ -26,8 +26,8 @@ pub struct Trace {
     pub settings: Settings,
     /// What the Compare page sets this against. It has ids and a time axis of its own, and no other page sees it.
     pub baseline: Option<Rc<Trace>>,
-    /// The view in the saved page that was opened last, as JSON.
-    pub saved_view: Option<Rc<str>>,
+    /// The views in the saved pages that were opened last, as JSON. An archive may hold several.
+    pub saved_views: Rc<[String]>,
     pub cache: AnalysisCache,
     next_run: u32,
     next: FirstIds,

@@ -1,5 +1,6 @@
 // Several runs come back from a saved page, and after a reload, as they were, in whatever order their files come.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { copyFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
@@ -89,7 +90,7 @@ test("a binary or a database's log that comes first is used when its recording c
   }
 });
 
-test("two saved pages in one folder both bring their notes", async (t) => {
+test("two saved pages in one folder or archive both bring their notes", async (t) => {
   const folder = temporaryFolder(t);
   for (const [path, note] of [["small/chrome.json", "first note"], ["spans/shop.otlp.pb", "second note"]]) {
     const sender = await openEach(t, [fixture(path)], "SQL");
@@ -97,11 +98,15 @@ test("two saved pages in one folder both bring their notes", async (t) => {
     copyFileSync(await savePage(t, sender), join(folder, `${note}.HTM`));
   }
   writeFileSync(join(folder, "z.html"), "<p>No saved page");
-  const app = await openPage(t);
-  await app.open(folder);
-  await app.page.getByRole("button", { name: "Notes" }).click();
-  const texts = () => app.page.getByRole("dialog", { name: "Notes" }).locator("textarea").evaluateAll((all) => all.map((it) => it.value));
-  await eventually(async () => (await texts()).filter(Boolean).sort(), ["first note", "second note"]);
+  const archive = join(temporaryFolder(t), "pages.tar.gz");
+  execFileSync("tar", ["-czf", archive, "-C", folder, "."]);
+  for (const path of [folder, archive]) {
+    const app = await openPage(t);
+    await app.open(path);
+    await app.page.getByRole("button", { name: "Notes" }).click();
+    const texts = () => app.page.getByRole("dialog", { name: "Notes" }).locator("textarea").evaluateAll((all) => all.map((it) => it.value));
+    await eventually(async () => (await texts()).filter(Boolean).sort(), ["first note", "second note"]);
+  }
 });
 
 test("after a reload, a saved page that came with another file is asked for by its own name", async (t) => {

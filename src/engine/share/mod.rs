@@ -11,7 +11,7 @@ use tracedrop_export::chrome_json::{self, Crop};
 use tracedrop_export::saved_page;
 use tracedrop_model::Bytes;
 use tracedrop_protocol::share::{
-    FindSlice, GetFormat1Fingerprints, GetSavedView, Item, ListSavable, ListSnapshots, ReadKeys, SavableList,
+    FindSlice, GetFormat1Fingerprints, GetSavedViews, Item, ListSavable, ListSnapshots, ReadKeys, SavableList,
     WriteExport,
 };
 
@@ -22,7 +22,7 @@ pub(crate) fn routes(router: &mut Router) {
     router.add::<ListSavable>();
     router.add::<ListSnapshots>();
     router.add::<ReadKeys>();
-    router.add::<GetSavedView>();
+    router.add::<GetSavedViews>();
     router.add::<GetFormat1Fingerprints>();
     router.add::<FindSlice>();
 }

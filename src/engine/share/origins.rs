@@ -6,7 +6,7 @@ use flate2::Crc;
 use tracedrop_base::{Failure, Role, RunId};
 use tracedrop_model::Source;
 use tracedrop_protocol::session::Summary;
-use tracedrop_protocol::share::{GetFormat1Fingerprints, GetSavedView, ReadKeys};
+use tracedrop_protocol::share::{GetFormat1Fingerprints, GetSavedViews, ReadKeys};
 
 use crate::{Answer, Context};
 
@@ -30,22 +30,22 @@ fn fingerprint<'a>(files: impl Iterator<Item = &'a Source>, saved_view: &str) ->
     Ok(size << 32 | u64::from(crc.sum()))
 }
 
-impl Answer for GetSavedView {
-    async fn answer(self, context: &Context) -> Result<Option<String>, Failure> {
-        Ok(context.trace.saved_view.as_deref().map(str::to_owned))
+impl Answer for GetSavedViews {
+    async fn answer(self, context: &Context) -> Result<Vec<String>, Failure> {
+        Ok(context.trace.saved_views.to_vec())
     }
 }
 
 impl Answer for GetFormat1Fingerprints {
     async fn answer(self, Context { trace, pace, .. }: &Context) -> Result<Vec<(RunId, u64)>, Failure> {
-        let saved_view = trace.saved_view.as_deref();
+        let saved_view = trace.saved_views.last().map_or("", |view| view.trim());
         let mut fingerprints = Vec::new();
         for run in trace.runs().iter().filter(|run| !run.is_from_query) {
             let files = trace.sources.iter().filter(|source| source.is_of(run.id));
             let mut files = files.filter(|source| matches!(source.role, Role::Events | Role::Tables)).peekable();
             // Two saved pages of one recording each have their own markers.
             if files.peek().is_some()
-                && let Ok(fingerprint) = fingerprint(files, saved_view.unwrap_or_default().trim())
+                && let Ok(fingerprint) = fingerprint(files, saved_view)
             {
                 fingerprints.push((run.id, fingerprint));
             }

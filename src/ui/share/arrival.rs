@@ -96,16 +96,16 @@ impl Investigation {
 
     pub fn welcome(
         self,
-        saved_view: impl Future<Output = Result<Option<String>, Failure>> + 'static,
+        saved_views: impl Future<Output = Result<Vec<String>, Failure>> + 'static,
         links: Vec<String>,
         arrived: Arrived,
     ) -> oneshot::Receiver<()> {
         self.change(async move {
-            let (saved_view, fingerprints) = (saved_view.await?, format_1::fingerprints_to_look_up(self.app).await?);
-            let page = saved_view.clone().filter(|_| self.page_view.replace(saved_view.clone()) != saved_view);
+            let (views, fingerprints) = (saved_views.await?, format_1::fingerprints_to_look_up(self.app).await?);
+            let has_new_pages = !views.is_empty() && self.page_views.replace(views.clone()) != views;
             let summary = self.app.summary.get_clone();
             let has_notes = |source: &&SourceInfo| storage::get(&noted_key(source)).is_some();
-            let may_have_notes = page.is_some()
+            let may_have_notes = has_new_pages
                 || unread_files(&summary).iter().any(has_notes)
                 || self.awaited.view.with(|view| view.as_ref().is_some_and(|view| !view.runs.is_empty()))
                 || format_1::stored(&summary, &fingerprints).next().is_some();
@@ -118,8 +118,8 @@ impl Investigation {
             self.links.set(links);
 
             // The engine still has the view of an earlier page when other files are added.
-            let is_page = page.is_some() || arrived.page.is_some();
-            let origin = saved_view.filter(|_| is_page).map(|json| storage::hash(json.trim()));
+            let is_page = has_new_pages || arrived.page.is_some() && !views.is_empty();
+            let origin = is_page.then(|| storage::hash(&String::from_iter(views.iter().map(|json| json.trim()))));
             let sources = summary.sources.iter().filter(|source| arrived.sources.contains(&source.id));
             let runs = sources.filter(|source| source.is_recording).flat_map(SourceInfo::runs);
             let mut keys: BTreeSet<_> = runs.filter_map(|run| summary.run(run)).map(run_word).collect();
@@ -129,22 +129,29 @@ impl Investigation {
                 self.pages_of_files.update(|pages| pages.extend(files.iter().map(|name| (name.clone(), page.clone()))));
             }
             let was_edited_in_format_1 = format_1::take_stored(self.annotations, &summary, &fingerprints);
-            if let Some((json, hash)) = page.zip(origin) {
-                let (mut view, _) = self.parse(&json).await?;
-                self.follow_files(&mut view, true);
-                // The page's own markers and notes are copied once, and from then on the reader's edits count.
-                let (markers, notes) = (std::mem::take(&mut view.markers), std::mem::take(&mut view.notes));
-                let owners: Vec<_> =
-                    view.runs.iter().map(|run| self.annotations.owner(&run.key, Some(&hash))).collect();
-                let copy = || was_edited_in_format_1 || self.annotations.add(markers, notes, Some(&hash));
-                storage::only_once(&format!("{hash} {}", owners.join(" ")), copy);
-                self.restore(view).await?;
+            if let Some((origin, (last, earlier))) = origin.filter(|_| has_new_pages).zip(views.split_last()) {
+                for json in earlier {
+                    self.take_annotations(json, &origin, false).await?;
+                }
+                self.restore(self.take_annotations(last, &origin, was_edited_in_format_1).await?).await?;
             }
             match Address::current().view {
                 Some(json) if known.is_empty() => self.follow_address(&json, false, true).await,
                 _ => self.continue_awaited(&new).await,
             }
         })
+    }
+
+    /// Copies the markers and notes of a saved page's view, and returns the rest of it. They are copied once, and from
+    /// then on the reader's edits count.
+    async fn take_annotations(self, json: &str, origin: &str, is_copied: bool) -> Result<SavedView, Failure> {
+        let (mut view, _) = self.parse(json).await?;
+        self.follow_files(&mut view, true);
+        let (markers, notes) = (std::mem::take(&mut view.markers), std::mem::take(&mut view.notes));
+        let owners: Vec<_> = view.runs.iter().map(|run| self.annotations.owner(&run.key, Some(origin))).collect();
+        let copy = || is_copied || self.annotations.add(markers, notes, Some(origin));
+        storage::only_once(&format!("{} {}", storage::hash(json.trim()), owners.join(" ")), copy);
+        Ok(view)
     }
 
     /// `is_own` is for an entry of this tab's history, and `is_first` for the address that the page was loaded with.

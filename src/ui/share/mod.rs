@@ -59,8 +59,8 @@ pub struct Investigation {
     links: Signal<Vec<String>>,
     /// From the name of a file that came in a saved page to the path of that page.
     pages_of_files: Signal<BTreeMap<String, String>>,
-    /// That of the saved page that was opened last.
-    page_view: Signal<Option<String>>,
+    /// Those of the saved pages that were opened last.
+    page_views: Signal<Vec<String>>,
     /// False while a view is being put back, so that a half of it is recorded nowhere.
     is_settled: Signal<bool>,
     /// False for a moment when a view is restored. The pages are then built afresh, and their controls start from it.
@@ -84,7 +84,7 @@ impl Investigation {
             known_keys: transient(BTreeSet::new()),
             links: transient(Vec::new()),
             pages_of_files: transient(BTreeMap::new()),
-            page_view: transient(None),
+            page_views: transient(Vec::new()),
             is_settled: transient(false),
             has_pages: transient(true),
             tasks: Queue::default(),

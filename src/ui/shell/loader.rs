@@ -9,7 +9,7 @@ use js_sys::Function;
 use tracedrop_base::{Failure, Progress, Role, Settings, format};
 use tracedrop_protocol::compare;
 use tracedrop_protocol::session::{ChangeSettings, Close, Open, Opened, SourceInfo, Summary};
-use tracedrop_protocol::share::GetSavedView;
+use tracedrop_protocol::share::GetSavedViews;
 use tracedrop_render::Theme;
 use wasm_bindgen_futures::spawn_local;
 use web_sys::File;
@@ -190,11 +190,11 @@ impl Loader {
                 Ok(summary) => {
                     self.recovery.offer_undo(self, earlier, format!("Closed {}.", closed.title()));
                     self.recovery.remember_closing(closed);
-                    let saved_view = self.app.call(&GetSavedView);
+                    let saved_views = self.app.call(&GetSavedViews);
                     self.carry_view_to(summary).await;
                     if let Some(investigation) = self.investigation.get() {
                         investigation
-                            .welcome(saved_view, self.recovery.links(), Arrived::default())
+                            .welcome(saved_views, self.recovery.links(), Arrived::default())
                             .await
                             .unwrap_or_default();
                     }
@@ -316,7 +316,7 @@ impl Loader {
             app.notices.offer(text, "Details", move || app.tab.set(pages::SOURCES));
         }
         // Asked for now, so that the worker is not idle while the pages are built.
-        let saved_view = client.call(&GetSavedView);
+        let saved_views = client.call(&GetSavedViews);
         if let Some(request) = flame_page::preparation(&opened.summary).filter(|_| !was_open) {
             // Dropping the reply would cancel the work. A failure shows when the page asks for itself.
             let reply = client.call(&request);
@@ -341,7 +341,7 @@ impl Loader {
         if let Some(investigation) = self.investigation.get() {
             let sources = if request.is_baseline { Vec::new() } else { opened.added };
             investigation
-                .welcome(saved_view, self.recovery.links(), Arrived { has_files: true, page, sources })
+                .welcome(saved_views, self.recovery.links(), Arrived { has_files: true, page, sources })
                 .await
                 .unwrap_or_default();
             if let Some(view) = previewed {

@@ -1,4 +1,4 @@
-//! Finds the saved pages among picked files. A load brings back the view and the notes of only one.
+//! Finds the saved pages among picked files. Each is loaded by itself, so that its notes are the same whatever comes with it.
 
 use std::collections::BTreeSet;
 
